@@ -1,0 +1,1 @@
+//! An async runtime with Tokio's API.
