@@ -1,1 +1,9 @@
-//! The `rt-sync` crate.
+//! Async channels, locks and cancellation for any executor.
+
+pub mod broadcast;
+pub mod mpsc;
+pub mod oneshot;
+pub mod watch;
+
+#[cfg(all(test, rt_loom))]
+mod models;

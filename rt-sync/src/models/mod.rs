@@ -1,0 +1,3 @@
+//! Loom models of every protocol in this crate.
+
+mod channels;

@@ -1,0 +1,1 @@
+//! A queue from many senders to one receiver.

@@ -1,0 +1,1 @@
+//! A channel that keeps only its latest value.
