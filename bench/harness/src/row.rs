@@ -1,0 +1,161 @@
+//! Rows, the groups that they belong to, and their goals.
+#![forbid(unsafe_code)]
+
+use crate::{Flavour, Result, Run, Side};
+
+/// The goals of the rows whose names start with `name/`.
+pub(crate) struct Group {
+    pub name: &'static str,
+    /// The least geometric mean of the ratios, on each flavour.
+    pub mean: Option<f64>,
+    /// The least ratio of any row.
+    pub worst: f64,
+}
+
+/// The groups with goals of their own, in the table's order. A row of any other must not lose.
+const GROUPS: &[Group] = &[
+    Group { name: "tasks", mean: Some(3.0), worst: 2.0 },
+    Group { name: "sync", mean: Some(3.0), worst: 1.5 },
+    Group { name: "time", mean: Some(2.5), worst: 1.5 },
+    Group { name: "blocking", mean: Some(4.0), worst: 2.0 },
+    Group { name: "service", mean: Some(3.0), worst: 2.5 },
+    Group { name: "network", mean: Some(1.3), worst: 1.1 },
+    Group { name: "parallel", mean: None, worst: 0.95 },
+];
+
+pub(crate) fn group(name: &str) -> Option<&'static Group> {
+    GROUPS.iter().find(|group| group.name == name)
+}
+
+/// What a row must achieve.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    /// The least that the peer's cost over ours may be.
+    Ratio(f64),
+    /// The most that our cost may be.
+    Cost(f64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Unit {
+    Nanoseconds,
+    Bytes,
+}
+
+type Workload = Box<dyn Fn(Run) -> f64>;
+
+/// A workload and its goal.
+pub struct Row {
+    pub(crate) name: String,
+    pub(crate) unit: Unit,
+    pub(crate) goal: Goal,
+    pub(crate) extra: bool,
+    pub(crate) shows_speed_up: bool,
+    pub(crate) least_speed_up: Option<f64>,
+    pub(crate) runs_on: fn(Flavour) -> bool,
+    workload: Workload,
+    peer: Option<Workload>,
+}
+
+impl Row {
+    /// A row named `group/name`, which counts in its group's mean and has its worst-row goal.
+    ///
+    /// The workload returns its cost in nanoseconds per operation, and panics if its own result
+    /// is wrong.
+    pub fn new(name: impl Into<String>, workload: impl Fn(Run) -> f64 + 'static) -> Self {
+        let row = Self {
+            name: name.into(),
+            unit: Unit::Nanoseconds,
+            goal: Goal::Ratio(1.0),
+            extra: false,
+            shows_speed_up: false,
+            least_speed_up: None,
+            runs_on: |_| true,
+            workload: Box::new(workload),
+            peer: None,
+        };
+        match group(row.group()) {
+            Some(group) => row.at_least(group.worst),
+            None => row,
+        }
+    }
+
+    /// Leaves the row out of its group's mean, and asks only that it does not lose.
+    pub fn extra(self) -> Self {
+        Self { extra: true, ..self }.at_least(1.0)
+    }
+
+    /// Makes the goal a least ratio of the peer's cost over ours.
+    pub fn at_least(self, ratio: f64) -> Self {
+        Self { goal: Goal::Ratio(ratio), ..self }
+    }
+
+    /// Makes the goal a greatest cost of ours, whatever the peer's is.
+    pub fn at_most(self, cost: f64) -> Self {
+        Self { goal: Goal::Cost(cost), ..self }
+    }
+
+    /// Says that the workload returns bytes.
+    pub fn in_bytes(self) -> Self {
+        Self { unit: Unit::Bytes, ..self }
+    }
+
+    /// Also measures the speed of two workers over that of one, which must be `least` if given.
+    pub fn speed_up(self, least: Option<f64>) -> Self {
+        Self { shows_speed_up: true, least_speed_up: least, ..self }
+    }
+
+    /// Runs the row only on the flavours that `runs_on` accepts.
+    pub fn only(self, runs_on: fn(Flavour) -> bool) -> Self {
+        Self { runs_on, ..self }
+    }
+
+    /// Gives the peer's side a workload of its own, for a peer that lacks Tokio's API.
+    pub fn versus(self, peer: impl Fn(Run) -> f64 + 'static) -> Self {
+        Self { peer: Some(Box::new(peer)), ..self }
+    }
+
+    pub(crate) fn group(&self) -> &str {
+        self.name.split_once('/').map_or(&self.name, |(group, _)| group)
+    }
+
+    pub(crate) fn cost(&self, side: Side, run: Run) -> f64 {
+        match (side, &self.peer) {
+            (Side::Peer, Some(peer)) => peer(run),
+            _ => (self.workload)(run),
+        }
+    }
+}
+
+/// One file's rows, as [`subject!`](crate::subject) registers them.
+#[doc(hidden)]
+pub struct Subject {
+    pub file: &'static str,
+    pub rows: fn() -> Vec<Row>,
+}
+
+inventory::collect!(Subject);
+
+/// Adds to the benchmarks the rows that a `fn() -> Vec<Row>` returns.
+#[macro_export]
+macro_rules! subject {
+    ($rows:expr) => {
+        $crate::inventory::submit!($crate::Subject { file: file!(), rows: $rows });
+    };
+}
+
+/// Every subject's rows, by group, with a group's extra rows last.
+pub(crate) fn all() -> Result<Vec<Row>> {
+    let mut subjects: Vec<_> = inventory::iter::<Subject>().collect();
+    subjects.sort_by_key(|subject| subject.file);
+    let mut rows: Vec<_> = subjects.iter().flat_map(|subject| (subject.rows)()).collect();
+    rows.sort_by_cached_key(|row| {
+        let rank = GROUPS.iter().take_while(|group| group.name != row.group()).count();
+        (rank, row.group().to_owned(), row.extra)
+    });
+    let mut names = std::collections::HashSet::new();
+    if let Some(row) = rows.iter().find(|row| !names.insert(&row.name)) {
+        return Err(format!("two rows are named {}", row.name).into());
+    }
+    Ok(rows)
+}

@@ -1,0 +1,1 @@
+//! `select!`, `join!` and `try_join!`.

@@ -1,0 +1,27 @@
+//! The workloads, written once against `tokio::` and built twice: `on-tokio` gives that name to
+//! Tokio, and `on-rt` to rt. Each module but `runtime` is a subject, which adds its own rows.
+#![forbid(unsafe_code)]
+
+// rt has `CancellationToken` and `TaskTracker` itself, under the paths that tokio-util gives them.
+#[cfg(feature = "rt")]
+extern crate tokio as tokio_util;
+
+mod runtime;
+
+mod channels;
+mod costs;
+mod lateness;
+mod locks;
+mod macros;
+mod parallel;
+mod pipeline;
+mod service;
+mod sockets;
+mod tasks;
+mod time;
+
+use harness::Side;
+
+fn main() -> std::process::ExitCode {
+    harness::main(if cfg!(feature = "rt") { Side::Ours } else { Side::Peer })
+}
