@@ -1,1 +1,38 @@
-//! The `rt-task` crate.
+#![doc = include_str!("../README.md")]
+
+pub mod budget;
+mod cache;
+mod cell;
+pub mod coop;
+mod error;
+mod frame;
+mod id;
+mod job;
+mod join;
+pub mod list;
+pub mod loom;
+pub mod park;
+mod random;
+mod roster;
+mod spinner;
+mod state;
+mod sys;
+mod task;
+mod task_local;
+pub mod waiter;
+mod waker;
+
+#[cfg(all(test, rt_loom))]
+mod models;
+
+pub use coop::yield_now;
+pub use error::JoinError;
+pub use frame::activity;
+pub use id::{Id, id, try_id};
+pub use job::{Job, job};
+pub use join::{AbortHandle, JoinHandle};
+pub use random::random_below;
+pub use roster::{Roster, Waiting};
+pub use task::{MAX_INLINE_FUTURE, Schedule, Task, spawn, spawn_local};
+#[allow(unused_imports)]
+pub use task_local::*;

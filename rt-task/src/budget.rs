@@ -1,0 +1,110 @@
+//! The budget as primitives and schedulers see it. Programs use [`crate::coop`].
+//!
+//! A future that always finds its channel or socket ready would never return `Pending`, and would
+//! keep its thread for ever. So each poll of a task may complete 128 operations, after which every
+//! primitive returns `Pending` and the task goes to the back of its queue.
+
+#![forbid(unsafe_code)]
+
+use std::task::{Context, Poll};
+
+use crate::frame;
+
+pub(crate) const BUDGET: i32 = 128;
+pub(crate) const UNLIMITED: i32 = -1;
+
+/// What a task is waiting for.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Wait {
+    /// Something that is not one of our primitives.
+    Other,
+    /// Another task.
+    Join,
+    /// A message, room for one, or a notification.
+    Channel,
+    /// A lock or a permit.
+    Lock,
+    /// A deadline.
+    Timer,
+    /// A descriptor.
+    Io,
+    /// The blocking pool.
+    Blocking,
+}
+
+impl Wait {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Other, Self::Join, Self::Channel, Self::Lock, Self::Timer, Self::Io, Self::Blocking];
+}
+
+/// Polls one operation under the budget.
+///
+/// With none left, `operation` is not called: the task is woken and gets `Pending`. Otherwise
+/// `Ready` costs one, and `Pending` is free and records `wait` as what the task waits for.
+#[inline(always)]
+pub fn poll_op<T>(
+    cx: &mut Context<'_>,
+    wait: Wait,
+    operation: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+) -> Poll<T> {
+    std::task::ready!(poll_remaining(cx));
+    let poll = operation(cx);
+    if poll.is_ready() {
+        spend();
+    } else {
+        frame::with(|frame| frame.wait.set(wait));
+    }
+    poll
+}
+
+/// The budget, if any is left.
+#[inline(always)]
+pub(crate) fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
+    match remaining() {
+        0 => {
+            std::hint::cold_path();
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        }
+        left => Poll::Ready(left),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn remaining() -> i32 {
+    frame::with(|frame| frame.budget.get())
+}
+
+#[inline(always)]
+pub(crate) fn spend() {
+    frame::with(|frame| frame.budget.update(|left| left - i32::from(left > 0)));
+}
+
+#[inline]
+pub(crate) fn replace(budget: i32) -> i32 {
+    frame::with(|frame| frame.budget.replace(budget))
+}
+
+/// Runs `run` with no budget, and then puts back what was left, even after a panic.
+#[inline]
+pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
+    let _restore = Restore(replace(UNLIMITED));
+    run()
+}
+
+/// Runs `poll` with a full budget of its own, as `block_on` does for each poll of its future.
+#[inline]
+pub fn renew<R>(poll: impl FnOnce() -> R) -> R {
+    let _restore = Restore(replace(BUDGET));
+    poll()
+}
+
+struct Restore(i32);
+
+impl Drop for Restore {
+    #[inline]
+    fn drop(&mut self) {
+        replace(self.0);
+    }
+}

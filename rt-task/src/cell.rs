@@ -1,0 +1,324 @@
+//! The task's one allocation, and who may touch each part of it.
+//!
+//! 1. The cell stays allocated until it is `COMPLETE` with no references. Holding the
+//!    [`Task`], a waker or a handle therefore keeps it alive, as does finding it in a roster, under
+//!    the roster's lock.
+//! 2. At most one `Task` exists for a cell. Until `COMPLETE`, only its holder touches `stage`,
+//!    `outcome`, `scheduler` and `roster`.
+//! 3. The holder drops the future and the scheduler, stores the outcome, and leaves the roster,
+//!    all before it sets `COMPLETE`.
+//! 4. After `COMPLETE` the `JoinHandle` alone touches `stage` and `outcome`. If the handle went
+//!    first, the holder drops the outcome before it sets `COMPLETE`. So the last reference frees
+//!    plain memory, and a future or output that is not `Send` never meets a foreign thread.
+//! 5. While `JOINER` is clear, the handle owns `joiner`. While it is set, nobody writes `joiner`,
+//!    and the waker in it goes to whoever comes first: the handle clearing `JOINER`, or the holder
+//!    setting `COMPLETE`.
+//! 6. `links` belongs to the roster's lock while the task is listed, and then follows `outcome`.
+
+use std::alloc::Layout;
+use std::any::Any;
+use std::mem::{self, ManuallyDrop, MaybeUninit, offset_of};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll, Waker};
+
+use crate::list::{Links, Node};
+use crate::loom::UnsafeCell;
+use crate::state::{Release, State};
+use crate::{Id, JoinError, Schedule, Task, cache, frame, roster, waker};
+
+/// The payload of a panic.
+pub(crate) type Panic = Box<dyn Any + Send>;
+
+/// What `stage` holds once the future is gone.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    /// Nothing: the future is still there, or the outcome was taken.
+    None,
+    Output,
+    Panicked,
+    Cancelled,
+}
+
+pub(crate) struct Header {
+    pub(crate) state: State,
+    vtable: &'static Vtable,
+    pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
+    outcome: UnsafeCell<Outcome>,
+    /// The roster's clock when the task first waited. It belongs to the roster's lock.
+    pub(crate) since: UnsafeCell<u32>,
+    pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
+    pub(crate) id: Id,
+    pub(crate) site: &'static Location<'static>,
+    links: Links<Header>,
+}
+
+impl Node for Header {
+    #[inline]
+    fn links(&self) -> &Links<Self> {
+        &self.links
+    }
+}
+
+#[repr(C)]
+struct Cell<F: Future, S> {
+    header: Header,
+    scheduler: ManuallyDrop<S>,
+    stage: Stage<F>,
+}
+
+#[repr(C)]
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    output: ManuallyDrop<F::Output>,
+    panic: ManuallyDrop<Panic>,
+}
+
+/// The little that depends on the future's type. Everything else is compiled once.
+struct Vtable {
+    poll: unsafe fn(Raw) -> Poll<()>,
+    end: unsafe fn(Raw, Option<Panic>),
+    schedule: unsafe fn(Raw),
+    drop_output: Option<unsafe fn(*mut u8)>,
+    stage_offset: usize,
+    layout: Layout,
+}
+
+/// Runs user code whose panic has nobody to go to.
+pub(crate) fn contain(run: impl FnOnce()) {
+    // A payload whose own destructor panics is leaked: it could do that without end.
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(run))
+        && let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(panic)))
+    {
+        mem::forget(again);
+    }
+}
+
+impl<F: Future, S: Schedule> Cell<F, S> {
+    const VTABLE: Vtable = Vtable {
+        poll: Self::poll,
+        end: Self::end,
+        schedule: Self::schedule,
+        drop_output: if mem::needs_drop::<F::Output>() { Some(Self::drop_output) } else { None },
+        stage_offset: offset_of!(Self, stage),
+        layout: cache::round_up(Layout::new::<Self>()),
+    };
+
+    /// # Safety
+    /// Here and below: `raw` is a cell of this type, its future is there, and the caller holds it.
+    unsafe fn poll(raw: Raw) -> Poll<()> {
+        let cell = raw.0.as_ptr().cast::<Self>();
+        // SAFETY: the waker is lent for this poll only, during which rule 1 holds.
+        let waker = unsafe { waker::borrowed(raw) };
+        // SAFETY: rule 2; the future is dropped where it lies, so it is pinned.
+        let future = unsafe { Pin::new_unchecked(&mut *(&raw mut (*cell).stage).cast::<F>()) };
+        match catch_unwind(AssertUnwindSafe(|| future.poll(&mut Context::from_waker(&waker)))) {
+            Ok(Poll::Pending) => return Poll::Pending,
+            // SAFETY: the caller's promise; `stage` is empty after `drop_future`.
+            Ok(Poll::Ready(output)) => unsafe {
+                match Self::drop_future(raw) {
+                    Ok(()) => raw.store(Outcome::Output, output),
+                    Err(panic) => {
+                        contain(|| drop(output));
+                        raw.store(Outcome::Panicked, panic);
+                    }
+                }
+            },
+            // SAFETY: the caller's promise.
+            Err(panic) => unsafe { Self::end(raw, Some(panic)) },
+        }
+        Poll::Ready(())
+    }
+
+    /// Ends the task with no output: as panicked if there is a `cause`, or else as cancelled.
+    unsafe fn end(raw: Raw, cause: Option<Panic>) {
+        // SAFETY: the caller's promise; `stage` is empty after `drop_future`.
+        unsafe {
+            match (cause, Self::drop_future(raw)) {
+                (None, Ok(())) => raw.store(Outcome::Cancelled, ()),
+                (None, Err(panic)) => raw.store(Outcome::Panicked, panic),
+                (Some(panic), second) => {
+                    contain(|| drop(second));
+                    raw.store(Outcome::Panicked, panic);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn drop_future(raw: Raw) -> Result<(), Panic> {
+        let cell = raw.0.as_ptr().cast::<Self>();
+        // SAFETY: rules 2 and 3: neither part is used again.
+        catch_unwind(AssertUnwindSafe(|| unsafe {
+            let _scheduler = ManuallyDrop::take(&mut (*cell).scheduler);
+            ptr::drop_in_place((&raw mut (*cell).stage).cast::<F>());
+        }))
+    }
+
+    unsafe fn schedule(raw: Raw) {
+        // SAFETY: rule 2. Once the task is queued another thread may run and free it, so the call
+        // is made on a copy of the scheduler.
+        let scheduler = S::clone(unsafe { &(*raw.0.as_ptr().cast::<Self>()).scheduler });
+        scheduler.schedule(Task(raw));
+    }
+
+    /// # Safety
+    /// `stage` holds an output that the caller owns.
+    unsafe fn drop_output(stage: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { ptr::drop_in_place(stage.cast::<F::Output>()) }
+    }
+}
+
+/// A pointer to a cell. Whoever stores one must have a claim on the cell (rule 1).
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Raw(pub(crate) NonNull<Header>);
+
+impl Raw {
+    /// A new cell, which the caller holds, and which counts one `JoinHandle`.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn allocate<F: Future, S: Schedule>(future: F, scheduler: S) -> Self {
+        let vtable = &Cell::<F, S>::VTABLE;
+        let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
+        frame::note_spawn();
+        let header = Header {
+            state: State::new(),
+            vtable,
+            roster: UnsafeCell::new(None),
+            outcome: UnsafeCell::new(Outcome::None),
+            since: UnsafeCell::new(0),
+            joiner: UnsafeCell::new(MaybeUninit::uninit()),
+            id: Id::next(),
+            site: Location::caller(),
+            links: Links::new(),
+        };
+        // SAFETY: the memory is fresh and fits a `Cell<F, S>`.
+        unsafe {
+            let cell = cell.as_ptr();
+            (&raw mut (*cell).header).write(header);
+            (&raw mut (*cell).scheduler).write(ManuallyDrop::new(scheduler));
+            (&raw mut (*cell).stage).cast::<F>().write(future);
+        }
+        Self(cell.cast())
+    }
+
+    #[inline]
+    pub(crate) fn header(&self) -> &Header {
+        // SAFETY: rule 1, which binds whoever stores a `Raw`.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    fn stage(self) -> *mut u8 {
+        self.0.as_ptr().cast::<u8>().wrapping_add(self.header().vtable.stage_offset)
+    }
+
+    /// # Safety
+    /// The caller holds the task, `stage` is empty, and `value` has the type that `outcome` implies.
+    #[inline]
+    unsafe fn store<T>(self, outcome: Outcome, value: T) {
+        // SAFETY: rule 2 and the caller's promise.
+        unsafe {
+            self.stage().cast::<T>().write(value);
+            self.header().outcome.with_mut(|slot| *slot = outcome);
+        }
+    }
+
+    /// Polls the future. `Ready` means that an outcome has replaced it.
+    ///
+    /// # Safety
+    /// The caller holds the task, and the future is there.
+    #[inline]
+    pub(crate) unsafe fn poll(self) -> Poll<()> {
+        // Shows loom the access to `stage`, which it cannot see.
+        self.header().outcome.with_mut(|_| ());
+        // SAFETY: the caller's promise.
+        unsafe { (self.header().vtable.poll)(self) }
+    }
+
+    /// Drops the future, and stores `cause` or a cancellation.
+    ///
+    /// # Safety
+    /// As for `poll`.
+    pub(crate) unsafe fn end(self, cause: Option<Panic>) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.header().vtable.end)(self, cause) }
+    }
+
+    /// # Safety
+    /// The caller has just claimed the task, and gives it up.
+    #[inline]
+    pub(crate) unsafe fn schedule(self) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.header().vtable.schedule)(self) }
+    }
+
+    /// The outcome, unless it was taken before.
+    ///
+    /// # Safety
+    /// The caller owns the outcome (rule 4), and `T` is the future's output.
+    #[inline]
+    pub(crate) unsafe fn take_outcome<T>(self) -> Option<Result<T, JoinError>> {
+        let header = self.header();
+        // SAFETY: the caller's promise; `outcome` says what `stage` holds.
+        unsafe {
+            match header.outcome.with_mut(|slot| slot.replace(Outcome::None)) {
+                Outcome::Output => Some(Ok(self.stage().cast::<T>().read())),
+                Outcome::Cancelled => Some(Err(JoinError::new(header.id, None))),
+                Outcome::Panicked => {
+                    Some(Err(JoinError::new(header.id, Some(self.stage().cast::<Panic>().read()))))
+                }
+                Outcome::None => None,
+            }
+        }
+    }
+
+    /// Whether the outcome has a destructor to run.
+    ///
+    /// # Safety
+    /// The caller owns the outcome (rule 4).
+    #[inline]
+    pub(crate) unsafe fn outcome_needs_drop(self) -> bool {
+        // SAFETY: the caller's promise.
+        match self.header().outcome.with(|slot| unsafe { *slot }) {
+            Outcome::None | Outcome::Cancelled => false,
+            Outcome::Output => self.header().vtable.drop_output.is_some(),
+            Outcome::Panicked => true,
+        }
+    }
+
+    /// Drops an outcome that nobody will take, containing any panic.
+    ///
+    /// # Safety
+    /// The caller owns the outcome (rule 4).
+    pub(crate) unsafe fn drop_outcome(self) {
+        let header = self.header();
+        // SAFETY: the caller's promise; `outcome` says what `stage` holds.
+        let run = || unsafe {
+            match (header.outcome.with_mut(|s| s.replace(Outcome::None)), header.vtable.drop_output)
+            {
+                (Outcome::Output, Some(drop_output)) => drop_output(self.stage()),
+                (Outcome::Panicked, _) => self.stage().cast::<Panic>().drop_in_place(),
+                _ => {}
+            }
+        };
+        frame::on_behalf_of(self, || contain(run));
+    }
+
+    /// # Safety
+    /// `release` came from the caller's transition of this cell, which it does not touch again.
+    #[inline]
+    pub(crate) unsafe fn free_if(self, release: Release) {
+        if release == Release::Free {
+            let layout = self.header().vtable.layout;
+            // SAFETY: nobody else has a claim, and by rule 4 only the header is left.
+            unsafe {
+                self.0.drop_in_place();
+                cache::free(self.0.cast(), layout);
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Task ids.
+
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+use std::fmt;
+use std::num::NonZeroU64;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::frame;
+
+/// Names a task. No two tasks in a process have the same id; their order means nothing.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub struct Id(NonZeroU64);
+
+/// Ids that a thread takes at once, so that a spawn writes no shared memory.
+const BLOCK: u64 = 1 << 12;
+
+static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
+
+crate::loom::thread_local! {
+    /// A multiple of `BLOCK` when the thread's block is used up.
+    static NEXT: Cell<u64> = const { Cell::new(0) };
+}
+
+impl Id {
+    #[inline]
+    pub(crate) fn next() -> Self {
+        NEXT.with(|next| {
+            let mut id = next.get();
+            if id.is_multiple_of(BLOCK) {
+                id = NEXT_BLOCK.fetch_add(BLOCK, Relaxed) + 1;
+            }
+            next.set(id + 1);
+            Self(NonZeroU64::new(id).expect("ids skip the multiples of a block"))
+        })
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The id of the task or blocking job that is running.
+///
+/// # Panics
+/// Outside a task, which includes the future given to `block_on`.
+#[track_caller]
+pub fn id() -> Id {
+    try_id().expect("`task::id` was called outside a task; `task::try_id` gives `None` there")
+}
+
+/// The id of the task or blocking job that is running, if one is.
+pub fn try_id() -> Option<Id> {
+    frame::task_id()
+}

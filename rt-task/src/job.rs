@@ -1,0 +1,51 @@
+//! A closure with a `JoinHandle`, for a pool of threads.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::{JoinHandle, Task};
+
+/// The sole right to call a closure made by [`job`]. Dropping it cancels the job.
+#[derive(Debug)]
+#[must_use = "dropping a `Job` cancels it"]
+pub struct Job(Task);
+
+/// Gives `closure` a [`JoinHandle`].
+#[inline]
+#[track_caller]
+pub fn job<F, R>(closure: F) -> (Job, JoinHandle<R>)
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
+    let (task, handle) = crate::spawn(Call(Some(closure)), |_| unreachable!("a job never waits"));
+    (Job(task), handle)
+}
+
+impl Job {
+    /// Calls the closure with no budget, unless it was aborted. A panic goes to the handle.
+    pub fn run(self) {
+        self.0.run_job();
+    }
+
+    /// Drops the closure, and resolves the handle as a panic whose message is `error`'s.
+    pub fn fail(self, error: io::Error) {
+        self.0.end(Some(Box::new(error.to_string())));
+    }
+}
+
+struct Call<F>(Option<F>);
+
+/// The closure is moved out, never pinned.
+impl<F> Unpin for Call<F> {}
+
+impl<F: FnOnce() -> R, R> Future for Call<F> {
+    type Output = R;
+
+    fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<R> {
+        Poll::Ready(self.0.take().expect("a job is polled once")())
+    }
+}

@@ -1,0 +1,175 @@
+//! Loom's primitives, behind the interfaces of the real ones.
+
+#![allow(missing_docs, missing_debug_implementations)]
+
+use std::collections::VecDeque;
+use std::ops::{Deref, DerefMut};
+use std::time::{Duration, Instant};
+
+pub use loom::cell::UnsafeCell;
+pub use loom::hint::spin_loop;
+pub use loom::sync::Arc;
+#[doc(hidden)]
+pub use loom::thread_local as __loom_thread_local;
+pub use loom::{alloc, thread};
+
+#[path = "weaken.rs"]
+pub mod atomic;
+
+/// Explores every execution of `run` with up to `LOOM_MAX_PREEMPTIONS` (default 3) preemptions.
+/// There is no cap on time or permutations, since loom passes in silence when it reaches one.
+pub fn model(run: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    (builder.max_duration, builder.max_permutations) = (None, None);
+    builder.max_branches = 20_000;
+    if std::env::var("RT_LOOM_WEAKEN").is_ok() {
+        // `scripts/weaken` only asks whether some model fails, so the first panic ends the run.
+        // A model that needs a panic of its own raises it with `resume_unwind`, which skips this.
+        std::panic::set_hook(Box::new(|_| std::process::exit(1)));
+    }
+    builder.check(run);
+}
+
+#[derive(Debug, Default)]
+pub struct Mutex<T>(loom::sync::Mutex<T>);
+
+/// Empty only while a `Condvar` waits.
+pub struct MutexGuard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
+
+impl<T> Mutex<T> {
+    pub fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    #[track_caller]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        MutexGuard(Some(self.0.lock().unwrap()))
+    }
+
+    #[track_caller]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        self.0.try_lock().ok().map(|guard| MutexGuard(Some(guard)))
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap()
+    }
+
+    pub fn into_inner(self) -> T {
+        self.0.into_inner().unwrap()
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().unwrap()
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().unwrap()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Condvar(loom::sync::Condvar);
+
+/// Loom never times a wait out.
+pub struct WaitTimeoutResult;
+
+impl WaitTimeoutResult {
+    pub fn timed_out(&self) -> bool {
+        false
+    }
+}
+
+impl Condvar {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn notify_one(&self) {
+        self.0.notify_one();
+    }
+
+    pub fn notify_all(&self) {
+        self.0.notify_all();
+    }
+
+    #[track_caller]
+    pub fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
+        guard.0 = Some(self.0.wait(guard.0.take().unwrap()).unwrap());
+    }
+
+    pub fn wait_for<T>(&self, guard: &mut MutexGuard<'_, T>, _: Duration) -> WaitTimeoutResult {
+        self.wait(guard);
+        WaitTimeoutResult
+    }
+
+    pub fn wait_until<T>(&self, guard: &mut MutexGuard<'_, T>, _: Instant) -> WaitTimeoutResult {
+        self.wait_for(guard, Duration::MAX)
+    }
+}
+
+/// Stands in for `SegQueue` with the one ordering that it promises: a push happens before its pop.
+/// The items are behind a lock that loom cannot see, so that the lock adds no ordering.
+#[derive(Debug)]
+pub struct Queue<T> {
+    pushed: loom::sync::atomic::AtomicUsize,
+    popped: loom::sync::atomic::AtomicUsize,
+    items: std::sync::Mutex<VecDeque<T>>,
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self { pushed: 0.into(), popped: 0.into(), items: std::sync::Mutex::default() }
+    }
+}
+
+impl<T> Queue<T> {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn push(&self, item: T) {
+        // Loom switches threads only before an atomic access, so these two steps are one.
+        self.pushed.fetch_add(1, atomic::Ordering::Release);
+        self.items.lock().unwrap().push_back(item);
+    }
+
+    pub fn pop(&self) -> Option<T> {
+        use atomic::Ordering::{Acquire, Relaxed};
+        let next = |popped| (popped < self.pushed.load(Acquire)).then_some(popped + 1);
+        self.popped.fetch_update(Relaxed, Relaxed, next).ok()?;
+        self.items.lock().unwrap().pop_front()
+    }
+
+    pub fn len(&self) -> usize {
+        use atomic::Ordering::Relaxed;
+        self.pushed.load(Relaxed).saturating_sub(self.popped.load(Relaxed))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __const_fn {
+    ($($function:tt)*) => { $($function)* };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __thread_local {
+    ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = const $value:block;)*) => {
+        $crate::loom::__loom_thread_local! {
+            $($(#[$attribute])* $visibility static $name: $type = $value;)*
+        }
+    };
+}

@@ -1,0 +1,152 @@
+//! The list of tasks that have waited, through which a scheduler finds them at shutdown.
+//!
+//! A task that has never waited is always in some queue, so it needs no listing, and the many that
+//! finish in their first poll never pay for one. Safety comments cite the rules in [`crate::cell`].
+
+use std::fmt;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::Id;
+use crate::budget::Wait;
+use crate::cell::{Header, Raw};
+use crate::list::List;
+use crate::loom::Mutex;
+use crate::state::Wake;
+
+/// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
+///
+/// Give each worker its own, so that the lock is rarely shared. Dropping a roster leaves its tasks
+/// alone; call [`abort_all`](Self::abort_all) first, or those that nobody wakes are leaked.
+pub struct Roster(Arc<Members>);
+
+/// Aligned so that two workers' locks never share a cache line.
+#[repr(align(128))]
+pub(crate) struct Members {
+    listed: Mutex<Listed>,
+    clock: AtomicU32,
+}
+
+struct Listed {
+    tasks: List<Header>,
+    /// Set when the `Roster` is dropped before its tasks, which point here. The last one clears it.
+    orphaned: Option<Arc<Members>>,
+}
+
+// SAFETY: through the list only a header's state word and constant fields are read (rules 1 and 6).
+unsafe impl Send for Listed {}
+
+/// A task that is waiting to be woken.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Waiting {
+    /// Its id.
+    pub id: Id,
+    /// Where it was spawned.
+    pub site: &'static Location<'static>,
+    /// The [roster's clock](Roster::set_clock) when it first waited.
+    pub since: u32,
+    /// What it waits for.
+    pub wait: Wait,
+}
+
+impl Roster {
+    /// An empty roster.
+    pub fn new() -> Self {
+        let listed = Mutex::new(Listed { tasks: List::new(), orphaned: None });
+        Self(Arc::new(Members { listed, clock: AtomicU32::new(0) }))
+    }
+
+    /// Sets the time, in units of the caller's choice, that new members are stamped with.
+    #[inline]
+    pub fn set_clock(&self, now: u32) {
+        self.0.clock.store(now, Relaxed);
+    }
+
+    /// Whether every task that joined has finished.
+    pub fn is_empty(&self) -> bool {
+        self.0.listed.lock().tasks.is_empty()
+    }
+
+    /// Aborts every member. Those that were idle go to their schedulers, as after any abort.
+    pub fn abort_all(&self) {
+        let claim = |raw: Raw| matches!(raw.header().state.abort(), Wake::Claimed).then_some(raw);
+        for raw in self.collect(claim) {
+            // SAFETY: the abort claimed the task for us.
+            unsafe { raw.schedule() };
+        }
+    }
+
+    /// The members that are idle now.
+    pub fn waiting(&self) -> Vec<Waiting> {
+        self.collect(|raw| {
+            let header = raw.header();
+            let wait = header.state.waits_for()?;
+            // SAFETY: `collect` holds the lock, to which `since` belongs.
+            let since = header.since.with(|since| unsafe { *since });
+            Some(Waiting { id: header.id, site: header.site, since, wait })
+        })
+    }
+
+    fn collect<T>(&self, visit: impl FnMut(Raw) -> Option<T>) -> Vec<T> {
+        self.0.listed.lock().tasks.iter().map(Raw).filter_map(visit).collect()
+    }
+
+    /// Lists the task here, unless it is in some roster already.
+    ///
+    /// # Safety
+    /// The caller holds the task.
+    #[inline]
+    pub(crate) unsafe fn enrol(&self, raw: Raw) {
+        let header = raw.header();
+        // SAFETY: rules 2 and 6. The task leaves the list before it can be freed (rule 3).
+        unsafe {
+            if header.roster.with(|roster| (*roster).is_none()) {
+                header.roster.with_mut(|at| *at = NonNull::new(Arc::as_ptr(&self.0).cast_mut()));
+                header.since.with_mut(|since| *since = self.0.clock.load(Relaxed));
+                self.0.listed.lock().tasks.push_back(raw.0);
+            }
+        }
+    }
+}
+
+/// Takes the task out of its roster, if it is in one.
+///
+/// # Safety
+/// The caller holds the task, and does this once.
+#[inline]
+pub(crate) unsafe fn leave(raw: Raw) {
+    // SAFETY: rule 2.
+    let Some(members) = raw.header().roster.with(|roster| unsafe { *roster }) else { return };
+    // SAFETY: `Members` lives while it lists a task, through its `Roster` or through `orphaned`.
+    let mut listed = unsafe { members.as_ref() }.listed.lock();
+    // SAFETY: the task is in this list.
+    unsafe { listed.tasks.remove(raw.0) };
+    let last = if listed.tasks.is_empty() { listed.orphaned.take() } else { None };
+    drop(listed);
+    drop(last);
+}
+
+impl Drop for Roster {
+    fn drop(&mut self) {
+        let mut listed = self.0.listed.lock();
+        if !listed.tasks.is_empty() {
+            listed.orphaned = Some(Arc::clone(&self.0));
+        }
+    }
+}
+
+impl Default for Roster {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Roster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Roster").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,28 @@
+//! What the crate asks of the platform.
+
+use std::sync::LazyLock;
+
+/// Whether a tool is watching for use after free.
+pub(crate) fn memory_is_checked() -> bool {
+    static BY_THE_HOST: LazyLock<bool> = LazyLock::new(|| under_valgrind() || host_has_asan());
+    cfg!(any(rt_sanitize, rt_loom, miri)) || *BY_THE_HOST
+}
+
+fn under_valgrind() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload_memcheck"))
+}
+
+/// Whether a C program that links us was built with AddressSanitizer.
+#[cfg(target_os = "linux")]
+fn host_has_asan() -> bool {
+    // SAFETY: the name is a C string, and the address is only compared with null.
+    let found = !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__asan_init".as_ptr()) }.is_null();
+    // SAFETY: always sound. It clears the failed lookup, which the host's `dlerror` would report.
+    unsafe { libc::dlerror() };
+    found
+}
+
+#[cfg(not(target_os = "linux"))]
+fn host_has_asan() -> bool {
+    false
+}

@@ -1,0 +1,222 @@
+//! Making a task, and the right to run it. Safety comments cite the rules in [`crate::cell`].
+
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::Poll;
+
+use crate::budget::{BUDGET, UNLIMITED};
+use crate::cell::{Panic, Raw, contain};
+use crate::state::{Begin, Complete, Suspend};
+use crate::{Id, JoinHandle, Roster, frame, roster};
+
+/// Where a woken task goes. It is stored in the task and cloned for each wake.
+pub trait Schedule: Clone + Send + Sync + 'static {
+    /// Queues `task`. This is called inside `wake` and `abort`, on any thread and perhaps under the
+    /// caller's locks, so it should neither run the task nor drop it.
+    fn schedule(self, task: Task);
+}
+
+impl<F: Fn(Task) + Clone + Send + Sync + 'static> Schedule for F {
+    fn schedule(self, task: Task) {
+        self(task);
+    }
+}
+
+/// Futures larger than this are boxed by [`box_if_large!`](crate::box_if_large). It trades a second
+/// allocation against stack: an unoptimised build copies a future at every call that moves it.
+pub const MAX_INLINE_FUTURE: usize = if cfg!(debug_assertions) { 2048 } else { 16 * 1024 };
+
+/// Evaluates an expression with a future rebound to a pinned box, if its type is large.
+///
+/// It must come first in any public function that takes a future by value, and it is a macro
+/// because a call would itself copy the future.
+///
+/// ```
+/// fn run<F: Future>(future: F) -> F::Output {
+///     rt_task::box_if_large!(future: F => rt_task::park::block_on(future))
+/// }
+/// assert_eq!(run(async { 1 }), 1);
+/// ```
+#[macro_export]
+macro_rules! box_if_large {
+    ($future:ident: $type:ty => $body:expr) => {
+        if const { ::core::mem::size_of::<$type>() > $crate::MAX_INLINE_FUTURE } {
+            let $future = ::std::boxed::Box::pin($future);
+            $body
+        } else {
+            $body
+        }
+    };
+}
+
+/// Makes a task of `future`. The caller queues or runs the [`Task`]; later wakes go to `scheduler`.
+#[inline]
+#[track_caller]
+pub fn spawn<F, S>(future: F, scheduler: S) -> (Task, JoinHandle<F::Output>)
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+    S: Schedule,
+{
+    // SAFETY: the future and its output may go to any thread.
+    box_if_large!(future: F => unsafe { spawn_local(future, scheduler) })
+}
+
+/// Like [`spawn`], for a future that is not `Send`.
+///
+/// # Safety
+/// The [`Task`], here and whenever `scheduler` is given it, must be run or dropped on this thread.
+#[inline]
+#[track_caller]
+pub unsafe fn spawn_local<F, S>(future: F, scheduler: S) -> (Task, JoinHandle<F::Output>)
+where
+    F: Future + 'static,
+    F::Output: 'static,
+    S: Schedule,
+{
+    let raw = box_if_large!(future: F => Raw::allocate(future, scheduler));
+    // SAFETY: a new cell counts one handle, and its output is `F::Output`.
+    (Task(raw), unsafe { JoinHandle::new(raw) })
+}
+
+/// The sole right to poll a task, which run queues hold. Dropping it cancels the task.
+#[must_use = "dropping a `Task` cancels it"]
+pub struct Task(pub(crate) Raw);
+
+// SAFETY: the future is `Send`, or else the caller of `spawn_local` vouches for where this is used.
+unsafe impl Send for Task {}
+// SAFETY: a shared reference gives only the id, which never changes.
+unsafe impl Sync for Task {}
+
+impl Task {
+    /// Polls the task once with a full budget, or drops its future if it was aborted.
+    ///
+    /// Returns the task if it was woken during the poll. A task that waits for the first time joins
+    /// `roster`, through which it can be cancelled later.
+    #[inline]
+    #[must_use = "dropping a `Task` cancels it"]
+    pub fn run(self, roster: &Roster) -> Option<Self> {
+        let raw = self.into_inner();
+        // SAFETY: we hold the task (rule 2), and it is not complete.
+        let (poll, effects) = unsafe { step(raw, BUDGET) };
+        if poll.is_ready() {
+            // SAFETY: we hold the task, and its outcome is stored.
+            unsafe { finish(raw, effects.refs) };
+            return None;
+        }
+        let state = &raw.header().state;
+        if effects.woken {
+            if effects.refs != 0 {
+                state.retain(effects.refs);
+            }
+            return Some(Self(raw));
+        }
+        // SAFETY: we hold the task. It must be listed before another thread can claim it.
+        unsafe { roster.enrol(raw) };
+        match state.suspend(effects.refs, effects.wait) {
+            Suspend::Idle => None,
+            Suspend::Again => Some(Self(raw)),
+        }
+    }
+
+    /// Runs, with no budget, a task whose future is ready at its first poll.
+    pub(crate) fn run_job(self) {
+        let raw = self.into_inner();
+        // SAFETY: we hold the task (rule 2), and it is not complete.
+        let (poll, effects) = unsafe { step(raw, UNLIMITED) };
+        assert!(poll.is_ready());
+        // SAFETY: we hold the task, and its outcome is stored.
+        unsafe { finish(raw, effects.refs) };
+    }
+
+    /// Drops the future, and gives the handle `cause` as a panic, or else a cancellation.
+    pub(crate) fn end(self, cause: Option<Panic>) {
+        let raw = self.into_inner();
+        // SAFETY: we hold the task (rule 2), and `end` stores an outcome.
+        unsafe {
+            let ((), effects) = frame::polling(raw, UNLIMITED, || raw.end(cause));
+            finish(raw, effects.refs);
+        }
+    }
+
+    /// The task's id.
+    pub fn id(&self) -> Id {
+        self.0.header().id
+    }
+
+    /// The task as a pointer, for a queue of atomic slots.
+    #[inline]
+    pub fn into_raw(self) -> NonNull<()> {
+        self.into_inner().0.cast()
+    }
+
+    /// The inverse of [`into_raw`](Self::into_raw).
+    ///
+    /// # Safety
+    /// `pointer` came from `into_raw`, and is turned back only once.
+    #[inline]
+    pub unsafe fn from_raw(pointer: NonNull<()>) -> Self {
+        Self(Raw(pointer.cast()))
+    }
+
+    #[inline]
+    fn into_inner(self) -> Raw {
+        ManuallyDrop::new(self).0
+    }
+}
+
+/// # Safety
+/// The caller holds the task, and its future is there.
+#[inline(always)]
+unsafe fn step(raw: Raw, budget: i32) -> (Poll<()>, frame::Effects) {
+    let begin = raw.header().state.begin();
+    // SAFETY: the caller's promise. Both calls catch every panic.
+    frame::polling(raw, budget, || unsafe {
+        match begin {
+            Begin::Poll => raw.poll(),
+            Begin::Cancel => {
+                raw.end(None);
+                Poll::Ready(())
+            }
+        }
+    })
+}
+
+/// Publishes the outcome and gives the task up.
+///
+/// # Safety
+/// The caller holds the task, and its outcome is stored.
+#[inline]
+unsafe fn finish(raw: Raw, refs: i64) {
+    // SAFETY: the caller holds the task (rule 3).
+    unsafe { roster::leave(raw) };
+    match raw.header().state.complete(refs) {
+        Complete::Published => {}
+        // SAFETY: the waker is ours (rule 5), and `complete` lent us a reference to read it under.
+        Complete::TakeJoiner => unsafe {
+            let joiner = raw.header().joiner.with(|slot| (*slot).assume_init_read());
+            raw.free_if(raw.header().state.release());
+            contain(|| joiner.wake());
+        },
+        // SAFETY: with no handle, the outcome is ours (rule 4).
+        Complete::Unclaimed => unsafe {
+            if raw.outcome_needs_drop() {
+                raw.drop_outcome();
+            }
+            raw.free_if(raw.header().state.retire(refs));
+        },
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        Self(self.0).end(None);
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").field("id", &self.id()).finish()
+    }
+}

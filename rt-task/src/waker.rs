@@ -1,0 +1,93 @@
+//! A task's `Waker`: a counted pointer to its cell, with one vtable for all tasks.
+
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use crate::cell::Raw;
+use crate::frame::{self, Frame};
+use crate::state::Wake;
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
+
+/// A waker that owns no reference.
+///
+/// # Safety
+/// The cell must outlive it.
+#[inline]
+pub(crate) unsafe fn borrowed(raw: Raw) -> ManuallyDrop<Waker> {
+    // SAFETY: the functions below keep `RawWaker`'s contract for a pointer to a live cell.
+    ManuallyDrop::new(unsafe { Waker::new(raw.0.as_ptr().cast(), &VTABLE) })
+}
+
+/// Does what a waking transition asks for.
+///
+/// # Safety
+/// `wake` came from the caller's transition of this cell.
+#[inline]
+pub(crate) unsafe fn follow(raw: Raw, wake: Wake) {
+    // SAFETY: the transition gave the caller the task, or told it whether to free the cell.
+    unsafe {
+        match wake {
+            Wake::Claimed => raw.schedule(),
+            Wake::Done(release) => raw.free_if(release),
+        }
+    }
+}
+
+/// Applies `record` to the frame if `data` is the task that this thread is polling, and otherwise
+/// returns the task, for an atomic transition.
+///
+/// # Safety
+/// Here and below, `data` comes from a live waker with our vtable.
+#[inline(always)]
+unsafe fn unless_polling(data: *const (), record: impl FnOnce(&Frame)) -> Option<Raw> {
+    // SAFETY: such a waker points at a cell.
+    let raw = Raw(unsafe { NonNull::new_unchecked(data.cast_mut().cast()) });
+    frame::with(|frame| {
+        if !frame.is_polling(raw) {
+            return Some(raw);
+        }
+        record(frame);
+        None
+    })
+}
+
+unsafe fn clone(data: *const ()) -> RawWaker {
+    // SAFETY: the caller's promise.
+    if let Some(raw) = unsafe { unless_polling(data, |frame| frame.refs.update(|n| n + 1)) } {
+        raw.header().state.retain(1);
+    }
+    RawWaker::new(data, &VTABLE)
+}
+
+unsafe fn wake(data: *const ()) {
+    let record = |frame: &Frame| {
+        frame.woken.set(true);
+        frame.refs.update(|n| n - 1);
+    };
+    // SAFETY: the caller's promise; the waker's reference is given up exactly once.
+    unsafe {
+        if let Some(raw) = unless_polling(data, record) {
+            follow(raw, raw.header().state.wake_and_release());
+        }
+    }
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if let Some(raw) = unless_polling(data, |frame| frame.woken.set(true)) {
+            follow(raw, raw.header().state.wake_by_ref());
+        }
+    }
+}
+
+unsafe fn drop(data: *const ()) {
+    // SAFETY: the caller's promise; the waker's reference is given up exactly once.
+    unsafe {
+        if let Some(raw) = unless_polling(data, |frame| frame.refs.update(|n| n - 1)) {
+            raw.free_if(raw.header().state.release());
+        }
+    }
+}
