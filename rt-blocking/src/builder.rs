@@ -1,0 +1,103 @@
+//! A pool's settings.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::Pool;
+
+type AroundThread = dyn Fn(&mut dyn FnMut()) + Send + Sync;
+
+/// The settings of a [`Pool`]. [`Pool::builder`] gives the defaults.
+#[must_use]
+pub struct Builder {
+    pub(crate) max_threads: usize,
+    pub(crate) keep_alive: Duration,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) thread_name: Box<dyn Fn() -> String + Send + Sync>,
+    pub(crate) around_thread: Box<AroundThread>,
+    pub(crate) on_idle: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            max_threads: 512,
+            keep_alive: Duration::from_secs(10),
+            stack_size: None,
+            thread_name: Box::new(|| "rt-blocking".to_owned()),
+            around_thread: Box::new(|life| life()),
+            on_idle: Box::new(|| {}),
+        }
+    }
+}
+
+impl Builder {
+    /// Sets how many jobs may run at once. The default is 512.
+    ///
+    /// # Panics
+    ///
+    /// If `max` is zero.
+    #[track_caller]
+    pub fn max_threads(mut self, max: usize) -> Self {
+        assert!(max > 0, "a pool with no threads could run no job: allow at least one");
+        self.max_threads = max;
+        self
+    }
+
+    /// Sets how long a thread waits for work before it ends. The default is 10 s.
+    pub fn keep_alive(mut self, idle: Duration) -> Self {
+        self.keep_alive = idle;
+        self
+    }
+
+    /// Names each new thread by a call to `name`. The default name is `rt-blocking`.
+    ///
+    /// If `name` panics, or gives a name with a NUL in it, the thread counts as refused by the OS.
+    pub fn thread_name_fn(mut self, name: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        self.thread_name = Box::new(name);
+        self
+    }
+
+    /// Sets each thread's stack size in bytes. The default is that of [`std::thread::spawn`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = Some(bytes);
+        self
+    }
+
+    /// Wraps each thread's whole life, which `around` runs by calling its argument.
+    ///
+    /// Jobs depend on the thread, so if `around` returns or panics without making that call, the
+    /// thread lives its life unwrapped.
+    pub fn around_thread(
+        mut self,
+        around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
+    ) -> Self {
+        self.around_thread = Box::new(around);
+        self
+    }
+
+    /// Calls `notify` after the job that leaves none queued or running, once that job's handle has
+    /// resolved.
+    ///
+    /// It may be called at other times too, and a new job may have come by then, so ask
+    /// [`Pool::is_idle`]. It must not block: the next job may be waiting for it to return.
+    pub fn on_idle(mut self, notify: impl Fn() + Send + Sync + 'static) -> Self {
+        self.on_idle = Box::new(notify);
+        self
+    }
+
+    /// Makes the pool. No thread starts until there is a job.
+    pub fn build(self) -> Pool {
+        Pool::with_settings(self)
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("max_threads", &self.max_threads)
+            .field("keep_alive", &self.keep_alive)
+            .field("stack_size", &self.stack_size)
+            .finish_non_exhaustive()
+    }
+}

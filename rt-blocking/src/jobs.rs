@@ -1,0 +1,48 @@
+//! The count of jobs in flight, and the gate that admits them.
+//!
+//! It is two counters that only grow, so that submitters write one cache line and the pool's threads
+//! another.
+
+use crossbeam_utils::CachePadded;
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const SHUT: usize = 1;
+const ONE: usize = 2;
+
+pub(crate) struct Jobs {
+    /// `ONE` for each job ever admitted, plus `SHUT`.
+    admitted: CachePadded<AtomicUsize>,
+    /// `ONE` for each job that has run, failed or been cancelled.
+    ended: CachePadded<AtomicUsize>,
+}
+
+impl Jobs {
+    pub(crate) fn new() -> Self {
+        Self { admitted: AtomicUsize::new(0).into(), ended: AtomicUsize::new(0).into() }
+    }
+
+    /// Counts a new job, unless the gate is shut. The caller then owes a call to [`Self::end`].
+    #[inline]
+    pub(crate) fn admit(&self) -> bool {
+        let count = |word: usize| (word & SHUT == 0).then(|| word.wrapping_add(ONE));
+        self.admitted.try_update(Relaxed, Relaxed, count).is_ok()
+    }
+
+    /// Admits no more. The caller sees every earlier admission.
+    pub(crate) fn shut(&self) {
+        self.admitted.fetch_or(SHUT, Relaxed);
+    }
+
+    pub(crate) fn end(&self) {
+        self.ended.fetch_add(ONE, Release);
+    }
+
+    /// Whether every admitted job has ended. If so, the caller sees all that they did.
+    ///
+    /// Having read an end, this reads that job's admission and those of the jobs it submitted.
+    pub(crate) fn all_ended(&self) -> bool {
+        let ended = self.ended.load(Acquire);
+        ended == self.admitted.load(Relaxed) & !SHUT
+    }
+}

@@ -1,0 +1,141 @@
+//! Loom models of the pool. Loom reports a job that is left behind as a deadlock.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use rt_task::loom::atomic::AtomicBool;
+use rt_task::loom::{Arc, Condvar, Mutex, model, thread};
+use rt_task::park::block_on;
+
+use crate::{Builder, Pool};
+
+fn pool(max_threads: usize) -> Builder {
+    Pool::builder().max_threads(max_threads).keep_alive(Duration::MAX)
+}
+
+#[derive(Clone)]
+struct Signal(Arc<(Mutex<bool>, Condvar)>);
+
+impl Signal {
+    fn new() -> Self {
+        Self(Arc::new((Mutex::new(false), Condvar::new())))
+    }
+
+    fn set(&self) {
+        *self.0.0.lock() = true;
+        self.0.1.notify_all();
+    }
+
+    fn wait(&self) {
+        let mut set = self.0.0.lock();
+        while !*set {
+            self.0.1.wait(&mut set);
+        }
+    }
+}
+
+/// Submits a job that only sets the signal that this returns.
+fn signalling_job(pool: &Pool) -> Signal {
+    let signal = Signal::new();
+    let theirs = signal.clone();
+    drop(pool.spawn(move || theirs.set()));
+    signal
+}
+
+#[test]
+fn a_job_that_races_with_the_end_of_a_search_runs() {
+    model(|| {
+        let pool = pool(1).build();
+        signalling_job(&pool).wait();
+        signalling_job(&pool).wait();
+    });
+}
+
+#[test]
+fn a_job_starts_while_an_earlier_one_waits_for_it() {
+    model(|| {
+        let pool = pool(2).build();
+        let released = Signal::new();
+        let (first, second) = (released.clone(), released.clone());
+        drop(pool.spawn(move || first.wait()));
+        drop(pool.spawn(move || second.set()));
+        released.wait();
+    });
+}
+
+#[test]
+fn a_job_that_races_with_a_retirement_runs() {
+    model(|| {
+        let pool = pool(1).keep_alive(Duration::ZERO).build();
+        signalling_job(&pool).wait();
+        signalling_job(&pool).wait();
+    });
+}
+
+#[test]
+fn a_job_waits_for_the_live_thread_when_another_is_refused() {
+    model(|| {
+        let asked = AtomicUsize::new(0);
+        let name = move || if asked.fetch_add(1, Relaxed) == 0 { "ok" } else { "\0" }.to_owned();
+        let pool = pool(2).thread_name_fn(name).build();
+        let signals = [(); 3].map(|()| signalling_job(&pool));
+        signals.iter().for_each(Signal::wait);
+    });
+}
+
+#[test]
+fn jobs_that_race_for_a_refused_thread_all_fail() {
+    model(|| {
+        let pool = Arc::new(pool(1).thread_name_fn(|| "\0".to_owned()).build());
+        let theirs = pool.clone();
+        let other = thread::spawn(move || theirs.spawn(|| ()));
+        let jobs = [pool.spawn(|| ()), other.join().unwrap()];
+        assert!(jobs.iter().all(|job| job.is_finished()) && pool.is_idle());
+    });
+}
+
+#[test]
+fn a_job_that_races_with_close_is_cancelled_without_waiting_for_a_thread() {
+    model(|| {
+        let pool = Arc::new(pool(1).build());
+        let released = Signal::new();
+        let held = released.clone();
+        pool.start(move || held.wait()).unwrap();
+        // Fills the search, so that the job below takes no lock that would order it with `close`.
+        drop(pool.spawn(|| ()));
+        let theirs = pool.clone();
+        let submitter = thread::spawn(move || theirs.spawn(|| ()));
+        pool.close();
+        assert!(submitter.join().unwrap().is_finished());
+        released.set();
+    });
+}
+
+#[test]
+fn a_mandatory_job_that_races_with_join_is_refused_or_waited_for() {
+    model(|| {
+        let pool = Arc::new(pool(1).build());
+        let runs = std::sync::Arc::new(AtomicUsize::new(0));
+        let (theirs, counted) = (pool.clone(), runs.clone());
+        let submitter =
+            thread::spawn(move || theirs.spawn_mandatory(move || counted.fetch_add(1, Relaxed)));
+        assert!(pool.join(None));
+        let ran_in_time = runs.load(Relaxed) == 1;
+        assert_eq!(block_on(submitter.join().unwrap()).is_ok(), ran_in_time);
+    });
+}
+
+#[test]
+fn an_idle_pool_has_published_what_its_jobs_did() {
+    model(|| {
+        let idle = Signal::new();
+        let notify = idle.clone();
+        let pool = pool(1).on_idle(move || notify.set()).build();
+        let done = Arc::new(AtomicBool::new(false));
+        let theirs = done.clone();
+        drop(pool.spawn(move || theirs.store(true, Relaxed)));
+        assert!(!pool.is_idle() || done.load(Relaxed));
+        idle.wait();
+        assert!(pool.is_idle());
+    });
+}

@@ -1,0 +1,123 @@
+//! The pool as its owner sees it.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+use std::{fmt, io};
+
+use rt_task::JoinHandle;
+use rt_task::loom::Arc;
+
+use crate::Builder;
+use crate::shared::{Queued, Shared};
+
+/// A pool of threads for calls that block.
+///
+/// Dropping it [closes](Self::close) it and waits for its threads. It does not wait on one of those
+/// threads, or after a [`join`](Self::join) that ran out of time.
+pub struct Pool {
+    shared: Arc<Shared>,
+    gave_up: AtomicBool,
+}
+
+impl Pool {
+    /// The default settings, to change and then [`build`](Builder::build).
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn with_settings(settings: Builder) -> Self {
+        Self { shared: Arc::new(Shared::new(settings)), gave_up: AtomicBool::new(false) }
+    }
+
+    /// Runs `f` on one of the pool's threads, and returns at once even if all of them are busy.
+    ///
+    /// The handle gives an error if `f` panics, if the job is aborted or the pool closed before it
+    /// starts, or if the pool has no thread and the OS refuses one. Dropping the handle lets the job
+    /// run on.
+    #[track_caller]
+    pub fn spawn<F, R>(&self, f: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let (job, handle) = rt_task::job(f);
+        Shared::submit(&self.shared, Queued { job, mandatory: false });
+        handle
+    }
+
+    /// Like [`spawn`](Self::spawn), but the job runs even if the pool closes while it is queued: for
+    /// work that was promised, such as an accepted write. A pool that is already closed cancels it.
+    #[track_caller]
+    pub fn spawn_mandatory<F, R>(&self, f: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let (job, handle) = rt_task::job(f);
+        Shared::submit(&self.shared, Queued { job, mandatory: true });
+        handle
+    }
+
+    /// Runs `f` at once on a thread of its own, idle or new, even at the cap. A later
+    /// [`close`](Self::close) does not cancel it.
+    ///
+    /// # Errors
+    ///
+    /// If the pool is closed or the OS refuses a thread. `f` has then been dropped, uncalled.
+    pub fn start(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        Shared::start(&self.shared, Box::new(f))
+    }
+
+    /// Whether no job is queued or running. If so, the caller sees all that the jobs did.
+    pub fn is_idle(&self) -> bool {
+        self.shared.jobs.all_ended()
+    }
+
+    /// Whether this pool started the calling thread.
+    pub fn owns_current_thread(&self) -> bool {
+        self.shared.owns_current_thread()
+    }
+
+    /// Refuses new jobs, cancels the queued ones that are not mandatory, and lets each thread end
+    /// when it has nothing left to run. It does not wait.
+    pub fn close(&self) {
+        Shared::close(&self.shared);
+    }
+
+    /// Closes the pool, then waits for every thread but the caller's own and joins it. Gives false
+    /// if `deadline` comes first.
+    ///
+    /// It may be called again, and from several threads. The pool's own threads do not wait for each
+    /// other here, and one that is already running its thread-locals' destructors gets false at once.
+    pub fn join(&self, deadline: Option<Instant>) -> bool {
+        self.close();
+        let joined = self.shared.join(deadline);
+        self.gave_up.store(!joined, Relaxed);
+        joined
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::builder().build()
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if self.owns_current_thread() || *self.gave_up.get_mut() {
+            self.close();
+        } else {
+            self.join(None);
+        }
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool")
+            .field("max_threads", &self.shared.settings.max_threads)
+            .field("is_idle", &self.is_idle())
+            .finish_non_exhaustive()
+    }
+}

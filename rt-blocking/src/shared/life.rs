@@ -1,0 +1,130 @@
+//! The life of one of the pool's threads.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use rt_task::loom::{Arc, thread};
+use rt_task::park::Spinner;
+
+use super::{OWNER, Queued, Shared};
+use crate::roster::{Bunk, Order};
+use crate::search::Role;
+
+pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
+    OWNER.with(|owner| owner.set(pool.id));
+    let id = thread::current().id();
+    let mut waiting = Some(Servant { pool, bunk, spinner: Spinner::new() });
+    let mut life = || waiting.take().map_or((), Servant::serve);
+    // The panic hook has reported a failure, and jobs depend on this thread all the same.
+    _ = catch_unwind(AssertUnwindSafe(|| (pool.settings.around_thread)(&mut life)));
+    life();
+
+    let previous = pool.roster.lock().sign_off(id);
+    pool.progress.notify_all();
+    reap(previous);
+}
+
+/// Joins a thread that has signed off.
+pub(super) fn reap(thread: Option<thread::JoinHandle<()>>) {
+    // It can have panicked only in dropping the pool's settings, which the panic hook has reported.
+    _ = thread.map(thread::JoinHandle::join);
+}
+
+struct Servant<'a> {
+    pool: &'a Arc<Shared>,
+    bunk: &'a Arc<Bunk>,
+    spinner: Spinner,
+}
+
+impl Servant<'_> {
+    fn serve(mut self) {
+        let mut order = self.await_order();
+        loop {
+            match order {
+                Order::Search => self.drain(Some(Role::Called)),
+                Order::Run(work) => {
+                    _ = catch_unwind(AssertUnwindSafe(work));
+                    self.pool.jobs.end();
+                    self.pool.report_if_idle();
+                    if self.leave_if_over_cap() {
+                        return;
+                    }
+                }
+                Order::Leave => return,
+            }
+            order = self.rest();
+        }
+    }
+
+    /// Runs jobs until there are none.
+    fn drain(&mut self, mut role: Option<Role>) {
+        while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
+            if mandatory || !self.pool.search.is_closed() {
+                job.run();
+            } else {
+                drop(job);
+            }
+            self.pool.jobs.end();
+        }
+    }
+
+    /// Finds a job, and gives up `role` by the rule in [`crate::search`].
+    fn next_job(&mut self, mut role: Option<Role>) -> Option<Queued> {
+        let Shared { queue, search, .. } = &**self.pool;
+        let mut job = queue.pop();
+        if job.is_none() {
+            // First of all, since whoever awaited the last job may be about to submit the next.
+            let spinning = search.try_spin();
+            self.pool.report_if_idle();
+            if spinning {
+                if let Some(called) = role.replace(Role::Spinning) {
+                    search.stop(called);
+                }
+                self.spinner.spin(|| !queue.is_empty());
+            }
+        }
+        if let Some(role) = role {
+            search.stop(role);
+            job = job.or_else(|| queue.pop());
+            if !queue.is_empty() {
+                Shared::ensure_searcher(self.pool);
+            }
+        }
+        job
+    }
+
+    /// `Pool::start` ignores the cap, and its threads must not go on to raise it for jobs.
+    fn leave_if_over_cap(&self) -> bool {
+        let mut roster = self.pool.roster.lock();
+        let over = roster.serving > self.pool.settings.max_threads;
+        roster.serving -= usize::from(over);
+        over
+    }
+
+    /// Sleeps until there is something to do, or it is time to leave.
+    fn rest(&mut self) -> Order {
+        let pool = self.pool;
+        let mut roster = pool.roster.lock();
+        // Jobs with no searcher: the OS refused the thread that was called for them.
+        if std::mem::take(&mut roster.call_waiting)
+            || (!pool.queue.is_empty() && pool.search.try_call())
+        {
+            return Order::Search;
+        }
+        if pool.search.is_closed() {
+            roster.serving -= 1;
+            return Order::Leave;
+        }
+        roster.sleepers.push(self.bunk.clone());
+        drop(roster);
+        match self.bunk.wait(pool.settings.keep_alive) {
+            Some(order) => order,
+            None if pool.roster.lock().retire(self.bunk) => Order::Leave,
+            None => self.await_order(),
+        }
+    }
+
+    fn await_order(&self) -> Order {
+        self.bunk.wait(Duration::MAX).expect("a wait without a deadline ends with an order")
+    }
+}

@@ -1,0 +1,242 @@
+//! What a pool and its threads share, and how jobs get from one to the other.
+
+mod life;
+
+use std::cell::Cell;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use rt_task::Job;
+use rt_task::loom::{Arc, Condvar, Mutex, MutexGuard, Queue, thread};
+
+use crate::Builder;
+use crate::jobs::Jobs;
+use crate::roster::{Bunk, Order, Roster, wait_until};
+use crate::search::{Role, Search};
+
+rt_task::loom::thread_local! {
+    /// The `id` of the pool that started this thread, or zero.
+    static OWNER: Cell<u64> = const { Cell::new(0) };
+}
+
+pub(crate) struct Queued {
+    pub(crate) job: Job,
+    /// Whether it runs even if the pool closes first.
+    pub(crate) mandatory: bool,
+}
+
+pub(crate) struct Shared {
+    id: u64,
+    pub(crate) settings: Builder,
+    pub(crate) jobs: Jobs,
+    queue: Queue<Queued>,
+    search: Search,
+    roster: Mutex<Roster>,
+    /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
+    progress: Condvar,
+    /// Held while joining the last thread, so that a second `join` cannot return ahead of the first.
+    reaping: Mutex<()>,
+}
+
+impl Shared {
+    pub(crate) fn new(settings: Builder) -> Self {
+        use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            settings,
+            jobs: Jobs::new(),
+            queue: Queue::new(),
+            search: Search::new(),
+            roster: Mutex::new(Roster::default()),
+            progress: Condvar::new(),
+            reaping: Mutex::new(()),
+        }
+    }
+
+    pub(crate) fn owns_current_thread(&self) -> bool {
+        OWNER.with(Cell::get) == self.id
+    }
+
+    /// Queues a job, or cancels it if the pool is closed.
+    pub(crate) fn submit(this: &Arc<Self>, queued: Queued) {
+        if !this.jobs.admit() {
+            return;
+        }
+        this.queue.push(queued);
+        this.search.after_push();
+        if this.search.is_closed() {
+            Self::sweep(this);
+        } else {
+            Self::ensure_searcher(this);
+        }
+    }
+
+    /// Gives `work` a thread at once, whatever the cap.
+    pub(crate) fn start(this: &Arc<Self>, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+        if !this.jobs.admit() {
+            return Err(io::Error::other("the pool is closed, and starts no more work"));
+        }
+        Self::dispatch(this, this.roster.lock(), Order::Run(work)).inspect_err(|error| {
+            this.jobs.end();
+            this.note_refusal(error);
+        })
+    }
+
+    /// Calls a thread to the queue, unless one is searching already.
+    fn ensure_searcher(this: &Arc<Self>) {
+        if !this.search.try_call() {
+            return;
+        }
+        let mut roster = this.roster.lock();
+        if roster.sleepers.is_empty() && roster.serving >= this.settings.max_threads {
+            roster.call_waiting = true;
+        } else if let Err(error) = Self::dispatch(this, roster, Order::Search) {
+            // Giving the role up lets the next job ask the OS again.
+            this.search.stop(Role::Called);
+            this.note_refusal(&error);
+        }
+    }
+
+    /// Hands `order` to a sleeper, or else to a new thread.
+    fn dispatch(
+        this: &Arc<Self>,
+        mut roster: MutexGuard<'_, Roster>,
+        order: Order,
+    ) -> io::Result<()> {
+        if let Some(bunk) = roster.sleepers.pop() {
+            drop(roster);
+            bunk.give(order);
+            return Ok(());
+        }
+        roster.serving += 1;
+        drop(roster);
+        // Our reference outlasts a refused closure's, so the order is not dropped under the lock.
+        let bunk = Arc::new(Bunk::new(order));
+        Self::start_thread(this, &bunk).inspect_err(|_| {
+            let mut roster = this.roster.lock();
+            roster.serving -= 1;
+            // The thread that never was may have been what filled the cap.
+            if std::mem::take(&mut roster.call_waiting) {
+                this.search.stop(Role::Called);
+            }
+        })
+    }
+
+    fn start_thread(this: &Arc<Self>, bunk: &Arc<Bunk>) -> io::Result<()> {
+        let name = catch_unwind(AssertUnwindSafe(&this.settings.thread_name))
+            .map_err(|_| io::Error::other("the function that names threads panicked"))?;
+        if name.contains('\0') {
+            let reason = format!("the thread name {name:?} has a NUL in it");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
+        }
+        let mut builder = thread::Builder::new().name(name);
+        if let Some(bytes) = this.settings.stack_size {
+            builder = builder.stack_size(bytes);
+        }
+        let (shared, bunk) = (this.clone(), bunk.clone());
+        // Locked first, so that the thread cannot sign off before it is signed on.
+        let mut roster = this.roster.lock();
+        roster.sign_on(builder.spawn(move || life::live(&shared, &bunk))?);
+        Ok(())
+    }
+
+    /// After the OS refused a thread: queued jobs wait for a live one or, with none, fail.
+    ///
+    /// A live thread finds them because it reads the queue under the lock before it sleeps or leaves.
+    /// One that fell asleep since the refusal is woken here.
+    #[cold]
+    fn note_refusal(&self, error: &io::Error) {
+        let mut roster = self.roster.lock();
+        let mut stranded = Vec::new();
+        if roster.serving == 0 {
+            stranded.extend(std::iter::from_fn(|| self.queue.pop()));
+        } else if !roster.sleepers.is_empty() && self.search.try_call() {
+            roster.sleepers.pop().expect("checked above").give(Order::Search);
+        }
+        drop(roster);
+        for Queued { job, .. } in stranded {
+            job.fail(match error.raw_os_error() {
+                Some(code) => io::Error::from_raw_os_error(code),
+                None => io::Error::new(error.kind(), error.to_string()),
+            });
+            self.jobs.end();
+        }
+        self.announce_ends();
+    }
+
+    pub(crate) fn close(this: &Arc<Self>) {
+        this.jobs.shut();
+        this.search.close();
+        Self::sweep(this);
+        let mut roster = this.roster.lock();
+        let sleepers = std::mem::take(&mut roster.sleepers);
+        roster.serving -= sleepers.len();
+        drop(roster);
+        for bunk in sleepers {
+            bunk.give(Order::Leave);
+        }
+    }
+
+    /// Cancels the queued jobs of a closed pool, and finds a thread for the mandatory ones.
+    #[cold]
+    fn sweep(this: &Arc<Self>) {
+        let (mandatory, cancelled): (Vec<_>, Vec<_>) =
+            std::iter::from_fn(|| this.queue.pop()).partition(|queued| queued.mandatory);
+        if !mandatory.is_empty() {
+            mandatory.into_iter().for_each(|queued| this.queue.push(queued));
+            this.search.after_push();
+            Self::ensure_searcher(this);
+        }
+        if !cancelled.is_empty() {
+            for queued in cancelled {
+                drop(queued);
+                this.jobs.end();
+            }
+            this.announce_ends();
+        }
+    }
+
+    /// Tells whoever waits for idleness about jobs that ended without being run.
+    fn announce_ends(&self) {
+        self.report_if_idle();
+        let _roster = self.roster.lock();
+        self.progress.notify_all();
+    }
+
+    fn report_if_idle(&self) {
+        if self.jobs.all_ended() {
+            // The panic hook has reported a failure, and the caller has duties left.
+            _ = catch_unwind(AssertUnwindSafe(&self.settings.on_idle));
+        }
+    }
+
+    /// Waits for the threads of a closed pool. False if `deadline` came first.
+    pub(crate) fn join(&self, deadline: Option<Instant>) -> bool {
+        let inside = self.owns_current_thread();
+        let mut roster = self.roster.lock();
+        if inside {
+            if !roster.runs_current_thread() {
+                // A thread-local's destructor: the threads that end after this one wait for it.
+                return false;
+            }
+            roster.joining += 1;
+        }
+        let ended = |roster: &Roster| match inside {
+            true => roster.running() == roster.joining,
+            // `serving` covers a thread that is about to be started.
+            false => roster.running() == 0 && roster.serving == 0 && self.jobs.all_ended(),
+        };
+        while !ended(&roster) && wait_until(&self.progress, &mut roster, deadline) {}
+        let ended = ended(&roster);
+        roster.joining -= usize::from(inside);
+        drop(roster);
+        if ended {
+            let _reaping = self.reaping.lock();
+            let last = self.roster.lock().last_out.take();
+            life::reap(last);
+        }
+        ended
+    }
+}

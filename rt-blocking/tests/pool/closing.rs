@@ -1,0 +1,122 @@
+use std::cell::RefCell;
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use futures::executor::block_on;
+use rt_blocking::Pool;
+
+use crate::{PATIENCE, occupy};
+
+#[test]
+fn close_cancels_queued_jobs_at_once_and_spares_started_and_mandatory_ones() {
+    let pool = Pool::builder().max_threads(1).build();
+    let (release, started) = occupy(&pool);
+    let (record, order) = mpsc::channel();
+    let mut queued = Vec::new();
+    for number in 0..100 {
+        let record = record.clone();
+        queued.push(pool.spawn(|| ()));
+        drop(pool.spawn_mandatory(move || record.send(number)));
+    }
+    pool.close();
+    assert!(queued.into_iter().all(|job| block_on(job).unwrap_err().is_cancelled()));
+    drop((release, pool));
+    block_on(started).unwrap();
+    assert!(order.try_iter().eq(0..100));
+}
+
+#[test]
+fn a_closed_pool_refuses_everything() {
+    let pool = Pool::default();
+    pool.close();
+    assert!(block_on(pool.spawn(|| ())).unwrap_err().is_cancelled());
+    assert!(block_on(pool.spawn_mandatory(|| ())).unwrap_err().is_cancelled());
+    assert!(pool.start(|| ()).unwrap_err().to_string().contains("closed"));
+    assert!(pool.is_idle());
+}
+
+#[test]
+fn work_accepted_just_before_the_drop_runs() {
+    for _ in 0..200 {
+        let pool = Pool::default();
+        let (first, ran) = mpsc::channel();
+        let second = first.clone();
+        drop(pool.spawn_mandatory(move || first.send(())));
+        pool.start(move || second.send(()).unwrap()).unwrap();
+        drop(pool);
+        assert_eq!(ran.try_iter().count(), 2);
+    }
+}
+
+#[test]
+fn a_join_that_runs_out_of_time_can_be_repeated() {
+    let pool = Pool::default();
+    let (release, job) = occupy(&pool);
+    assert!(!pool.join(Some(Instant::now() + Duration::from_millis(5))));
+    drop(release);
+    assert!(pool.join(None) && job.is_finished());
+}
+
+#[test]
+fn after_a_join_that_ran_out_of_time_the_drop_does_not_wait() {
+    let pool = Pool::default();
+    let (release, job) = occupy(&pool);
+    assert!(!pool.join(Some(Instant::now())));
+    drop((pool, release));
+    block_on(job).unwrap();
+}
+
+#[test]
+fn every_joiner_returns_after_the_threads_locals_are_gone() {
+    thread_local!(static HELD: RefCell<Option<Arc<()>>> = const { RefCell::new(None) });
+    let pool = Pool::default();
+    let token = Arc::new(());
+    let all = Arc::new(Barrier::new(9));
+    for _ in 0..8 {
+        let (token, all) = (token.clone(), all.clone());
+        drop(pool.spawn(move || (HELD.set(Some(token)), all.wait())));
+    }
+    all.wait();
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert!(pool.join(None) && Arc::strong_count(&token) == 1));
+        }
+    });
+}
+
+#[test]
+fn the_pools_own_threads_can_join_it_together() {
+    let pool = Arc::new(Pool::default());
+    let both = Arc::new(Barrier::new(2));
+    let jobs = [(); 2].map(|()| {
+        let (theirs, both) = (pool.clone(), both.clone());
+        pool.spawn(move || {
+            both.wait();
+            theirs.join(None)
+        })
+    });
+    assert!(jobs.into_iter().all(|job| block_on(job).unwrap()));
+}
+
+#[test]
+fn a_job_can_drop_its_own_pool() {
+    let pool = Pool::default();
+    let (give, given) = mpsc::channel::<Pool>();
+    let job = pool.spawn(move || drop(given.recv_timeout(PATIENCE).unwrap()));
+    give.send(pool).unwrap();
+    block_on(job).unwrap();
+}
+
+#[test]
+fn every_job_that_races_with_close_resolves() {
+    for _ in 0..100 {
+        let pool = Pool::builder().max_threads(2).build();
+        let jobs = thread::scope(|scope| {
+            scope.spawn(|| pool.close());
+            (0..200).map(|_| pool.spawn(|| ())).collect::<Vec<_>>()
+        });
+        assert!(pool.join(None) && pool.is_idle());
+        assert!(jobs.iter().all(|job| job.is_finished()));
+    }
+}

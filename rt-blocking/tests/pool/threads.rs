@@ -1,0 +1,110 @@
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use futures::executor::block_on;
+use rt_blocking::{Builder, Pool};
+
+use crate::{PATIENCE, occupy};
+
+/// A pool that reports each thread's start and stop.
+fn watched(builder: Builder) -> (Pool, mpsc::Receiver<&'static str>) {
+    let (report, events) = mpsc::channel();
+    let around = move |life: &mut dyn FnMut()| {
+        _ = report.send("start");
+        life();
+        _ = report.send("stop");
+    };
+    (builder.around_thread(around).build(), events)
+}
+
+#[test]
+fn a_pool_without_jobs_starts_no_thread() {
+    let (pool, events) = watched(Pool::builder());
+    drop(pool);
+    assert_eq!(events.iter().count(), 0);
+}
+
+#[test]
+fn an_idle_thread_ends_and_a_later_job_starts_another() {
+    for keep_alive in [Duration::ZERO, Duration::from_millis(5)] {
+        let (pool, events) = watched(Pool::builder().keep_alive(keep_alive));
+        for _ in 0..3 {
+            block_on(pool.spawn(|| ())).unwrap();
+            assert_eq!(events.recv_timeout(PATIENCE), Ok("start"));
+            assert_eq!(events.recv_timeout(PATIENCE), Ok("stop"));
+        }
+    }
+}
+
+#[test]
+fn jobs_that_race_with_retirement_all_run() {
+    let pool = Pool::builder().max_threads(2).keep_alive(Duration::from_micros(20)).build();
+    for number in 0..300 {
+        assert_eq!(block_on(pool.spawn(move || number)).unwrap(), number);
+        thread::sleep(Duration::from_micros(number % 40));
+    }
+}
+
+#[test]
+fn threads_get_their_name_and_stack() {
+    let pool = Pool::builder().thread_name_fn(|| "disk".into()).stack_size(64 << 20).build();
+    let job = pool.spawn(|| {
+        std::hint::black_box(&mut [0u8; 8 << 20]);
+        thread::current().name().map(str::to_owned)
+    });
+    assert_eq!(block_on(job).unwrap().as_deref(), Some("disk"));
+}
+
+#[test]
+fn hooks_that_panic_lose_no_job() {
+    let pool = Pool::builder()
+        .max_threads(1)
+        .around_thread(|_| panic!("planted"))
+        .on_idle(|| panic!("planted"))
+        .build();
+    pool.start(|| panic!("planted")).unwrap();
+    for number in 0..3 {
+        assert_eq!(block_on(pool.spawn(move || number)).unwrap(), number);
+    }
+}
+
+#[test]
+fn with_no_thread_a_refusal_fails_the_job_through_its_handle() {
+    // No address space holds this stack.
+    let pool = Pool::builder().stack_size(1 << (usize::BITS - 2)).build();
+    let refusal = pool.start(|| ()).unwrap_err();
+    assert!(refusal.raw_os_error().is_some());
+    for job in [pool.spawn(|| ()), pool.spawn_mandatory(|| ())] {
+        let error = block_on(job).unwrap_err().to_string();
+        assert!(error.contains(&refusal.to_string()), "{error}");
+    }
+    assert!(pool.is_idle());
+}
+
+#[test]
+fn after_a_refusal_a_job_waits_for_a_live_thread() {
+    let asked = AtomicUsize::new(0);
+    let name = move || if asked.fetch_add(1, SeqCst) == 0 { "only" } else { "\0" }.to_owned();
+    let pool = Pool::builder().thread_name_fn(name).build();
+    let (release, _job) = occupy(&pool);
+    let waiting = pool.spawn(|| thread::current().name().map(str::to_owned));
+    assert!(!waiting.is_finished());
+    drop(release);
+    assert_eq!(block_on(waiting).unwrap().as_deref(), Some("only"));
+}
+
+#[test]
+fn the_next_job_asks_again_for_a_refused_thread() {
+    let refuse = Arc::new(AtomicBool::new(false));
+    let refusing = refuse.clone();
+    let name = move || if refusing.load(SeqCst) { panic!("planted") } else { String::new() };
+    let pool = Pool::builder().thread_name_fn(name).build();
+    let (_release, _job) = occupy(&pool);
+    refuse.store(true, SeqCst);
+    let first = pool.spawn(|| 1);
+    refuse.store(false, SeqCst);
+    let second = pool.spawn(|| 2);
+    assert_eq!((block_on(first).unwrap(), block_on(second).unwrap()), (1, 2));
+}
