@@ -1,0 +1,240 @@
+//! A value behind a permit word, and the two kinds of access to it. Every lock and guard is a safe
+//! wrapper of these.
+//!
+//! 1. An [`Exclusive`] holds every permit, so no other access to the value exists.
+//! 2. A [`Shared`] holds one permit, so no `Exclusive` exists. Only a `Guarded<T, true>` gives one.
+//! 3. Each holds a reference or an `Arc` to the lock, which keeps the value alive and in place.
+//! 4. A lock's permit word is never closed, and gets back only what was taken from it.
+
+use std::cell::UnsafeCell;
+use std::error::Error;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::{fmt, ptr};
+
+use rt_task::loom::const_fn;
+
+use crate::permits::{Grant, HasPermits, Permits, Source};
+
+/// A value and its permits. `READERS` says whether it allows shared access.
+pub(super) struct Guarded<T: ?Sized, const READERS: bool> {
+    permits: Permits,
+    total: u32,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: by rule 1, one thread at a time reaches the value, which amounts to sending it.
+unsafe impl<T: ?Sized + Send> Sync for Guarded<T, false> {}
+// SAFETY: as above, and readers share the value.
+unsafe impl<T: ?Sized + Send + Sync> Sync for Guarded<T, true> {}
+
+impl<T, const READERS: bool> Guarded<T, READERS> {
+    const_fn! {
+        #[inline]
+        pub(super) fn new(value: T, total: u32) -> Self {
+            assert!(total == 1 || (READERS && total > 1));
+            Self { permits: Permits::new(total as usize), total, value: UnsafeCell::new(value) }
+        }
+    }
+
+    pub(super) fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+}
+
+impl<T: ?Sized, const READERS: bool> Guarded<T, READERS> {
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+
+    #[inline]
+    fn total(&self) -> usize {
+        if READERS { self.total as usize } else { 1 }
+    }
+}
+
+/// A public lock type, which wraps one [`Guarded`].
+pub(super) trait Lock<const READERS: bool>: HasPermits {
+    type Value: ?Sized;
+
+    fn guarded(&self) -> &Guarded<Self::Value, READERS>;
+}
+
+impl<T: ?Sized, const READERS: bool> HasPermits for Guarded<T, READERS> {
+    #[inline]
+    fn permits(&self) -> &Permits {
+        &self.permits
+    }
+}
+
+/// The right to change a `T`, which is a lock's value or a part of it.
+pub(super) struct Exclusive<S: Source, T: ?Sized> {
+    grant: Grant<S>,
+    value: *mut T,
+    not_unwind_safe: PhantomData<&'static mut ()>,
+}
+
+/// The right to read a `T`, which is a lock's value or a part of it.
+pub(super) struct Shared<S: Source, T: ?Sized> {
+    grant: Grant<S>,
+    value: *const T,
+}
+
+// SAFETY: an `Exclusive` is an `S` and a `&mut T`.
+unsafe impl<S: Source + Send, T: ?Sized + Send> Send for Exclusive<S, T> {}
+// SAFETY: as above.
+unsafe impl<S: Source + Sync, T: ?Sized + Sync> Sync for Exclusive<S, T> {}
+// SAFETY: a `Shared` is an `S` and a `&T`.
+unsafe impl<S: Source + Send, T: ?Sized + Sync> Send for Shared<S, T> {}
+// SAFETY: as above.
+unsafe impl<S: Source + Sync, T: ?Sized + Sync> Sync for Shared<S, T> {}
+
+impl<S: Source, T: ?Sized> Exclusive<S, T> {
+    #[inline]
+    pub(super) fn try_take<const READERS: bool>(lock: S) -> Result<Self, TryLockError>
+    where
+        S: Deref<Target: Lock<READERS, Value = T>>,
+    {
+        let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
+        let grant = Grant::try_take(lock, count).map_err(|_| TryLockError(()))?;
+        Ok(Self { grant, value, not_unwind_safe: PhantomData })
+    }
+
+    #[inline]
+    pub(super) async fn take<const READERS: bool>(lock: S) -> Self
+    where
+        S: Deref<Target: Lock<READERS, Value = T>>,
+    {
+        let count = lock.guarded().total();
+        lock.source().take(count).await;
+        let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
+        Self { grant: Grant { from: lock, count }, value, not_unwind_safe: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> &S {
+        &self.grant.from
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> &T {
+        // SAFETY: rules 1 and 3.
+        unsafe { &*self.value }
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        // SAFETY: rules 1 and 3.
+        unsafe { &mut *self.value }
+    }
+
+    pub(super) fn try_map<U: ?Sized>(
+        mut self,
+        part: impl FnOnce(&mut T) -> Option<&mut U>,
+    ) -> Result<Exclusive<S, U>, Self> {
+        let Some(value) = part(self.get_mut()).map(ptr::from_mut) else { return Err(self) };
+        Ok(Exclusive { grant: self.grant, value, not_unwind_safe: PhantomData })
+    }
+
+    /// Keeps one permit and gives back the rest, so that no writer can come in between.
+    pub(super) fn try_downgrade<U: ?Sized>(
+        self,
+        part: impl FnOnce(&T) -> Option<&U>,
+    ) -> Result<Shared<S, U>, Self>
+    where
+        S: Deref<Target: Lock<true>>,
+    {
+        let Some(value) = part(self.get()).map(ptr::from_ref) else { return Err(self) };
+        let mut grant = self.grant;
+        let surplus = std::mem::replace(&mut grant.count, 1) - 1;
+        grant.from.source().give(surplus);
+        Ok(Shared { grant, value })
+    }
+}
+
+impl<S: Source, T: ?Sized> Shared<S, T> {
+    #[inline]
+    pub(super) fn try_take(lock: S) -> Result<Self, TryLockError>
+    where
+        S: Deref<Target: Lock<true, Value = T>>,
+    {
+        let value = lock.guarded().value.get();
+        Ok(Self { grant: Grant::try_take(lock, 1).map_err(|_| TryLockError(()))?, value })
+    }
+
+    #[inline]
+    pub(super) async fn take(lock: S) -> Self
+    where
+        S: Deref<Target: Lock<true, Value = T>>,
+    {
+        lock.source().take(1).await;
+        Self { value: lock.guarded().value.get(), grant: Grant { from: lock, count: 1 } }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> &S {
+        &self.grant.from
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> &T {
+        // SAFETY: rules 2 and 3.
+        unsafe { &*self.value }
+    }
+
+    pub(super) fn try_map<U: ?Sized>(
+        self,
+        part: impl FnOnce(&T) -> Option<&U>,
+    ) -> Result<Shared<S, U>, Self> {
+        let Some(value) = part(self.get()).map(ptr::from_ref) else { return Err(self) };
+        Ok(Shared { grant: self.grant, value })
+    }
+}
+
+impl<'a, L: ?Sized + HasPermits, T: ?Sized> Exclusive<&'a L, T> {
+    /// Forgets the lock's type, which a borrowed guard of a part does not name.
+    pub(super) fn erase(self) -> Exclusive<&'a Permits, T> {
+        Exclusive { grant: erase(self.grant), value: self.value, not_unwind_safe: PhantomData }
+    }
+}
+
+impl<'a, L: ?Sized + HasPermits, T: ?Sized> Shared<&'a L, T> {
+    /// Forgets the lock's type, which a borrowed read guard does not name.
+    #[inline]
+    pub(super) fn erase(self) -> Shared<&'a Permits, T> {
+        Shared { grant: erase(self.grant), value: self.value }
+    }
+}
+
+#[inline]
+fn erase<L: ?Sized + HasPermits>(mut grant: Grant<&L>) -> Grant<&Permits> {
+    Grant { from: grant.from.permits(), count: grant.disarm() }
+}
+
+/// Makes its holder `Send` only if `S`, and `Sync` only if `Y`, is both `Send` and `Sync`.
+pub(super) struct Needs<S: ?Sized, Y: ?Sized>(PhantomData<(Unowned<S>, Unowned<Y>)>);
+
+type Unowned<T> = fn() -> *const T;
+
+impl<S: ?Sized, Y: ?Sized> Default for Needs<S, Y> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+// SAFETY: it holds nothing.
+unsafe impl<S: ?Sized + Send + Sync, Y: ?Sized> Send for Needs<S, Y> {}
+// SAFETY: it holds nothing.
+unsafe impl<S: ?Sized, Y: ?Sized + Send + Sync> Sync for Needs<S, Y> {}
+
+/// The lock could not be had without waiting.
+#[derive(Debug)]
+pub struct TryLockError(());
+
+impl fmt::Display for TryLockError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("operation would block")
+    }
+}
+
+impl Error for TryLockError {}

@@ -1,0 +1,84 @@
+//! A lock for one task at a time.
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use rt_task::loom::const_fn;
+use rt_task::park::block_on;
+
+use super::guarded::{Exclusive, Guarded};
+use super::macros::lock_basics;
+use super::{MutexGuard, OwnedMutexGuard, TryLockError};
+
+/// A lock that a task waits for without blocking its thread, and may hold across an `.await`.
+///
+/// Tasks get it in the order in which they asked. A panic releases it and does not poison it.
+/// Where no guard lives across an `.await`, [`std::sync::Mutex`] does as well.
+///
+/// ```
+/// # futures::executor::block_on(async {
+/// let log = rt_sync::Mutex::new(Vec::new());
+/// let mut guard = log.lock().await;
+/// guard.push("started");
+/// assert!(log.try_lock().is_err());
+/// drop(guard);
+/// assert_eq!(log.into_inner(), ["started"]);
+/// # });
+/// ```
+pub struct Mutex<T: ?Sized>(Guarded<T, false>);
+
+lock_basics!(Mutex, readers: false, peek: try_lock);
+
+impl<T> Mutex<T> {
+    /// Makes an unlocked mutex.
+    pub fn new(t: T) -> Self {
+        Self::const_new(t)
+    }
+
+    const_fn! {
+        /// [`new`](Self::new), for a `static`.
+        pub fn const_new(t: T) -> Self {
+            Self(Guarded::new(t, 1))
+        }
+    }
+}
+
+impl<T: ?Sized> Mutex<T> {
+    /// Waits for the lock.
+    ///
+    /// # Cancel safety
+    /// Cancel-safe: a dropped call loses its place in line, and passes the lock on if its turn had
+    /// come.
+    pub async fn lock(&self) -> MutexGuard<'_, T> {
+        MutexGuard::new(Exclusive::take(self).await)
+    }
+
+    /// Waits for a guard that can move into a spawned task. Cancel-safe, like [`lock`](Self::lock).
+    pub async fn lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
+        OwnedMutexGuard::new(Exclusive::take(self).await)
+    }
+
+    /// Takes the lock if nobody holds it or waits for it.
+    #[inline]
+    pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError> {
+        Exclusive::try_take(self).map(MutexGuard::new)
+    }
+
+    /// [`try_lock`](Self::try_lock), for a guard that can move into a spawned task.
+    #[inline]
+    pub fn try_lock_owned(self: Arc<Self>) -> Result<OwnedMutexGuard<T>, TryLockError> {
+        Exclusive::try_take(self).map(OwnedMutexGuard::new)
+    }
+
+    /// [`lock`](Self::lock), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_lock(&self) -> MutexGuard<'_, T> {
+        block_on(self.lock())
+    }
+
+    /// [`lock_owned`](Self::lock_owned), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
+        block_on(self.lock_owned())
+    }
+}

@@ -1,0 +1,148 @@
+//! A lock for many readers or one writer.
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use rt_task::loom::const_fn;
+use rt_task::park::block_on;
+
+use super::guarded::{Exclusive, Guarded, Shared};
+use super::macros::lock_basics;
+use super::{
+    OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard, TryLockError,
+};
+
+const MAX_READERS: u32 = u32::MAX >> 3;
+
+/// A lock that admits many readers or one writer, and may be held across an `.await`.
+///
+/// Readers and writers stand in one line, so neither can starve the other. It follows that a task
+/// which asks for a second read guard deadlocks if a writer has lined up since it took the first.
+///
+/// ```
+/// # futures::executor::block_on(async {
+/// let limit = rt_sync::RwLock::new(10);
+/// let (a, b) = (limit.read().await, limit.read().await);
+/// assert_eq!(*a + *b, 20);
+/// assert!(limit.try_write().is_err());
+/// drop((a, b));
+/// *limit.write().await = 25;
+/// # });
+/// ```
+pub struct RwLock<T: ?Sized>(Guarded<T, true>);
+
+lock_basics!(RwLock, readers: true, peek: try_read);
+
+impl<T> RwLock<T> {
+    /// Makes an unlocked lock, for up to `u32::MAX >> 3` readers at once.
+    pub fn new(value: T) -> Self {
+        Self::const_new(value)
+    }
+
+    /// Makes an unlocked lock, for up to `max_reads` readers at once.
+    ///
+    /// # Panics
+    /// If `max_reads` is zero or more than `u32::MAX >> 3`.
+    #[track_caller]
+    pub fn with_max_readers(value: T, max_reads: u32) -> Self {
+        Self::const_with_max_readers(value, max_reads)
+    }
+
+    const_fn! {
+        /// [`new`](Self::new), for a `static`.
+        pub fn const_new(value: T) -> Self {
+            Self::const_with_max_readers(value, MAX_READERS)
+        }
+    }
+
+    const_fn! {
+        /// [`with_max_readers`](Self::with_max_readers), for a `static`.
+        #[track_caller]
+        pub fn const_with_max_readers(value: T, max_reads: u32) -> Self {
+            assert!(
+                matches!(max_reads, 1..=MAX_READERS),
+                "the reader limit of an `RwLock` must be from 1 to `u32::MAX >> 3`"
+            );
+            Self(Guarded::new(value, max_reads))
+        }
+    }
+}
+
+impl<T: ?Sized> RwLock<T> {
+    /// Waits for shared access, behind every writer that asked earlier.
+    ///
+    /// # Cancel safety
+    /// Cancel-safe: a dropped call loses its place in line, and passes the lock on if its turn had
+    /// come.
+    pub async fn read(&self) -> RwLockReadGuard<'_, T> {
+        RwLockReadGuard::new(Shared::take(self).await.erase())
+    }
+
+    /// Waits for a read guard that can move into a spawned task. Cancel-safe, like
+    /// [`read`](Self::read).
+    pub async fn read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
+        OwnedRwLockReadGuard::new(Shared::take(self).await)
+    }
+
+    /// Takes shared access if no writer holds the lock or waits for it.
+    #[inline]
+    pub fn try_read(&self) -> Result<RwLockReadGuard<'_, T>, TryLockError> {
+        Shared::try_take(self).map(Shared::erase).map(RwLockReadGuard::new)
+    }
+
+    /// [`try_read`](Self::try_read), for a guard that can move into a spawned task.
+    #[inline]
+    pub fn try_read_owned(self: Arc<Self>) -> Result<OwnedRwLockReadGuard<T>, TryLockError> {
+        Shared::try_take(self).map(OwnedRwLockReadGuard::new)
+    }
+
+    /// [`read`](Self::read), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_read(&self) -> RwLockReadGuard<'_, T> {
+        block_on(self.read())
+    }
+
+    /// [`read_owned`](Self::read_owned), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
+        block_on(self.read_owned())
+    }
+
+    /// Waits for exclusive access.
+    ///
+    /// # Cancel safety
+    /// Cancel-safe: a dropped call loses its place in line, and lets in the readers that it held up.
+    pub async fn write(&self) -> RwLockWriteGuard<'_, T> {
+        RwLockWriteGuard::new(Exclusive::take(self).await)
+    }
+
+    /// Waits for a write guard that can move into a spawned task. Cancel-safe, like
+    /// [`write`](Self::write).
+    pub async fn write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
+        OwnedRwLockWriteGuard::new(Exclusive::take(self).await)
+    }
+
+    /// Takes exclusive access if nobody holds the lock or waits for it.
+    #[inline]
+    pub fn try_write(&self) -> Result<RwLockWriteGuard<'_, T>, TryLockError> {
+        Exclusive::try_take(self).map(RwLockWriteGuard::new)
+    }
+
+    /// [`try_write`](Self::try_write), for a guard that can move into a spawned task.
+    #[inline]
+    pub fn try_write_owned(self: Arc<Self>) -> Result<OwnedRwLockWriteGuard<T>, TryLockError> {
+        Exclusive::try_take(self).map(OwnedRwLockWriteGuard::new)
+    }
+
+    /// [`write`](Self::write), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_write(&self) -> RwLockWriteGuard<'_, T> {
+        block_on(self.write())
+    }
+
+    /// [`write_owned`](Self::write_owned), blocking the thread. Panics in async code.
+    #[track_caller]
+    pub fn blocking_write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
+        block_on(self.write_owned())
+    }
+}

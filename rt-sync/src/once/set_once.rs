@@ -1,0 +1,85 @@
+//! A value that tasks can wait for.
+
+use std::error::Error;
+use std::fmt;
+
+use rt_task::loom::const_fn;
+
+use super::cell_basics;
+use super::slot::Slot;
+use crate::wait_list::{Host, Locked, WaitList, Waiter};
+
+/// A value that is set once, and that any number of tasks can wait for.
+///
+/// ```
+/// # futures::executor::block_on(async {
+/// let port = rt_sync::SetOnce::new();
+/// let bind = async { port.set(8080).unwrap() };
+/// assert_eq!(futures::future::join(port.wait(), bind).await.0, &8080);
+/// # });
+/// ```
+pub struct SetOnce<T> {
+    slot: Slot<T>,
+    /// Its lock is also the right to fill the slot.
+    list: WaitList<(), ()>,
+}
+
+cell_basics!(SetOnce);
+
+impl<T> SetOnce<T> {
+    const_fn! {
+        fn from_slot(slot: Slot<T>) -> Self {
+            Self { slot, list: WaitList::new(()) }
+        }
+    }
+
+    /// Sets the value and wakes every waiting task, unless the cell already has a value.
+    pub fn set(&self, value: T) -> Result<(), SetOnceError<T>> {
+        let mut list = self.list.lock();
+        if self.initialized() {
+            return Err(SetOnceError(value));
+        }
+        // SAFETY: the slot is empty, and is filled only under the lock that is held here.
+        unsafe { self.slot.fill(value) };
+        list.serve_all();
+        Ok(())
+    }
+
+    /// Waits until the cell has its value.
+    ///
+    /// # Cancel safety
+    /// Cancel-safe: the value stays in the cell.
+    pub async fn wait(&self) -> &T {
+        loop {
+            if let Some(value) = self.get() {
+                return value;
+            }
+            Waiter::new(self, ()).await;
+        }
+    }
+}
+
+impl<T> Host for SetOnce<T> {
+    type State = ();
+    type Claim = ();
+
+    fn wait_list(&self) -> &WaitList<(), ()> {
+        &self.list
+    }
+
+    fn admit(&self, _: &mut Locked<'_, (), ()>, (): &mut ()) -> bool {
+        self.initialized()
+    }
+}
+
+/// The [`SetOnce`] already had a value. This holds the one that was refused.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SetOnceError<T>(pub T);
+
+impl<T> fmt::Display for SetOnceError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the cell already has a value")
+    }
+}
+
+impl<T: fmt::Debug> Error for SetOnceError<T> {}

@@ -1,0 +1,263 @@
+//! The permit word: a count of permits in front of a waiter list.
+//!
+//! The word is `count << 2 | CLOSED | QUEUED`. While nobody waits, taking and giving back are one
+//! compare-and-swap each. `QUEUED` is set exactly while the list has a waiter, and only under the
+//! list's lock. While it is set the count is zero, because the front waiter collects every permit
+//! that comes back. So nobody can overtake a waiter, and only the lock's holder changes the word.
+//!
+//! No wake-up is lost, since a waiter sets `QUEUED` with the same compare-and-swap that finds too
+//! few permits. A release either comes before it, and is seen, or finds `QUEUED` and takes the lock.
+#![forbid(unsafe_code)]
+
+use std::mem;
+use std::ops::Deref;
+
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use rt_task::loom::const_fn;
+
+use crate::TryAcquireError;
+use crate::wait_list::{Host, Locked, WaitList, Waiter};
+
+const QUEUED: usize = 1;
+const CLOSED: usize = 2;
+const SHIFT: u32 = 2;
+
+/// The largest count.
+pub(crate) const MAX: usize = usize::MAX >> 3;
+
+/// A count of permits, handed out first come, first served.
+pub(crate) struct Permits {
+    word: AtomicUsize,
+    list: WaitList<(), Demand>,
+}
+
+/// What a waiter asks for, and how much of that it still lacks.
+pub(crate) struct Demand {
+    wanted: usize,
+    missing: usize,
+}
+
+impl Permits {
+    const_fn! {
+        #[inline]
+        #[track_caller]
+        pub(crate) fn new(count: usize) -> Self {
+            if count > MAX {
+                too_many();
+            }
+            Self { word: AtomicUsize::new(count << SHIFT), list: WaitList::new(()) }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn available(&self) -> usize {
+        self.word.load(Acquire) >> SHIFT
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.word.load(Acquire) & CLOSED != 0
+    }
+
+    #[inline]
+    pub(crate) fn try_take(&self, count: usize) -> Result<(), TryAcquireError> {
+        let take = |word: usize| {
+            (word & CLOSED == 0 && word >> SHIFT >= count).then(|| word - (count << SHIFT))
+        };
+        match self.word.try_update(AcqRel, Acquire, take) {
+            Ok(_) => Ok(()),
+            Err(word) if word & CLOSED != 0 => Err(TryAcquireError::Closed),
+            Err(_) => Err(TryAcquireError::NoPermits),
+        }
+    }
+
+    /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with
+    /// fewer; [`Demand::granted`] tells how many.
+    #[inline]
+    pub(crate) fn take(&self, count: usize) -> Waiter<&Self> {
+        Waiter::new(self, Demand { wanted: count, missing: count })
+    }
+
+    /// Removes up to `count` permits for good, and tells how many there were.
+    pub(crate) fn discard(&self, count: usize) -> usize {
+        let taken = |word: usize| count.min(word >> SHIFT);
+        taken(self.word.update(AcqRel, Relaxed, |word| word - (taken(word) << SHIFT)))
+    }
+
+    /// Gives `count` permits, which is at most [`MAX`], to the waiters or else to the word.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn give(&self, count: usize) {
+        if !self.try_add(count) {
+            self.give_contended(count);
+        }
+    }
+
+    /// Adds to the word, unless somebody waits.
+    #[inline]
+    #[track_caller]
+    fn try_add(&self, count: usize) -> bool {
+        let add = |word: usize| {
+            (word & QUEUED == 0 && (word >> SHIFT) + count <= MAX).then(|| word + (count << SHIFT))
+        };
+        match self.word.try_update(AcqRel, Relaxed, add) {
+            Ok(_) => true,
+            Err(word) if word & QUEUED != 0 => false,
+            Err(_) => too_many(),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn give_contended(&self, count: usize) {
+        self.distribute(&mut self.list.lock(), count);
+    }
+
+    #[inline]
+    #[track_caller]
+    fn distribute(&self, list: &mut Locked<'_, (), Demand>, mut count: usize) {
+        while let Some(demand) = list.front() {
+            let share = count.min(demand.missing);
+            demand.missing -= share;
+            count -= share;
+            if demand.missing > 0 {
+                return;
+            }
+            list.serve_front();
+        }
+        if self.word.load(Relaxed) & QUEUED != 0 {
+            self.word.store(count << SHIFT, Release);
+        } else {
+            self.try_add(count);
+        }
+    }
+
+    /// Refuses every later request, and ends every wait.
+    #[inline]
+    pub(crate) fn close(&self) {
+        let close = |word| (word & QUEUED == 0).then_some(word | CLOSED);
+        if self.word.try_update(AcqRel, Relaxed, close).is_err() {
+            let mut list = self.list.lock();
+            self.word.update(AcqRel, Relaxed, |word| word & !QUEUED | CLOSED);
+            list.serve_all();
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+pub(crate) const fn too_many() -> ! {
+    panic!("a semaphore cannot hold more than `Semaphore::MAX_PERMITS` permits; give it fewer")
+}
+
+impl Demand {
+    #[inline]
+    pub(crate) fn granted(&self) -> usize {
+        self.wanted - self.missing
+    }
+}
+
+impl Host for Permits {
+    type State = ();
+    type Claim = Demand;
+
+    #[inline]
+    fn wait_list(&self) -> &WaitList<(), Demand> {
+        &self.list
+    }
+
+    #[inline]
+    fn try_serve(&self, demand: &mut Demand) -> bool {
+        let taken = self.try_take(demand.wanted).is_ok();
+        if taken {
+            demand.missing = 0;
+        }
+        taken
+    }
+
+    #[inline]
+    fn admit(&self, list: &mut Locked<'_, (), Demand>, demand: &mut Demand) -> bool {
+        if !list.is_empty() {
+            return false;
+        }
+        let wanted = demand.wanted;
+        let take = |word: usize| match (word >> SHIFT).checked_sub(wanted) {
+            _ if word & CLOSED != 0 => None,
+            Some(left) => Some(left << SHIFT),
+            None => Some(QUEUED),
+        };
+        let Ok(word) = self.word.try_update(AcqRel, Acquire, take) else { return true };
+        demand.missing = wanted.saturating_sub(word >> SHIFT);
+        demand.missing == 0
+    }
+
+    fn abandon(&self, list: &mut Locked<'_, (), Demand>, demand: &mut Demand) {
+        self.distribute(list, demand.granted());
+    }
+}
+
+/// A primitive that is built on a permit word.
+pub(crate) trait HasPermits {
+    fn permits(&self) -> &Permits;
+}
+
+impl HasPermits for Permits {
+    #[inline]
+    fn permits(&self) -> &Permits {
+        self
+    }
+}
+
+/// A reference or an `Arc` that leads to a permit word.
+pub(crate) trait Source {
+    fn source(&self) -> &Permits;
+}
+
+impl<P: Deref<Target: HasPermits>> Source for P {
+    #[inline]
+    fn source(&self) -> &Permits {
+        self.permits()
+    }
+}
+
+/// Permits that have been taken, and go back when this is dropped.
+pub(crate) struct Grant<S: Source> {
+    pub(crate) from: S,
+    pub(crate) count: usize,
+}
+
+impl<S: Source> Grant<S> {
+    #[inline]
+    pub(crate) fn try_take(from: S, count: usize) -> Result<Self, TryAcquireError> {
+        from.source().try_take(count)?;
+        Ok(Self { from, count })
+    }
+
+    /// Waits for `count` permits; gives `None` if the word is closed before the wait ends.
+    #[inline]
+    pub(crate) async fn take(from: S, count: usize) -> Option<Self> {
+        let count = {
+            let mut waiter = std::pin::pin!(from.source().take(count));
+            waiter.as_mut().await;
+            waiter.claim().granted()
+        };
+        let grant = Self { from, count };
+        (!grant.from.source().is_closed()).then_some(grant)
+    }
+
+    /// Ends the duty to give the permits back, and tells how many they were.
+    #[inline]
+    pub(crate) fn disarm(&mut self) -> usize {
+        mem::take(&mut self.count)
+    }
+}
+
+impl<S: Source> Drop for Grant<S> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.count > 0 {
+            self.from.source().give(self.count);
+        }
+    }
+}

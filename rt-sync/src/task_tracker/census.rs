@@ -1,0 +1,110 @@
+//! The count behind a tracker.
+//!
+//! The word is `count << 1 | CLOSED`, and the tracker is *finished* while it equals `CLOSED`. Every
+//! step into that state is made under the list's lock, which counts those steps and serves all
+//! waiters. A wait remembers that count from its creation, so it misses no finish, however brief,
+//! and is never ended by an earlier one.
+#![forbid(unsafe_code)]
+
+use rt_task::budget::Wait;
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use crate::wait_list::{Host, Locked, WaitList, Waiter};
+
+const CLOSED: usize = 1;
+const TASK: usize = 2;
+
+pub(super) struct Census {
+    word: AtomicUsize,
+    /// How often the tracker has finished; and for each waiter, the figure at which it may go.
+    list: WaitList<u64, u64>,
+}
+
+impl Census {
+    pub(super) fn new() -> Self {
+        Self { word: AtomicUsize::new(0), list: WaitList::new(0) }
+    }
+
+    /// The number of tasks, and whether the tracker is closed.
+    #[inline]
+    pub(super) fn read(&self) -> (usize, bool) {
+        let word = self.word.load(Acquire);
+        (word / TASK, word & CLOSED != 0)
+    }
+
+    /// Counts a task in, and tells whether it is the only one.
+    #[inline]
+    pub(super) fn enter(&self) -> bool {
+        let word = self.word.fetch_add(TASK, Relaxed);
+        if word > isize::MAX as usize {
+            // Only leaked tokens get here. As in `Arc`, a count that wrapped would free live memory.
+            std::process::abort();
+        }
+        word < TASK
+    }
+
+    /// Counts a task out, and tells whether it was the last. If not, the census may be gone as
+    /// soon as the count has changed, and is not touched again.
+    #[inline]
+    pub(super) fn leave(&self) -> bool {
+        loop {
+            let leave = |word| (word != TASK | CLOSED).then(|| word - TASK);
+            match self.word.try_update(AcqRel, Relaxed, leave) {
+                Ok(word) => return word == TASK,
+                Err(_) if self.leave_and_finish() => return true,
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Fails if the caller's has stopped being the last task of a closed tracker.
+    #[cold]
+    fn leave_and_finish(&self) -> bool {
+        let mut list = self.list.lock();
+        let last = self.word.compare_exchange(TASK | CLOSED, CLOSED, AcqRel, Relaxed).is_ok();
+        if last {
+            finish(&mut list);
+        }
+        last
+    }
+
+    pub(super) fn close(&self) -> bool {
+        let mut list = self.list.lock();
+        let word = self.word.fetch_or(CLOSED, AcqRel);
+        if word == 0 {
+            finish(&mut list);
+        }
+        word & CLOSED == 0
+    }
+
+    pub(super) fn reopen(&self) -> bool {
+        self.word.fetch_and(!CLOSED, Relaxed) & CLOSED != 0
+    }
+
+    pub(super) fn wait(&self) -> Waiter<&Self> {
+        let finishes = self.list.lock();
+        let goal = *finishes + u64::from(self.word.load(Relaxed) != CLOSED);
+        Waiter::new(self, goal)
+    }
+}
+
+fn finish(finishes: &mut Locked<'_, u64, u64>) {
+    **finishes += 1;
+    finishes.serve_all();
+}
+
+impl Host for Census {
+    type State = u64;
+    type Claim = u64;
+
+    const WAIT: Wait = Wait::Join;
+
+    fn wait_list(&self) -> &WaitList<u64, u64> {
+        &self.list
+    }
+
+    fn admit(&self, finishes: &mut Locked<'_, u64, u64>, goal: &mut u64) -> bool {
+        **finishes >= *goal
+    }
+}
