@@ -34,5 +34,6 @@ pub use join::{AbortHandle, JoinHandle};
 pub use random::random_below;
 pub use roster::{Roster, Waiting};
 pub use task::{MAX_INLINE_FUTURE, Schedule, Task, spawn, spawn_local};
-#[allow(unused_imports)]
-pub use task_local::*;
+#[doc(hidden)]
+pub use task_local::Slot as TaskLocalSlot;
+pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
