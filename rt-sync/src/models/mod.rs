@@ -1,3 +1,4 @@
 //! Loom models of every protocol in this crate.
 
 mod channels;
+mod locks;

@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use rt_sync::{Semaphore, TryAcquireError};
+
+use crate::probe::{Probe, now, panic_of};
+
+#[test]
+fn a_large_request_is_not_overtaken() {
+    static SEMAPHORE: Semaphore = Semaphore::const_new(2);
+    let large = Probe::waiting(SEMAPHORE.acquire_many(3));
+    let mut small = Probe::waiting(SEMAPHORE.acquire());
+    assert_eq!(SEMAPHORE.try_acquire().unwrap_err(), TryAcquireError::NoPermits);
+    assert_eq!(now(SEMAPHORE.acquire_many(0)).unwrap().num_permits(), 0);
+    SEMAPHORE.add_permits(1);
+    small.assert_waits();
+    assert_eq!(large.finish().unwrap().num_permits(), 3);
+    drop(small.finish());
+    assert_eq!(SEMAPHORE.available_permits(), 3);
+}
+
+#[test]
+fn closing_fails_every_request_and_loses_no_permit() {
+    let semaphore = Arc::new(Semaphore::new(1));
+    let held = semaphore.clone().try_acquire_owned().unwrap();
+    let waiting = [1, 2, 1].map(|n| Probe::waiting(semaphore.acquire_many(n)));
+    semaphore.add_permits(2);
+    semaphore.close();
+    for request in waiting {
+        assert_eq!(request.finish().unwrap_err().to_string(), "semaphore closed");
+    }
+    drop(held);
+    assert!(semaphore.is_closed());
+    assert_eq!(semaphore.available_permits(), 3);
+    assert_eq!(semaphore.try_acquire_many(0).unwrap_err(), TryAcquireError::Closed);
+    assert!(now(semaphore.clone().acquire_owned()).is_err());
+    assert!(semaphore.blocking_acquire().is_err());
+}
+
+#[test]
+fn permits_split_merge_and_are_forgotten() {
+    let semaphore = Arc::new(Semaphore::new(10));
+    macro_rules! exercise {
+        ($permit:expr) => {
+            let mut permit = $permit.unwrap();
+            assert!(permit.split(5).is_none());
+            let (one, two) = (permit.split(1).unwrap(), permit.split(2).unwrap());
+            one.forget();
+            permit.merge(two);
+            assert_eq!(permit.num_permits(), 3);
+            let available = permit.semaphore().available_permits();
+            drop(permit);
+            assert_eq!(semaphore.available_permits(), available + 3);
+        };
+    }
+    exercise!(semaphore.try_acquire_many(4));
+    exercise!(semaphore.clone().blocking_acquire_many_owned(4));
+    assert_eq!([3, 9, 1].map(|n| semaphore.forget_permits(n)), [3, 5, 0]);
+    assert_eq!(Arc::strong_count(&semaphore), 1);
+}
+
+#[test]
+fn merging_across_semaphores_panics_and_loses_nothing() {
+    let (a, b) = (Semaphore::new(1), Semaphore::new(1));
+    let message = panic_of(|| a.try_acquire().unwrap().merge(b.try_acquire().unwrap()));
+    assert!(message.contains("different semaphores"));
+    assert_eq!((a.available_permits(), b.available_permits()), (1, 1));
+}
+
+#[test]
+fn too_many_permits_panic_and_change_nothing() {
+    const MAX: usize = Semaphore::MAX_PERMITS;
+    assert_eq!(MAX, usize::MAX >> 3);
+    assert!(panic_of(|| Semaphore::new(MAX + 1)).contains("MAX_PERMITS"));
+    let semaphore = Semaphore::new(MAX - 1);
+    for n in [2, MAX, usize::MAX] {
+        assert!(panic_of(|| semaphore.add_permits(n)).contains("MAX_PERMITS"));
+    }
+    semaphore.add_permits(1);
+    assert_eq!(semaphore.available_permits(), MAX);
+}
