@@ -44,16 +44,18 @@ impl<T> SpinLatch<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> SpinGuard<'_, T> {
-        while self.held.swap(true, Ordering::Acquire) {
-            wait_until_free(&self.held);
+        loop {
+            match self.try_lock() {
+                Some(guard) => return guard,
+                None => wait_until_free(&self.held),
+            }
         }
-        SpinGuard { latch: self, _lends: PhantomData }
     }
 
     #[inline]
-    pub(crate) fn get_mut(&mut self) -> &mut T {
-        // SAFETY: no guard exists while `self` is borrowed mutably.
-        self.value.with_mut(|value| unsafe { &mut *value })
+    pub(crate) fn try_lock(&self) -> Option<SpinGuard<'_, T>> {
+        self.held.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).ok()?;
+        Some(SpinGuard { latch: self, _lends: PhantomData })
     }
 }
 

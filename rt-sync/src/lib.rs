@@ -1,13 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 pub mod broadcast;
+mod formats;
+mod handles;
 pub mod mpsc;
 pub mod oneshot;
 pub mod task_tracker;
 pub mod watch;
 
 mod barrier;
-#[allow(dead_code)]
 mod latch;
 mod lock;
 mod notify;
@@ -15,7 +16,6 @@ mod once;
 mod permits;
 mod semaphore;
 mod token;
-#[allow(dead_code)]
 mod wait_list;
 
 #[cfg(all(test, rt_loom))]

@@ -102,11 +102,6 @@ impl<S, C> WaitList<S, C> {
     pub(crate) fn lock(&self) -> Locked<'_, S, C> {
         Locked { inner: self.0.lock(), wakes: Wakes::default(), list: self }
     }
-
-    #[inline]
-    pub(crate) fn get_mut(&mut self) -> &mut S {
-        &mut self.0.get_mut().state
-    }
 }
 
 /// A locked [`WaitList`], which dereferences to its state. Its drop unlocks the list, and then

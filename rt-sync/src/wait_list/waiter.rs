@@ -134,19 +134,6 @@ impl<H: Deref<Target: Host>> Waiter<H> {
         Poll::Ready(self.accept())
     }
 
-    /// Puts an idle waiter at the back of its host's `list`, without asking [`Host::admit`].
-    #[inline]
-    pub(crate) fn join(
-        self: Pin<&mut Self>,
-        list: &mut Locked<'_, State<H>, Claim<H>>,
-        waker: Option<Waker>,
-    ) {
-        let (phase, node, host) = self.parts();
-        assert!(matches!(phase, Phase::Idle) && ptr::eq(host.wait_list(), list.list));
-        // SAFETY: the waiter is idle and pinned, and the list is its host's.
-        *phase = unsafe { Self::link(node, list, waker) };
-    }
-
     /// Asks the host under the lock, and queues if it says so. Returns true if served at once.
     #[inline(never)]
     fn line_up(self: Pin<&mut Self>, waker: Option<&Waker>) -> bool {

@@ -1,0 +1,48 @@
+//! Why a message could not be sent or received.
+
+use std::error::Error;
+use std::fmt;
+
+/// There is no receiver. Holds the message that was not sent.
+#[derive(Debug)]
+pub struct SendError<T>(pub T);
+
+impl<T> fmt::Display for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        RecvError::Closed.fmt(f)
+    }
+}
+
+impl<T: fmt::Debug> Error for SendError<T> {}
+
+/// Why no message was received.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RecvError {
+    /// Every sender is gone, and every message has been received.
+    Closed,
+    /// This many messages were discarded before the receiver got to them. It goes on from the oldest
+    /// that is left.
+    Lagged(u64),
+}
+
+crate::formats::error_messages!(RecvError {
+    Self::Closed => "channel closed",
+    Self::Lagged(missed) => "channel lagged by {missed}",
+});
+
+/// Why no message could be received at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TryRecvError {
+    /// There is none now, but one may yet arrive.
+    Empty,
+    /// As [`RecvError::Closed`].
+    Closed,
+    /// As [`RecvError::Lagged`].
+    Lagged(u64),
+}
+
+crate::formats::error_messages!(TryRecvError {
+    Self::Empty => "channel empty",
+    Self::Closed => "channel closed",
+    Self::Lagged(missed) => "channel lagged by {missed}",
+});

@@ -1,0 +1,176 @@
+//! The receiving end.
+
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use rt_task::loom::Arc;
+use rt_task::park;
+
+use super::chan::Chan;
+use super::error::{RecvError, TryRecvError};
+use super::log::Block;
+use crate::formats::opaque_debug;
+use crate::wait_list::Waiter;
+
+/// A receiving end of a broadcast [`channel`](super::channel).
+///
+/// Dropping it drops the messages that only it had yet to receive.
+pub struct Receiver<T> {
+    chan: Arc<Chan<T>>,
+    /// The position of the next message.
+    next: u64,
+    /// The block last read, which covers the positions from `next` up to `block_end`.
+    block: Option<Block<T>>,
+    block_end: u64,
+}
+
+impl<T> UnwindSafe for Receiver<T> {}
+impl<T> RefUnwindSafe for Receiver<T> {}
+opaque_debug!(Receiver<T>);
+
+impl<T> Receiver<T> {
+    pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
+        let next = {
+            let mut locked = chan.lock();
+            locked.receivers += 1;
+            chan.window().end
+        };
+        Self { chan, next, block: None, block_end: 0 }
+    }
+
+    /// The number of messages that this has yet to receive, counting those that it has missed. If
+    /// that is above the capacity, the next receive reports a lag.
+    pub fn len(&self) -> usize {
+        usize::try_from(self.chan.window().end - self.next).unwrap_or(usize::MAX)
+    }
+
+    /// Whether this has received every message.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether both receive from the same channel.
+    pub fn same_channel(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.chan, &other.chan)
+    }
+
+    /// The number of senders, weak ones aside.
+    pub fn sender_strong_count(&self) -> usize {
+        self.chan.senders.strong()
+    }
+
+    /// The number of weak senders.
+    pub fn sender_weak_count(&self) -> usize {
+        self.chan.senders.weak()
+    }
+
+    /// Whether every sender is gone. There may still be messages to receive.
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.chan.senders.are_gone()
+    }
+
+    #[cold]
+    fn find_block(&mut self) {
+        // Dropped after the lock; a block that the log has let go is freed by its last reader.
+        let _previous = self.block.take();
+        let mut locked = self.chan.lock();
+        let _spare = locked.log.trim(self.chan.window().end);
+        self.block = locked.log.block(self.next).cloned();
+        self.block_end = (self.next + 1).next_multiple_of(Block::<T>::LEN);
+        drop(locked);
+    }
+}
+
+impl<T: Clone> Receiver<T> {
+    /// Makes another receiver, of the messages that are sent from now on.
+    pub fn resubscribe(&self) -> Self {
+        Self::new(Arc::clone(&self.chan))
+    }
+
+    /// Waits for the next message, and clones it.
+    ///
+    /// After [`RecvError::Lagged`] the receiver works as before, from the oldest message left.
+    ///
+    /// # Cancel safety
+    ///
+    /// Cancel-safe: a message counts as received only in the poll that returns it.
+    #[inline]
+    pub async fn recv(&mut self) -> Result<T, RecvError> {
+        Waiter::new(&*self.chan, self.next).await;
+        self.take_next()
+    }
+
+    /// Clones the next message if there is one.
+    #[inline]
+    pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        if self.is_empty() && !self.is_closed() {
+            return Err(TryRecvError::Empty);
+        }
+        self.take_next().map_err(|error| match error {
+            RecvError::Closed => TryRecvError::Closed,
+            RecvError::Lagged(missed) => TryRecvError::Lagged(missed),
+        })
+    }
+
+    /// [`recv`](Self::recv) for a thread that may block.
+    ///
+    /// # Panics
+    ///
+    /// If called from async code that the runtime is running.
+    #[track_caller]
+    pub fn blocking_recv(&mut self) -> Result<T, RecvError> {
+        park::block_on(self.recv())
+    }
+
+    /// The caller has seen either a new message or that the senders are gone.
+    #[inline]
+    fn take_next(&mut self) -> Result<T, RecvError> {
+        loop {
+            let (position, window) = (self.next, self.chan.window());
+            if position == window.end {
+                return Err(RecvError::Closed);
+            } else if position < window.start {
+                self.next = window.start;
+                return Err(RecvError::Lagged(window.start - position));
+            } else if position >= self.block_end {
+                self.find_block();
+            }
+            // Moved on first, so that a message whose `clone` panics is not read twice.
+            self.next += 1;
+            let slot = self.block.as_ref().map(|block| block.slot(position));
+            match slot.and_then(|slot| slot.read(T::clone)) {
+                Some(message) => return Ok(message),
+                // Evicted just now, as the next look at the window will show.
+                None => self.next = position,
+            }
+        }
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        let mut locked = self.chan.lock();
+        locked.receivers -= 1;
+        let was_last = locked.receivers == 0;
+        let window = self.chan.window();
+        let unread = window.start.max(self.next)..window.end;
+        // Later messages do not count this receiver, so the log may let these blocks go.
+        let len = Block::<T>::LEN;
+        let blocks: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
+            .filter(|_| !unread.is_empty())
+            .map(|number| locked.log.block(number * len).cloned())
+            .collect();
+        drop(locked);
+        if was_last {
+            self.chan.on_close.notify_waiters();
+        }
+        for position in unread.clone() {
+            if let Some(block) = &blocks[(position / len - unread.start / len) as usize] {
+                block.slot(position).read(|_| ());
+            }
+        }
+        if blocks.len() > 1 {
+            self.chan.lock().log.trim(unread.end);
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! What the two ends of a channel share, and what senders do to it.
+//!
+//! One latch guards the queue, the count of free slots, the line of waiting senders and the
+//! receiver's waker, so a send is one atomic read-modify-write whatever it finds. The atomics beside
+//! it are written only under the latch: they let others read a fact without taking it.
+
+#![forbid(unsafe_code)]
+
+use std::future::poll_fn;
+use std::panic::RefUnwindSafe;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+use rt_task::budget::{self, Wait};
+use rt_task::loom::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use super::error::TrySendError;
+use super::queue::Queue;
+use super::room::{Room, Unread};
+use crate::Notify;
+use crate::handles::{Channel, Senders, wait_closed};
+use crate::wait_list::{self, Host, WaitList, Waiter};
+
+/// The order keeps what every send writes more than a cache line from what every receive writes.
+#[repr(C)]
+pub(super) struct Chan<T> {
+    /// The length of `State::queue`.
+    pub(super) queued: AtomicUsize,
+    /// Whether `State::receiver` holds a waker.
+    pub(super) parked: AtomicBool,
+    /// A guess that the next sender must wait, and should bring a waker when it takes the latch.
+    crowded: AtomicBool,
+    /// The receiver has been closed or dropped.
+    closed: AtomicBool,
+    line: WaitList<State<T>, Claim>,
+    pub(super) senders: Senders,
+    pub(super) capacity: usize,
+    on_close: Notify,
+    pub(super) unread: Unread,
+}
+
+// No user code runs under the latch, so a panic cannot leave the channel half changed.
+impl<T> RefUnwindSafe for Chan<T> {}
+
+pub(super) struct State<T> {
+    pub(super) queue: Queue<T>,
+    /// Not used by an unbounded channel.
+    pub(super) room: Room,
+    /// Taken by whoever gives the receiver something to return.
+    pub(super) receiver: Option<Waker>,
+    /// Slots held as permits, which may be filled even after a close.
+    permits: usize,
+    pub(super) receiver_dropped: bool,
+}
+
+/// What a waiting sender asks for.
+pub(super) struct Claim {
+    slots: usize,
+    /// Whether it has them. A close serves the line without granting anything.
+    granted: bool,
+}
+
+pub(super) type Locked<'a, T> = wait_list::Locked<'a, State<T>, Claim>;
+
+impl<T> Chan<T> {
+    pub(super) fn new(capacity: usize) -> Self {
+        Self {
+            queued: AtomicUsize::new(0),
+            parked: AtomicBool::new(false),
+            crowded: AtomicBool::new(false),
+            closed: AtomicBool::new(false),
+            line: WaitList::new(State {
+                queue: Queue::new(),
+                room: Room::new(capacity),
+                receiver: None,
+                permits: 0,
+                receiver_dropped: false,
+            }),
+            senders: Senders::new(),
+            capacity,
+            on_close: Notify::new(),
+            unread: Unread::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> Locked<'_, T> {
+        self.line.lock()
+    }
+
+    /// Takes the latch, unless the channel is closed.
+    #[inline]
+    pub(super) fn lock_open(&self) -> Option<Locked<'_, T>> {
+        let locked = self.lock();
+        (!self.is_closed()).then_some(locked)
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Acquire)
+    }
+
+    pub(super) async fn closed(&self) {
+        wait_closed(&self.on_close, || self.is_closed()).await;
+    }
+
+    pub(super) fn close(&self) {
+        let Some(mut locked) = self.lock_open() else { return };
+        self.closed.store(true, Ordering::Release);
+        locked.serve_all();
+        drop(locked);
+        self.on_close.notify_waiters();
+    }
+
+    /// Whether no more messages can be queued.
+    #[inline]
+    pub(super) fn has_ended(&self, locked: &Locked<'_, T>) -> bool {
+        self.senders.are_gone() || (self.is_closed() && locked.permits == 0)
+    }
+
+    /// The number of slots that a new sender could take.
+    pub(super) fn available(&self) -> usize {
+        let mut locked = self.lock();
+        if locked.is_empty() { locked.room.available(usize::MAX, &self.unread) } else { 0 }
+    }
+
+    /// Takes `slots` if they are free and nobody is waiting. The latch stays held, for the caller
+    /// to fill them or make them permits.
+    #[inline]
+    pub(super) fn try_take(&self, slots: usize) -> Result<Locked<'_, T>, TrySendError<()>> {
+        let mut locked = self.lock_open().ok_or(TrySendError::Closed(()))?;
+        if !self.take_in_turn(&mut locked, slots) {
+            return Err(TrySendError::Full(()));
+        }
+        self.forecast(&mut locked);
+        Ok(locked)
+    }
+
+    #[inline]
+    fn take_in_turn(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
+        (locked.is_empty() || slots == 0)
+            && locked.room.available(slots, &self.unread) >= slots
+            && locked.room.take(slots)
+    }
+
+    #[inline]
+    fn forecast(&self, locked: &mut Locked<'_, T>) {
+        let crowded = !locked.is_empty() || locked.room.available(1, &self.unread) == 0;
+        self.crowded.store(crowded, Ordering::Relaxed);
+    }
+
+    /// [`try_take`](Self::try_take) for an async caller, who is spared the making of a waiter when
+    /// there are both room and budget. On `None` it goes on to [`wait_for`](Self::wait_for).
+    #[inline]
+    pub(super) fn take_without_waiting(&self, slots: usize) -> Option<Locked<'_, T>> {
+        if self.crowded.load(Ordering::Relaxed) {
+            return None;
+        }
+        let take = |_: &mut Context<'_>| self.try_take(slots).map_or(Poll::Pending, Poll::Ready);
+        match budget::poll_op(&mut Context::from_waker(Waker::noop()), Wait::Channel, take) {
+            Poll::Ready(locked) => Some(locked),
+            Poll::Pending => None,
+        }
+    }
+
+    /// As [`try_take`](Self::try_take), but waits in line. `None` if the channel closes first.
+    #[inline]
+    pub(super) async fn wait_for(&self, slots: usize) -> Option<Locked<'_, T>> {
+        let granted = {
+            let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false }));
+            poll_fn(|cx| waiter.as_mut().poll_turn(cx, Wait::Channel).map(|claim| claim.granted))
+                .await
+        };
+        let mut locked = self.lock();
+        if self.is_closed() {
+            locked.room.give_back(if granted { slots } else { 0 });
+            return None;
+        }
+        self.forecast(&mut locked);
+        Some(locked)
+    }
+
+    /// Hands the free slots to the senders in line, in order.
+    #[inline]
+    pub(super) fn serve_line(&self, locked: &mut Locked<'_, T>) {
+        while let Some(slots) = locked.front().map(|claim| claim.slots)
+            && locked.room.take(slots)
+            && let Some(claim) = locked.front()
+        {
+            claim.granted = true;
+            locked.serve_front();
+        }
+        self.crowded.store(!locked.is_empty() || locked.room.is_spent(), Ordering::Relaxed);
+    }
+
+    /// Queues a message. In a bounded channel the caller has taken a slot for it.
+    #[inline]
+    pub(super) fn push(&self, mut locked: Locked<'_, T>, message: T) {
+        locked.queue.push(message);
+        self.queued.store(self.queued.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+        self.wake_receiver(locked);
+    }
+
+    #[inline]
+    fn wake_receiver(&self, mut locked: Locked<'_, T>) {
+        if let Some(receiver) = locked.receiver.take() {
+            self.parked.store(false, Ordering::Relaxed);
+            locked.wake_later(receiver);
+        }
+    }
+
+    /// Turns slots that the caller has taken into permits.
+    #[inline]
+    pub(super) fn issue_permits(mut locked: Locked<'_, T>, count: usize) {
+        locked.permits += count;
+    }
+
+    #[inline]
+    pub(super) fn use_permit(&self, message: T) {
+        let mut locked = self.lock();
+        locked.permits -= 1;
+        if locked.receiver_dropped {
+            locked.room.give_back(1);
+            drop(locked);
+            drop(message);
+        } else {
+            self.push(locked, message);
+        }
+    }
+
+    pub(super) fn release_permits(&self, count: usize) {
+        let mut locked = self.lock();
+        locked.permits -= count;
+        locked.room.give_back(count);
+        self.serve_line(&mut locked);
+        if self.has_ended(&locked) {
+            self.wake_receiver(locked);
+        }
+    }
+}
+
+impl<T> Host for Chan<T> {
+    type State = State<T>;
+    type Claim = Claim;
+
+    #[inline]
+    fn wait_list(&self) -> &WaitList<State<T>, Claim> {
+        &self.line
+    }
+
+    #[inline]
+    fn admit(&self, locked: &mut Locked<'_, T>, claim: &mut Claim) -> bool {
+        if self.is_closed() {
+            return true;
+        }
+        claim.granted = self.take_in_turn(locked, claim.slots);
+        if !claim.granted && locked.is_empty() {
+            locked.room.announce_waiter(&self.unread);
+            claim.granted = locked.room.take(claim.slots);
+            self.crowded.store(true, Ordering::Relaxed);
+        }
+        claim.granted
+    }
+
+    fn abandon(&self, locked: &mut Locked<'_, T>, claim: &mut Claim) {
+        if claim.granted {
+            locked.room.give_back(claim.slots);
+        }
+        // Even with nothing to pass on, it may have held up smaller claims behind it.
+        self.serve_line(locked);
+    }
+}
+
+impl<T> Channel for Chan<T> {
+    #[inline]
+    fn senders(&self) -> &Senders {
+        &self.senders
+    }
+
+    fn disconnect(&self) {
+        self.wake_receiver(self.lock());
+    }
+}

@@ -1,0 +1,201 @@
+//! The receiving end, which collects a chunk of messages under the latch and reads it in private.
+
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::task::{Context, Poll, Waker, ready};
+
+use rt_task::budget::{self, Wait};
+use rt_task::loom::Arc;
+use rt_task::loom::atomic::Ordering;
+
+use super::chan::{Chan, Locked};
+use super::error::TryRecvError;
+use super::queue::Chunk;
+
+#[derive(PartialEq)]
+struct WakerId(Option<(usize, usize)>);
+
+impl WakerId {
+    #[inline]
+    fn of(waker: Option<&Waker>) -> Self {
+        Self(waker.map(|waker| (waker.data().addr(), std::ptr::from_ref(waker.vtable()).addr())))
+    }
+}
+
+pub(super) struct Inbox<T, const BOUNDED: bool> {
+    messages: Chunk<T>,
+    pub(super) chan: Arc<Chan<T>>,
+    /// The waker last left in the channel. It is still there while `Chan::parked` is set.
+    parked_as: WakerId,
+}
+
+// SAFETY: no method reaches a message through `&self`.
+unsafe impl<T: Send, const BOUNDED: bool> Sync for Inbox<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> Unpin for Inbox<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> UnwindSafe for Inbox<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> RefUnwindSafe for Inbox<T, BOUNDED> {}
+
+impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
+    pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
+        Self { messages: Chunk::new(), chan, parked_as: WakerId::of(None) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.messages.len() + self.chan.queued.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.chan.is_closed() || self.chan.senders.are_gone()
+    }
+
+    pub(super) fn close(&mut self) {
+        // The next poll may have a new answer without having been woken.
+        self.parked_as = WakerId::of(None);
+        self.chan.close();
+    }
+
+    #[inline]
+    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker())));
+        Poll::Ready(self.messages.pop_front())
+    }
+
+    #[inline]
+    pub(super) fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        if self.claim(1) == 0 {
+            // A message may have come just before the end, so only the latch can tell.
+            if !self.is_closed() || self.collect(1, None).is_pending() {
+                return Err(TryRecvError::Empty);
+            }
+        }
+        self.messages.pop_front().ok_or(TryRecvError::Disconnected)
+    }
+
+    pub(super) fn poll_recv_many(
+        &mut self,
+        cx: &mut Context<'_>,
+        buffer: &mut Vec<T>,
+        limit: usize,
+    ) -> Poll<usize> {
+        if limit == 0 {
+            return budget::poll_op(cx, Wait::Channel, |_| Poll::Ready(0));
+        }
+        let mut claimed =
+            ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(limit, cx.waker())));
+        // Messages that arrive from now on are left for the next call, or a fast sender could
+        // prolong this one without end.
+        let limit = limit.min(self.len());
+        let mut received = 0;
+        while claimed > 0 {
+            buffer.extend(self.messages.drain(..claimed));
+            received += claimed;
+            claimed = if received < limit { self.claim(limit - received) } else { 0 };
+        }
+        Poll::Ready(received)
+    }
+
+    /// Frees the slots of up to `limit` messages, and says how many. They are at the front of
+    /// `messages`, and the caller must remove them.
+    #[inline]
+    fn claim(&mut self, limit: usize) -> usize {
+        if !self.messages.is_empty() {
+            self.claim_collected(limit)
+        } else if self.chan.queued.load(Ordering::Relaxed) > 0
+            && let Poll::Ready(count) = self.collect(limit, None)
+        {
+            count
+        } else {
+            0
+        }
+    }
+
+    /// As [`claim`](Self::claim), but waits for a message. Zero means that none can come.
+    #[inline]
+    fn poll_claim(&mut self, limit: usize, waker: &Waker) -> Poll<usize> {
+        if self.messages.is_empty() {
+            self.poll_collect(limit, waker)
+        } else {
+            Poll::Ready(self.claim_collected(limit))
+        }
+    }
+
+    #[inline]
+    fn claim_collected(&mut self, limit: usize) -> usize {
+        let count = limit.min(self.messages.len());
+        if BOUNDED && !self.chan.unread.free(count) {
+            self.free_for_senders(count);
+        }
+        count
+    }
+
+    #[inline(never)]
+    fn free_for_senders(&self, count: usize) {
+        Self::settle(&self.chan, &mut self.chan.lock(), self.messages.len() - count);
+    }
+
+    /// Tells the senders that `unread` messages are left in the inbox.
+    #[inline]
+    fn settle(chan: &Chan<T>, locked: &mut Locked<'_, T>, unread: usize) {
+        locked.room.recount(unread);
+        chan.serve_line(locked);
+        chan.unread.reset(unread, !locked.is_empty());
+    }
+
+    fn poll_collect(&mut self, limit: usize, waker: &Waker) -> Poll<usize> {
+        if self.chan.queued.load(Ordering::Relaxed) > 0 {
+            // Only this end empties the queue, so there will be no need to wait.
+            self.collect(limit, None)
+        } else if self.chan.parked.load(Ordering::Relaxed)
+            && self.parked_as == WakerId::of(Some(waker))
+        {
+            // Whoever clears the flag then wakes that waker, and the poll that follows sees it.
+            Poll::Pending
+        } else {
+            self.collect(limit, Some(waker.clone()))
+        }
+    }
+
+    /// Refills the empty inbox and claims from it. With nothing to claim yet, leaves `waker`.
+    #[inline]
+    fn collect(&mut self, limit: usize, mut waker: Option<Waker>) -> Poll<usize> {
+        let chan = &*self.chan;
+        // The guard, a local, is dropped before the waker, an argument.
+        let mut locked = chan.lock();
+        let queued = chan.queued.load(Ordering::Relaxed);
+        if queued == 0 {
+            if chan.has_ended(&locked) {
+                return Poll::Ready(0);
+            }
+            if waker.is_some() {
+                self.parked_as = WakerId::of(waker.as_ref());
+                std::mem::swap(&mut locked.receiver, &mut waker);
+                chan.parked.store(true, Ordering::Relaxed);
+            }
+            return Poll::Pending;
+        }
+        locked.queue.collect(&mut self.messages);
+        let collected = self.messages.len();
+        chan.queued.store(queued - collected, Ordering::Relaxed);
+        let count = limit.min(collected);
+        if BOUNDED {
+            locked.room.lend(collected);
+            Self::settle(chan, &mut locked, collected - count);
+        }
+        Poll::Ready(count)
+    }
+}
+
+impl<T, const BOUNDED: bool> Drop for Inbox<T, BOUNDED> {
+    fn drop(&mut self) {
+        self.chan.close();
+        let mut locked = self.chan.lock();
+        locked.receiver_dropped = true;
+        let rest = (std::mem::take(&mut self.messages), locked.queue.take_all());
+        let waker = locked.receiver.take();
+        if BOUNDED {
+            locked.room.lend(self.chan.queued.load(Ordering::Relaxed));
+            Self::settle(&self.chan, &mut locked, 0);
+        }
+        drop(locked);
+        drop((waker, rest));
+    }
+}

@@ -1,0 +1,142 @@
+use std::collections::VecDeque;
+use std::panic::catch_unwind;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use rt_sync::broadcast::error::{RecvError, TryRecvError};
+use rt_sync::broadcast::{Receiver, Sender, channel};
+
+use crate::probe::{Census, Probe, now};
+
+#[test]
+fn a_broadcast_matches_a_queue_for_each_receiver() {
+    struct Follower {
+        rx: Receiver<(u32, Arc<()>)>,
+        queue: VecDeque<u32>,
+        missed: u64,
+    }
+    for seed in 0..200 {
+        println!("seed {seed}");
+        let (mut rng, census) = (Rng::with_seed(seed), Census::default());
+        let capacity: usize = rng.choice([1, 2, 3, 31, 32, 33, 200]).unwrap();
+        let (tx, mut followers, mut sent) = (Sender::new(capacity), Vec::<Follower>::new(), 0);
+        for _ in 0..200 {
+            let (chosen, count) = (rng.usize(..followers.len().max(1)), 1 << rng.u32(..7));
+            match rng.u32(..16) {
+                0 | 1 => {
+                    let rx =
+                        followers.first().map_or_else(|| tx.subscribe(), |f| f.rx.resubscribe());
+                    followers.push(Follower { rx, queue: VecDeque::new(), missed: 0 });
+                }
+                2 | 3 if !followers.is_empty() => drop(followers.swap_remove(chosen)),
+                4..8 => (0..count).for_each(|_| {
+                    sent += 1;
+                    assert_eq!(tx.send((sent, census.message())).unwrap_or(0), followers.len());
+                    for follower in &mut followers {
+                        follower.queue.push_back(sent);
+                        if follower.queue.len() > capacity.next_power_of_two() {
+                            follower.queue.pop_front();
+                            follower.missed += 1;
+                        }
+                    }
+                }),
+                _ if let Some(follower) = followers.get_mut(chosen) => (0..count).for_each(|_| {
+                    let expected = match std::mem::take(&mut follower.missed) {
+                        0 => follower.queue.pop_front().ok_or(TryRecvError::Empty),
+                        missed => Err(TryRecvError::Lagged(missed)),
+                    };
+                    assert_eq!(follower.rx.try_recv().map(|(n, _)| n), expected);
+                }),
+                _ => {}
+            }
+            let held = followers.iter().map(|it| it.queue.len()).max().unwrap_or(0);
+            assert_eq!((census.alive(), tx.len(), tx.is_empty()), (held, held, held == 0));
+            assert_eq!(tx.receiver_count(), followers.len());
+            assert!(followers.iter().all(|it| it.rx.len() == it.queue.len() + it.missed as usize));
+        }
+    }
+}
+
+#[test]
+fn a_dropped_receive_loses_no_message_and_no_other_wake() {
+    let (tx, mut a) = channel(1);
+    let (mut b, mut c) = (tx.subscribe(), tx.subscribe());
+    let [early, late, kept] = [&mut a, &mut b, &mut c].map(|rx| Probe::waiting(rx.recv()));
+    let flag = early.flag.clone();
+    drop(early);
+    assert_eq!(Arc::strong_count(&flag), 1);
+    tx.send(1).unwrap();
+    drop(late);
+    assert_eq!([kept.finish(), now(a.recv()), now(b.recv())], [Ok(1), Ok(1), Ok(1)]);
+}
+
+#[test]
+fn receivers_drain_before_they_see_the_end() {
+    let (tx, mut behind) = channel(1);
+    (1..=2).for_each(|n| drop(tx.send(n)));
+    let (mut current, weak) = (tx.subscribe(), tx.downgrade());
+    assert!(weak.upgrade().unwrap().same_channel(&tx) && current.same_channel(&behind));
+    let waiting = Probe::waiting(current.recv());
+    drop(tx);
+    assert_eq!(waiting.finish(), Err(RecvError::Closed));
+    assert!(behind.is_closed() && weak.upgrade().is_none());
+    assert_eq!((behind.sender_strong_count(), behind.sender_weak_count()), (0, 1));
+    assert_eq!(now(behind.recv()).unwrap_err().to_string(), "channel lagged by 1");
+    assert_eq!((behind.blocking_recv(), behind.try_recv()), (Ok(2), Err(TryRecvError::Closed)));
+}
+
+#[test]
+fn closed_follows_the_receivers() {
+    let tx = Sender::<()>::new(1);
+    now(tx.closed());
+    let rx = tx.subscribe();
+    let (mut closed, dropped) = (Probe::waiting(tx.closed()), Probe::waiting(tx.closed()));
+    drop((rx, dropped));
+    let rx = tx.subscribe();
+    assert!(closed.poll().is_pending());
+    drop(rx);
+    closed.finish();
+}
+
+#[test]
+fn a_message_whose_clone_panics_is_passed_over() {
+    #[derive(Debug, PartialEq)]
+    struct Fragile(u32);
+    impl Clone for Fragile {
+        fn clone(&self) -> Self {
+            assert!(self.0 != 0);
+            Self(self.0)
+        }
+    }
+    let (tx, first) = channel(4);
+    let last = tx.subscribe();
+    (0..2).for_each(|n| drop(tx.send(Fragile(n))));
+    for mut rx in [first, last] {
+        assert!(catch_unwind(std::panic::AssertUnwindSafe(|| rx.try_recv())).is_err());
+        assert_eq!(rx.try_recv(), Ok(Fragile(1)));
+    }
+    assert!(tx.is_empty());
+}
+
+#[test]
+fn a_message_may_use_its_channel_when_cloned_or_dropped() {
+    #[derive(Debug)]
+    struct Visitor(Sender<Visitor>);
+    impl Clone for Visitor {
+        fn clone(&self) -> Self {
+            assert!(self.0.receiver_count() <= 2);
+            Self(self.0.clone())
+        }
+    }
+    impl Drop for Visitor {
+        fn drop(&mut self) {
+            assert!(self.0.len() <= 2);
+        }
+    }
+    let (tx, mut rx) = channel(2);
+    let other = tx.subscribe();
+    (0..100).for_each(|_| drop(tx.send(Visitor(tx.clone()))));
+    assert!(rx.try_recv().is_err() && rx.try_recv().is_ok());
+    drop((rx, other));
+    assert_eq!(tx.strong_count(), 1);
+}
