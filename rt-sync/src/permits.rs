@@ -11,7 +11,10 @@
 
 use std::mem;
 use std::ops::Deref;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
+use rt_task::budget;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
@@ -70,6 +73,14 @@ impl Permits {
             Err(word) if word & CLOSED != 0 => Err(TryAcquireError::Closed),
             Err(_) => Err(TryAcquireError::NoPermits),
         }
+    }
+
+    /// [`take`](Self::take), if that needs neither a wait nor a yield. Trying this first spares
+    /// the common case the making of a waiter.
+    #[inline(always)]
+    pub(crate) fn take_now(&self, count: usize) -> bool {
+        let take = |_: &mut Context<'_>| self.try_take(count).map_or(Poll::Pending, Poll::Ready);
+        budget::poll_op(&mut Context::from_waker(Waker::noop()), Self::WAIT, take).is_ready()
     }
 
     /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with
@@ -237,8 +248,11 @@ impl<S: Source> Grant<S> {
     /// Waits for `count` permits; gives `None` if the word is closed before the wait ends.
     #[inline]
     pub(crate) async fn take(from: S, count: usize) -> Option<Self> {
+        if from.source().take_now(count) {
+            return Some(Self { from, count });
+        }
         let count = {
-            let mut waiter = std::pin::pin!(from.source().take(count));
+            let mut waiter = pin!(from.source().take(count));
             waiter.as_mut().await;
             waiter.claim().granted()
         };

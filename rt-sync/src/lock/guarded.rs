@@ -106,7 +106,9 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
         S: Deref<Target: Lock<READERS, Value = T>>,
     {
         let count = lock.guarded().total();
-        lock.source().take(count).await;
+        if !lock.source().take_now(count) {
+            lock.source().take(count).await;
+        }
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
         Self { grant: Grant { from: lock, count }, value, not_unwind_safe: PhantomData }
     }
@@ -167,7 +169,9 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
     where
         S: Deref<Target: Lock<true, Value = T>>,
     {
-        lock.source().take(1).await;
+        if !lock.source().take_now(1) {
+            lock.source().take(1).await;
+        }
         Self { value: lock.guarded().value.get(), grant: Grant { from: lock, count: 1 } }
     }
 

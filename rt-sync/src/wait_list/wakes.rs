@@ -6,6 +6,9 @@ use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 use std::thread;
 
+/// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
+const FIRST_CAPACITY: usize = 32;
+
 /// Wakes its wakers, in order, when it is dropped.
 #[derive(Default)]
 pub(crate) struct Wakes {
@@ -19,8 +22,13 @@ impl Wakes {
     pub(crate) fn push(&mut self, waker: Waker) {
         match self.first {
             None => self.first = Some(waker),
-            Some(_) => self.rest.get_or_insert_default().push(waker),
+            Some(_) => self.push_further(waker),
         }
+    }
+
+    #[inline(never)]
+    fn push_further(&mut self, waker: Waker) {
+        self.rest.get_or_insert_with(|| Vec::with_capacity(FIRST_CAPACITY)).push(waker);
     }
 
     /// Takes over the wakers of `other`.

@@ -84,7 +84,8 @@ check!(
 type Callback = dyn Fn(&str) + Send + Sync;
 
 /// Locks of trait objects and of borrowed values are where the compiler's proof of `Send` is frail.
-fn _a_task_that_uses_every_primitive_can_be_sent<'a>(
+#[expect(dead_code)]
+fn a_task_that_uses_every_primitive_can_be_sent<'a>(
     mutex: Arc<Mutex<Box<Callback>>>,
     lock: Arc<RwLock<Callback>>,
     cells: &'a (OnceCell<&'a str>, SetOnce<&'a str>, Mutex<Cell<&'a str>>),

@@ -1,5 +1,6 @@
 //! Wakers that change, panic, or call back into the primitive.
 
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
@@ -81,7 +82,10 @@ fn the_whole_tree_is_cancelled_before_anyone_wakes() {
 #[test]
 fn a_waiter_that_is_leaked_harms_nobody() {
     let semaphore = Semaphore::new(0);
-    std::mem::forget(Probe::waiting(semaphore.acquire()));
+    // A leak checker passes over what a static points to.
+    static LEAKED: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+    let leaked = Box::into_raw(Box::new(Probe::waiting(semaphore.acquire())));
+    LEAKED.store(leaked.cast(), Ordering::Relaxed);
     let moved = Box::new(semaphore);
     let next = Probe::waiting(moved.acquire());
     moved.add_permits(2);
