@@ -1,14 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 pub mod broadcast;
-mod formats;
-mod handles;
 pub mod mpsc;
 pub mod oneshot;
 pub mod task_tracker;
 pub mod watch;
 
 mod barrier;
+mod formats;
+mod handles;
 mod latch;
 mod lock;
 mod notify;

@@ -41,11 +41,11 @@ enum Phase<L> {
 /// The addresses of a stored waker can be reused only after it was woken and dropped, and by then
 /// its node says `served`.
 #[derive(PartialEq)]
-struct WakerId(usize, usize);
+pub(crate) struct WakerId(usize, usize);
 
 impl WakerId {
     #[inline]
-    fn of(waker: Option<&Waker>) -> Self {
+    pub(crate) fn of(waker: Option<&Waker>) -> Self {
         waker.map_or(Self(0, 0), |it| Self(it.data().addr(), ptr::from_ref(it.vtable()).addr()))
     }
 }
