@@ -58,17 +58,34 @@ pub fn poll_op<T>(
     poll
 }
 
-/// The budget, if any is left.
+/// The budget, if any is left; it is negative where there is no limit. With none left, the task is
+/// woken and gets `Pending`.
 #[inline(always)]
-pub(crate) fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
+pub fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
     match remaining() {
         0 => {
-            std::hint::cold_path();
-            cx.waker().wake_by_ref();
+            refuse(cx);
             Poll::Pending
         }
         left => Poll::Ready(left),
     }
+}
+
+/// So many refusals within one poll mean that another executor is blocking inside it, and would
+/// spin for ever on a spent budget.
+const MAX_REFUSALS: u32 = 1 << 14;
+
+#[cold]
+fn refuse(cx: &Context<'_>) {
+    frame::with(|frame| {
+        let (poll, count) = frame.refusals.get();
+        let count = if poll == frame::activity() { count + 1 } else { 1 };
+        frame.refusals.set((frame::activity(), count % MAX_REFUSALS));
+        if count == MAX_REFUSALS {
+            frame.budget.set(BUDGET);
+        }
+    });
+    cx.waker().wake_by_ref();
 }
 
 #[inline(always)]
@@ -76,8 +93,9 @@ pub(crate) fn remaining() -> i32 {
     frame::with(|frame| frame.budget.get())
 }
 
+/// Spends one unit, if there is one.
 #[inline(always)]
-pub(crate) fn spend() {
+pub fn spend() {
     frame::with(|frame| frame.budget.update(|left| left - i32::from(left > 0)));
 }
 
@@ -97,6 +115,14 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
 #[inline]
 pub fn renew<R>(poll: impl FnOnce() -> R) -> R {
     let _restore = Restore(replace(BUDGET));
+    frame::note_activity();
+    poll()
+}
+
+/// Runs `poll` with one unit if none is left, so that a future polled after a busy one is not starved.
+#[inline(always)]
+pub fn with_at_least_one<R>(poll: impl FnOnce() -> R) -> R {
+    let _restore = (remaining() == 0).then(|| Restore(replace(1)));
     poll()
 }
 

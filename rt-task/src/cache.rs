@@ -1,4 +1,4 @@
-//! Memory for task cells, recycled on threads that drive tasks.
+//! Memory for task cells and other short-lived blocks, recycled on threads that drive tasks.
 //!
 //! The cache is open only while its thread is inside a worker's loop or a `block_on`, and is emptied
 //! on the way out, so it needs no thread-exit destructor and holds nothing once a runtime is gone.
@@ -36,53 +36,57 @@ crate::loom::thread_local! {
     };
 }
 
+#[inline]
 const fn layout_of(class: usize) -> Layout {
     match Layout::from_size_align(class * STEP + OVERHEAD, STEP) {
         Ok(layout) => layout,
-        Err(_) => panic!("a task is too large for the address space"),
+        Err(_) => unreachable!(),
     }
 }
 
-/// The layout to allocate for a cell that needs `layout`.
-pub(crate) const fn round_up(layout: Layout) -> Layout {
-    if layout.align() > STEP {
-        return layout;
+/// `layout`, rounded up to a size that is cached if there is one.
+#[inline]
+const fn round_up(layout: Layout) -> (Layout, Option<usize>) {
+    let class = layout.size().saturating_sub(OVERHEAD).div_ceil(STEP);
+    if class < CLASSES && layout.align() <= STEP {
+        (layout_of(class), Some(class))
+    } else {
+        (layout, None)
     }
-    layout_of((layout.size() - OVERHEAD).div_ceil(STEP))
 }
 
+/// A block that fits `layout`, to be given to [`free`] on any thread.
+///
+/// # Panics
+/// If `layout` has size zero.
 #[inline]
-fn class_of(layout: Layout) -> Option<usize> {
-    let class = layout.size() / STEP;
-    (class < CLASSES && layout.align() == STEP).then_some(class)
-}
-
-/// `layout` comes from [`round_up`].
-#[inline]
-pub(crate) fn allocate(layout: Layout) -> NonNull<u8> {
-    class_of(layout)
+pub fn allocate(layout: Layout) -> NonNull<u8> {
+    assert!(layout.size() > 0);
+    let (layout, class) = round_up(layout);
+    class
         .and_then(|class| CACHE.with(|cache| cache.pop(class)))
-        .unwrap_or_else(|| allocate_fresh(layout))
+        .unwrap_or_else(|| allocate_fresh(layout, class.is_some()))
 }
 
-fn allocate_fresh(layout: Layout) -> NonNull<u8> {
-    if class_of(layout).is_some() {
-        // A cache that is full of other sizes would otherwise never take this one.
-        CACHE.with(|cache| {
-            if cache.room.get() < layout.size() {
-                cache.clear();
-            }
-        });
-    }
-    // SAFETY: a cell has a header, so its size is not zero.
+fn allocate_fresh(layout: Layout, cacheable: bool) -> NonNull<u8> {
+    // A cache that is full of other sizes would otherwise never take this one.
+    CACHE.with(|cache| {
+        if cacheable && cache.room.get() < layout.size() {
+            cache.clear();
+        }
+    });
+    // SAFETY: `allocate` has checked that the size is not zero.
     NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| alloc::handle_alloc_error(layout))
 }
 
+/// Gives a block back.
+///
 /// # Safety
 /// `cell` came from [`allocate`] with `layout`, and is not used again.
 #[inline]
-pub(crate) unsafe fn free(cell: NonNull<u8>, layout: Layout) {
-    CACHE.with(|cache| match class_of(layout) {
+pub unsafe fn free(cell: NonNull<u8>, layout: Layout) {
+    let (layout, class) = round_up(layout);
+    CACHE.with(|cache| match class {
         Some(class) if cache.room.get() >= layout.size() => {
             cache.room.update(|room| room - layout.size());
             cache.held.update(|held| held + layout.size());

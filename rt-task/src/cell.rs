@@ -4,7 +4,7 @@
 //!    [`Task`], a waker or a handle therefore keeps it alive, as does finding it in a roster, under
 //!    the roster's lock.
 //! 2. At most one `Task` exists for a cell. Until `COMPLETE`, only its holder touches `stage`,
-//!    `outcome`, `scheduler` and `roster`.
+//!    `outcome`, `anonymous`, `scheduler` and `roster`.
 //! 3. The holder drops the future and the scheduler, stores the outcome, and leaves the roster,
 //!    all before it sets `COMPLETE`.
 //! 4. After `COMPLETE` the `JoinHandle` alone touches `stage` and `outcome`. If the handle went
@@ -46,6 +46,8 @@ pub(crate) struct Header {
     vtable: &'static Vtable,
     pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
     outcome: UnsafeCell<Outcome>,
+    /// Set before the first poll on a task that stands in for something else, and so lends no id.
+    pub(crate) anonymous: std::cell::Cell<bool>,
     /// The roster's clock when the task first waited. It belongs to the roster's lock.
     pub(crate) since: UnsafeCell<u32>,
     pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
@@ -85,8 +87,9 @@ struct Vtable {
     layout: Layout,
 }
 
-/// Runs user code whose panic has nobody to go to.
-pub(crate) fn contain(run: impl FnOnce()) {
+/// Runs user code, such as a waker or a destructor, whose panic has nobody to go to.
+#[inline]
+pub fn contain(run: impl FnOnce()) {
     // A payload whose own destructor panics is leaked: it could do that without end.
     if let Err(panic) = catch_unwind(AssertUnwindSafe(run))
         && let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(panic)))
@@ -102,7 +105,7 @@ impl<F: Future, S: Schedule> Cell<F, S> {
         schedule: Self::schedule,
         drop_output: if mem::needs_drop::<F::Output>() { Some(Self::drop_output) } else { None },
         stage_offset: offset_of!(Self, stage),
-        layout: cache::round_up(Layout::new::<Self>()),
+        layout: Layout::new::<Self>(),
     };
 
     /// # Safety
@@ -183,12 +186,13 @@ impl Raw {
     pub(crate) fn allocate<F: Future, S: Schedule>(future: F, scheduler: S) -> Self {
         let vtable = &Cell::<F, S>::VTABLE;
         let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
-        frame::note_spawn();
+        frame::note_activity();
         let header = Header {
             state: State::new(),
             vtable,
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
+            anonymous: false.into(),
             since: UnsafeCell::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),

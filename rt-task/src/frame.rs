@@ -23,6 +23,8 @@ pub(crate) struct Frame {
     pub(crate) wait: Cell<Wait>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
+    /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
+    pub(crate) refusals: Cell<(u32, u32)>,
     activity: Cell<u32>,
 }
 
@@ -37,6 +39,7 @@ crate::loom::thread_local! {
             woken: Cell::new(false),
             wait: Cell::new(Wait::Other),
             budget: Cell::new(UNLIMITED),
+            refusals: Cell::new((0, 0)),
             activity: Cell::new(0),
         }
     };
@@ -97,11 +100,12 @@ pub(crate) fn on_behalf_of(raw: Raw, run: impl FnOnce()) {
 pub(crate) fn task_id() -> Option<Id> {
     let task = with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY);
     // Whoever set the frame's task, further up this stack, has a claim on it.
-    NonNull::new(task).map(|task| Raw(task).header().id)
+    let task = Raw(NonNull::new(task)?);
+    (!task.header().anonymous.get()).then(|| task.header().id)
 }
 
 #[inline]
-pub(crate) fn note_spawn() {
+pub(crate) fn note_activity() {
     with(|frame| frame.activity.set(frame.activity.get().wrapping_add(1)));
 }
 

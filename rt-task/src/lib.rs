@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod budget;
-mod cache;
+pub mod cache;
 mod cell;
 pub mod coop;
 mod error;
@@ -19,12 +19,12 @@ mod state;
 mod sys;
 mod task;
 mod task_local;
-pub mod waiter;
 mod waker;
 
 #[cfg(all(test, rt_loom))]
 mod models;
 
+pub use cell::contain;
 pub use coop::yield_now;
 pub use error::JoinError;
 pub use frame::activity;

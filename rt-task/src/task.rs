@@ -145,6 +145,12 @@ impl Task {
         self.0.header().id
     }
 
+    /// Makes [`try_id`](crate::try_id) give `None` inside this task, as it does in `block_on`.
+    pub fn anonymous(self) -> Self {
+        self.0.header().anonymous.set(true);
+        self
+    }
+
     /// The task as a pointer, for a queue of atomic slots.
     #[inline]
     pub fn into_raw(self) -> NonNull<()> {

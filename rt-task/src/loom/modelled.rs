@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 pub use loom::cell::UnsafeCell;
 pub use loom::hint::spin_loop;
-pub use loom::sync::Arc;
+pub use loom::sync::{Arc, RwLock, RwLockReadGuard};
 #[doc(hidden)]
 pub use loom::thread_local as __loom_thread_local;
 pub use loom::{alloc, thread};

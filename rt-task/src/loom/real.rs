@@ -1,7 +1,7 @@
 //! The primitives of an ordinary build.
 
 pub use std::hint::spin_loop;
-pub use std::sync::{Arc, atomic};
+pub use std::sync::{Arc, RwLock, RwLockReadGuard, atomic};
 pub use std::{alloc, thread};
 
 pub use crossbeam_queue::SegQueue as Queue;

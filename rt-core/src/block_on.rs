@@ -1,0 +1,117 @@
+//! Running a future on the calling thread.
+
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use rt_task::budget;
+use rt_task::park::{Driving, Parker};
+
+use crate::scheduler::Scheduler;
+use crate::worker::{Main, Worker};
+use crate::{Handle, context};
+
+/// Whether the caller runs a `current_thread` runtime's tasks while it waits.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Drive,
+    Wait,
+}
+
+#[track_caller]
+pub(crate) fn block_on<F: Future>(
+    handle: &Handle,
+    role: Role,
+    mut future: Pin<&mut F>,
+) -> F::Output {
+    let mut outcome = None;
+    let poll = |cx: &mut Context<'_>| {
+        // On `current_thread` this is called inside a task, which would keep a panic for itself.
+        outcome = Some(match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(cx))) {
+            Ok(Poll::Pending) => return Poll::Pending,
+            Ok(Poll::Ready(output)) => Ok(output),
+            Err(panic) => Err(panic),
+        });
+        Poll::Ready(())
+    };
+    complete(handle, role, &RefCell::new(poll));
+    outcome.expect("the future has completed").unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+#[track_caller]
+fn complete<'a>(handle: &'a Handle, role: Role, main: &'a Main<'a>) {
+    let Some(_driving) = Driving::begin() else {
+        panic!(
+            "cannot call `block_on` inside a task or another `block_on`: `.await` the future, or \
+             move the call into `spawn_blocking` or `block_in_place`"
+        )
+    };
+    let _context = handle.enter();
+    let scheduler = &*handle.scheduler;
+    let may_drive = role == Role::Drive && scheduler.is_current_thread();
+    if may_drive && drive(scheduler, main) {
+        return;
+    }
+
+    // Another thread has the worker, or this one is never to have it.
+    let parker = Parker::new();
+    let mut cx = Context::from_waker(parker.waker());
+    loop {
+        if may_drive {
+            volunteer(scheduler, parker.waker());
+            if drive(scheduler, main) {
+                break;
+            }
+        }
+        if budget::renew(|| main.borrow_mut()(&mut cx)).is_ready() {
+            break;
+        }
+        parker.park(None);
+    }
+    if may_drive {
+        scheduler.understudies.lock().retain(|waker| !waker.will_wake(parker.waker()));
+    }
+}
+
+/// Asks to be woken when the worker is next released.
+fn volunteer(scheduler: &Scheduler, waker: &Waker) {
+    let mut understudies = scheduler.understudies.lock();
+    if !understudies.iter().any(|known| known.will_wake(waker)) {
+        understudies.push(waker.clone());
+    }
+}
+
+/// Runs the runtime's tasks until `main` completes. Returns false if the worker is taken, or if
+/// the runtime closes first.
+///
+/// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
+#[track_caller]
+fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
+    let done = Cell::new(false);
+    let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
+    let Some(pass) = scheduler.runners.enter() else { return false };
+    if let Some(worker) = Worker::claim(scheduler, 0, Some(&main)) {
+        let stand_in = worker.new_task(poll_fn(poll_main)).anonymous();
+        context::as_worker(&worker, || {
+            worker.poll(stand_in);
+            worker.run(&done);
+        });
+        drop(worker);
+        let understudies = std::mem::take(&mut *scheduler.understudies.lock());
+        understudies.into_iter().for_each(Waker::wake);
+    }
+    drop(pass);
+    scheduler.stir_finisher();
+    done.get()
+}
+
+fn poll_main(cx: &mut Context<'_>) -> Poll<()> {
+    context::with_worker(|worker| {
+        // The worker is kept until the stand-in has finished, or until no task is polled again.
+        worker.and_then(|worker| worker.main).expect("a stand-in has its worker").borrow_mut()(cx)
+    })
+}

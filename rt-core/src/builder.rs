@@ -1,0 +1,342 @@
+//! Configuring and starting a runtime.
+
+#![forbid(unsafe_code)]
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use std::{env, fmt, io};
+
+use rt_blocking::Pool;
+
+use crate::handle::WeakHandle;
+use crate::reactor::EventLimits;
+use crate::scheduler::config::{Config, Hook, run_hook};
+use crate::scheduler::{self, Scheduler};
+use crate::{Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context, worker};
+
+const WORKERS_VARIABLE: &str = "RT_WORKER_THREADS";
+
+/// Builds a [`Runtime`].
+///
+/// Timers and sockets need no enabling: they open on first use, so a library cannot fail because its
+/// application forgot a flag.
+pub struct Builder {
+    config: Config,
+    workers: Option<usize>,
+    max_blocking_threads: usize,
+    keep_alive: Duration,
+    thread_name: Arc<dyn Fn() -> String + Send + Sync>,
+    stack_size: Option<usize>,
+    on_start: Option<Hook>,
+    on_stop: Option<Hook>,
+}
+
+#[track_caller]
+fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
+    assert!(value != N::default(), "`{setting}` cannot be 0: pass 1 or more, or leave it unset");
+    value
+}
+
+impl Builder {
+    /// A runtime whose tasks run on the thread that is in its `block_on`.
+    pub fn new_current_thread() -> Self {
+        Self::new(RuntimeFlavor::CurrentThread)
+    }
+
+    /// A runtime whose tasks run on worker threads.
+    pub fn new_multi_thread() -> Self {
+        Self::new(RuntimeFlavor::MultiThread)
+    }
+
+    fn new(flavor: RuntimeFlavor) -> Self {
+        Self {
+            config: Config {
+                flavor,
+                workers: 1,
+                name: None,
+                global_queue_interval: None,
+                event_interval: None,
+                io_events: EventLimits { idle: 1024, busy: None },
+                open_io: false,
+                start_paused: false,
+                on_park: None,
+                on_unpark: None,
+                local_to: None,
+            },
+            workers: None,
+            max_blocking_threads: 512,
+            keep_alive: Duration::from_secs(10),
+            thread_name: Arc::new(|| "rt-worker".to_owned()),
+            stack_size: None,
+            on_start: None,
+            on_stop: None,
+        }
+    }
+
+    /// The number of workers of a `multi_thread` runtime.
+    ///
+    /// The default is `RT_WORKER_THREADS` if that is set, and otherwise the number of CPUs that the
+    /// process may use, given its affinity and cgroup quota.
+    ///
+    /// # Panics
+    /// If `val` is 0.
+    #[track_caller]
+    pub fn worker_threads(&mut self, val: usize) -> &mut Self {
+        self.workers = Some(positive("worker_threads", val));
+        self
+    }
+
+    /// The most threads that the blocking pool starts, 512 by default. Further jobs queue.
+    ///
+    /// # Panics
+    /// If `val` is 0.
+    #[track_caller]
+    pub fn max_blocking_threads(&mut self, val: usize) -> &mut Self {
+        self.max_blocking_threads = positive("max_blocking_threads", val);
+        self
+    }
+
+    /// How long an idle thread of the blocking pool lives, 10 seconds by default.
+    pub fn thread_keep_alive(&mut self, duration: Duration) -> &mut Self {
+        self.keep_alive = duration;
+        self
+    }
+
+    /// Names the runtime, for [`Handle::name`].
+    ///
+    /// # Panics
+    /// If the name is empty.
+    #[track_caller]
+    pub fn name(&mut self, val: impl Into<String>) -> &mut Self {
+        let name = val.into();
+        assert!(!name.trim().is_empty(), "a runtime's name cannot be empty: leave it unset");
+        self.config.name = Some(name);
+        self
+    }
+
+    /// The name of every thread that the runtime starts, `rt-worker` by default.
+    pub fn thread_name(&mut self, val: impl Into<String>) -> &mut Self {
+        let name = val.into();
+        self.thread_name_fn(move || name.clone())
+    }
+
+    /// Names each thread that the runtime starts by calling `f`.
+    pub fn thread_name_fn<F>(&mut self, f: F) -> &mut Self
+    where
+        F: Fn() -> String + Send + Sync + 'static,
+    {
+        self.thread_name = Arc::new(f);
+        self
+    }
+
+    /// The stack size, in bytes, of the runtime's threads. The default is that of [`std::thread`].
+    pub fn thread_stack_size(&mut self, val: usize) -> &mut Self {
+        self.stack_size = Some(val);
+        self
+    }
+
+    /// Calls `f` on each worker or blocking thread, inside the runtime, before it does any work.
+    pub fn on_thread_start<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.on_start = Some(Arc::new(f));
+        self
+    }
+
+    /// Calls `f` on each worker or blocking thread, inside the runtime, before it ends.
+    pub fn on_thread_stop<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.on_stop = Some(Arc::new(f));
+        self
+    }
+
+    /// Calls `f` on a worker that is about to sleep. If `f` spawns or wakes a task, it stays awake.
+    pub fn on_thread_park<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.config.on_park = Some(Arc::new(f));
+        self
+    }
+
+    /// Calls `f` on a worker after each sleep that [`on_thread_park`](Self::on_thread_park) announced.
+    pub fn on_thread_unpark<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.config.on_unpark = Some(Arc::new(f));
+        self
+    }
+
+    /// The most polls between a worker's looks at tasks spawned or woken by other threads.
+    ///
+    /// By default it looks after about 16 µs of polls, and after 64 at most, which this can only lower.
+    ///
+    /// # Panics
+    /// If `val` is 0.
+    #[track_caller]
+    pub fn global_queue_interval(&mut self, val: u32) -> &mut Self {
+        self.config.global_queue_interval = Some(positive("global_queue_interval", val));
+        self
+    }
+
+    /// The most polls between a worker's looks at its timers and sockets.
+    ///
+    /// By default it looks at timers as often as at [other threads' tasks](Self::global_queue_interval),
+    /// and at sockets every 50 µs.
+    ///
+    /// # Panics
+    /// If `val` is 0.
+    #[track_caller]
+    pub fn event_interval(&mut self, val: u32) -> &mut Self {
+        self.config.event_interval = Some(positive("event_interval", val));
+        self
+    }
+
+    /// The most socket events that a worker takes from the kernel at once, 1024 by default.
+    ///
+    /// # Panics
+    /// If `capacity` is 0.
+    #[track_caller]
+    pub fn max_io_events_per_tick(&mut self, capacity: usize) -> &mut Self {
+        self.config.io_events.idle = positive("max_io_events_per_tick", capacity);
+        self
+    }
+
+    /// Like [`max_io_events_per_tick`](Self::max_io_events_per_tick), which is its default, for a
+    /// worker that has tasks to run.
+    ///
+    /// # Panics
+    /// If `capacity` is 0.
+    #[track_caller]
+    pub fn max_io_events_per_busy_tick(&mut self, capacity: usize) -> &mut Self {
+        self.config.io_events.busy = Some(positive("max_io_events_per_busy_tick", capacity));
+        self
+    }
+
+    /// Opens at `build` the descriptors that sockets would open on first use.
+    pub fn enable_io(&mut self) -> &mut Self {
+        self.config.open_io = true;
+        self
+    }
+
+    /// Changes nothing: `build` always opens what timers need, as the rescue needs it too.
+    pub fn enable_time(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Calls [`enable_io`](Self::enable_io) and [`enable_time`](Self::enable_time).
+    pub fn enable_all(&mut self) -> &mut Self {
+        self.enable_io().enable_time()
+    }
+
+    /// Starts a `current_thread` runtime with its clock paused, for tests.
+    pub fn start_paused(&mut self, start_paused: bool) -> &mut Self {
+        self.config.start_paused = start_paused;
+        self
+    }
+
+    /// Starts the runtime.
+    ///
+    /// # Errors
+    /// If the OS refuses a thread or a descriptor, or `RT_WORKER_THREADS` is not a positive number.
+    /// Nothing is left behind.
+    ///
+    /// # Panics
+    /// If a `multi_thread` runtime is to start paused.
+    #[track_caller]
+    pub fn build(&mut self) -> io::Result<Runtime> {
+        let mut config = self.config.clone();
+        if config.flavor == RuntimeFlavor::CurrentThread {
+            return self.open(config).map(Runtime::owning);
+        }
+        assert!(
+            !config.start_paused,
+            "only a `current_thread` runtime can pause time: use `Builder::new_current_thread`"
+        );
+        config.workers = self.workers.map_or_else(default_workers, Ok)?;
+        let handle = self.open(config)?;
+        worker::thread::start(&handle, 0).map_err(context_of("start a worker thread"))?;
+        // From here on there is a worker to see a shutdown through.
+        let runtime = Runtime::owning(handle);
+        for index in 1..runtime.handle().scheduler.stations.len() {
+            worker::thread::start(runtime.handle(), index)
+                .map_err(context_of("start a worker thread"))?;
+        }
+        Ok(runtime)
+    }
+
+    /// Starts a [`LocalRuntime`] on this thread.
+    ///
+    /// # Errors
+    /// If the OS refuses a descriptor.
+    ///
+    /// # Panics
+    /// If this is a `multi_thread` builder.
+    #[track_caller]
+    pub fn build_local(&mut self, _options: LocalOptions) -> io::Result<LocalRuntime> {
+        assert!(
+            self.config.flavor == RuntimeFlavor::CurrentThread,
+            "a `LocalRuntime` has one thread: use `Builder::new_current_thread`"
+        );
+        let config = Config { local_to: Some(context::thread_token()), ..self.config.clone() };
+        Ok(LocalRuntime::owning(Runtime::owning(self.open(config)?)))
+    }
+
+    /// Makes the scheduler, and starts no thread.
+    pub(crate) fn open(&self, config: Config) -> io::Result<Handle> {
+        let stations =
+            scheduler::open_stations(&config).map_err(context_of("open a worker's descriptors"))?;
+        let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
+            let owner = Weak::clone(this);
+            let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
+            let blocking = self.pool(this, self.max_blocking_threads).on_idle(went_idle).build();
+            let threads = self.pool(this, usize::MAX).build();
+            Scheduler::new(WeakHandle(Weak::clone(this)), config, stations, blocking, threads)
+        });
+        Ok(Handle { scheduler })
+    }
+
+    fn pool(&self, scheduler: &Weak<Scheduler>, max_threads: usize) -> rt_blocking::Builder {
+        let runtime = WeakHandle(Weak::clone(scheduler));
+        let (name, on_start, on_stop) =
+            (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
+        let pool = Pool::builder()
+            .max_threads(max_threads)
+            .keep_alive(self.keep_alive)
+            .thread_name_fn(move || name())
+            .around_thread(move |work| {
+                let runtime = runtime.upgrade();
+                let _context = runtime.as_ref().map(Handle::enter);
+                run_hook(on_start.as_ref());
+                work();
+                run_hook(on_stop.as_ref());
+            });
+        match self.stack_size {
+            Some(size) => pool.stack_size(size),
+            None => pool,
+        }
+    }
+}
+
+fn context_of(action: &str) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("could not {action}: {error}"))
+}
+
+fn default_workers() -> io::Result<usize> {
+    let setting = env::var_os(WORKERS_VARIABLE).unwrap_or_default();
+    let setting = setting.to_string_lossy();
+    // Files of variables often leave quotes, spaces or a carriage return around a value.
+    match setting.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'') {
+        "" => Ok(std::thread::available_parallelism().map_or(1, NonZeroUsize::get)),
+        count => count.parse().map(NonZeroUsize::get).map_err(|_| {
+            let message = format!(
+                "{WORKERS_VARIABLE} is {setting:?}: set it to a whole number from 1, or unset it"
+            );
+            io::Error::new(io::ErrorKind::InvalidInput, message)
+        }),
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("flavor", &self.config.flavor)
+            .field("worker_threads", &self.workers)
+            .field("max_blocking_threads", &self.max_blocking_threads)
+            .field("thread_stack_size", &self.stack_size)
+            .finish_non_exhaustive()
+    }
+}

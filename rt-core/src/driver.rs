@@ -1,0 +1,110 @@
+//! The seam for crates that build on the runtime, such as its timers and sockets.
+//!
+//! | to have | use |
+//! | --- | --- |
+//! | a value in each runtime, made on first use | [`Service`], [`service`] |
+//! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`] |
+//! | a task wait for a descriptor | [`Readiness`] |
+//! | the current runtime and worker, with no atomic write | [`with_current`] |
+
+#![forbid(unsafe_code)]
+
+use std::time::Instant;
+
+pub use crate::handle::WeakHandle;
+pub use crate::reactor::{Direction, Readiness};
+use crate::scheduler::services::Clockwork;
+use crate::{Handle, context};
+
+/// A value of which each runtime has one. It is dropped with the runtime's last [`Handle`].
+pub trait Service: Send + Sync + Sized + 'static {
+    /// Makes the value. It must not ask for another service, and to keep the runtime it must use
+    /// [`Handle::downgrade`], or neither would ever be freed.
+    fn open(runtime: &Handle) -> Self;
+}
+
+/// The runtime's `S`, opened if this is its first use.
+pub fn service<S: Service>(runtime: &Handle) -> &S {
+    runtime.scheduler.services.open(|| S::open(runtime))
+}
+
+/// A service that keeps deadlines for each worker.
+pub trait Deadlines: Service {
+    /// Wakes whatever of `worker`'s is due at `now`, and returns its next deadline.
+    ///
+    /// The worker calls this after each batch of polls and before it sleeps, so it must be cheap
+    /// when nothing is due. A rescuer may call it at the same time. During shutdown it is called
+    /// for every worker until the last blocking job has ended.
+    fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
+
+    /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
+    fn is_paused(&self) -> bool;
+
+    /// On `current_thread`, no task can run and no blocking job is in flight, or else shutdown
+    /// is waiting for such jobs. Returns true if a
+    /// paused clock jumped to its next deadline.
+    fn skip_ahead(&self) -> bool;
+
+    /// The runtime has ended, and will not call `expire` again.
+    fn close(&self);
+}
+
+impl<D: Deadlines> Clockwork for D {
+    fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
+        Deadlines::expire(self, worker, now)
+    }
+
+    fn is_paused(&self) -> bool {
+        Deadlines::is_paused(self)
+    }
+
+    fn skip_ahead(&self) -> bool {
+        Deadlines::skip_ahead(self)
+    }
+
+    fn close(&self) {
+        Deadlines::close(self);
+    }
+}
+
+/// The runtime's source of deadlines, opened if this is its first use.
+///
+/// # Panics
+/// If the runtime has one of another type.
+#[inline]
+pub fn deadlines<D: Deadlines>(runtime: &Handle) -> &D {
+    runtime.scheduler.services.open_deadlines(|| D::open(runtime))
+}
+
+/// Makes sure that [`Deadlines::expire`] is called for `worker` by `deadline`.
+///
+/// Call it after giving a worker an earlier deadline from a thread that does not hold that worker.
+/// It sets an alarm and wakes no thread.
+pub fn expire_by(runtime: &Handle, worker: usize, deadline: Instant) {
+    runtime.scheduler.stations[worker].poller.ring_by(deadline);
+    runtime.scheduler.stir_finisher();
+}
+
+/// Calls `read` with the current runtime, and the index of its worker that this thread holds.
+/// Returns `None` outside a runtime. `read` must not enter or leave a runtime.
+#[inline]
+pub fn with_current<R>(read: impl FnOnce(&Handle, Option<usize>) -> R) -> Option<R> {
+    context::with_handle(|runtime| read(runtime, runtime.scheduler.current_worker()))
+}
+
+/// How many workers the runtime has. That is 1 on `current_thread`.
+#[inline]
+pub fn workers(runtime: &Handle) -> usize {
+    runtime.scheduler.stations.len()
+}
+
+/// Whether the runtime was built with [`start_paused`](crate::Builder::start_paused).
+#[inline]
+pub fn starts_paused(runtime: &Handle) -> bool {
+    runtime.scheduler.config.start_paused
+}
+
+/// The runtime's blocking pool, for jobs that must run even if they are still queued at shutdown.
+pub fn blocking_pool(runtime: &Handle) -> &rt_blocking::Pool {
+    &runtime.scheduler.blocking
+}

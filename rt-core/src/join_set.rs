@@ -1,0 +1,321 @@
+//! A set of tasks, joined in the order that they finish.
+
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::panic::{RefUnwindSafe, UnwindSafe, resume_unwind};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::{fmt, mem};
+
+use parking_lot::Mutex;
+use rt_task::budget::{self, Wait};
+use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large};
+
+use crate::{Handle, LocalSet};
+
+/// A set that empties keeps this many places for reuse, and frees them all if it has more.
+const KEPT_PLACES: usize = 4096;
+
+/// Owns tasks, and yields their results in the order that they finish.
+///
+/// Dropping the set aborts its tasks; [`shutdown`](Self::shutdown) also waits for them. Results stay
+/// in the set until they are joined.
+pub struct JoinSet<T> {
+    places: Vec<Place<T>>,
+    vacant: Vec<usize>,
+    /// The places of finished tasks, taken from `finished` a batch at a time.
+    joinable: VecDeque<usize>,
+    finished: Arc<Mutex<Finished>>,
+}
+
+struct Place<T> {
+    task: Option<JoinHandle<T>>,
+    /// Reports this place. It is made once, and serves every task that is put here.
+    reporter: Waker,
+}
+
+#[derive(Default)]
+struct Finished {
+    places: VecDeque<usize>,
+    joiner: Option<Waker>,
+}
+
+struct Reporter {
+    place: usize,
+    finished: Arc<Mutex<Finished>>,
+}
+
+impl Wake for Reporter {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        let mut finished = self.finished.lock();
+        finished.places.push_back(self.place);
+        let joiner = finished.joiner.take();
+        drop(finished);
+        if let Some(joiner) = joiner {
+            joiner.wake();
+        }
+    }
+}
+
+impl<T> UnwindSafe for JoinSet<T> {}
+impl<T> RefUnwindSafe for JoinSet<T> {}
+
+impl<T> JoinSet<T> {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self {
+            places: Vec::new(),
+            vacant: Vec::new(),
+            joinable: VecDeque::new(),
+            finished: Arc::default(),
+        }
+    }
+
+    /// How many tasks have not been joined, finished or not.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.places.len() - self.vacant.len()
+    }
+
+    /// Whether every task has been joined.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = &JoinHandle<T>> {
+        self.places.iter().filter_map(|place| place.task.as_ref())
+    }
+}
+
+impl<T: 'static> JoinSet<T> {
+    /// Adds a task on the current runtime.
+    ///
+    /// # Panics
+    /// Outside a runtime.
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(&mut self, task: F) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+        T: Send,
+    {
+        box_if_large!(task: F => self.insert(crate::spawn(task)))
+    }
+
+    /// Adds a task on the given runtime.
+    #[track_caller]
+    pub fn spawn_on<F>(&mut self, task: F, handle: &Handle) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+        T: Send,
+    {
+        box_if_large!(task: F => self.insert(handle.spawn(task)))
+    }
+
+    /// Adds a task on the current `LocalSet` or `LocalRuntime`.
+    ///
+    /// # Panics
+    /// Outside both.
+    #[track_caller]
+    pub fn spawn_local<F>(&mut self, task: F) -> AbortHandle
+    where
+        F: Future<Output = T> + 'static,
+    {
+        box_if_large!(task: F => self.insert(crate::spawn_local(task)))
+    }
+
+    /// Adds a task on the given `LocalSet`.
+    #[track_caller]
+    pub fn spawn_local_on<F>(&mut self, task: F, local_set: &LocalSet) -> AbortHandle
+    where
+        F: Future<Output = T> + 'static,
+    {
+        box_if_large!(task: F => self.insert(local_set.spawn_local(task)))
+    }
+
+    /// Adds a job on the current runtime's blocking pool.
+    ///
+    /// # Panics
+    /// Outside a runtime.
+    #[track_caller]
+    pub fn spawn_blocking<F>(&mut self, f: F) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send,
+    {
+        self.insert(crate::spawn_blocking(f))
+    }
+
+    /// Adds a job on the given runtime's blocking pool.
+    #[track_caller]
+    pub fn spawn_blocking_on<F>(&mut self, f: F, handle: &Handle) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send,
+    {
+        self.insert(handle.spawn_blocking(f))
+    }
+
+    fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            let place = self.places.len();
+            let reporter = Arc::new(Reporter { place, finished: Arc::clone(&self.finished) });
+            self.places.push(Place { task: None, reporter: reporter.into() });
+            place
+        });
+        let place = &mut self.places[index];
+        if task.poll_finished(&place.reporter).is_ready() {
+            place.reporter.wake_by_ref();
+        }
+        place.task.insert(task).abort_handle()
+    }
+
+    /// Waits for the next task to finish, or gives `None` if the set is empty. Cancel-safe.
+    #[inline]
+    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
+        poll_fn(|cx| self.poll_join_next(cx)).await
+    }
+
+    /// Like [`join_next`](Self::join_next), with the task's id. An error carries its own. Cancel-safe.
+    pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+    }
+
+    /// The result of a task that has finished, if one has. It spends no budget.
+    pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
+        self.try_join_next_with_id().map(without_id)
+    }
+
+    /// Like [`try_join_next`](Self::try_join_next), with the task's id.
+    pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        self.take_finished(None)
+    }
+
+    /// The poll behind [`join_next`](Self::join_next). Only the last waker given is woken.
+    #[inline]
+    pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
+        self.poll_join_next_with_id(cx).map(|next| next.map(without_id))
+    }
+
+    /// The poll behind [`join_next_with_id`](Self::join_next_with_id).
+    #[inline]
+    pub fn poll_join_next_with_id(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<(Id, T), JoinError>>> {
+        if self.is_empty() {
+            return Poll::Ready(None);
+        }
+        budget::poll_op(cx, Wait::Join, |cx| match self.take_finished(Some(cx.waker())) {
+            Some(result) => Poll::Ready(Some(result)),
+            None => Poll::Pending,
+        })
+    }
+
+    /// Joins the task that finished first. If none has, `joiner` is woken when one does.
+    fn take_finished(&mut self, joiner: Option<&Waker>) -> Option<Result<(Id, T), JoinError>> {
+        if self.joinable.is_empty() {
+            let mut joiner = joiner.cloned();
+            let mut finished = self.finished.lock();
+            mem::swap(&mut finished.places, &mut self.joinable);
+            if self.joinable.is_empty() && joiner.is_some() {
+                mem::swap(&mut finished.joiner, &mut joiner);
+            }
+        }
+        let index = self.joinable.pop_front()?;
+        let mut task = self.places[index].task.take().expect("each task is reported once");
+        self.vacant.push(index);
+        if self.is_empty() && self.places.len() > KEPT_PLACES {
+            self.detach_all();
+        }
+        let result = task.try_join().expect("a task is reported after it has finished");
+        Some(result.map(|output| (task.id(), output)))
+    }
+
+    /// Aborts every task and waits until all have ended, discarding results and panics.
+    /// Cancel-safe: the tasks not yet joined stay in the set.
+    pub async fn shutdown(&mut self) {
+        self.abort_all();
+        while self.join_next().await.is_some() {}
+    }
+
+    /// Waits for every task, and returns the outputs in the order that they finished.
+    ///
+    /// Not cancel-safe: dropping the future aborts the tasks and loses the outputs so far.
+    ///
+    /// # Panics
+    /// If a task panicked or was cancelled. The rest are then aborted.
+    pub async fn join_all(mut self) -> Vec<T> {
+        let mut outputs = Vec::with_capacity(self.len());
+        while let Some(result) = self.join_next().await {
+            match result.map_err(JoinError::try_into_panic) {
+                Ok(output) => outputs.push(output),
+                Err(Ok(panic)) => resume_unwind(panic),
+                Err(Err(error)) => panic!("{error}: use `join_next` to handle that"),
+            }
+        }
+        outputs
+    }
+
+    /// Aborts every task. They stay in the set until they are joined.
+    pub fn abort_all(&mut self) {
+        self.tasks().for_each(JoinHandle::abort);
+    }
+
+    /// Empties the set, leaving its tasks to run on.
+    pub fn detach_all(&mut self) {
+        let places = mem::take(&mut self.places);
+        // A task may be reporting right now, so the old record cannot serve new tasks.
+        *self = Self::new();
+        drop(places);
+    }
+}
+
+fn without_id<T>(result: Result<(Id, T), JoinError>) -> Result<T, JoinError> {
+    result.map(|(_, output)| output)
+}
+
+impl<T> Drop for JoinSet<T> {
+    fn drop(&mut self) {
+        self.tasks().for_each(JoinHandle::abort);
+    }
+}
+
+impl<T> Default for JoinSet<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for JoinSet<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinSet").field("len", &self.len()).finish()
+    }
+}
+
+/// Spawns each future on the current runtime.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> Extend<F> for JoinSet<T> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = F>>(&mut self, futures: I) {
+        for future in futures {
+            self.spawn(future);
+        }
+    }
+}
+
+/// Spawns each future on the current runtime.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> FromIterator<F> for JoinSet<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = F>>(futures: I) -> Self {
+        let mut set = Self::new();
+        set.extend(futures);
+        set
+    }
+}

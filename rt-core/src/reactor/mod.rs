@@ -1,0 +1,45 @@
+//! What workers sleep in, and how tasks wait for descriptors.
+
+#[cfg(not(rt_loom))]
+mod alarm;
+#[cfg_attr(rt_loom, path = "modelled_poller.rs")]
+mod poller;
+mod readiness;
+mod source;
+#[cfg(not(rt_loom))]
+mod sys;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use self::poller::Poller;
+pub use self::readiness::Readiness;
+pub use self::source::{Direction, is_rt_shutdown_err};
+
+/// How often the watcher wakes while some worker is busy. A stuck worker is found within two
+/// periods, and each round costs a wake-up.
+pub(crate) const WATCH_PERIOD: Duration = Duration::from_millis(1);
+
+/// The most events to take from the kernel at once.
+#[derive(Clone, Copy)]
+pub(crate) struct EventLimits {
+    pub(crate) idle: usize,
+    pub(crate) busy: Option<usize>,
+}
+
+/// How a poller is asked for events.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wait {
+    /// By its worker, which sleeps until there are some.
+    Yes,
+    /// By its worker, which has other things to do.
+    No,
+    /// By a rescuer, which does not wait even for the poller's lock.
+    AsGuest,
+}
+
+/// The scheduler's clock. It stands still under loom, whose runs must repeat exactly.
+#[inline]
+pub(crate) fn now() -> Instant {
+    static FROZEN: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+    if cfg!(rt_loom) { *FROZEN } else { Instant::now() }
+}

@@ -1,0 +1,48 @@
+//! The poller under loom: a wake that is kept until a wait takes it, and an alarm that never rings.
+
+use std::io;
+use std::time::Instant;
+
+use rt_task::loom::{Condvar, Mutex};
+
+use super::source::Sources;
+use super::{EventLimits, Wait};
+
+#[derive(Default)]
+pub(crate) struct Poller {
+    woken: Mutex<bool>,
+    stirred: Condvar,
+    pub(crate) sources: Sources,
+}
+
+impl Poller {
+    pub(crate) fn new(_: EventLimits, _: bool) -> io::Result<Self> {
+        Ok(Self::default())
+    }
+
+    pub(super) fn open_io(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn wake(&self) {
+        *self.woken.lock() = true;
+        self.stirred.notify_one();
+    }
+
+    pub(crate) fn serve(&self, wait: Wait) {
+        let mut woken = self.woken.lock();
+        while wait == Wait::Yes && !std::mem::take(&mut *woken) {
+            self.stirred.wait(&mut woken);
+        }
+    }
+
+    pub(crate) fn forget_deadline(&self) {}
+
+    pub(crate) fn set_alarm(&self, _: Option<Instant>, _: impl FnOnce() -> bool) {}
+
+    pub(crate) fn ring_by(&self, _: Instant) {}
+
+    pub(crate) fn update_watch(&self, _: impl FnOnce() -> bool) {}
+
+    pub(crate) fn close(&self) {}
+}

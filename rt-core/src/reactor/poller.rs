@@ -1,0 +1,136 @@
+//! A worker's `mio::Poll`, with the means to end its wait. No lock here is held across a waker.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Token};
+use parking_lot::{Mutex, RwLock};
+
+use super::alarm::Alarm;
+use super::source::{Sources, wake_all};
+use super::sys::Timer;
+use super::{EventLimits, Wait, now};
+
+/// The token of the waker and of the alarm. It only ends a wait.
+const STIR: Token = Token(usize::MAX);
+
+/// Each part is `None` once the runtime has closed its descriptors.
+pub(crate) struct Poller {
+    selector: Mutex<Option<Selector>>,
+    waker: RwLock<Option<mio::Waker>>,
+    alarm: Mutex<Option<Alarm>>,
+    pub(crate) sources: Sources,
+}
+
+struct Selector {
+    poll: mio::Poll,
+    events: Events,
+    busy_events: Option<Events>,
+}
+
+impl Poller {
+    pub(crate) fn new(limits: EventLimits, open_io: bool) -> io::Result<Self> {
+        let poll = mio::Poll::new()?;
+        let waker = mio::Waker::new(poll.registry(), STIR)?;
+        let alarm = Alarm::new(Timer::new(poll.registry(), STIR)?);
+        let events = Events::with_capacity(limits.idle);
+        let busy_events = limits.busy.map(Events::with_capacity);
+        let poller = Self {
+            selector: Mutex::new(Some(Selector { poll, events, busy_events })),
+            waker: RwLock::new(Some(waker)),
+            alarm: Mutex::new(Some(alarm)),
+            sources: Sources::default(),
+        };
+        if open_io {
+            poller.open_io()?;
+        }
+        Ok(poller)
+    }
+
+    /// Makes descriptors able to register. It must not be called while the worker may be asleep.
+    pub(super) fn open_io(&self) -> io::Result<()> {
+        if !self.sources.is_open()
+            && let Some(selector) = &*self.selector.lock()
+        {
+            self.sources.open(selector.poll.registry().try_clone()?);
+        }
+        Ok(())
+    }
+
+    /// Ends the current wait, or else the next.
+    pub(crate) fn wake(&self) {
+        if let Some(waker) = &*self.waker.read() {
+            waker.wake().expect("could not wake a worker");
+        }
+    }
+
+    /// Waits if asked to, and wakes the tasks whose descriptors are ready.
+    pub(crate) fn serve(&self, wait: Wait) {
+        let timeout = match wait {
+            Wait::Yes => self.alarm.lock().as_ref().and_then(Alarm::timeout),
+            Wait::No | Wait::AsGuest => Some(Duration::ZERO),
+        };
+        let guard = match wait {
+            Wait::AsGuest => self.selector.try_lock(),
+            Wait::Yes | Wait::No => Some(self.selector.lock()),
+        };
+        let Some(mut guard) = guard else { return };
+        let Some(Selector { poll, events, busy_events }) = &mut *guard else { return };
+        let events = busy_events.as_mut().filter(|_| wait != Wait::Yes).unwrap_or(events);
+        match poll.poll(events, timeout) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+            Err(error) => panic!("could not poll for events: {error}"),
+        }
+        // The worker may be about to sleep, counting on that event.
+        if wait == Wait::AsGuest && events.iter().any(|event| event.token() == STIR) {
+            self.wake();
+        }
+        let wakers = self.sources.dispatch(events.iter().filter(|event| event.token() != STIR));
+        drop(guard);
+        wake_all(wakers);
+    }
+
+    /// Changes the alarm from any thread.
+    fn adjust_alarm(&self, change: impl FnOnce(&mut Alarm, Instant)) -> bool {
+        self.alarm.lock().as_mut().is_some_and(|alarm| {
+            let now = now();
+            change(alarm, now);
+            alarm.apply(now)
+        })
+    }
+
+    pub(crate) fn forget_deadline(&self) {
+        self.alarm.lock().iter_mut().for_each(Alarm::forget_deadline);
+    }
+
+    /// For the worker, just before it waits. `watching` is asked under the alarm's lock.
+    pub(crate) fn set_alarm(&self, deadline: Option<Instant>, watching: impl FnOnce() -> bool) {
+        self.adjust_alarm(|alarm, now| {
+            alarm.add_deadline(deadline);
+            alarm.set_watching(watching(), now);
+        });
+    }
+
+    /// Ends the worker's wait by `deadline`.
+    pub(crate) fn ring_by(&self, deadline: Instant) {
+        if self.adjust_alarm(|alarm, _| alarm.add_deadline(Some(deadline))) {
+            self.wake();
+        }
+    }
+
+    /// `watching` is asked under the alarm's lock, so the last of two racing updates is current.
+    pub(crate) fn update_watch(&self, watching: impl FnOnce() -> bool) {
+        if self.adjust_alarm(|alarm, now| alarm.set_watching(watching(), now)) {
+            self.wake();
+        }
+    }
+
+    pub(crate) fn close(&self) {
+        *self.selector.lock() = None;
+        *self.waker.write() = None;
+        *self.alarm.lock() = None;
+    }
+}

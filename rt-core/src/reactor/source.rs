@@ -1,0 +1,150 @@
+//! The descriptors registered with one poller, and what is known of each.
+
+#![forbid(unsafe_code)]
+
+use std::collections::HashMap;
+use std::os::fd::RawFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::{error, fmt, io};
+
+use mio::event::Event;
+use mio::unix::SourceFd;
+use mio::{Interest, Registry, Token};
+use rt_task::loom::Mutex;
+
+/// Which way data is to move.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Direction {
+    /// From the descriptor.
+    Read,
+    /// To the descriptor.
+    Write,
+}
+
+/// One descriptor's readiness.
+#[derive(Default)]
+pub(super) struct Source {
+    pub(super) halves: [Half; 2],
+    /// The runtime has shut down.
+    pub(super) closed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Half {
+    /// Counts events. An operation is worth trying unless one has failed since the last.
+    pub(super) events: u64,
+    pub(super) blocked_at: Option<u64>,
+    pub(super) waker: Option<Waker>,
+}
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    table: parking_lot::Mutex<Table>,
+    any: AtomicBool,
+}
+
+#[derive(Default)]
+struct Table {
+    registry: Option<Registry>,
+    /// Tokens are never reused, so a late event cannot reach another descriptor.
+    by_token: HashMap<Token, Arc<Mutex<Source>>>,
+    next_token: usize,
+    closed: bool,
+}
+
+impl Sources {
+    /// Whether there are any, so that polling is worth a system call.
+    #[inline]
+    pub(crate) fn any(&self) -> bool {
+        self.any.load(Relaxed)
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.table.lock().registry.is_some()
+    }
+
+    pub(super) fn open(&self, registry: Registry) {
+        let mut table = self.table.lock();
+        table.registry = (!table.closed).then_some(registry);
+    }
+
+    pub(super) fn add(&self, fd: RawFd, source: &Arc<Mutex<Source>>) -> io::Result<Token> {
+        let mut table = self.table.lock();
+        let token = Token(table.next_token);
+        let registry = table.registry.as_ref().ok_or_else(shutdown_error)?;
+        registry.register(&mut SourceFd(&fd), token, Interest::READABLE | Interest::WRITABLE)?;
+        table.next_token += 1;
+        table.by_token.insert(token, Arc::clone(source));
+        self.any.store(true, Relaxed);
+        Ok(token)
+    }
+
+    pub(super) fn remove(&self, fd: RawFd, token: Token) {
+        let mut table = self.table.lock();
+        if let Some(registry) = &table.registry {
+            // It fails only if the descriptor is no longer registered.
+            let _ = registry.deregister(&mut SourceFd(&fd));
+        }
+        table.by_token.remove(&token);
+        self.any.store(!table.by_token.is_empty(), Relaxed);
+    }
+
+    /// Records events, and returns the wakers that they are for.
+    pub(super) fn dispatch<'a>(&self, events: impl Iterator<Item = &'a Event>) -> Vec<Waker> {
+        let mut wakers = Vec::new();
+        let table = self.table.lock();
+        for event in events {
+            let Some(source) = table.by_token.get(&event.token()) else { continue };
+            let broken = event.is_error() || event.is_read_closed() || event.is_write_closed();
+            let ready = [event.is_readable() || broken, event.is_writable() || broken];
+            for (half, _) in source.lock().halves.iter_mut().zip(ready).filter(|(_, is)| *is) {
+                half.events += 1;
+                wakers.extend(half.waker.take());
+            }
+        }
+        wakers
+    }
+
+    /// Makes every operation, pending or new, fail.
+    pub(crate) fn close(&self) {
+        let mut wakers = Vec::new();
+        let mut table = self.table.lock();
+        (table.closed, table.registry) = (true, None);
+        for source in table.by_token.values() {
+            let mut source = source.lock();
+            source.closed = true;
+            wakers.extend(source.halves.iter_mut().filter_map(|half| half.waker.take()));
+        }
+        drop(table);
+        wake_all(wakers);
+    }
+}
+
+pub(super) fn wake_all(wakers: Vec<Waker>) {
+    for waker in wakers {
+        rt_task::contain(|| waker.wake());
+    }
+}
+
+#[derive(Debug)]
+struct ShutDown;
+
+impl fmt::Display for ShutDown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the runtime that this descriptor belongs to has shut down")
+    }
+}
+
+impl error::Error for ShutDown {}
+
+pub(super) fn shutdown_error() -> io::Error {
+    io::Error::other(ShutDown)
+}
+
+/// Whether an I/O operation failed because its runtime has shut down.
+pub fn is_rt_shutdown_err(err: &io::Error) -> bool {
+    err.get_ref().is_some_and(|cause| cause.is::<ShutDown>())
+}

@@ -1,0 +1,119 @@
+//! The owner of a runtime.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::pin::pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use rt_task::{JoinHandle, box_if_large};
+
+use crate::block_on::{Role, block_on};
+use crate::scheduler::shutdown::shut_down;
+use crate::{Builder, EnterGuard, Handle};
+
+/// A scheduler, its timers and sockets, and its blocking pool.
+///
+/// # Shutdown
+/// Dropping a runtime shuts it down, in this order:
+///
+/// 1. New tasks are refused: their handles resolve as cancelled.
+/// 2. Every unfinished task is dropped, and queued blocking jobs are cancelled.
+/// 3. Started blocking jobs are waited for. Their socket I/O fails, and their timers still fire.
+/// 4. Threads are joined and descriptors closed.
+///
+/// On one of the runtime's own threads the drop starts this and returns. Anywhere else it waits,
+/// without limit; [`shutdown_timeout`](Self::shutdown_timeout) sets one.
+#[derive(Debug)]
+pub struct Runtime {
+    handle: Handle,
+    /// The owner has chosen how long to wait, so the drop does not wait again.
+    waited: AtomicBool,
+}
+
+impl Runtime {
+    /// A `multi_thread` runtime with the default settings.
+    pub fn new() -> io::Result<Self> {
+        Builder::new_multi_thread().build()
+    }
+
+    pub(crate) fn owning(handle: Handle) -> Self {
+        Self { handle, waited: AtomicBool::new(false) }
+    }
+
+    /// A handle that can be cloned and sent to other threads.
+    #[inline]
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    /// Spawns a task on this runtime. See [`spawn`](crate::spawn).
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        box_if_large!(future: F => self.handle.scheduler.spawn(future))
+    }
+
+    /// Runs a closure on the blocking pool. See [`spawn_blocking`](crate::spawn_blocking).
+    #[inline]
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.handle.spawn_blocking(func)
+    }
+
+    /// Runs a future to completion on this thread, inside the runtime.
+    ///
+    /// On `current_thread` this also runs the runtime's tasks, which stand still at other times. If
+    /// several threads call it at once, one of them does that. On `multi_thread` the calling thread
+    /// is not a worker, so what it spawns and wakes crosses to another core: put fine-grained work
+    /// in a task.
+    ///
+    /// # Panics
+    /// Inside a task or another `block_on`, or if the future panics.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        box_if_large!(future: F => block_on(&self.handle, Role::Drive, pin!(future)))
+    }
+
+    /// Makes this the thread's current runtime. See [`Handle::enter`].
+    pub fn enter(&self) -> EnterGuard<'_> {
+        self.handle.enter()
+    }
+
+    /// Shuts down, waiting at most `duration`. What is left finishes in the background.
+    pub fn shutdown_timeout(self, duration: Duration) {
+        self.shutdown_within(Some(duration));
+    }
+
+    /// Shuts down without waiting for workers or blocking jobs.
+    pub fn shutdown_background(self) {
+        self.shutdown_timeout(Duration::ZERO);
+    }
+
+    /// Shuts down, and returns whether that ended within `timeout`, with every thread joined.
+    ///
+    /// It can be called again to wait longer. On one of the runtime's own threads it returns false
+    /// at once. After any call, dropping the runtime does not wait.
+    pub fn shutdown_within(&self, timeout: Option<Duration>) -> bool {
+        self.waited.store(true, Relaxed);
+        shut_down(&self.handle, timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if !*self.waited.get_mut() {
+            shut_down(&self.handle, None);
+        }
+    }
+}

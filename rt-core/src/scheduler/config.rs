@@ -1,0 +1,44 @@
+//! The settings that a running scheduler consults.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use crate::reactor::EventLimits;
+
+/// Which scheduler a runtime has.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum RuntimeFlavor {
+    /// Tasks run on whichever thread is in the runtime's `block_on`.
+    CurrentThread,
+    /// Tasks run on worker threads, which share work between them.
+    MultiThread,
+}
+
+pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Config {
+    pub(crate) flavor: RuntimeFlavor,
+    pub(crate) workers: usize,
+    pub(crate) name: Option<String>,
+    /// The most polls between two looks at the injection queue.
+    pub(crate) global_queue_interval: Option<u32>,
+    /// The most polls between two looks at timers and descriptors.
+    pub(crate) event_interval: Option<u32>,
+    pub(crate) io_events: EventLimits,
+    pub(crate) open_io: bool,
+    pub(crate) start_paused: bool,
+    pub(crate) on_park: Option<Hook>,
+    pub(crate) on_unpark: Option<Hook>,
+    /// The thread of a `LocalRuntime`.
+    pub(crate) local_to: Option<crate::context::ThreadToken>,
+}
+
+/// Calls a user's hook. Its panic is reported by the panic hook, and harms nothing else.
+pub(crate) fn run_hook(hook: Option<&Hook>) {
+    if let Some(hook) = hook {
+        rt_task::contain(&**hook);
+    }
+}

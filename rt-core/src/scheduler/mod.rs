@@ -1,0 +1,169 @@
+//! What a runtime's threads share.
+
+pub(crate) mod config;
+pub(crate) mod gate;
+pub(crate) mod idle;
+pub(crate) mod patrol;
+pub(crate) mod queue;
+pub(crate) mod services;
+pub(crate) mod shutdown;
+pub(crate) mod station;
+pub(crate) mod submit;
+
+use std::io;
+use std::sync::atomic::AtomicU64;
+use std::task::Waker;
+use std::time::Instant;
+
+use crossbeam_utils::CachePadded;
+use rt_blocking::Pool;
+use rt_task::Task;
+use rt_task::loom::atomic::AtomicBool;
+use rt_task::loom::atomic::Ordering::Relaxed;
+use rt_task::loom::{Mutex, Queue};
+
+use self::config::{Config, RuntimeFlavor};
+use self::gate::Gate;
+use self::idle::{Call, Idle};
+use self::patrol::Patrol;
+use self::services::Services;
+use self::shutdown::Shutdown;
+use self::station::Station;
+use crate::handle::WeakHandle;
+use crate::reactor::now;
+use crate::{Handle, context};
+
+pub(crate) struct Scheduler {
+    this: WeakHandle,
+    pub(crate) id: u64,
+    pub(crate) config: Config,
+    pub(crate) started: Instant,
+    pub(crate) stations: Box<[Station]>,
+    /// Tasks spawned or woken by threads that hold no worker.
+    pub(crate) injected: Queue<Task>,
+    /// The threads that are pushing to `injected`, or calling a worker for what they pushed.
+    injectors: CachePadded<Gate>,
+    /// The threads that may be polling tasks.
+    pub(crate) runners: CachePadded<Gate>,
+    /// A copy of the gates' state that hot paths can read without sharing a written cache line.
+    closed: AtomicBool,
+    pub(crate) idle: Idle,
+    pub(crate) patrol: CachePadded<Patrol>,
+    /// On `current_thread`, the `block_on` calls that would like the worker when it is free.
+    pub(crate) understudies: Mutex<Vec<Waker>>,
+    pub(crate) services: Services,
+    shutdown: Shutdown,
+    pub(crate) blocking: Pool,
+    /// The threads that hold workers. A pool lets `block_in_place` reuse them.
+    pub(crate) threads: Pool,
+}
+
+/// Opens every descriptor that the scheduler needs, which is all that can fail in making one.
+pub(crate) fn open_stations(config: &Config) -> io::Result<Box<[Station]>> {
+    (0..config.workers).map(|index| Station::new(index, config)).collect()
+}
+
+/// An id for a runtime or a `LocalSet`.
+pub(crate) fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+impl Scheduler {
+    pub(crate) fn new(
+        this: WeakHandle,
+        config: Config,
+        stations: Box<[Station]>,
+        blocking: Pool,
+        threads: Pool,
+    ) -> Self {
+        Self {
+            this,
+            id: next_id(),
+            started: now(),
+            injected: Queue::new(),
+            injectors: CachePadded::new(Gate::new()),
+            runners: CachePadded::new(Gate::new()),
+            closed: AtomicBool::new(false),
+            idle: Idle::new(config.workers),
+            patrol: CachePadded::new(Patrol::new(config.workers)),
+            understudies: Mutex::new(Vec::new()),
+            services: Services::default(),
+            shutdown: Shutdown::new(),
+            config,
+            stations,
+            blocking,
+            threads,
+        }
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        self.this.upgrade().expect("whoever uses a scheduler holds it")
+    }
+
+    /// The index of our worker that this thread holds.
+    #[inline]
+    pub(crate) fn current_worker(&self) -> Option<usize> {
+        context::with_worker(|worker| {
+            worker.filter(|worker| std::ptr::eq(worker.scheduler, self)).map(|worker| worker.index)
+        })
+    }
+
+    /// Whether shutdown has begun.
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn is_current_thread(&self) -> bool {
+        self.config.flavor == RuntimeFlavor::CurrentThread
+    }
+
+    /// Makes sure that someone will see what the caller has just published: a worker, or during
+    /// shutdown the thread that cancels tasks.
+    #[inline]
+    pub(crate) fn notify(&self) {
+        if let Some(call) = self.idle.call() {
+            self.wake(call);
+        }
+        // The fence in `call` pairs with the one in `sweep`.
+        if self.is_closed() {
+            self.shutdown.stir();
+        }
+    }
+
+    pub(crate) fn wake(&self, call: Call) {
+        self.stations[call.worker].poller.wake();
+        self.update_watch(call.new_watcher);
+    }
+
+    /// Sets or clears the alarm of a worker that `Idle` appointed or dismissed as the watcher.
+    pub(crate) fn update_watch(&self, worker: Option<usize>) {
+        if let Some(worker) = worker {
+            self.stations[worker].poller.update_watch(|| self.idle.is_watcher(worker));
+        }
+    }
+
+    /// Whether a searcher would find anything. It visits every worker, so it is for idle ones.
+    pub(crate) fn has_work_to_share(&self) -> bool {
+        !self.injected.is_empty()
+            || self.stations.iter().any(|at| at.has_queue_to_share() || at.has_slot_to_share())
+    }
+
+    /// Stops counting `worker` as a searcher, and passes on the calls that it was absorbing.
+    pub(crate) fn stop_searching(&self, worker: usize) {
+        if self.idle.stop_searching(worker) && self.has_work_to_share() {
+            self.notify();
+        }
+    }
+
+    /// The last blocking job has ended, which a paused clock and a shutdown both wait for.
+    pub(crate) fn pool_went_idle(&self) {
+        if self.is_current_thread() && self.services.deadlines().is_some() {
+            self.notify();
+        } else {
+            self.stir_finisher();
+        }
+    }
+}

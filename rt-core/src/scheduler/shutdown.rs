@@ -1,0 +1,211 @@
+//! Ending a runtime.
+//!
+//! One thread at a time is the finisher. It cancels every task that it can reach, and then waits,
+//! firing timers, for the threads that are still polling tasks or running jobs. Whatever it waits
+//! for stirs it afterwards, and it takes a stir before each look, so it misses none.
+//!
+//! On `multi_thread` the finisher is the first worker to stop. On `current_thread` it is the caller,
+//! which passes the rest to a new thread if it cannot wait.
+
+#![forbid(unsafe_code)]
+
+use std::time::Instant;
+
+use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
+use rt_task::loom::atomic::fence;
+use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
+
+use super::Scheduler;
+use crate::context::{self, ThreadToken};
+use crate::reactor::now;
+use crate::{Handle, worker};
+
+pub(crate) struct Shutdown {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    phase: Phase,
+    stirred: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    NoFinisher,
+    Finishing(ThreadToken),
+    Finished,
+}
+
+impl Shutdown {
+    pub(crate) fn new() -> Self {
+        let state = Mutex::new(State { phase: Phase::NoFinisher, stirred: false });
+        Self { state, changed: Condvar::new() }
+    }
+
+    pub(super) fn stir(&self) {
+        if !std::mem::replace(&mut self.state.lock().stirred, true) {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Makes this thread the finisher, unless there has been one.
+    fn volunteer(&self) -> bool {
+        let mut state = self.state.lock();
+        let first = state.phase == Phase::NoFinisher;
+        if first {
+            state.phase = Phase::Finishing(context::thread_token());
+        }
+        first
+    }
+
+    fn set_phase(&self, phase: Phase) {
+        self.state.lock().phase = phase;
+        self.changed.notify_all();
+    }
+
+    /// Waits until `done` or `deadline`.
+    fn wait(&self, deadline: Option<Instant>, done: fn(&State) -> bool) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        while !done(&state) {
+            match deadline {
+                None => self.changed.wait(&mut state),
+                Some(at) if self.changed.wait_until(&mut state, at).timed_out() => break,
+                Some(_) => {}
+            }
+        }
+        state
+    }
+}
+
+impl Scheduler {
+    /// Refuses new tasks, and makes the workers stop once they are awake.
+    fn close(&self) {
+        self.closed.store(true, Relaxed);
+        self.injectors.close();
+        self.runners.close();
+    }
+
+    /// After doing something that a finisher may be waiting for.
+    pub(crate) fn stir_finisher(&self) {
+        // Pairs with the fence in `sweep`.
+        fence(SeqCst);
+        if self.is_closed() {
+            self.shutdown.stir();
+        }
+    }
+
+    /// Whether waiting for shutdown on this thread would wait for itself.
+    pub(crate) fn owns_current_thread(&self) -> bool {
+        self.threads.owns_current_thread()
+            || self.blocking.owns_current_thread()
+            || self.current_worker().is_some()
+            || self.shutdown.state.lock().phase == Phase::Finishing(context::thread_token())
+    }
+
+    /// Cancels every task that is not being polled. Returns whether none is left, or can come.
+    fn sweep(&self) -> bool {
+        // Pairs with the fences in `notify` and `stir_finisher`: what we miss below will stir us.
+        fence(SeqCst);
+        let no_runners = self.runners.is_vacant();
+        self.see_injectors_out();
+        for station in &self.stations {
+            drop(station.queue.drain());
+            station.roster.abort_all();
+        }
+        while let Some(task) = self.injected.pop() {
+            drop(task);
+        }
+        no_runners && self.stations.iter().all(|station| station.roster.is_empty())
+    }
+
+    /// They run no user code, so this is brief.
+    fn see_injectors_out(&self) {
+        while !self.injectors.is_vacant() {
+            thread::yield_now();
+        }
+    }
+
+    /// Does the finisher's work, and returns false if `deadline` came first.
+    fn finish(&self, deadline: Option<Instant>) -> bool {
+        // A worker may have seen only a part of the closing.
+        self.close();
+        loop {
+            let no_tasks = self.sweep();
+            for station in &self.stations {
+                station.poller.sources.close();
+            }
+            self.blocking.close();
+            if no_tasks && self.blocking.is_idle() {
+                break;
+            }
+            let now = now();
+            // With no runners, what is left is in a waker's hands, and is about to be injected. A
+            // `LocalRuntime` must stay for it, as no other thread may drop its tasks.
+            let deadline = deadline.filter(|_| no_tasks || !self.runners.is_vacant());
+            if deadline.is_some_and(|deadline| deadline <= now) {
+                return false;
+            }
+            // No task will move a paused clock any more, and a job may be sleeping on it.
+            if self.services.deadlines().is_some_and(|deadlines| deadlines.skip_ahead()) {
+                self.shutdown.stir();
+            }
+            let timers =
+                (0..self.stations.len()).filter_map(|index| worker::expire(self, index, now));
+            self.shutdown.wait(timers.chain(deadline).min(), |state| state.stirred).stirred = false;
+        }
+        self.see_injectors_out();
+        self.release_resources();
+        true
+    }
+
+    fn release_resources(&self) {
+        self.services.close();
+        for station in &self.stations {
+            station.poller.close();
+        }
+        self.threads.close();
+        self.shutdown.set_phase(Phase::Finished);
+    }
+
+    /// For a worker's thread that has seen the runtime closed, and has left `runners`.
+    pub(crate) fn finish_if_first(&self) {
+        if self.shutdown.volunteer() {
+            self.finish(None);
+        }
+    }
+}
+
+/// Shuts the runtime down. Returns whether it had ended, with its threads joined, by `deadline`.
+pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
+    let scheduler = &*handle.scheduler;
+    let may_wait = !scheduler.owns_current_thread();
+    let context = handle.enter();
+    scheduler.close();
+    for station in &scheduler.stations {
+        station.poller.wake();
+    }
+    scheduler.blocking.close();
+    if scheduler.is_current_thread()
+        && scheduler.shutdown.volunteer()
+        && !scheduler.finish(if may_wait { deadline } else { Some(now()) })
+    {
+        finish_in_background(handle);
+    }
+    drop(context);
+    let finished = |state: &State| state.phase == Phase::Finished;
+    may_wait
+        && finished(&scheduler.shutdown.wait(deadline, finished))
+        && scheduler.blocking.join(deadline)
+        && scheduler.threads.join(deadline)
+}
+
+fn finish_in_background(handle: &Handle) {
+    let scheduler = &handle.scheduler;
+    scheduler.shutdown.set_phase(Phase::NoFinisher);
+    let finisher = handle.clone();
+    if scheduler.threads.start(move || finisher.scheduler.finish_if_first()).is_err() {
+        // Some task may still point at the scheduler. A later call can take the work up again.
+        std::mem::forget(handle.clone());
+    }
+}

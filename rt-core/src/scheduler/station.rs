@@ -1,0 +1,106 @@
+//! The part of a worker that other threads can reach.
+
+#![forbid(unsafe_code)]
+
+// These atomics are hints: any value is safe, and the rescue corrects a stale one.
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+
+use crossbeam_utils::CachePadded;
+use rt_task::Roster;
+
+use super::config::Config;
+use super::queue::RunQueue;
+use crate::reactor::Poller;
+
+/// How much of a worker's work is worth moving to another core.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Sharing {
+    /// Its tasks take less time than the cache misses of a move.
+    Nothing,
+    /// Its queue. Its slot is about to be run.
+    Queue,
+    /// Its slot too, because its tasks go on computing after they fill it.
+    QueueAndSlot,
+}
+
+pub(crate) struct Station {
+    pub(crate) queue: RunQueue,
+    polls: AtomicU32,
+    pub(crate) roster: Roster,
+    /// Apart from the rest, so that a searcher does not disturb a worker that shares nothing.
+    signs: CachePadded<Signs>,
+    pub(crate) poller: Poller,
+}
+
+#[derive(Default)]
+struct Signs {
+    sharing: AtomicU8,
+    /// One thief may take half of the queue, whatever `sharing` says.
+    offer: AtomicBool,
+    asleep: AtomicBool,
+}
+
+impl Station {
+    pub(crate) fn new(index: usize, config: &Config) -> io::Result<Self> {
+        Ok(Self {
+            queue: RunQueue::new(config.workers > 1),
+            polls: AtomicU32::new(0),
+            roster: Roster::new(),
+            signs: CachePadded::default(),
+            // Threads that hold no worker register descriptors with the first.
+            poller: Poller::new(config.io_events, config.open_io || index == 0)?,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn polls(&self) -> u32 {
+        self.polls.load(Relaxed)
+    }
+
+    /// For the worker only. Returns the new count.
+    #[inline]
+    pub(crate) fn count_poll(&self) -> u32 {
+        let polls = self.polls().wrapping_add(1);
+        self.polls.store(polls, Relaxed);
+        polls
+    }
+
+    #[inline]
+    pub(crate) fn sharing(&self) -> Sharing {
+        match self.signs.sharing.load(Relaxed) {
+            0 => Sharing::Nothing,
+            1 => Sharing::Queue,
+            _ => Sharing::QueueAndSlot,
+        }
+    }
+
+    pub(crate) fn set_sharing(&self, sharing: Sharing) {
+        if self.sharing() != sharing {
+            self.signs.sharing.store(sharing as u8, Relaxed);
+        }
+    }
+
+    pub(crate) fn set_offer(&self, offer: bool) {
+        if self.signs.offer.load(Relaxed) != offer {
+            self.signs.offer.store(offer, Relaxed);
+        }
+    }
+
+    pub(crate) fn has_queue_to_share(&self) -> bool {
+        (self.sharing() >= Sharing::Queue || self.signs.offer.load(Relaxed)) && self.queue.len() > 0
+    }
+
+    pub(crate) fn has_slot_to_share(&self) -> bool {
+        self.sharing() == Sharing::QueueAndSlot && self.queue.slot_is_filled()
+    }
+
+    pub(crate) fn is_asleep(&self) -> bool {
+        self.signs.asleep.load(Relaxed)
+    }
+
+    pub(crate) fn set_asleep(&self, asleep: bool) {
+        self.signs.asleep.store(asleep, Relaxed);
+    }
+}

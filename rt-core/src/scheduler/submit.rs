@@ -1,0 +1,156 @@
+//! How a new or woken task reaches a queue, and why its pointer to the scheduler is valid.
+//!
+//! A task holds no count on its scheduler, which would be a write to shared memory at each spawn.
+//! The scheduler outlives its unfinished tasks instead:
+//!
+//! 1. A task is admitted only by a thread inside the `runners` or the `injectors` gate.
+//! 2. An admitted task is always queued, being polled inside `runners`, or listed in a roster.
+//! 3. Shutdown keeps the scheduler alive until both gates are vacant and every queue and roster is
+//!    empty. If it never runs, the scheduler is leaked.
+//! 4. A task may finish the moment it is queued, so an injector stays inside its gate until it has
+//!    finished with the scheduler.
+
+use std::ptr::{self, NonNull};
+
+use rt_task::{JoinHandle, Schedule, Task};
+
+use super::Scheduler;
+use crate::context;
+
+#[derive(Clone, Copy)]
+struct Home(NonNull<Scheduler>);
+
+// SAFETY: it stands for a `&Scheduler`, which is `Send`.
+unsafe impl Send for Home where Scheduler: Sync {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Home where Scheduler: Sync {}
+
+impl Schedule for Home {
+    #[inline]
+    fn schedule(self, task: Task) {
+        requeue(self, task);
+    }
+}
+
+fn requeue(home: Home, task: Task) {
+    context::with_worker(|worker| match worker {
+        Some(worker) if ptr::eq(worker.scheduler, home.0.as_ptr()) => worker.schedule(task),
+        _ => inject_woken(home, task),
+    });
+}
+
+/// Takes a pointer, because the scheduler may be freed before this returns.
+#[inline(never)]
+fn inject_woken(home: Home, task: Task) {
+    // SAFETY: `task` is unfinished (rules 2 and 3), and then the pass takes over (rule 4).
+    let scheduler = unsafe { home.0.as_ref() };
+    let _pass = scheduler.injectors.force();
+    scheduler.inject(task);
+}
+
+impl Scheduler {
+    /// For a caller inside one of the gates.
+    #[inline]
+    pub(crate) fn inject(&self, task: Task) {
+        self.injected.push(task);
+        self.notify();
+    }
+
+    /// Queues a new task, or returns it if shutdown has begun.
+    fn admit(&self, task: Task) -> Option<Task> {
+        if self.is_closed() {
+            return Some(task);
+        }
+        context::with_worker(|worker| match worker {
+            Some(worker) if ptr::eq(worker.scheduler, self) => {
+                worker.admit(task);
+                None
+            }
+            _ => {
+                let Some(_pass) = self.injectors.enter() else { return Some(task) };
+                self.inject(task);
+                None
+            }
+        })
+    }
+
+    /// Spawns `future`. After shutdown its handle resolves as cancelled.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let (task, handle) = rt_task::spawn(future, Home(self.into()));
+        drop(self.admit(task));
+        handle
+    }
+
+    /// Spawns `future`, or gives it back if shutdown has begun.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn try_spawn<F>(&self, future: F) -> Result<JoinHandle<F::Output>, F>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let inside = self.current_worker().is_some();
+        let pass = if inside { None } else { self.injectors.enter() };
+        if self.is_closed() || !inside && pass.is_none() {
+            return Err(future);
+        }
+        let (task, handle) = rt_task::spawn(future, Home(self.into()));
+        context::with_worker(|worker| match worker {
+            Some(worker) if inside => worker.admit(task),
+            _ => self.inject(task),
+        });
+        Ok(handle)
+    }
+
+    /// Spawns `future`, and panics unless this is a `LocalRuntime` on its own thread.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + 'static,
+    {
+        assert!(
+            self.config.local_to == Some(context::thread_token()),
+            "{}",
+            crate::spawn::NO_LOCAL_CONTEXT
+        );
+        // SAFETY: a `LocalRuntime` is not `Send`, and only its `block_on` and its destructor run or
+        // drop its tasks.
+        let (task, handle) = unsafe { rt_task::spawn_local(future, Home(self.into())) };
+        drop(self.admit(task));
+        handle
+    }
+}
+
+impl crate::worker::Worker<'_> {
+    /// Makes a task that this worker is to run at once.
+    #[track_caller]
+    pub(crate) fn new_task(&self, future: impl Future<Output = ()> + Send + 'static) -> Task {
+        // A worker's thread is inside `runners` (rule 1).
+        rt_task::spawn(future, Home(self.scheduler.into())).0
+    }
+}
+
+/// Spawns `future` on the current runtime, without taking a count on that.
+#[inline]
+#[track_caller]
+pub(crate) fn spawn_on_current<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let Some(home) = context::with_handle(|handle| Home((&*handle.scheduler).into())) else {
+        context::no_runtime()
+    };
+    let (task, handle) = rt_task::spawn(future, home);
+    // SAFETY: the context still holds the scheduler, as no user code has run since we looked. A
+    // refused task's destructor is such code, and runs after this borrow has ended.
+    drop(unsafe { home.0.as_ref() }.admit(task));
+    handle
+}

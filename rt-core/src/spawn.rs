@@ -1,0 +1,101 @@
+//! The functions that act on the current runtime.
+
+#![forbid(unsafe_code)]
+
+use rt_task::park::Driving;
+use rt_task::{JoinHandle, box_if_large};
+
+use crate::scheduler::submit::spawn_on_current;
+use crate::{Handle, context, local_set};
+
+pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` was called outside a `LocalSet` or a \
+    `LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future that is `Send`";
+
+/// Starts `future` as a task on the current runtime.
+///
+/// The future is never polled inside this call, so it is safe under a lock. The task runs whether
+/// or not the handle is awaited, and dropping the handle does not cancel it.
+///
+/// # Panics
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    box_if_large!(future: F => spawn_on_current(future))
+}
+
+/// Starts a future that need not be `Send`, on the current [`LocalSet`](crate::LocalSet) or
+/// [`LocalRuntime`](crate::LocalRuntime). It is polled and dropped only on this thread.
+///
+/// # Panics
+/// Outside both.
+#[inline]
+#[track_caller]
+pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + 'static,
+    F::Output: 'static,
+{
+    box_if_large!(future: F => match local_set::current() {
+        Some(set) => set.spawn(future),
+        None => match Handle::try_current() {
+            Ok(runtime) => runtime.scheduler.spawn_local(future),
+            Err(_) => panic!("{NO_LOCAL_CONTEXT}"),
+        },
+    })
+}
+
+/// Runs a closure that may block on the current runtime's blocking pool.
+///
+/// Threads start on demand, up to [`max_blocking_threads`](crate::Builder::max_blocking_threads).
+/// Past that, jobs queue in order and this call still returns at once, since blocking its caller
+/// would stall a worker. A job can be aborted only until it starts.
+///
+/// # Panics
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn spawn_blocking<F, R>(f: F) -> JoinHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
+    Handle::current().spawn_blocking(f)
+}
+
+/// Runs a closure that may block on this thread, while another thread takes over its worker.
+///
+/// The closure can borrow from the task, and can call `block_on` and `blocking_*` methods. It has no
+/// budget. The rest of the task, such as other arms of a `join!`, waits for it. Outside a runtime it
+/// is simply called.
+///
+/// # Panics
+/// On a `current_thread` runtime, which has no other thread to run its tasks.
+#[track_caller]
+pub fn block_in_place<F, R>(f: F) -> R
+where
+    F: FnOnce() -> R,
+{
+    if !Driving::is_active() {
+        return f();
+    }
+    let current_thread = context::with_worker(|at| at.map(|at| at.scheduler.is_current_thread()))
+        .or_else(|| context::with_handle(|runtime| runtime.scheduler.is_current_thread()));
+    assert!(
+        current_thread != Some(true),
+        "`block_in_place` needs a multi-thread runtime: on `current_thread`, use `spawn_blocking`"
+    );
+    context::with_worker(|worker| match worker {
+        Some(worker) => worker.hand_on(|| Driving::suspend(f)),
+        None => Driving::suspend(f),
+    })
+}
+
+/// The index, from zero, of the worker that this thread holds. It can change at any `.await`.
+pub fn worker_index() -> Option<usize> {
+    context::with_worker(|worker| worker.map(|worker| worker.index))
+}

@@ -1,0 +1,117 @@
+//! Whether a worker's tasks are long enough to be worth moving to another core.
+//!
+//! Moving a task costs a few cache misses, and waking a sibling for it costs microseconds. So the
+//! worker reads the clock once in each batch of polls, and keeps two accounts of what it saw.
+
+#![forbid(unsafe_code)]
+
+use std::time::{Duration, Instant};
+
+use crate::scheduler::station::Sharing;
+
+/// Work is coarse when a spawn, poll or channel operation comes less often than this, which is
+/// several times the cache misses that each would cost across cores.
+const COARSE_OPERATION: Duration = Duration::from_nanos(400);
+/// Allows for the cold caches of a very small batch.
+const SLACK: Duration = Duration::from_micros(1);
+/// Coarse work is remembered for as long as it took, up to this. A longer memory shares fine work
+/// needlessly, and a shorter one leaves the start of a coarse phase to the rescue.
+const COARSE_MEMORY: Duration = Duration::from_millis(2);
+/// What a worker assumes when it knows nothing, so that a first fan-out spreads at once.
+const BENEFIT_OF_DOUBT: Duration = Duration::from_micros(20);
+/// What it costs the caller to wake a sibling. A task in the slot that waits less should stay.
+const CALL_COST: Duration = Duration::from_micros(3);
+const LINGER_MEMORY: Duration = Duration::from_micros(100);
+/// A batch aims to take this long. It trades clock reads against how late timers can be.
+const BATCH_TIME: Duration = Duration::from_micros(16);
+pub(crate) const MAX_BATCH: u32 = 64;
+
+/// A reading of the worker's counters.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub(crate) at: Instant,
+    pub(crate) polls: u32,
+    pub(crate) operations: u32,
+}
+
+pub(crate) struct Grain {
+    start: Reading,
+    /// Time spent in coarse batches, less that spent in fine ones.
+    coarse: Duration,
+    /// Time for which tasks in the slot waited for their waker's poll to end, less the calls that
+    /// would have saved it.
+    linger: Duration,
+    /// When the current poll first filled the slot.
+    slot_filled: Option<Instant>,
+    batch: u32,
+}
+
+impl Grain {
+    pub(crate) fn new(start: Reading) -> Self {
+        Self {
+            start,
+            coarse: BENEFIT_OF_DOUBT,
+            linger: BENEFIT_OF_DOUBT,
+            slot_filled: None,
+            batch: 1,
+        }
+    }
+
+    pub(crate) fn sharing(&self) -> Sharing {
+        match (self.coarse.is_zero(), self.linger.is_zero()) {
+            (true, _) => Sharing::Nothing,
+            (false, true) => Sharing::Queue,
+            (false, false) => Sharing::QueueAndSlot,
+        }
+    }
+
+    /// How many polls to run before the next reading.
+    pub(crate) fn batch(&self) -> u32 {
+        self.batch
+    }
+
+    /// Ends a batch and starts the next. Returns how long it took.
+    pub(crate) fn record(&mut self, end: Reading) -> Duration {
+        let start = std::mem::replace(&mut self.start, end);
+        let elapsed = end.at.saturating_duration_since(start.at);
+        let polls = end.polls.wrapping_sub(start.polls);
+        if polls == 0 {
+            return elapsed;
+        }
+        let operations = end.operations.wrapping_sub(start.operations);
+        self.coarse = if elapsed > COARSE_OPERATION * operations + SLACK {
+            COARSE_MEMORY.min(self.coarse + elapsed)
+        } else {
+            self.coarse.saturating_sub(elapsed)
+        };
+        if let Some(filled) = self.slot_filled.take() {
+            let waited = end.at.saturating_duration_since(filled);
+            self.linger = LINGER_MEMORY.min((self.linger + waited).saturating_sub(CALL_COST));
+        }
+        let fitting =
+            BATCH_TIME.as_nanos() as u64 * u64::from(polls) / (elapsed.as_nanos() as u64 + 1);
+        self.batch = fitting.clamp(1, u64::from(MAX_BATCH.min(2 * self.batch))) as u32;
+        elapsed
+    }
+
+    /// Leaves out time that the scheduler spent, not the tasks.
+    pub(crate) fn discount(&mut self, overhead: Duration) {
+        self.start.at += overhead;
+    }
+
+    /// Starts a batch after a pause.
+    pub(crate) fn resume(&mut self, at: Instant) {
+        self.start.at = at;
+    }
+
+    /// After a long sleep, the next work may be of any kind.
+    pub(crate) fn doubt(&mut self) {
+        self.coarse = self.coarse.max(BENEFIT_OF_DOUBT);
+        self.batch = 1;
+    }
+
+    /// Notes that a poll filled the slot. The batch must end with that poll.
+    pub(crate) fn note_slot_filled(&mut self, now: impl FnOnce() -> Instant) {
+        self.slot_filled.get_or_insert_with(now);
+    }
+}

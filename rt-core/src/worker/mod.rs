@@ -1,0 +1,260 @@
+//! A worker: the loop that runs tasks, for both flavours.
+//!
+//! A thread is a worker while it owns that worker's run queue. Everything in [`Worker`] is private
+//! to the thread and can be rebuilt, so handing a worker on is only releasing the queue.
+
+#![forbid(unsafe_code)]
+
+mod grain;
+mod rescue;
+mod search;
+mod share;
+mod sleep;
+pub(crate) mod thread;
+
+use std::cell::{Cell, RefCell};
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use rt_task::Task;
+use rt_task::park::Spinner;
+
+use self::grain::{Grain, MAX_BATCH, Reading};
+use crate::reactor::{Wait, now};
+use crate::scheduler::Scheduler;
+use crate::scheduler::queue::Owner;
+use crate::scheduler::station::{Sharing, Station};
+
+/// How many tasks in a row may come from the slot while the queue waits. It trades the warm caches
+/// of a hand-off against fairness.
+const MAX_SLOT_STREAK: u32 = 8;
+/// How often a busy worker asks the kernel about its descriptors, unless told otherwise.
+const IO_PERIOD: Duration = Duration::from_micros(50);
+
+/// The future of a `current_thread` `block_on`.
+pub(crate) type Main<'a> = RefCell<dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a>;
+
+pub(crate) struct Worker<'a> {
+    pub(crate) scheduler: &'a Scheduler,
+    pub(crate) index: usize,
+    pub(crate) main: Option<&'a Main<'a>>,
+    station: &'a Station,
+    queue: Owner<'a>,
+    /// Off on `current_thread`, and while timers and descriptors are served, which keeps order.
+    uses_slot: Cell<bool>,
+    slot_streak: Cell<u32>,
+    /// Polls left in this batch.
+    countdown: Cell<u32>,
+    grain: RefCell<Grain>,
+    spinner: Cell<Spinner>,
+    /// Whether `Idle` may be counting us as a searcher.
+    searching: Cell<bool>,
+    /// Whether the last sleep was long, which suggests that the next will be.
+    sleeps_long: Cell<bool>,
+    next_io: Cell<Instant>,
+    next_patrol: Cell<Instant>,
+    next_offer: Cell<Instant>,
+}
+
+impl<'a> Worker<'a> {
+    /// Makes this thread worker `index`, unless another is. It must be inside `runners`.
+    pub(crate) fn claim(
+        scheduler: &'a Scheduler,
+        index: usize,
+        main: Option<&'a Main<'a>>,
+    ) -> Option<Self> {
+        let station = &scheduler.stations[index];
+        let queue = station.queue.claim()?;
+        let now = now();
+        let worker = Self {
+            scheduler,
+            index,
+            main,
+            station,
+            queue,
+            uses_slot: Cell::new(!scheduler.is_current_thread()),
+            slot_streak: Cell::new(0),
+            countdown: Cell::new(1),
+            grain: RefCell::new(Grain::new(reading(station, now))),
+            spinner: Cell::new(Spinner::new()),
+            searching: Cell::new(false),
+            sleeps_long: Cell::new(true),
+            next_io: Cell::new(now),
+            next_patrol: Cell::new(now),
+            next_offer: Cell::new(now),
+        };
+        worker.start_batch();
+        Some(worker)
+    }
+
+    /// False once `block_in_place` has handed the worker on.
+    #[inline]
+    pub(crate) fn is_held(&self) -> bool {
+        self.queue.is_held()
+    }
+
+    fn has_siblings(&self) -> bool {
+        self.scheduler.stations.len() > 1
+    }
+
+    /// The tasks in the queue and the slot.
+    fn backlog(&self) -> usize {
+        self.station.queue.len() + usize::from(self.station.queue.slot_is_filled())
+    }
+
+    /// Queues a task that was spawned on this thread.
+    #[inline]
+    pub(crate) fn admit(&self, task: Task) {
+        if self.scheduler.is_current_thread() && !self.scheduler.injected.is_empty() {
+            // First in, first out, wherever the earlier ones were spawned.
+            self.take_injected();
+        }
+        self.schedule(task);
+    }
+
+    /// Queues a task that was woken on this thread.
+    #[inline]
+    pub(crate) fn schedule(&self, task: Task) {
+        if !self.uses_slot.get() {
+            return self.queue.push(task);
+        }
+        if let Some(tenant) = self.queue.fill_slot(task) {
+            self.queue.push(tenant);
+        }
+        if self.station.sharing() != Sharing::Nothing {
+            self.share_new_task();
+        }
+    }
+
+    /// Runs tasks until `stop` is set, the runtime closes, or the worker is handed on.
+    pub(crate) fn run(&self, stop: &Cell<bool>) {
+        while self.is_held() && !stop.get() && !self.scheduler.is_closed() {
+            if self.countdown.get() == 0 {
+                self.end_batch();
+            }
+            match self.next_task() {
+                Some(task) => self.poll(task),
+                None => self.find_work(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn next_task(&self) -> Option<Task> {
+        if let Some(task) = self.queue.take_slot() {
+            let streak = self.slot_streak.get();
+            if streak < MAX_SLOT_STREAK {
+                self.slot_streak.set(streak + 1);
+                return Some(task);
+            }
+            if self.station.queue.len() == 0 {
+                return Some(task);
+            }
+            self.queue.push(task);
+        }
+        self.slot_streak.set(0);
+        self.queue.pop()
+    }
+
+    #[inline(always)]
+    pub(crate) fn poll(&self, task: Task) {
+        self.station.count_poll();
+        self.countdown.update(|left| left.saturating_sub(1));
+        match task.run(&self.station.roster) {
+            None => {}
+            Some(task) if self.is_held() => self.queue.push(task),
+            Some(task) => self.scheduler.inject(task),
+        }
+    }
+
+    /// Everything that a busy worker does besides polling tasks.
+    #[inline(never)]
+    fn end_batch(&self) {
+        let now = now();
+        let took = self.record_batch(now);
+        if !self.scheduler.injected.is_empty() {
+            self.take_injected();
+        }
+        let backlog = self.backlog();
+        self.serve_timers(self.index, now);
+        if self.station.poller.sources.any()
+            && (now >= self.next_io.get() || self.scheduler.config.event_interval.is_some())
+        {
+            self.next_io.set(now + IO_PERIOD);
+            self.serve_descriptors(self.index, Wait::No);
+        }
+        if self.has_siblings() {
+            self.patrol_between_batches(now, took);
+            self.share_backlog(now);
+        }
+        if self.backlog() > backlog + 1 {
+            self.grain.borrow_mut().resume(crate::reactor::now());
+        }
+    }
+
+    /// Returns how long the batch took.
+    fn record_batch(&self, now: Instant) -> Duration {
+        let took = self.grain.borrow_mut().record(reading(self.station, now));
+        let uptime = now.saturating_duration_since(self.scheduler.started);
+        self.station.roster.set_clock(uptime.as_millis() as u32);
+        self.start_batch();
+        took
+    }
+
+    fn start_batch(&self) {
+        let (grain, config) = (self.grain.borrow(), &self.scheduler.config);
+        let limits = [config.global_queue_interval, config.event_interval];
+        self.countdown.set(limits.into_iter().flatten().fold(grain.batch(), u32::min));
+        if self.has_siblings() {
+            self.station.set_sharing(grain.sharing());
+        }
+    }
+
+    /// Moves injected tasks to the back of the queue, where neither kind can starve the other.
+    fn take_injected(&self) {
+        let Scheduler { injected, stations, .. } = self.scheduler;
+        let waiting = injected.len();
+        let share = if self.scheduler.is_current_thread() {
+            waiting
+        } else if self.station.sharing() == Sharing::Nothing {
+            waiting.min(MAX_BATCH as usize)
+        } else if self.station.queue.len() == 0 {
+            waiting.div_ceil(stations.len()).min(MAX_BATCH as usize)
+        } else {
+            self.grain.borrow().batch() as usize
+        };
+        for task in std::iter::from_fn(|| injected.pop()).take(share) {
+            self.queue.push(task);
+        }
+    }
+
+    /// Runs `serve`, queueing the tasks that it wakes in order and calling no sibling for them.
+    fn in_order<R>(&self, serve: impl FnOnce() -> R) -> R {
+        let uses_slot = self.uses_slot.replace(false);
+        let result = serve();
+        self.uses_slot.set(uses_slot);
+        result
+    }
+
+    /// Fires worker `index`'s due timers, and returns its next deadline.
+    fn serve_timers(&self, index: usize, now: Instant) -> Option<Instant> {
+        self.in_order(|| expire(self.scheduler, index, now))
+    }
+
+    fn serve_descriptors(&self, index: usize, wait: Wait) {
+        self.in_order(|| self.scheduler.stations[index].poller.serve(wait));
+    }
+}
+
+fn reading(station: &Station, at: Instant) -> Reading {
+    Reading { at, polls: station.polls(), operations: rt_task::activity() }
+}
+
+/// Fires worker `index`'s due timers, and returns its next deadline.
+pub(crate) fn expire(scheduler: &Scheduler, index: usize, now: Instant) -> Option<Instant> {
+    let deadlines = scheduler.services.deadlines()?;
+    // If a waker panics, the rest may still be due.
+    let mut next = Some(now);
+    rt_task::contain(|| next = deadlines.expire(index, now));
+    next
+}

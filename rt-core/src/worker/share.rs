@@ -1,0 +1,66 @@
+//! When a busy worker calls a sibling.
+//!
+//! Coarse work is shared as soon as there is any to spare. Fine work stays where it is, except that
+//! a worker which always has a backlog offers half of it now and then: if there is lasting work for
+//! two, it divides once and stays divided.
+
+use std::time::{Duration, Instant};
+
+use super::Worker;
+use crate::reactor::now;
+use crate::scheduler::station::Sharing;
+
+/// How long a worker that has found work is busy before its first offer. This is how fast fine work
+/// spreads from each worker to the next.
+pub(super) const FIRST_OFFER: Duration = Duration::from_micros(100);
+/// The time between later offers, which bounds what they cost when they don't help.
+const OFFER_PERIOD: Duration = Duration::from_millis(1);
+
+impl Worker<'_> {
+    /// A poll has filled the slot, and our work is coarse.
+    #[inline(never)]
+    pub(super) fn share_new_task(&self) {
+        if self.station.queue.len() > 0 || self.station.sharing() == Sharing::QueueAndSlot {
+            self.call_sibling();
+        }
+        self.grain.borrow_mut().note_slot_filled(now);
+        self.countdown.set(0);
+    }
+
+    /// Between polls: shares what we are not about to run.
+    pub(super) fn share_backlog(&self, now: Instant) {
+        let coarse = self.station.sharing() != Sharing::Nothing;
+        if !coarse {
+            if now < self.next_offer.get() {
+                return;
+            }
+            self.next_offer.set(now + OFFER_PERIOD);
+            self.station.set_offer(self.backlog() > 1);
+        }
+        if self.backlog() > 1 {
+            self.call_sibling();
+        } else {
+            self.stop_searching();
+        }
+    }
+
+    pub(super) fn call_sibling(&self) {
+        self.stop_searching();
+        if let Some(call) = self.scheduler.idle.call() {
+            self.off_the_clock(|| self.scheduler.wake(call));
+        }
+    }
+
+    pub(super) fn stop_searching(&self) {
+        if self.searching.replace(false) {
+            self.off_the_clock(|| self.scheduler.stop_searching(self.index));
+        }
+    }
+
+    /// The system calls of sharing must not make fine work look coarse, and so cause more sharing.
+    fn off_the_clock(&self, run: impl FnOnce()) {
+        let before = now();
+        run();
+        self.grain.borrow_mut().discount(now() - before);
+    }
+}

@@ -1,0 +1,73 @@
+//! A worker's sleep in its poller. [`crate::scheduler::idle`] says why no wake-up is lost.
+
+use std::time::Duration;
+
+use super::Worker;
+use crate::reactor::{Wait, now};
+use crate::scheduler::config::run_hook;
+use crate::scheduler::idle::Duty;
+
+/// After a sleep this long the runtime counts as quiet. Stopping the watch at each sleep then costs
+/// less than the rounds of a watcher left running, and what was known about the work is stale.
+const LONG_SLEEP: Duration = Duration::from_micros(250);
+
+impl Worker<'_> {
+    /// Sleeps until there may be work. Timers and descriptors that wake no task of ours don't end it.
+    pub(super) fn sleep(&self) {
+        let scheduler = self.scheduler;
+        self.queue.trim();
+        self.in_order(|| run_hook(scheduler.config.on_park.as_ref()));
+        if self.backlog() == 0 {
+            let since = now();
+            scheduler.update_watch(scheduler.idle.lie_down(self.index, self.sleeps_long.get()));
+            while self.doze() {}
+            scheduler.update_watch(scheduler.idle.get_up(self.index));
+
+            self.sleeps_long.set(now() - since > LONG_SLEEP);
+            if self.sleeps_long.get() {
+                self.grain.borrow_mut().doubt();
+            }
+        }
+        self.in_order(|| run_hook(scheduler.config.on_unpark.as_ref()));
+    }
+
+    /// Waits for one round of events, and returns whether to sleep on.
+    fn doze(&self) -> bool {
+        let (scheduler, poller) = (self.scheduler, &self.station.poller);
+        let deadlines = scheduler.services.deadlines().filter(|_| scheduler.is_current_thread());
+        // Read before the look for work, as a job wakes its joiner before the pool goes idle.
+        let may_skip = deadlines.filter(|_| scheduler.blocking.is_idle());
+        if scheduler.is_closed() || scheduler.has_work_to_share() {
+            return false;
+        }
+
+        // A deadline set from now on by another thread is added to the one that we find.
+        poller.forget_deadline();
+        let deadline = self.serve_timers(self.index, now());
+        if self.backlog() > 0 {
+            return false;
+        }
+        if let Some(deadlines) = may_skip
+            && deadlines.is_paused()
+        {
+            if poller.sources.any() {
+                self.serve_descriptors(self.index, Wait::No);
+            }
+            if self.backlog() > 0 || self.in_order(|| deadlines.skip_ahead()) {
+                return false;
+            }
+        }
+
+        poller.set_alarm(deadline, || self.has_siblings() && scheduler.idle.is_watcher(self.index));
+        self.station.set_asleep(true);
+        self.serve_descriptors(self.index, Wait::Yes);
+        self.station.set_asleep(false);
+
+        match scheduler.idle.duty(self.index) {
+            Duty::Search => return false,
+            Duty::Watch => self.patrol(now()),
+            Duty::Sleep => {}
+        }
+        self.backlog() == 0
+    }
+}

@@ -1,0 +1,229 @@
+use std::future::poll_fn;
+use std::io::Write;
+use std::pin::pin;
+use std::task::Poll;
+
+use futures::channel::mpsc::unbounded;
+use futures::{FutureExt, StreamExt};
+use rt_core::{JoinSet, block_in_place, spawn, spawn_blocking, yield_now};
+use rt_task::coop::{self, consume_budget, has_budget_remaining};
+
+use crate::probes::*;
+
+/// How many units can be spent before one is refused, up to 1000.
+fn spendable() -> usize {
+    (0..1000).take_while(|_| consume_budget().now_or_never().is_some()).count()
+}
+
+#[test]
+fn each_poll_of_a_task_or_of_block_on_has_a_budget_of_128() {
+    let twice = || async {
+        let first = spendable();
+        yield_now().await;
+        (first, spendable())
+    };
+    for runtime in all_runtimes() {
+        assert_eq!(runtime.block_on(twice()), (128, 128));
+        assert_eq!(runtime.handle().block_on(twice()), (128, 128));
+        assert_eq!(in_task(&runtime, twice()), (128, 128));
+    }
+}
+
+#[test]
+fn there_is_no_budget_outside_the_runtime_in_a_job_or_in_block_in_place() {
+    assert_eq!(spendable(), 1000);
+    let counts = in_task(&workers(1), async {
+        let job = spawn_blocking(spendable).await.unwrap();
+        yield_now().await;
+        let unconstrained = coop::unconstrained(async { spendable() }).await;
+        [job, unconstrained, block_in_place(spendable), spendable()]
+    });
+    assert_eq!(counts, [1000, 1000, 1000, 128]);
+}
+
+#[test]
+fn a_join_or_a_read_costs_one_with_a_value_or_an_error_and_try_calls_nothing() {
+    in_task(&current_thread(), async {
+        let (ok, aborted) = (spawn(async {}), spawn(hold(())));
+        aborted.abort();
+        let mut set: JoinSet<()> = (0..2).map(|_| async {}).collect();
+        let (socket, mut peer) = socket_pair(&rt_core::Handle::current());
+        peer.write_all(&[1]).unwrap();
+        yield_now().await;
+
+        assert!(ok.await.is_ok() && aborted.await.is_err());
+        assert!(set.join_next().await.is_some() && set.try_join_next().is_some());
+        let waits = Counter::default();
+        assert_eq!(read_byte(&socket, &waits).await.unwrap(), Some(1));
+        assert!(read_byte(&socket, &waits).now_or_never().is_none());
+        assert_eq!(spendable(), 128 - 4);
+    });
+}
+
+#[test]
+fn poll_proceed_gives_its_unit_back_unless_progress_was_made() {
+    in_task(&current_thread(), async {
+        poll_fn(|cx| coop::poll_proceed(cx).map(drop)).await;
+        poll_fn(|cx| coop::poll_proceed(cx).map(|unit| unit.made_progress())).await;
+        assert!(coop::cooperative(std::future::pending::<()>()).now_or_never().is_none());
+        coop::cooperative(async {}).await;
+        assert!(has_budget_remaining());
+        assert_eq!(spendable(), 126);
+        assert!(!has_budget_remaining());
+    });
+}
+
+#[test]
+fn a_task_that_yields_or_spends_its_budget_goes_to_the_back() {
+    for runtime in serial_runtimes() {
+        for by_budget in [false, true] {
+            let log = Log::default();
+            let (others, me) = (["a", "b", "c"].map(|name| log.task(name)), log.task("me"));
+            in_task(&runtime, async move {
+                drop(others.map(spawn));
+                if by_budget {
+                    spendable();
+                    consume_budget().await;
+                } else {
+                    yield_now().await;
+                }
+                me.await;
+            });
+            assert_eq!(log.entries()[3], "me");
+        }
+    }
+}
+
+#[test]
+fn block_ons_future_yields_to_every_queued_task_on_current_thread() {
+    let ran = Counter::default();
+    current_thread().block_on(async {
+        for ran in std::iter::repeat_n(ran.clone(), 1000) {
+            spawn(async move { ran.bump() });
+        }
+        yield_now().await;
+        assert_eq!(ran.get(), 1000);
+    });
+}
+
+#[test]
+fn another_executor_inside_a_task_does_not_spin_for_ever_on_a_spent_budget() {
+    in_task(&workers(1), async {
+        let mut spend = pin!(async {
+            for _ in 0..500 {
+                consume_budget().await;
+            }
+        });
+        futures::executor::block_on(&mut spend);
+    });
+}
+
+#[test]
+fn a_chain_of_spawns_starves_neither_the_local_nor_the_injection_queue() {
+    fn chain(stop: Counter) {
+        if stop.get() < 2 {
+            spawn(async move { chain(stop) });
+        }
+    }
+    for runtime in serial_runtimes() {
+        let stop = Counter::default();
+        let (local, injected, links) = (stop.clone(), stop.clone(), stop.clone());
+        in_task(&runtime, async move {
+            let local = spawn(async move { local.bump() });
+            chain(links);
+            local.await.unwrap();
+        });
+        in_task(&runtime, async move { injected.bump() });
+        assert_eq!(stop.get(), 2);
+    }
+}
+
+#[test]
+fn two_tasks_that_wake_each_other_starve_nobody() {
+    for runtime in serial_runtimes() {
+        in_task(&runtime, async {
+            let ((to_a, mut at_a), (to_b, mut at_b)) = (unbounded(), unbounded());
+            to_a.unbounded_send(()).unwrap();
+            spawn(
+                async move { while at_a.next().await.map(|()| to_b.unbounded_send(())).is_some() {} },
+            );
+            spawn(
+                async move { while at_b.next().await.map(|()| to_a.unbounded_send(())).is_some() {} },
+            );
+            for _ in 0..100 {
+                yield_now().await;
+            }
+        });
+    }
+}
+
+#[test]
+fn a_flood_of_injected_tasks_does_not_starve_the_local_queue() {
+    for runtime in serial_runtimes() {
+        let handle = runtime.handle().clone();
+        let local = runtime.spawn(async {
+            for _ in 0..20 {
+                yield_now().await;
+            }
+        });
+        let (finished, ran) = (local.abort_handle(), Counter::default());
+        let flood = std::thread::spawn(move || {
+            let mut sent = 0;
+            while !finished.is_finished() {
+                if sent < ran.get() + 1000 {
+                    let ran = ran.on_drop();
+                    handle.spawn(async { drop(ran) });
+                    sent += 1;
+                }
+            }
+        });
+        runtime.block_on(local).unwrap();
+        flood.join().unwrap();
+    }
+}
+
+#[test]
+fn tasks_that_only_yield_do_not_keep_sockets_from_being_served() {
+    for runtime in serial_runtimes() {
+        let (socket, mut peer) = socket_pair(runtime.handle());
+        in_task(&runtime, async move {
+            let (waits, seen) = (Counter::default(), Counter::default());
+            let (waited, read) = (waits.clone(), seen.on_drop());
+            spawn(async move { drop((read_byte(&socket, &waited).await, read)) });
+            yield_until(|| waits.get() > 0).await;
+            peer.write_all(&[1]).unwrap();
+            yield_until(|| seen.get() == 1).await;
+        });
+    }
+}
+
+#[test]
+fn a_task_that_loops_on_a_socket_that_is_always_ready_lets_others_run() {
+    for runtime in serial_runtimes() {
+        let (socket, peer) = socket_pair(runtime.handle());
+        drop(peer);
+        in_task(&runtime, async move {
+            let other = spawn(async {});
+            while !other.is_finished() {
+                assert_eq!(read_byte(&socket, &Counter::default()).await.unwrap(), None);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_wake_during_a_poll_from_another_thread_polls_again() {
+    for runtime in all_runtimes() {
+        let mut polls = 0;
+        let woken_thrice = poll_fn(move |cx| {
+            polls += 1;
+            if polls == 4 {
+                return Poll::Ready(polls);
+            }
+            let waker = cx.waker().clone();
+            std::thread::spawn(|| waker.wake()).join().unwrap();
+            Poll::Pending
+        });
+        assert_eq!(in_task(&runtime, woken_thrice), 4);
+    }
+}

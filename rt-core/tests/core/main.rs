@@ -1,0 +1,11 @@
+//! The promises of rt-core, through its public API.
+
+mod fairness;
+mod join_set;
+mod local;
+mod probes;
+mod readiness;
+mod rescue;
+mod runtimes;
+mod shutdown;
+mod tasks;

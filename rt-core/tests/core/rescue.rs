@@ -1,0 +1,104 @@
+//! In each test a task blocks its worker until work that is behind it has run.
+
+use std::io::Write;
+use std::sync::mpsc;
+
+use futures::channel::oneshot;
+use rt_core::{Handle, Runtime, block_in_place, spawn};
+
+use crate::probes::*;
+
+/// Runs `test` with the sibling asleep, and with it always busy.
+fn with_each_rescuer(test: impl Fn(&Runtime)) {
+    for (count, busy) in [(2, false), (2, true), (5, false)] {
+        let runtime = workers(count);
+        for _ in 0..if busy { 4 } else { 0 } {
+            runtime.spawn(yield_until(|| false));
+        }
+        for _ in 0..10 {
+            test(&runtime);
+        }
+    }
+}
+
+#[test]
+fn a_stuck_workers_slot_and_queue_are_served() {
+    with_each_rescuer(|runtime| {
+        for children in [1, 2, 1000] {
+            in_task(runtime, async move {
+                look_fine_grained().await;
+                let (signal, signals) = mpsc::channel();
+                for signal in std::iter::repeat_n(signal, children) {
+                    spawn(async move { signal.send(()) });
+                }
+                (0..children).for_each(|_| receive(&signals));
+            });
+        }
+    });
+}
+
+#[test]
+fn a_task_woken_by_a_stuck_one_is_served() {
+    with_each_rescuer(|runtime| {
+        in_task(runtime, async {
+            let ((go, gone), (signal, signals)) = (oneshot::channel(), mpsc::channel());
+            spawn(async move { signal.send(gone.await) });
+            look_fine_grained().await;
+            go.send(3).unwrap();
+            assert_eq!(receive(&signals), Ok(3));
+        });
+    });
+}
+
+#[test]
+fn a_stuck_workers_sockets_are_served() {
+    with_each_rescuer(|runtime| {
+        in_task(runtime, async {
+            let (socket, mut peer) = socket_pair(&Handle::current());
+            let (waits, (signal, signals)) = (Counter::default(), mpsc::channel());
+            let waited = waits.clone();
+            spawn(async move { signal.send(read_byte(&socket, &waited).await.unwrap()) });
+            yield_until(|| waits.get() > 0).await;
+            peer.write_all(&[8]).unwrap();
+            assert_eq!(receive(&signals), Some(8));
+        });
+    });
+}
+
+#[test]
+fn a_worker_that_gets_stuck_in_a_stream_of_injected_tasks_does_not_hold_up_the_stream() {
+    with_each_rescuer(|runtime| {
+        let (signal, signals) = mpsc::channel();
+        for _ in 0..2000 {
+            runtime.spawn(async {});
+        }
+        let stuck = runtime.spawn(async move { receive(&signals) });
+        runtime.spawn(async move { signal.send(()) });
+        runtime.block_on(stuck).unwrap();
+    });
+}
+
+#[test]
+fn block_in_place_hands_the_only_worker_on() {
+    let runtime = workers(1);
+    for _ in 0..200 {
+        let sum = in_task(&runtime, async {
+            let (signal, signals) = mpsc::channel();
+            spawn(async move { signal.send(1) });
+            let first = block_in_place(|| receive(&signals));
+            let second = block_in_place(|| Handle::current().block_on(spawn(async { 2 })));
+            rt_core::yield_now().await;
+            first + second.unwrap() + block_in_place(|| block_in_place(|| 3))
+        });
+        assert_eq!(sum, 6);
+    }
+}
+
+#[test]
+fn block_in_place_survives_a_panic_and_works_outside_tasks() {
+    let runtime = workers(1);
+    let task = runtime.spawn(async { block_in_place(|| panic!("while blocking")) });
+    assert!(runtime.block_on(task).unwrap_err().is_panic());
+    assert_eq!(runtime.block_on(async { block_in_place(|| in_task(&runtime, async { 1 })) }), 1);
+    assert_eq!(block_in_place(|| 2), 2);
+}

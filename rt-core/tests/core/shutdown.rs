@@ -1,0 +1,202 @@
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use futures::executor::block_on;
+use rt_core::{Builder, Handle, Runtime, spawn, yield_now};
+
+use crate::probes::*;
+
+#[test]
+fn every_unfinished_task_is_dropped_once_wherever_it_is() {
+    for runtime in all_runtimes() {
+        let (drops, polled) = (Counter::default(), Counter::default());
+        let waiting = runtime.spawn(hold_and_tell(drops.on_drop(), polled.clone()));
+        let busy =
+            runtime.spawn(futures::future::join(hold(drops.on_drop()), yield_until(|| false)));
+        runtime.block_on(yield_until(|| polled.get() == 1));
+        let injected = runtime.spawn(hold(drops.on_drop()));
+        drop(runtime);
+        assert_eq!(drops.get(), 3);
+        assert!(block_on(waiting).unwrap_err().is_cancelled());
+        assert!(block_on(busy).unwrap_err().is_cancelled());
+        assert!(block_on(injected).unwrap_err().is_cancelled());
+    }
+}
+
+#[test]
+fn handles_and_wakers_outlive_the_runtime_and_new_work_is_cancelled() {
+    for runtime in all_runtimes() {
+        let (handle, drops) = (runtime.handle().clone(), Counter::default());
+        let (go, gone) = oneshot::channel::<()>();
+        let late = drops.on_drop();
+        runtime.spawn(futures::future::join(gone, hold(OnDrop(Some(|| drop(spawn(hold(late))))))));
+        let waker = in_task(&runtime, std::future::poll_fn(|cx| cx.waker().clone().into()));
+        drop(runtime);
+        assert_eq!(drops.get(), 1);
+        assert!(go.send(()).is_err());
+        waker.wake();
+        assert!(handle.block_on(handle.spawn(async {})).unwrap_err().is_cancelled());
+        assert!(block_on(handle.spawn_blocking(|| ())).unwrap_err().is_cancelled());
+        assert_eq!(block_on(handle.try_spawn(async { 3 }).map(drop).unwrap_err()), 3);
+    }
+}
+
+#[test]
+fn spawns_and_wakes_that_race_with_shutdown_lose_no_task() {
+    for _ in 0..100 {
+        for runtime in all_runtimes() {
+            let (handle, drops) = (runtime.handle().clone(), Counter::default());
+            let counter = drops.clone();
+            let racer = thread::spawn(move || {
+                for _ in 0..100 {
+                    let (go, gone) = oneshot::channel::<()>();
+                    handle.spawn(futures::future::join(gone, hold(counter.on_drop())));
+                    drop(go);
+                }
+            });
+            runtime.block_on(yield_now());
+            drop(runtime);
+            racer.join().unwrap();
+            assert_eq!(drops.get(), 100);
+        }
+    }
+}
+
+#[test]
+fn a_destructor_may_wake_a_task_whose_destructor_takes_the_lock_it_holds() {
+    for runtime in all_runtimes() {
+        let (lock, polled) = (Arc::new(Mutex::new(0)), Counter::default());
+        let ((wake_a, a_woken), (wake_b, b_woken)) = (oneshot::channel(), oneshot::channel());
+        for (wake_other, woken) in [(wake_b, a_woken), (wake_a, b_woken)] {
+            let lock = Arc::clone(&lock);
+            let guard = OnDrop(Some(move || {
+                let mut drops = lock.lock().unwrap();
+                let _ = wake_other.send(());
+                *drops += 1;
+            }));
+            runtime.spawn(futures::future::join(woken, hold_and_tell(guard, polled.clone())));
+        }
+        runtime.block_on(yield_until(|| polled.get() == 2));
+        drop(runtime);
+        assert_eq!(*lock.lock().unwrap(), 2);
+    }
+}
+
+#[test]
+fn a_worker_that_is_stuck_on_a_task_behind_it_is_freed_by_that_tasks_drop() {
+    let runtime = workers(2);
+    let (stuck, (sender, receiver)) = (Counter::default(), mpsc::channel::<()>());
+    let entered = stuck.clone();
+    let task = runtime.spawn(async move {
+        spawn(hold(sender));
+        entered.bump();
+        receiver.recv_timeout(PATIENCE)
+    });
+    wait_until(|| stuck.get() == 1);
+    drop(runtime);
+    assert_eq!(block_on(task).unwrap(), Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn started_jobs_are_waited_for_after_tasks_are_dropped_and_queued_ones_are_cancelled() {
+    for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+        let runtime = builder.max_blocking_threads(1).build().unwrap();
+        let (started, (sender, receiver)) = (Counter::default(), mpsc::channel::<()>());
+        let start = started.on_drop();
+        runtime.spawn(hold(sender));
+        let running = runtime.spawn_blocking(move || (drop(start), receiver.recv()).1);
+        let queued = runtime.spawn_blocking(|| ());
+        wait_until(|| started.get() == 1);
+        drop(runtime);
+        assert!(running.is_finished() && block_on(running).unwrap().is_err());
+        assert!(block_on(queued).unwrap_err().is_cancelled());
+    }
+}
+
+#[test]
+fn a_jobs_socket_fails_whether_its_read_is_pending_or_new() {
+    for runtime in all_runtimes() {
+        let ((socket, _peer), waits) = (socket_pair(runtime.handle()), Counter::default());
+        let waited = waits.clone();
+        let job = runtime.spawn_blocking(move || {
+            [(); 2].map(|()| Handle::current().block_on(read_byte(&socket, &waited)).unwrap_err())
+        });
+        wait_until(|| waits.get() > 0);
+        drop(runtime);
+        assert!(block_on(job).unwrap().iter().all(rt_core::is_rt_shutdown_err));
+    }
+}
+
+#[test]
+fn a_timeout_bounds_the_wait_and_the_rest_finishes_in_the_background() {
+    let endings: [fn(Runtime); 2] = [Runtime::shutdown_background, |runtime| {
+        runtime.shutdown_timeout(Duration::from_millis(5))
+    }];
+    for end in endings {
+        for runtime in all_runtimes() {
+            let (started, (release, released)) = (Counter::default(), mpsc::channel());
+            let start = started.on_drop();
+            let job = runtime.spawn_blocking(move || (drop(start), receive(&released)).1);
+            let (task, alive) = (runtime.spawn(hold(())), runtime.handle().downgrade());
+            wait_until(|| started.get() == 1);
+            end(runtime);
+            assert!(block_on(task).unwrap_err().is_cancelled());
+            release.send(2).unwrap();
+            assert_eq!(block_on(job).unwrap(), 2);
+            wait_until(|| alive.upgrade().is_none());
+        }
+    }
+}
+
+#[test]
+fn shutdown_within_can_be_called_again_and_accepts_any_duration() {
+    for runtime in all_runtimes() {
+        let (started, (release, released)) = (Counter::default(), mpsc::channel());
+        let start = started.on_drop();
+        runtime.spawn_blocking(move || (drop(start), receive::<()>(&released)));
+        wait_until(|| started.get() == 1);
+        assert!(!runtime.shutdown_within(Some(Duration::from_millis(1))));
+        release.send(()).unwrap();
+        assert!(runtime.shutdown_within(Some(Duration::MAX)));
+        assert!(runtime.shutdown_within(Some(Duration::ZERO)));
+    }
+}
+
+#[test]
+fn dropped_on_one_of_its_own_threads_a_runtime_starts_to_shut_down_and_returns() {
+    for (runtime, in_job) in
+        [(workers(1), false), (workers(4), false), (workers(1), true), (current_thread(), true)]
+    {
+        let (handle, (give, given)) = (runtime.handle().clone(), mpsc::channel::<Runtime>());
+        let other = runtime.spawn(hold(()));
+        let drop_it = move || drop(receive(&given));
+        let dropper = if in_job {
+            handle.spawn_blocking(drop_it)
+        } else {
+            handle.spawn(async move { drop_it() })
+        };
+        give.send(runtime).unwrap();
+        block_on(dropper).unwrap();
+        assert!(block_on(other).unwrap_err().is_cancelled());
+        let alive = handle.downgrade();
+        drop(handle);
+        wait_until(|| alive.upgrade().is_none());
+    }
+}
+
+#[test]
+fn shutdown_waits_for_block_in_place_and_for_another_runtimes_task_that_drops_it() {
+    let (runtime, drops, entered) = (workers(1), Counter::default(), Counter::default());
+    let (sender, receiver) = mpsc::channel::<()>();
+    let (guard, enter) = (drops.on_drop(), entered.on_drop());
+    runtime.spawn(hold(sender));
+    runtime.spawn(async move {
+        rt_core::block_in_place(move || (drop(enter), receiver.recv()).1).unwrap_err();
+        hold(guard).await;
+    });
+    wait_until(|| entered.get() == 1);
+    in_task(&workers(1), async { drop(runtime) });
+    assert_eq!(drops.get(), 1);
+}
