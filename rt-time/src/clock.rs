@@ -1,0 +1,100 @@
+//! A runtime's clock: real time, until a test pauses it.
+
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rt_task::loom::Mutex;
+
+use crate::monotonic::{self, NEVER, Nanos};
+
+pub(crate) struct Clock {
+    /// False until the first pause, so that real time costs no lock. It publishes nothing: whoever
+    /// reads true takes the lock.
+    simulated: AtomicBool,
+    setting: Mutex<Setting>,
+}
+
+struct Setting {
+    /// What the clock showed when it was last paused, moved or resumed.
+    shown: Nanos,
+    /// The real time at which it was resumed, unless it is paused.
+    running_since: Option<Nanos>,
+}
+
+impl Setting {
+    const REAL: Self = Self { shown: 0, running_since: Some(0) };
+
+    fn now(&self) -> Nanos {
+        let run = self.running_since.map_or(0, |since| monotonic::now() - since);
+        self.shown.saturating_add(run).min(NEVER - 1)
+    }
+}
+
+impl Clock {
+    pub(crate) fn new() -> Self {
+        Self { simulated: AtomicBool::new(false), setting: Mutex::new(Setting::REAL) }
+    }
+
+    #[inline]
+    pub(crate) fn is_real(&self) -> bool {
+        !self.simulated.load(Relaxed)
+    }
+
+    /// The time, unless it is simply the real time.
+    #[inline]
+    pub(crate) fn simulated_now(&self) -> Option<Nanos> {
+        (!self.is_real()).then(|| self.read())
+    }
+
+    #[cold]
+    fn read(&self) -> Nanos {
+        self.setting.lock().now()
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        !self.is_real() && self.setting.lock().running_since.is_none()
+    }
+
+    /// The real time at which the clock will show `time`, unless it is paused.
+    pub(crate) fn real_time_of(&self, time: Nanos) -> Option<Nanos> {
+        if self.is_real() {
+            return Some(time);
+        }
+        let setting = self.setting.lock();
+        Some(setting.running_since?.saturating_add(time.saturating_sub(setting.shown)))
+    }
+
+    /// False if it was paused already.
+    pub(crate) fn pause(&self) -> bool {
+        let mut setting = self.setting.lock();
+        self.simulated.store(true, Relaxed);
+        setting.shown = setting.now();
+        setting.running_since.take().is_some()
+    }
+
+    /// False if it was not paused.
+    pub(crate) fn resume(&self) -> bool {
+        let mut setting = self.setting.lock();
+        let paused = setting.running_since.is_none();
+        setting.running_since.get_or_insert_with(monotonic::now);
+        paused
+    }
+
+    /// Moves a paused clock from `now` forward to `to(now)`. Gives the new time, or `None` if the
+    /// clock is not paused.
+    pub(crate) fn advance(&self, to: impl FnOnce(Nanos) -> Nanos) -> Option<Nanos> {
+        let mut setting = self.setting.lock();
+        setting.running_since.is_none().then(|| {
+            setting.shown = to(setting.shown).clamp(setting.shown, NEVER - 1);
+            setting.shown
+        })
+    }
+
+    /// Goes back to real time, because nothing is left that could move a paused clock.
+    pub(crate) fn end_simulation(&self) {
+        let mut setting = self.setting.lock();
+        *setting = Setting::REAL;
+        self.simulated.store(false, Relaxed);
+    }
+}

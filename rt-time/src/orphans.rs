@@ -1,0 +1,54 @@
+//! Timers that are still awaited after their runtime has ended, with no other to take them over.
+//!
+//! Firing them early, hanging or panicking would each punish a program for a race with shutdown that
+//! it cannot avoid. So one thread serves them, for as long as there are any.
+
+#![forbid(unsafe_code)]
+
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use rt_task::loom::Arc;
+
+use crate::monotonic;
+use crate::wheel::{Entry, Filed, Wheel};
+
+/// A cancellation tells nobody, so the thread looks this often for whether it can end.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// Entries are filed, and the thread ends, only under this lock.
+fn keeper() -> MutexGuard<'static, Option<(Arc<Wheel>, Thread)>> {
+    static KEEPER: Mutex<Option<(Arc<Wheel>, Thread)>> = Mutex::new(None);
+    KEEPER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cold]
+pub(crate) fn file(mut entry: Pin<&mut Entry>, waker: Waker) {
+    // Its old waker must not be dropped under the lock.
+    drop(entry.as_mut().cancel());
+    let mut keeper = keeper();
+    let (wheel, thread) = keeper.get_or_insert_with(|| {
+        let wheel = Arc::new(Wheel::new());
+        let served = wheel.clone();
+        let thread = thread::Builder::new().name("rt-timers".into()).spawn(move || serve(&served));
+        let thread = thread.expect("a timer outlived its runtime, and no thread could be started");
+        (wheel, thread.thread().clone())
+    });
+    if let Filed::First = entry.file(wheel, waker, monotonic::now()) {
+        thread.unpark();
+    }
+}
+
+fn serve(wheel: &Wheel) {
+    loop {
+        wheel.expire(monotonic::now(), || {});
+        if keeper().take_if(|_| wheel.is_empty()).is_some() {
+            return;
+        }
+        let wait = wheel.earliest().saturating_sub(monotonic::now());
+        thread::park_timeout(LINGER.min(Duration::from_nanos(wait)));
+    }
+}

@@ -1,0 +1,60 @@
+//! Stopping and moving the clock, for tests.
+
+#![forbid(unsafe_code)]
+
+use std::time::Duration;
+
+use crate::clock::Clock;
+use crate::monotonic;
+use crate::service::{View, change_clock};
+
+/// Stops the current runtime's clock, which [`Instant::now`](crate::Instant::now) and every timer
+/// follow. `std::time` runs on. `Builder::start_paused` does this from the start.
+///
+/// The clock then moves only by [`advance`], or by jumping to the next deadline, exactly, whenever no
+/// task can run and no blocking job is in flight. So a test's sleeps take no real time, and end in a
+/// known order. A task that waits for a socket or a thread does not hold the clock back.
+///
+/// # Panics
+///
+/// Outside a `current_thread` runtime, or if the clock is paused already.
+#[track_caller]
+pub fn pause() {
+    assert!(
+        View::current(|view| view.is_current_thread()),
+        "only a `current_thread` runtime can pause its clock: use `Builder::new_current_thread`, or \
+         `#[test]`'s default flavor"
+    );
+    let paused = change_clock(Clock::pause);
+    assert!(paused, "the clock is paused already: remove this call, or call `resume` first");
+}
+
+/// Lets a paused clock run on from the time that it shows.
+///
+/// # Panics
+///
+/// Outside a runtime, or if the clock is not paused.
+#[track_caller]
+pub fn resume() {
+    assert!(change_clock(Clock::resume), "{NOT_PAUSED}");
+}
+
+/// Moves a paused clock forward by `duration` in one jump, wakes the timers that are then due, and
+/// yields once.
+///
+/// The woken tasks all see the new time, and may not have finished when this returns. To let each
+/// timer fire at its own time, [`sleep`](crate::sleep) instead.
+///
+/// Not cancel-safe: the clock moves at the first poll, so a second call moves it again.
+///
+/// # Panics
+///
+/// Outside a runtime, or if the clock is not paused.
+pub async fn advance(duration: Duration) {
+    let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
+    assert!(change_clock(|clock| clock.advance(jump).is_some()), "{NOT_PAUSED}");
+    rt_task::yield_now().await;
+}
+
+const NOT_PAUSED: &str =
+    "the clock is not paused: call `pause` first, or build the runtime with `start_paused`";

@@ -1,0 +1,235 @@
+//! A runtime's timers: its clock and a wheel for each worker, plugged into rt-core's driver seam.
+
+#![forbid(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock};
+use std::task::Waker;
+use std::time::Instant;
+
+use rt_core::driver::{self, Deadlines, Service, WeakHandle};
+use rt_core::{Handle, RuntimeFlavor};
+use rt_task::loom::Arc;
+
+use crate::clock::Clock;
+use crate::monotonic::{self, NEVER, Nanos};
+use crate::orphans;
+use crate::wheel::{Entry, Filed, Wheel};
+
+/// Waking a worker costs as much as firing dozens of timers. So each timer that it fires earns it
+/// this much undisturbed sleep, and a worker whose deadlines come faster than this fires them in
+/// batches, while sparser ones are on time.
+const REST_PER_TIMER: Nanos = 16_000;
+/// The most rest that can be saved up, and so the most that batching delays a timer.
+const MAX_REST: Nanos = 500_000;
+
+/// Names the runtime that a timer belongs to, without the shared write that holding it would cost.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Home(u64);
+
+/// Used only by a timer that is polled away from its runtime.
+static HOMES: RwLock<BTreeMap<Home, WeakHandle>> = RwLock::new(BTreeMap::new());
+
+pub(crate) struct Timers {
+    home: Home,
+    clock: Clock,
+    workers: Box<[WorkerTimers]>,
+}
+
+#[repr(align(128))]
+struct WorkerTimers {
+    wheel: Arc<Wheel>,
+    /// The real time before which the worker is not woken for timers. A lost update is harmless.
+    rest_until: AtomicU64,
+}
+
+impl Service for Timers {
+    fn open(runtime: &Handle) -> Self {
+        static NEXT_HOME: AtomicU64 = AtomicU64::new(0);
+        let home = Home(NEXT_HOME.fetch_add(1, Relaxed));
+        HOMES.write().unwrap_or_else(PoisonError::into_inner).insert(home, runtime.downgrade());
+        let clock = Clock::new();
+        if driver::starts_paused(runtime) {
+            clock.pause();
+        }
+        let worker = |_| WorkerTimers { wheel: Arc::new(Wheel::new()), rest_until: 0.into() };
+        Self { home, clock, workers: (0..driver::workers(runtime)).map(worker).collect() }
+    }
+}
+
+impl Deadlines for Timers {
+    fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
+        let WorkerTimers { wheel, rest_until } = &self.workers[worker];
+        if wheel.earliest() == NEVER {
+            return None;
+        }
+        let now = monotonic::from_instant(now);
+        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), || {}) as u64;
+        let mut rest = rest_until.load(Relaxed);
+        if fired > 0 {
+            rest = (rest.max(now) + fired * REST_PER_TIMER).min(now + MAX_REST);
+            rest_until.store(rest, Relaxed);
+        }
+        let next = Some(wheel.earliest()).filter(|&next| next != NEVER)?;
+        Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest)))
+    }
+
+    fn is_paused(&self) -> bool {
+        self.clock.is_paused()
+    }
+
+    fn skip_ahead(&self) -> bool {
+        let wheel = &self.workers[0].wheel;
+        // The wheel's earliest time may be that of a timer since cancelled or postponed, where the
+        // clock must not stop.
+        while self.clock.is_paused() {
+            let next = wheel.earliest();
+            if next == NEVER {
+                break;
+            }
+            if wheel.expire(next, || _ = self.clock.advance(|_| next)) > 0 {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn close(&self) {
+        self.clock.end_simulation();
+        self.workers.iter().for_each(|worker| worker.wheel.close());
+    }
+}
+
+impl Drop for Timers {
+    fn drop(&mut self) {
+        let mut homes = HOMES.write().unwrap_or_else(PoisonError::into_inner);
+        homes.remove(&self.home);
+        if homes.is_empty() {
+            // An emptied map keeps a node, which a leak checker would find.
+            *homes = BTreeMap::new();
+        }
+    }
+}
+
+/// A runtime's timers, as the calling thread sees them. Code that is lent one must not enter or leave
+/// a runtime, and so must not wake or drop a waker.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    runtime: &'a Handle,
+    timers: &'a Timers,
+    /// The worker that this thread holds.
+    worker: Option<usize>,
+}
+
+impl<'a> View<'a> {
+    #[inline]
+    fn new(runtime: &'a Handle, worker: Option<usize>) -> Self {
+        Self { runtime, timers: driver::deadlines(runtime), worker }
+    }
+
+    /// Calls `f` with the current runtime's timers, if there is a current runtime.
+    #[inline]
+    pub(crate) fn try_current<R>(f: impl FnOnce(View<'_>) -> R) -> Option<R> {
+        driver::with_current(|runtime, worker| f(View::new(runtime, worker)))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn current<R>(f: impl FnOnce(View<'_>) -> R) -> R {
+        match Self::try_current(f) {
+            Some(result) => result,
+            None => no_runtime(),
+        }
+    }
+
+    /// Calls `f` with the timers that serve a timer of `home` on this thread, or with `None` if its
+    /// runtime is gone and there is no other.
+    #[inline]
+    pub(crate) fn serving<R>(home: Home, mut f: impl FnMut(Option<View<'_>>) -> R) -> R {
+        let at_home = Self::try_current(|view| (view.home() == home).then(|| f(Some(view))));
+        at_home.flatten().unwrap_or_else(|| Self::serving_abroad(home, &mut f))
+    }
+
+    /// The runtime that polls a timer is known to be running, where the one that made it may be idle
+    /// or gone. So it takes the timer over, unless the two tell different times.
+    #[cold]
+    fn serving_abroad<R>(home: Home, f: &mut dyn FnMut(Option<View<'_>>) -> R) -> R {
+        let homes = HOMES.read().unwrap_or_else(PoisonError::into_inner);
+        let runtime = homes.get(&home).and_then(WeakHandle::upgrade);
+        drop(homes);
+        let own = runtime.as_ref().map(|runtime| View::new(runtime, None));
+        let adopted = Self::try_current(|here| {
+            let running = here.worker.is_some() || !here.is_current_thread();
+            let agree = own.is_none_or(|own| own.clock().is_real() && here.clock().is_real());
+            (running && agree).then(|| f(Some(here)))
+        });
+        adopted.flatten().unwrap_or_else(|| f(own))
+    }
+
+    #[inline]
+    pub(crate) fn home(&self) -> Home {
+        self.timers.home
+    }
+
+    #[inline]
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.timers.clock
+    }
+
+    pub(crate) fn is_current_thread(&self) -> bool {
+        self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread
+    }
+
+    /// Has `waker` woken at the entry's deadline. `now` must not be ahead of the clock.
+    #[inline]
+    pub(crate) fn file(&self, mut entry: Pin<&mut Entry>, waker: Waker, now: Nanos) {
+        let worker = self.worker.unwrap_or_else(|| self.usual_worker());
+        match entry.as_mut().file(&self.timers.workers[worker].wheel, waker, now) {
+            Filed::First if self.worker.is_none() => self.alert(worker, entry.deadline()),
+            Filed::First | Filed::Behind => {}
+            Filed::Refused(waker) => orphans::file(entry, waker),
+        }
+    }
+
+    /// A thread that holds no worker keeps to one wheel, whose alarm it then seldom has to move.
+    fn usual_worker(&self) -> usize {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Relaxed));
+        NUMBER.with(|number| number % self.timers.workers.len())
+    }
+
+    /// Makes a worker that may be asleep look at its wheel by `deadline`, or at once if the clock is
+    /// paused, since it may then have to move it.
+    fn alert(&self, worker: usize, deadline: Nanos) {
+        let real = self.clock().real_time_of(deadline).unwrap_or_else(monotonic::now);
+        driver::expire_by(self.runtime, worker, monotonic::to_instant(real));
+    }
+}
+
+/// Pauses, moves or resumes the clock of the current runtime, which has one worker if `change`
+/// succeeds. Then fires what has fallen due.
+#[track_caller]
+pub(crate) fn change_clock(change: impl FnOnce(&Clock) -> bool) -> bool {
+    let (runtime, worker) = View::current(|view| (view.runtime.clone(), view.worker));
+    let view = View::new(&runtime, worker);
+    if !change(view.clock()) {
+        return false;
+    }
+    let wheel = &view.timers.workers[0].wheel;
+    wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), || {});
+    if worker.is_none() && wheel.earliest() != NEVER {
+        view.alert(0, wheel.earliest());
+    }
+    true
+}
+
+#[cold]
+#[track_caller]
+fn no_runtime() -> ! {
+    panic!(
+        "there is no runtime here to keep time: make this call inside an `async` block that a \
+         runtime runs, as in `block_on(async {{ sleep(delay).await }})`, or under `Handle::enter`"
+    )
+}

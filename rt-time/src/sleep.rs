@@ -1,0 +1,105 @@
+//! Waiting for a deadline.
+
+#![forbid(unsafe_code)]
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+use rt_task::budget::{Wait, poll_op};
+
+use crate::Instant;
+use crate::service::View;
+use crate::timer::Timer;
+
+/// Waits until `duration` after this call. A duration too long to represent means for ever.
+///
+/// Cancel-safe: dropping the future cancels the timer, and one that is polled again keeps its
+/// deadline.
+///
+/// # Panics
+///
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn sleep(duration: Duration) -> Sleep {
+    View::current(|view| {
+        Sleep::new(view, Instant::now_or(view.clock().simulated_now()).saturating_add(duration))
+    })
+}
+
+/// Waits until `deadline`. It is cancel-safe, as [`sleep`] is.
+///
+/// # Panics
+///
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn sleep_until(deadline: Instant) -> Sleep {
+    View::current(|view| Sleep::new(view, deadline))
+}
+
+pin_project! {
+    /// The future of [`sleep`] and [`sleep_until`].
+    ///
+    /// It is not `Unpin`: to poll it more than once, as a loop around `select!` does, pin it first.
+    /// It may be polled after it has completed, and stays ready until it is [reset](Self::reset).
+    #[must_use = "futures do nothing unless polled"]
+    pub struct Sleep {
+        deadline: Instant,
+        #[pin]
+        timer: Timer,
+    }
+}
+
+impl Sleep {
+    #[inline]
+    fn new(view: View<'_>, deadline: Instant) -> Self {
+        Self { deadline, timer: Timer::at(view, deadline.nanos()) }
+    }
+
+    /// When it completes.
+    #[inline]
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    /// Whether the deadline has come.
+    pub fn is_elapsed(&self) -> bool {
+        self.timer.is_due()
+    }
+
+    /// Changes the deadline, whether or not the old one has come. A task that is waiting on the
+    /// sleep need not poll it again to be woken at the new one.
+    ///
+    /// Moving a deadline later only writes a field, so an idle timeout can be pushed back on every
+    /// message.
+    #[inline]
+    pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
+        let this = self.project();
+        *this.deadline = deadline;
+        this.timer.reset(deadline.nanos());
+    }
+
+    /// The time by the clock that this sleep follows.
+    pub(crate) fn now(&self) -> Instant {
+        Instant::from_nanos(self.timer.now())
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        poll_op(cx, Wait::Timer, |cx| self.project().timer.poll(cx.waker()))
+    }
+}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sleep").field("deadline", &self.deadline).finish_non_exhaustive()
+    }
+}

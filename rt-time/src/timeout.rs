@@ -1,0 +1,102 @@
+//! Giving up on a future at a deadline.
+
+#![forbid(unsafe_code)]
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+use rt_task::budget::{Wait, poll_op};
+use rt_task::coop::has_budget_remaining;
+
+use crate::Instant;
+use crate::error::Elapsed;
+use crate::service::View;
+use crate::timer::Timer;
+
+/// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
+///
+/// The future is polled before the clock is read, so an output that is ready wins, however late. A
+/// timeout cannot interrupt a poll.
+///
+/// It is as cancel-safe as `future`, which is dropped with the timeout. To keep the future after it
+/// has timed out, pass `&mut future`.
+///
+/// # Panics
+///
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+    let timer = View::current(|view| Timer::after(view, duration));
+    Timeout { future: future.into_future(), timer }
+}
+
+/// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
+/// [`timeout`], and as cancel-safe as `future`.
+///
+/// # Panics
+///
+/// Outside a runtime.
+#[inline]
+#[track_caller]
+pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
+    let timer = View::current(|view| Timer::at(view, deadline.nanos()));
+    Timeout { future: future.into_future(), timer }
+}
+
+pin_project! {
+    /// The future of [`timeout`] and [`timeout_at`].
+    #[must_use = "futures do nothing unless polled"]
+    pub struct Timeout<T> {
+        #[pin]
+        future: T,
+        #[pin]
+        timer: Timer,
+    }
+}
+
+impl<T> Timeout<T> {
+    /// The future inside.
+    pub fn get_ref(&self) -> &T {
+        &self.future
+    }
+
+    /// The future inside.
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.future
+    }
+
+    /// Gives up the deadline, and returns the future.
+    pub fn into_inner(self) -> T {
+        self.future
+    }
+}
+
+impl<T: Future> Future for Timeout<T> {
+    type Output = Result<T::Output, Elapsed>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let had_budget = has_budget_remaining();
+        if let Poll::Ready(output) = this.future.poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        ready!(this.timer.poll(cx.waker()));
+        // A future that spends the whole budget at each poll must still time out. One that had none
+        // to spend has not had its chance, and gets it at the next poll.
+        if had_budget && !has_budget_remaining() {
+            return Poll::Ready(Err(Elapsed(())));
+        }
+        poll_op(cx, Wait::Timer, |_| Poll::Ready(Err(Elapsed(()))))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Timeout<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timeout").field("future", &self.future).finish_non_exhaustive()
+    }
+}

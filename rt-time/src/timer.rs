@@ -1,0 +1,100 @@
+//! The deadline inside every sleep, timeout and interval.
+
+#![forbid(unsafe_code)]
+
+use std::pin::Pin;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use pin_project_lite::pin_project;
+
+use crate::monotonic::{self, Nanos};
+use crate::orphans;
+use crate::service::{Home, View};
+use crate::wheel::Entry;
+
+/// From this length up, a timeout may be [`monotonic::SLACK`] longer to save reading the clock.
+const LONG: Nanos = 100 * monotonic::SLACK;
+
+pin_project! {
+    /// Only the clock says whether a timer is due. Its wheel just says when to look.
+    pub(crate) struct Timer {
+        home: Home,
+        #[pin]
+        entry: Entry,
+    }
+}
+
+impl Timer {
+    #[inline]
+    pub(crate) fn at(view: View<'_>, deadline: Nanos) -> Self {
+        Self { home: view.home(), entry: Entry::new(deadline) }
+    }
+
+    /// A timer that is due no sooner than `delay` from now.
+    #[inline]
+    pub(crate) fn after(view: View<'_>, delay: Duration) -> Self {
+        let delay = monotonic::from_duration(delay);
+        let now = match view.clock().simulated_now() {
+            Some(now) => now,
+            None if delay >= LONG => monotonic::ceiling(),
+            None => monotonic::now(),
+        };
+        Self::at(view, now.saturating_add(delay))
+    }
+
+    /// The time by this timer's clock, wherever it is asked.
+    pub(crate) fn now(&self) -> Nanos {
+        View::serving(self.home, simulated_now).unwrap_or_else(monotonic::now)
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        let deadline = self.entry.deadline();
+        View::serving(self.home, |view| floor_for(view, deadline)) >= deadline
+    }
+
+    /// Spends no budget.
+    pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
+        let this = self.project();
+        let (home, mut entry) = (this.home, this.entry);
+        // Dropping a waker can run any code, so it waits until the view is gone.
+        let mut _replaced = None;
+        View::serving(*home, |view| {
+            let now = floor_for(view, entry.deadline());
+            if now >= entry.deadline() {
+                _replaced = entry.as_mut().cancel();
+                return Poll::Ready(());
+            }
+            let moved = view.is_some_and(|view| std::mem::replace(home, view.home()) != *home);
+            if moved || !entry.will_wake(waker) {
+                _replaced = entry.as_mut().cancel();
+                match view {
+                    Some(view) => view.file(entry.as_mut(), waker.clone(), now),
+                    None => orphans::file(entry.as_mut(), waker.clone()),
+                }
+            }
+            Poll::Pending
+        })
+    }
+
+    /// The waker of the last poll is woken at the new deadline.
+    #[inline]
+    pub(crate) fn reset(mut self: Pin<&mut Self>, deadline: Nanos) {
+        if let Some(waker) = self.as_mut().project().entry.set_deadline(deadline)
+            && self.poll(&waker).is_ready()
+        {
+            waker.wake();
+        }
+    }
+}
+
+#[inline]
+fn simulated_now(view: Option<View<'_>>) -> Option<Nanos> {
+    view?.clock().simulated_now()
+}
+
+/// A time that is not ahead of the clock, and that has reached `deadline` if the clock has.
+#[inline]
+fn floor_for(view: Option<View<'_>>, deadline: Nanos) -> Nanos {
+    simulated_now(view).unwrap_or_else(|| monotonic::floor_for(deadline))
+}

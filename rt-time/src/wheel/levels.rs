@@ -1,0 +1,178 @@
+//! The hierarchy of slots.
+//!
+//! A deadline is read as eleven digits of six bits. Its node is filed under the highest digit in which
+//! it differs from the *cursor*, a time that no filed deadline precedes: that digit's position is the
+//! level and its value the slot. So lower levels, and lower slots in a level, are earlier.
+//!
+//! Each slot remembers the earliest deadline put in it. When that time comes the cursor jumps straight
+//! to it and the slot is drained: a node that is due fires, and any other now differs from the cursor
+//! in a lower digit, and moves down. Nothing is rounded, timers fire in the order of their deadlines,
+//! and a lone timer fires from whatever level it is on, after one wake-up.
+
+use std::ptr::NonNull;
+use std::task::Waker;
+
+use rt_task::list::List;
+
+use super::node::Node;
+use crate::monotonic::{NEVER, Nanos};
+
+const DIGIT_BITS: usize = 6;
+const SLOTS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = (Nanos::BITS as usize).div_ceil(DIGIT_BITS);
+
+/// For timers that never fire, but may be reset. No deadline has this top digit.
+const NEVER_SLOT: usize = LEVELS * SLOTS - 1;
+
+/// How far the cursor may lag before an insertion moves it. Lag files near deadlines with far ones,
+/// which then have to be moved down early.
+const MAX_LAG: Nanos = 1 << 20;
+
+#[derive(Default)]
+struct Slot {
+    nodes: List<Node>,
+    /// No node here is due before this. A cancellation does not raise it.
+    earliest: Nanos,
+}
+
+pub(super) struct Levels {
+    cursor: Nanos,
+    /// The slot that the cursor has entered, until it is empty. It comes before all others.
+    draining: Option<usize>,
+    /// A bit for each level that has nodes, and in each level a bit for each such slot.
+    used_levels: u16,
+    used_slots: [u64; LEVELS],
+    slots: Box<[Slot]>,
+}
+
+pub(super) enum Step {
+    Fired(Waker),
+    Moved,
+    Done,
+}
+
+impl Levels {
+    pub(super) fn new() -> Self {
+        let slots = std::iter::repeat_with(Slot::default).take(LEVELS * SLOTS).collect();
+        Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots }
+    }
+
+    /// A time that no deadline precedes, or `NEVER`.
+    pub(super) fn earliest(&self) -> Nanos {
+        self.first_slot().map_or(NEVER, |slot| self.slots[slot].earliest)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.used_levels == 0
+    }
+
+    #[inline]
+    fn first_slot(&self) -> Option<usize> {
+        self.draining.or_else(|| {
+            let level = self.used_levels.trailing_zeros() as usize;
+            Some(level * SLOTS + self.used_slots.get(level)?.trailing_zeros() as usize)
+        })
+    }
+
+    /// Files `node`. `now` must not be ahead of the clock.
+    ///
+    /// # Safety
+    /// The node is unfiled and has its waker. It stays in place until it is unfiled again.
+    #[inline]
+    pub(super) unsafe fn insert(&mut self, node: NonNull<Node>, now: Nanos) {
+        if now.wrapping_sub(self.cursor) > MAX_LAG {
+            self.move_cursor_towards(now);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.link(node) };
+    }
+
+    /// Moves the cursor if that leaves every node in its right slot.
+    #[cold]
+    fn move_cursor_towards(&mut self, now: Nanos) {
+        match self.first_slot() {
+            // This may be a move back: a paused clock's search for a deadline can find none.
+            None | Some(NEVER_SLOT) => self.cursor = now,
+            Some(slot) => {
+                let shift = slot / SLOTS * DIGIT_BITS;
+                let start = self.slots[slot].earliest >> shift << shift;
+                self.cursor = self.cursor.max(now.min(start.saturating_sub(1)));
+            }
+        }
+    }
+
+    /// # Safety
+    /// The node is in no list, and otherwise as for [`Self::insert`].
+    #[inline]
+    unsafe fn link(&mut self, node: NonNull<Node>) {
+        // SAFETY: the caller's promise.
+        let filed = unsafe { node.as_ref() };
+        let due = filed.deadline().max(self.cursor);
+        let index = if due == NEVER {
+            NEVER_SLOT
+        } else {
+            let level = ((due ^ self.cursor) | 1).ilog2() as usize / DIGIT_BITS;
+            level * SLOTS + (due >> (level * DIGIT_BITS)) as usize % SLOTS
+        };
+        let slot = &mut self.slots[index];
+        slot.earliest = if slot.nodes.is_empty() { due } else { slot.earliest.min(due) };
+        // SAFETY: the caller's promise.
+        unsafe { slot.nodes.push_back(node) };
+        filed.set_slot(index);
+        self.used_slots[index / SLOTS] |= 1 << (index % SLOTS);
+        self.used_levels |= 1 << (index / SLOTS);
+    }
+
+    /// Unfiles `node`, and gives its waker.
+    ///
+    /// # Safety
+    /// The node is filed here, in slot `index`.
+    #[inline]
+    pub(super) unsafe fn remove(&mut self, node: NonNull<Node>, index: usize) -> Waker {
+        // SAFETY: the caller's promise, and `&mut self` shows that the lock is held.
+        unsafe {
+            self.slots[index].nodes.remove(node);
+            self.note_removal(index);
+            Node::unfile(node)
+        }
+    }
+
+    #[inline]
+    fn note_removal(&mut self, index: usize) {
+        if self.slots[index].nodes.is_empty() {
+            let level = index / SLOTS;
+            self.used_slots[level] &= !(1 << (index % SLOTS));
+            self.used_levels &= !(u16::from(self.used_slots[level] == 0) << level);
+            self.draining.take_if(|draining| *draining == index);
+        }
+    }
+
+    /// Deals with one node on the way to `now`. Anything may be inserted or removed between steps.
+    #[inline]
+    pub(super) fn step(&mut self, now: Nanos) -> Step {
+        let Some(index) = self.first_slot() else { return Step::Done };
+        let slot = &mut self.slots[index];
+        if slot.earliest > now {
+            return Step::Done;
+        }
+        (self.cursor, self.draining) = (slot.earliest, Some(index));
+        let node = slot.nodes.pop_front().expect("a used slot has a node");
+        self.note_removal(index);
+        // SAFETY: the node is still filed, so it is in place, and we have just taken it off its list.
+        unsafe {
+            if node.as_ref().deadline() <= self.cursor {
+                return Step::Fired(Node::unfile(node));
+            }
+            self.link(node);
+        }
+        Step::Moved
+    }
+
+    /// Unfiles some node, whatever its deadline.
+    pub(super) fn evict(&mut self) -> Step {
+        let Some(index) = self.first_slot() else { return Step::Done };
+        let node = self.slots[index].nodes.front().expect("a used slot has a node");
+        // SAFETY: the node is in that slot.
+        Step::Fired(unsafe { self.remove(node, index) })
+    }
+}

@@ -1,0 +1,205 @@
+//! A timer wheel behind a lock, and the entries that wait on it, with a safe interface.
+
+mod levels;
+mod node;
+#[cfg(all(test, not(rt_loom)))]
+mod tests;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::ptr::NonNull;
+use std::task::Waker;
+
+use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
+use rt_task::loom::{Arc, Mutex};
+
+use self::levels::{Levels, Step};
+use self::node::Node;
+use crate::monotonic::{NEVER, Nanos};
+
+/// How many nodes are dealt with under one hold of the lock. More costs fewer holds, and keeps a
+/// cancellation on another thread waiting for longer.
+const BATCH: usize = 32;
+
+/// Aligned so that two workers' wheels share no cache line.
+#[repr(align(128))]
+pub(crate) struct Wheel {
+    /// No deadline precedes this. Written under the lock, and not raised by a cancellation, so that a
+    /// run of timeouts that never fire does not keep moving the worker's alarm.
+    earliest: AtomicU64,
+    locked: Mutex<Locked>,
+}
+
+struct Locked {
+    levels: Levels,
+    closed: bool,
+}
+
+impl Wheel {
+    pub(crate) fn new() -> Self {
+        let locked = Mutex::new(Locked { levels: Levels::new(), closed: false });
+        Self { earliest: AtomicU64::new(NEVER), locked }
+    }
+
+    /// When to call [`Self::expire`] next, or `NEVER`.
+    #[inline]
+    pub(crate) fn earliest(&self) -> Nanos {
+        self.earliest.load(Relaxed)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.locked.lock().levels.is_empty()
+    }
+
+    /// Wakes the entries that are due at `now`, earliest first, and counts them. `before_waking`
+    /// is called before the first, and perhaps between others.
+    pub(crate) fn expire(&self, now: Nanos, before_waking: impl Fn()) -> usize {
+        debug_assert!(now < NEVER);
+        if self.earliest() > now {
+            return 0;
+        }
+        self.wake_each(|levels| levels.step(now), before_waking)
+    }
+
+    /// Refuses new entries and wakes all others, so that their next polls can find another wheel.
+    pub(crate) fn close(&self) {
+        self.locked.lock().closed = true;
+        self.wake_each(Levels::evict, || {});
+    }
+
+    fn wake_each(&self, step: impl Fn(&mut Levels) -> Step, before_waking: impl Fn()) -> usize {
+        let mut batch = [const { None }; BATCH];
+        let (mut woken, mut done) = (0, false);
+        while !done {
+            let mut fired = 0;
+            let mut locked = self.locked.lock();
+            for _ in 0..BATCH {
+                match step(&mut locked.levels) {
+                    Step::Fired(waker) => (batch[fired], fired) = (Some(waker), fired + 1),
+                    Step::Moved => {}
+                    Step::Done => {
+                        done = true;
+                        break;
+                    }
+                }
+            }
+            self.earliest.store(locked.levels.earliest(), Relaxed);
+            drop(locked);
+            if fired > 0 {
+                before_waking();
+            }
+            for waker in batch[..fired].iter_mut().filter_map(Option::take) {
+                // The panic hook reports a broken waker, which must not take other timers with it.
+                _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+            }
+            woken += fired;
+        }
+        woken
+    }
+}
+
+/// What came of [`Entry::file`].
+pub(crate) enum Filed {
+    /// Its deadline is the wheel's new earliest: whoever drives the wheel has to know.
+    First,
+    Behind,
+    /// The wheel is closed. Here is the waker back.
+    Refused(Waker),
+}
+
+/// A deadline that can wait on a wheel. It is the *owner* in the rules of [`node`].
+///
+/// A wake is a hint to look at the clock. It also comes when the wheel closes, and may come for a
+/// deadline that has just been postponed.
+pub(crate) struct Entry {
+    node: Node,
+    /// The wheel that the node is filed on, if it is. It is kept afterwards for the next time.
+    wheel: Option<Arc<Wheel>>,
+}
+
+impl Entry {
+    #[inline]
+    pub(crate) fn new(deadline: Nanos) -> Self {
+        Self { node: Node::new(deadline), wheel: None }
+    }
+
+    #[inline]
+    pub(crate) fn deadline(&self) -> Nanos {
+        self.node.deadline()
+    }
+
+    /// Changes the deadline. A later one leaves the entry where it is, and the wheel moves it when
+    /// the old one comes. An earlier one cancels it, and gives the waker to file it with again.
+    #[inline]
+    pub(crate) fn set_deadline(self: Pin<&mut Self>, deadline: Nanos) -> Option<Waker> {
+        let waker = if deadline < self.deadline() { self.unfile() } else { None };
+        self.node.set_deadline(deadline);
+        waker
+    }
+
+    /// Whether `waker` is going to be woken without the entry being filed again.
+    #[inline]
+    pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
+        // SAFETY: we are the owner, and the waker is written only through an exclusive borrow.
+        unsafe { self.node.will_wake(waker) }
+    }
+
+    /// Has `wheel` wake `waker` at the deadline, in place of any earlier arrangement. `now` must not
+    /// be ahead of that wheel's clock.
+    #[inline]
+    pub(crate) fn file(
+        self: Pin<&mut Self>,
+        wheel: &Arc<Wheel>,
+        waker: Waker,
+        now: Nanos,
+    ) -> Filed {
+        drop(self.unfile());
+        // SAFETY: nothing is moved out of the node.
+        let Self { node, wheel: home } = unsafe { self.get_unchecked_mut() };
+        if !home.as_ref().is_some_and(|home| Arc::ptr_eq(home, wheel)) {
+            *home = Some(wheel.clone());
+        }
+        let mut locked = wheel.locked.lock();
+        if locked.closed {
+            return Filed::Refused(waker);
+        }
+        // SAFETY: the node is unfiled. It is pinned, and our drop unfiles it from `self.wheel`.
+        unsafe {
+            node.set_waker(waker);
+            locked.levels.insert(NonNull::from(&*node), now);
+        }
+        if node.deadline() >= wheel.earliest() {
+            return Filed::Behind;
+        }
+        wheel.earliest.store(node.deadline(), Relaxed);
+        Filed::First
+    }
+
+    /// Takes the entry off its wheel and gives its waker, if it was on one.
+    #[inline]
+    pub(crate) fn cancel(self: Pin<&mut Self>) -> Option<Waker> {
+        self.unfile()
+    }
+
+    /// For methods that have the entry exclusively.
+    #[inline]
+    fn unfile(&self) -> Option<Waker> {
+        let wheel = self.wheel.as_ref()?;
+        self.node.slot()?;
+        self.unfile_from(wheel)
+    }
+
+    fn unfile_from(&self, wheel: &Wheel) -> Option<Waker> {
+        let mut locked = wheel.locked.lock();
+        let slot = self.node.slot()?;
+        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
+        Some(unsafe { locked.levels.remove(NonNull::from(&self.node), slot) })
+    }
+}
+
+impl Drop for Entry {
+    #[inline]
+    fn drop(&mut self) {
+        drop(self.unfile());
+    }
+}

@@ -1,0 +1,118 @@
+//! The part of a timer that its wheel can see.
+//!
+//! # Who may touch what
+//!
+//! The *owner* is whoever has the [`Entry`](super::Entry). A node is *filed* while `slot` is not
+//! `UNFILED`.
+//!
+//! 1. Only the owner files a node, under the wheel's lock. A filed node is in that slot's list, and
+//!    stays where it is in memory.
+//! 2. While it is filed, `links` and `slot` change only under that lock.
+//! 3. `waker` is initialised exactly while the node is filed. The owner writes it just before it
+//!    files the node. After that it is only read: compared by the owner, and copied out once by
+//!    whoever unfiles the node.
+//! 4. Storing `UNFILED`, with release, is the wheel's last access. An owner that reads it, with
+//!    acquire, has the node to itself again, and may free it without the lock.
+//! 5. Only the owner writes `deadline`, and while the node is filed it only makes it later. A wheel
+//!    that misses the change wakes the timer early, and the timer, which trusts only the clock, is
+//!    filed again.
+
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::task::Waker;
+
+use rt_task::list::{self, Links};
+use rt_task::loom::UnsafeCell;
+use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
+use rt_task::loom::atomic::{AtomicU64, AtomicUsize};
+
+use crate::monotonic::Nanos;
+
+const UNFILED: usize = usize::MAX;
+
+pub(super) struct Node {
+    links: Links<Self>,
+    deadline: AtomicU64,
+    slot: AtomicUsize,
+    waker: UnsafeCell<MaybeUninit<Waker>>,
+}
+
+// SAFETY: the rules above order every write to `waker` with every other access to it.
+unsafe impl Sync for Node {}
+
+impl list::Node for Node {
+    #[inline]
+    fn links(&self) -> &Links<Self> {
+        &self.links
+    }
+}
+
+impl Node {
+    #[inline]
+    pub(super) fn new(deadline: Nanos) -> Self {
+        Self {
+            links: Links::new(),
+            deadline: AtomicU64::new(deadline),
+            slot: AtomicUsize::new(UNFILED),
+            waker: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn deadline(&self) -> Nanos {
+        self.deadline.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set_deadline(&self, deadline: Nanos) {
+        self.deadline.store(deadline, Relaxed);
+    }
+
+    /// The slot that it is filed in. Only `None` can be relied on without the lock.
+    #[inline]
+    pub(super) fn slot(&self) -> Option<usize> {
+        Some(self.slot.load(Acquire)).filter(|&slot| slot != UNFILED)
+    }
+
+    /// Records the list that the node has just joined.
+    #[inline]
+    pub(super) fn set_slot(&self, slot: usize) {
+        self.slot.store(slot, Relaxed);
+    }
+
+    /// # Safety
+    /// The caller is the owner, has seen that the node is unfiled, and files it next.
+    #[inline]
+    pub(super) unsafe fn set_waker(&self, waker: Waker) {
+        // SAFETY: rules 3 and 4.
+        self.waker.with_mut(|place| unsafe { place.write(MaybeUninit::new(waker)) });
+    }
+
+    /// Whether the node is filed with an equivalent of `waker`. If the wheel is taking it at this
+    /// moment, its wake is still to come.
+    ///
+    /// # Safety
+    /// The caller is the owner.
+    #[inline]
+    pub(super) unsafe fn will_wake(&self, waker: &Waker) -> bool {
+        // SAFETY: we wrote the waker and nobody else writes it (rule 3). It may have been copied out
+        // and consumed by now, but `will_wake` only compares addresses.
+        self.slot().is_some()
+            && self.waker.with(|own| unsafe { (*own).assume_init_ref().will_wake(waker) })
+    }
+
+    /// Hands a node back to its owner, and takes its waker.
+    ///
+    /// # Safety
+    /// The node was filed, and the caller has just taken it off its list and still holds the lock.
+    /// The node may be freed before this returns.
+    #[inline]
+    pub(super) unsafe fn unfile(node: NonNull<Self>) -> Waker {
+        // SAFETY: rules 1 and 3. No reference to anything but the atomic outlasts the store (rule 4).
+        unsafe {
+            let waker = node.as_ref().waker.with(|waker| (*waker).assume_init_read());
+            (*node.as_ptr()).slot.store(UNFILED, Release);
+            waker
+        }
+    }
+}

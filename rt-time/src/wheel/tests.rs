@@ -1,0 +1,154 @@
+//! The wheel against a sorted list.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::task::Wake;
+
+use super::*;
+
+struct Recorder(usize, Arc<Mutex<Vec<usize>>>);
+
+impl Wake for Recorder {
+    fn wake(self: Arc<Self>) {
+        self.1.lock().unwrap().push(self.0);
+    }
+}
+
+/// A wheel, and the sorted list that says what it should do.
+struct Pair {
+    wheel: Arc<Wheel>,
+    entries: Vec<Pin<Box<Entry>>>,
+    sorted: BTreeSet<(Nanos, usize)>,
+    woken: Arc<Mutex<Vec<usize>>>,
+    now: Nanos,
+}
+
+impl Pair {
+    fn new(entries: usize, now: Nanos) -> Self {
+        let entries = (0..entries).map(|_| Box::pin(Entry::new(0))).collect();
+        let wheel = Arc::new(Wheel::new());
+        Self { wheel, entries, sorted: BTreeSet::new(), woken: Arc::default(), now }
+    }
+
+    fn set(&mut self, id: usize, deadline: Nanos) {
+        let entry = &mut self.entries[id];
+        let was_filed = self.sorted.remove(&(entry.deadline(), id));
+        let postponed = was_filed && deadline >= entry.deadline();
+        assert_eq!(entry.as_mut().set_deadline(deadline).is_some(), was_filed && !postponed);
+        if !postponed {
+            let waker = Waker::from(Arc::new(Recorder(id, self.woken.clone())));
+            entry.as_mut().file(&self.wheel, waker, self.now);
+        }
+        self.sorted.insert((deadline, id));
+    }
+
+    fn cancel(&mut self, id: usize) {
+        self.sorted.remove(&(self.entries[id].deadline(), id));
+        self.entries[id] = Box::pin(Entry::new(0));
+    }
+
+    fn first(&self) -> Nanos {
+        self.sorted.first().map_or(NEVER, |first| first.0)
+    }
+
+    fn advance_to(&mut self, now: Nanos) {
+        assert!(self.wheel.earliest() <= self.first(), "the worker would oversleep");
+        self.now = now.clamp(self.now, NEVER - 1);
+        let count = self.wheel.expire(self.now, || {});
+        let woken = std::mem::take(&mut *self.woken.lock().unwrap());
+        let mut woken: Vec<_> = woken.iter().map(|&id| (self.entries[id].deadline(), id)).collect();
+        assert!(woken.is_sorted_by_key(|timer| timer.0), "out of order: {woken:?}");
+        woken.sort_unstable();
+        let later = self.sorted.split_off(&(self.now + 1, 0));
+        assert_eq!(woken, Vec::from_iter(std::mem::replace(&mut self.sorted, later)));
+        assert_eq!(count, woken.len());
+        assert!(self.wheel.earliest() > self.now, "the worker would spin");
+    }
+}
+
+/// A time after `now`, at any scale up to `bits`, and often on or beside a slot's boundary.
+fn after(now: Nanos, bits: u32, random: &mut fastrand::Rng) -> Nanos {
+    let scale = 1 << random.u32(..bits);
+    let time = now.saturating_add(random.u64(..=scale));
+    let boundary = time.checked_next_multiple_of(scale).unwrap_or(NEVER);
+    let choices = [time, time, boundary - u64::from(boundary > 0), boundary, boundary | 1];
+    random.choice(choices).unwrap().max(now + 1)
+}
+
+#[test]
+fn it_fires_what_a_sorted_list_would_at_every_scale() {
+    for seed in 0..256 {
+        println!("seed {seed}");
+        let mut random = fastrand::Rng::with_seed(seed);
+        let bits = 1 + seed as u32 % 64;
+        let mut pair = Pair::new(random.usize(1..200), after(0, 64, &mut random).min(NEVER / 2));
+        for _ in 0..1000 {
+            let id = random.usize(..pair.entries.len());
+            match random.u8(..20) {
+                0..11 => pair.set(id, after(pair.now, bits, &mut random)),
+                11 => pair.set(id, NEVER),
+                12..15 => pair.cancel(id),
+                15..17 => pair.advance_to(after(pair.now, bits.min(56), &mut random)),
+                _ if pair.first() == NEVER => {}
+                17 => pair.advance_to(pair.first() - 1),
+                18 => pair.advance_to(pair.first()),
+                _ => pair.advance_to(pair.wheel.earliest()),
+            }
+        }
+        pair.advance_to(NEVER);
+        assert_eq!(pair.wheel.is_empty(), pair.sorted.is_empty());
+    }
+}
+
+#[test]
+fn a_lone_timer_needs_one_wake_up_from_any_level() {
+    for bit in 0..64 {
+        let deadline = (1 << bit) + (1 << bit) / 3;
+        let mut pair = Pair::new(1, 0);
+        pair.set(0, deadline);
+        assert_eq!(pair.wheel.earliest(), deadline);
+        pair.advance_to(deadline);
+    }
+}
+
+#[test]
+fn equal_deadlines_fire_in_the_order_of_filing() {
+    let mut pair = Pair::new(101, 0);
+    for id in 0..100 {
+        pair.set(id, 1 << 40 | 12345);
+        pair.set(100, pair.now + (1 << 40) / 100);
+        pair.advance_to(pair.first());
+    }
+    pair.wheel.expire(1 << 41, || {});
+    assert_eq!(*pair.woken.lock().unwrap(), Vec::from_iter(0..100));
+}
+
+#[test]
+fn a_deadline_that_the_wheel_has_passed_fires_at_the_next_call() {
+    let mut pair = Pair::new(2, 1 << 30);
+    pair.set(0, 1 << 31);
+    pair.set(1, 5);
+    pair.advance_to(1 << 30);
+}
+
+#[test]
+fn entries_come_and_go_while_a_slot_is_drained() {
+    /// Files one entry and drops another when it is woken, which is between two batches.
+    struct Meddler(Mutex<Pair>);
+    impl Wake for Meddler {
+        fn wake(self: Arc<Self>) {
+            let mut pair = self.0.lock().unwrap();
+            pair.set(0, (1 << 30) + 150);
+            pair.cancel(199);
+        }
+    }
+    let mut pair = Pair::new(200, 0);
+    let (wheel, woken) = (pair.wheel.clone(), pair.woken.clone());
+    let meddler = Arc::new(Meddler(Mutex::new(Pair::new(0, 0))));
+    let mut trigger = Box::pin(Entry::new(1 << 30));
+    trigger.as_mut().file(&wheel, meddler.clone().into(), 0);
+    (1..200).for_each(|id| pair.set(id, (1 << 30) + 100 * id as u64));
+    *meddler.0.lock().unwrap() = pair;
+    wheel.expire(1 << 31, || {});
+    assert_eq!(*woken.lock().unwrap(), Vec::from_iter([1, 0].into_iter().chain(2..199)));
+}

@@ -1,0 +1,182 @@
+use std::pin::pin;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+use rt_core::{spawn, spawn_blocking, yield_now};
+use rt_time::{Duration, Instant, advance, pause, resume, sleep, sleep_until, timeout};
+
+use crate::{HOUR, PATIENCE, Probe, current_thread, ms, paused, paused_runtime};
+
+#[test]
+fn the_clock_stands_still_and_then_lands_on_each_deadline() {
+    paused(async {
+        let start = Instant::now();
+        thread::sleep(ms(2));
+        yield_now().await;
+        assert_eq!(Instant::now(), start);
+        for delay in [Duration::from_nanos(1), ms(1), ms(1001), HOUR * 24 * 365 * 30] {
+            let before = Instant::now();
+            sleep(delay).await;
+            assert_eq!(before.elapsed(), delay);
+        }
+    });
+}
+
+#[test]
+fn over_years_every_task_wakes_at_its_deadline_in_sorted_order() {
+    paused(async {
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let sleeper = |seed| {
+            let (log, mut random) = (log.clone(), fastrand::Rng::with_seed(seed));
+            let mut delay = move || Duration::from_nanos(random.u64(..) >> random.u32(6..64));
+            spawn(async move {
+                for _ in 0..20 {
+                    let (start, work, limit) = (Instant::now(), delay(), delay());
+                    assert_eq!(timeout(limit, sleep(work)).await.is_ok(), work <= limit);
+                    assert_eq!(start.elapsed(), work.min(limit));
+                    log.lock().unwrap().push(start + work.min(limit));
+                }
+            })
+        };
+        let start = Instant::now();
+        futures::future::try_join_all((0..500).map(sleeper)).await.unwrap();
+        assert!(log.lock().unwrap().is_sorted() && start.elapsed() > HOUR * 24 * 365);
+    });
+}
+
+#[test]
+fn the_clock_does_not_stop_at_a_cancelled_or_postponed_deadline() {
+    paused(async {
+        let (start, probe) = (Instant::now(), Probe::new());
+        let mut postponed = pin!(sleep(ms(20)));
+        assert!(probe.poll(pin!(sleep(ms(10)))).is_pending());
+        assert!(probe.poll(postponed.as_mut()).is_pending());
+        postponed.as_mut().reset(start + Duration::from_secs(1 << 40));
+
+        // The runtime goes idle with nothing to jump to.
+        let (send, receive) = futures::channel::oneshot::channel();
+        thread::spawn(|| (thread::sleep(ms(10)), send.send(())));
+        receive.await.unwrap();
+        assert_eq!((Instant::now(), probe.wakes()), (start, 0));
+        sleep(ms(5)).await;
+        assert_eq!(start.elapsed(), ms(5));
+    });
+}
+
+#[test]
+fn a_task_that_can_run_holds_the_clock() {
+    paused(async {
+        let (start, sleeper) = (Instant::now(), spawn(sleep(ms(1))));
+        for _ in 0..1000 {
+            yield_now().await;
+        }
+        assert!(!sleeper.is_finished() && Instant::now() == start);
+    });
+}
+
+#[test]
+fn a_blocking_job_holds_the_clock_until_it_ends() {
+    paused(async {
+        let start = Instant::now();
+        let job = spawn_blocking(|| (thread::sleep(ms(10)), Instant::now()).1);
+        assert_eq!(timeout(ms(1), job).await.unwrap().unwrap(), start);
+        drop(spawn_blocking(|| thread::sleep(ms(10))));
+        sleep(HOUR).await;
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
+fn advance_jumps_once_and_wakes_what_is_due_in_order() {
+    paused(async {
+        let (start, (record, woken)) = (Instant::now(), mpsc::channel());
+        for delay in [30, 10, 51, 50, 20] {
+            let record = record.clone();
+            spawn(async move {
+                sleep_until(start + ms(delay)).await;
+                record.send((delay, start.elapsed())).unwrap();
+            });
+        }
+        yield_now().await;
+        advance(ms(50)).await;
+        assert_eq!(Vec::from_iter(woken.try_iter()), [10, 20, 30, 50].map(|delay| (delay, ms(50))));
+    });
+}
+
+#[test]
+fn the_longest_advance_does_not_reach_never() {
+    paused(async {
+        let (mut never, probe) = (pin!(sleep(Duration::MAX)), Probe::new());
+        assert!(probe.poll(never.as_mut()).is_pending());
+        advance(Duration::MAX).await;
+        advance(Duration::MAX).await;
+        assert!(probe.poll(never).is_pending() && probe.wakes() == 0);
+    });
+}
+
+#[test]
+fn timers_follow_the_clock_through_pause_and_resume() {
+    current_thread().block_on(async {
+        let start = Instant::now();
+        let sleeper = spawn(sleep(HOUR));
+        yield_now().await;
+        pause();
+        sleeper.await.unwrap();
+        let (shown, mut across) = (Instant::now(), pin!(sleep(ms(3))));
+        assert!(shown - start >= HOUR && Probe::new().poll(across.as_mut()).is_pending());
+
+        let real = std::time::Instant::now();
+        resume();
+        across.await;
+        assert!(shown.elapsed() >= ms(3) && shown.elapsed() <= real.elapsed());
+    });
+}
+
+#[test]
+fn a_resumed_clock_may_lag_real_time() {
+    paused(async {
+        let start = Instant::now();
+        thread::sleep(ms(10));
+        let real = std::time::Instant::now();
+        resume();
+        sleep_until(start + ms(3)).await;
+        assert!(real.elapsed() >= ms(3));
+    });
+}
+
+#[test]
+fn a_pause_touches_no_other_runtime() {
+    let (stopped, running) = (paused_runtime(), current_thread());
+    stopped.block_on(advance(HOUR * 24));
+    let real = || Instant::now().into_std() <= std::time::Instant::now();
+    assert!(real() && running.block_on(async { real() }) && !stopped.block_on(async { real() }));
+}
+
+#[test]
+fn another_threads_timer_makes_a_sleeping_runtime_jump() {
+    paused(async {
+        let (start, sleep) = (Instant::now(), sleep(HOUR));
+        let (send, receive) = futures::channel::oneshot::channel();
+        thread::spawn(|| {
+            thread::sleep(ms(5));
+            futures::executor::block_on(sleep);
+            send.send(())
+        });
+        receive.await.unwrap();
+        assert_eq!(start.elapsed(), HOUR);
+    });
+}
+
+#[test]
+fn a_blocking_jobs_sleep_does_not_hang_the_end_of_a_paused_runtime() {
+    let runtime = paused_runtime();
+    let (handle, (report, reports)) = (runtime.handle().clone(), mpsc::channel());
+    runtime.spawn_blocking(move || {
+        report.send("started").unwrap();
+        handle.block_on(async { sleep(ms(50)).await });
+        report.send("slept").unwrap();
+    });
+    assert_eq!(reports.recv_timeout(PATIENCE), Ok("started"));
+    drop(runtime);
+    assert_eq!(reports.try_recv(), Ok("slept"));
+}

@@ -1,0 +1,147 @@
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+use std::thread;
+
+use rt_core::spawn;
+use rt_time::{Duration, Instant, advance, sleep, sleep_until, timeout};
+
+use crate::{HOUR, Probe, everywhere, flavours, ms, paused};
+
+#[test]
+fn no_sleep_ends_early() {
+    everywhere(|| async {
+        let sleeper = |seed| async move {
+            let mut random = fastrand::Rng::with_seed(seed);
+            for _ in 0..5 {
+                let delay = Duration::from_nanos(random.u64(..3_000_000) >> random.u32(..12));
+                let start = std::time::Instant::now();
+                sleep(delay).await;
+                assert!(start.elapsed() >= delay);
+            }
+        };
+        let others: Vec<_> = (1..500).map(|seed| spawn(sleeper(seed))).collect();
+        sleeper(0).await;
+        futures::future::try_join_all(others).await.unwrap();
+    });
+}
+
+#[test]
+fn the_deadline_counts_from_the_call() {
+    everywhere(|| async {
+        let (before, sleep, after) = (Instant::now(), pin!(sleep(ms(5))), Instant::now());
+        assert!((before + ms(5)..=after + ms(5)).contains(&sleep.deadline()));
+        thread::sleep(ms(5));
+        assert!(sleep.is_elapsed() && Probe::new().poll(sleep).is_ready());
+    });
+}
+
+#[test]
+fn a_sleep_that_fell_due_while_its_thread_was_blocked_is_ready() {
+    everywhere(|| async {
+        let (mut sleep, probe) = (pin!(sleep(ms(5))), Probe::new());
+        _ = probe.poll(sleep.as_mut());
+        thread::sleep(ms(20));
+        assert!(probe.poll(sleep.as_mut()).is_ready() && probe.poll(sleep).is_ready());
+    });
+}
+
+#[test]
+fn deadlines_in_the_past_are_ready_at_once() {
+    everywhere(|| async {
+        let long_ago = Instant::now().checked_sub(HOUR * 24 * 365 * 1000).unwrap();
+        for deadline in [long_ago, Instant::now()] {
+            let sleep = pin!(sleep_until(deadline));
+            assert_eq!(sleep.deadline(), deadline);
+            assert!(Probe::new().poll(sleep).is_ready());
+        }
+    });
+}
+
+#[test]
+fn deadlines_too_far_off_never_come() {
+    everywhere(|| async {
+        let far = Instant::now() + Duration::from_secs(1 << 62);
+        let mut reset = pin!(sleep(Duration::ZERO));
+        reset.as_mut().reset(far);
+        let all = async {
+            let (longest, latest) = (pin!(sleep(Duration::MAX)), pin!(sleep_until(far)));
+            futures::future::select(futures::future::select(longest, latest), reset).await;
+        };
+        assert!(timeout(ms(2), all).await.is_err());
+    });
+}
+
+#[test]
+fn a_reset_wakes_the_last_poller_at_the_new_deadline_and_no_sooner() {
+    for first in [ms(1), ms(50), HOUR, Duration::MAX] {
+        paused(async {
+            let (mut sleep, stale, probe) = (pin!(sleep(first)), Probe::new(), Probe::new());
+            assert!(stale.poll(sleep.as_mut()).is_pending());
+            assert!(probe.poll(sleep.as_mut()).is_pending());
+            sleep.as_mut().reset(Instant::now() + ms(50));
+            advance(ms(50) - Duration::from_nanos(1)).await;
+            assert!(probe.wakes() == 0 && !sleep.is_elapsed());
+            advance(Duration::from_nanos(1)).await;
+            assert_eq!((stale.wakes(), probe.wakes(), sleep.is_elapsed()), (0, 1, true));
+        });
+    }
+}
+
+#[test]
+fn a_reset_into_the_past_wakes_at_once() {
+    everywhere(|| async {
+        let (mut sleep, probe) = (pin!(sleep(HOUR)), Probe::new());
+        assert!(probe.poll(sleep.as_mut()).is_pending());
+        sleep.as_mut().reset(Instant::now());
+        assert_eq!(probe.wakes(), 1);
+    });
+}
+
+#[test]
+fn a_sleep_can_be_reset_either_way_before_and_after_it_ends() {
+    everywhere(|| async {
+        let mut sleep = pin!(sleep(HOUR));
+        for first in [HOUR, Duration::from_micros(200), ms(1)] {
+            sleep.as_mut().reset(Instant::now() + first);
+            _ = futures::future::poll_immediate(sleep.as_mut()).await;
+            let deadline = Instant::now() + ms(2);
+            sleep.as_mut().reset(deadline);
+            sleep.as_mut().await;
+            assert!(Instant::now() >= deadline);
+        }
+    });
+}
+
+#[test]
+fn a_dropped_sleep_gives_up_its_waker_at_once() {
+    everywhere(|| async {
+        for delay in [HOUR, Duration::MAX] {
+            let (mut sleep, probe) = (Box::pin(sleep(delay)), Probe::new());
+            assert!(probe.poll(sleep.as_mut()).is_pending());
+            assert_eq!(Arc::strong_count(&probe), 2);
+            drop(sleep);
+            assert_eq!(Arc::strong_count(&probe), 1);
+        }
+    });
+}
+
+#[test]
+fn a_waker_may_use_timers_or_panic() {
+    struct Unruly;
+    impl Wake for Unruly {
+        fn wake(self: Arc<Self>) {
+            assert!(Probe::new().poll(pin!(sleep(HOUR))).is_pending());
+            panic!("planted");
+        }
+    }
+    for runtime in flavours() {
+        runtime.block_on(async {
+            let deadline = Instant::now() + ms(5);
+            let mut unruly = pin!(sleep_until(deadline));
+            _ = unruly.as_mut().poll(&mut Context::from_waker(&Waker::from(Arc::new(Unruly))));
+            sleep_until(deadline).await;
+            sleep(ms(1)).await;
+        });
+    }
+}
