@@ -1,1 +1,102 @@
 //! An async runtime with Tokio's API.
+//!
+//! ```
+//! #[rt::main]
+//! async fn main() {
+//!     let (sender, mut receiver) = rt::sync::mpsc::channel(16);
+//!     rt::spawn(async move { sender.send("hello").await });
+//!     assert_eq!(receiver.recv().await, Some("hello"));
+//! }
+//! ```
+//!
+//! The package is `rt-async`, and its library is `rt`. The paths are Tokio's, so a program that
+//! depends on no other Tokio crate ports by renaming the dependency:
+//!
+//! ```toml
+//! tokio = { package = "rt-async", version = "0.1", features = ["full"] }
+//! ```
+//!
+//! # Features
+//!
+//! | feature | gives |
+//! | --- | --- |
+//! | `rt`, `rt-multi-thread` | `runtime`, with both flavours, `spawn`, and the rest of `task` |
+//! | `macros` | `select!`, `join!`, `try_join!`, and with `rt`, `#[main]` and `#[test]` |
+//! | `sync` | `sync`, which also has `CancellationToken`, and `task::TaskTracker` |
+//! | `time` | `time`, with the paused clock |
+//! | `test-util` | `rt`, `sync` and `time` |
+//! | `full` | everything |
+//!
+//! `fs`, `io-std`, `io-util`, `net`, `parking_lot`, `process`, `signal` and the default `trace` are
+//! accepted, and select nothing.
+
+#![forbid(unsafe_code)]
+
+mod macros;
+#[cfg(doctest)]
+mod manual;
+
+#[cfg(feature = "rt")]
+pub use rt_core::spawn;
+#[cfg(all(feature = "macros", feature = "rt"))]
+pub use rt_macros::{main, test};
+pub use rt_task::task_local;
+
+/// Building a runtime, and reaching one from outside.
+#[cfg(feature = "rt")]
+pub mod runtime {
+    pub use rt_core::{
+        Builder, EnterGuard, Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor,
+        RuntimeId as Id, TryCurrentError, is_rt_shutdown_err, worker_index,
+    };
+}
+
+/// Channels, locks and cancellation. They work on any executor.
+#[cfg(feature = "sync")]
+pub mod sync {
+    pub use rt_sync::{
+        AcquireError, Barrier, BarrierWaitResult, CancellationToken, DropGuard, DropGuardRef,
+        MappedMutexGuard, Mutex, MutexGuard, Notify, OnceCell, OwnedMappedMutexGuard,
+        OwnedMutexGuard, OwnedRwLockMappedWriteGuard, OwnedRwLockReadGuard, OwnedRwLockWriteGuard,
+        OwnedSemaphorePermit, RwLock, RwLockMappedWriteGuard, RwLockReadGuard, RwLockWriteGuard,
+        Semaphore, SemaphorePermit, SetError, SetOnce, SetOnceError, TryAcquireError, TryLockError,
+        WaitForCancellationFuture, WaitForCancellationFutureOwned, broadcast, futures, mpsc,
+        oneshot, watch,
+    };
+}
+
+/// Spawning, joining and grouping tasks.
+pub mod task {
+    #[cfg(feature = "rt")]
+    pub use rt_core::{
+        JoinSet, LocalEnterGuard, LocalSet, block_in_place, spawn, spawn_blocking, spawn_local,
+    };
+    #[cfg(feature = "sync")]
+    pub use rt_sync::{TaskTracker, task_tracker};
+    #[doc(no_inline)]
+    pub use rt_task::coop::{Unconstrained, consume_budget, unconstrained};
+    pub use rt_task::{
+        AbortHandle, AccessError, Id, JoinError, JoinHandle, LocalKey, coop, id, try_id, yield_now,
+    };
+
+    /// The futures of task-locals.
+    pub mod futures {
+        pub use rt_task::TaskLocalFuture;
+    }
+}
+
+/// Sleeps, timeouts, intervals, and a clock that tests can pause.
+#[cfg(feature = "time")]
+#[doc(inline)]
+pub use rt_time as time;
+
+/// What the macros expand to. Not part of the API.
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+pub mod __private {
+    pub use rt_macros::{join, reject, select};
+    pub use rt_task::budget::with_at_least_one;
+
+    pub use crate::macros::join::{Arm, Rotation};
+    pub use crate::macros::select::{all_disabled, pick, poll_select};
+}

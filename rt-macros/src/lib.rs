@@ -1,1 +1,80 @@
-//! The `rt-macros` crate.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+/// `quote!` whose variables the user's code can neither see nor shadow.
+macro_rules! hygienic {
+    ($($tokens:tt)*) => { quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*) };
+}
+
+mod arms;
+mod entry;
+mod facade;
+mod join;
+mod options;
+mod select;
+
+use proc_macro::TokenStream;
+use syn::parse::{ParseStream, Parser};
+use syn::{LitStr, parse_macro_input};
+
+use crate::entry::Entry;
+
+/// Turns an `async fn` into a plain one that builds a runtime and runs its body there.
+///
+/// Each call builds a new runtime, and shuts it down before it returns. The body runs on the
+/// calling thread, not on a worker. Any function may carry the attribute, and any but `main` may
+/// take arguments.
+///
+/// | option | meaning |
+/// | --- | --- |
+/// | `flavor = "multi_thread"` | Work-stealing workers. The default. |
+/// | `flavor = "current_thread"` | Every task runs on the calling thread. |
+/// | `flavor = "local"` | The same, and `spawn_local` works. |
+/// | `worker_threads = 4` | How many workers `multi_thread` has. The default is one per CPU. |
+/// | `start_paused = true` | Starts with the clock paused. Not for `multi_thread`. |
+/// | `name = "api"` | The runtime's name. |
+/// | `crate = "path::to::rt"` | Where the runtime's crate is, when the manifest does not tell. |
+///
+/// Timers and I/O open on first use, so there is nothing to enable.
+///
+/// # Panics
+///
+/// The function panics if it is called from async code, or if the OS refuses what the runtime
+/// needs.
+#[proc_macro_attribute]
+pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
+    entry::expand(Entry::Main, options.into(), function.into()).into()
+}
+
+/// Turns an `async fn` into a test that has a runtime of its own.
+///
+/// It takes the options of [`main`](macro@main), but the default flavor is `current_thread`.
+#[proc_macro_attribute]
+pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
+    entry::expand(Entry::Test, options.into(), function.into()).into()
+}
+
+/// The back of `select!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn select(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input as select::Select).expand().into()
+}
+
+/// The back of `join!` and `try_join!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn join(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input as join::Join).expand().into()
+}
+
+/// `reject!("message" tokens)` is a `compile_error!` that points at the tokens.
+#[doc(hidden)]
+#[proc_macro]
+pub fn reject(input: TokenStream) -> TokenStream {
+    let parse = |input: ParseStream<'_>| {
+        let message = input.parse::<LitStr>()?.value();
+        Ok(syn::Error::new_spanned(input.parse::<proc_macro2::TokenStream>()?, message))
+    };
+    parse.parse(input).unwrap_or_else(|error| error).into_compile_error().into()
+}

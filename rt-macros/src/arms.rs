@@ -1,0 +1,91 @@
+//! What `select!` and `join!` share: a tuple of futures, pinned in place and polled in turn.
+
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use quote::quote_spanned;
+use syn::parse::{Parse, ParseStream};
+use syn::{LitBool, Result};
+
+/// How the input from a `macro_rules!` front starts: `$crate`, then whether `biased;` was given.
+pub(crate) struct Header {
+    pub(crate) support: TokenStream,
+    pub(crate) biased: bool,
+}
+
+impl Parse for Header {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let facade: TokenTree = input.parse()?;
+        Ok(Self { support: hygienic!(#facade::__private), biased: input.parse::<LitBool>()?.value })
+    }
+}
+
+/// A piece of the user's code, which the front has parsed and put in parentheses.
+pub(crate) fn fragment(input: ParseStream<'_>) -> Result<TokenStream> {
+    Ok(input.parse::<Group>()?.stream())
+}
+
+/// A span that resolves names as [`hygienic!`] does, and shows errors at `code`.
+pub(crate) fn at(code: &TokenStream) -> Span {
+    match code.clone().into_iter().next() {
+        // The invisible group around a fragment lies in the front, not in the user's code.
+        Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None => {
+            at(&group.stream())
+        }
+        Some(token) => Span::mixed_site().located_at(token.span()),
+        None => Span::mixed_site(),
+    }
+}
+
+/// The future of the arm whose expression is `__values.index`.
+pub(crate) fn future(index: usize, expression: &TokenStream) -> TokenStream {
+    let mut index = Literal::usize_unsuffixed(index);
+    index.set_span(at(expression));
+    quote_spanned!(at(expression)=> ::core::future::IntoFuture::into_future(__values.#index))
+}
+
+/// The arm at `index`, pinned. For use in the `poll` of [`wait`].
+pub(crate) fn pinned(index: usize, expression: &TokenStream) -> TokenStream {
+    let index = Literal::usize_unsuffixed(index);
+    // Sound because `wait` shadows the tuple with a reference at once, under a name that the user's
+    // code cannot see: the arms stay where they are until they are dropped.
+    quote_spanned!(at(expression)=> unsafe { ::core::pin::Pin::new_unchecked(&mut __arms.#index) })
+}
+
+/// Statements that evaluate `expressions`, make `arms` of them, and await `poll`, which has `__cx`.
+///
+/// The expressions are in a `let` of their own, so that their temporaries (a lock's guard, say) are
+/// not held across the await, while `&mut make_future()` lives on.
+pub(crate) fn wait(
+    expressions: impl Iterator<Item = TokenStream>,
+    arms: impl Iterator<Item = TokenStream>,
+    poll: &TokenStream,
+) -> TokenStream {
+    hygienic! {
+        let __values = (#(#expressions,)*);
+        let mut __arms = (#(#arms,)*);
+        let __arms = &mut __arms;
+        ::core::future::poll_fn(move |__cx| { #poll }).await
+    }
+}
+
+/// Runs each of `turns` once: from the one at index `first` round to the one before it, or from the
+/// top. Two laps of plain tests need no jump table, and hold each turn's code only once.
+pub(crate) fn in_turn(
+    first: Option<TokenStream>,
+    turns: impl Iterator<Item = TokenStream>,
+) -> TokenStream {
+    let Some(first) = first else { return turns.collect() };
+    let turns = turns
+        .enumerate()
+        .map(|(index, turn)| hygienic!(if (__first <= #index) != __wrapped { #turn }));
+    hygienic! {
+        let __first = #first;
+        let mut __wrapped = false;
+        loop {
+            #(#turns)*
+            if __wrapped {
+                break;
+            }
+            __wrapped = true;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The code of `join!` and `try_join!`.
+
+use proc_macro2::TokenStream;
+use quote::quote_spanned;
+use syn::parse::{Parse, ParseStream};
+use syn::{LitBool, Result};
+
+use crate::arms::{self, Header};
+
+/// `$crate biased fallible (future)+`
+pub(crate) struct Join {
+    header: Header,
+    fallible: bool,
+    futures: Vec<TokenStream>,
+}
+
+impl Parse for Join {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let (header, fallible) = (input.parse()?, input.parse::<LitBool>()?.value);
+        let mut futures = Vec::new();
+        while !input.is_empty() {
+            futures.push(arms::fragment(input)?);
+        }
+        Ok(Self { header, fallible, futures })
+    }
+}
+
+impl Join {
+    pub(crate) fn expand(&self) -> TokenStream {
+        let Header { support, biased } = &self.header;
+        let count = self.futures.len();
+        let rotates = !biased && count > 1;
+
+        let first = rotates.then(|| hygienic!(__rotation.advance(#count)));
+        let turns = arms::in_turn(first, (0..count).map(|index| self.turn(index)));
+        let pinned = self.futures.iter().enumerate().map(|(i, future)| arms::pinned(i, future));
+        let mut outputs = hygienic!((#(#pinned.take(),)*));
+        if self.fallible {
+            outputs = hygienic!(::core::result::Result::Ok(#outputs));
+        }
+        let poll = hygienic! {
+            let mut __done = true;
+            #turns
+            if __done { ::core::task::Poll::Ready(#outputs) } else { ::core::task::Poll::Pending }
+        };
+
+        let arms = self.futures.iter().enumerate().map(|(index, expression)| {
+            let future = arms::future(index, expression);
+            quote_spanned!(arms::at(expression)=> #support::Arm::Running { future: #future })
+        });
+        let wait = arms::wait(self.futures.iter().map(|future| hygienic!((#future))), arms, &poll);
+        let rotation = rotates.then(|| hygienic!(let mut __rotation = #support::Rotation::START;));
+        hygienic!({ #rotation #wait })
+    }
+
+    fn turn(&self, index: usize) -> TokenStream {
+        let future = &self.futures[index];
+        let (arm, span) = (arms::pinned(index, future), arms::at(future));
+        if self.fallible {
+            quote_spanned!(span=> match #arm.try_poll(__cx) {
+                ::core::result::Result::Ok(__ready) => __done &= __ready,
+                ::core::result::Result::Err(__error) => {
+                    return ::core::task::Poll::Ready(::core::result::Result::Err(__error));
+                }
+            })
+        } else {
+            quote_spanned!(span=> __done &= #arm.poll(__cx);)
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The code of `select!`.
+//!
+//! It is a `match` on an enum with a variant per branch. The block that computes the enum owns the
+//! futures, so they are dropped, and their borrows over, before a handler runs. Handlers are plain
+//! match arms of the user's function, where `break`, `return`, `?` and `.await` mean what they say.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote_spanned};
+use syn::Result;
+use syn::parse::{Parse, ParseStream};
+
+use crate::arms::{self, Header, fragment};
+
+/// `$crate biased (else handler) branch*`
+pub(crate) struct Select {
+    header: Header,
+    otherwise: TokenStream,
+    branches: Vec<Branch>,
+}
+
+/// `(cfg) (pattern) (future) (precondition) (handler)`, where `cfg` may be empty.
+struct Branch {
+    index: usize,
+    cfg: TokenStream,
+    pattern: TokenStream,
+    future: TokenStream,
+    precondition: TokenStream,
+    handler: TokenStream,
+}
+
+impl Parse for Select {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let (header, otherwise) = (input.parse()?, fragment(input)?);
+        let mut branches = Vec::new();
+        while !input.is_empty() {
+            branches.push(Branch {
+                index: branches.len(),
+                cfg: fragment(input)?,
+                pattern: fragment(input)?,
+                future: fragment(input)?,
+                precondition: fragment(input)?,
+                handler: fragment(input)?,
+            });
+        }
+        Ok(Self { header, otherwise, branches })
+    }
+}
+
+impl Select {
+    pub(crate) fn expand(&self) -> TokenStream {
+        let Self { header: Header { support, biased }, otherwise, branches } = self;
+        if branches.is_empty() {
+            return hygienic!((#otherwise));
+        }
+        let each = |piece: fn(&Branch) -> TokenStream| branches.iter().map(piece);
+        let gates: Vec<_> = each(Branch::gate).collect();
+        let variants: Vec<_> = branches.iter().map(Branch::variant).collect();
+        let indices = 0..branches.len();
+
+        let first = (!biased).then(|| hygienic!(#support::pick(&[#(#gates #indices),*])));
+        let turns = arms::in_turn(first, branches.iter().map(|branch| branch.turn(support)));
+        let poll = hygienic! {
+            #support::poll_select(__cx, |__cx| {
+                let mut __waiting = false;
+                #turns
+                if __waiting {
+                    ::core::task::Poll::Pending
+                } else {
+                    ::core::task::Poll::Ready(__Selected::Else)
+                }
+            })
+        };
+        let wait = arms::wait(each(Branch::expression), each(Branch::arm), &poll);
+
+        let enabled = each(Branch::enabled);
+        let patterns = branches.iter().map(|branch| &branch.pattern);
+        let handlers = branches.iter().map(|branch| &branch.handler);
+        hygienic!({
+            enum __Selected<#(#gates #variants),*> {
+                #(#gates #variants(#variants),)*
+                Else,
+            }
+            match {
+                let mut __enabled = [#(#enabled),*];
+                #wait
+            } {
+                #(#gates __Selected::#variants(#patterns) => (#handlers),)*
+                __Selected::Else => (#otherwise),
+                _ => ::core::unreachable!(),
+            }
+        })
+    }
+}
+
+impl Branch {
+    fn variant(&self) -> Ident {
+        format_ident!("Branch{}", self.index)
+    }
+
+    /// The branch's `#[cfg]`, if it has one.
+    fn gate(&self) -> TokenStream {
+        let cfg = &self.cfg;
+        if cfg.is_empty() { TokenStream::new() } else { hygienic!(#[cfg(#cfg)]) }
+    }
+
+    /// An element of a list. A branch that `#[cfg]` removes leaves a filler, so that indices hold.
+    fn element(&self, present: TokenStream, absent: TokenStream) -> TokenStream {
+        let cfg = &self.cfg;
+        if cfg.is_empty() {
+            return present;
+        }
+        hygienic!(#[cfg(#cfg)] (#present), #[cfg(not(#cfg))] #absent)
+    }
+
+    fn enabled(&self) -> TokenStream {
+        let precondition = &self.precondition;
+        // An `if` drops the temporaries of its condition before the next one is evaluated.
+        let enabled = if precondition.is_empty() {
+            hygienic!(true)
+        } else {
+            hygienic!(if (#precondition) { true } else { false })
+        };
+        self.element(enabled, hygienic!(false))
+    }
+
+    fn expression(&self) -> TokenStream {
+        let future = &self.future;
+        self.element(hygienic!((#future)), hygienic!(()))
+    }
+
+    fn arm(&self) -> TokenStream {
+        self.element(arms::future(self.index, &self.future), hygienic!(()))
+    }
+
+    /// Polls the branch, and returns its output if that fits the pattern.
+    fn turn(&self, support: &TokenStream) -> TokenStream {
+        let Self { index, pattern, .. } = self;
+        let (gate, variant, arm) =
+            (self.gate(), self.variant(), arms::pinned(*index, &self.future));
+        let poll =
+            quote_spanned!(arms::at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
+        let poll = hygienic!(#support::with_at_least_one(|| #poll));
+        // A pattern moves its bindings only once its guard has passed. With a guard that always
+        // fails, the user's own pattern tests the output and leaves it whole.
+        hygienic! {
+            #gate
+            #[allow(unreachable_code, unreachable_patterns, unused_mut, unused_variables)]
+            if __enabled[#index] {
+                if let ::core::task::Poll::Ready(mut __output) = #poll {
+                    let mut __fits = false;
+                    match __output {
+                        #pattern if { __fits = true; false } => ::core::unreachable!(),
+                        _ => {}
+                    }
+                    if __fits {
+                        return ::core::task::Poll::Ready(__Selected::#variant(__output));
+                    }
+                    __enabled[#index] = false;
+                } else {
+                    __waiting = true;
+                }
+            }
+        }
+    }
+}
