@@ -12,12 +12,11 @@
 use std::mem;
 use std::ops::Deref;
 use std::pin::pin;
-use std::task::{Context, Poll, Waker};
 
-use rt_task::budget;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
+use rt_task::{budget, coop};
 
 use crate::TryAcquireError;
 use crate::wait_list::{Host, Locked, WaitList, Waiter};
@@ -79,8 +78,7 @@ impl Permits {
     /// the common case the making of a waiter.
     #[inline(always)]
     pub(crate) fn take_now(&self, count: usize) -> bool {
-        let take = |_: &mut Context<'_>| self.try_take(count).map_or(Poll::Pending, Poll::Ready);
-        budget::poll_op(&mut Context::from_waker(Waker::noop()), Self::WAIT, take).is_ready()
+        coop::has_budget_remaining() && self.try_take(count).map(|()| budget::spend()).is_ok()
     }
 
     /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with

@@ -1,6 +1,8 @@
 //! [`TaskTracker`], with its token and its futures.
 
 mod census;
+#[cfg(feature = "rt")]
+mod spawn;
 mod token;
 
 use std::fmt;

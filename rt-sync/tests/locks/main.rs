@@ -1,4 +1,4 @@
-//! The locks, signals, cells, tokens and trackers, with no runtime.
+//! The locks, signals, cells, tokens and trackers.
 #![cfg(not(rt_loom))]
 
 mod barrier;
@@ -9,6 +9,7 @@ mod notify;
 mod once;
 mod probe;
 mod properties;
+mod runtime;
 mod scale;
 mod semaphore;
 mod threads;
