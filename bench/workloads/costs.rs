@@ -1,5 +1,4 @@
 //! What a runtime costs when it has little to do: memory, the time to wake, and CPU.
-#![cfg(not(feature = "rt"))]
 
 use std::future::pending;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

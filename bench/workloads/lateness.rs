@@ -1,5 +1,4 @@
 //! How late a timer or a task is: on an idle runtime, and behind a worker that is busy.
-#![cfg(not(feature = "rt"))]
 
 use std::time::Duration;
 

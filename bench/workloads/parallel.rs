@@ -1,5 +1,4 @@
 //! Work that computes, and so should spread over the workers. An operation is one computation.
-#![cfg(not(feature = "rt"))]
 
 use harness::{Row, Run, compute};
 use tokio::spawn;

@@ -1,5 +1,4 @@
 //! Two stages that compute, joined by a channel. An operation is one item through both.
-#![cfg(not(feature = "rt"))]
 
 use std::time::Instant;
 

@@ -1,5 +1,4 @@
 //! The places that a workload can run in. Each builds a runtime of the run's flavour.
-#![cfg(not(feature = "rt"))]
 
 use std::thread;
 

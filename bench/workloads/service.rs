@@ -1,6 +1,5 @@
 //! The shape of a server. An operation is one request: a permit, a spawn, a timeout, and two calls
 //! to an actor.
-#![cfg(not(feature = "rt"))]
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,5 +1,4 @@
 //! Spawning, joining, yielding and aborting. An operation is one task, or one yield.
-#![cfg(not(feature = "rt"))]
 
 use std::future::pending;
 use std::hint::black_box;
