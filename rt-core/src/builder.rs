@@ -9,6 +9,7 @@ use std::{env, fmt, io};
 
 use rt_blocking::Pool;
 
+use crate::context::ThreadToken;
 use crate::handle::WeakHandle;
 use crate::reactor::EventLimits;
 use crate::scheduler::config::{Config, Hook, run_hook};
@@ -238,16 +239,14 @@ impl Builder {
     /// If a `multi_thread` runtime is to start paused.
     #[track_caller]
     pub fn build(&mut self) -> io::Result<Runtime> {
-        let mut config = self.config.clone();
-        if config.flavor == RuntimeFlavor::CurrentThread {
-            return self.open(config).map(Runtime::owning);
+        if self.config.flavor == RuntimeFlavor::CurrentThread {
+            return self.open(1, None).map(Runtime::owning);
         }
         assert!(
-            !config.start_paused,
+            !self.config.start_paused,
             "only a `current_thread` runtime can pause time: use `Builder::new_current_thread`"
         );
-        config.workers = self.workers.map_or_else(default_workers, Ok)?;
-        let handle = self.open(config)?;
+        let handle = self.open(self.workers.map_or_else(default_workers, Ok)?, None)?;
         worker::thread::start(&handle, 0).map_err(context_of("start a worker thread"))?;
         // From here on there is a worker to see a shutdown through.
         let runtime = Runtime::owning(handle);
@@ -271,12 +270,12 @@ impl Builder {
             self.config.flavor == RuntimeFlavor::CurrentThread,
             "a `LocalRuntime` has one thread: use `Builder::new_current_thread`"
         );
-        let config = Config { local_to: Some(context::thread_token()), ..self.config.clone() };
-        Ok(LocalRuntime::owning(Runtime::owning(self.open(config)?)))
+        Ok(LocalRuntime::owning(Runtime::owning(self.open(1, Some(context::thread_token()))?)))
     }
 
     /// Makes the scheduler, and starts no thread.
-    pub(crate) fn open(&self, config: Config) -> io::Result<Handle> {
+    pub(crate) fn open(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Handle> {
+        let config = Config { workers, local_to, ..self.config.clone() };
         let stations =
             scheduler::open_stations(&config).map_err(context_of("open a worker's descriptors"))?;
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {

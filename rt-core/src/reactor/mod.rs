@@ -5,6 +5,7 @@ mod alarm;
 #[cfg_attr(rt_loom, path = "modelled_poller.rs")]
 mod poller;
 mod readiness;
+#[cfg_attr(rt_loom, allow(dead_code))]
 mod source;
 #[cfg(not(rt_loom))]
 mod sys;

@@ -153,7 +153,7 @@ impl Owner<'_> {
 
     /// Owns the queue again, unless another thread does.
     pub(crate) fn reclaim(&self) -> bool {
-        if self.queue.owned.swap(true, Acquire) {
+        if self.queue.owned.compare_exchange(false, true, Acquire, Relaxed).is_err() {
             return false;
         }
         self.held.set(true);

@@ -140,7 +140,7 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(always)]
-    fn next_task(&self) -> Option<Task> {
+    pub(crate) fn next_task(&self) -> Option<Task> {
         if let Some(task) = self.queue.take_slot() {
             let streak = self.slot_streak.get();
             if streak < MAX_SLOT_STREAK {

@@ -1,0 +1,96 @@
+//! Stealing. Loom reports a task that is leaked, or that is touched by two threads unordered.
+
+use std::sync::Arc;
+
+use rt_task::loom::{model, thread};
+use rt_task::{Id, Task};
+
+use crate::scheduler::queue::{Owner, RunQueue};
+
+fn task() -> Task {
+    rt_task::spawn(async {}, drop::<Task>).0
+}
+
+fn take_all(owner: &Owner<'_>) -> Vec<Id> {
+    let tasks = owner.take_slot().into_iter().chain(std::iter::from_fn(|| owner.pop()));
+    tasks.map(|task| task.id()).collect()
+}
+
+fn thief(victim: &Arc<RunQueue>) -> thread::JoinHandle<Vec<Id>> {
+    let victim = Arc::clone(victim);
+    thread::spawn(move || {
+        let own = RunQueue::new(true);
+        let owner = own.claim().unwrap();
+        owner.steal_from(&victim, 2);
+        victim.steal_slot().into_iter().for_each(|task| owner.push(task));
+        take_all(&owner)
+    })
+}
+
+/// Runs `work` as the owner beside some thieves. It notes each task that it makes, and each that it
+/// takes; every task must be taken exactly once.
+fn against_thieves(thieves: usize, work: fn(&Owner<'_>, &mut dyn FnMut() -> Task) -> Vec<Id>) {
+    model(move || {
+        let queue = Arc::new(RunQueue::new(true));
+        let owner = queue.claim().unwrap();
+        let thieves: Vec<_> = (0..thieves).map(|_| thief(&queue)).collect();
+        let mut made = Vec::new();
+        let mut taken = work(&owner, &mut || {
+            let task = task();
+            made.push(task.id());
+            task
+        });
+        taken.extend(take_all(&owner));
+        taken.extend(thieves.into_iter().flat_map(|thief| thief.join().unwrap()));
+        taken.sort();
+        assert_eq!(taken, made);
+    });
+}
+
+#[test]
+fn a_thief_races_with_the_ring_growing() {
+    against_thieves(1, |owner, task| {
+        (0..3).for_each(|_| owner.push(task()));
+        Vec::new()
+    });
+}
+
+#[test]
+fn a_thief_races_with_the_ring_wrapping() {
+    against_thieves(1, |owner, task| {
+        let round = |_| {
+            owner.push(task());
+            owner.pop().map(|task| task.id())
+        };
+        (0..3).filter_map(round).collect()
+    });
+}
+
+#[test]
+fn a_rescuer_races_with_the_slot_changing_tenants() {
+    against_thieves(1, |owner, task| {
+        (0..2).filter_map(|_| owner.fill_slot(task())).map(|task| task.id()).collect()
+    });
+}
+
+#[test]
+fn two_thieves_race_with_each_other() {
+    against_thieves(2, |owner, task| {
+        owner.push(task());
+        Vec::new()
+    });
+}
+
+#[test]
+fn a_released_queue_has_one_owner_who_sees_its_tasks() {
+    model(|| {
+        let queue = Arc::new(RunQueue::new(false));
+        let (owner, shared) = (queue.claim().unwrap(), Arc::clone(&queue));
+        let successor = thread::spawn(move || shared.drain().len());
+        owner.push(task());
+        assert!(owner.fill_slot(task()).is_none());
+        owner.release();
+        let kept = if owner.reclaim() { take_all(&owner).len() } else { 0 };
+        assert_eq!(kept + successor.join().unwrap(), 2);
+    });
+}

@@ -1,0 +1,122 @@
+//! Whole runtimes, with only the poller and the clock replaced. Loom reports a lost wake-up as a
+//! deadlock, and a task that shutdown missed as a leak.
+
+use std::future::{pending, poll_fn};
+use std::task::{Poll, Waker};
+
+use rt_task::loom::{model, thread};
+use rt_task::park::block_on;
+
+use super::Plain;
+use crate::reactor::now;
+use crate::scheduler::patrol::Pace;
+use crate::worker::Worker;
+use crate::{Builder, JoinHandle, Runtime, context};
+
+fn current_thread() -> Runtime {
+    Builder::new_current_thread().build().unwrap()
+}
+
+fn workers(count: usize) -> Runtime {
+    Builder::new_multi_thread().worker_threads(count).build().unwrap()
+}
+
+fn assert_cancelled<T>(mut task: JoinHandle<T>) {
+    assert!(task.try_join().unwrap().is_err_and(|error| error.is_cancelled()));
+}
+
+/// A task that waits for ever, and its waker.
+fn waiting_task(runtime: &Runtime) -> (JoinHandle<()>, Waker) {
+    let (send, receive) = std::sync::mpsc::channel();
+    let task = runtime.spawn(poll_fn(move |cx| {
+        let _ = send.send(cx.waker().clone());
+        Poll::Pending
+    }));
+    runtime.block_on(runtime.spawn(async {})).unwrap();
+    (task, receive.try_recv().unwrap())
+}
+
+#[test]
+fn a_task_from_outside_wakes_a_worker_that_is_going_to_sleep() {
+    model(|| {
+        let (runtime, memory) = (workers(1), Plain::new());
+        let theirs = memory.clone();
+        assert_eq!(block_on(runtime.spawn(async move { theirs.bump() })).unwrap(), 1);
+        assert_eq!(memory.bump(), 2);
+    });
+}
+
+#[test]
+fn a_foreign_wake_reaches_block_on_as_it_goes_to_sleep() {
+    model(|| {
+        let (job, done) = rt_task::job(|| 5);
+        let other = thread::spawn(|| job.run());
+        assert_eq!(current_thread().block_on(done).unwrap(), 5);
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn shutdown_races_with_a_spawn() {
+    for runtime in [current_thread, || workers(1)] {
+        model(move || {
+            let runtime = runtime();
+            let handle = runtime.handle().clone();
+            let spawner = thread::spawn(move || handle.spawn(pending::<()>()));
+            drop(runtime);
+            assert_cancelled(spawner.join().unwrap());
+        });
+    }
+}
+
+#[test]
+fn shutdown_races_with_a_foreign_wake() {
+    model(|| {
+        let runtime = current_thread();
+        let (task, waker) = waiting_task(&runtime);
+        let other = thread::spawn(|| waker.wake());
+        drop(runtime);
+        assert_cancelled(task);
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn shutdown_races_with_a_thread_that_is_running_tasks() {
+    model(|| {
+        let runtime = std::sync::Arc::new(current_thread());
+        let (task, theirs) = (runtime.spawn(pending::<()>()), runtime.clone());
+        let runner = thread::spawn(move || theirs.block_on(crate::yield_now()));
+        assert!(runtime.shutdown_within(None));
+        assert_cancelled(task);
+        runner.join().unwrap();
+    });
+}
+
+#[test]
+fn a_rescue_races_with_the_stuck_worker_coming_back() {
+    model(|| {
+        let handle = Builder::new_multi_thread().open(2, None).unwrap();
+        let run_as = |handle: &crate::Handle, index, first: &dyn Fn(&Worker<'_>)| {
+            let worker = Worker::claim(&handle.scheduler, index, None).unwrap();
+            context::as_worker(&worker, || {
+                first(&worker);
+                while let Some(task) = worker.next_task() {
+                    worker.poll(task);
+                }
+            });
+        };
+        let theirs = handle.clone();
+        let rescuer = thread::spawn(move || {
+            run_as(&theirs, 1, &|worker| worker.rescue(0, Pace::Stuck, now()));
+        });
+        let runs = [Plain::new(), Plain::new()];
+        run_as(&handle, 0, &|_| {
+            for runs in runs.clone() {
+                handle.spawn(async move { runs.bump() });
+            }
+        });
+        rescuer.join().unwrap();
+        assert_eq!(runs.map(|runs| runs.bump()), [2, 2]);
+    });
+}
