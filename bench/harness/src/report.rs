@@ -148,8 +148,8 @@ fn print_line(progress: &str, row: &Row, outcome: &Outcome) {
     let [ours, ratio, range] = match &outcome.ours {
         Some((ours, ratio)) => [
             quantity(ours.cost, row.unit),
-            format!("{:.2}x", ratio.median),
-            format!("{:.2}-{:.2}", ratio.least, ratio.greatest),
+            format!("{}x", factor(ratio.median)),
+            format!("{}-{}", factor(ratio.least), factor(ratio.greatest)),
         ],
         None => ["absent".to_owned(), String::new(), String::new()],
     };
@@ -163,6 +163,10 @@ fn print_columns([progress, name, flavour, peer, ours, ratio, range, notes]: [&s
         "{progress:>7} {name:<38} {flavour:>7} {peer:>9} {ours:>9} {ratio:>7} {range:>11}  {notes}"
     );
     println!("{}", line.trim_end());
+}
+
+fn factor(ratio: f64) -> String {
+    format!("{ratio:.*}", if ratio < 100.0 { 2 } else { 0 })
 }
 
 fn quantity(cost: f64, unit: Unit) -> String {
