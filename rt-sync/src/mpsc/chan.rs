@@ -49,7 +49,7 @@ pub(super) struct State<T> {
     /// Taken by whoever gives the receiver something to return.
     pub(super) receiver: Option<Waker>,
     /// Slots held as permits, which may be filled even after a close.
-    permits: usize,
+    pub(super) permits: usize,
     pub(super) receiver_dropped: bool,
 }
 
@@ -83,16 +83,10 @@ impl<T> Chan<T> {
         }
     }
 
+    /// Lend the guard and do not move it: copying one costs more than all the rest of a send.
     #[inline]
     pub(super) fn lock(&self) -> Locked<'_, T> {
         self.line.lock()
-    }
-
-    /// Takes the latch, unless the channel is closed.
-    #[inline]
-    pub(super) fn lock_open(&self) -> Option<Locked<'_, T>> {
-        let locked = self.lock();
-        (!self.is_closed()).then_some(locked)
     }
 
     #[inline]
@@ -105,7 +99,10 @@ impl<T> Chan<T> {
     }
 
     pub(super) fn close(&self) {
-        let Some(mut locked) = self.lock_open() else { return };
+        if self.is_closed() {
+            return;
+        }
+        let mut locked = self.lock();
         self.closed.store(true, Ordering::Release);
         locked.serve_all();
         drop(locked);
@@ -124,16 +121,21 @@ impl<T> Chan<T> {
         if locked.is_empty() { locked.room.available(usize::MAX, &self.unread) } else { 0 }
     }
 
-    /// Takes `slots` if they are free and nobody is waiting. The latch stays held, for the caller
-    /// to fill them or make them permits.
+    /// Takes `slots` if they are free and nobody is waiting. The caller then fills them, or makes
+    /// them permits.
     #[inline]
-    pub(super) fn try_take(&self, slots: usize) -> Result<Locked<'_, T>, TrySendError<()>> {
-        let mut locked = self.lock_open().ok_or(TrySendError::Closed(()))?;
-        if !self.take_in_turn(&mut locked, slots) {
+    pub(super) fn try_take(
+        &self,
+        locked: &mut Locked<'_, T>,
+        slots: usize,
+    ) -> Result<(), TrySendError<()>> {
+        if self.is_closed() {
+            return Err(TrySendError::Closed(()));
+        } else if !self.take_in_turn(locked, slots) {
             return Err(TrySendError::Full(()));
         }
-        self.forecast(&mut locked);
-        Ok(locked)
+        self.forecast(locked);
+        Ok(())
     }
 
     #[inline]
@@ -149,35 +151,37 @@ impl<T> Chan<T> {
         self.crowded.store(crowded, Ordering::Relaxed);
     }
 
-    /// [`try_take`](Self::try_take) for an async caller, who is spared the making of a waiter when
-    /// there are both room and budget. On `None` it goes on to [`wait_for`](Self::wait_for).
+    /// Whether an async sender should try [`take_now`](Self::take_now) before it waits.
     #[inline]
-    pub(super) fn take_without_waiting(&self, slots: usize) -> Option<Locked<'_, T>> {
-        if self.crowded.load(Ordering::Relaxed) {
-            return None;
-        }
-        let take = |_: &mut Context<'_>| self.try_take(slots).map_or(Poll::Pending, Poll::Ready);
-        match budget::poll_op(&mut Context::from_waker(Waker::noop()), Wait::Channel, take) {
-            Poll::Ready(locked) => Some(locked),
-            Poll::Pending => None,
-        }
+    pub(super) fn seems_to_have_room(&self) -> bool {
+        !self.crowded.load(Ordering::Relaxed)
     }
 
-    /// As [`try_take`](Self::try_take), but waits in line. `None` if the channel closes first.
+    /// [`try_take`](Self::try_take), under the budget. It spares most sends the making of a waiter.
+    #[inline(always)]
+    pub(super) fn take_now(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
+        let take = |_: &mut Context<'_>| self.try_take(locked, slots).map_or(Poll::Pending, Poll::Ready);
+        budget::poll_op(&mut Context::from_waker(Waker::noop()), Wait::Channel, take).is_ready()
+    }
+
+    /// Waits in line, and returns the slots granted: all of them, or none if the channel closes.
+    /// The caller must [`redeem`](Self::redeem) them in the same poll.
     #[inline]
-    pub(super) async fn wait_for(&self, slots: usize) -> Option<Locked<'_, T>> {
-        let granted = {
-            let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false }));
-            poll_fn(|cx| waiter.as_mut().poll_turn(cx, Wait::Channel).map(|claim| claim.granted))
-                .await
-        };
-        let mut locked = self.lock();
+    pub(super) async fn wait_for(&self, slots: usize) -> usize {
+        let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false }));
+        let granted = |claim: &mut Claim| if claim.granted { claim.slots } else { 0 };
+        poll_fn(|cx| waiter.as_mut().poll_turn(cx, Wait::Channel).map(granted)).await
+    }
+
+    /// Takes the slots that a wait was granted, unless the channel has closed.
+    #[inline]
+    pub(super) fn redeem(&self, locked: &mut Locked<'_, T>, granted: usize) -> bool {
         if self.is_closed() {
-            locked.room.give_back(if granted { slots } else { 0 });
-            return None;
+            locked.room.give_back(granted);
+            return false;
         }
-        self.forecast(&mut locked);
-        Some(locked)
+        self.forecast(locked);
+        true
     }
 
     /// Hands the free slots to the senders in line, in order.
@@ -194,25 +198,19 @@ impl<T> Chan<T> {
     }
 
     /// Queues a message. In a bounded channel the caller has taken a slot for it.
-    #[inline]
-    pub(super) fn push(&self, mut locked: Locked<'_, T>, message: T) {
+    #[inline(always)]
+    pub(super) fn push(&self, locked: &mut Locked<'_, T>, message: T) {
         locked.queue.push(message);
         self.queued.store(self.queued.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         self.wake_receiver(locked);
     }
 
     #[inline]
-    fn wake_receiver(&self, mut locked: Locked<'_, T>) {
+    fn wake_receiver(&self, locked: &mut Locked<'_, T>) {
         if let Some(receiver) = locked.receiver.take() {
             self.parked.store(false, Ordering::Relaxed);
             locked.wake_later(receiver);
         }
-    }
-
-    /// Turns slots that the caller has taken into permits.
-    #[inline]
-    pub(super) fn issue_permits(mut locked: Locked<'_, T>, count: usize) {
-        locked.permits += count;
     }
 
     #[inline]
@@ -224,7 +222,7 @@ impl<T> Chan<T> {
             drop(locked);
             drop(message);
         } else {
-            self.push(locked, message);
+            self.push(&mut locked, message);
         }
     }
 
@@ -234,7 +232,7 @@ impl<T> Chan<T> {
         locked.room.give_back(count);
         self.serve_line(&mut locked);
         if self.has_ended(&locked) {
-            self.wake_receiver(locked);
+            self.wake_receiver(&mut locked);
         }
     }
 }
@@ -278,6 +276,6 @@ impl<T> Channel for Chan<T> {
     }
 
     fn disconnect(&self) {
-        self.wake_receiver(self.lock());
+        self.wake_receiver(&mut self.lock());
     }
 }

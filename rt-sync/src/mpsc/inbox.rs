@@ -10,16 +10,7 @@ use rt_task::loom::atomic::Ordering;
 use super::chan::{Chan, Locked};
 use super::error::TryRecvError;
 use super::queue::Chunk;
-
-#[derive(PartialEq)]
-struct WakerId(Option<(usize, usize)>);
-
-impl WakerId {
-    #[inline]
-    fn of(waker: Option<&Waker>) -> Self {
-        Self(waker.map(|waker| (waker.data().addr(), std::ptr::from_ref(waker.vtable()).addr())))
-    }
-}
+use crate::wait_list::WakerId;
 
 pub(super) struct Inbox<T, const BOUNDED: bool> {
     messages: Chunk<T>,

@@ -36,21 +36,28 @@ impl<T> Sender<T> {
     #[inline]
     pub async fn send(&self, value: T) -> Result<(), SendError<T>> {
         let chan = &*self.chan;
-        if let Some(locked) = chan.take_without_waiting(1) {
-            chan.push(locked, value);
-        } else if let Some(locked) = chan.wait_for(1).await {
-            chan.push(locked, value);
-        } else {
+        if chan.seems_to_have_room() {
+            let mut locked = chan.lock();
+            if chan.take_now(&mut locked, 1) {
+                chan.push(&mut locked, value);
+                return Ok(());
+            }
+        }
+        let granted = chan.wait_for(1).await;
+        let mut locked = chan.lock();
+        if !chan.redeem(&mut locked, granted) {
             return Err(SendError(value));
         }
+        chan.push(&mut locked, value);
         Ok(())
     }
 
     /// Sends `message` if there is room now and no sender is waiting, or hands it back.
     #[inline]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        match self.chan.try_take(1) {
-            Ok(locked) => self.chan.push(locked, message),
+        let mut locked = self.chan.lock();
+        match self.chan.try_take(&mut locked, 1) {
+            Ok(()) => self.chan.push(&mut locked, message),
             Err(error) => return Err(error.with(message)),
         }
         Ok(())
@@ -131,18 +138,23 @@ impl<T> Sender<T> {
 
     #[inline]
     async fn acquire(&self, permits: usize) -> Result<(), SendError<()>> {
-        if let Some(locked) = self.chan.take_without_waiting(permits) {
-            Chan::issue_permits(locked, permits);
-            return Ok(());
+        let chan = &*self.chan;
+        if chan.seems_to_have_room() {
+            let mut locked = chan.lock();
+            if chan.take_now(&mut locked, permits) {
+                locked.permits += permits;
+                return Ok(());
+            }
         }
-        let locked = self.chan.wait_for(permits).await.ok_or(SendError(()))?;
-        Chan::issue_permits(locked, permits);
-        Ok(())
+        let granted = chan.wait_for(permits).await;
+        let mut locked = chan.lock();
+        chan.redeem(&mut locked, granted).then(|| locked.permits += permits).ok_or(SendError(()))
     }
 
     #[inline]
     fn try_acquire(&self, permits: usize) -> Result<(), TrySendError<()>> {
-        self.chan.try_take(permits).map(|locked| Chan::issue_permits(locked, permits))
+        let mut locked = self.chan.lock();
+        self.chan.try_take(&mut locked, permits).map(|()| locked.permits += permits)
     }
 }
 
@@ -150,8 +162,11 @@ impl<T> UnboundedSender<T> {
     /// Sends `message`, or hands it back if the channel is closed. Never waits.
     #[inline]
     pub fn send(&self, message: T) -> Result<(), SendError<T>> {
-        let Some(locked) = self.chan.lock_open() else { return Err(SendError(message)) };
-        self.chan.push(locked, message);
+        let mut locked = self.chan.lock();
+        if self.chan.is_closed() {
+            return Err(SendError(message));
+        }
+        self.chan.push(&mut locked, message);
         Ok(())
     }
 }

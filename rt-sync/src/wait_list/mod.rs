@@ -24,7 +24,7 @@ use rt_task::list::{self, Links, List};
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Release;
 use rt_task::loom::{UnsafeCell, const_fn};
-pub(crate) use waiter::Waiter;
+pub(crate) use waiter::{Waiter, WakerId};
 pub(crate) use wakes::Wakes;
 
 use crate::latch::{Latch, LatchGuard};

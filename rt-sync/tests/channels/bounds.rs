@@ -69,3 +69,29 @@ fn a_blocking_call_in_a_task_names_the_fix_even_if_it_would_not_block() {
     assert_panics_with("spawn_blocking", || { broadcast::channel::<()>(1).1 }.blocking_recv());
     assert_eq!(rx.len(), 1);
 }
+
+/// Messages with trait objects or borrows in them are where the compiler's proof of `Send` is frail.
+#[test]
+fn a_task_that_uses_every_channel_can_be_sent() {
+    type Message<'a> = (std::sync::Arc<dyn Fn(&str) -> usize + Send + Sync>, &'a str);
+    fn task(message: Message<'_>) -> impl Future<Output = usize> + Send {
+        async move {
+            let (tx, mut rx) = mpsc::channel(3);
+            tx.reserve().await.unwrap().send(message.clone());
+            tx.clone().reserve_owned().await.unwrap().send(message.clone());
+            tx.send(message).await.unwrap();
+            rx.recv_many(&mut Vec::new(), 2).await;
+            let message = rx.recv().await.unwrap();
+            drop(rx);
+            tx.closed().await;
+            let (tx, mut rx) = broadcast::channel(1);
+            assert!(tx.send(message).is_ok());
+            let (_tx, mut rx) = watch::channel(rx.recv().await.unwrap());
+            rx.mark_changed();
+            rx.changed().await.unwrap();
+            let (call, text) = rx.wait_for(|_| true).await.unwrap().clone();
+            call(text)
+        }
+    }
+    assert_eq!(crate::probe::now(task((std::sync::Arc::new(str::len), &String::from("abc")))), 3);
+}
