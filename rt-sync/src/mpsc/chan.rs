@@ -160,7 +160,8 @@ impl<T> Chan<T> {
     /// [`try_take`](Self::try_take), under the budget. It spares most sends the making of a waiter.
     #[inline(always)]
     pub(super) fn take_now(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
-        let take = |_: &mut Context<'_>| self.try_take(locked, slots).map_or(Poll::Pending, Poll::Ready);
+        let take =
+            |_: &mut Context<'_>| self.try_take(locked, slots).map_or(Poll::Pending, Poll::Ready);
         budget::poll_op(&mut Context::from_waker(Waker::noop()), Wait::Channel, take).is_ready()
     }
 

@@ -32,6 +32,8 @@ mod queue;
 mod receiver;
 mod room;
 mod sender;
+#[cfg(feature = "time")]
+mod timeout;
 
 pub use permit::{OwnedPermit, Permit, PermitIterator};
 pub use receiver::{Receiver, UnboundedReceiver};

@@ -17,8 +17,8 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 use std::task::{Poll, RawWakerVTable, Waker};
 
+use rt_task::cache;
 use rt_task::loom::UnsafeCell;
-use rt_task::loom::alloc::{alloc, dealloc};
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicPtr, AtomicU64};
 
@@ -162,7 +162,7 @@ impl<T> Cell<T> {
         // SAFETY: nobody else can reach it, and `pair` allocated it with this layout.
         unsafe {
             cell.drop_in_place();
-            dealloc(cell.as_ptr().cast(), Self::LAYOUT);
+            cache::free(cell.cast(), Self::LAYOUT);
         }
     }
 
@@ -189,9 +189,7 @@ unsafe impl<T: Send> Sync for RecvHalf<T> {}
 
 #[inline]
 pub(super) fn pair<T>() -> (SendHalf<T>, RecvHalf<T>) {
-    // SAFETY: a cell has a header, so its size is not zero.
-    let cell = NonNull::new(unsafe { alloc(Cell::<T>::LAYOUT) }.cast::<Cell<T>>())
-        .unwrap_or_else(|| std::alloc::handle_alloc_error(Cell::<T>::LAYOUT));
+    let cell = cache::allocate(Cell::<T>::LAYOUT).cast::<Cell<T>>();
     let header =
         Header { state: AtomicU64::new(0), sender: WakerWords::new(), receiver: WakerWords::new() };
     // SAFETY: the memory is fresh, and fits a cell. Field by field, or the compiler may join the

@@ -8,12 +8,9 @@ use std::ops::Deref;
 use std::panic::RefUnwindSafe;
 use std::sync::PoisonError;
 
-#[cfg(rt_loom)]
-use loom::sync::{RwLock, RwLockReadGuard};
 use rt_task::budget::Wait;
 use rt_task::loom::atomic::{AtomicU64, AtomicUsize, Ordering};
-#[cfg(not(rt_loom))]
-use std::sync::{RwLock, RwLockReadGuard};
+use rt_task::loom::{RwLock, RwLockReadGuard};
 
 use crate::Notify;
 use crate::handles::{Channel, Senders};

@@ -8,5 +8,7 @@ mod mpsc;
 mod mpsc_model;
 mod oneshot;
 mod probe;
+#[cfg(feature = "time")]
+mod runtime;
 mod threads;
 mod watch;
