@@ -1,1 +1,4 @@
 //! The pages whose Rust samples run as doctests. `tests/users/manual.rs` fails if one is missing.
+
+#[doc = include_str!("../docs/backpressure.md")]
+mod backpressure {}

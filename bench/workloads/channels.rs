@@ -1,5 +1,4 @@
 //! Channels.
-#![cfg(not(feature = "rt"))]
 
 use std::hint::black_box;
 use std::thread;
