@@ -70,7 +70,11 @@ fn complete<'a>(handle: &'a Handle, role: Role, main: &'a Main<'a>) {
         if budget::renew(|| main.borrow_mut()(&mut cx)).is_ready() {
             break;
         }
-        parker.park(None);
+        if scheduler.is_saturated() {
+            parker.sleep(None);
+        } else {
+            parker.park(None);
+        }
     }
     if may_drive {
         scheduler.understudies.lock().retain(|waker| !waker.will_wake(parker.waker()));

@@ -141,14 +141,22 @@ impl Parker {
     /// Waits for a wake, spinning first if that has lately paid on this thread. Returns false if
     /// `deadline` came first.
     pub fn park(&self, deadline: Option<Instant>) -> bool {
+        if !self.is_woken() {
+            let mut spinner = SPINNER.with(Cell::get);
+            spinner.spin(|| self.is_woken());
+            SPINNER.with(|cell| cell.set(spinner));
+        }
+        self.sleep(deadline)
+    }
+
+    /// Like [`park`](Self::park) with no spin, for when every processor has work.
+    pub fn sleep(&self, deadline: Option<Instant>) -> bool {
         let Signal { state, lock, condvar } = &*self.signal;
-        let woken = || state.load(Relaxed) == WOKEN;
-        let mut spinner = SPINNER.with(Cell::get);
-        if !woken() && !spinner.spin(woken) {
+        if !self.is_woken() {
             let mut guard = lock.lock();
             // This fails if a wake came first, which ends the loop at once.
             let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
-            while !woken() {
+            while !self.is_woken() {
                 match deadline {
                     None => condvar.wait(&mut guard),
                     Some(at) if condvar.wait_until(&mut guard, at).timed_out() => break,
@@ -156,8 +164,12 @@ impl Parker {
                 }
             }
         }
-        SPINNER.with(|cell| cell.set(spinner));
         state.swap(AWAKE, Acquire) == WOKEN
+    }
+
+    #[inline]
+    fn is_woken(&self) -> bool {
+        self.signal.state.load(Relaxed) == WOKEN
     }
 }
 

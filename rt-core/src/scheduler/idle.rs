@@ -97,6 +97,10 @@ impl Idle {
         Some(Call { worker, new_watcher: beds.vacate(place) })
     }
 
+    pub(crate) fn awake(&self) -> u64 {
+        self.searching.len() as u64 - self.counts.load(Relaxed) / SLEEPER
+    }
+
     /// Counts `worker` as a searcher, and returns how many there are.
     pub(crate) fn start_searching(&self, worker: usize) -> u64 {
         if !self.searching[worker].load(Relaxed) {

@@ -11,6 +11,7 @@ pub(crate) mod station;
 pub(crate) mod submit;
 
 use std::io;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::task::Waker;
 use std::time::Instant;
@@ -32,6 +33,10 @@ use self::station::Station;
 use crate::handle::WeakHandle;
 use crate::reactor::now;
 use crate::{Handle, context};
+
+/// How many threads can run at once, as it stood when first asked.
+pub(crate) static PROCESSORS: LazyLock<u64> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, |count| count.get() as u64));
 
 pub(crate) struct Scheduler {
     this: WeakHandle,
@@ -145,15 +150,22 @@ impl Scheduler {
         }
     }
 
-    /// Whether a searcher would find anything. It visits every worker, so it is for idle ones.
-    pub(crate) fn has_work_to_share(&self) -> bool {
-        !self.injected.is_empty()
-            || self.stations.iter().any(|at| at.has_queue_to_share() || at.has_slot_to_share())
+    /// Whether `worker` would find anything if it searched. It visits every other worker, so it is
+    /// for the moments when a search ends.
+    pub(crate) fn has_work_for(&self, worker: usize) -> bool {
+        let shares =
+            |(index, station): (usize, &Station)| index != worker && station.has_work_to_share();
+        !self.injected.is_empty() || self.stations.iter().enumerate().any(shares)
+    }
+
+    /// Whether a thread that spins would take a processor from a worker that needs it.
+    pub(crate) fn is_saturated(&self) -> bool {
+        self.idle.awake() >= *PROCESSORS
     }
 
     /// Stops counting `worker` as a searcher, and passes on the calls that it was absorbing.
     pub(crate) fn stop_searching(&self, worker: usize) {
-        if self.idle.stop_searching(worker) && self.has_work_to_share() {
+        if self.idle.stop_searching(worker) && self.has_work_for(worker) {
             self.notify();
         }
     }

@@ -96,6 +96,10 @@ impl Station {
         self.sharing() == Sharing::QueueAndSlot && self.queue.slot_is_filled()
     }
 
+    pub(crate) fn has_work_to_share(&self) -> bool {
+        self.has_queue_to_share() || self.has_slot_to_share()
+    }
+
     pub(crate) fn is_asleep(&self) -> bool {
         self.signs.asleep.load(Relaxed)
     }

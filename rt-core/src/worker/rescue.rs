@@ -42,7 +42,7 @@ impl Worker<'_> {
             self.serve_descriptors(index, Wait::AsGuest);
         }
         self.scheduler.stop_searching(index);
-        if victim.has_queue_to_share() || victim.has_slot_to_share() {
+        if victim.has_work_to_share() {
             self.scheduler.notify();
         }
     }

@@ -1,16 +1,10 @@
 //! What a worker does when its queue is empty.
 
-use std::sync::LazyLock;
-
 use super::Worker;
 use super::share::FIRST_OFFER;
 use crate::reactor::{Wait, now};
+use crate::scheduler::PROCESSORS;
 use crate::scheduler::station::Sharing;
-
-/// Spinning searchers may take up half of the processors.
-static MAX_SPINNERS: LazyLock<u64> = LazyLock::new(|| {
-    std::thread::available_parallelism().map_or(1, |cpus| cpus.get() as u64 / 2).max(1)
-});
 
 impl Worker<'_> {
     /// Returns once there may be a task in the queue, or the runtime has closed.
@@ -62,7 +56,8 @@ impl Worker<'_> {
         if look() {
             return true;
         }
-        if searchers > 1 && searchers > *MAX_SPINNERS {
+        // Spinning searchers may take up half of the processors.
+        if searchers > 1 && searchers > *PROCESSORS / 2 {
             return false;
         }
         let mut spinner = self.spinner.get();

@@ -37,7 +37,7 @@ impl Worker<'_> {
         let deadlines = scheduler.services.deadlines().filter(|_| scheduler.is_current_thread());
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
         let may_skip = deadlines.filter(|_| scheduler.blocking.is_idle());
-        if scheduler.is_closed() || scheduler.has_work_to_share() {
+        if scheduler.is_closed() || scheduler.has_work_for(self.index) {
             return false;
         }
 
