@@ -2,3 +2,6 @@
 
 #[doc = include_str!("../docs/backpressure.md")]
 mod backpressure {}
+
+#[doc = include_str!("../docs/cancellation.md")]
+mod cancellation {}

@@ -116,7 +116,7 @@ fn block_on(build: &TokenStream, statements: &[TokenTree], braces: Span) -> Toke
     // function's type, which a macro cannot always spell (`impl Trait`, `!`). So the body coerces,
     // and reports a mismatch, as that of an `async fn` does.
     let same_output = hygienic! {
-        #[allow(unreachable_code)]
+        #[allow(unreachable_code, clippy::diverging_sub_expression)]
         if false {
             return __conjure(__output);
         }

@@ -1,0 +1,149 @@
+//! `#[main]` and `#[test]`.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::rc::Rc;
+use std::sync::{Arc, Barrier};
+use std::time::Duration;
+
+use rt::runtime::{Handle, RuntimeFlavor};
+use rt::time::{Instant, sleep};
+
+use crate::probes::Log;
+
+#[test]
+fn main_is_multi_thread_by_default() {
+    #[rt::main]
+    async fn flavor() -> RuntimeFlavor {
+        Handle::current().runtime_flavor()
+    }
+    assert_eq!(flavor(), RuntimeFlavor::MultiThread);
+}
+
+#[rt::test]
+async fn test_is_current_thread_by_default() {
+    assert_eq!(Handle::current().runtime_flavor(), RuntimeFlavor::CurrentThread);
+}
+
+#[rt::test(flavor = "multi_thread", worker_threads = 5)]
+async fn worker_threads_gives_that_many_threads() {
+    let all_running = Arc::new(Barrier::new(5));
+    let tasks = [(); 5].map(|()| {
+        let all_running = Arc::clone(&all_running);
+        rt::spawn(async move { usize::from(all_running.wait().is_leader()) })
+    });
+    let mut leaders = 0;
+    for task in tasks {
+        leaders += task.await.unwrap();
+    }
+    assert_eq!(leaders, 1);
+}
+
+#[rt::test(flavor = "local", start_paused = true)]
+async fn the_local_flavor_spawns_futures_that_are_not_send() {
+    let shared = Rc::new(3);
+    let task = rt::task::spawn_local(async move {
+        sleep(Duration::from_secs(3600)).await;
+        *shared
+    });
+    assert_eq!(task.await.unwrap(), 3);
+}
+
+#[rt::test(start_paused = true)]
+async fn start_paused_stops_the_clock() {
+    let start = Instant::now();
+    std::thread::sleep(Duration::from_millis(2));
+    assert_eq!(start.elapsed(), Duration::ZERO);
+}
+
+#[rt::test(flavor = "multi_thread", start_paused = false, name = "billing")]
+async fn name_names_the_runtime() {
+    assert_eq!(Handle::current().name(), Some("billing"));
+}
+
+#[test]
+fn the_runtime_ends_before_the_function_returns() {
+    #[rt::main]
+    async fn leave_a_task(log: &Log) {
+        rt::spawn(log.pending("task dropped"));
+        let _local = log.on_drop("local dropped");
+    }
+    let log = Log::default();
+    leave_a_task(&log);
+    assert_eq!(log.events(), "local dropped, task dropped");
+}
+
+#[test]
+fn any_signature_will_do() {
+    struct Counter(Vec<u8>);
+
+    impl Counter {
+        #[rt::main(flavor = "current_thread")]
+        pub(crate) async fn push<const N: usize>(&mut self, items: [u8; N]) -> &mut Vec<u8> {
+            self.0.extend(items);
+            &mut self.0
+        }
+    }
+
+    #[rt::main(flavor = "current_thread")]
+    async fn show<T>((a, mut b): (T, String)) -> impl Display
+    where
+        T: Display,
+    {
+        #![allow(clippy::useless_format)]
+        b += &format!("{a}");
+        b
+    }
+
+    assert_eq!(Counter(vec![1]).push([2, 3]), &[1, 2, 3]);
+    assert_eq!(show((1, "no. ".into())).to_string(), "no. 1");
+}
+
+#[test]
+fn the_body_coerces_to_the_return_type() {
+    #[rt::main(flavor = "current_thread")]
+    async fn pick(text: &str) -> Result<Box<dyn Display>, Box<dyn Error>> {
+        if text.is_empty() {
+            return Err(Box::new(std::fmt::Error));
+        }
+        Ok(Box::new(text.parse::<u8>()?))
+    }
+    assert_eq!(pick("4").unwrap().to_string(), "4");
+    assert!(pick("").is_err() && pick("four").is_err());
+}
+
+#[test]
+#[should_panic = "never returns"]
+fn the_function_may_never_return() {
+    #[rt::main(flavor = "current_thread")]
+    async fn diverge() -> ! {
+        panic!("never returns")
+    }
+    diverge()
+}
+
+#[rt::test]
+#[should_panic = "from the body"]
+async fn other_attributes_stay_on_the_test() {
+    panic!("from the body");
+}
+
+#[rt::test]
+async fn a_test_may_return_a_result() -> Result<(), Box<dyn Error>> {
+    assert_eq!(rt::spawn(async { "7".parse::<u8>() }).await??, 7);
+    Ok(())
+}
+
+macro_rules! generated_test {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident, $flavor:literal, $workers:expr, $body:block) => {
+        #[rt::test(flavor = $flavor, worker_threads = $workers)]
+        $(#[$attribute])*
+        $visibility async fn $name() $body
+    };
+}
+
+generated_test!(
+    /// Every part arrives in an invisible group.
+    fragments_of_other_macros_pass_through, "multi_thread", 1,
+    { assert_eq!(Handle::current().runtime_flavor(), RuntimeFlavor::MultiThread) }
+);

@@ -1,0 +1,13 @@
+//! Promises that cross crates, tested through the facade.
+
+#![forbid(unsafe_code)]
+
+mod budget;
+mod entry;
+mod join;
+mod large_futures;
+mod probes;
+mod select;
+mod select_fairness;
+mod task_local;
+mod two_runtimes;

@@ -1,0 +1,35 @@
+//! Each feature builds alone, and brings what it names.
+
+use crate::workspace::{FACADE, Workspace};
+
+#[test]
+fn each_feature_builds_alone() {
+    let features = [
+        ("fs", "pin"),
+        ("full", "{main, select, sync::Mutex, task::TaskTracker, time::sleep}"),
+        ("io-std", "pin"),
+        ("io-util", "pin"),
+        ("macros", "{join, select, try_join}"),
+        ("net", "pin"),
+        ("parking_lot", "pin"),
+        ("process", "pin"),
+        ("rt", "{runtime::Builder, spawn, task::JoinSet, task::coop, task_local}"),
+        ("rt-multi-thread", "{runtime::Runtime, task::block_in_place}"),
+        ("signal", "pin"),
+        ("sync", "sync::{CancellationToken, Mutex, mpsc}"),
+        ("test-util", "{runtime::Builder, sync::Mutex, time::pause}"),
+        ("time", "time::{Duration, sleep}"),
+        ("trace", "pin"),
+    ];
+    let workspace = Workspace::new("features");
+    for (feature, items) in features {
+        let options = format!("default-features = false, features = ['{feature}']");
+        let dependency = format!("rt-async = {{ path = '{FACADE}', {options} }}");
+        let name = format!("only-{feature}");
+        workspace.member(&name, 2024, &dependency, "lib.rs", &format!("pub use rt::{items};"));
+    }
+    // One at a time, or Cargo would unite the features.
+    for (feature, _) in features {
+        workspace.cargo_cleanly(&["check", "--package", &format!("only-{feature}")]);
+    }
+}

@@ -1,0 +1,44 @@
+//! The macros find the runtime however a crate depends on it.
+
+use crate::workspace::{FACADE, Workspace};
+
+#[test]
+fn every_macro_works_by_every_route() {
+    let workspace = Workspace::new("manifests");
+    let source = format!("path = '{FACADE}', features = ['full']");
+    let unrenamed = format!("rt-async = {{ {source} }}");
+    let renamed = |name| format!("{name} = {{ package = 'rt-async', {source} }}");
+    workspace.member("tokio", 2024, &unrenamed, "lib.rs", "pub use rt::*;");
+    workspace.member(
+        "framework",
+        2024,
+        &unrenamed,
+        "lib.rs",
+        "pub use rt::{self, self as engine};",
+    );
+    let (shim, framework) = ("tokio.path = '../tokio'", "framework.path = '../framework'");
+    let inherited = "inherited = { workspace = true, features = ['full'] }";
+    let per_target = format!("[target.'cfg(all())'.dependencies]\n{}", renamed("tokio"));
+
+    // A name, an edition, the dependency, the facade's path, and the attributes' options.
+    let routes = [
+        ("unrenamed", 2024, &*unrenamed, "rt", ""),
+        ("renamed", 2021, &renamed("tokio"), "tokio", ""),
+        ("hyphenated", 2018, &renamed("my-runtime"), "my_runtime", ""),
+        ("inheriting", 2024, inherited, "inherited", ""),
+        ("per-target", 2024, &per_target, "tokio", ""),
+        ("shimmed", 2021, shim, "tokio", ""),
+        ("re-exported", 2024, framework, "framework::rt", ""),
+        ("aliased", 2024, framework, "framework::engine", "crate = \"::framework::engine\""),
+    ];
+    for (name, edition, dependency, path, options) in routes {
+        let program = include_str!("programs/strict.rs");
+        let program = program.replace("FACADE", path).replace("OPTIONS", options);
+        workspace.member(name, edition, dependency, "main.rs", &program);
+    }
+    for (name, ..) in routes {
+        assert_eq!(workspace.cargo_cleanly(&["run", "--package", name]), "sum: 21\n", "{name}");
+    }
+    let report = workspace.cargo_cleanly(&["test", "--bins"]);
+    assert_eq!(report.matches("ok. 1 passed").count(), routes.len(), "{report}");
+}

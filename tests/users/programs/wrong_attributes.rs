@@ -1,0 +1,82 @@
+//! Mistakes in `#[main]` and `#[test]`.
+
+#[rt::main(flavor = "threads")]
+//                  ^ unknown flavor
+pub async fn f0() {}
+
+#[rt::main(flavor = local)]
+//                  ^ expected string literal
+pub async fn f1() {}
+
+#[rt::main(flavour = "local")]
+//         ^ unknown option `flavour`
+pub async fn f2() {}
+
+#[rt::main(flavor)]
+//         ^ needs a value
+pub async fn f3() {}
+
+#[rt::main(name = "a", name = "b")]
+//                     ^ given twice
+pub async fn f4() {}
+
+#[rt::main(name = " ")]
+//                ^ must not be blank
+pub async fn f5() {}
+
+#[rt::main(name = "a" flavor = "local")]
+//                    ^ expected `,`
+pub async fn f6() {}
+
+#[rt::main(worker_threads = 0)]
+//                          ^ 1 or more
+pub async fn f7() {}
+
+#[rt::main(worker_threads = -1)]
+//                          ^ 1 or more
+pub async fn f8() {}
+
+#[rt::main(worker_threads = "two")]
+//                          ^ expected integer
+pub async fn f9() {}
+
+#[rt::main(flavor = "current_thread", worker_threads = 2)]
+//                                                     ^ needs `flavor = "multi_thread"`
+pub async fn f10() {}
+
+#[rt::main(start_paused = true)]
+//                        ^ needs `flavor = "current_thread"`
+pub async fn f11() {}
+
+#[rt::main(start_paused = 1)]
+//                        ^ expected boolean
+pub async fn f12() {}
+
+#[rt::main(crate = "not a path")]
+//                 ^ expected a path
+pub async fn f13() {}
+
+#[rt::test(worker_threads = 2)]
+//                          ^ needs `flavor = "multi_thread"`
+async fn workers() {}
+
+pub mod tests {
+    #[rt::test]
+    #[test]
+//   ^ a test already
+    async fn twice() {}
+}
+
+#[rt::main]
+pub fn not_async() {}
+//  ^ write `async fn`
+
+#[rt::main]
+pub async fn main(argument: u8) {}
+//                ^ takes no arguments
+
+pub mod inner {
+    #[rt::main]
+    pub struct NotAFunction {}
+//  ^ goes on an `async fn`
+}
