@@ -1,6 +1,5 @@
 //! Locks, semaphores, signals, cells, tokens and trackers. An operation is one acquisition, one
 //! wake-up, or one token or cell from its making to its drop.
-#![cfg(not(feature = "rt"))]
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use harness::{Row, Run};
 use tokio::sync::{Barrier, Mutex, Notify, OnceCell, RwLock, Semaphore, SetOnce};
-use tokio::task::{spawn, yield_now};
+use tokio::task::{spawn, spawn_blocking, yield_now};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -30,8 +29,10 @@ fn rows() -> Vec<Row> {
     ];
     let extras = [
         row("mutex_contended_2", 2, mutex_contended),
-        row("mutex_contended_1000", 1000, mutex_contended),
         row("mutex_held_across_yield", 16, mutex_held_across_yield),
+        row("mutex_held_across_yield_1000", 1000, mutex_held_across_yield),
+        row("mutex_blocking_free", 1, mutex_blocking),
+        row("mutex_blocking_contended", 4, mutex_blocking),
         row("mutex_owned", ROUND, mutex_owned),
         row("semaphore_free", ROUND, semaphore_free),
         row("semaphore_1000", 1000, |tasks| semaphore(tasks, 100)),
@@ -131,6 +132,17 @@ async fn contend<const YIELD: bool>(tasks: u64) -> u64 {
             }
             *count = before + 1;
         }
+    })
+    .await;
+    assert_eq!(*mutex.lock().await, steps);
+    steps
+}
+
+async fn mutex_blocking(threads: u64) -> u64 {
+    let mutex = Arc::new(Mutex::new(0));
+    let steps = together(threads, &mutex, |mutex, steps| async move {
+        let job = move || (0..steps).for_each(|_| *mutex.blocking_lock() += 1);
+        spawn_blocking(job).await.unwrap();
     })
     .await;
     assert_eq!(*mutex.lock().await, steps);
