@@ -112,14 +112,20 @@ fn check_publication<T: Send + Sync + 'static>(
     act: fn(&T),
     observe: fn(&T) -> bool,
 ) {
+    let observed = Arc::new(AtomicBool::new(false));
+    let ever = observed.clone();
     model(move || {
-        let shared = Arc::new(new());
-        let (data, thread) = publish(&shared, act);
-        if observe(&shared) {
-            assert_eq!(data.get(), 1);
+        let shared = Arc::new((new(), Data::default()));
+        // Loom does not always try a lone load later than it first ran, so the observer runs last.
+        let observer = fork(&shared, move |(it, data)| observe(it).then(|| data.get()));
+        shared.1.bump();
+        act(&shared.0);
+        if let Some(seen) = observer.join().unwrap() {
+            assert_eq!(seen, 1);
+            ever.store(true, Relaxed);
         }
-        thread.join().unwrap();
     });
+    assert!(observed.load(Relaxed), "no execution observed the effect");
 }
 
 /// Races `release` with two polls of the future that `wait` makes. The wait must end, and must
@@ -129,14 +135,21 @@ fn check_release<T: Send + Sync + 'static>(
     release: fn(&T),
     wait: impl AsyncFn(&T) + Send + Sync + 'static,
 ) {
-    model(move || {
-        let shared = Arc::new(new());
-        let (data, thread) = publish(&shared, release);
-        let mut waiting = Probe::new(wait(&shared));
-        if waiting.poll() || waiting.poll() {
-            assert_eq!(data.get(), 1);
-        }
-        thread.join().unwrap();
-        waiting.finish();
-    });
+    let wait = Arc::new(wait);
+    for release_first in [false, true] {
+        let wait = wait.clone();
+        model(move || {
+            let shared = Arc::new(new());
+            let (data, releaser) = publish(&shared, release);
+            if release_first {
+                thread::yield_now();
+            }
+            let mut waiting = Probe::new((*wait)(&shared));
+            if waiting.poll() || waiting.poll() {
+                assert_eq!(data.get(), 1);
+            }
+            releaser.join().unwrap();
+            waiting.finish();
+        });
+    }
 }
