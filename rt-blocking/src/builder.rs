@@ -15,6 +15,7 @@ pub struct Builder {
     pub(crate) stack_size: Option<usize>,
     pub(crate) thread_name: Box<dyn Fn() -> String + Send + Sync>,
     pub(crate) around_thread: Box<AroundThread>,
+    pub(crate) around_spawn: Box<AroundThread>,
     pub(crate) on_idle: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -26,6 +27,7 @@ impl Default for Builder {
             stack_size: None,
             thread_name: Box::new(|| "rt-blocking".to_owned()),
             around_thread: Box::new(|life| life()),
+            around_spawn: Box::new(|spawn| spawn()),
             on_idle: Box::new(|| {}),
         }
     }
@@ -73,6 +75,16 @@ impl Builder {
         around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     ) -> Self {
         self.around_thread = Box::new(around);
+        self
+    }
+
+    /// Wraps the creation of each thread, on the thread that creates it, to set what the new one
+    /// inherits, such as its signal mask. `around` must call its argument, and not use the pool.
+    pub fn around_spawn(
+        mut self,
+        around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
+    ) -> Self {
+        self.around_spawn = Box::new(around);
         self
     }
 

@@ -13,7 +13,7 @@ use rt_task::park::{Driving, Parker};
 
 use crate::scheduler::Scheduler;
 use crate::worker::{Main, Worker};
-use crate::{Handle, context};
+use crate::{EnterGuard, Handle, context};
 
 /// Whether the caller runs a `current_thread` runtime's tasks while it waits.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,14 +43,19 @@ pub(crate) fn block_on<F: Future>(
 }
 
 #[track_caller]
-fn complete<'a>(handle: &'a Handle, role: Role, main: &'a Main<'a>) {
-    let Some(_driving) = Driving::begin() else {
+fn enter(handle: &Handle) -> (EnterGuard<'_>, Driving) {
+    let Some(driving) = Driving::begin() else {
         panic!(
             "cannot call `block_on` inside a task or another `block_on`: `.await` the future, or \
              move the call into `spawn_blocking` or `block_in_place`"
         )
     };
-    let _context = handle.enter();
+    (handle.enter(), driving)
+}
+
+#[track_caller]
+fn complete<'a>(handle: &'a Handle, role: Role, main: &'a Main<'a>) {
+    let _inside = enter(handle);
     let scheduler = &*handle.scheduler;
     let may_drive = role == Role::Drive && scheduler.is_current_thread();
     if may_drive && drive(scheduler, main) {
@@ -93,24 +98,45 @@ fn volunteer(scheduler: &Scheduler, waker: &Waker) {
 /// the runtime closes first.
 ///
 /// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
-#[track_caller]
 fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
     let done = Cell::new(false);
     let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
+    with_the_worker(scheduler, Some(&main), |worker| {
+        worker.poll(worker.new_task(poll_fn(poll_main)).anonymous());
+        worker.run(&done);
+        true
+    });
+    done.get()
+}
+
+/// One turn of a runtime inside another event loop. Returns whether more is ready to run.
+#[track_caller]
+pub(crate) fn tick(handle: &Handle) -> bool {
+    let _inside = enter(handle);
+    with_the_worker(&handle.scheduler, None, |worker| worker.tick())
+}
+
+/// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns
+/// whether it may have left work, which a host's loop must then be told of.
+fn with_the_worker<'a>(
+    scheduler: &'a Scheduler,
+    main: Option<&'a Main<'a>>,
+    run: impl FnOnce(&Worker<'a>) -> bool,
+) -> bool {
     let Some(pass) = scheduler.runners.enter() else { return false };
-    if let Some(worker) = Worker::claim(scheduler, 0, Some(&main)) {
-        let stand_in = worker.new_task(poll_fn(poll_main)).anonymous();
-        context::as_worker(&worker, || {
-            worker.poll(stand_in);
-            worker.run(&done);
-        });
+    let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
+        let more = context::as_worker(&worker, || run(&worker));
         drop(worker);
         let understudies = std::mem::take(&mut *scheduler.understudies.lock());
         understudies.into_iter().for_each(Waker::wake);
+        more
+    });
+    if more {
+        scheduler.stations[0].poller.wake_host();
     }
     drop(pass);
     scheduler.stir_finisher();
-    done.get()
+    more
 }
 
 fn poll_main(cx: &mut Context<'_>) -> Poll<()> {

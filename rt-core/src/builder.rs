@@ -18,6 +18,8 @@ use crate::{Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context,
 
 const WORKERS_VARIABLE: &str = "RT_WORKER_THREADS";
 
+type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
 /// Builds a [`Runtime`].
 ///
 /// Timers and sockets need no enabling: they open on first use, so a library cannot fail because its
@@ -31,6 +33,7 @@ pub struct Builder {
     stack_size: Option<usize>,
     on_start: Option<Hook>,
     on_stop: Option<Hook>,
+    around_spawn: AroundSpawn,
 }
 
 #[track_caller]
@@ -72,6 +75,7 @@ impl Builder {
             stack_size: None,
             on_start: None,
             on_stop: None,
+            around_spawn: Arc::new(|spawn| spawn()),
         }
     }
 
@@ -146,6 +150,16 @@ impl Builder {
     /// Calls `f` on each worker or blocking thread, inside the runtime, before it ends.
     pub fn on_thread_stop<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
         self.on_stop = Some(Arc::new(f));
+        self
+    }
+
+    /// Wraps the creation of each thread, on the thread that creates it, to set what the new one
+    /// inherits, such as its signal mask. `f` must call its argument, and not use the runtime.
+    pub fn around_thread_spawn<F>(&mut self, f: F) -> &mut Self
+    where
+        F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
+    {
+        self.around_spawn = Arc::new(f);
         self
     }
 
@@ -292,7 +306,9 @@ impl Builder {
         let runtime = WeakHandle(Weak::clone(scheduler));
         let (name, on_start, on_stop) =
             (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
+        let around_spawn = Arc::clone(&self.around_spawn);
         let pool = Pool::builder()
+            .around_spawn(move |spawn| around_spawn(spawn))
             .max_threads(max_threads)
             .keep_alive(self.keep_alive)
             .thread_name_fn(move || name())

@@ -163,7 +163,8 @@ impl<T: 'static> JoinSet<T> {
         self.insert(handle.spawn_blocking(f))
     }
 
-    fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
+    /// Adds a task that has been spawned already, and whose result has not been taken.
+    pub fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
         let index = self.vacant.pop().unwrap_or_else(|| {
             let place = self.places.len();
             let reporter = Arc::new(Reporter { place, finished: Arc::clone(&self.finished) });
@@ -235,7 +236,7 @@ impl<T: 'static> JoinSet<T> {
         if self.is_empty() && self.places.len() > KEPT_PLACES {
             self.detach_all();
         }
-        let result = task.try_join().expect("a task is reported after it has finished");
+        let result = task.try_join().expect("a task's result was taken before it joined the set");
         Some(result.map(|output| (task.id(), output)))
     }
 

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use rt_task::{JoinHandle, box_if_large};
 
-use crate::block_on::{Role, block_on};
+use crate::block_on::{Role, block_on, tick};
 use crate::scheduler::shutdown::shut_down;
 use crate::{Builder, EnterGuard, Handle};
 
@@ -88,6 +89,40 @@ impl Runtime {
     /// Makes this the thread's current runtime. See [`Handle::enter`].
     pub fn enter(&self) -> EnterGuard<'_> {
         self.handle.enter()
+    }
+
+    /// For a `current_thread` runtime inside another event loop: a descriptor that is readable
+    /// whenever [`tick`](Self::tick) has something to do. Watch it; don't read it.
+    ///
+    /// # Errors
+    /// If the OS refuses the descriptor, or the runtime has shut down.
+    ///
+    /// # Panics
+    /// On `multi_thread`.
+    #[track_caller]
+    pub fn descriptor(&self) -> io::Result<OwnedFd> {
+        self.assert_can_be_hosted();
+        self.handle.scheduler.stations[0].poller.share_with_host()
+    }
+
+    /// Runs the tasks, timers and sockets that are ready, without waiting, and starts no new task
+    /// after about half a millisecond. Returns whether more is ready. It does nothing while another
+    /// thread is running the tasks.
+    ///
+    /// # Panics
+    /// On `multi_thread`, or inside a task or `block_on`.
+    #[track_caller]
+    pub fn tick(&self) -> bool {
+        self.assert_can_be_hosted();
+        tick(&self.handle)
+    }
+
+    #[track_caller]
+    fn assert_can_be_hosted(&self) {
+        assert!(
+            self.handle.scheduler.is_current_thread(),
+            "a `multi_thread` runtime drives itself: use `Builder::new_current_thread`"
+        );
     }
 
     /// Shuts down, waiting at most `duration`. What is left finishes in the background.

@@ -82,9 +82,15 @@ pub fn assert_may_block() {
 pub fn block_on<F: Future>(future: F) -> F::Output {
     assert_may_block();
     let mut future = pin!(future);
+    let mut poll =
+        |waker: &Waker| budget::suspend(|| future.as_mut().poll(&mut Context::from_waker(waker)));
+    // Most blocking calls need not wait, and then need no parker.
+    if let Poll::Ready(output) = poll(Waker::noop()) {
+        return output;
+    }
     let parker = Parker::new();
     loop {
-        match budget::suspend(|| future.as_mut().poll(&mut Context::from_waker(parker.waker()))) {
+        match poll(parker.waker()) {
             Poll::Ready(output) => return output,
             Poll::Pending => parker.park(None),
         };

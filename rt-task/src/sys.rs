@@ -26,3 +26,15 @@ fn host_has_asan() -> bool {
 fn host_has_asan() -> bool {
     false
 }
+
+/// Hints that the memory at `address` is about to be used.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it faults on no address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}

@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 use std::task::Poll;
 
 use crate::budget::{BUDGET, UNLIMITED};
-use crate::cell::{Panic, Raw, contain};
+use crate::cell::{Header, Panic, Raw, contain};
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Id, JoinHandle, Roster, frame, roster};
+use crate::{Id, JoinHandle, Roster, frame, roster, sys};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -140,7 +140,16 @@ impl Task {
         }
     }
 
+    /// Starts to fetch the task's memory, for one that another core made or woke.
+    #[inline]
+    pub fn prefetch(&self) {
+        let cell = self.0.0.as_ptr().cast::<u8>();
+        sys::prefetch(cell);
+        sys::prefetch(cell.wrapping_add(size_of::<Header>()));
+    }
+
     /// The task's id.
+    #[inline]
     pub fn id(&self) -> Id {
         self.0.header().id
     }

@@ -138,7 +138,12 @@ impl Shared {
         let (shared, bunk) = (this.clone(), bunk.clone());
         // Locked first, so that the thread cannot sign off before it is signed on.
         let mut roster = this.roster.lock();
-        roster.sign_on(builder.spawn(move || life::live(&shared, &bunk))?);
+        let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &bunk)));
+        let mut thread = None;
+        let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
+        rt_task::contain(|| (this.settings.around_spawn)(&mut once));
+        roster
+            .sign_on(thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??);
         Ok(())
     }
 

@@ -29,6 +29,12 @@ impl Poller {
         self.stirred.notify_one();
     }
 
+    pub(crate) fn share_with_host(&self) -> io::Result<std::os::fd::OwnedFd> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn wake_host(&self) {}
+
     pub(crate) fn serve(&self, wait: Wait) {
         let mut woken = self.woken.lock();
         while wait == Wait::Yes && !std::mem::take(&mut *woken) {

@@ -3,13 +3,16 @@
 #![forbid(unsafe_code)]
 
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
 use parking_lot::{Mutex, RwLock};
 
 use super::alarm::Alarm;
-use super::source::{Sources, wake_all};
+use super::source::{Sources, shutdown_error, wake_all};
 use super::sys::Timer;
 use super::{EventLimits, Wait, now};
 
@@ -21,6 +24,7 @@ pub(crate) struct Poller {
     selector: Mutex<Option<Selector>>,
     waker: RwLock<Option<mio::Waker>>,
     alarm: Mutex<Option<Alarm>>,
+    hosted: AtomicBool,
     pub(crate) sources: Sources,
 }
 
@@ -41,6 +45,7 @@ impl Poller {
             selector: Mutex::new(Some(Selector { poll, events, busy_events })),
             waker: RwLock::new(Some(waker)),
             alarm: Mutex::new(Some(alarm)),
+            hosted: AtomicBool::new(false),
             sources: Sources::default(),
         };
         if open_io {
@@ -63,6 +68,28 @@ impl Poller {
     pub(crate) fn wake(&self) {
         if let Some(waker) = &*self.waker.read() {
             waker.wake().expect("could not wake a worker");
+        }
+    }
+
+    /// A descriptor that is readable when a wait would end. It is so at once, for a first tick.
+    pub(crate) fn share_with_host(&self) -> io::Result<OwnedFd> {
+        self.hosted.store(true, Relaxed);
+        // This also ends the wait of a `block_on`, which holds the lock below.
+        let descriptor = loop {
+            self.wake();
+            if let Some(selector) = self.selector.try_lock_for(Duration::from_millis(1)) {
+                let selector = selector.as_ref().ok_or_else(shutdown_error)?;
+                break selector.poll.registry().as_fd().try_clone_to_owned();
+            }
+        };
+        self.wake();
+        descriptor
+    }
+
+    /// Asks the host's loop, if there is one, for a tick.
+    pub(crate) fn wake_host(&self) {
+        if self.hosted.load(Relaxed) {
+            self.wake();
         }
     }
 

@@ -130,7 +130,6 @@ impl Scheduler {
 
 impl crate::worker::Worker<'_> {
     /// Makes a task that this worker is to run at once.
-    #[track_caller]
     pub(crate) fn new_task(&self, future: impl Future<Output = ()> + Send + 'static) -> Task {
         // A worker's thread is inside `runners` (rule 1).
         rt_task::spawn(future, Home(self.scheduler.into())).0

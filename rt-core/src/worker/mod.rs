@@ -6,6 +6,8 @@
 #![forbid(unsafe_code)]
 
 mod grain;
+pub(crate) mod host;
+mod intake;
 mod rescue;
 mod search;
 mod share;
@@ -16,10 +18,10 @@ use std::cell::{Cell, RefCell};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use rt_task::Task;
 use rt_task::park::Spinner;
+use rt_task::{Id, Task};
 
-use self::grain::{Grain, MAX_BATCH, Reading};
+use self::grain::{Grain, Reading};
 use crate::reactor::{Wait, now};
 use crate::scheduler::Scheduler;
 use crate::scheduler::queue::Owner;
@@ -43,6 +45,7 @@ pub(crate) struct Worker<'a> {
     /// Off on `current_thread`, and while timers and descriptors are served, which keeps order.
     uses_slot: Cell<bool>,
     slot_streak: Cell<u32>,
+    last_tenant: Cell<Option<Id>>,
     /// Polls left in this batch.
     countdown: Cell<u32>,
     grain: RefCell<Grain>,
@@ -51,6 +54,8 @@ pub(crate) struct Worker<'a> {
     searching: Cell<bool>,
     /// Whether the last sleep was long, which suggests that the next will be.
     sleeps_long: Cell<bool>,
+    /// Set while tasks stream in from outside: when to look for the next of them.
+    next_intake: Cell<Option<Instant>>,
     next_io: Cell<Instant>,
     next_patrol: Cell<Instant>,
     next_offer: Cell<Instant>,
@@ -74,15 +79,21 @@ impl<'a> Worker<'a> {
             queue,
             uses_slot: Cell::new(!scheduler.is_current_thread()),
             slot_streak: Cell::new(0),
+            last_tenant: Cell::new(None),
             countdown: Cell::new(1),
             grain: RefCell::new(Grain::new(reading(station, now))),
             spinner: Cell::new(Spinner::new()),
             searching: Cell::new(false),
             sleeps_long: Cell::new(true),
+            next_intake: Cell::new(None),
             next_io: Cell::new(now),
             next_patrol: Cell::new(now),
             next_offer: Cell::new(now),
         };
+        if scheduler.is_current_thread() {
+            // A tick for a host's loop leaves the worker lying down.
+            let _ = scheduler.idle.get_up(index);
+        }
         worker.start_batch();
         Some(worker)
     }
@@ -142,18 +153,23 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     pub(crate) fn next_task(&self) -> Option<Task> {
         if let Some(task) = self.queue.take_slot() {
-            let streak = self.slot_streak.get();
-            if streak < MAX_SLOT_STREAK {
-                self.slot_streak.set(streak + 1);
-                return Some(task);
-            }
-            if self.station.queue.len() == 0 {
+            if self.may_jump_queue(&task) || self.station.queue.len() == 0 {
                 return Some(task);
             }
             self.queue.push(task);
         }
         self.slot_streak.set(0);
         self.queue.pop()
+    }
+
+    /// Whether the slot's tenant goes before the queue. It does not after a long streak. Nor does a
+    /// task that one short task after another wakes, such as a joiner or an actor: at the back of
+    /// the queue it serves them all in one poll.
+    #[inline(always)]
+    fn may_jump_queue(&self, task: &Task) -> bool {
+        let streak = self.slot_streak.replace(self.slot_streak.get().saturating_add(1));
+        let again = self.last_tenant.replace(Some(task.id())) == Some(task.id());
+        streak < MAX_SLOT_STREAK && !(again && self.station.sharing() == Sharing::Nothing)
     }
 
     #[inline(always)]
@@ -207,24 +223,6 @@ impl<'a> Worker<'a> {
         self.countdown.set(limits.into_iter().flatten().fold(grain.batch(), u32::min));
         if self.has_siblings() {
             self.station.set_sharing(grain.sharing());
-        }
-    }
-
-    /// Moves injected tasks to the back of the queue, where neither kind can starve the other.
-    fn take_injected(&self) {
-        let Scheduler { injected, stations, .. } = self.scheduler;
-        let waiting = injected.len();
-        let share = if self.scheduler.is_current_thread() {
-            waiting
-        } else if self.station.sharing() == Sharing::Nothing {
-            waiting.min(MAX_BATCH as usize)
-        } else if self.station.queue.len() == 0 {
-            waiting.div_ceil(stations.len()).min(MAX_BATCH as usize)
-        } else {
-            self.grain.borrow().batch() as usize
-        };
-        for task in std::iter::from_fn(|| injected.pop()).take(share) {
-            self.queue.push(task);
         }
     }
 

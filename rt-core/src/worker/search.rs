@@ -10,7 +10,7 @@ impl Worker<'_> {
     /// Returns once there may be a task in the queue, or the runtime has closed.
     #[inline(never)]
     pub(super) fn find_work(&self) {
-        if !self.scheduler.injected.is_empty() {
+        if self.next_intake.get().is_none() && !self.scheduler.injected.is_empty() {
             return self.end_batch();
         }
         let idle_since = now();
@@ -18,6 +18,7 @@ impl Worker<'_> {
         self.station.set_offer(false);
         self.serve_timers(self.index, idle_since);
 
+        self.let_stream_gather();
         let mut injected = false;
         while self.backlog() == 0 && !self.scheduler.is_closed() {
             if !self.search(&mut injected) {

@@ -31,8 +31,9 @@ impl Worker<'_> {
         self.in_order(|| run_hook(scheduler.config.on_unpark.as_ref()));
     }
 
-    /// Waits for one round of events, and returns whether to sleep on.
-    fn doze(&self) -> bool {
+    /// The last look for work, by a worker that has lain down. If there is none it sets the alarm,
+    /// and returns true.
+    pub(super) fn prepare_to_wait(&self) -> bool {
         let (scheduler, poller) = (self.scheduler, &self.station.poller);
         let deadlines = scheduler.services.deadlines().filter(|_| scheduler.is_current_thread());
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
@@ -59,11 +60,19 @@ impl Worker<'_> {
         }
 
         poller.set_alarm(deadline, || self.has_siblings() && scheduler.idle.is_watcher(self.index));
+        true
+    }
+
+    /// Waits for one round of events, and returns whether to sleep on.
+    fn doze(&self) -> bool {
+        if !self.prepare_to_wait() {
+            return false;
+        }
         self.station.set_asleep(true);
         self.serve_descriptors(self.index, Wait::Yes);
         self.station.set_asleep(false);
 
-        match scheduler.idle.duty(self.index) {
+        match self.scheduler.idle.duty(self.index) {
             Duty::Search => return false,
             Duty::Watch => self.patrol(now()),
             Duty::Sleep => {}

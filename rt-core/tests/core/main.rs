@@ -1,6 +1,7 @@
 //! The promises of rt-core, through its public API.
 
 mod fairness;
+mod hosted;
 mod join_set;
 mod local;
 mod probes;
