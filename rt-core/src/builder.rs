@@ -16,6 +16,9 @@ use crate::scheduler::config::{Config, Hook, run_hook};
 use crate::scheduler::{self, Scheduler};
 use crate::{Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context, worker};
 
+/// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
+/// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
+const STACK_SIZE: usize = 8 << 20;
 const WORKERS_VARIABLE: &str = "RT_WORKER_THREADS";
 
 type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
@@ -135,7 +138,8 @@ impl Builder {
         self
     }
 
-    /// The stack size, in bytes, of the runtime's threads. The default is that of [`std::thread`].
+    /// The stack size, in bytes, of the runtime's threads. The default is `RUST_MIN_STACK` if that
+    /// is set, and otherwise 8 MiB.
     pub fn thread_stack_size(&mut self, val: usize) -> &mut Self {
         self.stack_size = Some(val);
         self
@@ -319,7 +323,9 @@ impl Builder {
                 work();
                 run_hook(on_stop.as_ref());
             });
-        match self.stack_size {
+        // With no size given, `std::thread` takes the variable's.
+        let default = env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
+        match self.stack_size.or(default) {
             Some(size) => pool.stack_size(size),
             None => pool,
         }

@@ -102,7 +102,7 @@ fn threads_get_their_names_stacks_and_hooks() {
         .build()
         .unwrap();
     let name = || {
-        std::hint::black_box(&mut [0_u8; 8 << 20]);
+        std::hint::black_box(&mut [0_u8; 12 << 20]);
         thread::current().name().unwrap().to_owned()
     };
     assert_eq!(runtime.handle().name(), Some("named"));
