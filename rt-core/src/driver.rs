@@ -12,7 +12,7 @@
 use std::time::Instant;
 
 pub use crate::handle::WeakHandle;
-pub use crate::reactor::{Direction, Readiness};
+pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
 use crate::scheduler::services::Clockwork;
 use crate::{Handle, context};
 

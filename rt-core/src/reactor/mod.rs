@@ -2,19 +2,27 @@
 
 #[cfg(not(rt_loom))]
 mod alarm;
+mod interest;
+#[cfg(all(test, rt_loom))]
+mod models;
 #[cfg_attr(rt_loom, path = "modelled_poller.rs")]
 mod poller;
 mod readiness;
+mod registration;
 #[cfg_attr(rt_loom, allow(dead_code))]
 mod source;
+mod state;
 #[cfg(not(rt_loom))]
 mod sys;
+mod waiters;
 
 use std::time::{Duration, Instant};
 
+pub use self::interest::{Interest, Ready};
 pub(crate) use self::poller::Poller;
 pub use self::readiness::Readiness;
-pub use self::source::{Direction, is_rt_shutdown_err};
+pub use self::source::is_rt_shutdown_err;
+pub use self::state::{Condition, Direction, Report};
 
 /// How often the watcher wakes while some worker is busy. A stuck worker is found within two
 /// periods, and each round costs a wake-up.

@@ -1,4 +1,4 @@
-//! The descriptors registered with one poller, and what is known of each.
+//! The descriptors registered with one poller.
 
 #![forbid(unsafe_code)]
 
@@ -12,33 +12,13 @@ use std::{error, fmt, io};
 
 use mio::event::Event;
 use mio::unix::SourceFd;
-use mio::{Interest, Registry, Token};
-use rt_task::loom::Mutex;
+use mio::{Registry, Token};
 
-/// Which way data is to move.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Direction {
-    /// From the descriptor.
-    Read,
-    /// To the descriptor.
-    Write,
-}
+use super::interest::{Interest, Ready};
+use super::state::State;
 
-/// One descriptor's readiness.
-#[derive(Default)]
-pub(super) struct Source {
-    pub(super) halves: [Half; 2],
-    /// The runtime has shut down.
-    pub(super) closed: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Half {
-    /// Counts events. An operation is worth trying unless one has failed since the last.
-    pub(super) events: u64,
-    pub(super) blocked_at: Option<u64>,
-    pub(super) waker: Option<Waker>,
-}
+/// A table with room for no more than this is not worth shrinking after a burst.
+const KEPT_ROOM: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Sources {
@@ -50,7 +30,7 @@ pub(crate) struct Sources {
 struct Table {
     registry: Option<Registry>,
     /// Tokens are never reused, so a late event cannot reach another descriptor.
-    by_token: HashMap<Token, Arc<Mutex<Source>>>,
+    by_token: HashMap<Token, Arc<State>>,
     next_token: usize,
     closed: bool,
 }
@@ -71,13 +51,18 @@ impl Sources {
         table.registry = (!table.closed).then_some(registry);
     }
 
-    pub(super) fn add(&self, fd: RawFd, source: &Arc<Mutex<Source>>) -> io::Result<Token> {
+    pub(super) fn add(
+        &self,
+        fd: RawFd,
+        interest: Interest,
+        state: &Arc<State>,
+    ) -> io::Result<Token> {
         let mut table = self.table.lock();
         let token = Token(table.next_token);
         let registry = table.registry.as_ref().ok_or_else(shutdown_error)?;
-        registry.register(&mut SourceFd(&fd), token, Interest::READABLE | Interest::WRITABLE)?;
+        registry.register(&mut SourceFd(&fd), token, interest.to_mio())?;
         table.next_token += 1;
-        table.by_token.insert(token, Arc::clone(source));
+        table.by_token.insert(token, Arc::clone(state));
         self.any.store(true, Relaxed);
         Ok(token)
     }
@@ -89,7 +74,11 @@ impl Sources {
             let _ = registry.deregister(&mut SourceFd(&fd));
         }
         table.by_token.remove(&token);
-        self.any.store(!table.by_token.is_empty(), Relaxed);
+        let left = table.by_token.len();
+        if table.by_token.capacity() > KEPT_ROOM.max(8 * left) {
+            table.by_token.shrink_to(2 * left);
+        }
+        self.any.store(left > 0, Relaxed);
     }
 
     /// Records events, and returns the wakers that they are for.
@@ -97,12 +86,8 @@ impl Sources {
         let mut wakers = Vec::new();
         let table = self.table.lock();
         for event in events {
-            let Some(source) = table.by_token.get(&event.token()) else { continue };
-            let broken = event.is_error() || event.is_read_closed() || event.is_write_closed();
-            let ready = [event.is_readable() || broken, event.is_writable() || broken];
-            for (half, _) in source.lock().halves.iter_mut().zip(ready).filter(|(_, is)| *is) {
-                half.events += 1;
-                wakers.extend(half.waker.take());
+            if let Some(state) = table.by_token.get(&event.token()) {
+                state.record(Ready::from_mio(event), &mut wakers);
             }
         }
         wakers
@@ -113,10 +98,8 @@ impl Sources {
         let mut wakers = Vec::new();
         let mut table = self.table.lock();
         (table.closed, table.registry) = (true, None);
-        for source in table.by_token.values() {
-            let mut source = source.lock();
-            source.closed = true;
-            wakers.extend(source.halves.iter_mut().filter_map(|half| half.waker.take()));
+        for state in table.by_token.values() {
+            state.shut_down(&mut wakers);
         }
         drop(table);
         wake_all(wakers);

@@ -1,0 +1,183 @@
+//! What is known of one descriptor, and who waits to know more.
+//!
+//! The poller is edge-triggered, so an event that is forgotten never comes again. Two rules keep it:
+//!
+//! 1. The word counts events, and readiness is cleared only if the count is still the one that was
+//!    read before the operation that blocked. A later event survives, and the operation is retried.
+//! 2. An event updates the word and then takes the waiters' lock. A waiter takes the lock and then
+//!    reads the word. So either the waiter sees the event, or the event finds the waiter.
+
+#![forbid(unsafe_code)]
+
+use std::task::Waker;
+
+use rt_task::loom::Mutex;
+use rt_task::loom::atomic::AtomicU64;
+use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::interest::{Interest, Ready};
+use super::waiters::{Place, Waiters};
+
+// The word's low byte is a `Ready`, with two more bits that never leave this module: no read, or no
+// write, has blocked yet, so one is worth trying before the first event.
+const UNTRIED_READ: u8 = 1 << 6;
+const UNTRIED_WRITE: u8 = 1 << 7;
+const SHUT_DOWN: u64 = 1 << 8;
+const ONE_EVENT: u64 = 1 << 9;
+
+const CLOSED: u8 = Ready::READ_CLOSED.0 | Ready::WRITE_CLOSED.0;
+
+/// Which way a system call moves data.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Direction {
+    /// From the descriptor.
+    Read,
+    /// To the descriptor.
+    Write,
+}
+
+/// When an operation is worth trying, and what it proves by giving `WouldBlock`.
+///
+/// A [`Direction`] is for an operation that is known to be a system call on the descriptor. It may
+/// be tried before any event, and if it blocks, even a hang-up is over, as when a FIFO is reopened.
+///
+/// An [`Interest`] is for anyone's closure. That is called only after an event, and cannot clear a
+/// hang-up, which would not be reported again.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    met_by: u8,
+    disproves: u8,
+}
+
+impl From<Direction> for Condition {
+    #[inline]
+    fn from(direction: Direction) -> Self {
+        let bits = match direction {
+            Direction::Read => Interest::READABLE.satisfied_by().0 | UNTRIED_READ,
+            Direction::Write => Interest::WRITABLE.satisfied_by().0 | UNTRIED_WRITE,
+        };
+        Self { met_by: bits, disproves: bits }
+    }
+}
+
+impl From<Interest> for Condition {
+    #[inline]
+    fn from(interest: Interest) -> Self {
+        let met_by = interest.satisfied_by().0;
+        Self { met_by, disproves: met_by & !CLOSED }
+    }
+}
+
+impl Condition {
+    /// Where a `poll` method, which has no future to keep a place in, leaves its waker.
+    #[inline]
+    pub(super) fn shared_place(self) -> Place {
+        if Ready(self.met_by).is_writable() { Place::WRITER } else { Place::READER }
+    }
+}
+
+/// A descriptor's readiness at one moment, as far as it meets some condition.
+#[derive(Clone, Copy, Debug)]
+pub struct Report {
+    word: u64,
+    condition: Condition,
+}
+
+impl Report {
+    /// The states that were asked about, and held.
+    #[inline]
+    pub fn ready(self) -> Ready {
+        Ready(self.word as u8 & self.condition.met_by) & Ready::ALL
+    }
+
+    #[inline]
+    pub(super) fn is_met(self) -> bool {
+        self.word as u8 & self.condition.met_by != 0
+    }
+
+    #[inline]
+    pub(super) fn is_shut_down(self) -> bool {
+        self.word & SHUT_DOWN != 0
+    }
+
+    /// Whether it holds something that `WouldBlock` will not clear.
+    #[inline]
+    pub(super) fn is_lasting(self) -> bool {
+        self.word as u8 & self.condition.met_by & !self.condition.disproves != 0
+    }
+
+    /// Whether a read can stop short with more to tell: an end, an error, or data past an urgent mark.
+    #[inline]
+    pub(super) fn reads_stop_early(self) -> bool {
+        self.word as u8 & (Ready::READ_CLOSED | Ready::ERROR | Ready::PRIORITY).0 != 0
+    }
+}
+
+pub(super) struct State {
+    word: AtomicU64,
+    waiters: Mutex<Waiters>,
+}
+
+impl State {
+    /// If `hopeful`, system calls are tried without waiting for a first event.
+    pub(super) fn new(hopeful: bool) -> Self {
+        let untried = if hopeful { UNTRIED_READ | UNTRIED_WRITE } else { 0 };
+        Self { word: AtomicU64::new(untried.into()), waiters: Mutex::default() }
+    }
+
+    #[inline]
+    pub(super) fn report(&self, condition: Condition) -> Report {
+        // Acquire: an operation that follows must see what caused each event that is counted here.
+        Report { word: self.word.load(Acquire), condition }
+    }
+
+    /// Forgets what `report` said, but for `keep`, unless there has been an event since (rule 1).
+    /// Returns the report without it.
+    #[inline]
+    pub(super) fn clear(&self, report: Report, keep: Ready) -> Report {
+        let stale = report.word & u64::from(report.condition.disproves & !keep.0);
+        let cleared = |word| (word ^ report.word < ONE_EVENT).then_some(word & !stale);
+        let _ = self.word.try_update(Relaxed, Relaxed, cleared);
+        Report { word: report.word & !stale, ..report }
+    }
+
+    /// Leaves `waker` at `place`, and returns whether no other task is waiting. Returns `None`
+    /// instead if there is no need to wait (rule 2).
+    pub(super) fn wait(
+        &self,
+        condition: Condition,
+        place: &mut Place,
+        waker: &Waker,
+    ) -> Option<bool> {
+        let own = waker.clone();
+        let mut waiters = self.waiters.lock();
+        let report = Report { word: self.word.load(Relaxed), condition };
+        if report.is_met() || report.is_shut_down() {
+            return None;
+        }
+        let replaced = waiters.put(place, condition.met_by, own);
+        let alone = waiters.all_wake(waker);
+        drop(waiters);
+        drop(replaced);
+        Some(alone)
+    }
+
+    /// Gives up the waker at `place`, if it is still there.
+    pub(super) fn cancel(&self, place: Place) {
+        let waker = self.waiters.lock().take(place);
+        drop(waker);
+    }
+
+    /// Records an event, and adds to `wakers` those that it is for.
+    pub(super) fn record(&self, ready: Ready, wakers: &mut Vec<Waker>) {
+        let bits = u64::from(ready.0);
+        self.word.update(Release, Relaxed, |word| word.wrapping_add(ONE_EVENT) | bits);
+        self.waiters.lock().take_matching(ready.0, wakers);
+    }
+
+    /// Makes every wait end, now and from now on.
+    pub(super) fn shut_down(&self, wakers: &mut Vec<Waker>) {
+        self.word.fetch_or(SHUT_DOWN, Relaxed);
+        self.waiters.lock().take_matching(u8::MAX, wakers);
+    }
+}
