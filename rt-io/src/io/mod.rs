@@ -1,0 +1,14 @@
+//! Reading and writing without blocking a thread.
+
+mod memory;
+mod read_buf;
+mod traits;
+
+#[doc(no_inline)]
+pub use std::io::{Error, ErrorKind, Result, SeekFrom};
+
+#[cfg(feature = "net")]
+pub use rt_core::driver::{Interest, Ready};
+
+pub use self::read_buf::ReadBuf;
+pub use self::traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
