@@ -99,4 +99,5 @@ pub mod __private {
 
     pub use crate::macros::join::{Arm, Rotation};
     pub use crate::macros::select::{all_disabled, pick, poll_select};
+    pub use crate::macros::wait::wait;
 }

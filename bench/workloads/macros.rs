@@ -1,7 +1,8 @@
 //! `select!`, `join!` and `try_join!`.
 
-use std::future::{pending, ready};
+use std::future::{poll_fn, ready};
 use std::hint::black_box;
+use std::task::Poll;
 use std::time::Duration;
 
 use harness::{Row, Run};
@@ -40,10 +41,18 @@ fn each<F: Future<Output = u64> + Send + 'static>(
     in_task(run, run.wall(round))
 }
 
+/// Never ready. Unlike `pending()`, it cannot be optimised away, and the random start with it.
+fn waiting() -> impl Future<Output = u64> {
+    poll_fn(|cx| {
+        black_box(cx);
+        Poll::Pending
+    })
+}
+
 fn select_of_2(run: Run) -> f64 {
     each(run, |i| async move {
         select! {
-            n = pending() => n,
+            n = waiting() => n,
             n = ready(i) => n,
         }
     })
@@ -53,14 +62,14 @@ fn select_of_2(run: Run) -> f64 {
 fn select_of_8(run: Run) -> f64 {
     each(run, |i| async move {
         select! {
-            n = pending() => n,
+            n = waiting() => n,
             n = ready(0), if black_box(false) => n,
             Some(n) = ready(black_box(None)) => n,
-            n = pending() => n,
+            n = waiting() => n,
             Some(n) = ready(black_box(Some(i))) => n,
-            n = pending() => n,
+            n = waiting() => n,
             Ok(n) = ready(black_box(Err(()))) => n,
-            n = pending() => n,
+            n = waiting() => n,
         }
     })
 }
@@ -69,7 +78,7 @@ fn select_biased(run: Run) -> f64 {
     each(run, |i| async move {
         select! {
             biased;
-            n = pending() => n,
+            n = waiting() => n,
             n = ready(i) => n,
         }
     })

@@ -1,7 +1,7 @@
 //! What `select!` and `join!` share: a tuple of futures, pinned in place and polled in turn.
 
 use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
-use quote::quote_spanned;
+use quote::{format_ident, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::{LitBool, Result};
 
@@ -35,11 +35,20 @@ pub(crate) fn at(code: &TokenStream) -> Span {
     }
 }
 
-/// The future of the arm whose expression is `__values.index`.
+/// A statement that evaluates the expression of the arm at `index`.
+///
+/// In a `let` of its own, its temporaries (a lock's guard, say) are not held across the await, while
+/// `&mut make_future()` lives on. And a variable that is moved whole, unlike a field of a tuple,
+/// takes no room in the caller's future.
+pub(crate) fn evaluate(index: usize, expression: &TokenStream) -> TokenStream {
+    let value = format_ident!("__value{index}", span = Span::mixed_site());
+    hygienic!(let #value = (#expression);)
+}
+
+/// The future of what [`evaluate`] gave.
 pub(crate) fn future(index: usize, expression: &TokenStream) -> TokenStream {
-    let mut index = Literal::usize_unsuffixed(index);
-    index.set_span(at(expression));
-    quote_spanned!(at(expression)=> ::core::future::IntoFuture::into_future(__values.#index))
+    let value = format_ident!("__value{index}", span = at(expression));
+    quote_spanned!(at(expression)=> ::core::future::IntoFuture::into_future(#value))
 }
 
 /// The arm at `index`, pinned. For use in the `poll` of [`wait`].
@@ -50,20 +59,16 @@ pub(crate) fn pinned(index: usize, expression: &TokenStream) -> TokenStream {
     quote_spanned!(at(expression)=> unsafe { ::core::pin::Pin::new_unchecked(&mut __arms.#index) })
 }
 
-/// Statements that evaluate `expressions`, make `arms` of them, and await `poll`, which has `__cx`.
-///
-/// The expressions are in a `let` of their own, so that their temporaries (a lock's guard, say) are
-/// not held across the await, while `&mut make_future()` lives on.
+/// Statements that make the tuple of `arms`, and await `poll`, which has `__cx`.
 pub(crate) fn wait(
-    expressions: impl Iterator<Item = TokenStream>,
+    support: &TokenStream,
     arms: impl Iterator<Item = TokenStream>,
     poll: &TokenStream,
 ) -> TokenStream {
     hygienic! {
-        let __values = (#(#expressions,)*);
         let mut __arms = (#(#arms,)*);
         let __arms = &mut __arms;
-        ::core::future::poll_fn(move |__cx| { #poll }).await
+        #support::wait(move |__cx| { #poll }).await
     }
 }
 

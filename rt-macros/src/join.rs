@@ -48,9 +48,10 @@ impl Join {
             let future = arms::future(index, expression);
             quote_spanned!(arms::at(expression)=> #support::Arm::Running { future: #future })
         });
-        let wait = arms::wait(self.futures.iter().map(|future| hygienic!((#future))), arms, &poll);
+        let values = self.futures.iter().enumerate().map(|(i, future)| arms::evaluate(i, future));
+        let wait = arms::wait(support, arms, &poll);
         let rotation = rotates.then(|| hygienic!(let mut __rotation = #support::Rotation::START;));
-        hygienic!({ #rotation #wait })
+        hygienic!({ #(#values)* #rotation #wait })
     }
 
     fn turn(&self, index: usize) -> TokenStream {

@@ -70,9 +70,10 @@ impl Select {
                 }
             })
         };
-        let wait = arms::wait(each(Branch::expression), each(Branch::arm), &poll);
+        let wait = arms::wait(support, each(Branch::arm), &poll);
 
         let enabled = each(Branch::enabled);
+        let values = each(|branch| arms::evaluate(branch.index, &branch.future));
         let patterns = branches.iter().map(|branch| &branch.pattern);
         let handlers = branches.iter().map(|branch| &branch.handler);
         hygienic!({
@@ -82,6 +83,7 @@ impl Select {
             }
             match {
                 let mut __enabled = [#(#enabled),*];
+                #(#gates #values)*
                 #wait
             } {
                 #(#gates __Selected::#variants(#patterns) => (#handlers),)*
@@ -123,11 +125,6 @@ impl Branch {
         self.element(enabled, hygienic!(false))
     }
 
-    fn expression(&self) -> TokenStream {
-        let future = &self.future;
-        self.element(hygienic!((#future)), hygienic!(()))
-    }
-
     fn arm(&self) -> TokenStream {
         self.element(arms::future(self.index, &self.future), hygienic!(()))
     }
@@ -140,12 +137,14 @@ impl Branch {
         let poll =
             quote_spanned!(arms::at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
         let poll = hygienic!(#support::with_at_least_one(|| #poll));
+        // Nothing can disable `_ = future`, which so needs no test.
+        let always = self.precondition.is_empty() && matches!(&*pattern.to_string(), "_" | "()");
         // A pattern moves its bindings only once its guard has passed. With a guard that always
         // fails, the user's own pattern tests the output and leaves it whole.
         hygienic! {
             #gate
             #[allow(unreachable_code, unreachable_patterns, unused_mut, unused_variables)]
-            if __enabled[#index] {
+            if #always || __enabled[#index] {
                 if let ::core::task::Poll::Ready(mut __output) = #poll {
                     let mut __fits = false;
                     match __output {

@@ -8,3 +8,5 @@ pub(crate) mod join;
 mod pin;
 #[cfg(feature = "macros")]
 pub(crate) mod select;
+#[cfg(feature = "macros")]
+pub(crate) mod wait;

@@ -125,7 +125,7 @@ macro_rules! __select_branches {
 
 /// One poll of a `select!`. It pays afterwards: paying first could leave a ready branch no budget,
 /// and hand the win to a later one.
-#[inline]
+#[inline(always)]
 pub fn poll_select<T>(
     cx: &mut Context<'_>,
     branches: impl FnOnce(&mut Context<'_>) -> Poll<T>,

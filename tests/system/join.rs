@@ -115,7 +115,8 @@ async fn joins_nest_and_hold_no_temporary_across_the_wait() {
 
 #[test]
 fn a_future_and_its_output_share_their_space() {
-    let future = async { join!(ready([1_u8; 1000]), ready([2_u8; 1000])).1[0] };
-    assert!(size_of_val(&future) < 2100, "{}", size_of_val(&future));
+    let large = |byte: u8| ready(([byte; 1000], String::new()));
+    let future = async { join!(large(1), large(2)).1.0[0] };
+    assert!(size_of_val(&future) < 2200, "{}", size_of_val(&future));
     assert_eq!(futures::executor::block_on(future), 2);
 }

@@ -230,10 +230,10 @@ async fn each_of_64_branches_can_win() {
 fn it_holds_each_future_once_and_needs_no_runtime() {
     let future = async {
         select! {
-            a = ready([1_u8; 1000]) => a[0],
-            b = ready([2_u8; 1000]), if false => b[0],
+            a = ready(([1_u8; 1000], String::new())) => a.0[0],
+            b = ready(([2_u8; 1000], String::new())), if false => b.0[0],
         }
     };
-    assert!(size_of_val(&future) < 2100, "{}", size_of_val(&future));
+    assert!(size_of_val(&future) < 2200, "{}", size_of_val(&future));
     assert_eq!(futures::executor::block_on(future), 1);
 }
