@@ -11,10 +11,10 @@ use std::sync::Arc;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::Relaxed;
 
-use crate::latch::{Latch, LatchGuard};
+use crate::latch::{LatchGuard, SpinLatch};
 
 pub(super) struct Slot<T> {
-    message: Latch<Option<T>>,
+    message: SpinLatch<Option<T>>,
     /// The receivers that have yet to read it; zero when there is no message. Written under the
     /// slot's latch.
     unread: AtomicUsize,
@@ -56,7 +56,7 @@ impl<T> Block<T> {
     };
 
     fn new() -> Self {
-        let slot = |_| Slot { message: Latch::new(None), unread: AtomicUsize::new(0) };
+        let slot = |_| Slot { message: SpinLatch::new(None), unread: AtomicUsize::new(0) };
         Self((0..Self::LEN).map(slot).collect())
     }
 

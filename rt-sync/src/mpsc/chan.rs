@@ -185,6 +185,17 @@ impl<T> Chan<T> {
         true
     }
 
+    /// [`Unread::free`], by the cheaper of its two ways.
+    #[inline(always)]
+    pub(super) fn free_unread(&self, count: usize) -> bool {
+        if self.line.is_local() {
+            let _locked = self.lock();
+            self.unread.free_under_latch(count)
+        } else {
+            self.unread.free(count)
+        }
+    }
+
     /// Hands the free slots to the senders in line, in order.
     #[inline]
     pub(super) fn serve_line(&self, locked: &mut Locked<'_, T>) {

@@ -44,7 +44,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         self.chan.close();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
         ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker())));
         Poll::Ready(self.messages.pop_front())
@@ -112,7 +112,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     #[inline]
     fn claim_collected(&mut self, limit: usize) -> usize {
         let count = limit.min(self.messages.len());
-        if BOUNDED && !self.chan.unread.free(count) {
+        if BOUNDED && !self.chan.free_unread(count) {
             self.free_for_senders(count);
         }
         count
@@ -131,6 +131,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         chan.unread.reset(unread, !locked.is_empty());
     }
 
+    #[inline(never)]
     fn poll_collect(&mut self, limit: usize, waker: &Waker) -> Poll<usize> {
         if self.chan.queued.load(Ordering::Relaxed) > 0 {
             // Only this end empties the queue, so there will be no need to wait.

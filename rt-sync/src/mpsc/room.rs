@@ -34,6 +34,14 @@ impl Unread {
             && self.0.fetch_sub(count * MESSAGE, Ordering::Release) & WAITING == 0
     }
 
+    /// [`free`](Self::free), under the latch, when no other thread can write the word.
+    #[inline]
+    pub(super) fn free_under_latch(&self, count: usize) -> bool {
+        let word = self.0.load(Ordering::Relaxed);
+        self.0.store(word - count * MESSAGE, Ordering::Relaxed);
+        word & WAITING == 0
+    }
+
     /// For the receiver, under the latch, when no other thread can write the word.
     #[inline]
     pub(super) fn reset(&self, unread: usize, waiting: bool) {

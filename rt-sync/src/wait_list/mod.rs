@@ -98,7 +98,16 @@ impl<S, C> WaitList<S, C> {
         }
     }
 
+    /// Whether [`lock`](Self::lock) now costs this thread no atomic read-modify-write.
     #[inline]
+    pub(crate) fn is_local(&self) -> bool {
+        cfg_select! {
+            rt_loom => false,
+            _ => self.0.is_local(),
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn lock(&self) -> Locked<'_, S, C> {
         Locked { inner: self.0.lock(), wakes: Wakes::default(), list: self }
     }

@@ -132,3 +132,33 @@ fn a_watcher_sees_values_in_order_and_never_misses_the_last() {
     }
     assert_eq!(last, SENDERS * EACH);
 }
+
+/// A channel that one thread has had to itself is cheaper for that thread, until another comes.
+#[test]
+fn another_thread_can_break_in_on_a_channel_in_full_use() {
+    for _ in 0..50 {
+        let (tx, mut rx) = mpsc::channel(8);
+        let (other, start) = (tx.clone(), &Barrier::new(2));
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                start.wait();
+                (0..20).for_each(|n| other.blocking_send(Some(n)).unwrap());
+            });
+            let (mut rounds, mut own, mut others) = (0, 0, 0);
+            while others < 20 {
+                rounds += 1;
+                if rounds == 2000 {
+                    start.wait();
+                }
+                own += (0..3).filter(|_| tx.try_send(None).is_ok()).count();
+                while let Ok(message) = rx.try_recv() {
+                    match message {
+                        Some(n) => assert_eq!(std::mem::replace(&mut others, n + 1), n),
+                        None => own -= 1,
+                    }
+                }
+            }
+            assert_eq!((own, tx.capacity()), (0, 8));
+        });
+    }
+}
