@@ -119,7 +119,8 @@ impl<T: Clone> Receiver<T> {
     /// If called from async code that the runtime is running.
     #[track_caller]
     pub fn blocking_recv(&mut self) -> Result<T, RecvError> {
-        park::block_on(self.recv())
+        park::assert_may_block();
+        if self.is_empty() { park::block_on(self.recv()) } else { self.take_next() }
     }
 
     /// The caller has seen either a new message or that the senders are gone.

@@ -44,10 +44,15 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         self.chan.close();
     }
 
+    /// Waits for a message or the end. The caller must then [`pop`](Self::pop) it.
     #[inline(always)]
-    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker())));
-        Poll::Ready(self.messages.pop_front())
+    pub(super) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker()).map(drop))
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> Option<T> {
+        self.messages.pop_front()
     }
 
     #[inline]

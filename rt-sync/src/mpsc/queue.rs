@@ -24,7 +24,7 @@ impl<T> Queue<T> {
         Self { open: Chunk::new(), sealed: VecDeque::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, message: T) {
         if self.open.len() == self.open.capacity() {
             self.grow();

@@ -50,7 +50,9 @@ macro_rules! receiver_methods {
             /// Cancel-safe: a message leaves the channel only in the poll that returns it.
             #[inline]
             pub async fn recv(&mut self) -> Option<T> {
-                poll_fn(|cx| self.inbox.poll_recv(cx)).await
+                // In two steps, which saves copies of a large message.
+                poll_fn(|cx| self.inbox.poll_next(cx)).await;
+                self.inbox.pop()
             }
 
             /// Waits for a message, then appends all that are there to `buffer`, up to `limit`.
@@ -78,7 +80,8 @@ macro_rules! receiver_methods {
             /// If called from async code that the runtime is running.
             #[track_caller]
             pub fn blocking_recv(&mut self) -> Option<T> {
-                park::block_on(self.recv())
+                park::assert_may_block();
+                self.try_recv().ok().or_else(|| park::block_on(self.recv()))
             }
 
             /// [`recv_many`](Self::recv_many) for a thread that may block.
@@ -94,7 +97,8 @@ macro_rules! receiver_methods {
             /// One poll of [`recv`](Self::recv). Only the latest poll's waker is woken.
             #[inline]
             pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-                self.inbox.poll_recv(cx)
+                std::task::ready!(self.inbox.poll_next(cx));
+                Poll::Ready(self.inbox.pop())
             }
 
             /// One poll of [`recv_many`](Self::recv_many). Only the latest poll's waker is woken.

@@ -70,7 +70,8 @@ impl<T> Sender<T> {
     /// If called from async code that the runtime is running.
     #[track_caller]
     pub fn blocking_send(&self, value: T) -> Result<(), SendError<T>> {
-        park::block_on(self.send(value))
+        park::assert_may_block();
+        self.try_send(value).or_else(|refused| park::block_on(self.send(refused.into_inner())))
     }
 
     /// Waits for room for one message, and holds it. Fails if the channel is closed.
