@@ -3,11 +3,12 @@
 //! [`light`] only restrains the compiler. [`heavy`] has the kernel run a full fence on every CPU that
 //! is running a thread of this process, so wherever such a thread is, it has in effect passed one.
 //! That takes microseconds and interrupts them all, so it is rationed.
+//!
+//! Where the kernel or a sandbox refuses the call, nothing is ever affordable. A forked child
+//! inherits the registration, and nothing here is a lock that it could inherit held.
 
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, compiler_fence};
-use std::time::Instant;
 
 /// Heavy barriers are kept to one in this many microseconds, over time: about the rate of the
 /// kernel's own tick. More often would keep more gates biased on a busy runtime.
@@ -18,14 +19,10 @@ const BURST: u64 = 64;
 /// When the barriers so far will have been paid off, at one each `INTERVAL`.
 static PAID_OFF: AtomicU64 = AtomicU64::new(0);
 
-fn microseconds() -> u64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_micros() as u64
-}
-
 /// Whether the caller may begin something that a [`heavy`] barrier would have to end.
 pub(super) fn is_affordable() -> bool {
-    cfg!(rt_loom) || (PAID_OFF.load(Relaxed) < microseconds() + BURST * INTERVAL && sys::register())
+    cfg!(rt_loom)
+        || (PAID_OFF.load(Relaxed) < sys::microseconds() + BURST * INTERVAL && sys::register())
 }
 
 #[inline(always)]
@@ -38,7 +35,7 @@ pub(super) fn heavy() {
     if cfg!(rt_loom) {
         return rt_task::loom::atomic::fence(SeqCst);
     }
-    let now = microseconds();
+    let now = sys::microseconds();
     PAID_OFF.update(Relaxed, Relaxed, |paid_off| paid_off.max(now) + INTERVAL);
     if !sys::fence_all_threads() {
         eprintln!(
@@ -64,6 +61,16 @@ mod sys {
         membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED)
     }
 
+    pub(super) fn microseconds() -> u64 {
+        // SAFETY: zero is a valid time, and the call only writes to it.
+        let now = unsafe {
+            let mut now = std::mem::zeroed::<libc::timespec>();
+            libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now);
+            now
+        };
+        now.tv_sec as u64 * 1_000_000 + now.tv_nsec as u64 / 1000
+    }
+
     fn membarrier(command: libc::c_int) -> bool {
         // SAFETY: the call takes no pointer.
         unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
@@ -78,5 +85,9 @@ mod sys {
 
     pub(super) fn fence_all_threads() -> bool {
         false
+    }
+
+    pub(super) fn microseconds() -> u64 {
+        0
     }
 }

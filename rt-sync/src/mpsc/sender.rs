@@ -34,22 +34,28 @@ impl<T> Sender<T> {
     /// Not cancel-safe: dropping the future sends nothing, but drops `value` and gives up the place
     /// in line. To keep the value, [`reserve`](Self::reserve) first.
     #[inline]
-    pub async fn send(&self, value: T) -> Result<(), SendError<T>> {
-        let chan = &*self.chan;
-        if chan.seems_to_have_room() {
-            let mut locked = chan.lock();
-            if chan.take_now(&mut locked, 1) {
-                chan.push(&mut locked, value);
-                return Ok(());
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an `async fn` would copy `value` and hold it twice"
+    )]
+    pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
+        async move {
+            let chan = &*self.chan;
+            if chan.seems_to_have_room() {
+                let mut locked = chan.lock();
+                if chan.take_now(&mut locked, 1) {
+                    chan.push(&mut locked, value);
+                    return Ok(());
+                }
             }
+            let granted = chan.wait_for(1).await;
+            let mut locked = chan.lock();
+            if !chan.redeem(&mut locked, granted) {
+                return Err(SendError(value));
+            }
+            chan.push(&mut locked, value);
+            Ok(())
         }
-        let granted = chan.wait_for(1).await;
-        let mut locked = chan.lock();
-        if !chan.redeem(&mut locked, granted) {
-            return Err(SendError(value));
-        }
-        chan.push(&mut locked, value);
-        Ok(())
     }
 
     /// Sends `message` if there is room now and no sender is waiting, or hands it back.

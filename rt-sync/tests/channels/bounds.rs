@@ -74,8 +74,8 @@ fn a_blocking_call_in_a_task_names_the_fix_even_if_it_would_not_block() {
 #[test]
 fn a_task_that_uses_every_channel_can_be_sent() {
     type Message<'a> = (std::sync::Arc<dyn Fn(&str) -> usize + Send + Sync>, &'a str);
-    fn task(message: Message<'_>) -> impl Future<Output = usize> + Send {
-        async move {
+    fn task(message: Message<'_>) -> std::pin::Pin<Box<dyn Future<Output = usize> + Send + '_>> {
+        Box::pin(async move {
             let (tx, mut rx) = mpsc::channel(3);
             tx.reserve().await.unwrap().send(message.clone());
             tx.clone().reserve_owned().await.unwrap().send(message.clone());
@@ -91,7 +91,7 @@ fn a_task_that_uses_every_channel_can_be_sent() {
             rx.changed().await.unwrap();
             let (call, text) = rx.wait_for(|_| true).await.unwrap().clone();
             call(text)
-        }
+        })
     }
     assert_eq!(crate::probe::now(task((std::sync::Arc::new(str::len), &String::from("abc")))), 3);
 }
