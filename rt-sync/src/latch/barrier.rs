@@ -4,8 +4,8 @@
 //! is running a thread of this process, so wherever such a thread is, it has in effect passed one.
 //! That takes microseconds and interrupts them all, so it is rationed.
 //!
-//! Where the kernel or a sandbox refuses the call, nothing is ever affordable. A forked child
-//! inherits the registration, and nothing here is a lock that it could inherit held.
+//! Where the kernel or a sandbox refuses the call, nothing is ever affordable. Nothing here is a
+//! lock, which a forked child could inherit held.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, compiler_fence};
@@ -58,7 +58,8 @@ mod sys {
     }
 
     pub(super) fn fence_all_threads() -> bool {
-        membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED)
+        // Again, which is instant, in case this is a forked child.
+        register() && membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED)
     }
 
     pub(super) fn microseconds() -> u64 {
