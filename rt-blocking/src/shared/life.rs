@@ -1,8 +1,8 @@
 //! The life of one of the pool's threads.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use rt_task::contain;
 use rt_task::loom::{Arc, thread};
 use rt_task::park::Spinner;
 
@@ -15,8 +15,8 @@ pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
     let id = thread::current().id();
     let mut waiting = Some(Servant { pool, bunk, spinner: Spinner::new() });
     let mut life = || waiting.take().map_or((), Servant::serve);
-    // The panic hook has reported a failure, and jobs depend on this thread all the same.
-    _ = catch_unwind(AssertUnwindSafe(|| (pool.settings.around_thread)(&mut life)));
+    contain(|| (pool.settings.around_thread)(&mut life));
+    // Jobs depend on this thread, whatever the wrapper did.
     life();
 
     let previous = pool.roster.lock().sign_off(id);
@@ -43,7 +43,7 @@ impl Servant<'_> {
             match order {
                 Order::Search => self.drain(Some(Role::Called)),
                 Order::Run(work) => {
-                    _ = catch_unwind(AssertUnwindSafe(work));
+                    contain(work);
                     self.pool.jobs.end();
                     self.pool.report_if_idle();
                     if self.leave_if_over_cap() {

@@ -212,8 +212,7 @@ impl Shared {
 
     fn report_if_idle(&self) {
         if self.jobs.all_ended() {
-            // The panic hook has reported a failure, and the caller has duties left.
-            _ = catch_unwind(AssertUnwindSafe(&self.settings.on_idle));
+            rt_task::contain(&self.settings.on_idle);
         }
     }
 

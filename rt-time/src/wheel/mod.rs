@@ -5,7 +5,6 @@ mod node;
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
@@ -89,8 +88,7 @@ impl Wheel {
                 before_waking();
             }
             for waker in batch[..fired].iter_mut().filter_map(Option::take) {
-                // The panic hook reports a broken waker, which must not take other timers with it.
-                _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+                rt_task::contain(|| waker.wake());
             }
             woken += fired;
         }
