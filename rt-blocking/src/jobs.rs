@@ -38,6 +38,11 @@ impl Jobs {
         self.ended.fetch_add(ONE, Release);
     }
 
+    /// A number that changes whenever a job ends.
+    pub(crate) fn progress(&self) -> usize {
+        self.ended.load(Relaxed)
+    }
+
     /// Whether every admitted job has ended. If so, the caller sees all that they did.
     ///
     /// Having read an end, this reads that job's admission and those of the jobs it submitted.

@@ -1,10 +1,11 @@
 //! Loom models of the pool. Loom reports a job that is left behind as a deadlock.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use rt_task::loom::atomic::AtomicBool;
-use rt_task::loom::{Arc, Condvar, Mutex, model, thread};
+use rt_task::loom::{Condvar, Mutex, model, thread};
 use rt_task::park::block_on;
 
 use crate::{Builder, Pool};
@@ -34,6 +35,17 @@ impl Signal {
     }
 }
 
+/// For a model that takes minutes with the usual three preemptions: it gets two unless
+/// `LOOM_MAX_PREEMPTIONS` says otherwise, and leaves the pool's end to the smaller models.
+fn large_model(run: fn() -> Pool) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(2);
+    builder.check(move || {
+        let _pool = run();
+        loom::stop_exploring();
+    });
+}
+
 /// Submits a job that only sets the signal that this returns.
 fn signalling_job(pool: &Pool) -> Signal {
     let signal = Signal::new();
@@ -53,13 +65,14 @@ fn a_job_that_races_with_the_end_of_a_search_runs() {
 
 #[test]
 fn a_job_starts_while_an_earlier_one_waits_for_it() {
-    model(|| {
+    large_model(|| {
         let pool = pool(2).build();
         let released = Signal::new();
         let (first, second) = (released.clone(), released.clone());
         drop(pool.spawn(move || first.wait()));
         drop(pool.spawn(move || second.set()));
         released.wait();
+        pool
     });
 }
 
@@ -74,12 +87,13 @@ fn a_job_that_races_with_a_retirement_runs() {
 
 #[test]
 fn a_job_waits_for_the_live_thread_when_another_is_refused() {
-    model(|| {
+    large_model(|| {
         let asked = AtomicUsize::new(0);
         let name = move || if asked.fetch_add(1, Relaxed) == 0 { "ok" } else { "\0" }.to_owned();
         let pool = pool(2).thread_name_fn(name).build();
         let signals = [(); 3].map(|()| signalling_job(&pool));
         signals.iter().for_each(Signal::wait);
+        pool
     });
 }
 
@@ -115,7 +129,7 @@ fn a_job_that_races_with_close_is_cancelled_without_waiting_for_a_thread() {
 fn a_mandatory_job_that_races_with_join_is_refused_or_waited_for() {
     model(|| {
         let pool = Arc::new(pool(1).build());
-        let runs = std::sync::Arc::new(AtomicUsize::new(0));
+        let runs = Arc::new(AtomicUsize::new(0));
         let (theirs, counted) = (pool.clone(), runs.clone());
         let submitter =
             thread::spawn(move || theirs.spawn_mandatory(move || counted.fetch_add(1, Relaxed)));

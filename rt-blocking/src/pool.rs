@@ -1,11 +1,11 @@
 //! The pool as its owner sees it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 use std::{fmt, io};
 
 use rt_task::JoinHandle;
-use rt_task::loom::Arc;
 
 use crate::Builder;
 use crate::shared::{Queued, Shared};

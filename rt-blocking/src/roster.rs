@@ -1,15 +1,16 @@
 //! The pool's threads: which exist, which sleep, and how each is told what to do.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rt_task::loom::thread::{self, JoinHandle, ThreadId};
-use rt_task::loom::{Arc, Condvar, Mutex};
+use rt_task::loom::{Condvar, Mutex};
 
 /// What a new or sleeping thread is to do.
 pub(crate) enum Order {
-    /// Look at the queue, as the holder of `Role::Called`.
-    Search,
+    /// Look at the queue, as a holder of `Role::Called`. It carries `Jobs::progress` at the call.
+    Search(usize),
     Run(Box<dyn FnOnce() + Send>),
     Leave,
 }
@@ -63,7 +64,7 @@ pub(crate) struct Roster {
     pub(crate) serving: usize,
     /// The latest sleeper is woken first: its cache is warm, and a surplus gets to retire.
     pub(crate) sleepers: Vec<Arc<Bunk>>,
-    /// `Role::Called` waits here, at the cap, for the next thread that runs out of work.
+    /// One `Role::Called` waits here, at the cap, for the next thread that runs out of work.
     pub(crate) call_waiting: bool,
     /// How many of the pool's own threads are in `join`. They do not wait for each other.
     pub(crate) joining: usize,

@@ -3,12 +3,12 @@
 //! # Why no job is left behind
 //!
 //! The rule: *while the queue holds a job, a searcher exists, or some thread is about to check for
-//! one.* There are two searchers at most: one thread that was [`Role::Called`] and has not arrived
-//! yet, and one that is [`Role::Spinning`].
+//! one.* A searcher is a thread that was [`Role::Called`] and has not arrived yet, or the one that
+//! is [`Role::Spinning`].
 //!
 //! - A submitter pushes, fences ([`Search::after_push`]) and reads the word. If there is no
 //!   searcher it calls one.
-//! - A searcher that stops clears its bit, fences ([`Search::stop`]) and reads the queue. If jobs
+//! - A searcher that stops leaves the word, fences ([`Search::stop`]) and reads the queue. If jobs
 //!   remain and there is no other searcher it calls one, *before* it runs its own job.
 //!
 //! One of the two fences comes first. So either the submitter sees that the search has stopped, or
@@ -20,24 +20,24 @@
 
 use crossbeam_utils::CachePadded;
 use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
-use rt_task::loom::atomic::{AtomicU8, fence};
+use rt_task::loom::atomic::{AtomicUsize, fence};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     /// Woken or started for the queue's sake. At the cap, the role waits for a thread to come free.
-    Called = 1,
+    Called = 4,
     /// Out of work, and watching the queue for a moment before it sleeps.
     Spinning = 2,
 }
 
-const SEARCHING: u8 = Role::Called as u8 | Role::Spinning as u8;
-const CLOSED: u8 = 4;
+const CLOSED: usize = 1;
 
-pub(crate) struct Search(CachePadded<AtomicU8>);
+/// `CLOSED`, plus the role of each searcher.
+pub(crate) struct Search(CachePadded<AtomicUsize>);
 
 impl Search {
     pub(crate) fn new() -> Self {
-        Self(AtomicU8::new(0).into())
+        Self(AtomicUsize::new(0).into())
     }
 
     /// Orders a push before the caller's next look at the word.
@@ -47,18 +47,25 @@ impl Search {
 
     /// Takes [`Role::Called`] if nobody is searching. The caller must find a thread to hand it to.
     pub(crate) fn try_call(&self) -> bool {
-        let call = |word| (word & SEARCHING == 0).then_some(word | Role::Called as u8);
+        let call = |word| (word & !CLOSED == 0).then_some(word | Role::Called as usize);
+        self.0.try_update(Relaxed, Relaxed, call).is_ok()
+    }
+
+    /// Takes one more [`Role::Called`], unless `wanted` threads are on their way already.
+    pub(crate) fn try_call_more(&self, wanted: usize) -> bool {
+        const CALLED: usize = Role::Called as usize;
+        let call = |word| (word / CALLED < wanted).then_some(word + CALLED);
         self.0.try_update(Relaxed, Relaxed, call).is_ok()
     }
 
     /// Takes [`Role::Spinning`] if it is free.
     pub(crate) fn try_spin(&self) -> bool {
-        self.0.fetch_or(Role::Spinning as u8, Relaxed) & Role::Spinning as u8 == 0
+        self.0.fetch_or(Role::Spinning as usize, Relaxed) & Role::Spinning as usize == 0
     }
 
     /// Gives up `role`. The caller must look at the queue afterwards.
     pub(crate) fn stop(&self, role: Role) {
-        self.0.fetch_and(!(role as u8), Relaxed);
+        self.0.fetch_sub(role as usize, Relaxed);
         fence(SeqCst);
     }
 

@@ -1,9 +1,10 @@
 //! The life of one of the pool's threads.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::contain;
-use rt_task::loom::{Arc, thread};
+use rt_task::loom::thread;
 use rt_task::park::Spinner;
 
 use super::{OWNER, Queued, Shared};
@@ -41,7 +42,12 @@ impl Servant<'_> {
         let mut order = self.await_order();
         loop {
             match order {
-                Order::Search => self.drain(Some(Role::Called)),
+                Order::Search(progress) => {
+                    if progress == self.pool.jobs.progress() {
+                        self.call_reinforcements();
+                    }
+                    self.drain();
+                }
                 Order::Run(work) => {
                     contain(work);
                     self.pool.jobs.end();
@@ -56,8 +62,20 @@ impl Servant<'_> {
         }
     }
 
+    /// No job has ended in the time that this thread took to arrive, so the queued ones probably
+    /// need a thread each. Calling two for each that arrives gets them in logarithmic time.
+    fn call_reinforcements(&self) {
+        let queued = self.pool.queue.len();
+        for _ in 1..queued.min(3) {
+            if self.pool.search.try_call_more(queued) {
+                Shared::call(self.pool);
+            }
+        }
+    }
+
     /// Runs jobs until there are none.
-    fn drain(&mut self, mut role: Option<Role>) {
+    fn drain(&mut self) {
+        let mut role = Some(Role::Called);
         while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
             if mandatory || !self.pool.search.is_closed() {
                 job.run();
@@ -109,7 +127,7 @@ impl Servant<'_> {
         if std::mem::take(&mut roster.call_waiting)
             || (!pool.queue.is_empty() && pool.search.try_call())
         {
-            return Order::Search;
+            return Order::Search(pool.jobs.progress());
         }
         if pool.search.is_closed() {
             roster.serving -= 1;

@@ -5,10 +5,11 @@ mod life;
 use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Instant;
 
 use rt_task::Job;
-use rt_task::loom::{Arc, Condvar, Mutex, MutexGuard, Queue, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard, Queue, thread};
 
 use crate::Builder;
 use crate::jobs::Jobs;
@@ -86,13 +87,20 @@ impl Shared {
 
     /// Calls a thread to the queue, unless one is searching already.
     fn ensure_searcher(this: &Arc<Self>) {
-        if !this.search.try_call() {
-            return;
+        if this.search.try_call() {
+            Self::call(this);
         }
+    }
+
+    /// Finds a thread for a `Role::Called` that the caller has taken.
+    fn call(this: &Arc<Self>) {
+        let search = Order::Search(this.jobs.progress());
         let mut roster = this.roster.lock();
         if roster.sleepers.is_empty() && roster.serving >= this.settings.max_threads {
-            roster.call_waiting = true;
-        } else if let Err(error) = Self::dispatch(this, roster, Order::Search) {
+            if std::mem::replace(&mut roster.call_waiting, true) {
+                this.search.stop(Role::Called);
+            }
+        } else if let Err(error) = Self::dispatch(this, roster, search) {
             // Giving the role up lets the next job ask the OS again.
             this.search.stop(Role::Called);
             this.note_refusal(&error);
@@ -158,7 +166,7 @@ impl Shared {
         if roster.serving == 0 {
             stranded.extend(std::iter::from_fn(|| self.queue.pop()));
         } else if !roster.sleepers.is_empty() && self.search.try_call() {
-            roster.sleepers.pop().expect("checked above").give(Order::Search);
+            roster.sleepers.pop().expect("checked above").give(Order::Search(self.jobs.progress()));
         }
         drop(roster);
         for Queued { job, .. } in stranded {
