@@ -8,6 +8,7 @@ extern crate tokio as tokio_util;
 
 mod runtime;
 
+mod blocking;
 mod channels;
 mod costs;
 mod lateness;
