@@ -5,3 +5,9 @@ mod backpressure {}
 
 #[doc = include_str!("../docs/cancellation.md")]
 mod cancellation {}
+
+#[doc = include_str!("../docs/blocking.md")]
+mod blocking {}
+
+#[doc = include_str!("../docs/time.md")]
+mod time {}
