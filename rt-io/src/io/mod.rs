@@ -3,6 +3,8 @@
 mod memory;
 mod read_buf;
 mod traits;
+#[cfg(feature = "net")]
+pub mod unix;
 
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};

@@ -1,0 +1,105 @@
+//! Sending and receiving messages, for UDP and Unix datagram sockets.
+
+#![forbid(unsafe_code)]
+
+/// All that the two have in common. `$convert` makes an `$addr` of the kernel's form.
+macro_rules! datagram_socket {
+    ($type:ident($std:ty), $addr:ty, $convert:path) => {
+        use std::io::Result;
+        use std::task::{Context, Poll};
+
+        use bytes::BufMut;
+        use rt_core::driver::Direction::{Read, Write};
+
+        use crate::io::ReadBuf;
+        use crate::net::buffer::{Mode, recv};
+        use crate::net::socket::{send, send_to};
+
+        socket!($type($std), $addr);
+
+        #[inline]
+        fn recv_from(socket: &$std, buf: impl BufMut, mode: Mode) -> Result<(usize, $addr)> {
+            let (count, sender) = crate::net::buffer::recv_from(socket, buf, mode)?;
+            Ok((count, $convert(&sender)?))
+        }
+
+        impl $type {
+            peer_addr!($addr);
+            waits!(readable and poll_recv_ready for READABLE, writable and poll_send_ready for WRITABLE);
+            custom_io!();
+
+            /// Sends `buf` as one message to the connected peer, and returns its length.
+            ///
+            /// Cancel-safe: a dropped call has sent nothing.
+            pub async fn send(&self, buf: &[u8]) -> Result<usize> {
+                self.io.async_io(Write, |io| send(io, buf)).await
+            }
+
+            /// [`send`](Self::send), for a hand-written `poll`.
+            pub fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
+                self.io.poll_io(cx, Write, |io| send(io, buf))
+            }
+
+            /// [`send`](Self::send), or `WouldBlock` if there is no room.
+            pub fn try_send(&self, buf: &[u8]) -> Result<usize> {
+                self.io.try_io(Write, |io| send(io, buf))
+            }
+
+            /// Waits for a message, and returns how much of it fitted in `buf`. The rest is lost.
+            ///
+            /// Cancel-safe: a dropped call has taken nothing.
+            pub async fn recv(&self, mut buf: &mut [u8]) -> Result<usize> {
+                self.recv_buf(&mut buf).await
+            }
+
+            /// [`recv`](Self::recv), appending to the next free chunk of `buf`. Cancel-safe.
+            pub async fn recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
+                self.io.async_io(Read, |io| recv(io, &mut *buf, Mode::Take)).await
+            }
+
+            /// [`recv`](Self::recv), for a hand-written `poll`.
+            pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
+                self.io.poll_io(cx, Read, |io| recv(io, &mut *buf, Mode::Take).map(drop))
+            }
+
+            /// [`recv`](Self::recv), or `WouldBlock` if there is no message.
+            pub fn try_recv(&self, mut buf: &mut [u8]) -> Result<usize> {
+                self.try_recv_buf(&mut buf)
+            }
+
+            /// [`recv_buf`](Self::recv_buf), or `WouldBlock` if there is no message.
+            pub fn try_recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
+                self.io.try_io(Read, |io| recv(io, buf, Mode::Take))
+            }
+
+            /// [`recv`](Self::recv), also returning the sender. Cancel-safe.
+            pub async fn recv_from(&self, mut buf: &mut [u8]) -> Result<(usize, $addr)> {
+                self.recv_buf_from(&mut buf).await
+            }
+
+            /// [`recv_buf`](Self::recv_buf), also returning the sender. Cancel-safe.
+            pub async fn recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
+                self.io.async_io(Read, |io| recv_from(io, &mut *buf, Mode::Take)).await
+            }
+
+            /// [`recv_from`](Self::recv_from), for a hand-written `poll`.
+            pub fn poll_recv_from(
+                &self,
+                cx: &mut Context<'_>,
+                buf: &mut ReadBuf<'_>,
+            ) -> Poll<Result<$addr>> {
+                self.io.poll_io(cx, Read, |io| Ok(recv_from(io, &mut *buf, Mode::Take)?.1))
+            }
+
+            /// [`recv_from`](Self::recv_from), or `WouldBlock` if there is no message.
+            pub fn try_recv_from(&self, mut buf: &mut [u8]) -> Result<(usize, $addr)> {
+                self.try_recv_buf_from(&mut buf)
+            }
+
+            /// [`recv_buf_from`](Self::recv_buf_from), or `WouldBlock` if there is no message.
+            pub fn try_recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
+                self.io.try_io(Read, |io| recv_from(io, buf, Mode::Take))
+            }
+        }
+    };
+}

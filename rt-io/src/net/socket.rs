@@ -1,0 +1,80 @@
+//! The steps that every family of sockets takes in the same way.
+
+#![forbid(unsafe_code)]
+
+use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd};
+
+use rt_core::Handle;
+use rt_core::driver::{Interest, Readiness};
+use socket2::{SockAddr, SockRef, Socket};
+
+use super::sys;
+
+/// The kernel cuts this down to its own limit, `net.core.somaxconn`.
+pub(super) const MAX_BACKLOG: u32 = u32::MAX;
+/// `IOV_MAX`: a call with more slices fails, where a short write is wanted.
+const MAX_SLICES: usize = 1024;
+
+/// Registers a non-blocking socket with the current runtime.
+#[track_caller]
+pub(super) fn register<S: AsRawFd>(socket: impl Into<S>) -> io::Result<Readiness<S>> {
+    Readiness::new(&Handle::current(), socket.into())
+}
+
+#[track_caller]
+pub(super) fn listen<S: AsRawFd + From<Socket>>(
+    socket: Socket,
+    backlog: u32,
+) -> io::Result<Readiness<S>> {
+    socket.listen(backlog.try_into().unwrap_or(i32::MAX))?;
+    register(socket)
+}
+
+/// Takes one connection, for the current runtime or, outside any, for the listener's.
+pub(super) fn accept<S: AsRawFd + From<Socket>>(
+    listener: &Readiness<impl AsFd>,
+) -> io::Result<(Readiness<S>, SockAddr)> {
+    let (socket, peer) = sys::accept(listener.get_ref())?;
+    let current = Handle::try_current();
+    Ok((Readiness::new(current.as_ref().unwrap_or(listener.runtime()), socket.into())?, peer))
+}
+
+pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
+    socket: Socket,
+    peer: impl FnOnce() -> io::Result<SockAddr>,
+) -> io::Result<Readiness<S>> {
+    match socket.connect(&peer()?) {
+        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
+        _ => {}
+    }
+    // Not before now: a socket that is not connecting is reported as hung up.
+    let stream = register::<S>(socket)?;
+    stream.ready(Interest::WRITABLE).await?;
+    SockRef::from(stream.get_ref()).take_error()?.map_or(Ok(stream), Err)
+}
+
+#[inline]
+pub(super) fn send(socket: &impl AsFd, buf: &[u8]) -> io::Result<usize> {
+    SockRef::from(socket).send_with_flags(buf, libc::MSG_NOSIGNAL)
+}
+
+#[inline]
+pub(super) fn send_to(socket: &impl AsFd, buf: &[u8], target: &SockAddr) -> io::Result<usize> {
+    SockRef::from(socket).send_to_with_flags(buf, target, libc::MSG_NOSIGNAL)
+}
+
+/// `sendmsg`, since `writev` cannot be told not to raise `SIGPIPE`.
+#[inline]
+pub(super) fn send_vectored(socket: &impl AsFd, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+    let bufs = &bufs[..bufs.len().min(MAX_SLICES)];
+    SockRef::from(socket).send_vectored_with_flags(bufs, libc::MSG_NOSIGNAL)
+}
+
+#[inline]
+pub(super) fn ip_addr(addr: &SockAddr) -> io::Result<SocketAddr> {
+    let other =
+        || io::Error::new(io::ErrorKind::InvalidInput, "this is not an IPv4 or IPv6 socket");
+    addr.as_socket().ok_or_else(other)
+}

@@ -1,0 +1,225 @@
+//! Reading and writing bytes, for TCP and Unix streams, their halves, and pipes.
+
+#![forbid(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+
+use bytes::BufMut;
+use socket2::SockRef;
+
+use super::buffer::{self, Mode};
+use super::socket;
+
+/// The system calls of a kind of stream. The defaults are a socket's.
+pub(super) trait Stream: AsFd + Sized {
+    /// Also returns whether, had the read stopped short, that would prove the stream drained.
+    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)>;
+
+    #[inline]
+    fn send(&self, buf: &[u8]) -> io::Result<usize> {
+        socket::send(self, buf)
+    }
+
+    #[inline]
+    fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        socket::send_vectored(self, bufs)
+    }
+
+    fn end_writing(&self) -> io::Result<()> {
+        match SockRef::from(self).shutdown(Shutdown::Write) {
+            // The connection is over already, which is all that was asked.
+            Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
+            result => result,
+        }
+    }
+}
+
+impl Stream for TcpStream {
+    #[inline]
+    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
+        Ok((buffer::recv(self, buf, Mode::Take)?, true))
+    }
+}
+
+impl Stream for UnixStream {
+    /// A read also stops after bytes that were sent with descriptors or credentials.
+    #[inline]
+    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
+        buffer::recv_noting_control(self, buf).map(|(count, control)| (count, !control))
+    }
+}
+
+/// A pipe.
+impl Stream for File {
+    #[inline]
+    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
+        Ok((buffer::read(self, buf)?, false))
+    }
+
+    #[inline]
+    fn send(mut self: &Self, buf: &[u8]) -> io::Result<usize> {
+        self.write(buf)
+    }
+
+    #[inline]
+    fn send_vectored(mut self: &Self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.write_vectored(bufs)
+    }
+
+    fn end_writing(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+// One call takes only so many slices. If those were all empty, its zero would look like the end.
+
+#[inline]
+pub(super) fn read_vectored(
+    mut stream: impl Read,
+    bufs: &mut [IoSliceMut<'_>],
+) -> io::Result<usize> {
+    let first = bufs.iter().position(|buf| !buf.is_empty()).unwrap_or(0);
+    stream.read_vectored(&mut bufs[first..])
+}
+
+#[inline]
+pub(super) fn write_vectored(stream: &impl Stream, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+    stream.send_vectored(&bufs[bufs.iter().position(|buf| !buf.is_empty()).unwrap_or(0)..])
+}
+
+/// `AsyncRead` and the `try_read` family.
+macro_rules! reader {
+    ($type:ty) => {
+        const _: () = {
+            use std::io::{IoSliceMut, Result};
+            use std::pin::Pin;
+            use std::task::{Context, Poll};
+
+            use rt_core::driver::Direction::Read;
+
+            use crate::io::{AsyncRead, ReadBuf};
+            use crate::net::stream::{Stream, read_vectored};
+
+            impl $type {
+                /// Reads what has arrived, or gives `WouldBlock`. If `buf` has room, 0 means the end.
+                #[inline]
+                pub fn try_read(&self, mut buf: &mut [u8]) -> Result<usize> {
+                    self.try_read_buf(&mut buf)
+                }
+
+                /// [`try_read`](Self::try_read), appending to `buf`.
+                #[inline]
+                pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> Result<usize> {
+                    self.io().try_io(Read, |io| Ok(io.receive(buf)?.0))
+                }
+
+                /// [`try_read`](Self::try_read), filling each of `bufs` in turn.
+                pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> Result<usize> {
+                    self.io().try_io(Read, |io| read_vectored(io, bufs))
+                }
+            }
+
+            impl AsyncRead for $type {
+                #[inline]
+                fn poll_read(
+                    self: Pin<&mut Self>,
+                    cx: &mut Context<'_>,
+                    buf: &mut ReadBuf<'_>,
+                ) -> Poll<Result<()>> {
+                    self.io().poll_read(cx, |io| {
+                        let (count, conclusive) = io.receive(&mut *buf)?;
+                        Ok(conclusive && count > 0 && buf.remaining() > 0)
+                    })
+                }
+            }
+        };
+    };
+}
+
+/// `AsyncWrite` and the `try_write` family.
+macro_rules! writer {
+    ($type:ty) => {
+        const _: () = {
+            use std::io::{IoSlice, Result};
+            use std::pin::Pin;
+            use std::task::{Context, Poll};
+
+            use rt_core::driver::Direction::Write;
+
+            use crate::io::AsyncWrite;
+            use crate::net::stream::{Stream, write_vectored};
+
+            impl $type {
+                /// Writes as much of `buf` as there is room for, or gives `WouldBlock`.
+                #[inline]
+                pub fn try_write(&self, buf: &[u8]) -> Result<usize> {
+                    self.io().try_io(Write, |io| io.send(buf))
+                }
+
+                /// [`try_write`](Self::try_write), taking from each of `bufs` in turn.
+                pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> Result<usize> {
+                    self.io().try_io(Write, |io| write_vectored(io, bufs))
+                }
+            }
+
+            impl AsyncWrite for $type {
+                #[inline]
+                fn poll_write(
+                    self: Pin<&mut Self>,
+                    cx: &mut Context<'_>,
+                    buf: &[u8],
+                ) -> Poll<Result<usize>> {
+                    self.io().poll_io(cx, Write, |io| io.send(buf))
+                }
+
+                #[inline]
+                fn poll_write_vectored(
+                    self: Pin<&mut Self>,
+                    cx: &mut Context<'_>,
+                    bufs: &[IoSlice<'_>],
+                ) -> Poll<Result<usize>> {
+                    self.io().poll_io(cx, Write, |io| write_vectored(io, bufs))
+                }
+
+                #[inline]
+                fn is_write_vectored(&self) -> bool {
+                    true
+                }
+
+                #[inline]
+                fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
+                    Poll::Ready(Ok(()))
+                }
+
+                fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
+                    Poll::Ready(self.io().get_ref().end_writing())
+                }
+            }
+        };
+    };
+}
+
+/// All that TCP and Unix streams have in common, but for their halves.
+macro_rules! stream_socket {
+    ($type:ident($std:ty), $addr:ty) => {
+        socket!($type($std), $addr);
+        reader!($type);
+        writer!($type);
+
+        impl $type {
+            peer_addr!($addr);
+            waits!(readable and poll_read_ready for READABLE, writable and poll_write_ready for WRITABLE);
+            custom_io!();
+        }
+
+        impl AsRef<Self> for $type {
+            fn as_ref(&self) -> &Self {
+                self
+            }
+        }
+    };
+}

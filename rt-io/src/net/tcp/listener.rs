@@ -1,0 +1,43 @@
+//! Accepting TCP connections.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::net::{self, SocketAddr};
+
+use rt_core::driver::Readiness;
+
+use crate::net::lookup::try_each;
+use crate::net::socket::{MAX_BACKLOG, accept, ip_addr};
+use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
+
+/// A TCP socket that accepts connections. Any number of tasks may accept from one.
+pub struct TcpListener {
+    pub(super) io: Readiness<net::TcpListener>,
+}
+
+socket!(TcpListener(net::TcpListener), SocketAddr);
+
+impl TcpListener {
+    /// Listens on the first of `addr`'s addresses that works. Port 0 picks a free one. Cancel-safe.
+    ///
+    /// It sets `SO_REUSEADDR`, so that a restarted server can have its port back, and asks for the
+    /// longest backlog that the system allows. [`TcpSocket`] gives other choices.
+    pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
+        try_each(addr, async |addr| {
+            let socket = TcpSocket::for_address(addr)?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(addr)?;
+            socket.listen(MAX_BACKLOG)
+        })
+        .await
+    }
+
+    fn take_connection(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        let (io, peer) = accept(&self.io)?;
+        Ok((TcpStream { io }, ip_addr(&peer)?))
+    }
+
+    accept_methods!(TcpStream, SocketAddr);
+    ttl_options!();
+}

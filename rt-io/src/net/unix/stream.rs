@@ -1,0 +1,78 @@
+//! A connection on a Unix socket, and its halves.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::os::unix::net;
+use std::path::Path;
+
+use rt_core::driver::Readiness;
+use socket2::{Domain, Type};
+
+use super::{SocketAddr, gid_t, pid_t, uid_t};
+use crate::net::socket::{connect, register};
+use crate::net::{UnixSocket, sys};
+
+/// A connection on a Unix socket. Dropping it closes the socket; `shutdown` ends only the writing.
+pub struct UnixStream {
+    pub(super) io: Readiness<net::UnixStream>,
+}
+
+stream_socket!(UnixStream(net::UnixStream), SocketAddr);
+halves!(UnixStream(net::UnixStream), SocketAddr);
+
+impl UnixStream {
+    /// Connects to the listener at `path`. If its backlog is full, the error is `WouldBlock`: the
+    /// kernel gives no way to wait for room.
+    ///
+    /// Not cancel-safe: the peer may see a connection open and close.
+    pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        UnixSocket::new_stream()?.connect(path).await
+    }
+
+    /// [`connect`](Self::connect), for an address. Not cancel-safe.
+    pub async fn connect_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
+        let socket = sys::socket(Domain::UNIX, Type::STREAM)?;
+        Ok(Self { io: connect(socket, || socket_addr.to_kernel()).await? })
+    }
+
+    /// Two unnamed streams that are connected to each other.
+    ///
+    /// # Panics
+    /// Outside a runtime.
+    #[track_caller]
+    pub fn pair() -> io::Result<(Self, Self)> {
+        let (a, b) = sys::pair(Type::STREAM)?;
+        Ok((Self { io: register(a)? }, Self { io: register(b)? }))
+    }
+
+    /// Who the peer was when it connected, listened or made the pair.
+    pub fn peer_cred(&self) -> io::Result<UCred> {
+        sys::peer_cred(self)
+    }
+}
+
+/// The credentials of a process.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub struct UCred {
+    pub(in crate::net) pid: Option<pid_t>,
+    pub(in crate::net) uid: uid_t,
+    pub(in crate::net) gid: gid_t,
+}
+
+impl UCred {
+    /// Its effective user.
+    pub fn uid(&self) -> uid_t {
+        self.uid
+    }
+
+    /// Its effective group.
+    pub fn gid(&self) -> gid_t {
+        self.gid
+    }
+
+    /// Its id, where the system tells, as Linux does.
+    pub fn pid(&self) -> Option<pid_t> {
+        self.pid
+    }
+}
