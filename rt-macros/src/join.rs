@@ -41,7 +41,11 @@ impl Join {
         let poll = hygienic! {
             let mut __done = true;
             #turns
-            if __done { ::core::task::Poll::Ready(#outputs) } else { ::core::task::Poll::Pending }
+            #[allow(unreachable_code, clippy::diverging_sub_expression)]
+            if __done {
+                return ::core::task::Poll::Ready(#outputs);
+            }
+            ::core::task::Poll::Pending
         };
 
         let arms = self.futures.iter().enumerate().map(|(index, expression)| {

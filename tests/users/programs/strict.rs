@@ -44,6 +44,10 @@ async fn forever() -> ! {
     }
 }
 
+async fn beside_forever() {
+    let _ = ::FACADE::join!(forever(), async {});
+}
+
 async fn sum() -> u8 {
     let (one, two) = ::FACADE::join!(async { 1 }, async { 2 });
     let three = ::FACADE::try_join!(async { "3".parse::<u8>() }).unwrap().0;
@@ -52,6 +56,7 @@ async fn sum() -> u8 {
     let four = ::FACADE::select! {
         mut n = &mut four, if one == 1 => { n *= 1; n }
         _ = forever() => 0,
+        () = (beside_forever()), if (two == 2) => { 0 }
         #[cfg(any())]
         _ = absent() => 0,
     };
