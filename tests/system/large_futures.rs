@@ -80,7 +80,6 @@ ways_in! {
 }
 
 #[rt::test(flavor = "multi_thread", worker_threads = 1)]
-#[ignore = "the default stack is too small"]
 async fn the_runtimes_own_threads_have_room_for_all_of_it() {
     let spawns = rt::spawn(async { rt::spawn(large()).await.unwrap() });
     assert_eq!(spawns.await.unwrap(), SIZE);
