@@ -3,3 +3,5 @@
 pub mod io;
 #[cfg(feature = "net")]
 pub mod net;
+#[cfg(feature = "signal")]
+pub mod signal;

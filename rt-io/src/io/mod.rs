@@ -5,6 +5,8 @@ mod read_buf;
 mod traits;
 #[cfg(feature = "net")]
 pub mod unix;
+#[cfg(feature = "io-util")]
+mod util;
 
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
@@ -14,3 +16,5 @@ pub use rt_core::driver::{Interest, Ready};
 
 pub use self::read_buf::ReadBuf;
 pub use self::traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+#[cfg(feature = "io-util")]
+pub use self::util::*;

@@ -1,0 +1,198 @@
+//! Copying one stream into another.
+
+#![forbid(unsafe_code)]
+
+use std::future::poll_fn;
+use std::io::{ErrorKind, Result};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use rt_task::budget::{self, Wait};
+
+use super::buffered::DEFAULT_CAPACITY;
+use super::retry::poll_write_some;
+use super::{AsyncBufRead, AsyncRead, AsyncWrite, BufReader};
+
+/// A buffer that reads keep filling grows to this size, which trades memory for fewer calls.
+const MAX_CAPACITY: usize = 64 * 1024;
+
+fn buffered<R: AsyncRead>(reader: R) -> BufReader<R> {
+    BufReader::growing(DEFAULT_CAPACITY, MAX_CAPACITY, reader)
+}
+
+/// Copies all of `reader` into `writer`, flushes it, and gives the count of bytes.
+///
+/// It also flushes whenever the reader has to wait, and retries what is interrupted. Its buffer
+/// starts at 8 KiB, and grows to 64 KiB if reads fill it.
+///
+/// Not cancel-safe: a drop, or an error, loses what is in that buffer. [`copy_buf`] loses nothing.
+pub async fn copy<'a, R, W>(reader: &'a mut R, writer: &'a mut W) -> Result<u64>
+where
+    R: AsyncRead + Unpin + ?Sized,
+    W: AsyncWrite + Unpin + ?Sized,
+{
+    copy_buf(&mut buffered(reader), writer).await
+}
+
+/// [`copy`], straight from the reader's own buffer.
+///
+/// Cancel-safe but for the count: whatever was not written is still in the reader.
+pub async fn copy_buf<'a, R, W>(reader: &'a mut R, writer: &'a mut W) -> Result<u64>
+where
+    R: AsyncBufRead + Unpin + ?Sized,
+    W: AsyncWrite + Unpin + ?Sized,
+{
+    let mut flow = Flow::default();
+    poll_fn(|cx| flow.poll_copy(cx, reader, writer)).await
+}
+
+/// Copies each stream into the other, as a proxy does, and gives the counts of bytes from `a` to `b`
+/// and from `b` to `a`.
+///
+/// When one ends, the other is [shut down](super::AsyncWriteExt::shutdown), and the opposite
+/// direction goes on until it ends too. An error in either direction ends both.
+///
+/// Not cancel-safe: a drop, or an error, loses what is in the buffers, which are as in [`copy`].
+pub async fn copy_bidirectional<A, B>(a: &mut A, b: &mut B) -> Result<(u64, u64)>
+where
+    A: AsyncRead + AsyncWrite + Unpin + ?Sized,
+    B: AsyncRead + AsyncWrite + Unpin + ?Sized,
+{
+    relay(&mut buffered(a), &mut buffered(b)).await
+}
+
+/// [`copy_bidirectional`], with buffers of fixed sizes. Not cancel-safe.
+///
+/// # Panics
+/// If a size is zero.
+pub async fn copy_bidirectional_with_sizes<A, B>(
+    a: &mut A,
+    b: &mut B,
+    a_to_b_buf_size: usize,
+    b_to_a_buf_size: usize,
+) -> Result<(u64, u64)>
+where
+    A: AsyncRead + AsyncWrite + Unpin + ?Sized,
+    B: AsyncRead + AsyncWrite + Unpin + ?Sized,
+{
+    assert!(a_to_b_buf_size > 0, "`a_to_b_buf_size` must be greater than 0");
+    assert!(b_to_a_buf_size > 0, "`b_to_a_buf_size` must be greater than 0");
+    let mut a = BufReader::with_capacity(a_to_b_buf_size, a);
+    relay(&mut a, &mut BufReader::with_capacity(b_to_a_buf_size, b)).await
+}
+
+async fn relay<A, B>(a: &mut A, b: &mut B) -> Result<(u64, u64)>
+where
+    A: AsyncBufRead + AsyncWrite + Unpin,
+    B: AsyncBufRead + AsyncWrite + Unpin,
+{
+    let (mut there, mut back) = (Flow::default(), Flow::default());
+    let mut there_first = true;
+    poll_fn(|cx| {
+        for is_there in [there_first, !there_first] {
+            let _ = if is_there { there.poll_relay(cx, a, b)? } else { back.poll_relay(cx, b, a)? };
+            // A direction that spends the whole budget lets the other go first next time.
+            if is_there == there_first && !rt_task::coop::has_budget_remaining() {
+                there_first = !there_first;
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        }
+        match (there.stage, back.stage) {
+            (Stage::ShutDown, Stage::ShutDown) => Poll::Ready(Ok((there.copied, back.copied))),
+            _ => Poll::Pending,
+        }
+    })
+    .await
+}
+
+/// The progress of a copy in one direction.
+#[derive(Default)]
+struct Flow {
+    stage: Stage,
+    copied: u64,
+    unflushed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Stage {
+    #[default]
+    Copying,
+    Ended,
+    Flushed,
+    ShutDown,
+}
+
+impl Flow {
+    fn poll_copy<R, W>(
+        &mut self,
+        cx: &mut Context<'_>,
+        from: &mut R,
+        to: &mut W,
+    ) -> Poll<Result<u64>>
+    where
+        R: AsyncBufRead + Unpin + ?Sized,
+        W: AsyncWrite + Unpin + ?Sized,
+    {
+        while self.stage == Stage::Copying {
+            ready!(budget::poll_op(cx, Wait::Io, |cx| self.poll_chunk(cx, from, to)))?;
+        }
+        if self.stage == Stage::Ended {
+            ready!(Pin::new(to).poll_flush(cx))?;
+            self.stage = Stage::Flushed;
+        }
+        Poll::Ready(Ok(self.copied))
+    }
+
+    fn poll_chunk<R, W>(
+        &mut self,
+        cx: &mut Context<'_>,
+        from: &mut R,
+        to: &mut W,
+    ) -> Poll<Result<()>>
+    where
+        R: AsyncBufRead + Unpin + ?Sized,
+        W: AsyncWrite + Unpin + ?Sized,
+    {
+        match Pin::new(&mut *from).poll_fill_buf(cx) {
+            Poll::Ready(Ok([])) => self.stage = Stage::Ended,
+            Poll::Ready(Ok(bytes)) => {
+                let count =
+                    ready!(poll_write_some(cx, |cx| Pin::new(&mut *to).poll_write(cx, bytes)))?;
+                assert!(count <= bytes.len(), "`poll_write` claimed more bytes than it was given");
+                Pin::new(from).consume(count);
+                self.copied += count as u64;
+                self.unflushed = true;
+            }
+            Poll::Ready(Err(error)) if error.kind() == ErrorKind::Interrupted => {}
+            Poll::Ready(Err(error)) => return Poll::Ready(Err(error)),
+            Poll::Pending => {
+                // The reader may be waiting for an answer to what the writer is holding back.
+                if self.unflushed {
+                    ready!(Pin::new(to).poll_flush(cx))?;
+                    self.unflushed = false;
+                }
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_relay<R, W>(
+        &mut self,
+        cx: &mut Context<'_>,
+        from: &mut R,
+        to: &mut W,
+    ) -> Poll<Result<()>>
+    where
+        R: AsyncBufRead + Unpin,
+        W: AsyncWrite + Unpin,
+    {
+        if self.stage < Stage::ShutDown {
+            ready!(self.poll_copy(cx, from, to))?;
+            ready!(Pin::new(to).poll_shutdown(cx))?;
+            self.stage = Stage::ShutDown;
+        }
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,222 @@
+//! Pipes in memory.
+
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::io::{Error, ErrorKind, IoSlice, Result};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use rt_task::budget::{self, Wait};
+
+use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
+
+/// Two connected streams, like a pair of sockets in memory. Each direction holds up to
+/// `max_buf_size` bytes, and allocates only for what it has held.
+///
+/// # Panics
+/// If `max_buf_size` is zero.
+#[track_caller]
+pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
+    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(Mutex::new));
+    (DuplexStream { pipes: pipes.clone(), side: false }, DuplexStream { pipes, side: true })
+}
+
+/// The halves of a [`SimplexStream`]. Only `shutdown` on the writer ends the reader.
+///
+/// # Panics
+/// If `max_buf_size` is zero.
+#[deprecated = "dropping one half leaves the other waiting for ever: use `duplex`"]
+#[track_caller]
+pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<SimplexStream>) {
+    split(SimplexStream::new_unsplit(max_buf_size))
+}
+
+/// One end of a [`duplex`].
+///
+/// Once it is shut down or dropped, the other end reads what is left and then ends. Once it is
+/// dropped, the other end's writes fail with [`BrokenPipe`](ErrorKind::BrokenPipe).
+pub struct DuplexStream {
+    pipes: Arc<[Mutex<Pipe>; 2]>,
+    side: bool,
+}
+
+/// A pipe in memory, from which one reads what one has written.
+pub struct SimplexStream(Pipe);
+
+impl SimplexStream {
+    /// A pipe that holds up to `max_buf_size` bytes.
+    ///
+    /// # Panics
+    /// If `max_buf_size` is zero.
+    #[track_caller]
+    pub fn new_unsplit(max_buf_size: usize) -> Self {
+        Self(Pipe::new(max_buf_size))
+    }
+
+    #[inline]
+    fn with<T>(&mut self, _: End, operation: impl FnOnce(&mut Pipe) -> T) -> T {
+        operation(&mut self.0)
+    }
+}
+
+impl DuplexStream {
+    /// Lends the pipe of which this stream has that `end`.
+    #[inline]
+    fn with<T>(&self, end: End, operation: impl FnOnce(&mut Pipe) -> T) -> T {
+        let pipe = &self.pipes[usize::from(self.side) ^ end as usize];
+        operation(&mut pipe.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Drop for DuplexStream {
+    fn drop(&mut self) {
+        for end in [End::Reader, End::Writer] {
+            let mut waiting = self.with(end, Pipe::close);
+            waiting[end.other()].take().into_iter().for_each(Waker::wake);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum End {
+    Reader,
+    Writer,
+}
+
+impl End {
+    #[inline]
+    fn other(self) -> usize {
+        self as usize ^ 1
+    }
+}
+
+/// It only moves wakers: they are cloned, woken and dropped by the caller, outside any lock.
+struct Pipe {
+    bytes: VecDeque<u8>,
+    capacity: usize,
+    closed: bool,
+    /// By [`End`].
+    waiting: [Option<Waker>; 2],
+}
+
+impl Pipe {
+    #[track_caller]
+    fn new(capacity: usize) -> Self {
+        assert!(capacity > 0, "`max_buf_size` must be greater than 0");
+        Self { bytes: VecDeque::new(), capacity, closed: false, waiting: [None, None] }
+    }
+
+    #[inline]
+    fn read(&mut self, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
+        if self.bytes.is_empty() && !self.closed && buf.remaining() > 0 {
+            return Poll::Pending;
+        }
+        let count = self.bytes.len().min(buf.remaining());
+        match self.bytes.as_slices() {
+            (front, _) if count <= front.len() => buf.put_slice(&front[..count]),
+            (front, back) => {
+                buf.put_slice(front);
+                buf.put_slice(&back[..count - front.len()]);
+            }
+        }
+        self.bytes.drain(..count);
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn write(&mut self, bufs: &[IoSlice<'_>]) -> Poll<Result<usize>> {
+        if self.closed {
+            return Poll::Ready(Err(Error::from(ErrorKind::BrokenPipe)));
+        }
+        let before = self.bytes.len();
+        for buf in bufs {
+            self.bytes.extend(&buf[..buf.len().min(self.capacity - self.bytes.len())]);
+        }
+        match self.bytes.len() - before {
+            0 if bufs.iter().any(|buf| !buf.is_empty()) => Poll::Pending,
+            count => Poll::Ready(Ok(count)),
+        }
+    }
+
+    fn close(&mut self) -> [Option<Waker>; 2] {
+        self.closed = true;
+        std::mem::take(&mut self.waiting)
+    }
+}
+
+macro_rules! pipe_streams {
+    ($($stream:ident),*) => {$(
+        impl $stream {
+            /// Tries `operation`, and then waits at `end` or wakes the other one.
+            #[inline]
+            fn poll<T>(
+                &mut self,
+                cx: &mut Context<'_>,
+                end: End,
+                operation: impl FnOnce(&mut Pipe) -> Poll<T>,
+            ) -> Poll<T> {
+                budget::poll_op(cx, Wait::Io, |cx| {
+                    let mut ours = Some(cx.waker().clone());
+                    let (poll, theirs) = self.with(end, |pipe| match operation(pipe) {
+                        Poll::Pending => {
+                            std::mem::swap(&mut pipe.waiting[end as usize], &mut ours);
+                            (Poll::Pending, None)
+                        }
+                        ready => (ready, pipe.waiting[end.other()].take()),
+                    });
+                    theirs.into_iter().for_each(Waker::wake);
+                    poll
+                })
+            }
+        }
+
+        impl AsyncRead for $stream {
+            fn poll_read(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut ReadBuf<'_>,
+            ) -> Poll<Result<()>> {
+                self.poll(cx, End::Reader, |pipe| pipe.read(buf))
+            }
+        }
+
+        impl AsyncWrite for $stream {
+            fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
+                self.poll(cx, End::Writer, |pipe| pipe.write(&[IoSlice::new(buf)]))
+            }
+
+            fn poll_write_vectored(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<Result<usize>> {
+                self.poll(cx, End::Writer, |pipe| pipe.write(bufs))
+            }
+
+            fn is_write_vectored(&self) -> bool {
+                true
+            }
+
+            #[inline]
+            fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+
+            fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
+                self.get_mut().with(End::Writer, Pipe::close).into_iter().flatten().for_each(Waker::wake);
+                Poll::Ready(Ok(()))
+            }
+        }
+
+        impl fmt::Debug for $stream {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($stream)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+pipe_streams!(DuplexStream, SimplexStream);
