@@ -1,0 +1,265 @@
+//! Ops
+
+use std::ffi::c_int;
+use std::future::poll_fn;
+use std::mem;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use rt_task::budget;
+
+use super::cq::Posted;
+use super::runtime::Runtime;
+use super::status::*;
+use super::task::start;
+use super::time::timer;
+use super::waker::TaskContext;
+use crate::body::{Outcome, Output, Value, without_waits};
+use crate::boundary::{Result, call, create, guard, quietly};
+use crate::joint::{Joint, TaskRef};
+use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
+use crate::wait::{Home, Timeout, look};
+
+/// It must be cancel-safe: whatever it takes, it takes in the poll that returns it.
+pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
+
+/// One wait: for a timer, a message, a lock, a socket or a task.
+///
+/// An op does nothing until it is first polled, waited for, given a callback or posted, and gives
+/// its result once. Until then it has taken nothing, so freeing it loses no message or permit, but
+/// it keeps its place in line, where it holds up those behind it.
+///
+/// It keeps alive the handle that it was made from. It may move between threads, but no two calls
+/// on it may overlap. A function that makes an op returns `RT_OK`, and the caller then frees `*out`;
+/// its comment gives the statuses that the op can end with.
+pub struct Op {
+    stage: Stage,
+    home: Home,
+}
+
+enum Stage {
+    Idle(Work),
+    Posted(Arc<Posted>),
+    Spent,
+}
+
+/// How an op ended.
+#[repr(C)]
+pub struct OpResult {
+    /// `RT_OK`, or why not.
+    pub status: Status,
+    /// With `RT_E_IO`, the `errno`. Otherwise 0.
+    pub os_error: c_int,
+    /// A message, a task's value or a connection, which the receiver of this result owns. Or NULL.
+    pub value: Opaque,
+    /// A count of bytes, or a task's index in its set. Or 0.
+    pub size: usize,
+}
+
+/// Receives an op's result, which is valid during the call. It counts as a poll, and must not block.
+pub type Callback = Option<extern "C" fn(arg: Opaque, result: *const OpResult)>;
+
+/// For a function that makes an op.
+#[inline]
+pub(crate) fn make<F>(out: Out<*mut Op>, body: impl FnOnce() -> Result<(Home, F)>) -> Status
+where
+    F: Future<Output = Result<Outcome>> + Send + 'static,
+{
+    create(out, || {
+        let (home, work) = body()?;
+        Ok(Owned::create(Op { stage: Stage::Idle(Box::pin(work)), home }).as_ptr())
+    })
+}
+
+impl Op {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+        let Stage::Idle(work) = &mut self.stage else {
+            return Poll::Ready(Err(RT_E_INVALID.into()));
+        };
+        let outcome = ready!(work.as_mut().poll(cx));
+        self.stage = Stage::Spent;
+        Poll::Ready(outcome)
+    }
+
+    fn take_work(&mut self) -> Result<Work> {
+        match mem::replace(&mut self.stage, Stage::Spent) {
+            Stage::Idle(work) => Ok(work),
+            other => {
+                self.stage = other;
+                Err(RT_E_INVALID.into())
+            }
+        }
+    }
+
+    /// Moves the work to a completion queue.
+    pub(crate) fn post(&mut self, post: impl FnOnce(Work) -> Posted) -> Result<Arc<Posted>> {
+        let posted = Arc::new(post(self.take_work()?));
+        self.stage = Stage::Posted(Arc::clone(&posted));
+        Ok(posted)
+    }
+}
+
+impl Drop for Op {
+    fn drop(&mut self) {
+        if let Stage::Posted(posted) = &self.stage {
+            posted.cancel();
+        }
+    }
+}
+
+/// For a function that gives an op's result.
+#[inline]
+fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status {
+    let outcome = guard(body).unwrap_or_else(Outcome::failure);
+    let result = outcome.result;
+    if out.is_wanted() {
+        out.set(|| outcome.release());
+    } else {
+        drop(outcome);
+    }
+    call(|| result)
+}
+
+/// Polls an op from inside a task. `RT_PENDING` means that the task will be woken to try again,
+/// which may be only to give other tasks a turn. With NULL `result` the op's value is dropped.
+///
+/// Returns `result->status`: `RT_PENDING`, the op's own, or `RT_E_INVALID` if it has ended or is
+/// posted.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_op_poll(
+    mut op: Owned<Op>,
+    mut cx: Lent<TaskContext>,
+    result: Out<OpResult>,
+) -> Status {
+    report(result, || match op.get_mut()?.poll(&mut cx.get()?.context()) {
+        Poll::Ready(outcome) => outcome,
+        Poll::Pending => Err(RT_PENDING.into()),
+    })
+}
+
+/// Waits for an op, from outside the runtime or in a blocking job. With NULL `result` the op's value
+/// is dropped.
+///
+/// Returns `result->status`: the op's own; `RT_E_TIMEOUT`, which leaves it waiting;
+/// `RT_E_WOULD_DEADLOCK`; `RT_E_INVALID` if it has ended or is posted.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_op_wait(mut op: Owned<Op>, timeout_ns: i64, result: Out<OpResult>) -> Status {
+    report(result, || {
+        let (op, timeout) = (op.get_mut()?, Timeout::new(timeout_ns)?);
+        match look(|cx| op.poll(cx)) {
+            Poll::Ready(outcome) => outcome,
+            Poll::Pending => timeout.block_on(op.home, poll_fn(|cx| op.poll(cx)))?,
+        }
+    })
+}
+
+/// A task that waits for an op. It calls the callback exactly once, when dropped if not before.
+struct Then {
+    work: Option<Work>,
+    callback: extern "C" fn(Opaque, *const OpResult),
+    arg: Opaque,
+}
+
+impl Then {
+    fn finish(&mut self, outcome: Outcome) {
+        // The op ends first, so that the callback may free its buffer.
+        if self.work.take().is_some() {
+            without_waits(|| (self.callback)(self.arg, &outcome.release()));
+        }
+    }
+}
+
+impl Future for Then {
+    type Output = Output;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        let work = self.work.as_mut().expect("a task is not polled after it has ended");
+        let outcome = ready!(work.as_mut().poll(cx));
+        self.finish(outcome.unwrap_or_else(Outcome::failure));
+        Poll::Ready(Ok(Value::NONE))
+    }
+}
+
+impl Drop for Then {
+    fn drop(&mut self) {
+        self.finish(Outcome::failure(RT_E_CANCELLED));
+    }
+}
+
+/// Turns an op into a task that waits for it and then calls `callback`, never inside this call. The
+/// op is consumed: do not use or free it afterwards.
+///
+/// The callback is called exactly once. If the task is aborted or the runtime shuts down first, the
+/// op is cancelled and the status is `RT_E_CANCELLED`. `out` is as for `rt_spawn`, and may be NULL.
+///
+/// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if the op has ended or is posted.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_op_then(
+    mut op: Owned<Op>,
+    runtime: Counted<Runtime>,
+    callback: Callback,
+    arg: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start(&runtime, out, |runtime| {
+        let callback = callback.ok_or(RT_E_INVALID)?;
+        let then = Then { work: Some(op.get_mut()?.take_work()?), callback, arg };
+        match runtime.core.handle().try_spawn(then) {
+            Ok(handle) => op.take().map(|_| handle),
+            Err(mut refused) => {
+                op.get_mut()?.stage = refused.work.take().map_or(Stage::Spent, Stage::Idle);
+                Err(RT_E_SHUTDOWN.into())
+            }
+        }
+    })
+}
+
+/// Gives an op a deadline, `duration_ns` from now on `runtime`'s timers. If it has not ended by then
+/// it is cancelled, and ends with `RT_E_EXPIRED`; or with `RT_E_SHUTDOWN` if that runtime ends first.
+/// `RT_FOREVER` sets none.
+///
+/// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if the op has ended or is posted.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_op_expire_after(
+    mut op: Owned<Op>,
+    runtime: Counted<Runtime>,
+    duration_ns: i64,
+) -> Status {
+    call(|| {
+        let (op, runtime) = (op.get_mut()?, runtime.get()?);
+        let deadline = timer(runtime, duration_ns)?;
+        let mut work = op.take_work()?;
+        op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
+        op.stage = Stage::Idle(Box::pin(async move {
+            let mut deadline = pin!(deadline);
+            poll_fn(|cx| {
+                // A refusal for want of budget does not show that the op would have had to wait.
+                ready!(budget::poll_remaining(cx));
+                if let Poll::Ready(outcome) = work.as_mut().poll(cx) {
+                    return Poll::Ready(outcome);
+                }
+                ready!(budget::with_at_least_one(|| deadline.as_mut().poll(cx)))?;
+                Poll::Ready(Err(RT_E_EXPIRED.into()))
+            })
+            .await
+        }));
+        Ok(())
+    })
+}
+
+/// Frees an op. One that has not ended is cancelled, and does not touch its buffer after this call.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_op_free(op: Owned<Op>) {
+    quietly(|| op.take().map(drop));
+}
+
+/// Makes an op that joins a task. It ends with the status and the value that `rt_join` would give.
+/// Cancelling it does nothing to the task.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_join_op(task: Owned<Joint>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let task = TaskRef::clone(&*TaskRef::of(&task)?);
+        Ok((task.home, async move { Ok(task.join().await) }))
+    })
+}

@@ -1,0 +1,278 @@
+//! Runtimes
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::mem::offset_of;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+use std::{ptr, thread};
+
+use rt_core::driver::{self, Service};
+use rt_core::{Builder, Handle, RuntimeFlavor};
+use rt_task::park::Driving;
+
+use super::status::*;
+use crate::boundary::{Result, answer, call, create, ensure, quietly};
+use crate::census::{self, Alive};
+use crate::pointer::{Counted, Growing, Out, Text};
+use crate::sys::SignalsBlocked;
+use crate::wait::{Home, Timeout};
+
+/// Tasks run on worker threads that the runtime starts.
+pub const RT_FLAVOR_MULTI_THREAD: u32 = 0;
+/// Tasks run on the host's threads: inside `rt_runtime_tick`, and inside calls that wait.
+///
+/// A wait for one of the runtime's tasks, timers or sockets runs it, on any thread. Any other wait
+/// runs the newest such runtime that the calling thread made. A timeout of 0 runs nothing.
+pub const RT_FLAVOR_CURRENT_THREAD: u32 = 1;
+
+const DEFAULT_STACK: usize = 8 << 20;
+const MIN_STACK: usize = 64 << 10;
+const MAX_WORKERS: u32 = 4096;
+
+/// A runtime's settings. Zero all of it, set `size`, then set what should not have its default.
+#[repr(C)]
+pub struct Options {
+    /// `sizeof(rt_options)`. A later library accepts the size that this header gives.
+    pub size: usize,
+    /// An `RT_FLAVOR_` constant.
+    pub flavor: u32,
+    /// At most 4096. By default `RT_WORKER_THREADS` from the environment, or else one for each CPU
+    /// that the process may use. A current-thread runtime has none.
+    pub worker_threads: u32,
+    /// How many blocking jobs may run at once. By default 512.
+    pub max_blocking_threads: usize,
+    /// The bytes of stack for each thread, at least 64 KiB. By default 8 MiB.
+    pub stack_size: usize,
+    /// The name of each thread, in UTF-8. It is copied. By default "rt-worker".
+    pub thread_name: Text,
+}
+
+impl Options {
+    fn builder(&self) -> Result<Builder> {
+        let mut builder = match self.flavor {
+            RT_FLAVOR_MULTI_THREAD => Builder::new_multi_thread(),
+            RT_FLAVOR_CURRENT_THREAD => Builder::new_current_thread(),
+            _ => return Err(RT_E_INVALID.into()),
+        };
+        let stack = if self.stack_size == 0 { DEFAULT_STACK } else { self.stack_size };
+        ensure(self.worker_threads <= MAX_WORKERS, RT_E_INVALID)?;
+        ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), RT_E_INVALID)?;
+        builder.thread_stack_size(stack);
+        builder.around_thread_spawn(|spawn| {
+            let _signals = SignalsBlocked::new();
+            spawn();
+        });
+        if self.worker_threads != 0 {
+            builder.worker_threads(self.worker_threads as usize);
+        }
+        if self.max_blocking_threads != 0 {
+            builder.max_blocking_threads(self.max_blocking_threads);
+        }
+        if let Some(name) = self.thread_name.get()? {
+            builder.thread_name(name);
+        }
+        Ok(builder)
+    }
+}
+
+/// A scheduler, with its timers, its sockets and its pool for blocking jobs.
+pub struct Runtime {
+    pub(crate) core: rt_core::Runtime,
+    /// Shutdown has begun.
+    closed: AtomicBool,
+    /// A shutdown has timed out, or is still waiting.
+    lagging: AtomicBool,
+    /// The thread that made the runtime, or else that last ticked it.
+    host: AtomicU64,
+    /// An event loop drives the runtime, and expects tasks on no other thread.
+    hosted: AtomicBool,
+    descriptor: OnceLock<OwnedFd>,
+}
+
+/// Tells threads apart, even from ones that have ended. `ThreadId` would allocate on the host's.
+fn this_thread() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    thread_local!(static ID: Cell<u64> = const { Cell::new(0) });
+    if ID.get() == 0 {
+        ID.set(NEXT.fetch_add(1, Relaxed));
+    }
+    ID.get()
+}
+
+impl Runtime {
+    #[inline]
+    pub(crate) fn home(&self) -> Home {
+        Some(self.core.handle().id())
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// The runtime's handle, until shutdown begins.
+    #[inline]
+    pub(crate) fn open_handle(&self) -> Result<&Handle> {
+        ensure(!self.is_closed(), RT_E_SHUTDOWN).map(|()| self.core.handle())
+    }
+
+    /// Runs `make` with this as the current runtime. Entering takes a count, which tasks are spared.
+    #[inline]
+    pub(crate) fn inside<R>(&self, make: impl FnOnce() -> R) -> R {
+        let is_current = driver::with_current(|handle, _| Some(handle.id()) == self.home());
+        let _entered = (is_current != Some(true)).then(|| self.core.enter());
+        make()
+    }
+
+    pub(crate) fn is_current_thread(&self) -> bool {
+        self.core.handle().runtime_flavor() == RuntimeFlavor::CurrentThread
+    }
+
+    /// Whether this thread is to run the runtime's tasks while it waits for something of `home`.
+    pub(crate) fn is_driven_for(&self, home: Home) -> bool {
+        if !self.is_current_thread() || self.is_closed() {
+            return false;
+        }
+        if self.host.load(Relaxed) == this_thread() {
+            return home.is_none() || home == self.home();
+        }
+        home == self.home()
+            && !self.hosted.load(Relaxed)
+            && !self.core.handle().owns_current_thread()
+    }
+
+    /// Leaves the running of tasks to this thread.
+    fn adopt(&self) -> Result<()> {
+        ensure(self.is_current_thread(), RT_E_INVALID)?;
+        self.open_handle()?;
+        self.host.store(this_thread(), Relaxed);
+        self.hosted.store(true, Relaxed);
+        Ok(())
+    }
+
+    fn shut_down(&self, timeout: Option<Duration>) -> bool {
+        self.closed.store(true, Relaxed);
+        self.lagging.store(true, Relaxed);
+        let ended = self.core.shutdown_within(timeout);
+        self.lagging.store(!ended, Relaxed);
+        ended
+    }
+}
+
+/// Leads from a thread's current runtime back to the handle that C has.
+struct Owner(OnceLock<Weak<Runtime>>);
+
+impl Service for Owner {
+    fn open(_: &Handle) -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+/// Makes a runtime, which the caller frees. NULL `options` give a multi-thread one with defaults.
+///
+/// Returns `RT_OK`; `RT_E_INVALID` for a bad option, an unknown size or a bad `RT_WORKER_THREADS`;
+/// `RT_E_IO` if the system refuses a thread or a descriptor.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtime>) -> Status {
+    create(out, || {
+        let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
+        let alive = Alive::new()?;
+        let runtime = Arc::new(Runtime {
+            core: builder.build()?,
+            closed: false.into(),
+            lagging: false.into(),
+            host: this_thread().into(),
+            hosted: false.into(),
+            descriptor: OnceLock::new(),
+        });
+        driver::service::<Owner>(runtime.core.handle()).0.get_or_init(|| Arc::downgrade(&runtime));
+        alive.list(Arc::clone(&runtime));
+        Ok(Counted::create(runtime))
+    })
+}
+
+/// Refuses new tasks, cancels unfinished tasks and queued blocking jobs, and waits for the polls and
+/// jobs that are running. A timeout of 0 begins this without waiting. The handle stays the caller's.
+///
+/// Returns `RT_OK` once every thread has ended; `RT_E_TIMEOUT`, after which it may be called again;
+/// `RT_E_WOULD_DEADLOCK`, having done nothing, inside a poll or one of the runtime's own jobs.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_shutdown(runtime: Counted<Runtime>, timeout_ns: i64) -> Status {
+    call(|| {
+        let (runtime, timeout) = (runtime.share()?, Timeout::new(timeout_ns)?);
+        let may_wait = !runtime.core.handle().owns_current_thread();
+        ensure(may_wait || timeout.only_looks(), RT_E_WOULD_DEADLOCK)?;
+        ensure(runtime.shut_down(timeout.0), RT_E_TIMEOUT)
+    })
+}
+
+/// Shuts the runtime down, waits for that, and frees it. After the wait no poll, job, callback or
+/// `drop_state` runs. Other handles, such as tasks and wakers, stay valid until they are freed.
+///
+/// On the runtime's own threads, or after a shutdown that timed out, it does not wait. The rest then
+/// happens in the background, and the tasks and jobs that are still running may use the pointer.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
+    quietly(|| {
+        let runtime = runtime.take()?;
+        if runtime.shut_down(runtime.lagging.load(Relaxed).then_some(Duration::ZERO)) {
+            census::retire(runtime);
+            return Ok(());
+        }
+        let _signals = SignalsBlocked::new();
+        // If the OS refuses the thread, the census keeps the runtime for good.
+        thread::Builder::new().name("rt-shutdown".into()).spawn(move || {
+            if runtime.shut_down(None) {
+                census::retire(runtime);
+            }
+        })?;
+        Ok(())
+    });
+}
+
+/// The runtime whose poll, blocking job or callback this thread is in, or else NULL. The pointer is
+/// borrowed: it is valid for as long as that task or job lives.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_current() -> *mut Runtime {
+    let owner = |handle: &Handle, _| driver::service::<Owner>(handle).0.get().map(Weak::as_ptr);
+    quietly(|| Ok(driver::with_current(owner).flatten())).unwrap_or(ptr::null()).cast_mut()
+}
+
+/// Gives a descriptor that is readable whenever a current-thread runtime needs `rt_runtime_tick`.
+/// It belongs to the runtime: only watch it, and stop before `rt_runtime_free`.
+///
+/// After this call or a tick, tasks run only on the thread that made the latest of them. A wait on
+/// any other thread leaves the runtime to that one.
+///
+/// Returns `RT_OK`; `RT_E_INVALID` for a multi-thread runtime; `RT_E_SHUTDOWN`; `RT_E_IO`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_fd(runtime: Counted<Runtime>, fd: Out<c_int>) -> Status {
+    answer(fd, -1, || {
+        let runtime = runtime.get()?;
+        runtime.adopt()?;
+        if let Some(descriptor) = runtime.descriptor.get() {
+            return Ok(descriptor.as_raw_fd());
+        }
+        let descriptor = runtime.core.descriptor()?;
+        Ok(runtime.descriptor.get_or_init(|| descriptor).as_raw_fd())
+    })
+}
+
+/// Runs a bounded batch of a current-thread runtime's tasks, timers and sockets, without waiting.
+///
+/// Returns `RT_OK`; `RT_PENDING` if more is ready, and the descriptor then stays readable;
+/// `RT_E_INVALID` for a multi-thread runtime; `RT_E_SHUTDOWN`; `RT_E_WOULD_DEADLOCK` inside a poll.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_tick(runtime: Counted<Runtime>) -> Status {
+    call(|| {
+        // A task may free the handle.
+        let runtime = runtime.share()?;
+        ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
+        runtime.adopt()?;
+        ensure(!runtime.core.tick(), RT_PENDING)
+    })
+}

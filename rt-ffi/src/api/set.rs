@@ -1,0 +1,111 @@
+//! Task sets
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::mem::{self, ManuallyDrop};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use rt_core::{Id, JoinError, JoinSet};
+use rt_task::loom::Mutex;
+
+use super::op::{Op, make};
+use super::status::*;
+use crate::body::{Outcome, Output};
+use crate::boundary::{call, create, quietly};
+use crate::joint::{Joint, TaskRef};
+use crate::pointer::{Counted, Out, Owned};
+use crate::wait::Home;
+
+/// Tasks that are joined in the order in which they end.
+pub struct Set {
+    /// A `JoinSet` wakes one waiter, so the others wait for this.
+    turn: rt_sync::Mutex<()>,
+    members: Mutex<Members>,
+}
+
+#[derive(Default)]
+struct Members {
+    tasks: JoinSet<Output>,
+    indices: HashMap<Id, usize>,
+    added: usize,
+    /// That of the latest task.
+    home: Home,
+}
+
+impl Members {
+    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Outcome>> {
+        Poll::Ready(ready!(self.tasks.poll_join_next_with_id(cx)).map(|result| {
+            let id = result.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
+            let size = self.indices.remove(&id).expect("every member has an index");
+            Outcome { size, ..Outcome::joined(result.map(|(_, output)| output)) }
+        }))
+    }
+}
+
+/// Makes an empty set, which the caller frees. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
+    create(out, || {
+        Ok(Counted::create(Set { turn: rt_sync::Mutex::new(()), members: Mutex::default() }))
+    })
+}
+
+/// Moves a task or a blocking job into the set. Its handle is consumed, as by `rt_task_free`. Its
+/// index is the number of tasks added before it.
+///
+/// Returns `RT_OK`, or `RT_E_INVALID` if the task was joined or has an op from `rt_join_op`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_add(set: Counted<Set>, task: Owned<Joint>) -> Status {
+    call(|| {
+        let (set, task) = (set.get()?, ManuallyDrop::into_inner(TaskRef::of(&task)?));
+        let home = task.home;
+        let handle = task.into_handle().map_err(|kept| {
+            mem::forget(kept);
+            RT_E_INVALID
+        })?;
+        let members = &mut *set.members.lock();
+        members.indices.insert(handle.id(), members.added);
+        members.tasks.insert(handle);
+        members.added += 1;
+        members.home = home;
+        Ok(())
+    })
+}
+
+/// How many of the set's tasks have not been joined.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_size(set: Counted<Set>) -> usize {
+    quietly(|| Ok(set.get()?.members.lock().tasks.len()))
+}
+
+/// Makes an op that joins the next task to end. It ends with the status and the value that `rt_join`
+/// would give, and the task's index as its size; or with `RT_E_CLOSED` if the set is empty.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_join_next(set: Counted<Set>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let set = set.share()?;
+        let home = set.members.lock().home;
+        Ok((home, async move {
+            let _turn = set.turn.lock().await;
+            Ok(poll_fn(|cx| set.members.lock().poll_next(cx)).await.ok_or(RT_E_CLOSED)?)
+        }))
+    })
+}
+
+/// Aborts every task in the set. They stay in it, to be joined.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_abort_all(set: Counted<Set>) {
+    quietly(|| set.get().map(|set| set.members.lock().tasks.abort_all()));
+}
+
+/// Aborts the set's tasks, without waiting for them, and frees it. Values not taken are dropped.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_set_free(set: Counted<Set>) {
+    quietly(|| {
+        let set: Arc<Set> = set.take()?;
+        // Dropping does this too, but an op may be keeping the set.
+        set.members.lock().tasks.abort_all();
+        Ok(())
+    });
+}

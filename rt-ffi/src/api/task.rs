@@ -1,0 +1,194 @@
+//! Tasks
+
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
+use std::task::Poll;
+
+use rt_core::JoinHandle;
+
+use super::runtime::Runtime;
+use super::status::*;
+use super::waker::TaskContext;
+use crate::body::{Body, Lasting, Outcome, Output, Value};
+use crate::boundary::{Result, call, quietly};
+use crate::joint::{Joint, TaskRef};
+use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
+use crate::wait::{Home, Timeout};
+
+/// Frees what a pointer owns.
+pub type DropFn = Option<extern "C" fn(pointer: Opaque)>;
+
+/// A task that needs no waiting, or a blocking job. What it returns is its value.
+pub type PlainFn = Option<extern "C" fn(arg: Opaque) -> Opaque>;
+
+/// What a task does. It must outlive its tasks. Its functions run on any thread, one at a time for
+/// each task, and must return: no `longjmp`, `pthread_exit` or exception may leave them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct TaskVtable {
+    /// Does what can be done without blocking. It returns `RT_PENDING` to be called again once the
+    /// task is woken, `RT_OK` when done, or anything else to fail. `*value` starts as NULL, and is
+    /// the task's value if this call ends the task.
+    pub poll:
+        Option<extern "C" fn(state: Opaque, cx: *mut TaskContext, value: *mut Opaque) -> Status>,
+    /// Called exactly once, however the task ends, before any join reports that. It must not block.
+    /// May be NULL.
+    pub drop_state: DropFn,
+    /// Called exactly once on a value that is not NULL and that nobody takes. May be NULL.
+    pub drop_value: DropFn,
+}
+
+/// For a function that starts a task. Once `spawn` has queued it, the task may free the runtime.
+#[inline(always)]
+pub(crate) fn start(
+    runtime: &Counted<Runtime>,
+    out: Out<*mut Joint>,
+    spawn: impl FnOnce(&Runtime) -> Result<JoinHandle<Output>>,
+) -> Status {
+    out.set(ptr::null_mut);
+    call(|| {
+        let home: Home = runtime.get()?.home();
+        let handle = spawn(runtime.get()?)?;
+        out.set(|| TaskRef::new(handle, home).into_raw());
+        Ok(())
+    })
+}
+
+/// `job` is called only once nothing can fail, since dropping what it makes would cancel that.
+fn start_job<J: FnOnce() -> Output + Send + 'static>(
+    runtime: &Counted<Runtime>,
+    out: Out<*mut Joint>,
+    job: impl FnOnce() -> Result<J>,
+) -> Status {
+    start(runtime, out, |_| {
+        // Shutdown does not wait for a submitter, as it does for one that spawns a task.
+        let runtime = runtime.share()?;
+        let handle = runtime.open_handle()?;
+        Ok(handle.spawn_blocking(job()?))
+    })
+}
+
+/// Starts a task, which takes ownership of `state`. It is never polled inside this call.
+///
+/// The caller frees `*out`. With NULL `out` the task is detached.
+///
+/// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if `vtable` or its `poll` is NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn(
+    runtime: Counted<Runtime>,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start(&runtime, out, |runtime| {
+        runtime.core.handle().try_spawn(Body::new(vtable, state)?).map_err(|refused| {
+            mem::forget(refused);
+            RT_E_SHUTDOWN.into()
+        })
+    })
+}
+
+/// Starts a task that calls `function(arg)` once. That counts as a poll, so it must not block.
+///
+/// `arg` stays the caller's, and nothing frees a value that is not taken. If the task is cancelled
+/// first, `function` is not called. `out` and the statuses are as for `rt_spawn`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_fn(
+    runtime: Counted<Runtime>,
+    function: PlainFn,
+    arg: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start(&runtime, out, |runtime| {
+        let function = function.ok_or(RT_E_INVALID)?;
+        let task = async move { Ok(Value::new(function(arg), None)) };
+        runtime.core.handle().try_spawn(task).map_err(|_| RT_E_SHUTDOWN.into())
+    })
+}
+
+/// Like `rt_spawn`, but as a job on the blocking pool, where it may block. `poll` is called once,
+/// with a NULL `cx`, and `RT_PENDING` is a failure.
+///
+/// When the pool is full the job queues: this call never waits. Only a queued job can be aborted.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_blocking(
+    runtime: Counted<Runtime>,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start_job(&runtime, out, || Body::new(vtable, state).map(|body| || body.run()))
+}
+
+/// Like `rt_spawn_fn`, but as a job on the blocking pool. See `rt_spawn_blocking`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_blocking_fn(
+    runtime: Counted<Runtime>,
+    function: PlainFn,
+    arg: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start_job(&runtime, out, || {
+        let function = function.ok_or(RT_E_INVALID)?;
+        Ok(move || Ok(Value::new(function(arg), None)))
+    })
+}
+
+/// Cancels a task: its state is dropped in place of its next poll. It does not wait or interrupt a
+/// poll, and a task that finishes first keeps its result. It may race with a join.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_abort(task: Owned<Joint>) {
+    quietly(|| task.get().map(Joint::abort));
+}
+
+/// For a function that gives a status and a value.
+#[inline(always)]
+pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>) -> Status {
+    value.set(|| Opaque::NULL);
+    call(|| {
+        let outcome = body()?;
+        value.set(|| outcome.value.release());
+        outcome.result
+    })
+}
+
+/// Waits for a task to end, from outside the runtime or in a blocking job. The caller then owns
+/// `*value`, which is NULL if there is none. With NULL `value` it is dropped. The handle must still
+/// be freed. Of several joins, one gets the value.
+///
+/// Returns `RT_OK` or `RT_E_FAILED`, with the value; `RT_E_CANCELLED`; `RT_E_TIMEOUT`;
+/// `RT_E_INVALID` once the value was taken; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_join(task: Owned<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
+    deliver(value, || {
+        let (task, timeout) = (task.get()?, Timeout::new(timeout_ns)?);
+        task.try_join().map_or_else(|| timeout.block_on(task.home, task.join()), Ok)
+    })
+}
+
+/// Joins a task from inside a poll. `RT_PENDING` means that the polling task will be woken to try
+/// again. Otherwise it is as `rt_join`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_join_poll(
+    task: Owned<Joint>,
+    mut cx: Lent<TaskContext>,
+    value: Out<Opaque>,
+) -> Status {
+    deliver(value, || match task.get()?.poll_join(&mut cx.get()?.context()) {
+        Poll::Ready(outcome) => Ok(outcome),
+        Poll::Pending => Err(RT_PENDING.into()),
+    })
+}
+
+/// Whether a task has ended, so that a join would not wait.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_task_is_finished(task: Owned<Joint>) -> bool {
+    quietly(|| task.get().map(Joint::is_finished))
+}
+
+/// Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was
+/// not taken is dropped, here or when the task ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_task_free(task: Owned<Joint>) {
+    quietly(|| TaskRef::of(&task).map(ManuallyDrop::into_inner).map(drop));
+}

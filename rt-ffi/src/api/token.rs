@@ -1,0 +1,58 @@
+//! Cancellation tokens
+
+use rt_sync::CancellationToken;
+
+use super::op::{Op, make};
+use super::status::Status;
+use crate::body::Outcome;
+use crate::boundary::{create, quietly};
+use crate::pointer::{Counted, Out};
+
+/// A request to stop, which tasks can look at or wait for. Unlike an abort, it lets them finish.
+pub struct Token(CancellationToken);
+
+/// Makes a token, which the caller frees. With a `parent`, it is cancelled when that is, but not
+/// the other way round; the parent may be freed first. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_new(parent: Counted<Token>, out: Out<*mut Token>) -> Status {
+    create(out, || {
+        let child = parent.get().map(|parent| parent.0.child_token());
+        Ok(Counted::create(Token(child.unwrap_or_default())))
+    })
+}
+
+/// Cancels a token and its descendants, for good.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_cancel(token: Counted<Token>) {
+    quietly(|| token.share().map(|token| token.0.cancel()));
+}
+
+/// Whether a token is cancelled.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_is_cancelled(token: Counted<Token>) -> bool {
+    quietly(|| Ok(token.get()?.0.is_cancelled()))
+}
+
+/// Makes an op that ends, with `RT_OK`, when the token is cancelled.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_cancelled(token: Counted<Token>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let token = token.share()?;
+        Ok((None, async move {
+            token.0.cancelled().await;
+            Ok(Outcome::OK)
+        }))
+    })
+}
+
+/// Returns `token`, with one more reference to be freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_clone(token: Counted<Token>) -> *mut Token {
+    token.duplicate()
+}
+
+/// Frees one reference to a token. That does not cancel it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_token_free(token: Counted<Token>) {
+    quietly(|| token.take().map(drop));
+}

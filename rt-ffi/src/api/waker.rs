@@ -1,0 +1,53 @@
+//! Waking
+
+use std::ptr::{self, NonNull};
+use std::task::{Context, Waker};
+
+use crate::boundary::quietly;
+use crate::pointer::{Lent, Owned};
+
+/// Names the task being polled. It is valid only during that poll, and on that thread.
+pub struct TaskContext(NonNull<Waker>);
+
+impl TaskContext {
+    #[inline]
+    pub(crate) fn lend<R>(cx: &Context<'_>, poll: impl FnOnce(*mut Self) -> R) -> R {
+        poll(&mut Self(cx.waker().into()))
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> Context<'_> {
+        // SAFETY: only `lend` makes one, and it borrows the waker for as long as that lives.
+        Context::from_waker(unsafe { self.0.as_ref() })
+    }
+}
+
+/// Wakes one task, from anywhere.
+pub struct TaskWaker(Waker);
+
+/// Asks for the task to be polled again after the others have had a turn. Then return `RT_PENDING`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_context_yield(mut cx: Lent<TaskContext>) {
+    quietly(|| cx.get().map(|cx| cx.context().waker().wake_by_ref()));
+}
+
+/// Makes a waker for the task, which the caller frees. It stays valid after the task and the runtime
+/// have ended. Returns NULL if `cx` is NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_context_waker(mut cx: Lent<TaskContext>) -> *mut TaskWaker {
+    let waker = quietly(|| Ok(Some(Owned::create(TaskWaker(cx.get()?.context().waker().clone())))));
+    waker.map_or(ptr::null_mut(), NonNull::as_ptr)
+}
+
+/// Has the task polled again, and that poll sees all that this thread did before. It may be called
+/// any number of times, does nothing once the task has ended, and never polls inside the call.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_waker_wake(waker: Owned<TaskWaker>) {
+    quietly(|| waker.get().map(|waker| waker.0.wake_by_ref()));
+}
+
+/// Frees a waker, without waking its task.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_waker_free(waker: Owned<TaskWaker>) {
+    quietly(|| waker.take().map(drop));
+}

@@ -1,0 +1,99 @@
+//! What every call from C passes through: the check for a fork, and the end of any unwinding.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::api::status::*;
+use crate::census;
+use crate::pointer::Out;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Any status but `RT_OK`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Error {
+    pub(crate) status: Status,
+    /// The `errno` of an `RT_E_IO`, or else zero.
+    pub(crate) os_error: i32,
+}
+
+impl From<Status> for Error {
+    #[inline]
+    fn from(status: Status) -> Self {
+        Self { status, os_error: 0 }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        if rt_core::is_rt_shutdown_err(&error) {
+            return RT_E_SHUTDOWN.into();
+        }
+        let os_error = error.raw_os_error().unwrap_or(match error.kind() {
+            io::ErrorKind::InvalidInput => return RT_E_INVALID.into(),
+            io::ErrorKind::WouldBlock => libc::EAGAIN,
+            io::ErrorKind::OutOfMemory => libc::ENOMEM,
+            _ => libc::EIO,
+        });
+        Self { status: RT_E_IO, os_error }
+    }
+}
+
+/// Fails with `status` unless `condition` holds.
+#[inline]
+pub(crate) fn ensure(condition: bool, status: Status) -> Result<()> {
+    if condition { Ok(()) } else { Err(status.into()) }
+}
+
+/// Runs `body`, unless this is a child that inherited a runtime, and catches its panic.
+#[inline(always)]
+pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    ensure(!census::is_forked(), RT_E_FORKED)?;
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(RT_E_INTERNAL.into()))
+}
+
+/// For a function that returns a status.
+#[inline(always)]
+pub(crate) fn call(body: impl FnOnce() -> Result<()>) -> Status {
+    match guard(body) {
+        Ok(()) => RT_OK,
+        Err(Error { status, os_error }) => {
+            if status == RT_E_IO {
+                errno::set_errno(errno::Errno(os_error));
+            }
+            status
+        }
+    }
+}
+
+/// For a function that cannot report a failure, and then gives nothing, zero or false.
+#[inline(always)]
+pub(crate) fn quietly<T: Default>(body: impl FnOnce() -> Result<T>) -> T {
+    guard(body).unwrap_or_default()
+}
+
+/// For a function that stores one result, or `blank` if it fails.
+#[inline(always)]
+pub(crate) fn answer<T>(out: Out<T>, blank: T, body: impl FnOnce() -> Result<T>) -> Status {
+    out.set(|| blank);
+    call(|| out.require().and_then(|()| body()).map(|value| out.set(|| value)))
+}
+
+/// For a function that makes a handle.
+#[inline(always)]
+pub(crate) fn create<T>(out: Out<*mut T>, body: impl FnOnce() -> Result<*mut T>) -> Status {
+    answer(out, std::ptr::null_mut(), body)
+}
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        assert_eq!(call(|| panic!("a bug")), RT_E_INTERNAL);
+        assert!(!quietly::<bool>(|| panic!("a bug")));
+    }
+}

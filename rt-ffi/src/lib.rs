@@ -1,0 +1,13 @@
+#![doc = include_str!("../README.md")]
+
+mod api;
+mod body;
+mod boundary;
+mod census;
+mod joint;
+mod pointer;
+mod sys;
+mod wait;
+
+#[cfg(all(test, rt_loom))]
+mod models;

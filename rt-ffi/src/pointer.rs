@@ -1,0 +1,196 @@
+//! The pointers that C passes, one type for each promise that `rt.h` asks of it.
+//!
+//! Rust code cannot make one: a value exists only as an argument from C, and is NULL or keeps its
+//! type's promise. The header shows each as a plain pointer.
+
+use std::alloc::Layout;
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use rt_task::cache;
+
+use crate::api::status::RT_E_INVALID;
+use crate::boundary::{Result, ensure};
+
+fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
+    pointer.ok_or(RT_E_INVALID.into())
+}
+
+/// A value that the call may use, and that nothing else uses meanwhile.
+#[repr(transparent)]
+pub(crate) struct Lent<T>(Option<NonNull<T>>);
+
+impl<T> Lent<T> {
+    #[inline]
+    pub(crate) fn get(&mut self) -> Result<&mut T> {
+        // SAFETY: the type's promise.
+        Ok(unsafe { required(self.0)?.as_mut() })
+    }
+}
+
+/// A handle from [`Owned::create`]. `rt.h` says which calls may overlap on it, and which end it.
+#[repr(transparent)]
+pub(crate) struct Owned<T>(Option<NonNull<T>>);
+
+impl<T> Owned<T> {
+    #[inline]
+    pub(crate) fn create(value: T) -> NonNull<T> {
+        let block = cache::allocate(Layout::new::<T>()).cast::<T>();
+        // SAFETY: the block is fresh and fits a `T`.
+        unsafe { block.write(value) };
+        block
+    }
+
+    /// # Safety
+    /// `block` came from `create`, and is not used again.
+    #[inline]
+    pub(crate) unsafe fn destroy(block: NonNull<T>) -> T {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let value = block.read();
+            cache::free(block.cast(), Layout::new::<T>());
+            value
+        }
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> Result<NonNull<T>> {
+        required(self.0)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> Result<&T> {
+        // SAFETY: the handle is live.
+        Ok(unsafe { self.raw()?.as_ref() })
+    }
+
+    /// For a call that `rt.h` allows no other to overlap.
+    #[inline]
+    pub(crate) fn get_mut(&mut self) -> Result<&mut T> {
+        // SAFETY: the handle is live, and ours alone.
+        Ok(unsafe { self.raw()?.as_mut() })
+    }
+
+    /// For a call that `rt.h` says ends the handle.
+    #[inline]
+    pub(crate) fn take(self) -> Result<T> {
+        // SAFETY: the caller has given the handle up.
+        Ok(unsafe { Self::destroy(self.raw()?) })
+    }
+}
+
+/// A handle from [`Counted::create`], which stands for one reference.
+#[repr(transparent)]
+pub(crate) struct Counted<T>(Option<NonNull<T>>);
+
+impl<T: Send + Sync> Counted<T> {
+    pub(crate) fn create(value: impl Into<Arc<T>>) -> *mut T {
+        Arc::into_raw(value.into()).cast_mut()
+    }
+
+    /// A call that wakes anyone uses [`share`](Self::share): whoever it wakes may free the handle.
+    #[inline]
+    pub(crate) fn get(&self) -> Result<&T> {
+        // SAFETY: the handle is live.
+        Ok(unsafe { required(self.0)?.as_ref() })
+    }
+
+    #[inline]
+    pub(crate) fn share(&self) -> Result<Arc<T>> {
+        let pointer = required(self.0)?.as_ptr();
+        // SAFETY: the handle is live, and came from `Arc::into_raw`.
+        unsafe {
+            Arc::increment_strong_count(pointer);
+            Ok(Arc::from_raw(pointer))
+        }
+    }
+
+    /// The same handle, with one more reference.
+    pub(crate) fn duplicate(&self) -> *mut T {
+        self.share().map_or(std::ptr::null_mut(), Self::create)
+    }
+
+    /// For a call that `rt.h` says ends the handle.
+    pub(crate) fn take(self) -> Result<Arc<T>> {
+        // SAFETY: the caller has given up the reference that `Arc::into_raw` left.
+        Ok(unsafe { Arc::from_raw(required(self.0)?.as_ptr()) })
+    }
+}
+
+/// Room for a result, which may be uninitialised.
+#[repr(transparent)]
+pub(crate) struct Out<T>(Option<NonNull<MaybeUninit<T>>>);
+
+impl<T> Out<T> {
+    #[inline]
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn require(&self) -> Result<()> {
+        required(self.0).map(drop)
+    }
+
+    /// Stores what `make` gives, if the caller wants it.
+    #[inline]
+    pub(crate) fn set(&self, make: impl FnOnce() -> T) {
+        if let Some(room) = self.0 {
+            // SAFETY: the type's promise.
+            unsafe { room.write(MaybeUninit::new(make())) };
+        }
+    }
+}
+
+/// A string that ends with a NUL, and lasts for the call.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Text(Option<NonNull<c_char>>);
+
+impl Text {
+    /// `None` for NULL, and an error if it is not UTF-8.
+    pub(crate) fn get(&self) -> Result<Option<&str>> {
+        // SAFETY: the type's promise.
+        let text = self.0.map(|text| unsafe { CStr::from_ptr(text.as_ptr()) }.to_str());
+        text.transpose().map_err(|_| RT_E_INVALID.into())
+    }
+}
+
+/// A pointer that we only carry. `rt.h` says that it may reach any thread.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Opaque(pub(crate) *mut c_void);
+
+// SAFETY: nothing here reads through it.
+unsafe impl Send for Opaque {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Opaque {}
+
+impl Opaque {
+    pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+}
+
+/// A structure that begins with its own size, a `usize`, and for which zeroes are valid values.
+#[repr(transparent)]
+pub(crate) struct Growing<T>(Option<NonNull<T>>);
+
+impl<T> Growing<T> {
+    /// A copy, with zeroes for NULL and for the fields that the caller's header lacks.
+    ///
+    /// A size above ours is refused unread, as it may be no size at all.
+    pub(crate) fn read(&self, least: usize) -> Result<T> {
+        let mut copy = MaybeUninit::<T>::zeroed();
+        if let Some(given) = self.0 {
+            // SAFETY: the type's promise.
+            let size = unsafe { given.cast::<usize>().read() };
+            let known = (least..=size_of::<T>()).contains(&size) && size % align_of::<T>() == 0;
+            ensure(known, RT_E_INVALID)?;
+            // SAFETY: both structures have `size` bytes.
+            unsafe { copy.as_mut_ptr().cast::<u8>().copy_from(given.as_ptr().cast(), size) };
+        }
+        // SAFETY: each field is zero, or as the caller set it.
+        Ok(unsafe { copy.assume_init() })
+    }
+}

@@ -1,0 +1,70 @@
+//! Blocking one of the host's threads on a future, and choosing the runtime to drive meanwhile.
+
+#![forbid(unsafe_code)]
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use rt_core::RuntimeId;
+use rt_task::budget;
+use rt_task::park::{Driving, Parker};
+
+use crate::api::status::{RT_E_INVALID, RT_E_TIMEOUT, RT_E_WOULD_DEADLOCK, RT_FOREVER};
+use crate::boundary::{Result, ensure};
+use crate::census;
+
+/// The runtime that something needs in order to finish. Channels and locks have none.
+pub(crate) type Home = Option<RuntimeId>;
+
+/// How long this thread may block. `None` is without end.
+#[derive(Clone, Copy)]
+pub(crate) struct Timeout(pub(crate) Option<Duration>);
+
+impl Timeout {
+    /// Refuses a wait inside a poll even if it would end at once, so that the mistake always shows.
+    #[inline]
+    pub(crate) fn new(nanos: i64) -> Result<Self> {
+        ensure(nanos >= RT_FOREVER, RT_E_INVALID)?;
+        ensure(nanos == 0 || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
+        Ok(Self(u64::try_from(nanos).ok().map(Duration::from_nanos)))
+    }
+
+    pub(crate) fn only_looks(self) -> bool {
+        self.0 == Some(Duration::ZERO)
+    }
+
+    /// Blocks on `future`, which the caller has just found not to be ready.
+    #[inline(never)]
+    pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
+        ensure(!self.only_looks(), RT_E_TIMEOUT)?;
+        let output = match (census::find(|runtime| runtime.is_driven_for(home)), self.0) {
+            (Some(runtime), None) => Some(runtime.core.block_on(future)),
+            (Some(runtime), Some(limit)) => {
+                runtime.core.block_on(async { rt_time::timeout(limit, future).await.ok() })
+            }
+            (None, limit) => {
+                park(pin!(future), limit.and_then(|limit| Instant::now().checked_add(limit)))
+            }
+        };
+        output.ok_or(RT_E_TIMEOUT.into())
+    }
+}
+
+/// Polls once, with no budget and nobody to wake.
+pub(crate) fn look<T>(poll: impl FnOnce(&mut Context<'_>) -> Poll<T>) -> Poll<T> {
+    budget::suspend(|| poll(&mut Context::from_waker(Waker::noop())))
+}
+
+fn park<F: Future>(mut future: Pin<&mut F>, deadline: Option<Instant>) -> Option<F::Output> {
+    let parker = Parker::new();
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(parker.waker()))
+        {
+            return Some(output);
+        }
+        if !parker.park(deadline) {
+            return None;
+        }
+    }
+}
