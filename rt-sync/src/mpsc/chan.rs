@@ -1,7 +1,7 @@
 //! What the two ends of a channel share, and what senders do to it.
 //!
 //! One latch guards the queue, the count of free slots, the line of waiting senders and the
-//! receiver's waker, so a send is one atomic read-modify-write whatever it finds. The atomics beside
+//! receiver's waker, so a send is at most one atomic read-modify-write. The atomics beside
 //! it are written only under the latch: they let others read a fact without taking it.
 
 #![forbid(unsafe_code)]

@@ -9,6 +9,11 @@ use super::error::{SendError, TrySendError};
 use super::permit::{OwnedPermit, Permit, PermitIterator};
 use crate::handles::{Channel, Strong, weak_sender};
 
+/// How often a blocking sender that finds others waiting offers its CPU before it joins them. Threads
+/// that join at once form a convoy, in which each message costs the receiver a wake-up, so that it
+/// never catches up. More would put off a thread's place in line for longer.
+const YIELDS: u32 = 4;
+
 /// A sending end of a bounded [`channel`](super::channel). Clone it for more.
 ///
 /// Senders that find the channel full are served in the order in which they were first polled.
@@ -75,9 +80,21 @@ impl<T> Sender<T> {
     ///
     /// If called from async code that the runtime is running.
     #[track_caller]
-    pub fn blocking_send(&self, value: T) -> Result<(), SendError<T>> {
+    pub fn blocking_send(&self, mut value: T) -> Result<(), SendError<T>> {
         park::assert_may_block();
-        self.try_send(value).or_else(|refused| park::block_on(self.send(refused.into_inner())))
+        for _ in 0..YIELDS {
+            value = match self.try_send(value) {
+                Ok(()) => return Ok(()),
+                Err(TrySendError::Closed(value)) => return Err(SendError(value)),
+                Err(TrySendError::Full(value)) => value,
+            };
+            // A yield may cost a whole time slice, so someone else must be in line to take the room.
+            if self.chan.lock().is_empty() {
+                break;
+            }
+            std::thread::yield_now();
+        }
+        park::block_on(self.send(value))
     }
 
     /// Waits for room for one message, and holds it. Fails if the channel is closed.

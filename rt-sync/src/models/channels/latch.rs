@@ -21,7 +21,7 @@ fn holders_take_turns_and_see_each_other() {
     });
 }
 
-/// Each entry counts one, so the owner's race with the other's, to be turned out and to return.
+/// Each entry adds one to a count, in plain memory.
 fn race_with_the_owner(owners_entries: u32, others_entries: u32) {
     model(move || {
         let latch = Arc::new(Gated::<_, Biased>::new(0));

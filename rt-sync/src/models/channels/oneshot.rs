@@ -46,6 +46,22 @@ fn each_waker_is_released_once_however_the_ends_race() {
     });
 }
 
+/// Loom tries a load against a later write only if the loader is not the first to run.
+#[test]
+fn a_sender_that_runs_first_meets_a_receiver_that_comes_and_goes() {
+    model(|| {
+        let ((tx, mut rx), value) = (channel(), Arc::new(()));
+        let receiver = thread::spawn(move || {
+            if poll_once(&mut rx).is_pending() {
+                rx.close();
+            }
+        });
+        drop(tx.send(value.clone()));
+        receiver.join().unwrap();
+        assert_eq!(Arc::strong_count(&value), 1);
+    });
+}
+
 #[test]
 fn exactly_one_side_gets_a_value_that_races_with_close() {
     model(|| {
