@@ -98,15 +98,20 @@ impl<T> Chan<T> {
         wait_closed(&self.on_close, || self.is_closed()).await;
     }
 
-    pub(super) fn close(&self) {
-        if self.is_closed() {
-            return;
+    /// Closes the channel, and runs `also` under the same hold of the latch.
+    pub(super) fn close(&self, also: impl FnOnce(&mut Locked<'_, T>)) {
+        /// Notifies after the unlock, even if one of the unlock's wakes panics.
+        struct NotifyLast<'a>(&'a Notify);
+        impl Drop for NotifyLast<'_> {
+            fn drop(&mut self) {
+                self.0.notify_waiters();
+            }
         }
+        let _notify = NotifyLast(&self.on_close);
         let mut locked = self.lock();
         self.closed.store(true, Ordering::Release);
         locked.serve_all();
-        drop(locked);
-        self.on_close.notify_waiters();
+        also(&mut locked);
     }
 
     /// Whether no more messages can be queued.

@@ -41,7 +41,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     pub(super) fn close(&mut self) {
         // The next poll may have a new answer without having been woken.
         self.parked_as = WakerId::of(None);
-        self.chan.close();
+        self.chan.close(|_| ());
     }
 
     /// Waits for a message or the end. The caller must then [`pop`](Self::pop) it.
@@ -183,16 +183,16 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
 impl<T, const BOUNDED: bool> Drop for Inbox<T, BOUNDED> {
     fn drop(&mut self) {
-        self.chan.close();
-        let mut locked = self.chan.lock();
-        locked.receiver_dropped = true;
-        let rest = (std::mem::take(&mut self.messages), locked.queue.take_all());
-        let waker = locked.receiver.take();
-        if BOUNDED {
-            locked.room.lend(self.chan.queued.load(Ordering::Relaxed));
-            Self::settle(&self.chan, &mut locked, 0);
-        }
-        drop(locked);
-        drop((waker, rest));
+        // Dropped after the latch is released.
+        let mut _remains = None;
+        self.chan.close(|locked| {
+            locked.receiver_dropped = true;
+            let messages = (std::mem::take(&mut self.messages), locked.queue.take_all());
+            _remains = Some((locked.receiver.take(), messages));
+            if BOUNDED {
+                locked.room.lend(self.chan.queued.load(Ordering::Relaxed));
+                Self::settle(&self.chan, locked, 0);
+            }
+        });
     }
 }

@@ -1,7 +1,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Wake};
 
 use rt_sync::mpsc::error::{SendError, TryRecvError, TrySendError};
 use rt_sync::mpsc::{channel, unbounded_channel};
@@ -183,6 +183,24 @@ fn a_message_that_panics_in_drop_takes_no_other_with_it() {
     }
     assert!(catch_unwind(AssertUnwindSafe(|| drop(rx))).is_err());
     assert!(tx.is_closed() && census.alive() == 0);
+}
+
+#[test]
+fn a_waker_that_panics_does_not_cut_the_receivers_drop_short() {
+    struct Faulty;
+    impl Wake for Faulty {
+        fn wake(self: Arc<Self>) {
+            panic!("a faulty waker");
+        }
+    }
+    let (census, (tx, rx)) = (Census::default(), channel(1));
+    tx.try_send(census.message()).unwrap();
+    let mut faulty = pin!(tx.reserve());
+    assert!(faulty.as_mut().poll(&mut Context::from_waker(&Arc::new(Faulty).into())).is_pending());
+    let (next, closed) = (Probe::waiting(tx.reserve()), Probe::waiting(tx.closed()));
+    assert!(catch_unwind(|| drop(rx)).is_err());
+    closed.finish();
+    assert!(next.finish().is_err() && census.alive() == 0);
 }
 
 #[test]
