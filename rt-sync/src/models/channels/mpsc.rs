@@ -23,7 +23,7 @@ fn a_waiting_receiver_gets_each_message_and_then_the_end() {
         for (tx, message) in [(tx.clone(), 1), (tx, 2)] {
             thread::spawn(move || tx.send(message).unwrap());
         }
-        assert_eq!(std::iter::from_fn(|| rx.blocking_recv()).sum::<u8>(), 3);
+        assert_eq!(std::iter::from_fn(|| block_on(rx.recv())).sum::<u8>(), 3);
     });
 }
 
@@ -45,8 +45,8 @@ fn a_receiver_polled_again_with_its_waker_is_still_woken() {
 fn both_ends_waiting_in_turn_never_stall() {
     model(|| {
         let (tx, mut rx) = channel(2);
-        thread::spawn(move || (0..4).for_each(|n| tx.blocking_send(n).unwrap()));
-        assert!(std::iter::from_fn(|| rx.blocking_recv()).eq(0..4));
+        thread::spawn(move || (0..4).for_each(|n| block_on(tx.send(n)).unwrap()));
+        assert!(std::iter::from_fn(|| block_on(rx.recv())).eq(0..4));
     });
 }
 
