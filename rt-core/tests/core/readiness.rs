@@ -1,9 +1,13 @@
 use std::future::poll_fn;
 use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
 
-use rt_core::driver::Direction;
-use rt_core::spawn;
+use rt_core::driver::{Direction, Interest};
+use rt_core::{spawn, worker_index};
 
 use crate::probes::*;
 
@@ -50,4 +54,129 @@ fn a_hang_up_wakes_a_reader_on_this_or_another_runtime() {
             None
         );
     }
+}
+
+/// A waker that runs a closure when it is woken, and drops it with its last copy.
+struct Callback<F>(F);
+
+impl<F: Fn()> Wake for Callback<F> {
+    fn wake(self: Arc<Self>) {
+        self.0();
+    }
+}
+
+fn callback(run: impl Fn() + Send + Sync + 'static) -> Waker {
+    Arc::new(Callback(run)).into()
+}
+
+fn assert_waits(future: Pin<&mut impl Future>, waker: &Waker) {
+    assert!(future.poll(&mut Context::from_waker(waker)).is_pending());
+}
+
+#[test]
+fn of_many_waiters_the_cancelled_give_up_their_wakers_and_the_rest_are_woken() {
+    const WAITERS: usize = 100_000;
+    let (runtime, woken, dropped) = (current_thread(), Counter::default(), Counter::default());
+    let (socket, mut peer) = socket_pair(runtime.handle());
+    let wait = |_| {
+        let (mut future, woken) = (Box::pin(socket.ready(Interest::READABLE)), woken.clone());
+        let held = dropped.on_drop();
+        let waker = callback(move || {
+            let _held = &held;
+            woken.bump();
+        });
+        assert_waits(future.as_mut(), &waker);
+        future
+    };
+    let mut waiters: Vec<_> = (0..WAITERS).map(wait).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut waiters);
+    for cancelled in 1..=WAITERS - 100 {
+        waiters.pop();
+        assert_eq!(dropped.get(), cancelled);
+    }
+    peer.write_all(&[1]).unwrap();
+    runtime.block_on(socket.ready(Interest::READABLE)).unwrap();
+    assert_eq!((woken.get(), dropped.get()), (100, WAITERS));
+}
+
+#[test]
+fn a_waker_may_use_its_socket_when_it_is_woken_replaced_or_cancelled() {
+    let (runtime, uses) = (current_thread(), Counter::default());
+    let (socket, mut peer) = socket_pair(runtime.handle());
+    let socket = Arc::new(socket);
+    let meddler = || {
+        let (socket, uses, handle) = (Arc::clone(&socket), uses.clone(), runtime.handle().clone());
+        let meddle = move || {
+            assert_waits(std::pin::pin!(socket.ready(Interest::ERROR)), Waker::noop());
+            drop(socket_pair(&handle));
+            uses.bump();
+        };
+        let on_drop = OnDrop(Some(meddle.clone()));
+        callback(move || {
+            let _held = &on_drop;
+            meddle();
+        })
+    };
+    let mut cancelled = Box::pin(socket.ready(Interest::READABLE));
+    assert_waits(cancelled.as_mut(), &meddler());
+    drop(cancelled);
+    let mut replaced = Box::pin(socket.ready(Interest::READABLE));
+    assert_waits(replaced.as_mut(), &meddler());
+    assert_waits(replaced.as_mut(), &meddler());
+    assert_eq!(uses.get(), 2);
+    peer.write_all(&[1]).unwrap();
+    runtime.block_on(yield_until(|| uses.get() == 4));
+}
+
+#[test]
+fn a_short_read_saves_the_call_that_would_block() {
+    let runtime = current_thread();
+    let (socket, mut peer) = socket_pair(runtime.handle());
+    let mut calls = 0;
+    for _ in 0..10 {
+        peer.write_all(&[1]).unwrap();
+        runtime.block_on(socket.ready(Interest::READABLE)).unwrap();
+        let mut read = |mut io: &std::os::unix::net::UnixStream| {
+            calls += 1;
+            Ok(io.read(&mut [0; 2])? < 2)
+        };
+        let mut cx = Context::from_waker(Waker::noop());
+        assert!(socket.poll_read(&mut cx, &mut read).is_ready());
+        assert!(socket.poll_read(&mut cx, &mut read).is_pending());
+    }
+    assert_eq!(calls, 10);
+}
+
+/// The pollers that watch `socket`, as the kernel lists them.
+fn watchers(socket: &impl AsRawFd) -> Vec<std::path::PathBuf> {
+    let inode = std::fs::metadata(format!("/proc/self/fd/{}", socket.as_raw_fd())).unwrap().ino();
+    let watches = |info: &std::path::PathBuf| {
+        std::fs::read_to_string(info).is_ok_and(|text| text.contains(&format!(" ino:{inode:x} ")))
+    };
+    let infos = std::fs::read_dir("/proc/self/fdinfo").unwrap();
+    infos.map(|info| info.unwrap().path()).filter(watches).collect()
+}
+
+#[test]
+fn a_socket_follows_its_task_to_another_worker() {
+    let runtime = workers(2);
+    // Made outside the workers, so it starts with the first.
+    let (socket, mut peer) = socket_pair(runtime.handle());
+    let (socket, waits) = (Arc::new(socket), Counter::default());
+    let first = watchers(socket.get_ref());
+    let both_run = Arc::new(std::sync::Barrier::new(2));
+    let on_each_worker = [(); 2].map(|()| {
+        let (socket, waits, both_run) = (socket.clone(), waits.clone(), both_run.clone());
+        runtime.spawn(async move {
+            both_run.wait();
+            if worker_index() == Some(1) {
+                assert_eq!(read_byte(&socket, &waits).await.unwrap(), Some(1));
+            }
+        })
+    });
+    wait_until(|| waits.get() > 0);
+    let second = watchers(socket.get_ref());
+    assert!(!second.is_empty() && second.iter().all(|poller| !first.contains(poller)));
+    peer.write_all(&[1]).unwrap();
+    runtime.block_on(futures::future::try_join_all(on_each_worker)).unwrap();
 }

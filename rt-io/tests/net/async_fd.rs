@@ -21,9 +21,10 @@ fn pair() -> (AsyncFd<UnixStream>, UnixStream) {
     (register(ours, Interest::READABLE | Interest::WRITABLE), theirs)
 }
 
+/// On one thread, where no event can arrive late.
 #[test]
 fn readiness_lasts_until_an_operation_blocks() {
-    everywhere(async || {
+    let test = async {
         let (mut fd, mut peer) = pair();
         assert_fails(fd.try_io::<()>(Interest::READABLE, |_| panic!("not ready")), WouldBlock);
         let probe = Probe::pending(pin!(poll_fn(|cx| fd.poll_read_ready(cx))));
@@ -38,8 +39,9 @@ fn readiness_lasts_until_an_operation_blocks() {
         Probe::pending(pin!(fd.readable()));
         peer.write_all(b"bc")?;
         assert_eq!(fd.async_io_mut(Interest::READABLE, |io| io.read(&mut [0; 8])).await?, 2);
-        Ok(())
-    });
+        std::io::Result::Ok(())
+    };
+    current_thread().block_on(test).unwrap();
 }
 
 #[test]

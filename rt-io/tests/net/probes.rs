@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll, Wake, Waker};
 
 use rt_core::{Builder, Runtime};
-use rt_io::net::{TcpListener, TcpStream};
+use rt_io::net::{TcpListener, TcpStream, UnixStream};
 
 pub const ANY_PORT: &str = "127.0.0.1:0";
 
@@ -81,4 +81,14 @@ pub fn refuse(socket: &impl std::os::fd::AsFd) -> io::Result<std::net::UdpSocket
     deaf.connect(deaf.local_addr()?)?;
     socket2::SockRef::from(socket).connect(&deaf.local_addr()?.into())?;
     Ok(deaf)
+}
+
+pub async fn unix_pair() -> io::Result<(UnixStream, UnixStream)> {
+    UnixStream::pair()
+}
+
+/// Calls `try_write` until there is no room, and returns how many bytes went.
+pub fn fill(mut try_write: impl FnMut(&[u8]) -> io::Result<usize>) -> usize {
+    let attempts = std::iter::repeat_with(|| try_write(&[0; 1 << 16]));
+    attempts.map_while(Result::ok).sum()
 }
