@@ -1,7 +1,11 @@
 //! Reading and writing without blocking a thread.
 
+#[cfg(feature = "io-util")]
+pub(crate) mod delegate;
 mod memory;
 mod read_buf;
+#[cfg(feature = "io-std")]
+mod stdio;
 mod traits;
 #[cfg(feature = "net")]
 pub mod unix;
@@ -15,6 +19,8 @@ pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 pub use rt_core::driver::{Interest, Ready};
 
 pub use self::read_buf::ReadBuf;
+#[cfg(feature = "io-std")]
+pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use self::traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[cfg(feature = "io-util")]
 pub use self::util::*;

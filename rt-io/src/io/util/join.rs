@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::delegate::delegate;
 use super::{AsyncBufRead, AsyncRead, AsyncWrite, ReadBuf};
+use crate::io::delegate::delegate;
 
 /// Makes one stream of a reader and a writer.
 pub fn join<R: AsyncRead, W: AsyncWrite>(reader: R, writer: W) -> Join<R, W> {

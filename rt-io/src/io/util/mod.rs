@@ -3,7 +3,6 @@
 mod buffered;
 mod chain;
 mod copy;
-mod delegate;
 mod duplex;
 mod ext;
 mod join;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 
 use super::{DEFAULT_CAPACITY, reader::BufReader};
-use crate::io::util::delegate::delegate;
+use crate::io::delegate::delegate;
 use crate::io::util::retry::poll_write_some;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 

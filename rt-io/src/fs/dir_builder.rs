@@ -1,0 +1,42 @@
+//! [`DirBuilder`].
+
+#![forbid(unsafe_code)]
+
+use std::io::Result;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use crate::offload::call;
+
+/// Makes directories, with options.
+#[derive(Debug, Default)]
+pub struct DirBuilder {
+    recursive: bool,
+    mode: Option<u32>,
+}
+
+impl DirBuilder {
+    /// Not recursive, and with mode `0o777`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether to make missing parents too, and accept a directory that exists.
+    pub fn recursive(&mut self, recursive: bool) -> &mut Self {
+        self.recursive = recursive;
+        self
+    }
+
+    /// The permissions of each new directory, before the umask.
+    pub fn mode(&mut self, mode: u32) -> &mut Self {
+        self.mode = Some(mode);
+        self
+    }
+
+    /// Makes the directory. Not cancel-safe: a dropped call may still take effect.
+    pub async fn create(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, mut builder) = (path.as_ref().to_owned(), std::fs::DirBuilder::new());
+        builder.recursive(self.recursive).mode(self.mode.unwrap_or(0o777));
+        call(move || builder.create(path)).await
+    }
+}

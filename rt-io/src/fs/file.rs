@@ -1,0 +1,279 @@
+//! [`File`].
+
+use std::fmt;
+use std::fs::{File as StdFile, Metadata, Permissions};
+use std::future::poll_fn;
+use std::io::{IoSlice, Read, Result, Seek, SeekFrom, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::path::Path;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::SystemTime;
+
+use rt_sync::{Mutex, oneshot};
+
+use super::{FileTimes, OpenOptions};
+use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+use crate::offload::{self, DEFAULT_MAX_CHUNK, Device, Offloaded};
+
+/// An open file. Its operations reach the OS one at a time, in order.
+///
+/// A write is accepted into the file's buffer and goes on in the background. It reaches the OS even
+/// if the file is dropped or the runtime shuts down. If it fails, the next operation gives the
+/// error, so end with `flush`, which waits for the OS, or [`sync_all`](Self::sync_all), which waits
+/// for the disk.
+///
+/// Reads and writes are cancel-safe. What a dropped read had fetched goes to the next read, and
+/// does not count towards the position.
+pub struct File {
+    std: Arc<StdFile>,
+    /// Locked only by the methods that take `&self`.
+    jobs: Mutex<Offloaded>,
+    max_buf_size: usize,
+    /// Where the last seek ended.
+    position: u64,
+}
+
+impl Device for Arc<StdFile> {
+    fn read(&self, buf: &mut [u8]) -> Result<usize> {
+        Read::read(&mut &**self, buf)
+    }
+
+    fn write_all(&self, bytes: &[u8]) -> Result<()> {
+        Write::write_all(&mut &**self, bytes)
+    }
+
+    fn unread(&self, count: usize) -> bool {
+        (&**self).seek_relative(-(count as i64)).is_ok()
+    }
+}
+
+impl File {
+    /// Opens a file to read. Cancel-safe.
+    pub async fn open(path: impl AsRef<Path>) -> Result<File> {
+        Self::options().read(true).open(path).await
+    }
+
+    /// Opens a file to write, creating or emptying it. Not cancel-safe: a dropped call may still do so.
+    pub async fn create(path: impl AsRef<Path>) -> Result<File> {
+        Self::options().write(true).create(true).truncate(true).open(path).await
+    }
+
+    /// Creates a file to read and write, and fails if anything is there. Not cancel-safe: a dropped
+    /// call may still create it.
+    pub async fn create_new<P: AsRef<Path>>(path: P) -> Result<File> {
+        Self::options().read(true).write(true).create_new(true).open(path).await
+    }
+
+    /// [`OpenOptions::new`].
+    #[must_use]
+    pub fn options() -> OpenOptions {
+        OpenOptions::new()
+    }
+
+    /// Takes over an open file. It needs no runtime until it is used.
+    pub fn from_std(std: StdFile) -> File {
+        let jobs = Mutex::new(Offloaded::default());
+        Self { std: Arc::new(std), jobs, max_buf_size: DEFAULT_MAX_CHUNK, position: 0 }
+    }
+
+    /// Waits until all that was written, and the metadata, is on the disk.
+    ///
+    /// Not cancel-safe: the OS reports a failure only once, and a dropped call may have had it.
+    pub async fn sync_all(&self) -> Result<()> {
+        self.in_turn(StdFile::sync_all).await
+    }
+
+    /// [`sync_all`](Self::sync_all), without metadata that reading does not need. Not cancel-safe.
+    pub async fn sync_data(&self) -> Result<()> {
+        self.in_turn(StdFile::sync_data).await
+    }
+
+    /// Cuts the file to `size`, or pads it with zeros. The position stays where it is.
+    ///
+    /// Not cancel-safe: a dropped call may still take effect, though before any later operation.
+    pub async fn set_len(&self, size: u64) -> Result<()> {
+        self.in_turn(move |std| std.set_len(size)).await
+    }
+
+    /// Changes the permissions. Not cancel-safe, as [`set_len`](Self::set_len).
+    pub async fn set_permissions(&self, perm: Permissions) -> Result<()> {
+        self.in_turn(|std| std.set_permissions(perm)).await
+    }
+
+    /// Changes the timestamps. Not cancel-safe, as [`set_len`](Self::set_len).
+    pub async fn set_times(&self, times: FileTimes) -> Result<()> {
+        self.in_turn(move |std| std.set_times(times.0)).await
+    }
+
+    /// Changes when the file was last written. Not cancel-safe, as [`set_len`](Self::set_len).
+    pub async fn set_modified(&self, time: SystemTime) -> Result<()> {
+        self.set_times(FileTimes::new().set_modified(time)).await
+    }
+
+    /// What is known of the file, with every accepted write counted. Cancel-safe.
+    pub async fn metadata(&self) -> Result<Metadata> {
+        // It takes no turn, since a dropped read of a pipe or a device may never end.
+        let mut jobs = self.jobs.lock().await;
+        poll_fn(|cx| jobs.poll_flush(cx)).await?;
+        drop(jobs);
+        let std = self.std.clone();
+        offload::call(move || std.metadata()).await
+    }
+
+    /// A second handle to the open file. The two share one position. Cancel-safe.
+    pub async fn try_clone(&self) -> Result<File> {
+        let std = self.in_turn(StdFile::try_clone).await?;
+        Ok(Self { max_buf_size: self.max_buf_size, ..Self::from_std(std) })
+    }
+
+    /// Waits for what is in flight, and gives the file back. Flush first to learn whether the last
+    /// write failed.
+    ///
+    /// Not cancel-safe: dropping it closes the file.
+    pub async fn into_std(mut self) -> StdFile {
+        loop {
+            let _unreportable = poll_fn(|cx| self.jobs.get_mut().poll_idle(cx)).await;
+            match self.try_into_std() {
+                Ok(std) => return std,
+                // A dropped call of `metadata` has yet to end.
+                Err(file) => self = file,
+            }
+            rt_core::yield_now().await;
+        }
+    }
+
+    /// Gives the file back, unless an operation is in flight or a write's error is still to be
+    /// reported.
+    #[expect(clippy::result_large_err, reason = "the error is the file")]
+    pub fn try_into_std(mut self) -> std::result::Result<StdFile, Self> {
+        if !self.jobs.get_mut().is_idle() {
+            return Err(self);
+        }
+        self.jobs.get_mut().rewind(&self.std);
+        Arc::try_unwrap(self.std).map_err(|std| Self { std, ..self })
+    }
+
+    /// Sets the most bytes that one read or write moves. The default is 2 MiB.
+    ///
+    /// # Panics
+    /// If `max_buf_size` is zero.
+    #[track_caller]
+    pub fn set_max_buf_size(&mut self, max_buf_size: usize) {
+        assert!(max_buf_size > 0, "`max_buf_size` must be greater than 0");
+        self.max_buf_size = max_buf_size;
+    }
+
+    /// The most bytes that one read or write moves.
+    pub fn max_buf_size(&self) -> usize {
+        self.max_buf_size
+    }
+
+    /// Makes a call after the operations before it, and before any later one.
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&StdFile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut jobs = self.jobs.lock().await;
+        poll_fn(|cx| jobs.poll_idle(cx)).await?;
+        let (sender, mut result) = oneshot::channel();
+        jobs.start_call(&self.std, move |std| {
+            let _ = sender.send(call(&std));
+            Ok(0)
+        })?;
+        poll_fn(|cx| jobs.poll_idle(cx)).await?;
+        jobs.answer().transpose()?;
+        result.try_recv().expect("the call has run")
+    }
+}
+
+impl AsyncRead for File {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<Result<()>> {
+        let this = self.get_mut();
+        this.jobs.get_mut().poll_read(cx, &this.std, buf, this.max_buf_size)
+    }
+}
+
+impl AsyncWrite for File {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<Result<usize>> {
+        let this = self.get_mut();
+        this.jobs.get_mut().poll_write(cx, &this.std, bufs, this.max_buf_size)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        self.jobs.get_mut().poll_flush(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        self.poll_flush(cx)
+    }
+}
+
+impl AsyncSeek for File {
+    fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> Result<()> {
+        let this = self.get_mut();
+        this.jobs.get_mut().start_call(&this.std, move |mut std| std.seek(position))
+    }
+
+    fn poll_complete(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<u64>> {
+        ready!(self.jobs.get_mut().poll_idle(cx))?;
+        if let Some(answer) = self.jobs.get_mut().answer() {
+            self.position = answer?;
+        }
+        Poll::Ready(Ok(self.position))
+    }
+}
+
+impl From<StdFile> for File {
+    fn from(std: StdFile) -> Self {
+        Self::from_std(std)
+    }
+}
+
+impl From<OwnedFd> for File {
+    fn from(fd: OwnedFd) -> Self {
+        Self::from_std(fd.into())
+    }
+}
+
+impl FromRawFd for File {
+    unsafe fn from_raw_fd(fd: RawFd) -> Self {
+        // SAFETY: the caller gives us an open descriptor to own.
+        unsafe { StdFile::from_raw_fd(fd) }.into()
+    }
+}
+
+impl AsFd for File {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.std.as_fd()
+    }
+}
+
+impl AsRawFd for File {
+    fn as_raw_fd(&self) -> RawFd {
+        self.std.as_raw_fd()
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.std.fmt(f)
+    }
+}

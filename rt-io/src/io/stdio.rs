@@ -1,0 +1,130 @@
+//! The standard streams.
+//!
+//! Other processes share their descriptors, so they cannot be made non-blocking. They go through
+//! the standard library's handles, and so keep in step with `print!` and `std::io::stdin`.
+
+#![forbid(unsafe_code)]
+
+use std::fmt;
+use std::io::{self, IoSlice, Read, Result, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::pin::Pin;
+use std::sync::LazyLock;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use rt_blocking::Pool;
+
+use super::{AsyncRead, AsyncWrite, ReadBuf};
+use crate::offload::{DEFAULT_MAX_CHUNK, Device, Offloaded};
+
+macro_rules! standard_stream {
+    ($(#[$doc:meta])* $open:ident -> $stream:ident) => {
+        $(#[$doc])*
+        pub fn $open() -> $stream {
+            static STD: LazyLock<io::$stream> = LazyLock::new(io::$open);
+            $stream { std: &STD, jobs: Offloaded::default() }
+        }
+
+        #[doc = concat!("A handle to a standard stream, from [`", stringify!($open), "`].")]
+        pub struct $stream {
+            std: &'static io::$stream,
+            jobs: Offloaded,
+        }
+
+        impl AsFd for $stream {
+            fn as_fd(&self) -> BorrowedFd<'_> {
+                self.std.as_fd()
+            }
+        }
+
+        impl AsRawFd for $stream {
+            fn as_raw_fd(&self) -> RawFd {
+                self.std.as_raw_fd()
+            }
+        }
+
+        impl fmt::Debug for $stream {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.std.fmt(f)
+            }
+        }
+    };
+}
+
+standard_stream! {
+    /// The process's standard input.
+    ///
+    /// A read that has begun cannot be stopped. If its future is dropped, the bytes go to the next
+    /// read on the same handle, so keep one handle. It waits on a thread that belongs to no
+    /// runtime, and so holds up neither a shutdown nor the process's exit.
+    stdin -> Stdin
+}
+
+standard_stream! {
+    /// The process's standard output.
+    ///
+    /// It is written as a file is: a write is accepted at once and then reaches the OS whole, even
+    /// after a drop or a shutdown, and `flush` waits for that. The writes of one handle keep their
+    /// order. Those of two may pass each other unless you flush between them.
+    stdout -> Stdout
+}
+
+standard_stream! {
+    /// The process's standard error. It is written as [`stdout`] is.
+    stderr -> Stderr
+}
+
+impl Device for &'static io::Stdin {
+    fn read(&self, buf: &mut [u8]) -> Result<usize> {
+        self.lock().read(buf)
+    }
+
+    fn with_reading_pool<R>(submit: impl FnOnce(&Pool) -> R) -> R {
+        // One thread, since reads take turns anyway. It does not linger, as nobody ever joins it.
+        static POOL: LazyLock<Pool> = LazyLock::new(|| {
+            let pool = Pool::builder().max_threads(1).keep_alive(Duration::from_millis(100));
+            pool.thread_name_fn(|| "rt-stdin".into()).build()
+        });
+        submit(&POOL)
+    }
+}
+
+impl AsyncRead for Stdin {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<Result<()>> {
+        let this = self.get_mut();
+        this.jobs.poll_read(cx, &this.std, buf, DEFAULT_MAX_CHUNK)
+    }
+}
+
+macro_rules! outputs {
+    ($($stream:ident),*) => {$(
+        impl Device for &'static io::$stream {
+            fn write_all(&self, bytes: &[u8]) -> Result<()> {
+                let mut stream = self.lock();
+                stream.write_all(bytes).and_then(|()| stream.flush())
+            }
+        }
+
+        impl AsyncWrite for $stream {
+            fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
+                let this = self.get_mut();
+                this.jobs.poll_write(cx, &this.std, &[IoSlice::new(buf)], DEFAULT_MAX_CHUNK)
+            }
+
+            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
+                self.jobs.poll_flush(cx)
+            }
+
+            fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
+                self.poll_flush(cx)
+            }
+        }
+    )*};
+}
+
+outputs!(Stdout, Stderr);

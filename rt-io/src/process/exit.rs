@@ -1,0 +1,62 @@
+//! Waiting for a child to end.
+
+#![forbid(unsafe_code)]
+
+use std::future::poll_fn;
+use std::io::{ErrorKind, Result};
+use std::os::fd::OwnedFd;
+use std::process::{Child, ExitStatus};
+
+use rt_core::Handle;
+use rt_core::driver::{self, Interest, Readiness};
+
+use super::sys;
+use crate::signal::unix::{Signal, SignalKind, signal};
+
+/// What tells of a child's end.
+#[derive(Debug)]
+pub(super) enum Watch {
+    /// It needs no signal handler, and wakes only this child's task.
+    Pidfd(Readiness<OwnedFd>),
+    /// Where there is no pidfd to be had.
+    Sigchld(Signal),
+}
+
+impl Watch {
+    /// `child` must not have been reaped, or its id may be another's.
+    fn open(child: &Child) -> Result<Self> {
+        let watch = |fd| Readiness::with_interest(&Handle::current(), fd, Interest::READABLE);
+        match sys::pidfd(child.id()).and_then(watch) {
+            Ok(pidfd) => Ok(Self::Pidfd(pidfd)),
+            Err(_) => signal(SignalKind::child()).map(Self::Sigchld),
+        }
+    }
+
+    /// False for a pidfd of another runtime than the current one, which may have stopped.
+    fn serves_here(&self) -> bool {
+        let Self::Pidfd(pidfd) = self else { return true };
+        driver::with_current(|runtime, _| runtime.id() == pidfd.runtime().id()).unwrap_or(true)
+    }
+}
+
+/// Reaps `child` when it ends. `watch` is kept from one call to the next, so that a call in a
+/// `select!` loop is cheap. Cancel-safe.
+pub(super) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
+    watch.take_if(|watch| !watch.serves_here());
+    loop {
+        if watch.is_none() {
+            rt_task::coop::consume_budget().await;
+        }
+        if let Some(Watch::Pidfd(pidfd)) = watch {
+            let mut reap = |_: &_| child.try_wait()?.ok_or(ErrorKind::WouldBlock.into());
+            return poll_fn(|cx| pidfd.poll_io(cx, Interest::READABLE, &mut reap)).await;
+        }
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        match watch {
+            Some(Watch::Sigchld(sigchld)) => drop(sigchld.recv().await),
+            _ => *watch = Some(Watch::open(child)?),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Reaping the children that nobody waits for.
+//!
+//! A child may outlive the runtime that spawned it, so the process has one more, with a single
+//! worker, that waits for them all. Its tasks own it: it exists only while there are such children.
+
+#![forbid(unsafe_code)]
+
+use std::process::Child;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use rt_core::{Builder, Runtime};
+
+use super::exit;
+
+struct Orphans {
+    reaper: Weak<Runtime>,
+    /// Those for which the OS refused a thread or a descriptor. The next orphan tries them again.
+    unwatched: Vec<Child>,
+}
+
+fn orphans() -> MutexGuard<'static, Orphans> {
+    static ORPHANS: Mutex<Orphans> =
+        Mutex::new(Orphans { reaper: Weak::new(), unwatched: Vec::new() });
+    ORPHANS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reaps `child` now, or else when it ends.
+pub(super) fn adopt(child: Child) {
+    let mut orphans = orphans();
+    orphans.unwatched.push(child);
+    orphans.unwatched.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
+    if orphans.unwatched.is_empty() {
+        return;
+    }
+    let build = || Builder::new_multi_thread().worker_threads(1).thread_name("rt-reaper").build();
+    let Some(reaper) = orphans.reaper.upgrade().or_else(|| build().ok().map(Arc::new)) else {
+        return;
+    };
+    orphans.reaper = Arc::downgrade(&reaper);
+    // Only tasks hold it, so the last one drops it on its own thread, and the caller never waits.
+    let (handle, count) = (reaper.handle().clone(), orphans.unwatched.len());
+    for (child, reaper) in orphans.unwatched.drain(..).zip(std::iter::repeat_n(reaper, count)) {
+        handle.spawn(reap(child, reaper));
+    }
+}
+
+async fn reap(mut child: Child, _reaper: Arc<Runtime>) {
+    if exit::wait(&mut child, &mut None).await.is_err() {
+        orphans().unwatched.push(child);
+    }
+}
