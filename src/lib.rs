@@ -24,11 +24,15 @@
 //! | `macros` | `select!`, `join!`, `try_join!`, and with `rt`, `#[main]` and `#[test]` |
 //! | `sync` | `sync`, which also has `CancellationToken`, and `task::TaskTracker` |
 //! | `time` | `time`, with the paused clock |
+//! | none | `io`, with the four traits and `ReadBuf` |
+//! | `io-util` | the extension traits, buffers, `copy`, `split` and `duplex` in `io` |
+//! | `io-std` | `io::{stdin, stdout, stderr}` |
+//! | `net` | `net`, and `io::unix::AsyncFd` |
+//! | `fs`, `process`, `signal` | the modules of those names |
 //! | `test-util` | `rt`, `sync` and `time` |
 //! | `full` | everything |
 //!
-//! `fs`, `io-std`, `io-util`, `net`, `parking_lot`, `process`, `signal` and the default `trace` are
-//! accepted, and select nothing.
+//! `parking_lot` and the default `trace` are accepted, and select nothing.
 
 #![forbid(unsafe_code)]
 
@@ -38,6 +42,20 @@ mod manual;
 
 #[cfg(feature = "rt")]
 pub use rt_core::spawn;
+#[cfg(feature = "fs")]
+#[doc(inline)]
+pub use rt_io::fs;
+#[doc(inline)]
+pub use rt_io::io;
+#[cfg(feature = "net")]
+#[doc(inline)]
+pub use rt_io::net;
+#[cfg(feature = "process")]
+#[doc(inline)]
+pub use rt_io::process;
+#[cfg(feature = "signal")]
+#[doc(inline)]
+pub use rt_io::signal;
 #[cfg(all(feature = "macros", feature = "rt"))]
 pub use rt_macros::{main, test};
 pub use rt_task::task_local;
