@@ -8,6 +8,8 @@ use rt_task::loom::Mutex;
 
 use crate::monotonic::{self, NEVER, Nanos};
 
+static ANY_WAS_PAUSED: AtomicBool = AtomicBool::new(false);
+
 pub(crate) struct Clock {
     /// False until the first pause, so that real time costs no lock. It publishes nothing: whoever
     /// reads true takes the lock.
@@ -34,6 +36,12 @@ impl Setting {
 impl Clock {
     pub(crate) fn new() -> Self {
         Self { simulated: AtomicBool::new(false), setting: Mutex::new(Setting::REAL) }
+    }
+
+    /// False in a process that has never paused a clock, which then need not look for one.
+    #[inline]
+    pub(crate) fn any_was_paused() -> bool {
+        ANY_WAS_PAUSED.load(Relaxed)
     }
 
     #[inline]
@@ -68,6 +76,7 @@ impl Clock {
     /// False if it was paused already.
     pub(crate) fn pause(&self) -> bool {
         let mut setting = self.setting.lock();
+        ANY_WAS_PAUSED.store(true, Relaxed);
         self.simulated.store(true, Relaxed);
         setting.shown = setting.now();
         setting.running_since.take().is_some()

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fmt, time};
 
 use crate::monotonic::{self, NEVER, Nanos};
-use crate::service::View;
+use crate::service;
 
 /// A [`std::time::Instant`] that follows the runtime's clock when a test [pauses](crate::pause) it.
 #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -17,7 +17,7 @@ impl Instant {
     /// The time by the current runtime's clock, or the real time outside a runtime.
     #[inline]
     pub fn now() -> Self {
-        Self::now_or(View::try_current(|view| view.clock().simulated_now()).flatten())
+        Self::now_or(service::simulated_now())
     }
 
     #[inline]

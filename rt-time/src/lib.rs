@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod batching;
 mod clock;
 pub mod error;
 mod instant;

@@ -57,7 +57,7 @@ fn firing_against_a_drop() {
         let firing = expire_beside(&wheel, 100);
         drop(entry);
         assert_eq!(firing.join().unwrap(), probe.wakes());
-        assert!(probe.is_released() && wheel.is_empty());
+        assert!(probe.is_released() && wheel.len() == 0);
     });
 }
 
@@ -95,16 +95,20 @@ fn firing_against_a_later_deadline() {
 
 #[test]
 fn firing_against_an_earlier_deadline() {
-    model(|| {
-        let (wheel, mut entry, probe) = filed();
-        let firing = expire_beside(&wheel, 100);
-        if let Some(waker) = entry.as_mut().set_deadline(50) {
-            entry.as_mut().file(&wheel, waker, 0);
-        }
-        firing.join().unwrap();
-        wheel.expire(100, || {});
-        assert!(probe.wakes() == 1 && probe.is_released());
-    });
+    for in_place in [false, true] {
+        model(move || {
+            let (wheel, mut entry, probe) = filed();
+            let firing = expire_beside(&wheel, 100);
+            if in_place {
+                entry.as_mut().try_move(&wheel, 50);
+            } else if let Some(waker) = entry.as_mut().set_deadline(50) {
+                entry.as_mut().file(&wheel, waker, 0);
+            }
+            firing.join().unwrap();
+            wheel.expire(100, || {});
+            assert!(probe.wakes() == 1 && probe.is_released());
+        });
+    }
 }
 
 #[test]

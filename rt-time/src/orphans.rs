@@ -45,7 +45,7 @@ pub(crate) fn file(mut entry: Pin<&mut Entry>, waker: Waker) {
 fn serve(wheel: &Wheel) {
     loop {
         wheel.expire(monotonic::now(), || {});
-        if keeper().take_if(|_| wheel.is_empty()).is_some() {
+        if keeper().take_if(|_| wheel.len() == 0).is_some() {
             return;
         }
         let wait = wheel.earliest().saturating_sub(monotonic::now());

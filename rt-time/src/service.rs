@@ -13,17 +13,11 @@ use rt_core::driver::{self, Deadlines, Service, WeakHandle};
 use rt_core::{Handle, RuntimeFlavor};
 use rt_task::loom::Arc;
 
+use crate::batching::Rest;
 use crate::clock::Clock;
 use crate::monotonic::{self, NEVER, Nanos};
 use crate::orphans;
 use crate::wheel::{Entry, Filed, Wheel};
-
-/// Waking a worker costs as much as firing dozens of timers. So each timer that it fires earns it
-/// this much undisturbed sleep, and a worker whose deadlines come faster than this fires them in
-/// batches, while sparser ones are on time.
-const REST_PER_TIMER: Nanos = 16_000;
-/// The most rest that can be saved up, and so the most that batching delays a timer.
-const MAX_REST: Nanos = 500_000;
 
 /// Names the runtime that a timer belongs to, without the shared write that holding it would cost.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
@@ -41,8 +35,7 @@ pub(crate) struct Timers {
 #[repr(align(128))]
 struct WorkerTimers {
     wheel: Arc<Wheel>,
-    /// The real time before which the worker is not woken for timers. A lost update is harmless.
-    rest_until: AtomicU64,
+    rest: Rest,
 }
 
 impl Service for Timers {
@@ -54,26 +47,24 @@ impl Service for Timers {
         if driver::starts_paused(runtime) {
             clock.pause();
         }
-        let worker = |_| WorkerTimers { wheel: Arc::new(Wheel::new()), rest_until: 0.into() };
+        let worker = |_| WorkerTimers { wheel: Arc::new(Wheel::new()), rest: Rest::default() };
         Self { home, clock, workers: (0..driver::workers(runtime)).map(worker).collect() }
     }
 }
 
 impl Deadlines for Timers {
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
-        let WorkerTimers { wheel, rest_until } = &self.workers[worker];
+        let WorkerTimers { wheel, rest } = &self.workers[worker];
         if wheel.earliest() == NEVER {
             return None;
         }
         let now = monotonic::from_instant(now);
-        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), || {}) as u64;
-        let mut rest = rest_until.load(Relaxed);
+        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), || {});
         if fired > 0 {
-            rest = (rest.max(now) + fired * REST_PER_TIMER).min(now + MAX_REST);
-            rest_until.store(rest, Relaxed);
+            rest.earn(now, fired, wheel.len());
         }
         let next = Some(wheel.earliest()).filter(|&next| next != NEVER)?;
-        Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest)))
+        Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest.until())))
     }
 
     fn is_paused(&self) -> bool {
@@ -193,6 +184,12 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Changes the entry's deadline, if it is filed with the worker that this thread holds.
+    #[inline]
+    pub(crate) fn try_move(&self, entry: Pin<&mut Entry>, deadline: Nanos) -> bool {
+        self.worker.is_some_and(|own| entry.try_move(&self.timers.workers[own].wheel, deadline))
+    }
+
     /// A thread that holds no worker keeps to one wheel, whose alarm it then seldom has to move.
     fn usual_worker(&self) -> usize {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -206,6 +203,18 @@ impl<'a> View<'a> {
         let real = self.clock().real_time_of(deadline).unwrap_or_else(monotonic::now);
         driver::expire_by(self.runtime, worker, monotonic::to_instant(real));
     }
+}
+
+/// The time by the current runtime's clock, unless it is simply the real time.
+#[inline]
+pub(crate) fn simulated_now() -> Option<Nanos> {
+    #[cold]
+    fn ask() -> Option<Nanos> {
+        View::try_current(|view| view.clock().simulated_now())?
+    }
+    // A runtime that starts paused has no clock until it is asked.
+    let starts_paused = || driver::with_current(|runtime, _| driver::starts_paused(runtime));
+    if Clock::any_was_paused() || starts_paused()? { ask() } else { None }
 }
 
 /// Pauses, moves or resumes the clock of the current runtime, which has one worker if `change`

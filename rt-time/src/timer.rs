@@ -79,8 +79,21 @@ impl Timer {
 
     /// The waker of the last poll is woken at the new deadline.
     #[inline]
-    pub(crate) fn reset(mut self: Pin<&mut Self>, deadline: Nanos) {
-        if let Some(waker) = self.as_mut().project().entry.set_deadline(deadline)
+    pub(crate) fn reset(self: Pin<&mut Self>, deadline: Nanos) {
+        if deadline >= self.entry.deadline() {
+            self.project().entry.set_deadline(deadline);
+        } else {
+            self.bring_forward(deadline);
+        }
+    }
+
+    fn bring_forward(mut self: Pin<&mut Self>, deadline: Nanos) {
+        let mut entry = self.as_mut().project().entry;
+        let moved = View::try_current(|view| {
+            floor_for(Some(view), deadline) < deadline && view.try_move(entry.as_mut(), deadline)
+        });
+        if moved != Some(true)
+            && let Some(waker) = entry.set_deadline(deadline)
             && self.poll(&waker).is_ready()
         {
             waker.wake();

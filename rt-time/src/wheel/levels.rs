@@ -28,7 +28,6 @@ const NEVER_SLOT: usize = LEVELS * SLOTS - 1;
 /// which then have to be moved down early.
 const MAX_LAG: Nanos = 1 << 20;
 
-#[derive(Default)]
 struct Slot {
     nodes: List<Node>,
     /// No node here is due before this. A cancellation does not raise it.
@@ -42,7 +41,8 @@ pub(super) struct Levels {
     /// A bit for each level that has nodes, and in each level a bit for each such slot.
     used_levels: u16,
     used_slots: [u64; LEVELS],
-    slots: Box<[Slot]>,
+    slots: Box<[Slot; LEVELS * SLOTS]>,
+    len: usize,
 }
 
 pub(super) enum Step {
@@ -53,8 +53,8 @@ pub(super) enum Step {
 
 impl Levels {
     pub(super) fn new() -> Self {
-        let slots = std::iter::repeat_with(Slot::default).take(LEVELS * SLOTS).collect();
-        Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots }
+        let slots = Box::new([const { Slot { nodes: List::new(), earliest: 0 } }; _]);
+        Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots, len: 0 }
     }
 
     /// A time that no deadline precedes, or `NEVER`.
@@ -62,8 +62,8 @@ impl Levels {
         self.first_slot().map_or(NEVER, |slot| self.slots[slot].earliest)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.used_levels == 0
+    pub(super) fn len(&self) -> usize {
+        self.len
     }
 
     #[inline]
@@ -119,8 +119,23 @@ impl Levels {
         // SAFETY: the caller's promise.
         unsafe { slot.nodes.push_back(node) };
         filed.set_slot(index);
+        self.len += 1;
         self.used_slots[index / SLOTS] |= 1 << (index % SLOTS);
         self.used_levels |= 1 << (index / SLOTS);
+    }
+
+    /// Moves `node` to the slot for its new deadline.
+    ///
+    /// # Safety
+    /// The node is filed here, in slot `index`.
+    #[inline]
+    pub(super) unsafe fn relink(&mut self, node: NonNull<Node>, index: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.slots[index].nodes.remove(node);
+            self.note_removal(index);
+            self.link(node);
+        }
     }
 
     /// Unfiles `node`, and gives its waker.
@@ -139,6 +154,7 @@ impl Levels {
 
     #[inline]
     fn note_removal(&mut self, index: usize) {
+        self.len -= 1;
         if self.slots[index].nodes.is_empty() {
             let level = index / SLOTS;
             self.used_slots[level] &= !(1 << (index % SLOTS));

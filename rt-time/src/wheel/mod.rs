@@ -46,8 +46,8 @@ impl Wheel {
         self.earliest.load(Relaxed)
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.locked.lock().levels.is_empty()
+    pub(crate) fn len(&self) -> usize {
+        self.locked.lock().levels.len()
     }
 
     /// Wakes the entries that are due at `now`, earliest first, and counts them. `before_waking`
@@ -64,6 +64,16 @@ impl Wheel {
     pub(crate) fn close(&self) {
         self.locked.lock().closed = true;
         self.wake_each(Levels::evict, || {});
+    }
+
+    /// For the holder of the lock, who has just put `deadline` on the wheel.
+    #[inline]
+    fn note_deadline(&self, deadline: Nanos) -> Filed {
+        if deadline >= self.earliest() {
+            return Filed::Behind;
+        }
+        self.earliest.store(deadline, Relaxed);
+        Filed::First
     }
 
     fn wake_each(&self, step: impl Fn(&mut Levels) -> Step, before_waking: impl Fn()) -> usize {
@@ -135,6 +145,27 @@ impl Entry {
         waker
     }
 
+    /// Changes the deadline in one hold of the lock, if the entry is filed on `wheel`. The caller must
+    /// be whoever drives that wheel, since nobody is told.
+    #[inline]
+    pub(crate) fn try_move(self: Pin<&mut Self>, wheel: &Arc<Wheel>, deadline: Nanos) -> bool {
+        if !self.last_filed_on(wheel) {
+            return false;
+        }
+        let mut locked = wheel.locked.lock();
+        let Some(slot) = self.node.slot() else { return false };
+        self.node.set_deadline(deadline);
+        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
+        unsafe { locked.levels.relink(NonNull::from(&self.node), slot) };
+        wheel.note_deadline(deadline);
+        true
+    }
+
+    #[inline]
+    fn last_filed_on(&self, wheel: &Arc<Wheel>) -> bool {
+        self.wheel.as_ref().is_some_and(|last| Arc::ptr_eq(last, wheel))
+    }
+
     /// Whether `waker` is going to be woken without the entry being filed again.
     #[inline]
     pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
@@ -152,9 +183,10 @@ impl Entry {
         now: Nanos,
     ) -> Filed {
         drop(self.unfile());
+        let known = self.last_filed_on(wheel);
         // SAFETY: nothing is moved out of the node.
         let Self { node, wheel: home } = unsafe { self.get_unchecked_mut() };
-        if !home.as_ref().is_some_and(|home| Arc::ptr_eq(home, wheel)) {
+        if !known {
             *home = Some(wheel.clone());
         }
         let mut locked = wheel.locked.lock();
@@ -166,11 +198,7 @@ impl Entry {
             node.set_waker(waker);
             locked.levels.insert(NonNull::from(&*node), now);
         }
-        if node.deadline() >= wheel.earliest() {
-            return Filed::Behind;
-        }
-        wheel.earliest.store(node.deadline(), Relaxed);
-        Filed::First
+        wheel.note_deadline(node.deadline())
     }
 
     /// Takes the entry off its wheel and gives its waker, if it was on one.

@@ -13,9 +13,9 @@
 //!    whoever unfiles the node.
 //! 4. Storing `UNFILED`, with release, is the wheel's last access. An owner that reads it, with
 //!    acquire, has the node to itself again, and may free it without the lock.
-//! 5. Only the owner writes `deadline`, and while the node is filed it only makes it later. A wheel
-//!    that misses the change wakes the timer early, and the timer, which trusts only the clock, is
-//!    filed again.
+//! 5. Only the owner writes `deadline`, and without the lock it only makes a filed node's later. A
+//!    wheel that misses the change wakes the timer early, and the timer, which trusts only the clock,
+//!    is filed again.
 
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;

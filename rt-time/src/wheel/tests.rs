@@ -42,6 +42,12 @@ impl Pair {
         self.sorted.insert((deadline, id));
     }
 
+    fn try_move(&mut self, id: usize, deadline: Nanos) {
+        let filed = self.sorted.remove(&(self.entries[id].deadline(), id));
+        assert_eq!(self.entries[id].as_mut().try_move(&self.wheel, deadline), filed);
+        self.sorted.extend(filed.then_some((deadline, id)));
+    }
+
     fn cancel(&mut self, id: usize) {
         self.sorted.remove(&(self.entries[id].deadline(), id));
         self.entries[id] = Box::pin(Entry::new(0));
@@ -85,7 +91,8 @@ fn it_fires_what_a_sorted_list_would_at_every_scale() {
         for _ in 0..1000 {
             let id = random.usize(..pair.entries.len());
             match random.u8(..20) {
-                0..11 => pair.set(id, after(pair.now, bits, &mut random)),
+                0..3 => pair.try_move(id, after(pair.now, bits, &mut random)),
+                3..11 => pair.set(id, after(pair.now, bits, &mut random)),
                 11 => pair.set(id, NEVER),
                 12..15 => pair.cancel(id),
                 15..17 => pair.advance_to(after(pair.now, bits.min(56), &mut random)),
@@ -96,7 +103,7 @@ fn it_fires_what_a_sorted_list_would_at_every_scale() {
             }
         }
         pair.advance_to(NEVER);
-        assert_eq!(pair.wheel.is_empty(), pair.sorted.is_empty());
+        assert_eq!(pair.wheel.len(), pair.sorted.len());
     }
 }
 

@@ -73,6 +73,31 @@ fn deadlines_too_far_off_never_come() {
 }
 
 #[test]
+fn a_worker_can_sleep_towards_a_deadline_centuries_away() {
+    for runtime in flavours() {
+        let sleeper = runtime.spawn(async { sleep(HOUR * 24 * 365 * 580).await });
+        let (send, receive) = futures::channel::oneshot::channel();
+        thread::spawn(|| (thread::sleep(ms(5)), send.send(())));
+        runtime.block_on(receive).unwrap();
+        runtime.block_on(async { sleep(ms(1)).await });
+        assert!(!sleeper.is_finished());
+    }
+}
+
+#[test]
+fn a_crowd_that_is_fired_in_batches_is_never_early() {
+    for runtime in flavours() {
+        let sleeper = |number: u64| async move {
+            let deadline = Instant::now() + Duration::from_micros(number % 9973);
+            sleep_until(deadline).await;
+            assert!(Instant::now() >= deadline);
+        };
+        let crowd: Vec<_> = (0..30_000).map(|number| runtime.spawn(sleeper(number * 31))).collect();
+        crowd.into_iter().for_each(|task| runtime.block_on(task).unwrap());
+    }
+}
+
+#[test]
 fn a_reset_wakes_the_last_poller_at_the_new_deadline_and_no_sooner() {
     for first in [ms(1), ms(50), HOUR, Duration::MAX] {
         paused(async {
