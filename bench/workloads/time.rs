@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 
 use harness::{Flavour, Row, Run};
-use tokio::task::{spawn, yield_now};
+use tokio::task::spawn;
 use tokio::time::{Duration, Instant, Sleep, interval, sleep, sleep_until, timeout};
 
 use crate::runtime::{in_block_on, in_task};
@@ -26,6 +26,7 @@ fn rows() -> Vec<Row> {
         Row::new("time/reset_either_way", move |run| {
             reset(run, move |i| origin + micros(scatter(i, 10_000_000)))
         }),
+        Row::new("time/reset_and_poll", |run| in_task(run, run.wall(reset_and_poll))),
         Row::new("time/timeout_in_block_on", |run| in_block_on(run, run.wall(timeout_pending))),
         Row::new("time/timeout_in_64_tasks", timeouts_in_many_tasks),
         Row::new("time/sleep_among_10000", |run| sleepers(run, 10_000, 20)),
@@ -64,9 +65,21 @@ async fn timeout_ready() -> u64 {
     ROUND
 }
 
+/// Unlike `yield_now`, this costs the same on both sides.
+fn pending_once() -> impl Future<Output = ()> {
+    let mut polled = false;
+    poll_fn(move |cx| {
+        if std::mem::replace(&mut polled, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+}
+
 async fn timeout_pending() -> u64 {
     for _ in 0..ROUND {
-        timeout(black_box(LONG), yield_now()).await.unwrap();
+        timeout(black_box(LONG), pending_once()).await.unwrap();
     }
     ROUND
 }
@@ -94,6 +107,16 @@ fn reset(run: Run, deadline: impl Fn(u64) -> Instant + Copy + Send + 'static) ->
         ROUND
     };
     in_task(run, run.wall(round))
+}
+
+/// An idle timeout in a loop around `select!`.
+async fn reset_and_poll() -> u64 {
+    let mut sleep = pin!(sleep(LONG));
+    for _ in 0..ROUND {
+        sleep.as_mut().reset(Instant::now() + LONG);
+        start(sleep.as_mut()).await;
+    }
+    ROUND
 }
 
 /// CPU per sleep, where each task sleeps a few times for 1 to `longest` milliseconds.
