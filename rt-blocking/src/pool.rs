@@ -73,6 +73,21 @@ impl Pool {
         self.shared.jobs.all_ended()
     }
 
+    /// How many threads the pool has, busy or not.
+    pub fn threads(&self) -> usize {
+        self.shared.roster.lock().serving
+    }
+
+    /// How many jobs have not started.
+    pub fn queued(&self) -> usize {
+        self.shared.queue.len()
+    }
+
+    /// The jobs that are running.
+    pub fn running(&self) -> Vec<rt_task::Label> {
+        self.shared.roster.lock().jobs()
+    }
+
     /// Whether this pool started the calling thread.
     pub fn owns_current_thread(&self) -> bool {
         self.shared.owns_current_thread()

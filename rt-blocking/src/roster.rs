@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rt_task::loom::thread::{self, JoinHandle, ThreadId};
 use rt_task::loom::{Condvar, Mutex};
+use rt_task::{Label, Polling};
 
 /// What a new or sleeping thread is to do.
 pub(crate) enum Order {
@@ -21,11 +22,13 @@ pub(crate) enum Order {
 pub(crate) struct Bunk {
     order: Mutex<Option<Order>>,
     given: Condvar,
+    /// The job that the thread is running.
+    pub(crate) job: Polling,
 }
 
 impl Bunk {
     pub(crate) fn new(first: Order) -> Self {
-        Self { order: Mutex::new(Some(first)), given: Condvar::new() }
+        Self { order: Mutex::new(Some(first)), given: Condvar::new(), job: Polling::default() }
     }
 
     pub(crate) fn give(&self, order: Order) {
@@ -69,23 +72,27 @@ pub(crate) struct Roster {
     /// How many of the pool's own threads are in `join`. They do not wait for each other.
     pub(crate) joining: usize,
     /// Threads that have started and not yet signed off.
-    running: HashMap<ThreadId, JoinHandle<()>>,
+    running: HashMap<ThreadId, (JoinHandle<()>, Arc<Bunk>)>,
     /// The thread that signed off last. Each joins the one before it, so joining this joins all.
     pub(crate) last_out: Option<JoinHandle<()>>,
 }
 
 impl Roster {
-    pub(crate) fn sign_on(&mut self, thread: JoinHandle<()>) {
-        self.running.insert(thread.thread().id(), thread);
+    pub(crate) fn sign_on(&mut self, thread: JoinHandle<()>, bunk: Arc<Bunk>) {
+        self.running.insert(thread.thread().id(), (thread, bunk));
     }
 
     /// Records the end of the thread `id`, which must then join the thread that this returns.
     pub(crate) fn sign_off(&mut self, id: ThreadId) -> Option<JoinHandle<()>> {
-        std::mem::replace(&mut self.last_out, self.running.remove(&id))
+        std::mem::replace(&mut self.last_out, self.running.remove(&id).map(|(thread, _)| thread))
     }
 
     pub(crate) fn running(&self) -> usize {
         self.running.len()
+    }
+
+    pub(crate) fn jobs(&self) -> Vec<Label> {
+        self.running.values().filter_map(|(_, bunk)| bunk.job.task()).collect()
     }
 
     pub(crate) fn runs_current_thread(&self) -> bool {

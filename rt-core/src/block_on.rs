@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget;
@@ -26,16 +27,20 @@ pub(crate) enum Role {
 pub(crate) fn block_on<F: Future>(
     handle: &Handle,
     role: Role,
-    mut future: Pin<&mut F>,
+    mut future: Pin<&mut Option<F>>,
 ) -> F::Output {
     let mut outcome = None;
     let poll = |cx: &mut Context<'_>| {
         // On `current_thread` this is called inside a task, which would keep a panic for itself.
-        outcome = Some(match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(cx))) {
+        let poll = || future.as_mut().as_pin_mut().expect("it has not completed").poll(cx);
+        let result = match catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(output)) => Ok(output),
             Err(panic) => Err(panic),
-        });
+        };
+        // Dropped here, so that its destructor is still inside the runtime.
+        let dropped = catch_unwind(AssertUnwindSafe(|| future.set(None)));
+        outcome = Some(result.and_then(|output| dropped.map(|()| output)));
         Poll::Ready(())
     };
     complete(handle, role, &RefCell::new(poll));
@@ -75,7 +80,10 @@ fn complete<'a>(handle: &'a Handle, role: Role, main: &'a Main<'a>) {
         if budget::renew(|| main.borrow_mut()(&mut cx)).is_ready() {
             break;
         }
-        if scheduler.is_saturated() {
+        if scheduler.is_closed() {
+            // This may be a destructor on the one thread that would fire its timers.
+            parker.sleep(scheduler.fire_all_timers());
+        } else if scheduler.is_saturated() {
             parker.sleep(None);
         } else {
             parker.park(None);
@@ -98,14 +106,22 @@ fn volunteer(scheduler: &Scheduler, waker: &Waker) {
 /// the runtime closes first.
 ///
 /// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
+#[track_caller]
 fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
     let done = Cell::new(false);
     let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
+    let (stand_in, handle) = scheduler.stand_in(poll_fn(poll_main));
+    let mut outcome = Ok(());
     with_the_worker(scheduler, Some(&main), |worker| {
-        worker.poll(worker.new_task(poll_fn(poll_main)).anonymous());
-        worker.run(&done);
+        worker.poll(stand_in);
+        // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.
+        outcome = catch_unwind(AssertUnwindSafe(|| worker.run(&done))).inspect_err(|_| {
+            worker.disown_finish();
+            handle.abort();
+        });
         true
     });
+    outcome.unwrap_or_else(|panic| resume_unwind(panic));
     done.get()
 }
 
@@ -125,7 +141,7 @@ fn with_the_worker<'a>(
 ) -> bool {
     let Some(pass) = scheduler.runners.enter() else { return false };
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
-        let more = context::as_worker(&worker, || run(&worker));
+        let more = context::as_worker(&worker, || with_seed(scheduler, || run(&worker)));
         drop(worker);
         let understudies = std::mem::take(&mut *scheduler.understudies.lock());
         understudies.into_iter().for_each(Waker::wake);
@@ -139,9 +155,21 @@ fn with_the_worker<'a>(
     more
 }
 
+/// For the thread that holds the worker.
+fn with_seed<R>(scheduler: &Scheduler, run: impl FnOnce() -> R) -> R {
+    let Some(seed) = &scheduler.seed else { return run() };
+    let mut state = seed.load(Relaxed);
+    let result = rt_task::with_seed(&mut state, run);
+    seed.store(state, Relaxed);
+    result
+}
+
 fn poll_main(cx: &mut Context<'_>) -> Poll<()> {
     context::with_worker(|worker| {
         // The worker is kept until the stand-in has finished, or until no task is polled again.
-        worker.and_then(|worker| worker.main).expect("a stand-in has its worker").borrow_mut()(cx)
+        let (worker, main) =
+            worker.and_then(|at| Some((at, at.main?))).expect("a stand-in's worker");
+        worker.disown_poll();
+        main.borrow_mut()(cx).map(|()| worker.disown_finish())
     })
 }

@@ -10,6 +10,8 @@ use std::{env, fmt, io};
 use rt_blocking::Pool;
 
 use crate::context::ThreadToken;
+use crate::diagnostics::observer;
+use crate::diagnostics::stall::{self, Stall, StallHook};
 use crate::handle::WeakHandle;
 use crate::reactor::EventLimits;
 use crate::scheduler::config::{Config, Hook, run_hook};
@@ -69,6 +71,8 @@ impl Builder {
                 start_paused: false,
                 on_park: None,
                 on_unpark: None,
+                on_stall: None,
+                seed: None,
                 local_to: None,
             },
             workers: None,
@@ -247,6 +251,29 @@ impl Builder {
         self
     }
 
+    /// Calls `report` when one poll has held a worker for `threshold`, while it is still stuck.
+    ///
+    /// Each such poll is reported once, at most a quarter of `threshold` late, on a thread that the
+    /// runtime starts for this. `block_in_place` holds no worker, and is not reported.
+    pub fn on_stall<F>(&mut self, threshold: Duration, report: F) -> &mut Self
+    where
+        F: Fn(&Stall) + Send + Sync + 'static,
+    {
+        self.config.on_stall = Some(StallHook { threshold, report: Arc::new(report) });
+        self
+    }
+
+    /// Makes a `current_thread` runtime pick each next task, and each `select!` branch, at random
+    /// from `seed`, for tests. The same seed gives the same run, as far as real timers, sockets and
+    /// other threads allow.
+    ///
+    /// If nothing runs for 3 seconds, with no timer or blocking job pending, `block_on` panics with
+    /// a [dump](Handle::dump).
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.config.seed = Some(seed);
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// # Errors
@@ -254,25 +281,18 @@ impl Builder {
     /// Nothing is left behind.
     ///
     /// # Panics
-    /// If a `multi_thread` runtime is to start paused.
+    /// If a `multi_thread` runtime is to start paused, or has a seed.
     #[track_caller]
     pub fn build(&mut self) -> io::Result<Runtime> {
         if self.config.flavor == RuntimeFlavor::CurrentThread {
-            return self.open(1, None).map(Runtime::owning);
+            return self.start(1, None);
         }
         assert!(
-            !self.config.start_paused,
-            "only a `current_thread` runtime can pause time: use `Builder::new_current_thread`"
+            !self.config.start_paused && self.config.seed.is_none(),
+            "only a `current_thread` runtime can pause time or follow a seed: use \
+             `Builder::new_current_thread`"
         );
-        let handle = self.open(self.workers.map_or_else(default_workers, Ok)?, None)?;
-        worker::thread::start(&handle, 0).map_err(context_of("start a worker thread"))?;
-        // From here on there is a worker to see a shutdown through.
-        let runtime = Runtime::owning(handle);
-        for index in 1..runtime.handle().scheduler.stations.len() {
-            worker::thread::start(runtime.handle(), index)
-                .map_err(context_of("start a worker thread"))?;
-        }
-        Ok(runtime)
+        self.start(self.workers.map_or_else(default_workers, Ok)?, None)
     }
 
     /// Starts a [`LocalRuntime`] on this thread.
@@ -288,12 +308,31 @@ impl Builder {
             self.config.flavor == RuntimeFlavor::CurrentThread,
             "a `LocalRuntime` has one thread: use `Builder::new_current_thread`"
         );
-        Ok(LocalRuntime::owning(Runtime::owning(self.open(1, Some(context::thread_token()))?)))
+        self.start(1, Some(context::thread_token())).map(LocalRuntime::owning)
+    }
+
+    fn start(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Runtime> {
+        let handle = self.open(workers, local_to)?;
+        handle.scheduler.hold_until_finished();
+        observer::announce(&handle);
+        let mut threads = (0..workers)
+            .filter(|_| !handle.scheduler.is_current_thread())
+            .map(|index| worker::thread::start(&handle, index))
+            .map(|started| started.map_err(context_of("start a worker thread")));
+        threads.next().transpose().inspect_err(|_| handle.scheduler.finish_if_first())?;
+        // From here on there is a thread to see a shutdown through.
+        let runtime = Runtime::owning(handle.clone());
+        threads.collect::<io::Result<()>>()?;
+        stall::start(&handle).map_err(context_of("start the thread that reports stalls"))?;
+        Ok(runtime)
     }
 
     /// Makes the scheduler, and starts no thread.
     pub(crate) fn open(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Handle> {
-        let config = Config { workers, local_to, ..self.config.clone() };
+        let mut config = Config { workers, local_to, ..self.config.clone() };
+        if config.seed.is_some() {
+            config.event_interval = Some(1);
+        }
         let stations =
             scheduler::open_stations(&config).map_err(context_of("open a worker's descriptors"))?;
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {

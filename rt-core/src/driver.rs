@@ -5,12 +5,16 @@
 //! | a value in each runtime, made on first use | [`Service`], [`service`] |
 //! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`] |
 //! | a task wait for a descriptor | [`Readiness`] |
+//! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
 //! | the current runtime and worker, with no atomic write | [`with_current`] |
 
 #![forbid(unsafe_code)]
 
 use std::time::Instant;
 
+pub use crate::diagnostics::observer::{
+    Observer, PollEnd, observer, on_every_build, set_observing,
+};
 pub use crate::handle::WeakHandle;
 pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
 use crate::scheduler::services::Clockwork;
@@ -37,6 +41,11 @@ pub trait Deadlines: Service {
     /// for every worker until the last blocking job has ended.
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
 
+    /// How many deadlines are being waited for, on all workers.
+    fn pending(&self) -> usize {
+        0
+    }
+
     /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
     fn is_paused(&self) -> bool;
 
@@ -52,6 +61,10 @@ pub trait Deadlines: Service {
 impl<D: Deadlines> Clockwork for D {
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
         Deadlines::expire(self, worker, now)
+    }
+
+    fn pending(&self) -> usize {
+        Deadlines::pending(self)
     }
 
     fn is_paused(&self) -> bool {

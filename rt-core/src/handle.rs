@@ -13,6 +13,7 @@ use crate::block_on::{Role, block_on};
 use crate::context::{self, EnterGuard};
 use crate::scheduler::Scheduler;
 pub use crate::scheduler::config::RuntimeFlavor;
+use crate::{Dump, RuntimeMetrics};
 
 /// Spawns onto a runtime from anywhere.
 ///
@@ -97,7 +98,7 @@ impl Handle {
     /// Inside a task or another `block_on`, or if the future panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        box_if_large!(future: F => block_on(self, Role::Wait, pin!(future)))
+        box_if_large!(future: F => block_on(self, Role::Wait, pin!(Some(future))))
     }
 
     /// Which scheduler the runtime has.
@@ -114,6 +115,16 @@ impl Handle {
     /// The name given to [`Builder::name`](crate::Builder::name).
     pub fn name(&self) -> Option<&str> {
         self.scheduler.config.name.as_deref()
+    }
+
+    /// The runtime's counters, which are always kept.
+    pub fn metrics(&self) -> RuntimeMetrics {
+        RuntimeMetrics(self.clone())
+    }
+
+    /// What each task is doing now. The runtime runs on meanwhile, and may be stuck or shut down.
+    pub fn dump(&self) -> Dump {
+        self.scheduler.dump()
     }
 
     /// Whether this thread is one that the runtime's shutdown waits for: it holds a worker, belongs

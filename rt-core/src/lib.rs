@@ -3,6 +3,7 @@
 mod block_on;
 mod builder;
 mod context;
+mod diagnostics;
 pub mod driver;
 mod handle;
 mod join_set;
@@ -12,6 +13,7 @@ mod reactor;
 mod runtime;
 mod scheduler;
 mod spawn;
+mod task_builder;
 mod worker;
 
 #[cfg(all(test, rt_loom))]
@@ -19,11 +21,16 @@ mod models;
 
 pub use builder::Builder;
 pub use context::EnterGuard;
+pub use diagnostics::dump::{Dump, SiteSummary, TaskDump, TaskState};
+pub use diagnostics::metrics::RuntimeMetrics;
+pub use diagnostics::stall::Stall;
 pub use handle::{Handle, RuntimeFlavor, RuntimeId, TryCurrentError};
 pub use join_set::JoinSet;
 pub use local_runtime::{LocalOptions, LocalRuntime};
 pub use local_set::{LocalEnterGuard, LocalSet};
 pub use reactor::is_rt_shutdown_err;
+pub use rt_task::budget::Wait;
 pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, yield_now};
 pub use runtime::Runtime;
 pub use spawn::{block_in_place, spawn, spawn_blocking, spawn_local, worker_index};
+pub use task_builder::TaskBuilder;

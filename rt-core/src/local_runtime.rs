@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rt_task::{JoinHandle, box_if_large};
 
-use crate::{Builder, EnterGuard, Handle, Runtime};
+use crate::{Builder, EnterGuard, Handle, Runtime, RuntimeMetrics};
 
 /// Settings for [`Builder::build_local`]. There are none yet.
 #[derive(Debug, Default)]
@@ -72,6 +72,11 @@ impl LocalRuntime {
     /// See [`Runtime::enter`].
     pub fn enter(&self) -> EnterGuard<'_> {
         self.runtime.enter()
+    }
+
+    /// See [`Handle::metrics`].
+    pub fn metrics(&self) -> RuntimeMetrics {
+        self.runtime.metrics()
     }
 
     /// See [`Runtime::shutdown_timeout`]. Tasks are dropped on this thread before it returns.

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Waker};
 use std::{fmt, thread};
 
 use parking_lot::Mutex;
-use rt_task::{JoinHandle, Roster, Schedule, Task, box_if_large};
+use rt_task::{JoinHandle, Ran, Roster, Schedule, Task, box_if_large};
 
 use crate::scheduler::next_id;
 use crate::{Runtime, RuntimeId};
@@ -29,6 +29,10 @@ pub(crate) fn current() -> Option<Rc<Tasks>> {
     CURRENT.with(|current| current.borrow().clone())
 }
 
+pub(crate) fn is_in_task() -> bool {
+    current().is_some_and(|set| set.in_task.get())
+}
+
 /// The part of a set that only its own thread touches.
 pub(crate) struct Tasks {
     queue: RefCell<VecDeque<Task>>,
@@ -36,6 +40,7 @@ pub(crate) struct Tasks {
     inbox: Arc<Inbox>,
     /// The set is being polled, and will look at `queue` before it waits.
     running: Cell<bool>,
+    in_task: Cell<bool>,
     closed: Cell<bool>,
 }
 
@@ -107,7 +112,12 @@ impl Tasks {
     }
 
     fn pop(&self) -> Option<Task> {
-        self.queue.borrow_mut().pop_front()
+        let mut queue = self.queue.borrow_mut();
+        if rt_task::is_seeded() {
+            let pick = rt_task::random_below(queue.len() as u32);
+            return queue.swap_remove_front(pick as usize);
+        }
+        queue.pop_front()
     }
 
     /// Polls `main`, and if that is pending a batch of tasks, and arranges the next poll.
@@ -122,11 +132,13 @@ impl Tasks {
         if let output @ Poll::Ready(_) = main(cx) {
             return output;
         }
+        let was_in_task = self.in_task.replace(true);
         for task in std::iter::from_fn(|| self.pop()).take(BATCH) {
-            if let Some(task) = task.run(&self.roster) {
+            if let Ran::Again { task, .. } = task.run(&self.roster) {
                 self.queue.borrow_mut().push_back(task);
             }
         }
+        self.in_task.set(was_in_task);
         if !self.queue.borrow().is_empty() || !self.wait_for_mail(key, cx.waker()) {
             cx.waker().wake_by_ref();
         }
@@ -217,6 +229,7 @@ impl LocalSet {
             roster: Roster::new(),
             inbox: Arc::default(),
             running: Cell::new(false),
+            in_task: Cell::new(false),
             closed: Cell::new(false),
         };
         Self { tasks: Rc::new(tasks), id: next_id(), last_key: Cell::new(0) }

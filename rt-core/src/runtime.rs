@@ -13,7 +13,7 @@ use rt_task::{JoinHandle, box_if_large};
 
 use crate::block_on::{Role, block_on, tick};
 use crate::scheduler::shutdown::shut_down;
-use crate::{Builder, EnterGuard, Handle};
+use crate::{Builder, EnterGuard, Handle, RuntimeMetrics};
 
 /// A scheduler, its timers and sockets, and its blocking pool.
 ///
@@ -83,12 +83,17 @@ impl Runtime {
     /// Inside a task or another `block_on`, or if the future panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        box_if_large!(future: F => block_on(&self.handle, Role::Drive, pin!(future)))
+        box_if_large!(future: F => block_on(&self.handle, Role::Drive, pin!(Some(future))))
     }
 
     /// Makes this the thread's current runtime. See [`Handle::enter`].
     pub fn enter(&self) -> EnterGuard<'_> {
         self.handle.enter()
+    }
+
+    /// See [`Handle::metrics`].
+    pub fn metrics(&self) -> RuntimeMetrics {
+        self.handle.metrics()
     }
 
     /// For a `current_thread` runtime inside another event loop: a descriptor that is readable

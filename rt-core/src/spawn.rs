@@ -74,7 +74,8 @@ where
 /// is simply called.
 ///
 /// # Panics
-/// On a `current_thread` runtime, which has no other thread to run its tasks.
+/// On a `current_thread` runtime, which has no other thread to run its tasks, and for the same
+/// reason in a task of a `LocalSet`.
 #[track_caller]
 pub fn block_in_place<F, R>(f: F) -> R
 where
@@ -88,6 +89,10 @@ where
     assert!(
         current_thread != Some(true),
         "`block_in_place` needs a multi-thread runtime: on `current_thread`, use `spawn_blocking`"
+    );
+    assert!(
+        !local_set::is_in_task(),
+        "`block_in_place` would stall every task of this `LocalSet`: use `spawn_blocking`"
     );
     context::with_worker(|worker| match worker {
         Some(worker) => worker.hand_on(|| Driving::suspend(f)),

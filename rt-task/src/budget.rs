@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::fmt;
 use std::task::{Context, Poll};
 
 use crate::frame;
@@ -33,8 +34,15 @@ pub enum Wait {
     Blocking,
 }
 
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["other", "join", "channel", "lock", "timer", "io", "blocking"][*self as usize])
+    }
+}
+
 impl Wait {
-    pub(crate) const ALL: [Self; 7] =
+    /// Every kind, in the order of their discriminants.
+    pub const ALL: [Self; 7] =
         [Self::Other, Self::Join, Self::Channel, Self::Lock, Self::Timer, Self::Io, Self::Blocking];
 }
 
@@ -115,7 +123,7 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
 #[inline]
 pub fn renew<R>(poll: impl FnOnce() -> R) -> R {
     let _restore = Restore(replace(BUDGET));
-    frame::note_activity();
+    frame::note_activity(1);
     poll()
 }
 

@@ -4,7 +4,7 @@
 //!    [`Task`], a waker or a handle therefore keeps it alive, as does finding it in a roster, under
 //!    the roster's lock.
 //! 2. At most one `Task` exists for a cell. Until `COMPLETE`, only its holder touches `stage`,
-//!    `outcome`, `anonymous`, `scheduler` and `roster`.
+//!    `outcome`, `scheduler` and `roster`.
 //! 3. The holder drops the future and the scheduler, stores the outcome, and leaves the roster,
 //!    all before it sets `COMPLETE`.
 //! 4. After `COMPLETE` the `JoinHandle` alone touches `stage` and `outcome`. If the handle went
@@ -21,12 +21,14 @@ use std::mem::{self, ManuallyDrop, MaybeUninit, offset_of};
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Release, State};
-use crate::{Id, JoinError, Schedule, Task, cache, frame, roster, waker};
+use crate::{Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
 
 /// The payload of a panic.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -46,14 +48,42 @@ pub(crate) struct Header {
     vtable: &'static Vtable,
     pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
     outcome: UnsafeCell<Outcome>,
-    /// Set before the first poll on a task that stands in for something else, and so lends no id.
-    pub(crate) anonymous: std::cell::Cell<bool>,
+    kind: AtomicU8,
     /// The roster's clock when the task first waited. It belongs to the roster's lock.
     pub(crate) since: UnsafeCell<u32>,
     pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
     pub(crate) id: Id,
-    pub(crate) site: &'static Location<'static>,
+    site: &'static Location<'static>,
     links: Links<Header>,
+}
+
+/// What a cell is used for. It affects only how the cell is reported.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Task,
+    Job,
+    StandIn,
+}
+
+impl Header {
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        match self.kind.load(Relaxed) {
+            0 => Kind::Task,
+            1 => Kind::Job,
+            _ => Kind::StandIn,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_kind(&self, kind: Kind) {
+        self.kind.store(kind as u8, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn label(&self) -> Label {
+        Label { id: self.id, site: self.site }
+    }
 }
 
 impl Node for Header {
@@ -186,13 +216,14 @@ impl Raw {
     pub(crate) fn allocate<F: Future, S: Schedule>(future: F, scheduler: S) -> Self {
         let vtable = &Cell::<F, S>::VTABLE;
         let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
-        frame::note_activity();
+        frame::note_activity(1);
+        frame::note_moved::<F>();
         let header = Header {
             state: State::new(),
             vtable,
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
-            anonymous: false.into(),
+            kind: AtomicU8::new(Kind::Task as u8),
             since: UnsafeCell::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),

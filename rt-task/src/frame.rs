@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 
 use crate::Id;
 use crate::budget::{UNLIMITED, Wait};
-use crate::cell::{Header, Raw};
+use crate::cell::{Header, Kind, Raw};
 
 pub(crate) struct Frame {
     /// The task being polled, or null. With [`NAME_ONLY`] it matches no waker.
@@ -62,6 +62,7 @@ pub(crate) struct Effects {
     pub(crate) refs: i64,
     pub(crate) woken: bool,
     pub(crate) wait: Wait,
+    pub(crate) spent_budget: bool,
 }
 
 /// Runs `poll`, which must not unwind, as a poll of `raw`, which the caller holds. Polls may nest.
@@ -85,6 +86,7 @@ pub(crate) fn polling<R>(raw: Raw, budget: i32, poll: impl FnOnce() -> R) -> (R,
             refs: frame.refs.replace(refs),
             woken: frame.woken.replace(woken),
             wait: frame.wait.replace(wait),
+            spent_budget: spent == budget,
         };
         (result, effects)
     })
@@ -101,12 +103,22 @@ pub(crate) fn task_id() -> Option<Id> {
     let task = with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY);
     // Whoever set the frame's task, further up this stack, has a claim on it.
     let task = Raw(NonNull::new(task)?);
-    (!task.header().anonymous.get()).then(|| task.header().id)
+    (task.header().kind() != Kind::StandIn).then(|| task.header().id)
 }
 
 #[inline]
-pub(crate) fn note_activity() {
-    with(|frame| frame.activity.set(frame.activity.get().wrapping_add(1)));
+pub(crate) fn note_activity(operations: u32) {
+    with(|frame| frame.activity.set(frame.activity.get().wrapping_add(operations)));
+}
+
+/// Counts the moving of a `T` to another task as [`activity`], by its size. It is free for a small one.
+#[inline]
+pub fn note_moved<T>() {
+    /// Moving this much between cores costs about as much as one operation.
+    const BYTES: usize = 1024;
+    if const { size_of::<T>() >= BYTES } {
+        note_activity((size_of::<T>() / BYTES) as u32);
+    }
 }
 
 /// A wrapping count of this thread's spawns, polls and budgeted operations.

@@ -5,6 +5,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::num::NonZeroU64;
+use std::panic::Location;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,6 +14,15 @@ use crate::frame;
 /// Names a task. No two tasks in a process have the same id; their order means nothing.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct Id(NonZeroU64);
+
+/// What names a task or a blocking job in a report.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Label {
+    /// Its id.
+    pub id: Id,
+    /// Where it was spawned.
+    pub site: &'static Location<'static>,
+}
 
 /// Ids that a thread takes at once, so that a spawn writes no shared memory.
 const BLOCK: u64 = 1 << 12;
@@ -25,6 +35,11 @@ crate::loom::thread_local! {
 }
 
 impl Id {
+    /// The id as a number, which is never 0.
+    pub fn as_u64(self) -> u64 {
+        self.0.get()
+    }
+
     #[inline]
     pub(crate) fn next() -> Self {
         NEXT.with(|next| {

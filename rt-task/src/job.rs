@@ -6,7 +6,8 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::{JoinHandle, Task};
+use crate::cell::Kind;
+use crate::{JoinHandle, Label, Task};
 
 /// The sole right to call a closure made by [`job`]. Dropping it cancels the job.
 #[derive(Debug)]
@@ -22,10 +23,16 @@ where
     R: Send + 'static,
 {
     let (task, handle) = crate::spawn(Call(Some(closure)), |_| unreachable!("a job never waits"));
+    task.0.header().set_kind(Kind::Job);
     (Job(task), handle)
 }
 
 impl Job {
+    /// The job's id and spawn site.
+    pub fn label(&self) -> Label {
+        self.0.label()
+    }
+
     /// Calls the closure with no budget, unless it was aborted. A panic goes to the handle.
     pub fn run(self) {
         self.0.run_job();

@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::budget::{self, Wait};
-use crate::cell::{Header, Raw};
+use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::state::{Completed, Progress};
 use crate::{Id, JoinError, waker};
@@ -97,7 +97,8 @@ impl<T> Future for JoinHandle<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        budget::poll_op(cx, Wait::Join, |cx| {
+        let wait = if self.raw.header().kind() == Kind::Job { Wait::Blocking } else { Wait::Join };
+        budget::poll_op(cx, wait, |cx| {
             self.poll_finished(cx.waker()).map(|()| {
                 // SAFETY: the task is complete, so the handle owns the outcome (rule 4).
                 unsafe { self.raw.take_outcome() }.expect("`JoinHandle` polled after it resolved")

@@ -8,7 +8,7 @@ use crate::loom::atomic::AtomicBool;
 use crate::loom::atomic::Ordering::Relaxed;
 use crate::loom::{Queue, UnsafeCell, model, thread};
 use crate::park::{Parker, block_on};
-use crate::{JoinHandle, Roster, Task};
+use crate::{JoinHandle, Ran, Roster, Task};
 
 /// `Arc`s here are std's, which loom cannot see, so that they order nothing.
 type Shared<T> = std::sync::Arc<T>;
@@ -29,7 +29,7 @@ impl Executor {
     }
 
     fn run(&self, mut task: Task) {
-        while let Some(again) = task.run(&self.roster) {
+        while let Ran::Again { task: again, .. } = task.run(&self.roster) {
             task = again;
         }
     }
@@ -93,7 +93,9 @@ fn waiting<T: Send + 'static>(
         }
         Poll::Pending
     }));
-    (task.run(&executor.roster), handle, receive.recv().unwrap())
+    let task =
+        if let Ran::Again { task, .. } = task.run(&executor.roster) { Some(task) } else { None };
+    (task, handle, receive.recv().unwrap())
 }
 
 #[test]

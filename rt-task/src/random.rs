@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 thread_local! {
     /// Zero until first used.
     static STATE: Cell<u64> = const { Cell::new(0) };
+    static SEEDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A number in `0..bound`, cheap enough for every `select!`, and not fit for cryptography.
@@ -25,4 +26,26 @@ pub fn random_below(bound: u32) -> u32 {
 #[cold]
 fn fresh_seed() -> u64 {
     RandomState::new().hash_one(())
+}
+
+/// Runs `run` with this thread's numbers drawn from `state`, which is then left where they got to.
+/// The same `state` always gives the same numbers.
+pub fn with_seed<R>(state: &mut u64, run: impl FnOnce() -> R) -> R {
+    struct Restore<'a>(&'a mut u64, u64, bool);
+    impl Drop for Restore<'_> {
+        fn drop(&mut self) {
+            *self.0 = !STATE.replace(self.1);
+            SEEDED.set(self.2);
+        }
+    }
+    // Inverted, so that 0 is a seed. The one that cannot be told from "unused" becomes its neighbour.
+    let outer = STATE.replace((!*state).max(1));
+    let _restore = Restore(state, outer, SEEDED.replace(true));
+    run()
+}
+
+/// Whether this thread is inside [`with_seed`], where schedulers pick their next task at random.
+#[inline]
+pub fn is_seeded() -> bool {
+    SEEDED.get()
 }

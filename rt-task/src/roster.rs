@@ -4,15 +4,14 @@
 //! finish in their first poll never pay for one. Safety comments cite the rules in [`crate::cell`].
 
 use std::fmt;
-use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::Id;
+use crate::Label;
 use crate::budget::Wait;
-use crate::cell::{Header, Raw};
+use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::loom::Mutex;
 use crate::state::Wake;
@@ -43,10 +42,8 @@ unsafe impl Send for Listed {}
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Waiting {
-    /// Its id.
-    pub id: Id,
-    /// Where it was spawned.
-    pub site: &'static Location<'static>,
+    /// Which task.
+    pub label: Label,
     /// The [roster's clock](Roster::set_clock) when it first waited.
     pub since: u32,
     /// What it waits for.
@@ -84,10 +81,10 @@ impl Roster {
     pub fn waiting(&self) -> Vec<Waiting> {
         self.collect(|raw| {
             let header = raw.header();
-            let wait = header.state.waits_for()?;
+            let wait = header.state.waits_for().filter(|_| header.kind() != Kind::StandIn)?;
             // SAFETY: `collect` holds the lock, to which `since` belongs.
             let since = header.since.with(|since| unsafe { *since });
-            Some(Waiting { id: header.id, site: header.site, since, wait })
+            Some(Waiting { label: header.label(), since, wait })
         })
     }
 

@@ -5,10 +5,10 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::Poll;
 
-use crate::budget::{BUDGET, UNLIMITED};
-use crate::cell::{Header, Panic, Raw, contain};
+use crate::budget::{BUDGET, UNLIMITED, Wait};
+use crate::cell::{Header, Kind, Panic, Raw, contain};
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Id, JoinHandle, Roster, frame, roster, sys};
+use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -86,37 +86,52 @@ pub struct Task(pub(crate) Raw);
 
 // SAFETY: the future is `Send`, or else the caller of `spawn_local` vouches for where this is used.
 unsafe impl Send for Task {}
-// SAFETY: a shared reference gives only the id, which never changes.
+// SAFETY: a shared reference gives only the label, which never changes.
 unsafe impl Sync for Task {}
+
+/// How a [run](Task::run) ended.
+#[derive(Debug)]
+#[must_use = "dropping a task that should run again cancels it"]
+pub enum Ran {
+    /// The task is over.
+    Finished,
+    /// It will be scheduled when it is woken.
+    Waiting(Wait),
+    /// It was woken during the poll, and belongs at the back of a queue.
+    Again {
+        /// The task.
+        task: Task,
+        /// Whether it had run out of budget.
+        spent_budget: bool,
+    },
+}
 
 impl Task {
     /// Polls the task once with a full budget, or drops its future if it was aborted.
     ///
-    /// Returns the task if it was woken during the poll. A task that waits for the first time joins
-    /// `roster`, through which it can be cancelled later.
-    #[inline]
-    #[must_use = "dropping a `Task` cancels it"]
-    pub fn run(self, roster: &Roster) -> Option<Self> {
+    /// A task that waits for the first time joins `roster`, through which it can be cancelled later.
+    #[inline(always)]
+    pub fn run(self, roster: &Roster) -> Ran {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
         let (poll, effects) = unsafe { step(raw, BUDGET) };
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
             unsafe { finish(raw, effects.refs) };
-            return None;
+            return Ran::Finished;
         }
         let state = &raw.header().state;
         if effects.woken {
             if effects.refs != 0 {
                 state.retain(effects.refs);
             }
-            return Some(Self(raw));
+            return Ran::Again { task: Self(raw), spent_budget: effects.spent_budget };
         }
         // SAFETY: we hold the task. It must be listed before another thread can claim it.
         unsafe { roster.enrol(raw) };
         match state.suspend(effects.refs, effects.wait) {
-            Suspend::Idle => None,
-            Suspend::Again => Some(Self(raw)),
+            Suspend::Idle => Ran::Waiting(effects.wait),
+            Suspend::Again => Ran::Again { task: Self(raw), spent_budget: false },
         }
     }
 
@@ -154,10 +169,17 @@ impl Task {
         self.0.header().id
     }
 
-    /// Makes [`try_id`](crate::try_id) give `None` inside this task, as it does in `block_on`.
-    pub fn anonymous(self) -> Self {
-        self.0.header().anonymous.set(true);
+    /// Marks a task that only stands in for the future of a `block_on`. Inside it
+    /// [`try_id`](crate::try_id) gives `None`, and a roster does not report it.
+    pub fn stand_in(self) -> Self {
+        self.0.header().set_kind(Kind::StandIn);
         self
+    }
+
+    /// The task's id and spawn site.
+    #[inline]
+    pub fn label(&self) -> Label {
+        self.0.header().label()
     }
 
     /// The task as a pointer, for a queue of atomic slots.

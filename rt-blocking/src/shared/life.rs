@@ -78,7 +78,9 @@ impl Servant<'_> {
         let mut role = Some(Role::Called);
         while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
             if mandatory || !self.pool.search.is_closed() {
+                self.bunk.job.begin(job.label());
                 job.run();
+                self.bunk.job.end();
             } else {
                 drop(job);
             }

@@ -31,9 +31,9 @@ pub(crate) struct Shared {
     id: u64,
     pub(crate) settings: Builder,
     pub(crate) jobs: Jobs,
-    queue: Queue<Queued>,
+    pub(crate) queue: Queue<Queued>,
     search: Search,
-    roster: Mutex<Roster>,
+    pub(crate) roster: Mutex<Roster>,
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
     progress: Condvar,
     /// Held while joining the last thread, so that a second `join` cannot return ahead of the first.
@@ -143,15 +143,16 @@ impl Shared {
         if let Some(bytes) = this.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
-        let (shared, bunk) = (this.clone(), bunk.clone());
+        let (shared, own_bunk) = (this.clone(), bunk.clone());
         // Locked first, so that the thread cannot sign off before it is signed on.
         let mut roster = this.roster.lock();
-        let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &bunk)));
+        let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &own_bunk)));
         let mut thread = None;
         let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
         rt_task::contain(|| (this.settings.around_spawn)(&mut once));
-        roster
-            .sign_on(thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??);
+        let thread =
+            thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??;
+        roster.sign_on(thread, bunk.clone());
         Ok(())
     }
 

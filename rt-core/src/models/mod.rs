@@ -3,6 +3,7 @@
 mod idle;
 mod queue;
 mod runtime;
+mod stall;
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@ use rt_task::loom::{model, thread};
 use rt_task::{Id, Task};
 
 use crate::scheduler::queue::{Owner, RunQueue};
+use crate::worker::thread::Relief;
 
 fn task() -> Task {
     rt_task::spawn(async {}, drop::<Task>).0
@@ -92,5 +93,18 @@ fn a_released_queue_has_one_owner_who_sees_its_tasks() {
         owner.release();
         let kept = if owner.reclaim() { take_all(&owner).len() } else { 0 };
         assert_eq!(kept + successor.join().unwrap(), 2);
+    });
+}
+
+#[test]
+fn a_thread_that_is_on_its_way_claims_a_queue_released_meanwhile() {
+    model(|| {
+        let shared = Arc::new((RunQueue::new(false), Relief::default()));
+        let (owner, theirs) = (shared.0.claim().unwrap(), Arc::clone(&shared));
+        assert!(shared.1.request());
+        let relief = thread::spawn(move || (theirs.1.arrive(), theirs.0.claim().is_some()).1);
+        owner.release();
+        let starts_another = shared.1.request();
+        assert!(relief.join().unwrap() || starts_another);
     });
 }

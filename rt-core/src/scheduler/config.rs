@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use crate::diagnostics::stall::StallHook;
 use crate::reactor::EventLimits;
 
 /// Which scheduler a runtime has.
@@ -32,6 +33,8 @@ pub(crate) struct Config {
     pub(crate) start_paused: bool,
     pub(crate) on_park: Option<Hook>,
     pub(crate) on_unpark: Option<Hook>,
+    pub(crate) on_stall: Option<StallHook>,
+    pub(crate) seed: Option<u64>,
     /// The thread of a `LocalRuntime`.
     pub(crate) local_to: Option<crate::context::ThreadToken>,
 }

@@ -30,6 +30,9 @@ use self::patrol::Patrol;
 use self::services::Services;
 use self::shutdown::Shutdown;
 use self::station::Station;
+use crate::diagnostics::metrics::Outside;
+use crate::diagnostics::observer::Attended;
+use crate::diagnostics::stall::StallMonitor;
 use crate::handle::WeakHandle;
 use crate::reactor::now;
 use crate::{Handle, context};
@@ -47,7 +50,7 @@ pub(crate) struct Scheduler {
     /// Tasks spawned or woken by threads that hold no worker.
     pub(crate) injected: Queue<Task>,
     /// The threads that are pushing to `injected`, or calling a worker for what they pushed.
-    injectors: CachePadded<Gate>,
+    pub(crate) injectors: CachePadded<Gate>,
     /// The threads that may be polling tasks.
     pub(crate) runners: CachePadded<Gate>,
     /// A copy of the gates' state that hot paths can read without sharing a written cache line.
@@ -57,6 +60,12 @@ pub(crate) struct Scheduler {
     /// On `current_thread`, the `block_on` calls that would like the worker when it is free.
     pub(crate) understudies: Mutex<Vec<Waker>>,
     pub(crate) services: Services,
+    /// Whether each poll must tell an observer or the stall monitor.
+    pub(crate) attended: Attended,
+    pub(crate) stall_monitor: Option<StallMonitor>,
+    pub(crate) outside: CachePadded<Outside>,
+    /// In a seeded run, where its random numbers have got to.
+    pub(crate) seed: Option<AtomicU64>,
     shutdown: Shutdown,
     pub(crate) blocking: Pool,
     /// The threads that hold workers. A pool lets `block_in_place` reuse them.
@@ -94,6 +103,10 @@ impl Scheduler {
             patrol: CachePadded::new(Patrol::new(config.workers)),
             understudies: Mutex::new(Vec::new()),
             services: Services::default(),
+            attended: Attended::new(config.on_stall.is_some()),
+            stall_monitor: config.on_stall.as_ref().map(|_| StallMonitor::new()),
+            outside: CachePadded::default(),
+            seed: config.seed.map(AtomicU64::new),
             shutdown: Shutdown::new(),
             config,
             stations,
@@ -112,6 +125,11 @@ impl Scheduler {
         context::with_worker(|worker| {
             worker.filter(|worker| std::ptr::eq(worker.scheduler, self)).map(|worker| worker.index)
         })
+    }
+
+    /// The clock of the rosters. It wraps after 49 days.
+    pub(crate) fn uptime_millis(&self, now: Instant) -> u32 {
+        now.saturating_duration_since(self.started).as_millis() as u32
     }
 
     /// Whether shutdown has begun.

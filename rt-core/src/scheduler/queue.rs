@@ -210,6 +210,20 @@ impl Owner<'_> {
         Some(unsafe { read(self.entry(head)) })
     }
 
+    /// Swaps the oldest task with the one `places` behind it, in a queue that nobody steals from.
+    pub(crate) fn bring_forward(&self, places: u32) {
+        let queue = self.own();
+        assert!(!queue.stealable);
+        let head = queue.head.load(Relaxed);
+        if places > 0 && (places as usize) < queue.len() {
+            // SAFETY: both positions hold tasks, which only we can take.
+            unsafe {
+                let other = self.entry(head + u64::from(places));
+                self.entry(head).with_mut(|first| other.with_mut(|other| ptr::swap(first, other)));
+            }
+        }
+    }
+
     /// Puts `task` in the slot, and returns the slot's tenant.
     #[inline]
     pub(crate) fn fill_slot(&self, task: Task) -> Option<Task> {

@@ -9,6 +9,7 @@ use std::time::Instant;
 /// What the scheduler asks of a source of deadlines. See [`crate::driver::Deadlines`].
 pub(crate) trait Clockwork: Any + Send + Sync {
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
+    fn pending(&self) -> usize;
     fn is_paused(&self) -> bool;
     fn skip_ahead(&self) -> bool;
     fn close(&self);

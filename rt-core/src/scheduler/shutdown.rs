@@ -4,13 +4,14 @@
 //! firing timers, for the threads that are still polling tasks or running jobs. Whatever it waits
 //! for stirs it afterwards, and it takes a stir before each look, so it misses none.
 //!
-//! On `multi_thread` the finisher is the first worker to stop. On `current_thread` it is the caller,
-//! which passes the rest to a new thread if it cannot wait.
+//! On `multi_thread` the finisher is the first worker to stop, or a new thread if all are stuck. On
+//! `current_thread` it is the caller, which passes the rest to a new thread if it cannot wait.
 
 #![forbid(unsafe_code)]
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use rt_task::Task;
 use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
 use rt_task::loom::atomic::fence;
 use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
@@ -20,6 +21,9 @@ use crate::context::{self, ThreadToken};
 use crate::reactor::now;
 use crate::{Handle, worker};
 
+/// How long every worker may stay in a poll before another thread is started to finish.
+const WORKER_PATIENCE: Duration = Duration::from_millis(10);
+
 pub(crate) struct Shutdown {
     state: Mutex<State>,
     changed: Condvar,
@@ -28,6 +32,8 @@ pub(crate) struct Shutdown {
 struct State {
     phase: Phase,
     stirred: bool,
+    /// The scheduler's hold on itself, for the sake of the tasks that point at it.
+    hold: Option<Handle>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +45,7 @@ enum Phase {
 
 impl Shutdown {
     pub(crate) fn new() -> Self {
-        let state = Mutex::new(State { phase: Phase::NoFinisher, stirred: false });
+        let state = Mutex::new(State { phase: Phase::NoFinisher, stirred: false, hold: None });
         Self { state, changed: Condvar::new() }
     }
 
@@ -79,6 +85,11 @@ impl Shutdown {
 }
 
 impl Scheduler {
+    /// Keeps the scheduler from being freed until its shutdown has finished.
+    pub(crate) fn hold_until_finished(&self) {
+        self.shutdown.state.lock().hold = Some(self.handle());
+    }
+
     /// Refuses new tasks, and makes the workers stop once they are awake.
     fn close(&self) {
         self.closed.store(true, Relaxed);
@@ -110,13 +121,21 @@ impl Scheduler {
         let no_runners = self.runners.is_vacant();
         self.see_injectors_out();
         for station in &self.stations {
-            drop(station.queue.drain());
+            station.queue.drain().into_iter().for_each(|task| self.cancel(task));
             station.roster.abort_all();
         }
         while let Some(task) = self.injected.pop() {
-            drop(task);
+            self.cancel(task);
         }
         no_runners && self.stations.iter().all(|station| station.roster.is_empty())
+    }
+
+    fn cancel(&self, task: Task) {
+        let label = task.label();
+        self.outside.in_place.lock().push(label);
+        drop(task);
+        self.outside.in_place.lock().retain(|&other| other != label);
+        self.outside.note_finishes(1);
     }
 
     /// They run no user code, so this is brief.
@@ -130,45 +149,52 @@ impl Scheduler {
     fn finish(&self, deadline: Option<Instant>) -> bool {
         // A worker may have seen only a part of the closing.
         self.close();
+        self.blocking.close();
+        for station in &self.stations {
+            station.poller.sources.close();
+        }
         loop {
             let no_tasks = self.sweep();
-            for station in &self.stations {
-                station.poller.sources.close();
-            }
-            self.blocking.close();
             if no_tasks && self.blocking.is_idle() {
                 break;
             }
-            let now = now();
-            // With no runners, what is left is in a waker's hands, and is about to be injected. A
-            // `LocalRuntime` must stay for it, as no other thread may drop its tasks.
-            let deadline = deadline.filter(|_| no_tasks || !self.runners.is_vacant());
-            if deadline.is_some_and(|deadline| deadline <= now) {
+            // No other thread may drop a `LocalRuntime`'s tasks. Any that are left are in a waker's
+            // hands, and are about to be injected.
+            let may_leave = no_tasks || self.config.local_to.is_none();
+            let deadline = deadline.filter(|_| may_leave);
+            if deadline.is_some_and(|deadline| deadline <= now()) {
                 return false;
             }
-            // No task will move a paused clock any more, and a job may be sleeping on it.
-            if self.services.deadlines().is_some_and(|deadlines| deadlines.skip_ahead()) {
-                self.shutdown.stir();
-            }
-            let timers =
-                (0..self.stations.len()).filter_map(|index| worker::expire(self, index, now));
-            self.shutdown.wait(timers.chain(deadline).min(), |state| state.stirred).stirred = false;
+            let until = self.fire_all_timers().into_iter().chain(deadline).min();
+            self.shutdown.wait(until, |state| state.stirred).stirred = false;
         }
         self.see_injectors_out();
         self.release_resources();
         true
     }
 
+    /// Stands in for the workers once they have stopped. Returns when to call it again.
+    pub(crate) fn fire_all_timers(&self) -> Option<Instant> {
+        let now = now();
+        let next = (0..self.stations.len()).filter_map(|at| worker::expire(self, at, now)).min();
+        // No task will move a paused clock any more, and a job may be sleeping on it.
+        if worker::skip_ahead(self) { Some(now) } else { next }
+    }
+
     fn release_resources(&self) {
         self.services.close();
+        self.close_diagnostics();
         for station in &self.stations {
             station.poller.close();
         }
         self.threads.close();
+        // The caller has a handle too, so this is not the last.
+        self.shutdown.state.lock().hold = None;
         self.shutdown.set_phase(Phase::Finished);
     }
 
-    /// For a worker's thread that has seen the runtime closed, and has left `runners`.
+    /// Closes the runtime and sees its shutdown through, unless another thread is doing that. The
+    /// caller must not be inside `runners`.
     pub(crate) fn finish_if_first(&self) {
         if self.shutdown.volunteer() {
             self.finish(None);
@@ -190,9 +216,20 @@ pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
         && scheduler.shutdown.volunteer()
         && !scheduler.finish(if may_wait { deadline } else { Some(now()) })
     {
+        scheduler.shutdown.set_phase(Phase::NoFinisher);
         finish_in_background(handle);
     }
     drop(context);
+    if !scheduler.is_current_thread() {
+        let patience = if may_wait { now() + WORKER_PATIENCE } else { now() };
+        let until = deadline.map_or(patience, |deadline| deadline.min(patience));
+        let has_finisher = |state: &State| state.phase != Phase::NoFinisher;
+        if !has_finisher(&scheduler.shutdown.wait(Some(until), has_finisher))
+            && scheduler.stations.iter().all(|station| station.polling.get().is_some())
+        {
+            finish_in_background(handle);
+        }
+    }
     let finished = |state: &State| state.phase == Phase::Finished;
     may_wait
         && finished(&scheduler.shutdown.wait(deadline, finished))
@@ -200,12 +237,8 @@ pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
         && scheduler.threads.join(deadline)
 }
 
+/// If the OS refuses the thread, a later call of `shut_down` can take the work up.
 fn finish_in_background(handle: &Handle) {
-    let scheduler = &handle.scheduler;
-    scheduler.shutdown.set_phase(Phase::NoFinisher);
     let finisher = handle.clone();
-    if scheduler.threads.start(move || finisher.scheduler.finish_if_first()).is_err() {
-        // Some task may still point at the scheduler. A later call can take the work up again.
-        std::mem::forget(handle.clone());
-    }
+    let _ = handle.scheduler.threads.start(move || finisher.scheduler.finish_if_first());
 }

@@ -2,17 +2,18 @@
 
 #![forbid(unsafe_code)]
 
-// These atomics are hints: any value is safe, and the rescue corrects a stale one.
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 use crossbeam_utils::CachePadded;
-use rt_task::Roster;
+use rt_task::{Polling, Roster};
 
 use super::config::Config;
 use super::queue::RunQueue;
+use crate::diagnostics::metrics::Tally;
 use crate::reactor::Poller;
+use crate::worker::thread::Relief;
 
 /// How much of a worker's work is worth moving to another core.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -27,13 +28,16 @@ pub(crate) enum Sharing {
 
 pub(crate) struct Station {
     pub(crate) queue: RunQueue,
-    polls: AtomicU32,
+    pub(crate) tally: Tally,
+    pub(crate) polling: Polling,
     pub(crate) roster: Roster,
     /// Apart from the rest, so that a searcher does not disturb a worker that shares nothing.
     signs: CachePadded<Signs>,
+    pub(crate) relief: Relief,
     pub(crate) poller: Poller,
 }
 
+/// These are hints: any value is safe, and the rescue corrects a stale one.
 #[derive(Default)]
 struct Signs {
     sharing: AtomicU8,
@@ -46,25 +50,24 @@ impl Station {
     pub(crate) fn new(index: usize, config: &Config) -> io::Result<Self> {
         Ok(Self {
             queue: RunQueue::new(config.workers > 1),
-            polls: AtomicU32::new(0),
+            tally: Tally::default(),
+            polling: Polling::default(),
             roster: Roster::new(),
             signs: CachePadded::default(),
+            relief: Relief::default(),
             // Threads that hold no worker register descriptors with the first.
             poller: Poller::new(config.io_events, config.open_io || index == 0)?,
         })
     }
 
-    #[inline]
-    pub(crate) fn polls(&self) -> u32 {
-        self.polls.load(Relaxed)
+    /// The tasks in the queue and the slot.
+    pub(crate) fn backlog(&self) -> usize {
+        self.queue.len() + usize::from(self.queue.slot_is_filled())
     }
 
-    /// For the worker only. Returns the new count.
     #[inline]
-    pub(crate) fn count_poll(&self) -> u32 {
-        let polls = self.polls().wrapping_add(1);
-        self.polls.store(polls, Relaxed);
-        polls
+    pub(crate) fn polls(&self) -> u32 {
+        self.tally.polls.get() as u32
     }
 
     #[inline]

@@ -5,8 +5,8 @@
 //!
 //! 1. A task is admitted only by a thread inside the `runners` or the `injectors` gate.
 //! 2. An admitted task is always queued, being polled inside `runners`, or listed in a roster.
-//! 3. Shutdown keeps the scheduler alive until both gates are vacant and every queue and roster is
-//!    empty. If it never runs, the scheduler is leaked.
+//! 3. The scheduler holds itself until shutdown has seen both gates vacant and every queue and
+//!    roster empty. If that never happens, it is leaked.
 //! 4. A task may finish the moment it is queued, so an injector stays inside its gate until it has
 //!    finished with the scheduler.
 
@@ -45,6 +45,7 @@ fn inject_woken(home: Home, task: Task) {
     // SAFETY: `task` is unfinished (rules 2 and 3), and then the pass takes over (rule 4).
     let scheduler = unsafe { home.0.as_ref() };
     let _pass = scheduler.injectors.force();
+    scheduler.observe(|observer| observer.woken(None, task.label()));
     scheduler.inject(task);
 }
 
@@ -54,6 +55,13 @@ impl Scheduler {
     pub(crate) fn inject(&self, task: Task) {
         self.injected.push(task);
         self.notify();
+    }
+
+    /// For a caller inside `injectors`.
+    #[inline]
+    fn inject_new(&self, task: Task) {
+        self.observe(|observer| observer.spawned(None, task.label()));
+        self.inject(task);
     }
 
     /// Queues a new task, or returns it if shutdown has begun.
@@ -68,7 +76,7 @@ impl Scheduler {
             }
             _ => {
                 let Some(_pass) = self.injectors.enter() else { return Some(task) };
-                self.inject(task);
+                self.inject_new(task);
                 None
             }
         })
@@ -96,14 +104,15 @@ impl Scheduler {
         F::Output: Send + 'static,
     {
         let inside = self.current_worker().is_some();
-        let pass = if inside { None } else { self.injectors.enter() };
-        if self.is_closed() || !inside && pass.is_none() {
+        let closed = self.is_closed();
+        let pass = if inside || closed { None } else { self.injectors.enter() };
+        if closed || !inside && pass.is_none() {
             return Err(future);
         }
         let (task, handle) = rt_task::spawn(future, Home(self.into()));
         context::with_worker(|worker| match worker {
             Some(worker) if inside => worker.admit(task),
-            _ => self.inject(task),
+            _ => self.inject_new(task),
         });
         Ok(handle)
     }
@@ -126,13 +135,15 @@ impl Scheduler {
         drop(self.admit(task));
         handle
     }
-}
 
-impl crate::worker::Worker<'_> {
-    /// Makes a task that this worker is to run at once.
-    pub(crate) fn new_task(&self, future: impl Future<Output = ()> + Send + 'static) -> Task {
-        // A worker's thread is inside `runners` (rule 1).
-        rt_task::spawn(future, Home(self.scheduler.into())).0
+    /// Makes a task that is not admitted: only our worker may poll it, inside `runners` (rule 1).
+    #[track_caller]
+    pub(crate) fn stand_in(
+        &self,
+        future: impl Future<Output = ()> + Send + 'static,
+    ) -> (Task, JoinHandle<()>) {
+        let (task, handle) = rt_task::spawn(future, Home(self.into()));
+        (task.stand_in(), handle)
     }
 }
 

@@ -34,6 +34,15 @@ impl Worker<'_> {
         self.next_intake.set(caught_up.then(|| now() + GATHER_TIME));
     }
 
+    /// Before queueing a task on `current_thread`, which is first in, first out, wherever the
+    /// earlier ones came from.
+    #[inline]
+    pub(super) fn keep_order(&self) {
+        if self.scheduler.is_current_thread() && !self.scheduler.injected.is_empty() {
+            self.take_injected();
+        }
+    }
+
     /// For a worker with nothing else to do.
     pub(super) fn let_stream_gather(&self) {
         if let Some(until) = self.next_intake.take().filter(|_| !cfg!(rt_loom)) {

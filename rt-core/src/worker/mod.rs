@@ -8,8 +8,10 @@
 mod grain;
 pub(crate) mod host;
 mod intake;
+mod poll;
 mod rescue;
 mod search;
+mod seeded;
 mod share;
 mod sleep;
 pub(crate) mod thread;
@@ -22,7 +24,7 @@ use rt_task::park::Spinner;
 use rt_task::{Id, Task};
 
 use self::grain::{Grain, Reading};
-use crate::reactor::{Wait, now};
+use crate::reactor::{WATCH_PERIOD, Wait, now};
 use crate::scheduler::Scheduler;
 use crate::scheduler::queue::Owner;
 use crate::scheduler::station::{Sharing, Station};
@@ -48,6 +50,7 @@ pub(crate) struct Worker<'a> {
     last_tenant: Cell<Option<Id>>,
     /// Polls left in this batch.
     countdown: Cell<u32>,
+    last_batch: Cell<Duration>,
     grain: RefCell<Grain>,
     spinner: Cell<Spinner>,
     /// Whether `Idle` may be counting us as a searcher.
@@ -56,6 +59,8 @@ pub(crate) struct Worker<'a> {
     sleeps_long: Cell<bool>,
     /// Set while tasks stream in from outside: when to look for the next of them.
     next_intake: Cell<Option<Instant>>,
+    /// In a seeded run, since when nothing has been able to happen.
+    idle_since: Cell<Option<Instant>>,
     next_io: Cell<Instant>,
     next_patrol: Cell<Instant>,
     next_offer: Cell<Instant>,
@@ -81,6 +86,8 @@ impl<'a> Worker<'a> {
             slot_streak: Cell::new(0),
             last_tenant: Cell::new(None),
             countdown: Cell::new(1),
+            last_batch: Cell::new(Duration::ZERO),
+            idle_since: Cell::new(None),
             grain: RefCell::new(Grain::new(reading(station, now))),
             spinner: Cell::new(Spinner::new()),
             searching: Cell::new(false),
@@ -94,7 +101,7 @@ impl<'a> Worker<'a> {
             // A tick for a host's loop leaves the worker lying down.
             let _ = scheduler.idle.get_up(index);
         }
-        worker.start_batch();
+        worker.start_batch(now);
         Some(worker)
     }
 
@@ -108,24 +115,28 @@ impl<'a> Worker<'a> {
         self.scheduler.stations.len() > 1
     }
 
-    /// The tasks in the queue and the slot.
     fn backlog(&self) -> usize {
-        self.station.queue.len() + usize::from(self.station.queue.slot_is_filled())
+        self.station.backlog()
     }
 
     /// Queues a task that was spawned on this thread.
     #[inline]
     pub(crate) fn admit(&self, task: Task) {
-        if self.scheduler.is_current_thread() && !self.scheduler.injected.is_empty() {
-            // First in, first out, wherever the earlier ones were spawned.
-            self.take_injected();
-        }
-        self.schedule(task);
+        self.keep_order();
+        self.station.tally.spawns.add(1);
+        self.scheduler.observe(|observer| observer.spawned(Some(self.index), task.label()));
+        self.enqueue(task);
     }
 
     /// Queues a task that was woken on this thread.
     #[inline]
     pub(crate) fn schedule(&self, task: Task) {
+        self.scheduler.observe(|observer| observer.woken(Some(self.index), task.label()));
+        self.enqueue(task);
+    }
+
+    #[inline]
+    fn enqueue(&self, task: Task) {
         if !self.uses_slot.get() {
             return self.queue.push(task);
         }
@@ -172,26 +183,28 @@ impl<'a> Worker<'a> {
         streak < MAX_SLOT_STREAK && !(again && self.station.sharing() == Sharing::Nothing)
     }
 
-    #[inline(always)]
-    pub(crate) fn poll(&self, task: Task) {
-        self.station.count_poll();
-        self.countdown.update(|left| left.saturating_sub(1));
-        match task.run(&self.station.roster) {
-            None => {}
-            Some(task) if self.is_held() => self.queue.push(task),
-            Some(task) => self.scheduler.inject(task),
-        }
-    }
-
     /// Everything that a busy worker does besides polling tasks.
     #[inline(never)]
     fn end_batch(&self) {
         let now = now();
-        let took = self.record_batch(now);
+        self.record_batch(now);
         if !self.scheduler.injected.is_empty() {
             self.take_injected();
         }
         let backlog = self.backlog();
+        self.serve_events(now);
+        if self.has_siblings() {
+            self.share_backlog(now);
+        }
+        self.pick_at_random();
+        if self.backlog() > backlog + 1 {
+            self.grain.borrow_mut().resume(crate::reactor::now());
+        }
+    }
+
+    /// Serves whichever are due of our timers, our descriptors and the patrol. It follows every
+    /// batch, whole or cut short by an empty queue, as a worker may never get as far as sleeping.
+    fn serve_events(&self, now: Instant) {
         self.serve_timers(self.index, now);
         if self.station.poller.sources.any()
             && (now >= self.next_io.get() || self.scheduler.config.event_interval.is_some())
@@ -199,25 +212,21 @@ impl<'a> Worker<'a> {
             self.next_io.set(now + IO_PERIOD);
             self.serve_descriptors(self.index, Wait::No);
         }
-        if self.has_siblings() {
-            self.patrol_between_batches(now, took);
-            self.share_backlog(now);
-        }
-        if self.backlog() > backlog + 1 {
-            self.grain.borrow_mut().resume(crate::reactor::now());
+        if self.has_siblings() && now >= self.next_patrol.get() {
+            self.next_patrol.set(now + WATCH_PERIOD);
+            self.patrol(now);
         }
     }
 
-    /// Returns how long the batch took.
-    fn record_batch(&self, now: Instant) -> Duration {
+    fn record_batch(&self, now: Instant) {
         let took = self.grain.borrow_mut().record(reading(self.station, now));
-        let uptime = now.saturating_duration_since(self.scheduler.started);
-        self.station.roster.set_clock(uptime.as_millis() as u32);
-        self.start_batch();
-        took
+        self.station.tally.busy_nanos.add(took.as_nanos() as u64);
+        self.last_batch.set(took);
+        self.start_batch(now);
     }
 
-    fn start_batch(&self) {
+    fn start_batch(&self, now: Instant) {
+        self.station.roster.set_clock(self.scheduler.uptime_millis(now));
         let (grain, config) = (self.grain.borrow(), &self.scheduler.config);
         let limits = [config.global_queue_interval, config.event_interval];
         self.countdown.set(limits.into_iter().flatten().fold(grain.batch(), u32::min));
@@ -255,4 +264,11 @@ pub(crate) fn expire(scheduler: &Scheduler, index: usize, now: Instant) -> Optio
     let mut next = Some(now);
     rt_task::contain(|| next = deadlines.expire(index, now));
     next
+}
+
+/// Moves a paused clock to its next deadline, and returns whether there was one.
+pub(crate) fn skip_ahead(scheduler: &Scheduler) -> bool {
+    let mut skipped = false;
+    rt_task::contain(|| skipped = scheduler.services.deadlines().is_some_and(|it| it.skip_ahead()));
+    skipped
 }

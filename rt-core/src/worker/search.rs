@@ -16,7 +16,7 @@ impl Worker<'_> {
         let idle_since = now();
         self.record_batch(idle_since);
         self.station.set_offer(false);
-        self.serve_timers(self.index, idle_since);
+        self.serve_events(idle_since);
 
         self.let_stream_gather();
         let mut injected = false;
@@ -28,7 +28,8 @@ impl Worker<'_> {
 
         let now = now();
         self.grain.borrow_mut().resume(now);
-        self.start_batch();
+        self.start_batch(now);
+        self.pick_at_random();
         self.next_offer.set(now + FIRST_OFFER);
         // A worker that is keeping up with a stream of short injected tasks will be back for more
         // within microseconds. It stays a searcher, so that the stream wakes nobody else. That
@@ -87,6 +88,7 @@ impl Worker<'_> {
                 self.queue.push(task);
             }
             if self.backlog() > 0 {
+                self.station.tally.steals.add(self.backlog() as u64);
                 return;
             }
         }

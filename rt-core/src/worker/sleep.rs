@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Worker;
+use super::{IO_PERIOD, Worker, skip_ahead};
 use crate::reactor::{Wait, now};
 use crate::scheduler::config::run_hook;
 use crate::scheduler::idle::Duty;
@@ -20,10 +20,15 @@ impl Worker<'_> {
         if self.backlog() == 0 {
             let since = now();
             scheduler.update_watch(scheduler.idle.lie_down(self.index, self.sleeps_long.get()));
+            self.station.tally.parks.add(1);
             while self.doze() {}
+            self.station.tally.parks.add(1);
             scheduler.update_watch(scheduler.idle.get_up(self.index));
 
-            self.sleeps_long.set(now() - since > LONG_SLEEP);
+            let now = now();
+            self.next_io.set(now + IO_PERIOD);
+            self.last_batch.set(Duration::ZERO);
+            self.sleeps_long.set(now - since > LONG_SLEEP);
             if self.sleeps_long.get() {
                 self.grain.borrow_mut().doubt();
             }
@@ -54,11 +59,12 @@ impl Worker<'_> {
             if poller.sources.any() {
                 self.serve_descriptors(self.index, Wait::No);
             }
-            if self.backlog() > 0 || self.in_order(|| deadlines.skip_ahead()) {
+            if self.backlog() > 0 || self.in_order(|| skip_ahead(scheduler)) {
                 return false;
             }
         }
 
+        let deadline = deadline.into_iter().chain(self.patience_ends()).min();
         poller.set_alarm(deadline, || self.has_siblings() && scheduler.idle.is_watcher(self.index));
         true
     }

@@ -227,3 +227,11 @@ fn a_wake_during_a_poll_from_another_thread_polls_again() {
         assert_eq!(in_task(&runtime, woken_thrice), 4);
     }
 }
+
+#[test]
+fn a_yield_on_current_thread_goes_behind_tasks_from_other_threads() {
+    let runtime = current_thread();
+    let task = runtime.spawn(async {});
+    runtime.block_on(yield_now());
+    assert!(task.is_finished());
+}

@@ -108,3 +108,11 @@ fn a_local_runtimes_handle_refuses_local_tasks_on_other_threads() {
     let elsewhere = move || panic_message(|| drop((handle.enter(), spawn_local(async {}))));
     assert!(thread::spawn(elsewhere).join().unwrap().contains("LocalSet::run_until"));
 }
+
+#[test]
+fn block_in_place_panics_in_a_local_task() {
+    LocalSet::new().block_on(&workers(1), async {
+        let error = spawn_local(async { rt_core::block_in_place(|| ()) }).await.unwrap_err();
+        assert!(error.to_string().contains("spawn_blocking"));
+    });
+}

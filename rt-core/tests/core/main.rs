@@ -1,5 +1,6 @@
 //! The promises of rt-core, through its public API.
 
+mod diagnostics;
 mod fairness;
 mod hosted;
 mod join_set;
@@ -8,5 +9,6 @@ mod probes;
 mod readiness;
 mod rescue;
 mod runtimes;
+mod seeds;
 mod shutdown;
 mod tasks;

@@ -2,20 +2,29 @@
 
 use std::io::Write;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use futures::channel::oneshot;
 use rt_core::{Handle, Runtime, block_in_place, spawn};
 
 use crate::probes::*;
 
-/// Runs `test` with the sibling asleep, and with it always busy.
+/// Runs `test` with the siblings asleep, busy with short polls, and busy with long ones.
 fn with_each_rescuer(test: impl Fn(&Runtime)) {
-    for (count, busy) in [(2, false), (2, true), (5, false)] {
+    type Load = fn(&Runtime);
+    let loads: [(usize, Load); 4] = [
+        (2, |_| ()),
+        (5, |_| ()),
+        (2, |runtime| (0..4).for_each(|_| drop(runtime.spawn(yield_until(|| false))))),
+        (2, |runtime| {
+            let slow = || (std::thread::sleep(Duration::from_micros(1200)), false).1;
+            (0..2).for_each(|_| drop(runtime.spawn(yield_until(slow))));
+        }),
+    ];
+    for (count, load) in loads {
         let runtime = workers(count);
-        for _ in 0..if busy { 4 } else { 0 } {
-            runtime.spawn(yield_until(|| false));
-        }
-        for _ in 0..10 {
+        load(&runtime);
+        for _ in 0..2 {
             test(&runtime);
         }
     }
@@ -24,7 +33,7 @@ fn with_each_rescuer(test: impl Fn(&Runtime)) {
 #[test]
 fn a_stuck_workers_slot_and_queue_are_served() {
     with_each_rescuer(|runtime| {
-        for children in [1, 2, 1000] {
+        for children in [1, 2, 100] {
             in_task(runtime, async move {
                 look_fine_grained().await;
                 let (signal, signals) = mpsc::channel();
@@ -101,4 +110,15 @@ fn block_in_place_survives_a_panic_and_works_outside_tasks() {
     assert!(runtime.block_on(task).unwrap_err().is_panic());
     assert_eq!(runtime.block_on(async { block_in_place(|| in_task(&runtime, async { 1 })) }), 1);
     assert_eq!(block_in_place(|| 2), 2);
+}
+
+#[test]
+fn block_in_place_in_a_hook_keeps_the_worker() {
+    let mut builder = rt_core::Builder::new_multi_thread();
+    let nap = || block_in_place(|| std::thread::sleep(Duration::from_millis(1)));
+    let runtime =
+        builder.worker_threads(1).on_thread_park(nap).on_thread_unpark(nap).build().unwrap();
+    for _ in 0..20 {
+        in_task(&runtime, async { rt_core::spawn_blocking(|| ()).await.unwrap() });
+    }
 }

@@ -178,3 +178,12 @@ fn misuse_panics_at_the_callers_line_and_names_the_fix() {
         assert!(message.contains(fix), "{message:?} does not name {fix:?}");
     }
 }
+
+#[test]
+fn block_ons_future_is_dropped_inside_the_runtime() {
+    for runtime in all_runtimes() {
+        let guard = OnDrop(Some(|| drop(spawn(async {}))));
+        let future = std::future::poll_fn(move |_| (&guard, std::task::Poll::Ready(1)).1);
+        assert_eq!(runtime.block_on(future), 1);
+    }
+}

@@ -200,3 +200,15 @@ fn shutdown_waits_for_block_in_place_and_for_another_runtimes_task_that_drops_it
     in_task(&workers(1), async { drop(runtime) });
     assert_eq!(drops.get(), 1);
 }
+
+#[test]
+fn tasks_are_dropped_though_every_worker_is_stuck() {
+    let runtime = workers(1);
+    let (stuck, (sender, receiver)) = (Counter::default(), mpsc::channel::<()>());
+    let entered = stuck.on_drop();
+    let task = runtime.spawn(async move { (drop(entered), receiver.recv_timeout(PATIENCE)).1 });
+    wait_until(|| stuck.get() == 1);
+    runtime.spawn(hold(sender));
+    drop(runtime);
+    assert_eq!(block_on(task).unwrap(), Err(mpsc::RecvTimeoutError::Disconnected));
+}

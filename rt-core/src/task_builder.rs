@@ -1,0 +1,137 @@
+//! Spawning a task with a name.
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+use rt_task::{JoinHandle, box_if_large};
+
+use crate::diagnostics::names::Registered;
+use crate::{Handle, LocalSet, driver};
+
+/// Spawns a task with a name, which dumps, stall reports and timelines show.
+///
+/// Its methods return `io::Result` as Tokio's do, and never fail. They panic where the function of
+/// the same name does.
+///
+/// ```
+/// # rt_core::Runtime::new()?.block_on(async {
+/// let task = rt_core::TaskBuilder::new().name("answer").spawn(async { 42 })?;
+/// assert_eq!(task.await?, 42);
+/// # Ok::<(), std::io::Error>(()) })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct TaskBuilder<'a> {
+    name: Option<&'a str>,
+}
+
+impl<'a> TaskBuilder<'a> {
+    /// A builder with no name.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the task. Any text will do.
+    pub fn name(&self, name: &'a str) -> Self {
+        Self { name: Some(name) }
+    }
+
+    /// See [`spawn`](crate::spawn).
+    #[track_caller]
+    pub fn spawn<F>(self, future: F) -> io::Result<JoinHandle<F::Output>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        box_if_large!(future: F => Ok(crate::spawn(self.future(future))))
+    }
+
+    /// See [`Handle::spawn`].
+    #[track_caller]
+    pub fn spawn_on<F>(self, future: F, handle: &Handle) -> io::Result<JoinHandle<F::Output>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        box_if_large!(future: F => Ok(handle.spawn(self.future(future))))
+    }
+
+    /// See [`spawn_local`](crate::spawn_local).
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
+        box_if_large!(future: F => Ok(crate::spawn_local(self.future(future))))
+    }
+
+    /// See [`LocalSet::spawn_local`].
+    #[track_caller]
+    pub fn spawn_local_on<F>(self, future: F, set: &LocalSet) -> io::Result<JoinHandle<F::Output>>
+    where
+        F: Future + 'static,
+    {
+        box_if_large!(future: F => Ok(set.spawn_local(self.future(future))))
+    }
+
+    /// See [`spawn_blocking`](crate::spawn_blocking).
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(self, function: F) -> io::Result<JoinHandle<R>>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.spawn_blocking_on(function, &Handle::current())
+    }
+
+    /// See [`Handle::spawn_blocking`].
+    #[track_caller]
+    pub fn spawn_blocking_on<F, R>(self, function: F, handle: &Handle) -> io::Result<JoinHandle<R>>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let name = self.name.map(Arc::from);
+        Ok(handle.spawn_blocking(move || {
+            let _name = name.map(register);
+            function()
+        }))
+    }
+
+    fn future<F>(self, future: F) -> Named<F> {
+        Named { future, name: self.name.map(Arc::from), registered: None }
+    }
+}
+
+/// For the task that is running.
+fn register(name: Arc<str>) -> Registered {
+    let id = rt_task::id();
+    driver::with_current(|runtime, worker| {
+        runtime.scheduler.observe(|observer| observer.named(worker, id, &name));
+    });
+    Registered::new(id, name)
+}
+
+pin_project! {
+    struct Named<F> {
+        #[pin]
+        future: F,
+        // Until the first poll, when the task's id is known.
+        name: Option<Arc<str>>,
+        registered: Option<Registered>,
+    }
+}
+
+impl<F: Future> Future for Named<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if let Some(name) = this.name.take() {
+            *this.registered = Some(register(name));
+        }
+        this.future.poll(cx)
+    }
+}

@@ -1,0 +1,70 @@
+//! One poll of one task, and the record that it leaves.
+
+use rt_task::{Ran, Task};
+
+use super::Worker;
+use crate::diagnostics::observer::PollEnd;
+
+impl Worker<'_> {
+    #[inline(always)]
+    pub(crate) fn poll(&self, task: Task) {
+        self.station.tally.polls.add(1);
+        self.station.polling.begin(task.label());
+        self.countdown.update(|left| left.saturating_sub(1));
+        let ran = match self.scheduler.is_attended() {
+            false => task.run(&self.station.roster),
+            true => self.run_attended(task),
+        };
+        if !self.is_held() {
+            return self.after_handing_on(ran);
+        }
+        self.station.polling.end();
+        match ran {
+            Ran::Waiting(_) => {}
+            Ran::Finished => self.station.tally.finishes.add(1),
+            Ran::Again { task, spent_budget } => {
+                self.station.tally.budget_yields.add(spent_budget.into());
+                self.keep_order();
+                self.queue.push(task);
+            }
+        }
+    }
+
+    /// Runs the task with an observer or a stall monitor looking on.
+    #[inline(never)]
+    fn run_attended(&self, task: Task) -> Ran {
+        let (scheduler, label) = (self.scheduler, task.label());
+        if let Some(monitor) = &scheduler.stall_monitor {
+            monitor.rouse();
+        }
+        scheduler.observe(|observer| observer.poll_started(self.index, label));
+        let ran = task.run(&self.station.roster);
+        let end = match ran {
+            Ran::Finished => PollEnd::Finished,
+            Ran::Waiting(wait) => PollEnd::Waiting(wait),
+            Ran::Again { .. } => PollEnd::Queued,
+        };
+        scheduler.observe(|observer| observer.poll_ended(self.index, label, end));
+        ran
+    }
+
+    /// The task has been through `block_in_place`, and the station is now another thread's.
+    #[cold]
+    fn after_handing_on(&self, ran: Ran) {
+        match ran {
+            Ran::Waiting(_) => {}
+            Ran::Finished => self.scheduler.outside.note_finishes(1),
+            Ran::Again { task, .. } => self.scheduler.inject(task),
+        }
+    }
+
+    /// Says that the task being polled is a stand-in, which is no task to metrics or dumps.
+    pub(crate) fn disown_poll(&self) {
+        self.station.polling.hide_id();
+    }
+
+    /// Takes back the count of a stand-in's end, which is about to be made.
+    pub(crate) fn disown_finish(&self) {
+        self.station.tally.finishes.add(1_u64.wrapping_neg());
+    }
+}

@@ -1,0 +1,49 @@
+//! The task that a thread is running, for other threads to read while it is stuck.
+
+#![forbid(unsafe_code)]
+
+use std::panic::Location;
+
+use crossbeam_utils::atomic::AtomicCell;
+
+use crate::{Id, Label};
+
+/// Which task one thread is running. Only that thread writes it, with plain stores.
+#[derive(Debug, Default)]
+pub struct Polling {
+    /// `None` between polls.
+    site: AtomicCell<Option<&'static Location<'static>>>,
+    /// `None` for the future of a `block_on`.
+    id: AtomicCell<Option<Id>>,
+}
+
+impl Polling {
+    /// A poll of `task` starts.
+    #[inline]
+    pub fn begin(&self, task: Label) {
+        self.id.store(Some(task.id));
+        self.site.store(Some(task.site));
+    }
+
+    /// The poll is of a `block_on`'s future, which is no task.
+    pub fn hide_id(&self) {
+        self.id.store(None);
+    }
+
+    /// The poll is over.
+    #[inline]
+    pub fn end(&self) {
+        self.site.store(None);
+    }
+
+    /// The poll in progress. One that begins or ends during the call may be missed.
+    pub fn get(&self) -> Option<(Option<Id>, &'static Location<'static>)> {
+        let (id, site) = (self.id.load(), self.site.load()?);
+        (self.id.load() == id).then_some((id, site))
+    }
+
+    /// Like [`get`](Self::get), for the polls of tasks only.
+    pub fn task(&self) -> Option<Label> {
+        self.get().and_then(|(id, site)| Some(Label { id: id?, site }))
+    }
+}
