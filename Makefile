@@ -1,0 +1,126 @@
+# make            the C libraries, in target/c/lib
+# make demo       a Rust and a C example
+# make test       the Rust, C and C++ tests
+# make install    the headers and libraries, under PREFIX (also DESTDIR and LIBDIR)
+# make verify     the checks that need more than Rust and a C and C++ compiler
+# make lint       rustfmt, clippy, rustdoc and shellcheck
+# make bench      rt beside its peers (FILTER picks rows, SEED draws their sizes)
+
+CARGO ?= cargo
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+export CARGO CC CXX PREFIX DESTDIR LIBDIR
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all install demo test test-rust test-c verify lint bench clean
+
+# The libraries
+
+LIB := target/c/lib
+LIBRARIES := $(LIB)/librt_ffi.a
+
+all: $(LIBRARIES)
+
+# The sources are listed so that `sudo make install`, after `make`, has no need of Cargo.
+$(LIBRARIES): $(shell find rt-*/src -name '*.rs') $(wildcard Cargo.* rt-*/Cargo.toml) \
+              packaging/build packaging/profile.toml
+	packaging/build target
+
+install: $(LIBRARIES)
+	@packaging/install $(LIB)
+
+# The C and C++ programs: each source file is one, and checks itself
+
+OUT := target/c/default
+LINK := shared
+STRICT := -Wall -Wextra -Werror -pedantic -pthread -Iinclude
+link.shared := -L$(LIB) -lrt_ffi -ldl '-Wl,-rpath,$$ORIGIN/../../../lib'
+link.static := $(LIB)/librt_ffi.a -ldl
+
+SOURCES := $(wildcard tests/c/*.c examples/c/*.c tests/cpp/*.cpp examples/cpp/*.cpp)
+HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
+programs = $(addprefix $(OUT)/,$(basename $1))
+NEED_LIBUV := $(call programs,$(shell grep -l '<uv\.h>' $(SOURCES) </dev/null))
+PROGRAMS := $(filter-out $(if $(WITH_LIBUV),,$(NEED_LIBUV)),$(call programs,$(SOURCES)))
+
+$(NEED_LIBUV): LDLIBS += -luv
+
+$(OUT)/%: %.c $(HEADERS) $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(CC) -std=c99 $(STRICT) $(CFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
+
+$(OUT)/%: %.cpp $(HEADERS) $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(CXX) -std=c++20 $(STRICT) $(CXXFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
+
+demo: $(OUT)/examples/c/demo
+	$(CARGO) run --release -p rt-examples --bin demo
+	$<
+
+test: test-rust test-c
+
+test-rust:
+	$(CARGO) test --workspace --all-features
+
+test-c: $(PROGRAMS)
+	@scripts/run-programs $^
+
+# The checks that need more tools
+
+# Any two of a compiler, an optimisation level, a way to link and a checker meet in one of these.
+MATRIX := gcc-O0-static-sanitizers gcc-O2-shared-valgrind clang-O0-shared-sanitizers \
+          clang-O0-static-valgrind clang-O2-static-sanitizers
+# These must have loom models. Any other crate that has some is checked too.
+MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
+                   $(patsubst %/src/,%,$(dir $(wildcard rt-*/src/models rt-*/src/models.rs))))
+SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
+
+.PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom
+
+verify: verify-tools verify-header verify-sdk verify-matrix verify-loom
+verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
+verify-matrix: $(MATRIX:%=verify-matrix-%)
+verify-loom: $(MODELLED:%=verify-loom-%)
+
+verify-tools:
+	@scripts/need gcc g++ clang clang++ valgrind pkg-config cmake git uv.h
+
+verify-header:
+	$(CARGO) test -p rt-ffi --test header
+
+verify-sdk-%: $(LIBRARIES)
+	tests/sdk/$*.sh
+
+cxx.gcc := g++
+cxx.clang := clang++
+tool.valgrind := valgrind
+flags.sanitizers := -fsanitize=address,undefined -fno-sanitize-recover=all
+part = $(word $1,$(subst -, ,$*))
+# Valgrind 3.19 cannot read Clang's DWARF 5.
+matrix_flags = -$(call part,2) -gdwarf-4 $(flags.$(call part,4))
+
+verify-matrix-%: $(LIBRARIES)
+	@scripts/need $(call part,1) $(cxx.$(call part,1)) $(tool.$(call part,4)) uv.h
+	@$(MAKE) -s test-c OUT=target/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) WITH_LIBUV=1 \
+	    CFLAGS='$(matrix_flags)' CXXFLAGS='$(matrix_flags)' LINK=$(call part,3) CHECKER=$(call part,4)
+
+verify-loom-%:
+	scripts/weaken $*
+
+lint:
+	@scripts/need cargo-fmt cargo-clippy shellcheck
+	$(CARGO) fmt --all --check
+	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
+	$(CARGO) clippy --workspace --all-targets --all-features -- -D warnings
+	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
+	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
+	$(CARGO) clippy --manifest-path bench/Cargo.toml --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --all-features --no-deps
+	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
+
+bench:
+	bench/run $(if $(SEED),--seed $(SEED)) $(FILTER)
+
+clean:
+	rm -rf target bench/target

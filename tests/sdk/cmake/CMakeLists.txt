@@ -1,0 +1,21 @@
+# A user's project. It fetches rt if it is given a REPOSITORY, and otherwise finds an installed one.
+cmake_minimum_required(VERSION 3.18)
+project(user LANGUAGES C)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(rt GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(rt)
+else()
+  find_package(rt 99 QUIET)
+  if(rt_FOUND)
+    message(FATAL_ERROR "rt claims to be version 99")
+  endif()
+  find_package(rt REQUIRED)
+  find_package(rt ${rt_VERSION} REQUIRED)
+endif()
+
+add_executable(shared ../first.c)
+target_link_libraries(shared PRIVATE rt::rt)
+add_executable(static ../first.c)
+target_link_libraries(static PRIVATE rt::static)
