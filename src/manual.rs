@@ -11,3 +11,6 @@ mod blocking {}
 
 #[doc = include_str!("../docs/time.md")]
 mod time {}
+
+#[doc = include_str!("../docs/tasks.md")]
+mod tasks {}
