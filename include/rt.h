@@ -66,6 +66,11 @@ typedef struct rt_cq rt_cq;
 typedef struct rt_task rt_task;
 
 /**
+ * A socket that accepts TCP connections.
+ */
+typedef struct rt_listener rt_listener;
+
+/**
  * A lock that a task may hold while it waits. It is fair, is not recursive, and belongs to no
  * thread. A task that may be cancelled while it holds one unlocks it in its drop_state.
  */
@@ -123,9 +128,20 @@ typedef struct rt_context rt_context;
 typedef struct rt_waker rt_waker;
 
 /**
+ * A TCP connection. It closes once every reference is freed and every op on it has ended. Reads
+ * take turns, first come, first served, and so do writes; a read and a write may overlap.
+ */
+typedef struct rt_tcp rt_tcp;
+
+/**
  * A request to stop, which tasks can look at or wait for. Unlike an abort, it lets them finish.
  */
 typedef struct rt_token rt_token;
+
+/**
+ * Tells when one of the host's descriptors is ready.
+ */
+typedef struct rt_watch rt_watch;
 
 /**
  * What a call or an op came to: RT_OK, RT_PENDING, or a negative error.
@@ -239,6 +255,20 @@ typedef struct rt_completion {
      */
     rt_result result;
 } rt_completion;
+
+/**
+ * One end of a connection.
+ */
+typedef struct rt_address {
+    /**
+     * A numeric IPv4 or IPv6 address, ending with a NUL.
+     */
+    char host[64];
+    /**
+     * In the host's byte order.
+     */
+    uint16_t port;
+} rt_address;
 
 /**
  * Success.
@@ -799,6 +829,133 @@ void rt_set_abort_all(rt_set *set);
  * Aborts the set's tasks, without waiting for them, and frees it. Values not taken are dropped.
  */
 void rt_set_free(rt_set *set);
+
+/**
+ * Makes a watch, which the caller frees, for a socket, a pipe or the like. fd stays the caller's,
+ * and should be non-blocking. The watch holds a duplicate, so what it refers to stays open until
+ * the watch is freed and its ops have ended.
+ *
+ * Returns RT_OK; RT_E_SHUTDOWN; RT_E_IO, as for a regular file, which is always ready.
+ */
+rt_status rt_watch_new(rt_runtime *runtime, int fd, rt_watch **out);
+
+/**
+ * Makes an op that ends once a read would not block, as poll reports it: an error or a hang-up
+ * counts, and so does data that was left unread. It ends with RT_OK or RT_E_SHUTDOWN.
+ */
+rt_status rt_watch_readable(rt_watch *watch, rt_op **out);
+
+/**
+ * Like rt_watch_readable, for a write.
+ */
+rt_status rt_watch_writable(rt_watch *watch, rt_op **out);
+
+/**
+ * Frees a watch. The caller's descriptor stays open.
+ */
+void rt_watch_free(rt_watch *watch);
+
+/**
+ * Makes a listener, which the caller frees. host is a numeric address, such as "127.0.0.1", or
+ * "0.0.0.0" for every interface; or a name, and looking that up blocks. Port 0 picks a free one.
+ *
+ * Returns RT_OK; RT_E_IO; RT_E_UNKNOWN_HOST; RT_E_SHUTDOWN; RT_E_WOULD_DEADLOCK for a
+ * name inside a poll.
+ */
+rt_status rt_listen(rt_runtime *runtime,
+                    const char *host,
+                    uint16_t port,
+                    rt_listener **out);
+
+/**
+ * Gives the address that a listener is bound to. Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_listener_address(rt_listener *listener, rt_address *out);
+
+/**
+ * Makes an op that accepts a connection. It ends with RT_OK and, as its value, an rt_tcp to be
+ * freed; with RT_E_IO, after which the listener still works; or with RT_E_SHUTDOWN.
+ */
+rt_status rt_accept(rt_listener *listener, rt_op **out);
+
+/**
+ * Frees a listener. It closes once every op on it has ended.
+ */
+void rt_listener_free(rt_listener *listener);
+
+/**
+ * Makes an op that connects to host, which is copied. A name is looked up on the blocking pool,
+ * and its addresses are tried in turn.
+ *
+ * The op ends with RT_OK and, as its value, an rt_tcp to be freed; or with RT_E_IO,
+ * RT_E_UNKNOWN_HOST or RT_E_SHUTDOWN. This call may return RT_E_SHUTDOWN too.
+ */
+rt_status rt_connect(rt_runtime *runtime,
+                     const char *host,
+                     uint16_t port,
+                     rt_op **out);
+
+/**
+ * Makes an op that reads up to size bytes, which must not be 0. The buffer is the op's until that
+ * ends or is freed. A cancelled op has read nothing.
+ *
+ * It ends with RT_OK and the count as its size, which is 0 once the peer has finished; or with
+ * RT_E_IO or RT_E_SHUTDOWN.
+ */
+rt_status rt_tcp_read(rt_tcp *tcp, void *buffer, size_t size, rt_op **out);
+
+/**
+ * Makes an op that writes some of data, which must last until the op ends or is freed. A
+ * cancelled op has written nothing.
+ *
+ * It ends with RT_OK and the count as its size, with RT_E_SHUTDOWN, or with RT_E_IO: a closed
+ * peer is that error, never a SIGPIPE.
+ */
+rt_status rt_tcp_write(rt_tcp *tcp, const void *data, size_t size, rt_op **out);
+
+/**
+ * Like rt_tcp_write, for all of data, with no other op's bytes in between. After a failure its
+ * size is what was written. If it is cancelled, an unknown part has been.
+ */
+rt_status rt_tcp_write_all(rt_tcp *tcp, const void *data, size_t size, rt_op **out);
+
+/**
+ * Tells the peer that no more will be written. Call it once the last write has ended. Reads go on.
+ *
+ * Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_tcp_shutdown(rt_tcp *tcp);
+
+/**
+ * Sets TCP_NODELAY, which sends small writes at once. Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_tcp_set_nodelay(rt_tcp *tcp, bool nodelay);
+
+/**
+ * Gives the socket, for setsockopt and the like. Do not close it or make it blocking. Returns
+ * RT_OK.
+ */
+rt_status rt_tcp_fd(rt_tcp *tcp, int *fd);
+
+/**
+ * Gives the address of this end. Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_tcp_local_address(rt_tcp *tcp, rt_address *out);
+
+/**
+ * Gives the address of the other end. Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_tcp_peer_address(rt_tcp *tcp, rt_address *out);
+
+/**
+ * Returns tcp, with one more reference to be freed.
+ */
+rt_tcp *rt_tcp_clone(rt_tcp *tcp);
+
+/**
+ * Frees one reference to a connection.
+ */
+void rt_tcp_free(rt_tcp *tcp);
 
 #ifdef __cplusplus
 }  // extern "C"

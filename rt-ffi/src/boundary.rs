@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{error, io, iter};
 
 use crate::api::status::*;
 use crate::census;
@@ -31,13 +31,12 @@ impl From<io::Error> for Error {
         if rt_core::is_rt_shutdown_err(&error) {
             return RT_E_SHUTDOWN.into();
         }
-        let os_error = error.raw_os_error().unwrap_or(match error.kind() {
-            io::ErrorKind::InvalidInput => return RT_E_INVALID.into(),
-            io::ErrorKind::WouldBlock => libc::EAGAIN,
-            io::ErrorKind::OutOfMemory => libc::ENOMEM,
-            _ => libc::EIO,
-        });
-        Self { status: RT_E_IO, os_error }
+        let mut causes = iter::successors(Some(&error as &dyn error::Error), |at| at.source());
+        let code = causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+        if code.is_none() && error.kind() == io::ErrorKind::InvalidInput {
+            return RT_E_INVALID.into();
+        }
+        Self { status: RT_E_IO, os_error: code.unwrap_or(libc::EIO) }
     }
 }
 

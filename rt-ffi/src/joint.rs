@@ -57,12 +57,29 @@ enum Joiners {
     TooLate(Status),
 }
 
-struct Crowd(Mutex<HashMap<Key, Waker>>);
+#[derive(Default)]
+struct Crowd(Mutex<Members>);
+
+#[derive(Default)]
+struct Members {
+    /// Each with the time at which it came, so that they wake in that order.
+    wakers: HashMap<Key, (u64, Waker)>,
+    clock: u64,
+}
+
+impl Crowd {
+    fn admit(&self, key: Key, waker: Waker) {
+        let members = &mut *self.0.lock();
+        members.clock += 1;
+        members.wakers.insert(key, (members.clock, waker));
+    }
+}
 
 impl Wake for Crowd {
     fn wake(self: Arc<Self>) {
-        let wakers = mem::take(&mut *self.0.lock());
-        wakers.into_values().for_each(Waker::wake);
+        let mut wakers: Vec<_> = mem::take(&mut self.0.lock().wakers).into_values().collect();
+        wakers.sort_unstable_by_key(|&(came, _)| came);
+        wakers.into_iter().for_each(|(_, waker)| waker.wake());
     }
 }
 
@@ -72,7 +89,9 @@ impl State {
         let crowd = match mem::replace(&mut self.joiners, Joiners::None) {
             Joiners::Many(crowd) => crowd,
             Joiners::One(other, first) if other != key => {
-                Arc::new(Crowd(Mutex::new(HashMap::from([(other, first)]))))
+                let crowd = Arc::new(Crowd::default());
+                crowd.admit(other, first);
+                crowd
             }
             _ => {
                 self.joiners = Joiners::One(key, waker.clone());
@@ -80,7 +99,7 @@ impl State {
                 return;
             }
         };
-        crowd.0.lock().insert(key, waker.clone());
+        crowd.admit(key, waker.clone());
         _ = self.handle.poll_finished(&Waker::from(Arc::clone(&crowd)));
         self.joiners = Joiners::Many(crowd);
     }
@@ -91,7 +110,7 @@ impl State {
                 self.joiners = Joiners::None;
                 _ = self.handle.poll_finished(Waker::noop());
             }
-            Joiners::Many(crowd) => drop(crowd.0.lock().remove(&key)),
+            Joiners::Many(crowd) => drop(crowd.0.lock().wakers.remove(&key)),
             _ => {}
         }
     }

@@ -7,6 +7,7 @@ use std::alloc::Layout;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::slice;
 use std::sync::Arc;
 
 use rt_task::cache;
@@ -192,5 +193,34 @@ impl<T> Growing<T> {
         }
         // SAFETY: each field is zero, or as the caller set it.
         Ok(unsafe { copy.assume_init() })
+    }
+}
+
+/// Bytes for an op to fill. They are the op's alone until it ends or is freed.
+#[repr(transparent)]
+pub(crate) struct Room(Opaque);
+
+/// Bytes for an op to read. They stay as they are until it ends or is freed.
+#[repr(transparent)]
+pub(crate) struct Data(Opaque);
+
+fn extent(start: Opaque, size: usize) -> Result<NonNull<u8>> {
+    ensure(size <= isize::MAX as usize, RT_E_INVALID)?;
+    if size == 0 { Ok(NonNull::dangling()) } else { required(NonNull::new(start.0.cast())) }
+}
+
+impl Room {
+    /// `size` is the one that came with it, and the slice is for the op alone.
+    pub(crate) fn for_op(self, size: usize) -> Result<&'static mut [MaybeUninit<u8>]> {
+        // SAFETY: the type's promise.
+        Ok(unsafe { slice::from_raw_parts_mut(extent(self.0, size)?.as_ptr().cast(), size) })
+    }
+}
+
+impl Data {
+    /// `size` is the one that came with it, and the slice is for the op alone.
+    pub(crate) fn for_op(self, size: usize) -> Result<&'static [u8]> {
+        // SAFETY: the type's promise.
+        Ok(unsafe { slice::from_raw_parts(extent(self.0, size)?.as_ptr(), size) })
     }
 }

@@ -1,6 +1,7 @@
 //! The calls into the C library.
 
 use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::{io, ptr};
 
 /// Signals that report a fault of the thread itself. Blocking one would skip the host's handler.
@@ -57,4 +58,29 @@ pub(crate) fn monotonic_nanos() -> i64 {
         time.assume_init()
     };
     std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as i64
+}
+
+/// A duplicate of one of the host's descriptors, which `exec` closes.
+pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
+    unsafe {
+        match libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) {
+            -1 => Err(io::Error::last_os_error()),
+            copy => Ok(OwnedFd::from_raw_fd(copy)),
+        }
+    }
+}
+
+/// `WouldBlock` unless `fd` has one of `events`, an error or a hang-up right now.
+pub(crate) fn check_ready(fd: &OwnedFd, events: libc::c_short) -> io::Result<()> {
+    let mut watched = libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
+    loop {
+        // SAFETY: `watched` is one entry of ours.
+        match unsafe { libc::poll(&mut watched, 1, 0) } {
+            0 => return Err(io::ErrorKind::WouldBlock.into()),
+            1 => return Ok(()),
+            _ if errno::errno().0 == libc::EINTR => {}
+            _ => return Err(io::Error::last_os_error()),
+        }
+    }
 }

@@ -24,14 +24,18 @@ const SOURCES: &[&str] = &[
     "api/lock",
     "api/token",
     "api/set",
+    "api/watch",
+    "api/tcp",
 ];
 
 const NAMES: &[(&str, &str)] = &[
+    ("Address", "rt_address"),
     ("Callback", "rt_callback"),
     ("Completion", "rt_completion"),
     ("Cq", "rt_cq"),
     ("DropFn", "rt_drop_fn"),
     ("Joint", "rt_task"),
+    ("Listener", "rt_listener"),
     ("Mutex", "rt_mutex"),
     ("Op", "rt_op"),
     ("OpResult", "rt_result"),
@@ -46,7 +50,9 @@ const NAMES: &[(&str, &str)] = &[
     ("TaskContext", "rt_context"),
     ("TaskVtable", "rt_task_vtable"),
     ("TaskWaker", "rt_waker"),
+    ("Tcp", "rt_tcp"),
     ("Token", "rt_token"),
+    ("Watch", "rt_watch"),
 ];
 
 /// The argument types, as the plain pointers that they wrap. cbindgen would give each a typedef.
@@ -58,6 +64,8 @@ const POINTERS: &[(&str, &str)] = &[
     (": Owned<", ": NonNull<"),
     (": Out<Opaque>", ": *mut *mut c_void"),
     (": Out<", ": NonNull<"),
+    (": Room", ": *mut c_void"),
+    (": Data", ": *const c_void"),
     (": Text", ": *const c_char"),
     (": Opaque,", ": *mut c_void,"),
     (": Opaque)", ": *mut c_void)"),
@@ -76,15 +84,19 @@ fn generate(root: &Path) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rt_h.rs");
     fs::write(&path, source.replace("pub(crate) struct Joint", "pub struct Joint")).unwrap();
 
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.style = Style::Both;
-    config.documentation_style = DocumentationStyle::Doxy;
-    config.header = Some(read("preamble.h").trim_end().into());
-    config.include_guard = Some("RT_H_INCLUDED".into());
-    config.sys_includes = ["stdbool.h", "stddef.h", "stdint.h"].map(Into::into).into();
-    (config.no_includes, config.cpp_compat, config.usize_is_size_t) = (true, true, true);
-    config.tab_width = 4;
+    let mut config = Config {
+        language: Language::C,
+        style: Style::Both,
+        documentation_style: DocumentationStyle::Doxy,
+        header: Some(read("preamble.h").trim_end().into()),
+        include_guard: Some("RT_H_INCLUDED".into()),
+        no_includes: true,
+        sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(Into::into).into(),
+        cpp_compat: true,
+        usize_is_size_t: true,
+        tab_width: 4,
+        ..Config::default()
+    };
     config.export.rename = NAMES.iter().map(|&(rust, c)| (rust.into(), c.into())).collect();
     let mut header = Vec::new();
     Builder::new().with_config(config).with_src(path).generate().unwrap().write(&mut header);

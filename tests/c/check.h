@@ -193,4 +193,16 @@ static inline rt_result settle(rt_op *op) {
     return result;
 }
 
+/* Opens both ends of a connection to a listener on the loopback interface. */
+static inline void connect_pair(rt_runtime *runtime, rt_listener *listener, rt_tcp **client,
+                                rt_tcp **server) {
+    rt_address address;
+    rt_op *op;
+    OK(rt_listener_address(listener, &address));
+    OK(rt_connect(runtime, address.host, address.port, &op));
+    CHECK(*client = settle(op).value);
+    OK(rt_accept(listener, &op));
+    CHECK(*server = settle(op).value);
+}
+
 #endif

@@ -120,14 +120,6 @@ impl Runtime {
         ensure(!self.is_closed(), RT_E_SHUTDOWN).map(|()| self.core.handle())
     }
 
-    /// Runs `make` with this as the current runtime. Entering takes a count, which tasks are spared.
-    #[inline]
-    pub(crate) fn inside<R>(&self, make: impl FnOnce() -> R) -> R {
-        let is_current = driver::with_current(|handle, _| Some(handle.id()) == self.home());
-        let _entered = (is_current != Some(true)).then(|| self.core.enter());
-        make()
-    }
-
     pub(crate) fn is_current_thread(&self) -> bool {
         self.core.handle().runtime_flavor() == RuntimeFlavor::CurrentThread
     }
@@ -161,6 +153,14 @@ impl Runtime {
         self.lagging.store(!ended, Relaxed);
         ended
     }
+}
+
+/// Runs `run` with `handle` as the current runtime. Entering takes a count, which tasks are spared.
+#[inline]
+pub(crate) fn inside<R>(handle: &Handle, run: impl FnOnce() -> R) -> R {
+    let is_current = driver::with_current(|current, _| current.id() == handle.id());
+    let _entered = (is_current != Some(true)).then(|| handle.enter());
+    run()
 }
 
 /// Leads from a thread's current runtime back to the handle that C has.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rt_core::driver;
 
 use super::op::{Op, make};
-use super::runtime::Runtime;
+use super::runtime::{Runtime, inside};
 use super::status::*;
 use crate::body::Outcome;
 use crate::boundary::{Result, ensure};
@@ -35,7 +35,7 @@ pub(crate) fn timer(
     let home = runtime.home();
     ensure(!runtime.is_closed() || serves_timers(home), RT_E_SHUTDOWN)?;
     let duration = u64::try_from(nanos).map_or(Duration::MAX, Duration::from_nanos);
-    let sleep = runtime.inside(|| rt_time::sleep(duration));
+    let sleep = inside(runtime.core.handle(), || rt_time::sleep(duration));
     Ok(async move {
         let mut sleep = pin!(sleep);
         poll_fn(|cx| match serves_timers(home) {
