@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::{fmt, mem};
 
-use parking_lot::Mutex;
 use rt_task::budget::{self, Wait};
+use rt_task::latch::SpinLatch;
 use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large};
 
 use crate::{Handle, LocalSet};
@@ -27,7 +27,7 @@ pub struct JoinSet<T> {
     vacant: Vec<usize>,
     /// The places of finished tasks, taken from `finished` a batch at a time.
     joinable: VecDeque<usize>,
-    finished: Arc<Mutex<Finished>>,
+    finished: Arc<SpinLatch<Finished>>,
 }
 
 struct Place<T> {
@@ -44,7 +44,7 @@ struct Finished {
 
 struct Reporter {
     place: usize,
-    finished: Arc<Mutex<Finished>>,
+    finished: Arc<SpinLatch<Finished>>,
 }
 
 impl Wake for Reporter {
@@ -73,7 +73,7 @@ impl<T> JoinSet<T> {
             places: Vec::new(),
             vacant: Vec::new(),
             joinable: VecDeque::new(),
-            finished: Arc::default(),
+            finished: Arc::new(SpinLatch::new(Finished::default())),
         }
     }
 

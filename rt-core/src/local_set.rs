@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::{fmt, thread};
 
-use parking_lot::Mutex;
+use rt_task::latch::SpinLatch;
 use rt_task::{JoinHandle, Ran, Roster, Schedule, Task, box_if_large};
 
 use crate::scheduler::next_id;
@@ -45,8 +45,7 @@ pub(crate) struct Tasks {
 }
 
 /// Where tasks go when they are woken while the set is not being polled.
-#[derive(Default)]
-struct Inbox(Mutex<Mail>);
+struct Inbox(SpinLatch<Mail>);
 
 #[derive(Default)]
 struct Mail {
@@ -227,7 +226,7 @@ impl LocalSet {
         let tasks = Tasks {
             queue: RefCell::default(),
             roster: Roster::new(),
-            inbox: Arc::default(),
+            inbox: Arc::new(Inbox(SpinLatch::new(Mail::default()))),
             running: Cell::new(false),
             in_task: Cell::new(false),
             closed: Cell::new(false),

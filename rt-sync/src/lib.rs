@@ -9,7 +9,6 @@ pub mod watch;
 mod barrier;
 mod formats;
 mod handles;
-mod latch;
 mod lock;
 mod notify;
 mod once;

@@ -9,6 +9,7 @@ mod frame;
 mod id;
 mod job;
 mod join;
+pub mod latch;
 pub mod list;
 pub mod loom;
 pub mod park;

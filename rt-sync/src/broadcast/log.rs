@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::Relaxed;
 
-use crate::latch::{LatchGuard, SpinLatch};
+use rt_task::latch::{LatchGuard, SpinLatch};
 
 pub(super) struct Slot<T> {
     message: SpinLatch<Option<T>>,

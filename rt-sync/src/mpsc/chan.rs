@@ -217,6 +217,7 @@ impl<T> Chan<T> {
     /// Queues a message. In a bounded channel the caller has taken a slot for it.
     #[inline(always)]
     pub(super) fn push(&self, locked: &mut Locked<'_, T>, message: T) {
+        rt_task::note_moved::<T>();
         locked.queue.push(message);
         self.queued.store(self.queued.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         self.wake_receiver(locked);

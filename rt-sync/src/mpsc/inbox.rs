@@ -52,6 +52,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<T> {
+        rt_task::note_moved::<T>();
         self.messages.pop_front()
     }
 

@@ -27,7 +27,7 @@ use rt_task::loom::{UnsafeCell, const_fn};
 pub(crate) use waiter::{Waiter, WakerId};
 pub(crate) use wakes::Wakes;
 
-use crate::latch::{Latch, LatchGuard};
+use rt_task::latch::{Latch, LatchGuard};
 
 /// A primitive that tasks wait for.
 pub(crate) trait Host {

@@ -2,7 +2,6 @@
 //! a [`Witness`] or on the channel's own cells.
 
 mod broadcast;
-mod latch;
 mod mpsc;
 mod oneshot;
 mod watch;

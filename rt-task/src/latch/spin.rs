@@ -5,9 +5,9 @@
 
 use std::time::Duration;
 
+use crate::loom::atomic::{AtomicBool, Ordering};
+use crate::loom::const_fn;
 use crossbeam_utils::Backoff;
-use rt_task::loom::atomic::{AtomicBool, Ordering};
-use rt_task::loom::const_fn;
 
 use super::Gate;
 
@@ -19,7 +19,8 @@ const NAP: Duration = Duration::from_micros(20);
 /// pause lets it finish a run of operations at full speed. Longer adds latency to a collision.
 const FIRST_PAUSE: u32 = 8;
 
-pub(crate) struct Spin(AtomicBool);
+/// The gate that costs one read-modify-write.
+pub struct Spin(AtomicBool);
 
 impl Spin {
     const_fn! {
@@ -54,7 +55,7 @@ pub(super) fn wait_until_clear(flag: &AtomicBool) {
     (0..FIRST_PAUSE).for_each(|_| std::hint::spin_loop());
     while flag.load(Ordering::Acquire) {
         if cfg!(rt_loom) {
-            rt_task::loom::spin_loop();
+            crate::loom::spin_loop();
         } else if backoff.is_completed() {
             // A yield would never reach a holder of lower priority.
             std::thread::sleep(NAP);

@@ -15,9 +15,9 @@ use std::cell::Cell;
 // Nothing is ordered by these, so loom need not see them.
 use std::sync::atomic::{AtomicU16, AtomicU32 as ProcessWide};
 
-use rt_task::loom::atomic::Ordering::{Relaxed, Release};
-use rt_task::loom::atomic::{AtomicBool, AtomicU32};
-use rt_task::loom::const_fn;
+use crate::loom::atomic::Ordering::{Relaxed, Release};
+use crate::loom::atomic::{AtomicBool, AtomicU32};
+use crate::loom::const_fn;
 
 use super::spin::{Spin, wait_until_clear};
 use super::{Gate, barrier};
@@ -35,11 +35,12 @@ const NOBODY: u32 = 0;
 /// What a thread is called until it needs a name. No gate holds this.
 const UNNAMED: u32 = !(NAME - 1);
 
-rt_task::loom::thread_local! {
+crate::loom::thread_local! {
     static THIS_THREAD: Cell<u32> = const { Cell::new(UNNAMED) };
 }
 
-pub(crate) struct Biased {
+/// The gate that costs its only user none.
+pub struct Biased {
     /// The owner or, until there is one, the latest thread to enter.
     owner: AtomicU32,
     /// How many times in a row that thread has passed the spin gate.

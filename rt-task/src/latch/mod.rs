@@ -1,6 +1,8 @@
 //! Locks for sections of a few dozen instructions, at the price of one atomic read-modify-write
 //! ([`Spin`]), or of none while a single thread uses them ([`Biased`]).
 
+#![expect(missing_debug_implementations, reason = "looking inside would take the lock")]
+
 mod barrier;
 mod biased;
 mod spin;
@@ -8,24 +10,25 @@ mod spin;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use rt_task::loom::atomic::{AtomicBool, Ordering};
-use rt_task::loom::{UnsafeCell, const_fn};
+use crate::loom::atomic::{AtomicBool, Ordering};
+use crate::loom::{UnsafeCell, const_fn};
 
-pub(crate) use biased::Biased;
-pub(crate) use spin::Spin;
+pub use biased::Biased;
+pub use spin::Spin;
 
 // Loom cannot bound a search in which two threads spin for a third. So the gates have models of
 // their own, and a mutex, which orders the same accesses, stands in for them in the others.
 cfg_select! {
     rt_loom => {
-        pub(crate) use rt_task::loom::{Mutex as Latch, Mutex as SpinLatch, MutexGuard as LatchGuard};
+        pub use crate::loom::{Mutex as Latch, Mutex as SpinLatch, MutexGuard as LatchGuard};
     }
     _ => {
         /// The lock of a long-lived structure.
-        pub(crate) type Latch<T> = Gated<T, Biased>;
+        pub type Latch<T> = Gated<T, Biased>;
         /// The lock of something that is used only a few times.
-        pub(crate) type SpinLatch<T> = Gated<T, Spin>;
-        pub(crate) type LatchGuard<'a, T> = Guard<'a, T>;
+        pub type SpinLatch<T> = Gated<T, Spin>;
+        /// The guard of either.
+        pub type LatchGuard<'a, T> = Guard<'a, T>;
     }
 }
 
@@ -34,11 +37,13 @@ cfg_select! {
 /// # Safety
 /// No other `enter` returns until the flag that this one returned is cleared. If that is done with
 /// a release store, it happens before the next entry.
-pub(crate) unsafe trait Gate {
+pub unsafe trait Gate {
+    /// Waits for its turn, and returns the flag to clear on the way out.
     fn enter(&self) -> &AtomicBool;
 }
 
-pub(crate) struct Gated<T, G> {
+/// A value behind a gate.
+pub struct Gated<T, G> {
     gate: G,
     value: UnsafeCell<T>,
 }
@@ -47,40 +52,45 @@ pub(crate) struct Gated<T, G> {
 unsafe impl<T: Send, G: Gate + Sync> Sync for Gated<T, G> {}
 
 impl<T, G: Gate> Gated<T, G> {
+    /// Waits until no other thread holds it.
     #[inline(always)]
-    pub(crate) fn lock(&self) -> Guard<'_, T> {
+    pub fn lock(&self) -> Guard<'_, T> {
         Guard { flag: self.gate.enter(), value: &self.value, _lends: PhantomData }
     }
 }
 
 impl<T> Gated<T, Spin> {
+    /// An unlocked latch.
     #[inline]
-    pub(crate) fn new(value: T) -> Self {
+    pub fn new(value: T) -> Self {
         Self { gate: Spin::new(), value: UnsafeCell::new(value) }
     }
 
+    /// Locks it, unless another thread holds it.
     #[inline]
-    pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
         Some(Guard { flag: self.gate.try_enter()?, value: &self.value, _lends: PhantomData })
     }
 }
 
 impl<T> Gated<T, Biased> {
     const_fn! {
+        /// An unlocked latch.
         #[inline]
-        pub(crate) fn new(value: T) -> Self {
+        pub fn new(value: T) -> Self {
             Self { gate: Biased::new(), value: UnsafeCell::new(value) }
         }
     }
 
     /// Whether this thread can now lock it without an atomic read-modify-write.
     #[inline]
-    pub(crate) fn is_local(&self) -> bool {
+    pub fn is_local(&self) -> bool {
         self.gate.is_local()
     }
 }
 
-pub(crate) struct Guard<'a, T> {
+/// Access to the value, until it is dropped.
+pub struct Guard<'a, T> {
     flag: &'a AtomicBool,
     value: &'a UnsafeCell<T>,
     _lends: PhantomData<&'a mut T>,

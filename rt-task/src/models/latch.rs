@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rt_task::loom::{model, thread};
+use crate::loom::{model, thread};
 
 use crate::latch::{Biased, Gated, Spin};
 

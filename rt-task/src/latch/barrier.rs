@@ -27,13 +27,13 @@ pub(super) fn is_affordable() -> bool {
 
 #[inline(always)]
 pub(super) fn light() {
-    if cfg!(rt_loom) { rt_task::loom::atomic::fence(SeqCst) } else { compiler_fence(SeqCst) }
+    if cfg!(rt_loom) { crate::loom::atomic::fence(SeqCst) } else { compiler_fence(SeqCst) }
 }
 
 /// Only after [`is_affordable`] has said so.
 pub(super) fn heavy() {
     if cfg!(rt_loom) {
-        return rt_task::loom::atomic::fence(SeqCst);
+        return crate::loom::atomic::fence(SeqCst);
     }
     let now = sys::microseconds();
     PAID_OFF.update(Relaxed, Relaxed, |paid_off| paid_off.max(now) + INTERVAL);

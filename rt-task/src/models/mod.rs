@@ -1,0 +1,4 @@
+//! Loom models.
+
+mod latch;
+mod task;
