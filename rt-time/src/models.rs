@@ -8,6 +8,7 @@ use rt_task::loom::atomic::Ordering::{Acquire, Release};
 use rt_task::loom::{Arc, model, thread};
 
 use crate::monotonic::Nanos;
+use crate::wheel::lock::Lock;
 use crate::wheel::{Entry, Filed, Wheel};
 
 #[derive(Default)]
@@ -51,6 +52,18 @@ fn expire_beside(wheel: &Arc<Wheel>, now: Nanos) -> thread::JoinHandle<usize> {
 }
 
 #[test]
+fn the_lock_lets_one_thread_in_at_a_time() {
+    model(|| {
+        let count = Arc::new(Lock::new(0));
+        let theirs = count.clone();
+        let other = thread::spawn(move || *theirs.lock() += 1);
+        *count.lock() += 1;
+        other.join().unwrap();
+        assert_eq!(*count.lock(), 2);
+    });
+}
+
+#[test]
 fn firing_against_a_drop() {
     model(|| {
         let (wheel, entry, probe) = filed();
@@ -58,6 +71,20 @@ fn firing_against_a_drop() {
         drop(entry);
         assert_eq!(firing.join().unwrap(), probe.wakes());
         assert!(probe.is_released() && wheel.len() == 0);
+    });
+}
+
+/// Loom reports a spare reference that is left behind as a leak.
+#[test]
+fn closing_against_a_retirement() {
+    model(|| {
+        let (wheel, mut entry, probe) = filed();
+        let theirs = wheel.clone();
+        let ending = thread::spawn(move || theirs.close());
+        let retired = entry.as_mut().try_retire(&wheel).is_some();
+        drop(entry);
+        ending.join().unwrap();
+        assert!(probe.wakes() == usize::from(!retired) && probe.is_released());
     });
 }
 

@@ -67,10 +67,16 @@ pub(crate) fn ceiling() -> Nanos {
     recent() + SLACK
 }
 
+/// A time that is not after now, for free.
+#[inline]
+pub(crate) fn floor() -> Nanos {
+    LAST.get().time
+}
+
 /// A time that is not after now, and that has reached `deadline` if now has.
 #[inline]
 pub(crate) fn floor_for(deadline: Nanos) -> Nanos {
-    let last = LAST.get().time;
+    let last = floor();
     if last >= deadline {
         return last;
     }

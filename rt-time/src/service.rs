@@ -184,10 +184,10 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Changes the entry's deadline, if it is filed with the worker that this thread holds.
+    /// The wheel of the worker that this thread holds.
     #[inline]
-    pub(crate) fn try_move(&self, entry: Pin<&mut Entry>, deadline: Nanos) -> bool {
-        self.worker.is_some_and(|own| entry.try_move(&self.timers.workers[own].wheel, deadline))
+    pub(crate) fn own_wheel(&self) -> Option<&Arc<Wheel>> {
+        Some(&self.timers.workers[self.worker?].wheel)
     }
 
     /// A thread that holds no worker keeps to one wheel, whose alarm it then seldom has to move.

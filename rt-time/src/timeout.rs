@@ -83,6 +83,7 @@ impl<T: Future> Future for Timeout<T> {
         let this = self.project();
         let had_budget = has_budget_remaining();
         if let Poll::Ready(output) = this.future.poll(cx) {
+            this.timer.retire();
             return Poll::Ready(Ok(output));
         }
         ready!(this.timer.poll(cx.waker()));

@@ -16,10 +16,15 @@ use crate::wheel::Entry;
 /// From this length up, a timeout may be [`monotonic::SLACK`] longer to save reading the clock.
 const LONG: Nanos = 100 * monotonic::SLACK;
 
+/// From this length up, a timeout's first poll takes for granted that it is not due. If it is, its
+/// wheel fires it straight after the poll.
+const DISTANT: Nanos = 1_000_000_000;
+
 pin_project! {
     /// Only the clock says whether a timer is due. Its wheel just says when to look.
     pub(crate) struct Timer {
         home: Home,
+        distant_and_unpolled: bool,
         #[pin]
         entry: Entry,
     }
@@ -28,7 +33,7 @@ pin_project! {
 impl Timer {
     #[inline]
     pub(crate) fn at(view: View<'_>, deadline: Nanos) -> Self {
-        Self { home: view.home(), entry: Entry::new(deadline) }
+        Self { home: view.home(), distant_and_unpolled: false, entry: Entry::new(deadline) }
     }
 
     /// A timer that is due no sooner than `delay` from now.
@@ -40,7 +45,8 @@ impl Timer {
             None if delay >= LONG => monotonic::ceiling(),
             None => monotonic::now(),
         };
-        Self::at(view, now.saturating_add(delay))
+        let entry = Entry::new(now.saturating_add(delay));
+        Self { home: view.home(), distant_and_unpolled: delay >= DISTANT, entry }
     }
 
     /// The time by this timer's clock, wherever it is asked.
@@ -57,10 +63,14 @@ impl Timer {
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
         let this = self.project();
         let (home, mut entry) = (this.home, this.entry);
+        let distant = std::mem::take(this.distant_and_unpolled);
         // Dropping a waker can run any code, so it waits until the view is gone.
         let mut _replaced = None;
         View::serving(*home, |view| {
-            let now = floor_for(view, entry.deadline());
+            let now = match distant {
+                true => simulated_now(view).unwrap_or_else(monotonic::floor),
+                false => floor_for(view, entry.deadline()),
+            };
             if now >= entry.deadline() {
                 _replaced = entry.as_mut().cancel();
                 return Poll::Ready(());
@@ -87,10 +97,19 @@ impl Timer {
         }
     }
 
+    /// Speeds up the drop of a timer that is no longer needed.
+    #[inline]
+    pub(crate) fn retire(self: Pin<&mut Self>) {
+        if self.entry.is_filed() {
+            drop(View::try_current(|view| self.project().entry.try_retire(view.own_wheel()?)));
+        }
+    }
+
     fn bring_forward(mut self: Pin<&mut Self>, deadline: Nanos) {
         let mut entry = self.as_mut().project().entry;
         let moved = View::try_current(|view| {
-            floor_for(Some(view), deadline) < deadline && view.try_move(entry.as_mut(), deadline)
+            floor_for(Some(view), deadline) < deadline
+                && view.own_wheel().is_some_and(|wheel| entry.as_mut().try_move(wheel, deadline))
         });
         if moved != Some(true)
             && let Some(waker) = entry.set_deadline(deadline)

@@ -1,6 +1,8 @@
 //! A timer wheel behind a lock, and the entries that wait on it, with a safe interface.
 
 mod levels;
+#[cfg(any(test, not(rt_loom)))]
+pub(crate) mod lock;
 mod node;
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
@@ -9,10 +11,15 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
 
+use rt_task::loom::Arc;
+// Loom cannot bound a search in which two threads spin, so the lock has a model of its own.
+#[cfg(rt_loom)]
+use rt_task::loom::Mutex as Lock;
 use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
-use rt_task::loom::{Arc, Mutex};
 
 use self::levels::{Levels, Step};
+#[cfg(not(rt_loom))]
+use self::lock::Lock;
 use self::node::Node;
 use crate::monotonic::{NEVER, Nanos};
 
@@ -26,17 +33,20 @@ pub(crate) struct Wheel {
     /// No deadline precedes this. Written under the lock, and not raised by a cancellation, so that a
     /// run of timeouts that never fire does not keep moving the worker's alarm.
     earliest: AtomicU64,
-    locked: Mutex<Locked>,
+    locked: Lock<Locked>,
 }
 
 struct Locked {
     levels: Levels,
     closed: bool,
+    /// A reference to this wheel that a finished entry left for the next, which saves both an atomic
+    /// write. `close` breaks the cycle.
+    spare: Option<Arc<Wheel>>,
 }
 
 impl Wheel {
     pub(crate) fn new() -> Self {
-        let locked = Mutex::new(Locked { levels: Levels::new(), closed: false });
+        let locked = Lock::new(Locked { levels: Levels::new(), closed: false, spare: None });
         Self { earliest: AtomicU64::new(NEVER), locked }
     }
 
@@ -62,7 +72,9 @@ impl Wheel {
 
     /// Refuses new entries and wakes all others, so that their next polls can find another wheel.
     pub(crate) fn close(&self) {
-        self.locked.lock().closed = true;
+        let mut locked = self.locked.lock();
+        (locked.closed, locked.spare) = (true, None);
+        drop(locked);
         self.wake_each(Levels::evict, || {});
     }
 
@@ -186,12 +198,12 @@ impl Entry {
         let known = self.last_filed_on(wheel);
         // SAFETY: nothing is moved out of the node.
         let Self { node, wheel: home } = unsafe { self.get_unchecked_mut() };
-        if !known {
-            *home = Some(wheel.clone());
-        }
         let mut locked = wheel.locked.lock();
         if locked.closed {
             return Filed::Refused(waker);
+        }
+        if !known {
+            *home = locked.spare.take().or_else(|| Some(wheel.clone()));
         }
         // SAFETY: the node is unfiled. It is pinned, and our drop unfiles it from `self.wheel`.
         unsafe {
@@ -207,16 +219,40 @@ impl Entry {
         self.unfile()
     }
 
+    /// Whether it may still be on a wheel.
+    #[inline]
+    pub(crate) fn is_filed(&self) -> bool {
+        self.wheel.is_some() && self.node.slot().is_some()
+    }
+
+    /// A cheaper [`Self::cancel`] for an entry that is about to be dropped. It does nothing unless the
+    /// entry is on `wheel`, which must be closed in the end or it is never freed.
+    #[inline]
+    pub(crate) fn try_retire(self: Pin<&mut Self>, wheel: &Arc<Wheel>) -> Option<Waker> {
+        if !self.last_filed_on(wheel) {
+            return None;
+        }
+        let mut locked = wheel.locked.lock();
+        let slot = self.node.slot()?;
+        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
+        // Nothing is moved out of the node.
+        unsafe {
+            let waker = locked.levels.remove(NonNull::from(&self.node), slot);
+            if locked.spare.is_none() && !locked.closed {
+                locked.spare = self.get_unchecked_mut().wheel.take();
+            }
+            Some(waker)
+        }
+    }
+
     /// For methods that have the entry exclusively.
     #[inline]
     fn unfile(&self) -> Option<Waker> {
-        let wheel = self.wheel.as_ref()?;
-        self.node.slot()?;
-        self.unfile_from(wheel)
+        if self.is_filed() { self.unfile_under_lock() } else { None }
     }
 
-    fn unfile_from(&self, wheel: &Wheel) -> Option<Waker> {
-        let mut locked = wheel.locked.lock();
+    fn unfile_under_lock(&self) -> Option<Waker> {
+        let mut locked = self.wheel.as_ref()?.locked.lock();
         let slot = self.node.slot()?;
         // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
         Some(unsafe { locked.levels.remove(NonNull::from(&self.node), slot) })

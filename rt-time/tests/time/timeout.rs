@@ -5,10 +5,11 @@ use std::task::Poll;
 use std::{io, thread};
 
 use futures::channel::oneshot;
+use futures::future::{Either, select};
 use rt_core::spawn;
 use rt_time::{Duration, Instant, sleep, timeout, timeout_at};
 
-use crate::{HOUR, Probe, everywhere, ms, paused};
+use crate::{HOUR, Probe, current_thread, everywhere, ms, paused};
 
 #[test]
 fn a_ready_output_wins_however_late() {
@@ -43,6 +44,17 @@ fn the_deadline_counts_from_the_call() {
             thread::sleep(delay * 2);
             assert!(matches!(Probe::new().poll(timeout), Poll::Ready(Err(_))));
         }
+    });
+}
+
+#[test]
+fn a_long_timeout_that_is_overdue_at_its_first_poll_does_not_start_again() {
+    current_thread().block_on(async {
+        let overdue = timeout(ms(1000), pending::<()>());
+        thread::sleep(ms(1001));
+        // A deadline counted from here would come after this one.
+        let rival = sleep(ms(900));
+        assert!(matches!(select(pin!(overdue), pin!(rival)).await, Either::Left((Err(_), _))));
     });
 }
 
