@@ -21,3 +21,5 @@ for compiler in gcc clang; do
     check rt.h $compiler -x c -std=c2x
     check rt.h $compiler -x c++ -std=c++11
 done
+check rt.hpp g++ -x c++ -std=c++20
+check rt.hpp clang++ -x c++ -std=c++20

@@ -1,0 +1,57 @@
+// The exceptions that stand for rt.h's statuses.
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+
+#include "../rt.h"
+
+namespace rt {
+
+/// A failure that rt reports. What the OS refuses is a `std::system_error` instead.
+class error : public std::runtime_error {
+public:
+    explicit error(rt_status status) : error(status, rt_status_message(status)) {}
+    error(rt_status status, const char *message) : runtime_error(message), status_(status) {}
+
+    /// One of the `RT_E_` constants.
+    rt_status status() const noexcept { return status_; }
+
+private:
+    rt_status status_;
+};
+
+/// Thrown at the join of a task that was aborted, or dropped by a shutdown.
+class cancelled : public error {
+public:
+    cancelled() : error(RT_E_CANCELLED) {}
+};
+
+namespace detail {
+
+[[noreturn]] inline void fail(rt_status status, int os_error) {
+    if (status == RT_E_IO) throw std::system_error(os_error, std::generic_category());
+    if (status == RT_E_CANCELLED) throw cancelled();
+    throw error(status);
+}
+
+// Inlined in a coroutine, this could read the `errno` of a thread that the coroutine has left.
+[[noreturn, gnu::noinline]] inline void fail(rt_status status) { fail(status, errno); }
+
+inline void check(rt_status status) {
+    if (status != RT_OK) fail(status);
+}
+
+inline void check(const rt_result &result) {
+    if (result.status != RT_OK) fail(result.status, result.os_error);
+}
+
+// Whether a call succeeded, where `refusal` is an answer and not an error.
+inline bool succeeded(rt_status status, rt_status refusal) {
+    if (status != refusal) check(status);
+    return status != refusal;
+}
+
+} // namespace detail
+} // namespace rt

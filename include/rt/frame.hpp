@@ -1,0 +1,131 @@
+// How coroutines run.
+//
+// The coroutines that await one another form a chain, linked from the innermost outwards. One loop
+// resumes them and another destroys them. None calls the next, so depth costs no stack, whatever
+// the compiler makes of symmetric transfer.
+#pragma once
+
+#include <coroutine>
+#include <exception>
+
+#include "future.hpp"
+
+namespace rt::detail {
+
+// A value or an exception, on its way to whoever waits for it.
+template <class T> struct outcome {
+    std::optional<T> value;
+    std::exception_ptr exception;
+
+    std::optional<T> &&take() {
+        if (exception) std::rethrow_exception(exception);
+        return std::move(value);
+    }
+};
+
+// The part of a promise that does not depend on the result. A frame frees itself when it returns.
+class frame {
+public:
+    // Runs the chain that ends in `innermost` until it must wait. Once all have returned, that is null.
+    static void run(frame *&innermost, rt_context *cx) noexcept {
+        while (frame *current = innermost) {
+            if (current->retry_ && !current->retry_(current->awaiter_, cx)) return;
+            turn now{cx, current->caller_, false};
+            current->retry_ = nullptr;
+            current->turn_ = &now;
+            current->resume();
+            innermost = now.next;
+            if (now.waits) return;
+        }
+    }
+
+    // Destroys a chain from the inside, as an exception would unwind it.
+    static void destroy_chain(frame *innermost) noexcept {
+        while (innermost) std::exchange(innermost, innermost->caller_)->destroy();
+    }
+
+    rt_context *context() const noexcept { return turn_->cx; }
+
+    // Suspends until `retry` says that the wait is over.
+    void wait(bool (*retry)(void *, rt_context *) noexcept, void *awaiter) noexcept {
+        retry_ = retry;
+        awaiter_ = awaiter;
+        turn_->next = this;
+        turn_->waits = true;
+    }
+
+    // Suspends until another chain, which becomes the inner end of this one, has returned.
+    void call(frame &outermost, frame &innermost) noexcept {
+        outermost.caller_ = this;
+        turn_->next = &innermost;
+    }
+
+    auto initial_suspend() noexcept {
+        struct note_the_handle : std::suspend_always {
+            explicit note_the_handle(frame *owner) : self(owner) {}
+            void await_suspend(std::coroutine_handle<> handle) const noexcept { self->handle_ = handle; }
+            frame *self;
+        };
+        return note_the_handle(this);
+    }
+
+    std::suspend_never final_suspend() noexcept { return {}; }
+
+private:
+    // What a frame tells the loop, which it may not outlive.
+    struct turn {
+        rt_context *cx;
+        frame *next;
+        bool waits;
+    };
+
+#if __GNUC__ < 13 && !defined(__clang__)
+    // If a coroutine has no variables and awaits in a condition, GCC 12 puts that condition at the
+    // start of the frame, where a handle expects the resume and destroy functions. They do always
+    // come just before the promise, which starts with this class and is aligned no further.
+    void enter(int function) noexcept {
+        auto promise = std::coroutine_handle<frame>::from_promise(*this);
+        static_cast<void (**)(void *)>(promise.address())[function](handle_.address());
+    }
+    void resume() noexcept { enter(0); }
+    void destroy() noexcept { enter(1); }
+#else
+    void resume() noexcept { handle_.resume(); }
+    void destroy() noexcept { handle_.destroy(); }
+#endif
+
+    std::coroutine_handle<> handle_;
+    frame *caller_ = nullptr;
+    turn *turn_ = nullptr;
+    bool (*retry_)(void *, rt_context *) noexcept = nullptr;
+    void *awaiter_ = nullptr;
+};
+
+// Awaits a future, which lives at least as long as the `co_await` expression.
+template <class F> class future_awaiter {
+public:
+    future_awaiter(frame &waiting, F &future) noexcept : frame_(waiting), future_(future) {}
+
+    bool await_ready() noexcept { return retry(this, frame_.context()); }
+    void await_suspend(std::coroutine_handle<>) noexcept { frame_.wait(retry, this); }
+    auto await_resume() { return detail::unwrap(outcome_.take()); }
+
+private:
+    static bool retry(void *awaiter, rt_context *cx) noexcept {
+        auto &self = *static_cast<future_awaiter *>(awaiter);
+        try {
+            auto value = self.future_.poll(cx);
+            if (!value) return false;
+            self.outcome_.value.emplace(std::move(*value));
+        } catch (...) {
+            self.outcome_.exception = std::current_exception();
+        }
+        return true;
+    }
+
+    frame &frame_;
+    F &future_;
+    outcome<value_of<F>> outcome_;
+};
+
+} // namespace rt::detail

@@ -1,0 +1,188 @@
+// The runtime, and spawning on it.
+#pragma once
+
+#include <functional>
+#include <tuple>
+
+#include "join_handle.hpp"
+#include "operation.hpp"
+#include "task.hpp"
+
+namespace rt {
+namespace detail {
+
+// A function with its own copies of its arguments, as `std::thread` keeps them.
+template <class Function, class... Arguments> struct invocation {
+    Function function;
+    std::tuple<Arguments...> arguments;
+
+    auto operator()() { return std::apply(function, std::move(arguments)); }
+};
+
+template <class Function, class... Arguments> auto bind(Function &&function, Arguments &&...arguments) {
+    static_assert(std::invocable<std::decay_t<Function> &, std::decay_t<Arguments>...>,
+                  "the function cannot be called with copies of these arguments; pass a reference with std::ref");
+    return invocation<std::decay_t<Function>, std::decay_t<Arguments>...>{
+        std::forward<Function>(function),
+        std::tuple<std::decay_t<Arguments>...>(std::forward<Arguments>(arguments)...)};
+}
+
+// Makes the call from inside the task, and keeps the function and its arguments until the future
+// that it returns has ended: the frame of a coroutine lambda only points to its captures.
+template <class Call> class deferred {
+    using returned = std::invoke_result_t<Call &>;
+    using kept = std::conditional_t<future<returned>, returned, unit>;
+
+public:
+    explicit deferred(Call &&call) : call_(std::move(call)) {}
+
+    auto poll([[maybe_unused]] rt_context *cx) {
+        if constexpr (future<returned>) {
+            if (!future_) future_.emplace(call_());
+            return future_->poll(cx);
+        } else {
+            return detail::some(detail::call_for_value(call_));
+        }
+    }
+
+private:
+    Call call_;
+    std::optional<kept> future_;
+};
+
+// A job for the blocking pool, which polls it once.
+template <class Call> struct blocking {
+    static_assert(!future<std::invoke_result_t<Call &>>, "a blocking job cannot be a coroutine: use rt::spawn");
+    auto poll(rt_context *) { return detail::some(detail::call_for_value(call)); }
+    Call call;
+};
+
+template <class Work, class... Arguments> auto as_future(Work &&work, Arguments &&...arguments) {
+    if constexpr (future<Work> && sizeof...(Arguments) == 0) return std::decay_t<Work>(std::forward<Work>(work));
+    else return deferred(detail::bind(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+}
+
+template <class F>
+inline constexpr rt_task_vtable vtable = {
+    [](void *state, rt_context *cx, void **result) noexcept {
+        return detail::report(result, [&] { return static_cast<F *>(state)->poll(cx); });
+    },
+    [](void *state) noexcept { delete static_cast<F *>(state); },
+    drop_result,
+};
+
+} // namespace detail
+
+/// Refers to a runtime without owning it.
+class runtime_view {
+public:
+    explicit runtime_view(rt_runtime *runtime) noexcept : runtime_(runtime) {}
+
+    /// Starts a task, and gives its `join_handle`. After a shutdown it throws.
+    ///
+    /// `work` is a future, such as a `task`; or a function, which may be a coroutine, and its
+    /// arguments. The task keeps copies of the function and the arguments for as long as it runs.
+    template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&...arguments) const {
+        return launch<Work, Arguments...>(
+            rt_spawn, detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+    }
+
+    /// As `spawn`, for a function that may block. It runs on a pool apart from the workers, and can
+    /// be aborted only until it starts.
+    template <class Function, class... Arguments>
+    auto spawn_blocking(Function &&function, Arguments &&...arguments) const {
+        auto call = detail::bind(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+        return launch<Function, Arguments...>(rt_spawn_blocking, detail::blocking<decltype(call)>{std::move(call)});
+    }
+
+    /// Spawns a task and joins it. Inside a task it throws, and starts nothing.
+    template <class Work, class... Arguments> auto block_on(Work &&work, Arguments &&...arguments) const {
+        // Find out now whether this thread may wait: later, the task would be left running.
+        if (rt_runtime_current()) detail::start(detail::to_unit, rt_sleep, runtime_, 0).wait();
+        return spawn(std::forward<Work>(work), std::forward<Arguments>(arguments)...).join();
+    }
+
+    /// The handle for rt.h.
+    rt_runtime *native_handle() const noexcept { return runtime_; }
+
+protected:
+    rt_runtime *runtime_;
+
+private:
+    template <class... Sources, class F> auto launch(decltype(rt_spawn) *spawner, F future) const {
+        using handle = join_handle<detail::void_for_unit<value_of<F>>>;
+        auto state = std::make_unique<F>(std::move(future));
+        handle task(detail::output<rt_task *>(spawner, runtime_, &detail::vtable<F>, state.get()));
+        state.release();
+        return detail::made_from<handle, Sources...>(std::move(task));
+    }
+};
+
+/// How to build a runtime, as in `rt::runtime runtime({.worker_threads = 4})`. Zero means the default.
+struct options {
+    /// Start no workers: tasks run while a thread joins, waits or ticks.
+    bool current_thread = false;
+    /// By default, one for each CPU that the process may use.
+    std::uint32_t worker_threads = 0;
+    std::size_t max_blocking_threads = 0;
+    std::size_t stack_size = 0;
+    const char *thread_name = nullptr;
+};
+
+/// Owns a runtime. Destroying it destroys the unfinished tasks, and waits as `rt_runtime_free` does.
+class runtime : public runtime_view {
+public:
+    runtime() : runtime(options()) {}
+    explicit runtime(const options &chosen) : runtime_view(build(chosen)) {}
+    runtime(runtime &&other) noexcept : runtime_view(std::exchange(other.runtime_, nullptr)) {}
+
+    runtime &operator=(runtime other) noexcept {
+        std::swap(runtime_, other.runtime_);
+        return *this;
+    }
+
+    ~runtime() { rt_runtime_free(runtime_); }
+
+    /// Refuses new tasks, destroys the unfinished ones, and waits for the blocking jobs that have
+    /// started. Gives false if the time ran out first, and may then be called again.
+    template <class Rep, class Period> bool shutdown_for(std::chrono::duration<Rep, Period> time) {
+        return detail::succeeded(rt_runtime_shutdown(runtime_, detail::nanoseconds(time)), RT_E_TIMEOUT);
+    }
+
+    /// For a `current_thread` runtime in another event loop: a descriptor that is readable when
+    /// `tick` has work.
+    int fd() const { return detail::output<int>(rt_runtime_fd, runtime_); }
+
+    /// Runs what is ready, without blocking. Gives true if more is.
+    bool tick() { return !detail::succeeded(rt_runtime_tick(runtime_), RT_PENDING); }
+
+private:
+    static rt_runtime *build(const options &chosen) {
+        rt_options native{};
+        native.size = sizeof native;
+        native.flavor = chosen.current_thread ? RT_FLAVOR_CURRENT_THREAD : RT_FLAVOR_MULTI_THREAD;
+        native.worker_threads = chosen.worker_threads;
+        native.max_blocking_threads = chosen.max_blocking_threads;
+        native.stack_size = chosen.stack_size;
+        native.thread_name = chosen.thread_name;
+        return detail::output<rt_runtime *>(rt_runtime_new, &native);
+    }
+};
+
+/// The runtime of the calling task or blocking job. Anywhere else it throws.
+inline runtime_view current_runtime() {
+    if (rt_runtime *runtime = rt_runtime_current()) return runtime_view(runtime);
+    throw error(RT_E_INVALID, "no rt task is running here: call this inside runtime.block_on, or name the runtime");
+}
+
+/// `runtime_view::spawn`, on the current runtime.
+template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&...arguments) {
+    return current_runtime().spawn(std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_blocking`, on the current runtime.
+template <class Function, class... Arguments> auto spawn_blocking(Function &&function, Arguments &&...arguments) {
+    return current_runtime().spawn_blocking(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+}
+
+} // namespace rt

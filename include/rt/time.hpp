@@ -1,0 +1,79 @@
+// Sleeps and timeouts.
+#pragma once
+
+#include "ownership.hpp"
+#include "runtime.hpp"
+
+namespace rt {
+
+/// A future that ends at a deadline, and never before it. It is cancel-safe.
+class [[nodiscard]] timer {
+public:
+    /// The deadline is in the nanoseconds of `rt_now`.
+    explicit timer(std::int64_t deadline) noexcept : deadline_(deadline) {}
+
+    /// Whether the deadline has passed.
+    bool is_due() const noexcept { return rt_now() >= deadline_; }
+
+    /// See `future`.
+    std::optional<unit> poll(rt_context *cx) {
+        if (!op_) op_.reset(detail::output<rt_op *>(rt_sleep_until, current_runtime().native_handle(), deadline_));
+        if (!detail::succeeded(rt_op_poll(op_.get(), cx, nullptr), RT_PENDING)) return std::nullopt;
+        op_.reset();
+        return unit();
+    }
+
+private:
+    std::int64_t deadline_;
+    detail::unique<rt_op, rt_op_free> op_;
+};
+
+/// Ends once `time` has passed since this call.
+template <class Rep, class Period> timer sleep_for(std::chrono::duration<Rep, Period> time) noexcept {
+    return timer(rt_now() + detail::nanoseconds(time));
+}
+
+/// Ends at `deadline`.
+template <class Duration>
+timer sleep_until(std::chrono::time_point<std::chrono::steady_clock, Duration> deadline) noexcept {
+    return timer(detail::nanoseconds(deadline.time_since_epoch()));
+}
+
+namespace detail {
+
+template <class F> class [[nodiscard]] timed {
+public:
+    timed(timer &&limit, F &&future) : limit_(std::move(limit)), future_(std::forward<F>(future)) {}
+
+    std::optional<std::optional<value_of<F>>> poll(rt_context *cx) {
+        if (auto value = future_.poll(cx)) return detail::some(std::move(value));
+        // The future may have spent the whole budget, and then the timer would not answer.
+        if (limit_.is_due() || limit_.poll(cx)) return detail::some(std::optional<value_of<F>>());
+        return std::nullopt;
+    }
+
+private:
+    timer limit_;
+    F future_;
+};
+
+template <class F> auto limit(timer &&limit, F &&future) {
+    return made_from<timed<F>, F>(timed<F>(std::move(limit), std::forward<F>(future)));
+}
+
+} // namespace detail
+
+/// Gives an optional of the future's value, which is empty if `time` passed first.
+///
+/// A temporary future is then destroyed with this one. A named one is left as it is, to be awaited again.
+template <class Rep, class Period, future F> auto timeout(std::chrono::duration<Rep, Period> time, F &&awaited) {
+    return detail::limit(rt::sleep_for(time), std::forward<F>(awaited));
+}
+
+/// As `timeout`, with a deadline.
+template <class Duration, future F>
+auto timeout_at(std::chrono::time_point<std::chrono::steady_clock, Duration> deadline, F &&awaited) {
+    return detail::limit(rt::sleep_until(deadline), std::forward<F>(awaited));
+}
+
+} // namespace rt

@@ -1,0 +1,118 @@
+// Channels and locks.
+#include "check.hpp"
+
+template <class T> static rt::task<> messages_arrive_in_order() {
+    auto [tx, rx] = rt::channel<T>(2);
+    auto produce = [](rt::sender<T> tx) -> rt::task<> {
+        for (int i = 0; i < 300; i++) CHECK(co_await tx.send(T(i)));
+    };
+    rt::spawn(produce, std::move(tx));
+    int next = 0;
+    while (auto message = co_await rx.recv()) CHECK(*message == next++);
+    CHECK(next == 300);
+}
+
+static rt::task<> an_empty_optional_is_a_message() {
+    auto [tx, rx] = rt::oneshot<std::optional<int>>();
+    CHECK(co_await tx.send(std::nullopt));
+    CHECK(tx.try_send(1) == rt::send_status::closed);
+    auto message = co_await rt::timeout(1h, rx.recv());
+    CHECK(message.has_value() && message->has_value() && !(*message)->has_value());
+}
+
+static rt::task<> a_message_is_delivered_kept_or_destroyed() {
+    auto [tx, rx] = rt::channel<Tracked>(1);
+    Tracked kept(2);
+    CHECK(tx.try_send(Tracked(1)) == rt::send_status::sent);
+    CHECK(tx.try_send(std::move(kept)) == rt::send_status::full && kept == 2);
+    CHECK(co_await rt::timeout(1ms, tx.send(Tracked(3))) == std::nullopt);
+    CHECK(Tracked::alive == 2);
+
+    rx.close();
+    CHECK(tx.try_send(std::move(kept)) == rt::send_status::closed && kept == 2);
+    CHECK(co_await tx.send(Tracked(4)) == false);
+    CHECK(Tracked::alive == 2);
+    rx.reset();
+    CHECK(Tracked::alive == 1);
+    CHECK_THROWS(rx.try_recv(), rt::error, e.status() == RT_E_INVALID)
+    CHECK_THROWS(rt::channel<int>(0), rt::error, e.status() == RT_E_INVALID)
+}
+
+static rt::task<> an_aggregate_is_sent_in_two_statements() {
+    struct Request {
+        Tracked body;
+    };
+    auto [tx, rx] = rt::oneshot<Request>();
+    auto sent = tx.send({Tracked(6)});
+    CHECK(co_await sent);
+    CHECK(rx.try_recv()->body == 6);
+}
+
+static void a_thread_talks_to_a_task(rt::runtime &runtime) {
+    auto [requests, inbox] = rt::channel<std::pair<int, rt::sender<int>>>(1);
+    auto server = runtime.spawn([inbox = std::move(inbox)]() -> rt::task<> {
+        while (auto request = co_await inbox.recv()) co_await request->second.send(request->first * 2);
+    });
+    std::jthread client([requests = std::move(requests)]() mutable {
+        auto [reply, answer] = rt::oneshot<int>();
+        auto answered = answer.recv();
+        CHECK(!answered.wait_for(1ms));
+        CHECK(requests.send({21, std::move(reply)}).wait());
+        CHECK(answered.wait() == 42);
+        requests.reset();
+    });
+    server.join();
+}
+
+static rt::task<> a_mutex_excludes_across_awaits() {
+    rt::mutex mutex;
+    int count = 0;
+    rt::task_set<> set;
+    for (int i = 0; i < 50; i++) {
+        set.spawn([&]() -> rt::task<> {
+            auto guard = co_await mutex.lock();
+            int seen = count;
+            co_await rt::yield();
+            count = seen + 1;
+        });
+    }
+    while (co_await set.join_next()) {}
+    CHECK(count == 50);
+
+    auto guard = mutex.try_lock();
+    CHECK(guard && !mutex.try_lock());
+    guard->unlock();
+    CHECK(mutex.try_lock());
+    auto outlives_its_mutex = co_await rt::mutex().lock();
+}
+
+static rt::task<> permits_come_back_from_an_abort_and_a_timeout() {
+    rt::semaphore semaphore(3);
+    rt::cancellation_token started;
+    auto holder = rt::spawn([=]() -> rt::task<> {
+        auto permit = co_await semaphore.acquire(2);
+        co_await park(started);
+    });
+    co_await started.cancelled();
+    CHECK(co_await rt::timeout(1ms, semaphore.acquire(2)) == std::nullopt);
+    CHECK(semaphore.available_permits() == 1 && !semaphore.try_acquire(2));
+    holder.abort();
+    CHECK_THROWS(co_await holder, rt::cancelled, semaphore.available_permits() == 3)
+
+    semaphore.try_acquire()->forget();
+    semaphore.add_permits(5);
+    CHECK(semaphore.available_permits() == 7);
+    semaphore.close();
+    CHECK_THROWS(auto permit = co_await semaphore.acquire(), rt::error, e.status() == RT_E_CLOSED)
+}
+
+int main() {
+    RUN(messages_arrive_in_order<int>);
+    RUN(messages_arrive_in_order<Tracked>);
+    RUN(an_empty_optional_is_a_message);
+    RUN(a_message_is_delivered_kept_or_destroyed);
+    RUN(an_aggregate_is_sent_in_two_statements);
+    RUN(a_thread_talks_to_a_task);
+    RUN(a_mutex_excludes_across_awaits);
+    RUN(permits_come_back_from_an_abort_and_a_timeout);
+}

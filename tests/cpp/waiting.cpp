@@ -1,0 +1,135 @@
+// Timers, timeouts, combinators and futures of the user's own.
+#include <cmath>
+
+#include "check.hpp"
+
+using Clock = std::chrono::steady_clock;
+
+static rt::task<> a_sleep_is_never_early() {
+    auto start = Clock::now();
+    co_await rt::sleep_for(1.5ms);
+    CHECK(Clock::now() - start >= 1.5ms);
+    co_await rt::sleep_until(start + 3ms);
+    CHECK(Clock::now() - start >= 3ms);
+}
+
+static rt::task<> any_time_is_accepted() {
+    co_await rt::when_all(rt::sleep_for(-1s), rt::sleep_for(std::chrono::hours::min()),
+                          rt::sleep_until(Clock::time_point::min()));
+    auto first = co_await rt::when_any(rt::sleep_for(2ms), rt::sleep_for(std::chrono::nanoseconds::max()),
+                                       rt::sleep_for(std::chrono::duration<double>(INFINITY)),
+                                       rt::sleep_until(Clock::time_point::max()));
+    CHECK(first.index() == 0);
+}
+
+static rt::task<Tracked> after(rt::cancellation_token go) {
+    Tracked local(5);
+    co_await go.cancelled();
+    co_return local;
+}
+
+static rt::task<Tracked> nested_after(rt::cancellation_token go) { co_return co_await after(go); }
+
+static rt::task<> a_timeout_destroys_a_temporary_and_spares_a_name() {
+    rt::cancellation_token go;
+    CHECK(co_await rt::timeout(1ms, nested_after(go)) == std::nullopt);
+    CHECK(Tracked::alive == 0);
+
+    auto task = nested_after(go);
+    auto handle = rt::spawn(after(go));
+    CHECK(co_await rt::timeout(1ms, task) == std::nullopt);
+    CHECK(co_await rt::timeout_at(Clock::now() + 1ms, handle) == std::nullopt);
+    go.cancel();
+    CHECK(co_await task == 5);
+    CHECK(co_await rt::timeout(1h, handle) == 5);
+    CHECK(co_await rt::timeout(0s, after(go)) == 5);
+}
+
+static rt::task<> always_busy() {
+    rt::semaphore free(1);
+    for (;;) auto permit = co_await free.acquire();
+}
+
+static rt::task<> a_busy_future_starves_no_limit() {
+    CHECK(co_await rt::timeout(2ms, always_busy()) == std::nullopt);
+    CHECK((co_await rt::when_any(always_busy(), rt::sleep_for(2ms))).index() == 1);
+
+    rt::cancellation_token stop;
+    rt::spawn([stop] { stop.cancel(); });
+    CHECK(co_await stop.run_until_cancelled(always_busy()) == std::nullopt);
+}
+
+static rt::task<int> fail() {
+    co_await rt::yield();
+    throw 9;
+}
+
+static rt::task<> when_all_runs_its_futures_together() {
+    auto [tx, rx] = rt::channel<int>(1);
+    auto [received, sent, nothing] = co_await rt::when_all(rx.recv(), tx.send(3), rt::yield());
+    CHECK(received == 3 && sent && nothing == rt::unit());
+
+    rt::cancellation_token go;
+    CHECK_THROWS(co_await rt::when_all(after(go), fail()), int, e == 9 && Tracked::alive == 0)
+}
+
+static rt::task<> when_any_is_fair_and_loses_nothing() {
+    auto [left, from_left] = rt::unbounded_channel<int>();
+    auto [right, from_right] = rt::unbounded_channel<int>();
+    int next[2] = {0, 0};
+    for (int i = 0; i < 200; i++) left.try_send(i), right.try_send(i);
+    for (int i = 0; i < 200; i++) {
+        auto first = co_await rt::when_any(from_left.recv(), from_right.recv());
+        CHECK(std::visit([](auto message) { return *message; }, first) == next[first.index()]++);
+    }
+    CHECK(next[0] > 0 && next[1] > 0);
+}
+
+static rt::task<> a_cancelled_token_runs_nothing() {
+    rt::cancellation_token parent, started;
+    auto child = parent.child();
+    parent.child().cancel();
+    CHECK(co_await child.run_until_cancelled(rt::yield()) == rt::unit());
+    parent.cancel();
+    CHECK(co_await child.run_until_cancelled(park(started)) == std::nullopt);
+    CHECK(!started.is_cancelled());
+}
+
+// A future that another thread completes.
+class Signal {
+public:
+    std::optional<int> poll(rt_context *cx) {
+        if (done_) return 8;
+        if (thread_.joinable()) return std::nullopt;
+        thread_ = std::jthread([this, waker = rt_context_waker(cx)] {
+            done_ = true;
+            rt_waker_wake(waker);
+            rt_waker_free(waker);
+        });
+        return std::nullopt;
+    }
+
+private:
+    std::atomic<bool> done_ = false;
+    std::jthread thread_;
+};
+
+static rt::task<> a_users_future_and_a_c_op_can_be_awaited() {
+    Signal signal;
+    CHECK(co_await signal == 8);
+
+    rt_op *op;
+    CHECK(rt_sleep(rt_runtime_current(), 1000, &op) == RT_OK);
+    CHECK((co_await rt::adopt(op)).status == RT_OK);
+}
+
+int main() {
+    RUN(a_sleep_is_never_early);
+    RUN(any_time_is_accepted);
+    RUN(a_timeout_destroys_a_temporary_and_spares_a_name);
+    RUN(a_busy_future_starves_no_limit);
+    RUN(when_all_runs_its_futures_together);
+    RUN(when_any_is_fair_and_loses_nothing);
+    RUN(a_cancelled_token_runs_nothing);
+    RUN(a_users_future_and_a_c_op_can_be_awaited);
+}
