@@ -42,9 +42,7 @@ pub trait Deadlines: Service {
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
 
     /// How many deadlines are being waited for, on all workers.
-    fn pending(&self) -> usize {
-        0
-    }
+    fn pending(&self) -> usize;
 
     /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
     fn is_paused(&self) -> bool;

@@ -8,7 +8,6 @@ use rt_task::loom::atomic::Ordering::{Acquire, Release};
 use rt_task::loom::{Arc, model, thread};
 
 use crate::monotonic::Nanos;
-use crate::wheel::lock::Lock;
 use crate::wheel::{Entry, Filed, Wheel};
 
 #[derive(Default)]
@@ -49,18 +48,6 @@ fn filed() -> (Arc<Wheel>, Pin<Box<Entry>>, Probe) {
 fn expire_beside(wheel: &Arc<Wheel>, now: Nanos) -> thread::JoinHandle<usize> {
     let wheel = wheel.clone();
     thread::spawn(move || wheel.expire(now, || {}))
-}
-
-#[test]
-fn the_lock_lets_one_thread_in_at_a_time() {
-    model(|| {
-        let count = Arc::new(Lock::new(0));
-        let theirs = count.clone();
-        let other = thread::spawn(move || *theirs.lock() += 1);
-        *count.lock() += 1;
-        other.join().unwrap();
-        assert_eq!(*count.lock(), 2);
-    });
 }
 
 #[test]

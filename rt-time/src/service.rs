@@ -67,6 +67,10 @@ impl Deadlines for Timers {
         Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest.until())))
     }
 
+    fn pending(&self) -> usize {
+        self.workers.iter().map(|worker| worker.wheel.len()).sum()
+    }
+
     fn is_paused(&self) -> bool {
         self.clock.is_paused()
     }

@@ -1,8 +1,6 @@
 //! A timer wheel behind a lock, and the entries that wait on it, with a safe interface.
 
 mod levels;
-#[cfg(any(test, not(rt_loom)))]
-pub(crate) mod lock;
 mod node;
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
@@ -11,15 +9,11 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
 
+use rt_task::latch::SpinLatch;
 use rt_task::loom::Arc;
-// Loom cannot bound a search in which two threads spin, so the lock has a model of its own.
-#[cfg(rt_loom)]
-use rt_task::loom::Mutex as Lock;
 use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
 
 use self::levels::{Levels, Step};
-#[cfg(not(rt_loom))]
-use self::lock::Lock;
 use self::node::Node;
 use crate::monotonic::{NEVER, Nanos};
 
@@ -33,7 +27,7 @@ pub(crate) struct Wheel {
     /// No deadline precedes this. Written under the lock, and not raised by a cancellation, so that a
     /// run of timeouts that never fire does not keep moving the worker's alarm.
     earliest: AtomicU64,
-    locked: Lock<Locked>,
+    locked: SpinLatch<Locked>,
 }
 
 struct Locked {
@@ -46,7 +40,7 @@ struct Locked {
 
 impl Wheel {
     pub(crate) fn new() -> Self {
-        let locked = Lock::new(Locked { levels: Levels::new(), closed: false, spare: None });
+        let locked = SpinLatch::new(Locked { levels: Levels::new(), closed: false, spare: None });
         Self { earliest: AtomicU64::new(NEVER), locked }
     }
 

@@ -113,6 +113,28 @@ fn a_blocking_jobs_timers_fire_while_the_runtime_shuts_down() {
 }
 
 #[test]
+fn a_destructor_can_sleep_while_the_runtime_shuts_down() {
+    struct Lingers(mpsc::Sender<&'static str>);
+    impl Drop for Lingers {
+        fn drop(&mut self) {
+            rt_core::block_in_place(|| rt_core::Handle::current().block_on(sleep(ms(5))));
+            self.0.send("slept").unwrap();
+        }
+    }
+    for runtime in [workers(1), workers(3)] {
+        let (report, reports) = mpsc::channel();
+        runtime.spawn(async {
+            let held = Lingers(report);
+            held.0.send("started").unwrap();
+            pending::<()>().await;
+        });
+        assert_eq!(reports.recv_timeout(PATIENCE), Ok("started"));
+        drop(runtime);
+        assert_eq!(reports.try_recv(), Ok("slept"));
+    }
+}
+
+#[test]
 fn sleeping_tasks_do_not_hold_up_shutdown() {
     for runtime in flavours() {
         let sleepers: Vec<_> =

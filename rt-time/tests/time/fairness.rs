@@ -114,6 +114,34 @@ fn a_stuck_workers_timers_are_fired_by_an_idle_or_a_busy_sibling() {
 }
 
 #[test]
+fn a_stuck_workers_timers_are_fired_by_a_sibling_that_answers_a_stream_of_spawns() {
+    let runtime = workers(2);
+    let stuck = runtime.spawn(async { own_timer()() });
+    while !stuck.is_finished() {
+        let task = runtime.spawn(async {});
+        // Without a sleep, so that the sibling is given no time to sleep either.
+        while !task.is_finished() {
+            std::hint::spin_loop();
+        }
+    }
+    runtime.block_on(stuck).unwrap();
+}
+
+#[test]
+fn a_stuck_workers_timers_are_fired_by_a_sibling_whose_polls_are_long() {
+    let runtime = workers(2);
+    runtime.spawn(async {
+        loop {
+            std::thread::sleep(Duration::from_micros(1200));
+            yield_now().await;
+        }
+    });
+    for _ in 0..3 {
+        runtime.block_on(runtime.spawn(async { own_timer()() })).unwrap();
+    }
+}
+
+#[test]
 fn timers_go_with_the_worker_that_block_in_place_hands_on() {
     let runtime = workers(1);
     runtime.block_on(runtime.spawn(async { block_in_place(own_timer()) })).unwrap();

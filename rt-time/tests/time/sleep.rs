@@ -152,6 +152,47 @@ fn a_dropped_sleep_gives_up_its_waker_at_once() {
 }
 
 #[test]
+fn the_metrics_count_the_timers_that_are_waited_for() {
+    everywhere(|| async {
+        let timers = || rt_core::Handle::current().metrics().num_timers();
+        let mut sleeps = [HOUR, Duration::MAX, Duration::ZERO].map(|delay| Box::pin(sleep(delay)));
+        assert_eq!(timers(), 0);
+        sleeps.iter_mut().for_each(|sleep| _ = Probe::new().poll(sleep.as_mut()));
+        assert_eq!(timers(), 2);
+        drop(sleeps);
+        assert_eq!(timers(), 0);
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_runtime_whose_timers_are_over_or_far_off_makes_no_wake_ups() {
+    const NAME: &str = "idle-timers";
+    let switches = || -> Vec<String> {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        threads
+            .filter_map(|thread| std::fs::read_to_string(thread.path().join("status")).ok())
+            .filter(|status| status.contains(NAME) && status.contains("State:\tS"))
+            .map(|status| status.lines().filter(|line| line.contains("ctxt_switches")).collect())
+            .collect()
+    };
+    let mut builder = rt_core::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(3).thread_name(NAME).build().unwrap();
+    for delay in [HOUR, Duration::MAX, ms(1), ms(2)] {
+        runtime.spawn(async move { (timeout(ms(20), sleep(ms(1))).await, sleep(delay).await) });
+    }
+    let start = Instant::now();
+    loop {
+        let before = switches();
+        thread::sleep(ms(300));
+        if before.len() == 3 && switches() == before {
+            break;
+        }
+        assert!(start.elapsed() < crate::PATIENCE);
+    }
+}
+
+#[test]
 fn a_waker_may_use_timers_or_panic() {
     struct Unruly;
     impl Wake for Unruly {
