@@ -96,9 +96,11 @@ cxx.gcc := g++
 cxx.clang := clang++
 tool.valgrind := valgrind
 flags.sanitizers := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Clang 14 cannot compile an inline coroutine under this one check.
+flags.clang-sanitizers := -fno-sanitize=function
 part = $(word $1,$(subst -, ,$*))
 # Valgrind 3.19 cannot read Clang's DWARF 5.
-matrix_flags = -$(call part,2) -gdwarf-4 $(flags.$(call part,4))
+matrix_flags = -$(call part,2) -gdwarf-4 $(flags.$(call part,4)) $(flags.$(call part,1)-$(call part,4))
 
 verify-matrix-%: $(LIBRARIES)
 	@scripts/need $(call part,1) $(cxx.$(call part,1)) $(tool.$(call part,4)) uv.h
