@@ -14,6 +14,7 @@ mod costs;
 mod lateness;
 mod locks;
 mod macros;
+mod native;
 mod parallel;
 mod pipeline;
 mod service;

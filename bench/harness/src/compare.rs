@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::options::{Options, distinct};
+use crate::row::Goal;
 use crate::{Flavour, Result, Row, median};
 
 /// What a row did on one flavour.
@@ -50,7 +51,11 @@ pub(crate) fn rows_of(program: &Path) -> Result<Vec<String>> {
 pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<Outcome>> {
     const PEER: usize = 0;
     const OURS: usize = 1;
-    let programs = [&options.peer, &options.ours];
+    let peer = match row.goal {
+        Goal::Excess(baseline, _) => (&options.ours, baseline),
+        _ => (&options.peer, &*row.name),
+    };
+    let contestants = [peer, (&options.ours, &row.name)];
     let sides: &[_] = if built { &[PEER, OURS] } else { &[PEER] };
     let shown: Vec<_> = options.flavours.iter().copied().filter(|f| (row.runs_on)(*f)).collect();
     let with_speed_up = |flavour| row.shows_speed_up && flavour == Flavour::per_core();
@@ -65,7 +70,8 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
     let mut costs = HashMap::<_, Vec<f64>>::new();
     for _ in 0..options.pairs {
         for &(side, flavour) in &turns {
-            let cost = run_once(programs[side], row, flavour, options)?;
+            let (program, name) = contestants[side];
+            let cost = run_once(program, name, flavour, options)?;
             costs.entry((side, flavour)).or_default().push(cost);
         }
         // Neither side always goes first.
@@ -85,9 +91,9 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
     Ok(shown.iter().copied().map(outcome).collect())
 }
 
-fn run_once(program: &Path, row: &Row, flavour: Flavour, options: &Options) -> Result<f64> {
+fn run_once(program: &Path, row: &str, flavour: Flavour, options: &Options) -> Result<f64> {
     let mut command = Command::new(program);
-    command.args(["--alone", &row.name, "--flavours", &flavour.to_string()]);
+    command.args(["--alone", row, "--flavours", &flavour.to_string()]);
     command.args(["--millis", &options.time.as_millis().to_string()]);
     if let Some(seed) = options.seed {
         command.args(["--seed", &seed.to_string()]);

@@ -21,7 +21,8 @@ pub use row::{Row, Subject};
 pub use run::{Flavour, Run, compute, median};
 pub use sys::{cpu_time, resident_bytes};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// A result whose error is shown to the user.
+pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// How long a run may outlast its measuring time before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -75,8 +76,10 @@ fn compare_all(options: &Options, rows: &[&Row], all: &[Row]) -> Result<()> {
     let mut failed = Vec::new();
     for row in rows {
         report.announce(row);
-        match compare::measure(row, built.contains(&row.name), options) {
-            Ok(outcomes) => report.add(row, outcomes),
+        let measure = || compare::measure(row, built.contains(&row.name), options);
+        match (row.prepare)().and_then(|ready| ready.then(measure).transpose()) {
+            Ok(Some(outcomes)) => report.add(row, outcomes),
+            Ok(None) => report.skip(row),
             Err(error) => {
                 eprintln!("{error}");
                 failed.push(row.name.as_str());

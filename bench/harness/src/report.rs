@@ -63,6 +63,10 @@ impl<'a> Report<'a> {
         }
     }
 
+    pub fn skip(&self, row: &Row) {
+        print_columns([&self.progress(), &row.name, "", "absent", "", "", "", "skipped"]);
+    }
+
     /// Prints each group's goals, every line that missed its own, and the count.
     pub fn end(self, all: &[Row]) {
         println!();
@@ -130,6 +134,11 @@ fn verdicts(row: &Row, outcome: &Outcome) -> Vec<Verdict> {
         Goal::Ratio(least) => Verdict::at_least("", ratio.median, least),
         Goal::Cost(most) => {
             Verdict { goal: format!("≤ {}", quantity(most, row.unit)), met: ours.cost <= most }
+        }
+        Goal::Excess(baseline, most) => {
+            let excess = ours.cost - outcome.peer.cost;
+            let goal = format!("{excess:+.0} over our {baseline}, ≤ {}", quantity(most, row.unit));
+            Verdict { goal, met: excess <= most }
         }
     }];
     if let Some((speed_up, least)) = ours.speed_up.zip(row.least_speed_up) {
@@ -205,6 +214,9 @@ mod tests {
         assert_eq!(met(row("tasks/a").extra(), current), [true]);
         assert_eq!(met(row("costs/a").at_most(100.0), current), [true]);
         assert_eq!(met(row("costs/a").at_most(99.0), current), [false]);
+        let adds =
+            |ours| verdicts(&row("c/a").adds_at_most("b", 20.0), &outcome(current, 50.0, ours));
+        assert!(adds(70.0)[0].met && !adds(71.0)[0].met);
         assert_eq!(met(row("parallel/a").speed_up(Some(1.8)), current), [true, false]);
         assert!(
             met(row("tasks/a"), Flavour::Workers(Flavour::per_core().threads() + 1)).is_empty()

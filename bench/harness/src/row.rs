@@ -34,6 +34,8 @@ pub(crate) enum Goal {
     Ratio(f64),
     /// The most that our cost may be.
     Cost(f64),
+    /// The most that our cost may exceed that of another row of ours, which stands for the peer.
+    Excess(&'static str, f64),
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +55,7 @@ pub struct Row {
     pub(crate) shows_speed_up: bool,
     pub(crate) least_speed_up: Option<f64>,
     pub(crate) runs_on: fn(Flavour) -> bool,
+    pub(crate) prepare: Box<dyn Fn() -> Result<bool>>,
     workload: Workload,
     peer: Option<Workload>,
 }
@@ -71,6 +74,7 @@ impl Row {
             shows_speed_up: false,
             least_speed_up: None,
             runs_on: |_| true,
+            prepare: Box::new(|| Ok(true)),
             workload: Box::new(workload),
             peer: None,
         };
@@ -93,6 +97,16 @@ impl Row {
     /// Makes the goal a greatest cost of ours, whatever the peer's is.
     pub fn at_most(self, cost: f64) -> Self {
         Self { goal: Goal::Cost(cost), ..self }
+    }
+
+    /// Compares with our own row named `baseline`, to whose cost this one may add `cost`.
+    pub fn adds_at_most(self, baseline: &'static str, cost: f64) -> Self {
+        Self { goal: Goal::Excess(baseline, cost), ..self }
+    }
+
+    /// Calls `prepare` once before the row is compared, and skips the row if that gives false.
+    pub fn after(self, prepare: impl Fn() -> Result<bool> + 'static) -> Self {
+        Self { prepare: Box::new(prepare), ..self }
     }
 
     /// Says that the workload returns bytes.
