@@ -19,6 +19,7 @@ mod parallel;
 mod pipeline;
 mod service;
 mod sockets;
+mod streams;
 mod tasks;
 mod time;
 
