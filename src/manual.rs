@@ -14,3 +14,6 @@ mod time {}
 
 #[doc = include_str!("../docs/tasks.md")]
 mod tasks {}
+
+#[doc = include_str!("../docs/files.md")]
+mod files {}

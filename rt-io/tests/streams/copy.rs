@@ -27,8 +27,8 @@ fn a_copy_writes_everything_and_flushes_and_copy_buf_survives_cancelling() {
 }
 
 #[test]
-fn the_buffer_grows_only_while_reads_fill_it() {
-    for (supply, largest) in [(100, 8 << 10), (usize::MAX, 64 << 10)] {
+fn the_buffer_grows_only_if_a_read_fills_it() {
+    for (supply, largest) in [(100, 8 << 10), (usize::MAX, 32 << 10)] {
         let mut seen = 0;
         let reader = ReadWith(|buf: &mut ReadBuf<'_>| {
             seen = buf.remaining().max(seen);

@@ -13,8 +13,8 @@ use super::buffered::DEFAULT_CAPACITY;
 use super::retry::poll_write_some;
 use super::{AsyncBufRead, AsyncRead, AsyncWrite, BufReader};
 
-/// A buffer that reads keep filling grows to this size, which trades memory for fewer calls.
-const MAX_CAPACITY: usize = 64 * 1024;
+/// A buffer that a read has filled grows to this size, which trades memory for fewer calls.
+const MAX_CAPACITY: usize = 32 * 1024;
 
 fn buffered<R: AsyncRead>(reader: R) -> BufReader<R> {
     BufReader::growing(DEFAULT_CAPACITY, MAX_CAPACITY, reader)
@@ -23,7 +23,7 @@ fn buffered<R: AsyncRead>(reader: R) -> BufReader<R> {
 /// Copies all of `reader` into `writer`, flushes it, and gives the count of bytes.
 ///
 /// It also flushes whenever the reader has to wait, and retries what is interrupted. Its buffer
-/// starts at 8 KiB, and grows to 64 KiB if reads fill it.
+/// starts at 8 KiB, and grows to 32 KiB if a read fills it.
 ///
 /// Not cancel-safe: a drop, or an error, loses what is in that buffer. [`copy_buf`] loses nothing.
 pub async fn copy<'a, R, W>(reader: &'a mut R, writer: &'a mut W) -> Result<u64>

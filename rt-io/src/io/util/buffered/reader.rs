@@ -22,7 +22,7 @@ pin_project! {
         inner: R,
         buffer: Filling<Vec<u8>>,
         consumed: usize,
-        // A buffer that a read has filled doubles, up to this size.
+        // A buffer that a read has filled is replaced by one of this size.
         max_capacity: usize,
         seeking: Option<Seeking>,
     }
@@ -84,7 +84,7 @@ impl<R: AsyncRead> BufReader<R> {
         this.buffer.clear();
         (*this.consumed, *this.seeking) = (0, None);
         if filled == capacity && capacity < *this.max_capacity {
-            *this.buffer = Vec::with_capacity(2 * capacity).into();
+            *this.buffer = Vec::with_capacity(*this.max_capacity).into();
         }
         this.buffer.poll_read(this.inner, cx)
     }

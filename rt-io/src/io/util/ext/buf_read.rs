@@ -100,7 +100,11 @@ fn poll_read_until<R: AsyncBufRead + ?Sized>(
             reader.as_mut().poll_fill_buf(cx).map_ok(|bytes| {
                 let found = memchr::memchr(delimiter, bytes);
                 let used = found.map_or(bytes.len(), |at| at + 1);
-                out.extend_from_slice(&bytes[..used]);
+                match out.capacity() {
+                    // Allocating outright is faster than growing from nothing.
+                    0 => *out = bytes[..used].to_vec(),
+                    _ => out.extend_from_slice(&bytes[..used]),
+                }
                 (used, found.is_some() || used == 0)
             })
         }))?;
