@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::io::{Error, ErrorKind, IoSlice, Result};
 use std::pin::Pin;
@@ -95,7 +94,9 @@ impl End {
 
 /// It only moves wakers: they are cloned, woken and dropped by the caller, outside any lock.
 struct Pipe {
-    bytes: VecDeque<u8>,
+    bytes: Vec<u8>,
+    /// So much of `bytes` has been read.
+    start: usize,
     capacity: usize,
     closed: bool,
     /// By [`End`].
@@ -106,7 +107,7 @@ impl Pipe {
     #[track_caller]
     fn new(capacity: usize) -> Self {
         assert!(capacity > 0, "`max_buf_size` must be greater than 0");
-        Self { bytes: VecDeque::new(), capacity, closed: false, waiting: [None, None] }
+        Self { bytes: Vec::new(), start: 0, capacity, closed: false, waiting: [None, None] }
     }
 
     #[inline]
@@ -114,15 +115,14 @@ impl Pipe {
         if self.bytes.is_empty() && !self.closed && buf.remaining() > 0 {
             return Poll::Pending;
         }
-        let count = self.bytes.len().min(buf.remaining());
-        match self.bytes.as_slices() {
-            (front, _) if count <= front.len() => buf.put_slice(&front[..count]),
-            (front, back) => {
-                buf.put_slice(front);
-                buf.put_slice(&back[..count - front.len()]);
-            }
+        let unread = &self.bytes[self.start..];
+        let count = unread.len().min(buf.remaining());
+        buf.put_slice(&unread[..count]);
+        self.start += count;
+        if self.start == self.bytes.len() {
+            self.start = 0;
+            self.bytes.clear();
         }
-        self.bytes.drain(..count);
         Poll::Ready(Ok(()))
     }
 
@@ -131,14 +131,21 @@ impl Pipe {
         if self.closed {
             return Poll::Ready(Err(Error::from(ErrorKind::BrokenPipe)));
         }
-        let before = self.bytes.len();
+        let unread = self.bytes.len() - self.start;
+        // Never more is moved than has been read since the last move.
+        if self.start > unread {
+            self.bytes.drain(..std::mem::take(&mut self.start));
+        }
+        let mut count = 0;
         for buf in bufs {
-            self.bytes.extend(&buf[..buf.len().min(self.capacity - self.bytes.len())]);
+            let taken = buf.len().min(self.capacity - unread - count);
+            self.bytes.extend_from_slice(&buf[..taken]);
+            count += taken;
         }
-        match self.bytes.len() - before {
-            0 if bufs.iter().any(|buf| !buf.is_empty()) => Poll::Pending,
-            count => Poll::Ready(Ok(count)),
+        if count == 0 && bufs.iter().any(|buf| !buf.is_empty()) {
+            return Poll::Pending;
         }
+        Poll::Ready(Ok(count))
     }
 
     fn close(&mut self) -> [Option<Waker>; 2] {

@@ -5,6 +5,7 @@ mod chain;
 mod copy;
 mod duplex;
 mod ext;
+mod find;
 mod join;
 mod retry;
 mod split;

@@ -10,6 +10,7 @@ use pin_project_lite::pin_project;
 
 use super::{Operation, Step, operation, text};
 use crate::io::AsyncBufRead;
+use crate::io::util::find::find;
 use crate::io::util::retry::poll_uninterrupted;
 
 /// Reading up to a delimiter with `.await`. Every [`AsyncBufRead`] has it.
@@ -98,7 +99,7 @@ fn poll_read_until<R: AsyncBufRead + ?Sized>(
     loop {
         let (used, done) = ready!(poll_uninterrupted(cx, |cx| {
             reader.as_mut().poll_fill_buf(cx).map_ok(|bytes| {
-                let found = memchr::memchr(delimiter, bytes);
+                let found = find(delimiter, bytes);
                 let used = found.map_or(bytes.len(), |at| at + 1);
                 match out.capacity() {
                     // Allocating outright is faster than growing from nothing.
