@@ -64,8 +64,9 @@ pub use rt_task::task_local;
 #[cfg(feature = "rt")]
 pub mod runtime {
     pub use rt_core::{
-        Builder, EnterGuard, Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor,
-        RuntimeId as Id, TryCurrentError, is_rt_shutdown_err, worker_index,
+        Builder, Dump, EnterGuard, Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor,
+        RuntimeId as Id, RuntimeMetrics, SiteSummary, Stall, TaskDump, TaskState, TryCurrentError,
+        Wait, is_rt_shutdown_err, worker_index,
     };
 }
 
@@ -87,7 +88,8 @@ pub mod sync {
 pub mod task {
     #[cfg(feature = "rt")]
     pub use rt_core::{
-        JoinSet, LocalEnterGuard, LocalSet, block_in_place, spawn, spawn_blocking, spawn_local,
+        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder as Builder, block_in_place, spawn,
+        spawn_blocking, spawn_local,
     };
     #[cfg(feature = "sync")]
     pub use rt_sync::{TaskTracker, task_tracker};
