@@ -1,5 +1,6 @@
 //! The promises of rt-core, through its public API.
 
+mod blocking;
 mod diagnostics;
 mod fairness;
 mod hosted;
