@@ -18,6 +18,11 @@ impl Worker<'_> {
         self.station.set_offer(false);
         self.serve_events(idle_since);
 
+        // Our own sockets come before a sibling's tasks, which would bring theirs along.
+        if self.backlog() == 0 && self.station.poller.sources.any() {
+            self.next_io.set(idle_since + super::IO_PERIOD);
+            self.serve_descriptors(self.index, Wait::No);
+        }
         self.let_stream_gather();
         let mut injected = false;
         while self.backlog() == 0 && !self.scheduler.is_closed() {
