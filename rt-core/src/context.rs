@@ -77,10 +77,15 @@ pub(crate) fn thread_token() -> ThreadToken {
 /// Keeps a runtime current on this thread. See [`Handle::enter`].
 #[must_use = "the runtime is current only while the guard lives"]
 pub struct EnterGuard<'a> {
+    /// Has the destructor, so that the guard may be dropped after the handle that it came from.
+    _entry: Entry,
+    /// `Sync`, but not `Send`.
+    _thread: PhantomData<(&'a Handle, MutexGuard<'static, ()>)>,
+}
+
+struct Entry {
     outer: Option<Handle>,
     depth: usize,
-    /// `Sync`, but not `Send`.
-    _thread: PhantomData<(&'a Handle, MutexGuard<'a, ()>)>,
 }
 
 impl<'a> EnterGuard<'a> {
@@ -88,12 +93,12 @@ impl<'a> EnterGuard<'a> {
         CONTEXT.with(|context| {
             let outer = context.handle.replace(Some(handle.clone()));
             context.depth.update(|depth| depth + 1);
-            Self { outer, depth: context.depth.get(), _thread: PhantomData }
+            Self { _entry: Entry { outer, depth: context.depth.get() }, _thread: PhantomData }
         })
     }
 }
 
-impl Drop for EnterGuard<'_> {
+impl Drop for Entry {
     fn drop(&mut self) {
         let (left, depth) = CONTEXT.with(|context| {
             (context.handle.replace(self.outer.take()), context.depth.replace(self.depth - 1))

@@ -8,8 +8,10 @@ use rt_task::{JoinHandle, box_if_large};
 use crate::scheduler::submit::spawn_on_current;
 use crate::{Handle, context, local_set};
 
-pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` was called outside a `LocalSet` or a \
-    `LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future that is `Send`";
+/// Other crates' tests expect the words before the colon.
+pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` called from outside of a `task::LocalSet` \
+    or `runtime::LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future \
+    that is `Send`";
 
 /// Starts `future` as a task on the current runtime.
 ///
