@@ -29,10 +29,11 @@
 //! | `io-std` | `io::{stdin, stdout, stderr}` |
 //! | `net` | `net`, and `io::unix::AsyncFd` |
 //! | `fs`, `process`, `signal` | the modules of those names |
+//! | `trace`, a default | `rt`, `trace`, and the variables `RT_PROFILE` and `RT_TRACE` |
 //! | `test-util` | `rt`, `sync` and `time` |
 //! | `full` | everything |
 //!
-//! `parking_lot` and the default `trace` are accepted, and select nothing.
+//! `parking_lot` is accepted, and selects nothing.
 
 #![forbid(unsafe_code)]
 
@@ -109,6 +110,11 @@ pub mod task {
 #[cfg(feature = "time")]
 #[doc(inline)]
 pub use rt_time as time;
+
+/// A profile by spawn site, and a timeline of polls.
+#[cfg(feature = "trace")]
+#[doc(inline)]
+pub use rt_trace as trace;
 
 /// What the macros expand to. Not part of the API.
 #[cfg(feature = "macros")]

@@ -19,7 +19,7 @@ fn each_feature_builds_alone() {
         ("sync", "sync::{CancellationToken, Mutex, mpsc}"),
         ("test-util", "{runtime::Builder, sync::Mutex, time::pause}"),
         ("time", "time::{Duration, sleep}"),
-        ("trace", "pin"),
+        ("trace", "trace::{Profiler, Recorder}"),
     ];
     let workspace = Workspace::new("features");
     for (feature, items) in features {

@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+mod clock;
+mod environment;
+mod profile;
+mod session;
+mod startup;
+mod sys;
+mod timeline;
+
+#[cfg(all(test, rt_loom))]
+mod models;
+
+pub use profile::{Profile, Profiler, Site};
+pub use timeline::{Recorder, Timeline};

@@ -1,0 +1,93 @@
+//! Where the time of the tasks from each spawn site went.
+
+#![forbid(unsafe_code)]
+
+mod report;
+pub(crate) mod states;
+mod tally;
+
+use std::fmt;
+use std::sync::Arc;
+
+use rt_core::{Handle, TaskDump, TaskState};
+use rustc_hash::FxHashSet;
+
+pub use self::report::{Profile, Site};
+use self::states::Heading;
+use self::tally::{Shared, Tally};
+use crate::clock;
+use crate::session::Session;
+
+/// Profiles a runtime until it is [stopped](Self::stop), or dropped.
+///
+/// Its memory does not grow with time. It follows three to four million tasks at once, in up to
+/// 85 MiB, and each worker keeps a histogram of some 20 KiB for each spawn site.
+#[must_use = "dropping a `Profiler` discards its profile"]
+pub struct Profiler {
+    session: Session,
+    shared: Arc<Shared>,
+}
+
+impl Profiler {
+    /// Starts to profile `runtime`, from any thread. Tasks that exist already count from now.
+    pub fn start(runtime: &Handle) -> Self {
+        let shared = Arc::new(Shared::new());
+        let session = Session::start(runtime, |_| Tally::new(&shared));
+        let (now, dump) = (clock::now(), runtime.dump());
+        let tasks = dump.tasks().iter().filter_map(|task| Some((task.id, heading(task)?)));
+        shared.outset.get_or_init(|| (now, tasks.collect()));
+        Self { session, shared }
+    }
+
+    /// Ends the profile. Polls and waits that are going on count up to now or, if the runtime has
+    /// ended, up to then.
+    pub fn stop(self) -> Profile {
+        let Self { session, shared } = self;
+        let runtime = session.runtime.clone();
+        let (lanes, period) = session.stop::<Tally>();
+        let mut sum = Tally::new(&shared);
+        lanes.into_iter().for_each(|lane| sum.merge(lane, period.end.ticks));
+
+        let (_, outset) = shared.outset.get().expect("`start` set it");
+        let mut unheard_of: FxHashSet<_> = outset.keys().map(|id| id.as_u64()).collect();
+        for (id, site, state) in shared.states.live() {
+            unheard_of.remove(&id);
+            if state.heading() != Heading::RUNNING {
+                sum.at(site).spend(state.heading(), state.age(period.end.ticks));
+            }
+        }
+        // A task that is still there, and was never heard of, has done one thing throughout.
+        for task in runtime.dump().tasks().iter().filter(|it| unheard_of.contains(&it.id.as_u64()))
+        {
+            let site = sum.number(task.site);
+            let totals = sum.at(site);
+            totals.tasks += 1;
+            match outset[&task.id] {
+                Heading::RUNNING if task.state == TaskState::Running => {
+                    totals.add_poll(period.ticks());
+                }
+                Heading::RUNNING => {}
+                waiting => totals.spend(waiting, period.ticks()),
+            }
+        }
+
+        let sites = std::mem::take(&mut *shared.sites.lock());
+        let sites = sites.into_iter().map(|(line, site)| (line, std::mem::take(sum.at(site))));
+        let sites = sites.map(|(line, totals)| Site::new(line, totals, period)).collect();
+        Profile::new(&runtime, period, sites, sum.dropped)
+    }
+}
+
+fn heading(task: &TaskDump) -> Option<Heading> {
+    match task.state {
+        TaskState::Waiting(wait) => Some(Heading::waiting(wait)),
+        TaskState::Running => Some(Heading::RUNNING),
+        _ => None,
+    }
+}
+
+impl fmt::Debug for Profiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Profiler").field("runtime", &self.session.runtime).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! The Trace Event format. Events are written one by one, and all text goes through serde_json.
+
+use std::io::{self, Write};
+use std::panic::Location;
+use std::{fmt, process, ptr};
+
+use rt_core::driver::PollEnd;
+use rt_task::Id;
+use rustc_hash::FxHashMap;
+use serde_json::json;
+
+use super::Timeline;
+use super::log::{Event, Kind, Log};
+use crate::clock::Ticks;
+use crate::session::Cause;
+
+/// Where and when something happened.
+#[derive(Clone, Copy)]
+struct Point {
+    track: usize,
+    at: Ticks,
+}
+
+struct Writer<'a> {
+    timeline: &'a Timeline,
+    out: &'a mut dyn Write,
+    process: u32,
+    /// As JSON strings, by the address of their `Location`.
+    sites: FxHashMap<usize, String>,
+    /// Where each task that is in a queue was put there.
+    queued: FxHashMap<Id, (Point, Option<Cause>)>,
+    arrows: u64,
+}
+
+pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> {
+    let (process, dropped) = (process::id(), timeline.dropped());
+    let title = match dropped {
+        0 => format!("rt: {}", timeline.title),
+        _ => format!("rt: {}, its {dropped} oldest events dropped", timeline.title),
+    };
+    let title = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": title}});
+    write!(out, r#"{{"displayTimeUnit":"ns","otherData":{{"dropped_events":{dropped}}},"#)?;
+    write!(out, "\"traceEvents\":[\n{title}")?;
+
+    let (mut tracks, mut events) = (Vec::new(), Vec::new());
+    for log in timeline.logs.iter().filter(|log| log.worker.is_some() || !log.events.is_empty()) {
+        lay_out(log, &mut tracks, &mut events);
+    }
+    for (track, name) in (1..).zip(tracks) {
+        let (ph, args) = ("M", json!({"name": name}));
+        let name =
+            json!({"ph": ph, "name": "thread_name", "pid": process, "tid": track, "args": args});
+        write!(out, ",\n{name}")?;
+    }
+
+    events.sort_by_key(|(_, event)| event.at);
+    let (sites, queued) = Default::default();
+    let mut writer = Writer { timeline, out, process, sites, queued, arrows: 0 };
+    events.into_iter().try_for_each(|(track, event)| writer.event(track, event))?;
+    writeln!(out, "\n]}}")
+}
+
+/// Names the tracks of `log`, which count from 1, and puts each of its events on one.
+///
+/// Slices on a track must not overlap. So a poll whose worker went on without it, through
+/// `block_in_place`, goes on a track beside the worker's.
+fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, &'a Event)>) {
+    let name = log.worker.map_or("other threads".to_owned(), |worker| format!("worker {worker}"));
+    if tracks.last() != Some(&name) {
+        tracks.push(name.clone());
+    }
+    let (own, mut busy_until) = (tracks.len(), Vec::new());
+    let mut events: Vec<_> = log.events.iter().collect();
+    events.sort_by_key(|event| event.at);
+    for (index, &event) in events.iter().enumerate() {
+        let mut later = events[index + 1..].iter();
+        let track = match event.kind {
+            Kind::Poll { until, .. }
+                if later.find(|it| it.is_poll()).is_some_and(|next| next.at < until) =>
+            {
+                let free = busy_until.iter().position(|&busy| busy <= event.at);
+                let side = free.unwrap_or_else(|| {
+                    tracks.push(format!("{name}, in block_in_place"));
+                    busy_until.push(0);
+                    busy_until.len() - 1
+                });
+                busy_until[side] = until;
+                own + 1 + side
+            }
+            _ => own,
+        };
+        placed.push((track, event));
+    }
+}
+
+impl Event {
+    fn is_poll(&self) -> bool {
+        matches!(self.kind, Kind::Poll { .. })
+    }
+}
+
+impl Writer<'_> {
+    fn event(&mut self, track: usize, &Event { at, task, kind }: &Event) -> io::Result<()> {
+        let here = Point { track, at };
+        let (until, end) = match kind {
+            Kind::Poll { until, end } => (until, end),
+            Kind::Queued(cause) => {
+                self.queued.insert(task.id, (here, Some(cause)));
+                // An arrow needs a slice to start from, and a timer wakes a task between polls.
+                self.open("i", here)?;
+                let (name, id) = (verb(cause), task.id);
+                return write!(self.out, r#""s":"t","name":"{name}","args":{{"task":{id}}}}}"#);
+            }
+        };
+        let queued = self.queued.remove(&task.id);
+        self.open("X", here)?;
+        let duration = self.between(at, until);
+        let site = self.sites.entry(ptr::from_ref(task.site).addr());
+        let site = site.or_insert_with(|| quoted(task.site));
+        write!(self.out, r#""dur":{duration},"name":{site},"args":{{"task":{}"#, task.id)?;
+        if let Some(name) = self.timeline.names.get(&task.id) {
+            write!(self.out, r#","name":{}"#, json!(**name))?;
+        }
+        if let Some((since, _)) = queued {
+            write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
+        }
+        match end {
+            Some(PollEnd::Waiting(wait)) => write!(self.out, r#","then":"waiting: {wait}"}}}}"#)?,
+            Some(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
+            None => write!(self.out, r#","then":"still running"}}}}"#)?,
+            Some(PollEnd::Queued) => {
+                self.queued.insert(task.id, (Point { track, at: until }, None));
+                write!(self.out, r#","then":"queued"}}}}"#)?;
+            }
+        }
+        match queued {
+            Some((from, Some(cause))) => self.arrow(from, here, cause),
+            _ => Ok(()),
+        }
+    }
+
+    fn arrow(&mut self, from: Point, to: Point, cause: Cause) -> io::Result<()> {
+        self.arrows += 1;
+        let (name, id) = (verb(cause), self.arrows);
+        self.open("s", from)?;
+        write!(self.out, r#""name":"{name}","id":{id}}}"#)?;
+        self.open("f", to)?;
+        write!(self.out, r#""name":"{name}","id":{id},"bp":"e"}}"#)
+    }
+
+    /// Writes the fields that every event has.
+    fn open(&mut self, phase: &str, Point { track, at }: Point) -> io::Result<()> {
+        let (process, time) = (self.process, Micros(self.nanos(at)));
+        write!(self.out, ",\n{{\"ph\":\"{phase}\",")?;
+        write!(self.out, r#""cat":"rt","pid":{process},"tid":{track},"ts":{time},"#)
+    }
+
+    /// Rounds the ends and not the length, so that slices that touch do not come to overlap.
+    fn between(&self, start: Ticks, end: Ticks) -> Micros {
+        Micros(self.nanos(end).saturating_sub(self.nanos(start)))
+    }
+
+    fn nanos(&self, at: Ticks) -> u64 {
+        let period = self.timeline.period;
+        period.duration(at.saturating_sub(period.start.ticks)).as_nanos() as u64
+    }
+}
+
+fn verb(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Spawn => "spawn",
+        Cause::Wake => "wake",
+    }
+}
+
+fn quoted(site: &Location<'_>) -> String {
+    json!(format!("{}:{}", site.file(), site.line())).to_string()
+}
+
+/// Nanoseconds, which print in the format's unit.
+struct Micros(u64);
+
+impl fmt::Display for Micros {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}

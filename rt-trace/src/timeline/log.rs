@@ -1,0 +1,97 @@
+//! One lane's latest events.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rt_core::driver::PollEnd;
+use rt_task::{Id, Label};
+
+use crate::clock::Ticks;
+use crate::session::{Cause, OpenPolls, Sink};
+
+#[derive(Clone, Copy)]
+pub(super) struct Event {
+    pub(super) at: Ticks,
+    pub(super) task: Label,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Queued(Cause),
+    /// `end` is `None` if the poll outlasted the recording.
+    Poll {
+        until: Ticks,
+        end: Option<PollEnd>,
+    },
+}
+
+pub(super) struct Log {
+    pub(super) worker: Option<usize>,
+    pub(super) events: VecDeque<Event>,
+    pub(super) names: VecDeque<(Id, Arc<str>)>,
+    pub(super) dropped: u64,
+    capacity: usize,
+    /// Names may take as much memory as events.
+    name_bytes: usize,
+    open: OpenPolls<(Ticks, Label)>,
+}
+
+impl Log {
+    pub(super) fn new(worker: Option<usize>, capacity: usize) -> Self {
+        let (events, names, open) = (VecDeque::new(), VecDeque::new(), OpenPolls::new());
+        Self { worker, events, names, dropped: 0, capacity, name_bytes: 0, open }
+    }
+
+    /// Records the polls that are still going on at `until`.
+    pub(super) fn close(&mut self, until: Ticks) {
+        while let Some(task) = self.open.any() {
+            self.end_poll(task, until, None);
+        }
+    }
+
+    #[inline]
+    fn end_poll(&mut self, task: Id, until: Ticks, end: Option<PollEnd>) {
+        if let Some((at, task)) = self.open.end(task) {
+            self.push(Event { at, task, kind: Kind::Poll { until: until.max(at), end } });
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, event: Event) {
+        let len = self.events.len();
+        if len == self.capacity {
+            self.events.pop_front();
+            self.dropped += 1;
+        } else if len == self.events.capacity() {
+            self.events.reserve_exact(len.max(64).min(self.capacity - len));
+        }
+        self.events.push_back(event);
+    }
+}
+
+impl Sink for Log {
+    fn queued(&mut self, at: Ticks, task: Label, cause: Cause) {
+        self.push(Event { at, task, kind: Kind::Queued(cause) });
+    }
+
+    fn poll_started(&mut self, now: Ticks, task: Label) {
+        self.open.start(task.id, (now, task));
+    }
+
+    fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
+        self.end_poll(task, now, Some(end));
+    }
+
+    fn named(&mut self, task: Id, name: &str) {
+        let bytes = |name: &str| size_of::<Event>() + name.len();
+        self.names.push_back((task, name.into()));
+        self.name_bytes += bytes(name);
+        while self.name_bytes / size_of::<Event>() > self.capacity
+            && let Some((_, oldest)) = self.names.pop_front()
+        {
+            self.name_bytes -= bytes(&oldest);
+            self.dropped += 1;
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Each test runs this binary again, as a program that knows nothing of rt-trace.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::probes::*;
+
+/// Does what each word of `STEPS` says. The nth runtime that it builds polls one future n times.
+#[test]
+#[ignore = "the other tests run it"]
+fn program() {
+    let mut kept = Vec::new();
+    for (number, step) in (0..).zip(env::var("STEPS").unwrap_or_default().split_whitespace()) {
+        let runtime = current_thread();
+        runtime.block_on(requeue(number));
+        match step {
+            "drop" => drop(runtime),
+            "keep" => kept.push(runtime),
+            "exit" => std::process::exit(0),
+            "chdir" => env::set_current_dir("..").unwrap(),
+            "child" => assert!(command("drop drop").status().unwrap().success()),
+            _ => unreachable!(),
+        }
+    }
+}
+
+fn command(steps: &str) -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--ignored", "--exact", "environment::program"]).env("STEPS", steps);
+    command
+}
+
+/// An empty folder, which is also the program's home.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("trace").join(name);
+        let _ = fs::remove_dir_all(&path);
+        fs::create_dir_all(&path).unwrap();
+        Self(path)
+    }
+
+    /// Returns the program's stderr.
+    fn run(&self, steps: &str, variables: &[(&str, &str)]) -> String {
+        let mut command = command(steps);
+        command.env_remove("RT_PROFILE").env_remove("RT_TRACE").envs(variables.iter().copied());
+        let output = command.env("HOME", &self.0).current_dir(&self.0).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// Each file's name, and the number of polls in it.
+    fn timelines(&self) -> String {
+        let files = fs::read_dir(&self.0).unwrap().map(|file| {
+            let (name, path) = file.map(|file| (file.file_name(), file.path())).unwrap();
+            format!(
+                "{}={}",
+                name.display(),
+                Json::parse(&fs::read(path).unwrap()).events("X").len()
+            )
+        });
+        let mut files: Vec<_> = files.collect();
+        files.sort();
+        files.join(" ")
+    }
+}
+
+#[test]
+fn the_profile_is_switched_as_people_type_it() {
+    let folder = Folder::new("switch");
+    for value in ["1", "true", "TRUE", "Yes", "on", " 1\r", "\"1\""] {
+        let stderr = folder.run("drop", &[("RT_PROFILE", value)]);
+        assert!(stderr.contains("queued") && stderr.contains(file!()), "{value:?}: {stderr}");
+    }
+    for value in ["", "0", "false", "No", "OFF", "''"] {
+        assert_eq!(folder.run("drop", &[("RT_PROFILE", value), ("RT_TRACE", value)]), "");
+    }
+    let stderr = folder.run("drop", &[("RT_PROFILE", "please")]);
+    assert_eq!(stderr, "rt: RT_PROFILE is \"please\", so there is no profile: set it to 1 or 0\n");
+    assert_eq!((folder.run("drop", &[]), folder.timelines()), Default::default());
+}
+
+#[test]
+fn each_runtime_reports_once_however_it_ends() {
+    let folder = Folder::new("several");
+    let stderr = folder.run("keep drop exit", &[("RT_PROFILE", "1"), ("RT_TRACE", "run.json")]);
+    assert_eq!(stderr.matches("rt: profile of runtime").count(), 3, "{stderr}");
+    assert_eq!(folder.timelines(), "run.2.json=2 run.3.json=3 run.json=1");
+}
+
+#[test]
+fn a_child_process_leaves_its_parents_file_alone() {
+    let folder = Folder::new("child");
+    folder.run("child", &[("RT_TRACE", "run.json")]);
+    assert_eq!(folder.timelines(), "run.2.json=1 run.3.json=2 run.json=1");
+}
+
+#[test]
+fn the_path_is_taken_as_it_was_meant() {
+    for (value, name) in [("1", "rt-trace.json"), ("'~/a b'\r", "a b"), ("任务.json", "任务.json")]
+    {
+        let folder = Folder::new("paths");
+        fs::write(folder.0.join(name), "an older and longer file".repeat(1000)).unwrap();
+        let stderr = folder.run("chdir", &[("RT_TRACE", value)]);
+        assert!(stderr.starts_with("rt: wrote the timeline to ") && stderr.contains(name));
+        assert_eq!(folder.timelines(), format!("{name}=1"));
+    }
+}
+
+#[test]
+fn a_path_that_cannot_be_written_is_named_and_the_program_runs_on() {
+    let folder = Folder::new("unwritable");
+    for (path, cause) in [("no/run.json", "No such file"), (".", "Is a directory"), ("no/", "")] {
+        let stderr = folder.run("drop drop", &[("RT_TRACE", path), ("RT_PROFILE", "1")]);
+        let message = format!("rt: RT_TRACE: cannot write the timeline to {path:?}: {cause}");
+        assert!(stderr.starts_with(&message), "{stderr}");
+        assert_eq!(stderr.matches("rt: profile of runtime").count(), 2, "{stderr}");
+    }
+    assert_eq!(folder.timelines(), "");
+}

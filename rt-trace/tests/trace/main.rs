@@ -1,0 +1,6 @@
+//! The profile, the timeline, and the variables that ask for them.
+
+mod environment;
+mod probes;
+mod profile;
+mod timeline;
