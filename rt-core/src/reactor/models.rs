@@ -8,7 +8,7 @@ use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::{Condvar, Mutex, model, thread};
 
-use super::interest::Ready;
+use super::interest::{Interest, Ready};
 use super::state::{Direction, State};
 use super::waiters::Place;
 
@@ -120,6 +120,27 @@ fn a_waiter_that_leaves_takes_no_wake_up_from_another() {
         socket.supply(Direction::Read);
         assert!(stays.join().unwrap());
         leaves.join().unwrap();
+    });
+}
+
+#[test]
+fn write_events_are_on_once_a_write_has_blocked() {
+    model(|| {
+        let (socket, both) = (Socket::new(), Interest::READABLE | Interest::WRITABLE);
+        socket.supply(Direction::Write);
+        let watched = Arc::new(Mutex::new(both));
+        let decide = {
+            let (socket, watched) = (Arc::clone(&socket), Arc::clone(&watched));
+            move || {
+                let mut watched = watched.lock();
+                *watched = socket.state.still_to_watch(both);
+            }
+        };
+        let reader = thread::spawn(decide.clone());
+        socket.state.clear(socket.state.report(Direction::Write.into()), Ready::EMPTY);
+        decide();
+        reader.join().unwrap();
+        assert_eq!(*watched.lock(), both);
     });
 }
 

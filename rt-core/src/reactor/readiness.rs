@@ -18,7 +18,8 @@ use crate::Handle;
 
 /// A non-blocking descriptor that tasks can wait for.
 ///
-/// It is watched by one worker's poller, and follows its task to another worker of the same runtime.
+/// It is watched by one worker's poller, and lazily follows its task to another worker of the same
+/// runtime.
 ///
 /// Any number of tasks may wait in the `async` methods. The `poll` methods keep one waker for
 /// reading and one for writing, each the latest caller's. Whatever waits costs one unit of budget
@@ -60,6 +61,12 @@ impl<T> Readiness<T> {
         self.io
     }
 
+    /// Names the conversation that the descriptor is part of. Descriptors of one flow tend to end up
+    /// with the same worker, as the two ends of a connection within the process should.
+    pub fn set_flow(&mut self, flow: u16) {
+        self.registration.set_flow(flow);
+    }
+
     /// The runtime that watches the descriptor.
     pub fn runtime(&self) -> &Handle {
         &self.registration.runtime
@@ -82,7 +89,7 @@ impl<T> Readiness<T> {
     /// stay, and so does whatever the poller has reported since.
     #[inline]
     pub fn clear(&self, report: &mut Report, stale: Ready) {
-        *report = self.registration.state.clear(*report, Ready::ALL - stale);
+        *report = self.registration.clear(*report, Ready::ALL - stale);
     }
 
     /// Calls `operation` whenever it may succeed, until it gives something other than `WouldBlock`.
@@ -118,7 +125,7 @@ impl<T> Readiness<T> {
     ) -> Poll<io::Result<()>> {
         self.drive(cx, Direction::Read.into(), &mut { Place::READER }, |io, report| {
             if read(io)? && !report.reads_stop_early() {
-                self.registration.state.clear(report, Ready::EMPTY);
+                self.registration.clear(report, Ready::EMPTY);
             }
             Ok(())
         })
@@ -182,7 +189,7 @@ impl<T> Readiness<T> {
     fn blocked<R>(&self, report: Report, result: &io::Result<R>) -> bool {
         let blocked = matches!(result, Err(error) if error.kind() == io::ErrorKind::WouldBlock);
         if blocked {
-            self.registration.state.clear(report, Ready::EMPTY);
+            self.registration.clear(report, Ready::EMPTY);
         }
         blocked
     }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::fd::RawFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -11,11 +12,17 @@ use std::task::{Context, Poll};
 use mio::Token;
 use parking_lot::Mutex;
 
-use super::interest::Interest;
-use super::source::shutdown_error;
+use super::interest::{Interest, Ready};
+use super::source::{Sources, shutdown_error};
 use super::state::{Condition, Report, State};
 use super::waiters::Place;
 use crate::Handle;
+
+/// After this many waits a descriptor is no passing one, and is worth a system call to adjust.
+const SETTLING_WAITS: u8 = 32;
+/// How many times a task waits on other workers before its descriptor follows against its rank.
+/// It trades the two system calls of a move against how soon a lasting imbalance is corrected.
+const MAX_STRAYS: u8 = 32;
 
 pub(super) struct Registration {
     pub(super) runtime: Handle,
@@ -34,6 +41,11 @@ impl RefUnwindSafe for Registration {}
 struct Home {
     worker: usize,
     token: Token,
+    watched: Interest,
+    flow: u16,
+    waits: u8,
+    /// How many of the waits since it came here were on other workers.
+    strays: u8,
 }
 
 impl Registration {
@@ -48,7 +60,14 @@ impl Registration {
         let worker =
             runtime.scheduler.current_worker().filter(|&at| open(runtime, at)).unwrap_or(0);
         let token = runtime.scheduler.stations[worker].poller.sources.add(fd, interest, &state)?;
-        let home = Mutex::new(Home { worker, token });
+        let home = Mutex::new(Home {
+            worker,
+            token,
+            watched: interest,
+            flow: fd as u16,
+            waits: 0,
+            strays: 0,
+        });
         Ok(Self { runtime: runtime.clone(), state, fd, interest, home })
     }
 
@@ -69,10 +88,7 @@ impl Registration {
                 return Poll::Ready(Ok(report));
             }
             if let Some(alone) = self.state.wait(condition, place, cx.waker()) {
-                // Following two tasks would move the descriptor back and forth.
-                if alone {
-                    self.follow();
-                }
+                self.settle(alone);
                 return Poll::Pending;
             }
         }
@@ -87,22 +103,68 @@ impl Registration {
         }
     }
 
-    /// Moves to this worker's poller, which reports at once whatever is ready. On failure it stays.
-    fn follow(&self) {
-        let Some(worker) = self.runtime.scheduler.current_worker() else { return };
-        let sources = &self.runtime.scheduler.stations[worker].poller.sources;
+    /// Forgets what `report` said, but for `keep`, and returns it without that.
+    #[inline]
+    pub(super) fn clear(&self, report: Report, keep: Ready) -> Report {
+        let left = self.state.clear(report, keep);
+        if report.concerns_writing() {
+            self.watch_writes(&mut self.home.lock());
+        }
+        left
+    }
+
+    /// Called as a task begins to wait. It adjusts the registration to how the descriptor is used.
+    fn settle(&self, alone: bool) {
         let mut home = self.home.lock();
-        if home.worker != worker
-            && open(&self.runtime, worker)
-            && let Ok(token) = sources.add(self.fd, self.interest, &self.state)
-        {
-            self.leave(std::mem::replace(&mut *home, Home { worker, token }));
+        home.waits = home.waits.saturating_add(1);
+        if home.waits == SETTLING_WAITS {
+            self.watch_writes(&mut home);
+        }
+        // Following two tasks would move the descriptor back and forth.
+        if alone {
+            self.follow(&mut home);
         }
     }
 
-    fn leave(&self, home: Home) {
-        self.runtime.scheduler.stations[home.worker].poller.sources.remove(self.fd, home.token);
+    /// Asks for write events only while they would be news. A Unix or UDP socket otherwise gets one
+    /// for every message that it sends.
+    fn watch_writes(&self, home: &mut Home) {
+        let wanted = self.state.still_to_watch(self.interest);
+        if wanted != home.watched {
+            self.sources(home.worker).change(self.fd, home.token, wanted);
+            home.watched = wanted;
+        }
     }
+
+    /// Moves to this worker's poller, which reports at once whatever is ready. On failure it stays.
+    ///
+    /// Each flow ranks the workers in an order of its own, and moves at once only upwards. So a task
+    /// that is stolen or woken here and there does not drag its descriptor about, while an idle
+    /// worker still gains half of what it steals.
+    fn follow(&self, home: &mut Home) {
+        let worker = self.runtime.scheduler.current_worker();
+        let Some(worker) = worker.filter(|&worker| worker != home.worker) else { return };
+        home.strays = home.strays.saturating_add(1);
+        if (rank(home.flow, worker) > rank(home.flow, home.worker) || home.strays >= MAX_STRAYS)
+            && open(&self.runtime, worker)
+            && let Ok(token) = self.sources(worker).add(self.fd, home.watched, &self.state)
+        {
+            self.sources(home.worker).remove(self.fd, home.token);
+            *home = Home { worker, token, strays: 0, ..*home };
+        }
+    }
+
+    pub(super) fn set_flow(&mut self, flow: u16) {
+        self.home.get_mut().flow = flow;
+    }
+
+    fn sources(&self, worker: usize) -> &Sources {
+        &self.runtime.scheduler.stations[worker].poller.sources
+    }
+}
+
+fn rank(flow: u16, worker: usize) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((flow, worker))
 }
 
 /// Opens the poller of the worker that this thread holds, and returns whether it could.
@@ -113,6 +175,6 @@ fn open(runtime: &Handle, worker: usize) -> bool {
 impl Drop for Registration {
     fn drop(&mut self) {
         let home = *self.home.get_mut();
-        self.leave(home);
+        self.sources(home.worker).remove(self.fd, home.token);
     }
 }

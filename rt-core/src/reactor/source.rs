@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -30,9 +31,27 @@ pub(crate) struct Sources {
 struct Table {
     registry: Option<Registry>,
     /// Tokens are never reused, so a late event cannot reach another descriptor.
-    by_token: HashMap<Token, Arc<State>>,
+    by_token: HashMap<Token, Arc<State>, BuildHasherDefault<Spread>>,
     next_token: usize,
     closed: bool,
+}
+
+/// Hashes a token. They are consecutive, and nobody outside chooses them, so one product will do.
+#[derive(Default)]
+struct Spread(u64);
+
+impl Hasher for Spread {
+    fn write_usize(&mut self, token: usize) {
+        self.0 = (token as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+    }
+
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a token hashes as one `usize`");
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 impl Sources {
@@ -65,6 +84,14 @@ impl Sources {
         table.by_token.insert(token, Arc::clone(state));
         self.any.store(true, Relaxed);
         Ok(token)
+    }
+
+    /// Replaces the interest. Whatever of it holds already is reported again.
+    pub(super) fn change(&self, fd: RawFd, token: Token, interest: Interest) {
+        if let Some(registry) = &self.table.lock().registry {
+            // It fails only if the descriptor is no longer registered.
+            let _ = registry.reregister(&mut SourceFd(&fd), token, interest.to_mio());
+        }
     }
 
     pub(super) fn remove(&self, fd: RawFd, token: Token) {

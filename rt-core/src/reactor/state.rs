@@ -1,11 +1,13 @@
 //! What is known of one descriptor, and who waits to know more.
 //!
-//! The poller is edge-triggered, so an event that is forgotten never comes again. Two rules keep it:
+//! The poller is edge-triggered, so an event that is forgotten never comes again. Three rules keep it:
 //!
 //! 1. The word counts events, and readiness is cleared only if the count is still the one that was
 //!    read before the operation that blocked. A later event survives, and the operation is retried.
 //! 2. An event updates the word and then takes the waiters' lock. A waiter takes the lock and then
 //!    reads the word. So either the waiter sees the event, or the event finds the waiter.
+//! 3. Write events may be turned off while the word says writable. Whoever clears that decides again
+//!    afterwards, and each decision reads the word under one lock, so the last is the right one.
 
 #![forbid(unsafe_code)]
 
@@ -100,6 +102,11 @@ impl Report {
         self.word & SHUT_DOWN != 0
     }
 
+    #[inline]
+    pub(super) fn concerns_writing(self) -> bool {
+        Ready(self.condition.met_by).is_writable()
+    }
+
     /// Whether it holds something that `WouldBlock` will not clear.
     #[inline]
     pub(super) fn is_lasting(self) -> bool {
@@ -139,6 +146,12 @@ impl State {
         let cleared = |word| (word ^ report.word < ONE_EVENT).then_some(word & !stale);
         let _ = self.word.try_update(Relaxed, Relaxed, cleared);
         Report { word: report.word & !stale, ..report }
+    }
+
+    /// `interest`, less writing while that is known to be possible (rule 3).
+    pub(super) fn still_to_watch(&self, interest: Interest) -> Interest {
+        let writable = self.word.load(Relaxed) as u8 & Ready::WRITABLE.0 != 0;
+        interest.remove(Interest::WRITABLE).filter(|_| writable).unwrap_or(interest)
     }
 
     /// Leaves `waker` at `place`, and returns whether no other task is waiting. Returns `None`

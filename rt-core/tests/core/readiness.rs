@@ -1,12 +1,15 @@
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use rt_core::driver::{Direction, Interest};
+use rt_core::driver::{Direction, Interest, Readiness};
 use rt_core::{spawn, worker_index};
 
 use crate::probes::*;
@@ -24,7 +27,7 @@ fn a_reader_and_a_writer_on_one_socket_lose_no_wake_up() {
                 let (mut moved, mut chunk) = (0, [0; 512]);
                 while moved < BYTES {
                     let end = chunk.len().min(BYTES - moved);
-                    let mut step = |mut io: &std::os::unix::net::UnixStream| match direction {
+                    let mut step = |mut io: &UnixStream| match direction {
                         Direction::Read => io.read(&mut chunk[..end]),
                         Direction::Write => io.write(&chunk[..end]),
                     };
@@ -136,7 +139,7 @@ fn a_short_read_saves_the_call_that_would_block() {
     for _ in 0..10 {
         peer.write_all(&[1]).unwrap();
         runtime.block_on(socket.ready(Interest::READABLE)).unwrap();
-        let mut read = |mut io: &std::os::unix::net::UnixStream| {
+        let mut read = |mut io: &UnixStream| {
             calls += 1;
             Ok(io.read(&mut [0; 2])? < 2)
         };
@@ -147,14 +150,22 @@ fn a_short_read_saves_the_call_that_would_block() {
     assert_eq!(calls, 10);
 }
 
-/// The pollers that watch `socket`, as the kernel lists them.
-fn watchers(socket: &impl AsRawFd) -> Vec<std::path::PathBuf> {
+fn wait_often(socket: &Readiness<UnixStream>) {
+    for _ in 0..100 {
+        assert_waits(std::pin::pin!(socket.ready(Interest::READABLE)), Waker::noop());
+    }
+}
+
+/// The pollers that watch `socket` and the events that each asks for, as the kernel lists them.
+fn watchers(socket: &impl AsRawFd) -> BTreeMap<PathBuf, i32> {
     let inode = std::fs::metadata(format!("/proc/self/fd/{}", socket.as_raw_fd())).unwrap().ino();
-    let watches = |info: &std::path::PathBuf| {
-        std::fs::read_to_string(info).is_ok_and(|text| text.contains(&format!(" ino:{inode:x} ")))
+    let watches = |info: PathBuf| {
+        let text = std::fs::read_to_string(&info).ok()?;
+        let line = text.lines().find(|line| line.contains(&format!(" ino:{inode:x} ")))?;
+        Some((info, u32::from_str_radix(line.split_whitespace().nth(3)?, 16).ok()? as i32))
     };
     let infos = std::fs::read_dir("/proc/self/fdinfo").unwrap();
-    infos.map(|info| info.unwrap().path()).filter(watches).collect()
+    infos.map(|info| info.unwrap().path()).filter_map(watches).collect()
 }
 
 #[test]
@@ -170,13 +181,31 @@ fn a_socket_follows_its_task_to_another_worker() {
         runtime.spawn(async move {
             both_run.wait();
             if worker_index() == Some(1) {
+                wait_often(&socket);
                 assert_eq!(read_byte(&socket, &waits).await.unwrap(), Some(1));
             }
         })
     });
     wait_until(|| waits.get() > 0);
     let second = watchers(socket.get_ref());
-    assert!(!second.is_empty() && second.iter().all(|poller| !first.contains(poller)));
+    assert!(!second.is_empty() && second.keys().all(|poller| !first.contains_key(poller)));
     peer.write_all(&[1]).unwrap();
     runtime.block_on(futures::future::try_join_all(on_each_worker)).unwrap();
+}
+
+#[test]
+fn write_events_are_turned_off_until_a_write_blocks() {
+    let runtime = current_thread();
+    let (socket, mut peer) = socket_pair(runtime.handle());
+    let watches_writes = || watchers(socket.get_ref()).values().any(|it| it & libc::EPOLLOUT != 0);
+    runtime.block_on(socket.ready(Interest::WRITABLE)).unwrap();
+    wait_often(&socket);
+    assert!(!watches_writes());
+
+    let write = || socket.try_io(Interest::WRITABLE, |mut io| io.write(&[0; 4096])).ok();
+    let sent = std::iter::from_fn(write).sum();
+    assert!(watches_writes());
+    peer.read_exact(&mut vec![0; sent]).unwrap();
+    runtime.block_on(socket.ready(Interest::WRITABLE)).unwrap();
+    assert_eq!(write(), Some(4096));
 }

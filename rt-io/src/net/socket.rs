@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd};
 
 use rt_core::Handle;
-use rt_core::driver::{Interest, Readiness};
+use rt_core::driver::{Interest, Readiness, Ready};
 use socket2::{SockAddr, SockRef, Socket};
 
 use super::sys;
@@ -50,9 +50,14 @@ pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
         _ => {}
     }
     // Not before now: a socket that is not connecting is reported as hung up.
-    let stream = register::<S>(socket)?;
-    stream.ready(Interest::WRITABLE).await?;
-    SockRef::from(stream.get_ref()).take_error()?.map_or(Ok(stream), Err)
+    let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
+    let stream = Readiness::with_interest(&Handle::current(), S::from(socket), interest)?;
+    if stream.ready(Interest::WRITABLE | Interest::ERROR).await?.ready() != Ready::WRITABLE
+        && let Some(error) = SockRef::from(stream.get_ref()).take_error()?
+    {
+        return Err(error);
+    }
+    Ok(stream)
 }
 
 #[inline]

@@ -35,7 +35,8 @@ impl TcpListener {
 
     fn take_connection(&self) -> io::Result<(TcpStream, SocketAddr)> {
         let (io, peer) = accept(&self.io)?;
-        Ok((TcpStream { io }, ip_addr(&peer)?))
+        let peer = ip_addr(&peer)?;
+        Ok((TcpStream::new(io, peer), peer))
     }
 
     accept_methods!(TcpStream, SocketAddr);

@@ -52,7 +52,9 @@ impl TcpSocket {
 
     /// Connects to `addr`. Not cancel-safe: a dropped call closes the socket, connected or not.
     pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
-        Ok(TcpStream { io: connect(self.socket, || Ok(addr.into())).await? })
+        let io = connect::<net::TcpStream>(self.socket, || Ok(addr.into())).await?;
+        let own = io.get_ref().local_addr()?;
+        Ok(TcpStream::new(io, own))
     }
 
     /// Starts to listen, with room for `backlog` connections to wait for `accept`.

@@ -15,13 +15,19 @@ use crate::net::{TcpSocket, ToSocketAddrs};
 
 /// A TCP connection. Dropping it closes the socket; `shutdown` ends only the writing.
 pub struct TcpStream {
-    pub(super) io: Readiness<net::TcpStream>,
+    io: Readiness<net::TcpStream>,
 }
 
 stream_socket!(TcpStream(net::TcpStream), SocketAddr);
 halves!(TcpStream(net::TcpStream), SocketAddr);
 
 impl TcpStream {
+    /// `client` is the address of the end that connected, which both ends know.
+    pub(super) fn new(mut io: Readiness<net::TcpStream>, client: SocketAddr) -> Self {
+        io.set_flow(client.port());
+        Self { io }
+    }
+
     /// Tries each of `addr`'s addresses in turn, and returns the first connection or the last error.
     ///
     /// Not cancel-safe: the peer may see a connection open and close.
