@@ -17,3 +17,6 @@ mod tasks {}
 
 #[doc = include_str!("../docs/files.md")]
 mod files {}
+
+#[doc = include_str!("../docs/io.md")]
+mod io {}
