@@ -4,11 +4,13 @@
 
 use std::fmt;
 use std::io::{Error, ErrorKind, IoSlice, Result};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
+use rt_task::latch::SpinLatch;
 
 use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 
@@ -19,7 +21,7 @@ use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 /// If `max_buf_size` is zero.
 #[track_caller]
 pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
-    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(Mutex::new));
+    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(SpinLatch::new));
     (DuplexStream { pipes: pipes.clone(), side: false }, DuplexStream { pipes, side: true })
 }
 
@@ -38,9 +40,13 @@ pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<Simpl
 /// Once it is shut down or dropped, the other end reads what is left and then ends. Once it is
 /// dropped, the other end's writes fail with [`BrokenPipe`](ErrorKind::BrokenPipe).
 pub struct DuplexStream {
-    pipes: Arc<[Mutex<Pipe>; 2]>,
+    pipes: Arc<[SpinLatch<Pipe>; 2]>,
     side: bool,
 }
+
+// No code of the caller's runs under the latches.
+impl UnwindSafe for DuplexStream {}
+impl RefUnwindSafe for DuplexStream {}
 
 /// A pipe in memory, from which one reads what one has written.
 pub struct SimplexStream(Pipe);
@@ -66,7 +72,7 @@ impl DuplexStream {
     #[inline]
     fn with<T>(&self, end: End, operation: impl FnOnce(&mut Pipe) -> T) -> T {
         let pipe = &self.pipes[usize::from(self.side) ^ end as usize];
-        operation(&mut pipe.lock().unwrap_or_else(PoisonError::into_inner))
+        operation(&mut pipe.lock())
     }
 }
 
@@ -118,6 +124,7 @@ impl Pipe {
         let unread = &self.bytes[self.start..];
         let count = unread.len().min(buf.remaining());
         buf.put_slice(&unread[..count]);
+        note_moved(count);
         self.start += count;
         if self.start == self.bytes.len() {
             self.start = 0;
@@ -145,6 +152,7 @@ impl Pipe {
         if count == 0 && bufs.iter().any(|buf| !buf.is_empty()) {
             return Poll::Pending;
         }
+        note_moved(count);
         Poll::Ready(Ok(count))
     }
 
@@ -152,6 +160,14 @@ impl Pipe {
         self.closed = true;
         std::mem::take(&mut self.waiting)
     }
+}
+
+/// Tells the scheduler that this time went on copying, which a second core would only make slower.
+/// It would otherwise take two tasks on a busy pipe for long ones, and part them.
+#[inline]
+fn note_moved(bytes: usize) {
+    const UNIT: usize = 1024;
+    (0..bytes / UNIT).for_each(|_| rt_task::note_moved::<[u8; UNIT]>());
 }
 
 macro_rules! pipe_streams {
