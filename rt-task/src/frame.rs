@@ -114,10 +114,17 @@ pub(crate) fn note_activity(operations: u32) {
 /// Counts the moving of a `T` to another task as [`activity`], by its size. It is free for a small one.
 #[inline]
 pub fn note_moved<T>() {
+    note_copied(size_of::<T>());
+}
+
+/// Counts the copying of `bytes` for another task as [`activity`]. A second core would only make that
+/// slower, so it must not look like long work.
+#[inline(always)]
+pub fn note_copied(bytes: usize) {
     /// Moving this much between cores costs about as much as one operation.
     const BYTES: usize = 1024;
-    if const { size_of::<T>() >= BYTES } {
-        note_activity((size_of::<T>() / BYTES) as u32);
+    if bytes >= BYTES {
+        note_activity((bytes / BYTES) as u32);
     }
 }
 

@@ -29,7 +29,7 @@ mod models;
 pub use cell::contain;
 pub use coop::yield_now;
 pub use error::JoinError;
-pub use frame::{activity, note_moved};
+pub use frame::{activity, note_copied, note_moved};
 pub use id::{Id, Label, id, try_id};
 pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};

@@ -124,7 +124,7 @@ impl Pipe {
         let unread = &self.bytes[self.start..];
         let count = unread.len().min(buf.remaining());
         buf.put_slice(&unread[..count]);
-        note_moved(count);
+        rt_task::note_copied(count);
         self.start += count;
         if self.start == self.bytes.len() {
             self.start = 0;
@@ -152,7 +152,7 @@ impl Pipe {
         if count == 0 && bufs.iter().any(|buf| !buf.is_empty()) {
             return Poll::Pending;
         }
-        note_moved(count);
+        rt_task::note_copied(count);
         Poll::Ready(Ok(count))
     }
 
@@ -160,14 +160,6 @@ impl Pipe {
         self.closed = true;
         std::mem::take(&mut self.waiting)
     }
-}
-
-/// Tells the scheduler that this time went on copying, which a second core would only make slower.
-/// It would otherwise take two tasks on a busy pipe for long ones, and part them.
-#[inline]
-fn note_moved(bytes: usize) {
-    const UNIT: usize = 1024;
-    (0..bytes / UNIT).for_each(|_| rt_task::note_moved::<[u8; UNIT]>());
 }
 
 macro_rules! pipe_streams {
