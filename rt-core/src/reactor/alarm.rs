@@ -25,7 +25,7 @@ impl Alarm {
     }
 
     pub(super) fn add_deadline(&mut self, deadline: Option<Instant>) {
-        self.deadline = earlier(self.deadline, deadline);
+        self.deadline = self.deadline.into_iter().chain(deadline).min();
     }
 
     /// A round that is still ahead stands, so that a worker which sleeps often still makes it.
@@ -37,7 +37,10 @@ impl Alarm {
     /// Sets the timer to match. Returns whether a sleeper must be woken to learn of it.
     #[must_use]
     pub(super) fn apply(&mut self, now: Instant) -> bool {
-        let wanted = earlier(self.deadline, self.next_round);
+        // A round can wait a little for a wake-up that is coming anyway.
+        let stands_alone =
+            |&round: &Instant| self.deadline.is_none_or(|at| at > round + WATCH_PERIOD / 2);
+        let wanted = self.next_round.filter(stands_alone).or(self.deadline);
         // A time that has passed is set again, as its event may have been taken already.
         if wanted == self.set_to && wanted.is_none_or(|at| at > now) {
             return false;
@@ -49,8 +52,4 @@ impl Alarm {
     pub(super) fn timeout(&self) -> Option<Duration> {
         self.timer.timeout(self.set_to)
     }
-}
-
-fn earlier(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
-    a.into_iter().chain(b).min()
 }
