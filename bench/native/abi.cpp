@@ -1,6 +1,7 @@
 // rt through rt.h. With CORE_ONLY, it links to Tokio behind the same calls.
 #include <rt.h>
 
+#include <atomic>
 #include <vector>
 
 #include "meter.hpp"
@@ -157,19 +158,27 @@ static double yield(const Run &run) {
 }
 
 #ifndef CORE_ONLY
-// Timers with callbacks, as libuv has them.
+// Timers with callbacks, as libuv has them. The last to fire ends the wait.
 static double timers(const Run &run) {
-    std::vector<rt_task *> tasks(run.size);
-    std::vector<char> fired(run.size);
-    auto fire = [](void *flag, const rt_result *result) { *static_cast<char *>(flag) = result->status == RT_OK; };
+    static std::atomic<std::uint64_t> left;
+    auto fire = [](void *done, const rt_result *result) {
+        CHECK(result->status == RT_OK);
+        if (--left > 0) return;
+        rt_token_cancel(static_cast<rt_token *>(done));
+        rt_token_free(static_cast<rt_token *>(done));
+    };
     auto round = [&] {
+        rt_token *done;
+        rt_op *op, *all_fired;
+        CHECK(rt_token_new(nullptr, &done) == RT_OK && rt_token_cancelled(done, &all_fired) == RT_OK);
+        left = run.size;
         std::int64_t now = rt_now();
         for (std::uint64_t i = 0; i < run.size; i++) {
-            rt_op *op;
             CHECK(rt_sleep_until(runtime, now + std::int64_t(sleep_milliseconds(i)) * 1'000'000, &op) == RT_OK);
-            CHECK(rt_op_then(op, runtime, fire, &fired[i], &tasks[i]) == RT_OK);
+            CHECK(rt_op_then(op, runtime, fire, done, nullptr) == RT_OK);
         }
-        for (std::uint64_t i = 0; i < run.size; i++) join(tasks[i]), CHECK(std::exchange(fired[i], false));
+        CHECK(rt_op_wait(all_fired, RT_FOREVER, nullptr) == RT_OK && left == 0);
+        rt_op_free(all_fired);
         return run.size;
     };
     return on_runtime(run, round, CLOCK_PROCESS_CPUTIME_ID);
