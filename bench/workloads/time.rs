@@ -55,7 +55,7 @@ fn scatter(i: u64, limit: u64) -> u64 {
 
 /// Polls `sleep` once, which puts it on a wheel.
 async fn start(mut sleep: Pin<&mut Sleep>) {
-    poll_fn(|cx| Poll::Ready(assert!(sleep.as_mut().poll(cx).is_pending()))).await;
+    assert!(poll_fn(|cx| Poll::Ready(sleep.as_mut().poll(cx))).await.is_pending());
 }
 
 async fn timeout_ready() -> u64 {

@@ -18,6 +18,7 @@ struct Plain(Arc<UnsafeCell<u32>>);
 unsafe impl Send for Plain {}
 
 impl Plain {
+    #[expect(clippy::arc_with_non_send_sync, reason = "loom checks every access")]
     fn new() -> Self {
         Self(Arc::new(UnsafeCell::new(0)))
     }

@@ -58,6 +58,7 @@ struct Plain(Shared<UnsafeCell<u32>>);
 unsafe impl Send for Plain {}
 
 impl Plain {
+    #[expect(clippy::arc_with_non_send_sync, reason = "loom checks every access")]
     fn new() -> Self {
         Self(Shared::new(UnsafeCell::new(0)))
     }
