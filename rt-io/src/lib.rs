@@ -3,6 +3,8 @@
 #[cfg(feature = "fs")]
 pub mod fs;
 pub mod io;
+#[cfg(all(test, rt_loom, feature = "signal"))]
+mod models;
 #[cfg(feature = "net")]
 pub mod net;
 #[cfg(any(feature = "fs", feature = "io-std"))]

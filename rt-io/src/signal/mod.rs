@@ -5,7 +5,7 @@
 //! the process, no longer happens. A handler that was there before is still called.
 
 mod relay;
-mod tally;
+pub(crate) mod tally;
 pub mod unix;
 
 use std::io;

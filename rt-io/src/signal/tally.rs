@@ -3,7 +3,7 @@
 //! A listener that misses an arrival in the count has made its `Notified` first. The relay calls
 //! `notify_waiters` after it has seen that arrival, which either wakes the listener or happened
 //! before its `Notified` was made, and then the listener does see the count. `Notify` supplies that
-//! ordering, so the count needs none.
+//! ordering. The count's own lets a listener see what a thread did before it raised the signal.
 
 #![forbid(unsafe_code)]
 
@@ -14,35 +14,35 @@ use rt_sync::Notify;
 use rt_sync::futures::Notified;
 use rt_task::budget::{self, Wait};
 use rt_task::loom::atomic::AtomicUsize;
-use rt_task::loom::atomic::Ordering::Relaxed;
+use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     arrivals: AtomicUsize,
     listeners: Notify,
 }
 
 impl Tally {
     /// Counts an arrival. A signal handler may call it.
-    pub(super) fn record(&self) {
-        self.arrivals.fetch_add(1, Relaxed);
+    pub(crate) fn record(&self) {
+        self.arrivals.fetch_add(1, Release);
     }
 
     /// Wakes the listeners, if anything has arrived since the count was `announced`.
-    pub(super) fn announce(&self, announced: &mut usize) {
+    pub(crate) fn announce(&self, announced: &mut usize) {
         if self.catch_up(announced) {
             self.listeners.notify_waiters();
         }
     }
 
     /// A listener for arrivals from now on.
-    pub(super) fn listen(&self) -> Listener<'_> {
+    pub(crate) fn listen(&self) -> Listener<'_> {
         let next = Box::pin(self.listeners.notified());
         Listener { tally: self, next, seen: self.arrivals.load(Relaxed) }
     }
 
     fn catch_up(&self, seen: &mut usize) -> bool {
-        let now = self.arrivals.load(Relaxed);
+        let now = self.arrivals.load(Acquire);
         std::mem::replace(seen, now) != now
     }
 }
@@ -65,36 +65,5 @@ impl Listener<'_> {
             self.next.set(self.tally.listeners.notified());
             Poll::Ready(())
         })
-    }
-}
-
-#[cfg(all(test, rt_loom))]
-mod models {
-    use std::future::poll_fn;
-
-    use rt_task::loom::{self, Arc, thread};
-
-    use super::Tally;
-
-    #[test]
-    fn an_arrival_wakes_a_listener_that_has_just_seen_the_last() {
-        loom::model(|| {
-            let tally = Arc::new(Tally::default());
-            let mut listener = tally.listen();
-            let relay = thread::spawn({
-                let tally = tally.clone();
-                move || {
-                    let mut announced = 0;
-                    for _ in 0..2 {
-                        tally.record();
-                        tally.announce(&mut announced);
-                    }
-                }
-            });
-            while listener.seen < 2 {
-                rt_task::park::block_on(poll_fn(|cx| listener.poll(cx)));
-            }
-            relay.join().unwrap();
-        });
     }
 }

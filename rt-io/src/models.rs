@@ -1,0 +1,46 @@
+//! Loom models of a signal's way to its listener.
+
+use std::future::poll_fn;
+
+use rt_task::loom::atomic::{AtomicUsize, Ordering::Relaxed};
+use rt_task::loom::{self, Arc, thread};
+use rt_task::park::block_on;
+
+use crate::signal::tally::Tally;
+
+/// Raises signals on another thread, each after storing its number, and listens until it has seen
+/// the last number.
+fn hear(signals: usize) {
+    loom::model(move || {
+        let shared = Arc::new((Tally::default(), AtomicUsize::new(0)));
+        let mut listener = shared.0.listen();
+        let relay = thread::spawn({
+            let shared = shared.clone();
+            move || {
+                let mut announced = 0;
+                for number in 1..=signals {
+                    shared.1.store(number, Relaxed);
+                    shared.0.record();
+                    shared.0.announce(&mut announced);
+                }
+            }
+        });
+        let mut seen = 0;
+        while seen < signals {
+            block_on(poll_fn(|cx| listener.poll(cx)));
+            seen = shared.1.load(Relaxed);
+            assert_ne!(seen, 0);
+        }
+        relay.join().unwrap();
+    });
+}
+
+#[test]
+fn a_listener_sees_what_came_before_the_signal() {
+    hear(1);
+}
+
+#[test]
+fn an_arrival_wakes_a_listener_that_has_just_seen_the_last() {
+    hear(2);
+}
