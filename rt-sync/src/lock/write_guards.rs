@@ -1,6 +1,7 @@
 //! The write guards of an `RwLock`.
 #![forbid(unsafe_code)]
 
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::guarded::{Exclusive, Needs};
@@ -102,3 +103,6 @@ impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {
         this.0.lock()
     }
 }
+
+// A shared guard gives only `&T`.
+impl<T: ?Sized + RefUnwindSafe> RefUnwindSafe for RwLockWriteGuard<'_, T> {}

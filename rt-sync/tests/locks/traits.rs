@@ -62,6 +62,7 @@ check!(
     OwnedRwLockMappedWriteGuard<Both>:
     [Send Sync Unpin] but not [UnwindSafe]
 );
+check!(RwLockWriteGuard<'static, Both>: [RefUnwindSafe] but not []);
 check!(
     RwLock<OnlySend>, OnceCell<OnlySend>, SetOnce<OnlySend>, MutexGuard<'static, OnlySend>,
     MappedMutexGuard<'static, OnlySend>, OwnedMutexGuard<OnlySend>,
