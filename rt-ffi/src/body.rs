@@ -66,7 +66,7 @@ impl Outcome {
         Self { result: Err(error.into()), value: Value::NONE, size: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn joined(result: std::result::Result<Output, JoinError>) -> Self {
         match result {
             Ok(Ok(value)) => Self::of(value),

@@ -1,7 +1,6 @@
 //! What an `rt_task` points to: a `JoinHandle` that any number of threads and ops can share.
 //!
-//! 1. `state` belongs to whoever holds the latch. That is one read-modify-write where a mutex has
-//!    two, and is never held across the host's code: every waker that C can reach is the library's.
+//! 1. The latch is never held across the host's code: every waker that C can reach is the library's.
 //! 2. The host's pointer and each [`TaskRef`] count one reference. The last frees the block.
 //! 3. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
 //!    it with a [`Crowd`] that holds both, and each joiner enters the crowd before it looks at the
@@ -16,13 +15,14 @@ use std::ops::Deref;
 use std::pin::pin;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker, ready};
 
-use rt_task::JoinHandle;
+use rt_task::{Id, JoinError, JoinHandle};
 use rt_task::budget::{self, Wait};
-use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use rt_task::loom::atomic::{AtomicBool, AtomicUsize};
-use rt_task::loom::{Mutex, UnsafeCell, thread};
+use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::latch::SpinLatch;
+use rt_task::loom::Mutex;
 
 use crate::api::status::{RT_E_CANCELLED, RT_E_INVALID, Status};
 use crate::body::{Outcome, Output};
@@ -33,13 +33,9 @@ use crate::wait::Home;
 /// A handle to a task or a blocking job.
 pub(crate) struct Joint {
     refs: AtomicUsize,
-    latch: AtomicBool,
     pub(crate) home: Home,
-    state: UnsafeCell<State>,
+    state: SpinLatch<State>,
 }
-
-// SAFETY: rule 1, and `State` is `Send`.
-unsafe impl Sync for Joint {}
 
 struct State {
     handle: JoinHandle<Output>,
@@ -84,8 +80,24 @@ impl Wake for Crowd {
 }
 
 impl State {
+    #[inline(never)]
+    fn wait(&mut self, key: Key, cx: &mut Context<'_>) -> Poll<()> {
+        budget::poll_op(cx, Wait::Join, |cx| self.enlist(key, cx.waker()))
+    }
+
     /// Has `waker` woken at the task's end, unless that has come (rule 3).
-    fn enlist(&mut self, key: Key, waker: &Waker) {
+    #[inline]
+    fn enlist(&mut self, key: Key, waker: &Waker) -> Poll<()> {
+        if let Joiners::None = self.joiners {
+            self.joiners = Joiners::One(key, waker.clone());
+            self.handle.poll_finished(waker)
+        } else {
+            self.enlist_again(key, waker)
+        }
+    }
+
+    #[inline(never)]
+    fn enlist_again(&mut self, key: Key, waker: &Waker) -> Poll<()> {
         let crowd = match mem::replace(&mut self.joiners, Joiners::None) {
             Joiners::Many(crowd) => crowd,
             Joiners::One(other, first) if other != key => {
@@ -93,15 +105,11 @@ impl State {
                 crowd.admit(other, first);
                 crowd
             }
-            _ => {
-                self.joiners = Joiners::One(key, waker.clone());
-                _ = self.handle.poll_finished(waker);
-                return;
-            }
+            _ => return self.enlist(key, waker),
         };
         crowd.admit(key, waker.clone());
-        _ = self.handle.poll_finished(&Waker::from(Arc::clone(&crowd)));
-        self.joiners = Joiners::Many(crowd);
+        self.joiners = Joiners::Many(Arc::clone(&crowd));
+        self.handle.poll_finished(&Waker::from(crowd))
     }
 
     fn withdraw(&mut self, key: Key) {
@@ -115,72 +123,61 @@ impl State {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> Option<Outcome> {
-        if let Joiners::TooLate(status) = self.joiners {
+        let Some(result) = self.handle.try_join() else {
+            let Joiners::TooLate(status) = self.joiners else { return None };
             return Some(Outcome::failure(status));
-        }
-        let outcome = Outcome::joined(self.handle.try_join()?);
+        };
         // A cancelled task has no value to take, so every join may as well learn the truth.
-        let cancelled = outcome.result == Err(RT_E_CANCELLED.into());
+        let cancelled = result.as_ref().is_err_and(JoinError::is_cancelled);
         let later = Joiners::TooLate(if cancelled { RT_E_CANCELLED } else { RT_E_INVALID });
-        if let Joiners::Many(crowd) = mem::replace(&mut self.joiners, later) {
+        match mem::replace(&mut self.joiners, later) {
             // Rule 4.
-            crowd.wake();
+            Joiners::Many(crowd) => crowd.wake(),
+            Joiners::One(_, waker) => drop(waker),
+            Joiners::None | Joiners::TooLate(_) => {}
         }
-        Some(outcome)
+        Some(Outcome::joined(result))
     }
 }
 
 impl Joint {
-    #[inline]
-    fn with<R>(&self, access: impl FnOnce(&mut State) -> R) -> R {
-        struct Unlatch<'a>(&'a AtomicBool);
-        impl Drop for Unlatch<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.store(false, Release);
-            }
-        }
-        while self.latch.compare_exchange(false, true, Acquire, Relaxed).is_err() {
-            thread::yield_now();
-        }
-        let _unlatch = Unlatch(&self.latch);
-        // SAFETY: rule 1.
-        self.state.with_mut(|state| access(unsafe { &mut *state }))
-    }
-
     /// A join that this lets finish needs the latch, so its caller cannot free the block under us.
     pub(crate) fn abort(&self) {
-        self.with(|state| state.handle.abort());
+        self.state.lock().handle.abort();
     }
 
     pub(crate) fn is_finished(&self) -> bool {
-        self.with(|state| state.handle.is_finished())
+        self.state.lock().handle.is_finished()
     }
 
-    #[inline]
+    pub(crate) fn id(&self) -> Id {
+        self.state.lock().handle.id()
+    }
+
+    #[inline(always)]
     pub(crate) fn try_join(&self) -> Option<Outcome> {
-        self.with(State::take)
+        self.state.lock().take()
     }
 
     /// A join that has no future, and so stays enlisted until the task ends.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<Outcome> {
         self.poll_as(cx.waker().data().addr(), cx)
     }
 
-    #[inline]
+    /// This is `budget::poll_op` with the finished task first, which keeps the outcome in registers.
+    #[inline(always)]
     fn poll_as(&self, key: Key, cx: &mut Context<'_>) -> Poll<Outcome> {
-        budget::poll_op(cx, Wait::Join, |cx| {
-            let outcome = self.with(|state| {
-                if !state.handle.is_finished() {
-                    state.enlist(key, cx.waker());
-                }
-                state.take()
-            });
-            outcome.map_or(Poll::Pending, Poll::Ready)
-        })
+        ready!(budget::poll_remaining(cx));
+        let mut state = self.state.lock();
+        if state.handle.is_finished() {
+            budget::spend();
+        } else {
+            ready!(state.wait(key, cx));
+        }
+        state.take().map_or(Poll::Pending, Poll::Ready)
     }
 
     /// Cancel-safe: the result is taken in the poll that returns it.
@@ -189,7 +186,7 @@ impl Joint {
         impl Drop for Place<'_> {
             fn drop(&mut self) {
                 if let Some(joint) = self.0 {
-                    joint.with(|state| state.withdraw(ptr::from_ref(self).addr()));
+                    joint.state.lock().withdraw(ptr::from_ref(self).addr());
                 }
             }
         }
@@ -201,11 +198,11 @@ impl Joint {
     }
 }
 
-/// Has loom check that every access to the block happens before it is freed.
+/// Has loom check that every other reference was given up before the block is freed.
 #[cfg(rt_loom)]
-impl Joint {
-    fn note_end(&self) {
-        self.state.with_mut(|_| ());
+impl Drop for Joint {
+    fn drop(&mut self) {
+        self.refs.with_mut(|_| ());
     }
 }
 
@@ -220,9 +217,11 @@ unsafe impl Sync for TaskRef {}
 impl TaskRef {
     #[inline]
     pub(crate) fn new(handle: JoinHandle<Output>, home: Home) -> Self {
-        let state = UnsafeCell::new(State { handle, joiners: Joiners::None });
-        let (refs, latch) = (AtomicUsize::new(1), AtomicBool::new(false));
-        Self(Owned::create(Joint { refs, latch, home, state }))
+        Self(Owned::create(|| Joint {
+            refs: AtomicUsize::new(1),
+            home,
+            state: SpinLatch::new(State { handle: handle, joiners: Joiners::None }),
+        }))
     }
 
     #[inline]
@@ -243,11 +242,17 @@ impl TaskRef {
 
     /// The handle, unless an op shares it or its result was taken.
     pub(crate) fn into_handle(self) -> std::result::Result<JoinHandle<Output>, Self> {
-        if !self.is_only() || self.with(|state| matches!(state.joiners, Joiners::TooLate(_))) {
+        if !self.is_only() || matches!(self.state.lock().joiners, Joiners::TooLate(_)) {
             return Err(self);
         }
-        // SAFETY: ours is the last reference (rule 2), and is not dropped.
-        Ok(unsafe { Owned::destroy(ManuallyDrop::new(self).0) }.state.into_inner().handle)
+        let block = ManuallyDrop::new(self).0;
+        // SAFETY: ours is the last reference (rule 2). Of the fields only the state has anything to
+        // drop, and that is moved out before the block is freed as plain memory.
+        unsafe {
+            let state = ptr::read(&*block.as_ref().state.lock());
+            Owned::destroy(block.cast::<ManuallyDrop<Joint>>());
+            Ok(state.handle)
+        }
     }
 }
 
@@ -273,10 +278,8 @@ impl Drop for TaskRef {
     #[inline]
     fn drop(&mut self) {
         if self.is_only() || self.refs.fetch_sub(1, AcqRel) == 1 {
-            #[cfg(rt_loom)]
-            self.note_end();
             // SAFETY: ours was the last reference (rule 2).
-            drop(unsafe { Owned::destroy(self.0) });
+            unsafe { Owned::destroy(self.0) };
         }
     }
 }

@@ -36,23 +36,24 @@ impl<T> Lent<T> {
 pub(crate) struct Owned<T>(Option<NonNull<T>>);
 
 impl<T> Owned<T> {
-    #[inline]
-    pub(crate) fn create(value: T) -> NonNull<T> {
+    /// Values are built and dropped where they lie. A copy would read, as words, fields that were
+    /// just written as bytes, and that stalls the processor for longer than all the rest takes.
+    #[inline(always)]
+    pub(crate) fn create(make: impl FnOnce() -> T) -> NonNull<T> {
         let block = cache::allocate(Layout::new::<T>()).cast::<T>();
         // SAFETY: the block is fresh and fits a `T`.
-        unsafe { block.write(value) };
+        unsafe { block.write(make()) };
         block
     }
 
     /// # Safety
     /// `block` came from `create`, and is not used again.
-    #[inline]
-    pub(crate) unsafe fn destroy(block: NonNull<T>) -> T {
+    #[inline(always)]
+    pub(crate) unsafe fn destroy(block: NonNull<T>) {
         // SAFETY: the caller's promise.
         unsafe {
-            let value = block.read();
+            block.drop_in_place();
             cache::free(block.cast(), Layout::new::<T>());
-            value
         }
     }
 
@@ -76,9 +77,9 @@ impl<T> Owned<T> {
 
     /// For a call that `rt.h` says ends the handle.
     #[inline]
-    pub(crate) fn take(self) -> Result<T> {
+    pub(crate) fn free(self) -> Result<()> {
         // SAFETY: the caller has given the handle up.
-        Ok(unsafe { Self::destroy(self.raw()?) })
+        self.raw().map(|block| unsafe { Self::destroy(block) })
     }
 }
 

@@ -3,13 +3,18 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 use rt_sync::mpsc::error::{TryRecvError, TrySendError};
 use rt_sync::{mpsc, oneshot};
+use rt_task::coop;
+use rt_task::latch::SpinLatch;
 use rt_task::loom::Mutex;
 
-use super::op::{Op, make};
+use super::op::{Eager, Op, Operand, Work, make_eager};
 use super::status::*;
 use super::task::{DropFn, deliver};
 use crate::body::{Outcome, Value};
@@ -17,6 +22,7 @@ use crate::boundary::{Result, call, ensure, quietly};
 use crate::pointer::{Counted, Opaque, Out};
 
 /// The capacity of a channel whose senders never wait.
+#[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
 pub const RT_UNBOUNDED: usize = SIZE_MAX;
 const SIZE_MAX: usize = usize::MAX;
 
@@ -41,7 +47,9 @@ enum SendingEnd {
 pub struct Receiver {
     /// The channel wakes one waiter, so the others wait for this.
     turn: rt_sync::Mutex<()>,
-    inlet: Mutex<Inlet>,
+    /// The ops that have `turn` or wait for it. It only keeps newcomers from going ahead of them.
+    in_line: AtomicUsize,
+    inlet: SpinLatch<Inlet>,
 }
 
 struct Inlet {
@@ -73,13 +81,48 @@ impl Sender {
         message.release();
         Err(status.into())
     }
+}
+
+impl Eager for Sender {
+    fn attempt(&self, message: Opaque) -> Result<Value> {
+        self.try_send(message).map(|()| Value::NONE)
+    }
 
     /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
-    async fn send(&self, message: Opaque) -> Result<()> {
-        let SendingEnd::Queue(sender) = &self.end else { return self.try_send(message) };
-        let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
-        room.send(Value::new(message, self.drop_message));
-        Ok(())
+    fn wait(self: Arc<Self>, message: Opaque) -> Work {
+        Box::pin(async move {
+            if let SendingEnd::Queue(sender) = &self.end {
+                let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
+                room.send(Value::new(message, self.drop_message));
+            } else {
+                coop::consume_budget().await;
+                self.try_send(message)?;
+            }
+            Ok(Outcome::OK)
+        })
+    }
+}
+
+impl Eager for Receiver {
+    fn attempt(&self, _: Operand) -> Result<Value> {
+        ensure(self.in_line.load(Relaxed) == 0, RT_E_WOULD_BLOCK)?;
+        Ok(self.inlet.lock().try_recv()?)
+    }
+
+    fn wait(self: Arc<Self>, _: Operand) -> Work {
+        struct InLine<'a>(&'a AtomicUsize);
+        impl Drop for InLine<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Relaxed);
+            }
+        }
+        Box::pin(async move {
+            self.in_line.fetch_add(1, Relaxed);
+            let _in_line = InLine(&self.in_line);
+            let _turn = self.turn.lock().await;
+            let message = poll_fn(|cx| self.inlet.lock().poll_recv(cx)).await;
+            Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
+        })
     }
 }
 
@@ -128,9 +171,10 @@ fn open(
     call(|| {
         sender.require().and(receiver.require())?;
         let (sending, receiving) = ends()?;
-        let inlet = Mutex::new(Inlet { end: receiving, waiter: None });
+        let inlet = SpinLatch::new(Inlet { end: receiving, waiter: None });
         sender.set(|| Counted::create(Sender { end: sending, drop_message }));
-        receiver.set(|| Counted::create(Receiver { turn: rt_sync::Mutex::new(()), inlet }));
+        let turn = rt_sync::Mutex::new(());
+        receiver.set(|| Counted::create(Receiver { turn, in_line: 0.into(), inlet }));
         Ok(())
     })
 }
@@ -149,7 +193,6 @@ pub extern "C" fn rt_channel_new(
 ) -> Status {
     open(drop_message, sender, receiver, || {
         ensure(capacity > 0, RT_E_INVALID)?;
-        let capacity = if capacity == RT_UNBOUNDED { MAX_CAPACITY } else { capacity };
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((SendingEnd::Queue(sender), ReceivingEnd::Queue(receiver)))
     })
@@ -172,10 +215,7 @@ pub extern "C" fn rt_oneshot_new(
 /// message no longer the caller's; or with `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
-    make(out, || {
-        let sender = sender.share()?;
-        Ok((None, async move { sender.send(message).await.map(|()| Outcome::OK) }))
-    })
+    make_eager(sender, message, out)
 }
 
 /// Sends `message` if there is room now.
@@ -190,14 +230,7 @@ pub extern "C" fn rt_try_send(sender: Counted<Sender>, message: Opaque) -> Statu
 /// `RT_E_CLOSED` when the channel is empty and nothing more can come.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Status {
-    make(out, || {
-        let receiver = receiver.share()?;
-        Ok((None, async move {
-            let _turn = receiver.turn.lock().await;
-            let message = poll_fn(|cx| receiver.inlet.lock().poll_recv(cx)).await;
-            Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
-        }))
-    })
+    make_eager(receiver, Operand::NULL, out)
 }
 
 /// Takes a message if there is one now, ahead of any op that waits. The caller owns `*message`. With

@@ -1,15 +1,17 @@
 //! Mutexes and semaphores
 
+use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rt_sync::{SemaphorePermit, TryAcquireError};
 
-use super::op::{Op, make};
+use super::op::{Eager, Op, Operand, Work, make_eager};
 use super::status::*;
-use crate::body::Outcome;
+use crate::body::{Outcome, Value};
 use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::pointer::{Counted, Out};
+use crate::pointer::{Counted, Opaque, Out};
 
 /// A count of permits. Waiters are served first come, first served.
 pub struct Semaphore(rt_sync::Semaphore);
@@ -28,12 +30,37 @@ impl Semaphore {
     }
 }
 
+impl Eager for Semaphore {
+    fn attempt(&self, permits: Operand) -> Result<Value> {
+        self.try_acquire(permits.0.addr() as u32).map(|()| Value::NONE)
+    }
+
+    fn wait(self: Arc<Self>, permits: Operand) -> Work {
+        let permits = permits.0.addr() as u32;
+        Box::pin(async move { self.acquire(permits).await })
+    }
+}
+
 /// A lock that a task may hold while it waits. It is fair, is not recursive, and belongs to no
 /// thread. A task that may be cancelled while it holds one unlocks it in its `drop_state`.
 pub struct Mutex {
     permit: Semaphore,
     /// Catches an unlock too many, which would let two holders in ever after.
     held: AtomicBool,
+}
+
+impl Eager for Mutex {
+    fn attempt(&self, _: Operand) -> Result<Value> {
+        self.permit.try_acquire(1)?;
+        self.held.store(true, Relaxed);
+        Ok(Value::NONE)
+    }
+
+    fn wait(self: Arc<Self>, _: Operand) -> Work {
+        Box::pin(async move {
+            self.permit.acquire(1).await.inspect(|_| self.held.store(true, Relaxed))
+        })
+    }
 }
 
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
@@ -46,21 +73,13 @@ pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
 /// Makes an op that locks the mutex. It ends with `RT_OK`, and the caller must then unlock.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Status {
-    make(out, || {
-        let mutex = mutex.share()?;
-        Ok((None, async move {
-            mutex.permit.acquire(1).await.inspect(|_| mutex.held.store(true, Relaxed))
-        }))
-    })
+    make_eager(mutex, Operand::NULL, out)
 }
 
 /// Locks the mutex if it is free now. Returns `RT_OK` or `RT_E_WOULD_BLOCK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
-    call(|| {
-        let mutex = mutex.get()?;
-        mutex.permit.try_acquire(1).map(|()| mutex.held.store(true, Relaxed))
-    })
+    call(|| mutex.get()?.attempt(Operand::NULL).map(drop))
 }
 
 /// Unlocks the mutex. Returns `RT_OK`, or `RT_E_INVALID` if it is not locked.
@@ -105,10 +124,7 @@ pub extern "C" fn rt_semaphore_acquire(
     permits: u32,
     out: Out<*mut Op>,
 ) -> Status {
-    make(out, || {
-        let semaphore = semaphore.share()?;
-        Ok((None, async move { semaphore.acquire(permits).await }))
-    })
+    make_eager(semaphore, Opaque(ptr::without_provenance_mut(permits as usize)), out)
 }
 
 /// Takes `permits` if they are there now. Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.

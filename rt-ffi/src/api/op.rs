@@ -7,13 +7,13 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use rt_task::budget;
+use rt_task::{budget, coop};
 
 use super::cq::Posted;
 use super::runtime::Runtime;
 use super::status::*;
 use super::task::start;
-use super::time::timer;
+use super::time::{after, timer};
 use super::waker::TaskContext;
 use crate::body::{Outcome, Output, Value, without_waits};
 use crate::boundary::{Result, call, create, guard, quietly};
@@ -38,7 +38,20 @@ pub struct Op {
     home: Home,
 }
 
+/// Something that is usually ready, so that an op on it builds no future unless it must wait.
+pub(crate) trait Eager: Send + Sync {
+    /// Does the op if that can be done now, and in its turn. `operand` is the op's own.
+    fn attempt(&self, operand: Operand) -> Result<Value>;
+
+    /// The op, for when an attempt has given `RT_E_WOULD_BLOCK`.
+    fn wait(self: Arc<Self>, operand: Operand) -> Work;
+}
+
+/// A message, or a count in place of its address.
+pub(crate) type Operand = Opaque;
+
 enum Stage {
+    Fresh(Arc<dyn Eager>, Operand),
     Idle(Work),
     Posted(Arc<Posted>),
     Spent,
@@ -68,12 +81,46 @@ where
 {
     create(out, || {
         let (home, work) = body()?;
-        Ok(Owned::create(Op { stage: Stage::Idle(Box::pin(work)), home }).as_ptr())
+        let work = Box::pin(work);
+        Ok(Owned::create(|| Op { stage: Stage::Idle(work), home }).as_ptr())
+    })
+}
+
+/// For a function that makes an op on something [`Eager`].
+#[inline]
+pub(crate) fn make_eager<T: Eager + 'static>(
+    subject: Counted<T>,
+    operand: Operand,
+    out: Out<*mut Op>,
+) -> Status {
+    create(out, || {
+        let subject = subject.share()?;
+        Ok(Owned::create(|| Op { stage: Stage::Fresh(subject, operand), home: None }).as_ptr())
     })
 }
 
 impl Op {
+    #[inline(always)]
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+        if let Stage::Fresh(subject, operand) = &self.stage
+            && coop::has_budget_remaining()
+        {
+            match subject.attempt(*operand) {
+                Err(error) if error.status == RT_E_WOULD_BLOCK => {}
+                result => {
+                    budget::spend();
+                    self.stage = Stage::Spent;
+                    return Poll::Ready(result.map(Outcome::of));
+                }
+            }
+        }
+        self.poll_work(cx)
+    }
+
+    fn poll_work(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+        if let Stage::Fresh(..) = self.stage {
+            self.stage = Stage::Idle(self.take_work()?);
+        }
         let Stage::Idle(work) = &mut self.stage else {
             return Poll::Ready(Err(RT_E_INVALID.into()));
         };
@@ -84,6 +131,7 @@ impl Op {
 
     fn take_work(&mut self) -> Result<Work> {
         match mem::replace(&mut self.stage, Stage::Spent) {
+            Stage::Fresh(subject, operand) => Ok(subject.wait(operand)),
             Stage::Idle(work) => Ok(work),
             other => {
                 self.stage = other;
@@ -109,7 +157,7 @@ impl Drop for Op {
 }
 
 /// For a function that gives an op's result.
-#[inline]
+#[inline(always)]
 fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status {
     let outcome = guard(body).unwrap_or_else(Outcome::failure);
     let result = outcome.result;
@@ -206,7 +254,7 @@ pub extern "C" fn rt_op_then(
         let callback = callback.ok_or(RT_E_INVALID)?;
         let then = Then { work: Some(op.get_mut()?.take_work()?), callback, arg };
         match runtime.core.handle().try_spawn(then) {
-            Ok(handle) => op.take().map(|_| handle),
+            Ok(handle) => op.free().map(|()| handle),
             Err(mut refused) => {
                 op.get_mut()?.stage = refused.work.take().map_or(Stage::Spent, Stage::Idle);
                 Err(RT_E_SHUTDOWN.into())
@@ -228,7 +276,7 @@ pub extern "C" fn rt_op_expire_after(
 ) -> Status {
     call(|| {
         let (op, runtime) = (op.get_mut()?, runtime.get()?);
-        let deadline = timer(runtime, duration_ns)?;
+        let deadline = timer(runtime, after(duration_ns)?)?;
         let mut work = op.take_work()?;
         op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
         op.stage = Stage::Idle(Box::pin(async move {
@@ -251,7 +299,7 @@ pub extern "C" fn rt_op_expire_after(
 /// Frees an op. One that has not ended is cancelled, and does not touch its buffer after this call.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_free(op: Owned<Op>) {
-    quietly(|| op.take().map(drop));
+    quietly(|| op.free());
 }
 
 /// Makes an op that joins a task. It ends with the status and the value that `rt_join` would give.

@@ -15,6 +15,7 @@ use rt_core::{Builder, Handle, RuntimeFlavor};
 use rt_task::park::Driving;
 
 use super::status::*;
+use super::time::Epoch;
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
 use crate::census::{self, Alive};
 use crate::pointer::{Counted, Growing, Out, Text};
@@ -82,6 +83,7 @@ impl Options {
 /// A scheduler, with its timers, its sockets and its pool for blocking jobs.
 pub struct Runtime {
     pub(crate) core: rt_core::Runtime,
+    pub(crate) epoch: Epoch,
     /// Shutdown has begun.
     closed: AtomicBool,
     /// A shutdown has timed out, or is still waiting.
@@ -183,6 +185,7 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
         let alive = Alive::new()?;
         let runtime = Arc::new(Runtime {
             core: builder.build()?,
+            epoch: Epoch::new(),
             closed: false.into(),
             lagging: false.into(),
             host: this_thread().into(),

@@ -186,6 +186,12 @@ pub extern "C" fn rt_task_is_finished(task: Owned<Joint>) -> bool {
     quietly(|| task.get().map(Joint::is_finished))
 }
 
+/// The id by which reports name a task. No two tasks in a process have the same, and none has 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_task_id(task: Owned<Joint>) -> u64 {
+    quietly(|| Ok(task.get()?.id().as_u64()))
+}
+
 /// Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was
 /// not taken is dropped, here or when the task ends.
 #[unsafe(no_mangle)]

@@ -1,11 +1,12 @@
 //! Timers
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
-use std::time::Duration;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
+use pin_project_lite::pin_project;
 use rt_core::driver;
+use rt_time::Sleep;
 
 use super::op::{Op, make};
 use super::runtime::{Runtime, inside};
@@ -25,25 +26,60 @@ fn serves_timers(home: Home) -> bool {
         })
 }
 
+/// One moment on C's clock and on Rust's, so that a deadline is converted without reading either.
+pub(crate) struct Epoch(i64, Instant);
+
+impl Epoch {
+    /// Timers are late by the gap between the two readings, so this keeps the best of a few.
+    pub(crate) fn new() -> Self {
+        let read = |_| (rt_now(), Instant::now(), rt_now());
+        let best = (0..4).map(read).min_by_key(|&(before, _, after)| after - before);
+        best.map(|(before, instant, _)| Self(before, instant)).expect("there are four")
+    }
+
+    fn instant(&self, nanos: i64) -> Option<Instant> {
+        let since = nanos.saturating_sub(self.0).max(0).cast_unsigned();
+        self.1.checked_add(Duration::from_nanos(since))
+    }
+}
+
+/// The deadline that is `nanos` from now.
+pub(crate) fn after(nanos: i64) -> Result<i64> {
+    ensure(nanos >= RT_FOREVER, RT_E_INVALID)?;
+    Ok(if nanos == RT_FOREVER { i64::MAX } else { rt_now().saturating_add(nanos) })
+}
+
 /// A sleep that fails once its runtime has ended. A plain one would carry on with a thread of its
 /// own, which a host that has freed its runtime does not expect.
+#[inline]
 pub(crate) fn timer(
     runtime: &Runtime,
-    nanos: i64,
+    deadline: i64,
 ) -> Result<impl Future<Output = Result<Outcome>> + Send + use<>> {
-    ensure(nanos >= RT_FOREVER, RT_E_INVALID)?;
     let home = runtime.home();
     ensure(!runtime.is_closed() || serves_timers(home), RT_E_SHUTDOWN)?;
-    let duration = u64::try_from(nanos).map_or(Duration::MAX, Duration::from_nanos);
-    let sleep = inside(runtime.core.handle(), || rt_time::sleep(duration));
-    Ok(async move {
-        let mut sleep = pin!(sleep);
-        poll_fn(|cx| match serves_timers(home) {
-            true => sleep.as_mut().poll(cx).map(|()| Ok(Outcome::OK)),
-            false => Poll::Ready(Err(RT_E_SHUTDOWN.into())),
-        })
-        .await
-    })
+    let sleep = inside(runtime.core.handle(), || match runtime.epoch.instant(deadline) {
+        Some(deadline) => rt_time::sleep_until(deadline.into()),
+        None => rt_time::sleep(Duration::MAX),
+    });
+    Ok(Timer { sleep, home })
+}
+
+pin_project! {
+    struct Timer {
+        #[pin]
+        sleep: Sleep,
+        home: Home,
+    }
+}
+
+impl Future for Timer {
+    type Output = Result<Outcome>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        ensure(serves_timers(self.home), RT_E_SHUTDOWN)?;
+        self.project().sleep.poll(cx).map(|()| Ok(Outcome::OK))
+    }
 }
 
 /// The time on `CLOCK_MONOTONIC`, in nanoseconds.
@@ -61,7 +97,7 @@ pub extern "C" fn rt_sleep(
     duration_ns: i64,
     out: Out<*mut Op>,
 ) -> Status {
-    make(out, || Ok((runtime.get()?.home(), timer(runtime.get()?, duration_ns)?)))
+    make(out, || Ok((runtime.get()?.home(), timer(runtime.get()?, after(duration_ns)?)?)))
 }
 
 /// Like `rt_sleep`, until `rt_now` reaches `deadline_ns`. For a period that does not drift, add it
@@ -72,5 +108,5 @@ pub extern "C" fn rt_sleep_until(
     deadline_ns: i64,
     out: Out<*mut Op>,
 ) -> Status {
-    rt_sleep(runtime, deadline_ns.saturating_sub(rt_now()).max(0), out)
+    make(out, || Ok((runtime.get()?.home(), timer(runtime.get()?, deadline_ns)?)))
 }

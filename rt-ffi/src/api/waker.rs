@@ -35,7 +35,10 @@ pub extern "C" fn rt_context_yield(mut cx: Lent<TaskContext>) {
 /// have ended. Returns NULL if `cx` is NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_context_waker(mut cx: Lent<TaskContext>) -> *mut TaskWaker {
-    let waker = quietly(|| Ok(Some(Owned::create(TaskWaker(cx.get()?.context().waker().clone())))));
+    let waker = quietly(|| {
+        let cx = cx.get()?.context();
+        Ok(Some(Owned::create(|| TaskWaker(cx.waker().clone()))))
+    });
     waker.map_or(ptr::null_mut(), NonNull::as_ptr)
 }
 
@@ -49,5 +52,5 @@ pub extern "C" fn rt_waker_wake(waker: Owned<TaskWaker>) {
 /// Frees a waker, without waking its task.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_waker_free(waker: Owned<TaskWaker>) {
-    quietly(|| waker.take().map(drop));
+    quietly(|| waker.free());
 }
