@@ -149,6 +149,34 @@ typedef struct rt_watch rt_watch;
 typedef int32_t rt_status;
 
 /**
+ * A task or a blocking job in a report. It and its strings are valid during the call.
+ */
+typedef struct rt_task_info {
+    /**
+     * As rt_task_id gives it.
+     */
+    uint64_t id;
+    /**
+     * As given to rt_spawn_named, or else "".
+     */
+    const char *name;
+    /**
+     * What it is doing, in English: "running", "blocking job", or "waiting: " and what for.
+     */
+    const char *state;
+    /**
+     * In a stall report, how long the poll has lasted. For a waiting task, the time since it first
+     * waited, to the millisecond. Otherwise 0.
+     */
+    int64_t age_ns;
+} rt_task_info;
+
+/**
+ * Receives a report on one task. It must not block.
+ */
+typedef void (*rt_report_fn)(void *arg, const rt_task_info *task);
+
+/**
  * A runtime's settings. Zero all of it, set size, then set what should not have its default.
  */
 typedef struct rt_options {
@@ -177,6 +205,19 @@ typedef struct rt_options {
      * The name of each thread, in UTF-8. It is copied. By default "rt-worker".
      */
     const char *thread_name;
+    /**
+     * Called once for each poll that holds its thread too long, while that is still stuck, on a
+     * thread that the runtime starts for this. By default none.
+     */
+    rt_report_fn on_stall;
+    /**
+     * Passed to on_stall. It must last until shutdown has ended.
+     */
+    void *stall_arg;
+    /**
+     * How long is too long. By default 100 ms.
+     */
+    int64_t stall_threshold_ns;
 } rt_options;
 
 /**
@@ -269,6 +310,72 @@ typedef struct rt_address {
      */
     uint16_t port;
 } rt_address;
+
+/**
+ * A runtime's counters. Those of its workers are added up.
+ */
+typedef struct rt_metrics {
+    /**
+     * The caller sets this to sizeof(rt_metrics). A later library accepts this header's size.
+     */
+    size_t size;
+    /**
+     * Worker threads, or 1 for a current-thread runtime.
+     */
+    uint64_t workers;
+    /**
+     * Tasks that have not ended. One may still count for a moment after its join.
+     */
+    uint64_t alive_tasks;
+    /**
+     * Tasks spawned so far.
+     */
+    uint64_t spawned_tasks;
+    /**
+     * Tasks that are ready to run, and wait for a worker.
+     */
+    uint64_t queued_tasks;
+    /**
+     * Polls started so far.
+     */
+    uint64_t polls;
+    /**
+     * The time spent running tasks.
+     */
+    uint64_t busy_ns;
+    /**
+     * How often a worker has gone to sleep.
+     */
+    uint64_t parks;
+    /**
+     * Tasks that an idle worker took from a busy one.
+     */
+    uint64_t steals;
+    /**
+     * Tasks that were taken from behind a long poll. If this grows, some poll blocks its thread.
+     */
+    uint64_t rescues;
+    /**
+     * How often a task whose ops were always ready was made to give others a turn.
+     */
+    uint64_t budget_yields;
+    /**
+     * Timers that are being waited for.
+     */
+    uint64_t timers;
+    /**
+     * Threads in the blocking pool.
+     */
+    uint64_t blocking_threads;
+    /**
+     * Those of them that have no job.
+     */
+    uint64_t idle_blocking_threads;
+    /**
+     * Blocking jobs that have not started.
+     */
+    uint64_t queued_blocking_jobs;
+} rt_metrics;
 
 /**
  * Success.
@@ -447,6 +554,25 @@ rt_status rt_spawn_blocking(rt_runtime *runtime,
                             rt_task **out);
 
 /**
+ * Like rt_spawn, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
+ * and may be NULL. It shows from the task's first poll.
+ */
+rt_status rt_spawn_named(rt_runtime *runtime,
+                         const char *name,
+                         const rt_task_vtable *vtable,
+                         void *state,
+                         rt_task **out);
+
+/**
+ * Like rt_spawn_blocking, with a name as for rt_spawn_named.
+ */
+rt_status rt_spawn_blocking_named(rt_runtime *runtime,
+                                  const char *name,
+                                  const rt_task_vtable *vtable,
+                                  void *state,
+                                  rt_task **out);
+
+/**
  * Like rt_spawn_fn, but as a job on the blocking pool. See rt_spawn_blocking.
  */
 rt_status rt_spawn_blocking_fn(rt_runtime *runtime,
@@ -480,6 +606,11 @@ rt_status rt_join_poll(rt_task *task, rt_context *cx, void **value);
  * Whether a task has ended, so that a join would not wait.
  */
 bool rt_task_is_finished(rt_task *task);
+
+/**
+ * The id by which reports name a task. No two tasks in a process have the same, and none has 0.
+ */
+uint64_t rt_task_id(rt_task *task);
 
 /**
  * Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was
@@ -956,6 +1087,31 @@ rt_tcp *rt_tcp_clone(rt_tcp *tcp);
  * Frees one reference to a connection.
  */
 void rt_tcp_free(rt_tcp *tcp);
+
+/**
+ * Reads a runtime's counters into metrics, whose size must be set.
+ *
+ * Returns RT_OK, or RT_E_INVALID, leaving metrics as it was, for an unknown size.
+ */
+rt_status rt_runtime_metrics(rt_runtime *runtime, rt_metrics *metrics);
+
+/**
+ * Calls visit, inside this call, for each waiting task, oldest first, and then for each running
+ * task and blocking job. Tasks that are only queued are left out. Returns RT_OK.
+ */
+rt_status rt_runtime_visit(rt_runtime *runtime, rt_report_fn visit, void *arg);
+
+/**
+ * Describes what the tasks are doing, with a line for each name and state that gives their number
+ * and the oldest. After a shutdown that timed out, this tells what holds it up. The caller frees
+ * *text with rt_text_free. Returns RT_OK.
+ */
+rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
+
+/**
+ * Frees text that this library made, and whose length has not been changed.
+ */
+void rt_text_free(char *text);
 
 #ifdef __cplusplus
 }  // extern "C"

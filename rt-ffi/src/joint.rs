@@ -17,12 +17,12 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 
-use rt_task::{Id, JoinError, JoinHandle};
 use rt_task::budget::{self, Wait};
-use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use rt_task::loom::atomic::AtomicUsize;
 use rt_task::latch::SpinLatch;
 use rt_task::loom::Mutex;
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use rt_task::{Id, JoinError, JoinHandle};
 
 use crate::api::status::{RT_E_CANCELLED, RT_E_INVALID, Status};
 use crate::body::{Outcome, Output};

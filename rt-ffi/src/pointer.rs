@@ -4,7 +4,7 @@
 //! type's promise. The header shows each as a plain pointer.
 
 use std::alloc::Layout;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::slice;
@@ -160,6 +160,17 @@ impl Text {
     }
 }
 
+/// A string from `CString::into_raw`, which the caller gives up.
+#[repr(transparent)]
+pub(crate) struct OwnedText(Option<NonNull<c_char>>);
+
+impl OwnedText {
+    pub(crate) fn take(self) -> Result<CString> {
+        // SAFETY: the type's promise.
+        Ok(unsafe { CString::from_raw(required(self.0)?.as_ptr()) })
+    }
+}
+
 /// A pointer that we only carry. `rt.h` says that it may reach any thread.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -180,21 +191,45 @@ pub(crate) struct Growing<T>(Option<NonNull<T>>);
 
 impl<T> Growing<T> {
     /// A copy, with zeroes for NULL and for the fields that the caller's header lacks.
-    ///
-    /// A size above ours is refused unread, as it may be no size at all.
     pub(crate) fn read(&self, least: usize) -> Result<T> {
         let mut copy = MaybeUninit::<T>::zeroed();
         if let Some(given) = self.0 {
             // SAFETY: the type's promise.
-            let size = unsafe { given.cast::<usize>().read() };
-            let known = (least..=size_of::<T>()).contains(&size) && size % align_of::<T>() == 0;
-            ensure(known, RT_E_INVALID)?;
+            let size = unsafe { known_size(given, least) }?;
             // SAFETY: both structures have `size` bytes.
             unsafe { copy.as_mut_ptr().cast::<u8>().copy_from(given.as_ptr().cast(), size) };
         }
         // SAFETY: each field is zero, or as the caller set it.
         Ok(unsafe { copy.assume_init() })
     }
+}
+
+/// Room for a structure that begins with its own size, a `usize`, which the caller has set.
+#[repr(transparent)]
+pub(crate) struct Filled<T>(Option<NonNull<T>>);
+
+impl<T> Filled<T> {
+    /// Stores as much of what `make` gives as the caller's header knows of.
+    pub(crate) fn write(&self, make: impl FnOnce(usize) -> T) -> Result<()> {
+        let room = required(self.0)?;
+        // SAFETY: the type's promise, and both structures then have `size` bytes.
+        unsafe {
+            let size = known_size(room, 2 * size_of::<usize>())?;
+            room.cast::<u8>().copy_from(NonNull::from(&make(size)).cast(), size);
+        }
+        Ok(())
+    }
+}
+
+/// A size above ours is refused, as it may be no size at all.
+///
+/// # Safety
+/// `structure` begins with a `usize`.
+unsafe fn known_size<T>(structure: NonNull<T>, least: usize) -> Result<usize> {
+    // SAFETY: the caller's promise.
+    let size = unsafe { structure.cast::<usize>().read() };
+    let known = (least..=size_of::<T>()).contains(&size) && size % align_of::<T>() == 0;
+    ensure(known, RT_E_INVALID).map(|()| size)
 }
 
 /// Bytes for an op to fill. They are the op's alone until it ends or is freed.

@@ -46,8 +46,8 @@ static void threads_take_the_given_name(void) {
 }
 
 static void bad_options_are_refused(void) {
-    rt_options bad[10];
-    for (int i = 0; i < 10; i++) bad[i] = options_for(RT_FLAVOR_MULTI_THREAD);
+    rt_options bad[11];
+    for (int i = 0; i < 11; i++) bad[i] = options_for(RT_FLAVOR_MULTI_THREAD);
     bad[0].size = 0;
     bad[1].size = sizeof(size_t);
     bad[2].size = sizeof(rt_options) - 1;
@@ -58,7 +58,8 @@ static void bad_options_are_refused(void) {
     bad[7].stack_size = 1;
     bad[8].stack_size = SIZE_MAX;
     bad[9].thread_name = "\xff";
-    for (int i = 0; i < 10; i++) {
+    bad[10].stall_threshold_ns = -1;
+    for (int i = 0; i < 11; i++) {
         rt_runtime *runtime = number(1);
         EQUAL(rt_runtime_new(&bad[i], &runtime), RT_E_INVALID);
         EQUAL(runtime, NULL);

@@ -57,9 +57,9 @@ impl Eager for Mutex {
     }
 
     fn wait(self: Arc<Self>, _: Operand) -> Work {
-        Box::pin(async move {
-            self.permit.acquire(1).await.inspect(|_| self.held.store(true, Relaxed))
-        })
+        Box::pin(
+            async move { self.permit.acquire(1).await.inspect(|_| self.held.store(true, Relaxed)) },
+        )
     }
 }
 

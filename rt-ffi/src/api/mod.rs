@@ -5,8 +5,10 @@
 
 pub(crate) mod channel;
 pub(crate) mod cq;
+pub(crate) mod diagnostics;
 pub(crate) mod lock;
 pub(crate) mod op;
+pub(crate) mod options;
 pub(crate) mod runtime;
 pub(crate) mod set;
 pub(crate) mod status;

@@ -4,7 +4,7 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr;
 use std::task::Poll;
 
-use rt_core::JoinHandle;
+use rt_core::{Handle, JoinHandle, TaskBuilder};
 
 use super::runtime::Runtime;
 use super::status::*;
@@ -12,7 +12,7 @@ use super::waker::TaskContext;
 use crate::body::{Body, Lasting, Outcome, Output, Value};
 use crate::boundary::{Result, call, quietly};
 use crate::joint::{Joint, TaskRef};
-use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
+use crate::pointer::{Counted, Lent, Opaque, Out, Owned, Text};
 use crate::wait::{Home, Timeout};
 
 /// Frees what a pointer owns.
@@ -54,18 +54,18 @@ pub(crate) fn start(
     })
 }
 
-/// `job` is called only once nothing can fail, since dropping what it makes would cancel that.
-fn start_job<J: FnOnce() -> Output + Send + 'static>(
+/// For a spawn that cannot give its task back: one that races with shutdown is cancelled.
+fn start_if_open(
     runtime: &Counted<Runtime>,
     out: Out<*mut Joint>,
-    job: impl FnOnce() -> Result<J>,
+    spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
-    start(runtime, out, |_| {
-        // Shutdown does not wait for a submitter, as it does for one that spawns a task.
-        let runtime = runtime.share()?;
-        let handle = runtime.open_handle()?;
-        Ok(handle.spawn_blocking(job()?))
-    })
+    // Shutdown does not wait for such a caller, so it needs a count of its own.
+    start(runtime, out, |_| spawn(runtime.share()?.open_handle()?))
+}
+
+fn named(name: &Text) -> Result<TaskBuilder<'_>> {
+    Ok(name.get()?.map_or_else(TaskBuilder::new, |name| TaskBuilder::new().name(name)))
 }
 
 /// Starts a task, which takes ownership of `state`. It is never polled inside this call.
@@ -117,7 +117,40 @@ pub extern "C" fn rt_spawn_blocking(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_job(&runtime, out, || Body::new(vtable, state).map(|body| || body.run()))
+    start_if_open(&runtime, out, |handle| {
+        let body = Body::new(vtable, state)?;
+        Ok(handle.spawn_blocking(|| body.run()))
+    })
+}
+
+/// Like `rt_spawn`, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
+/// and may be NULL. It shows from the task's first poll.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_named(
+    runtime: Counted<Runtime>,
+    name: Text,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start_if_open(&runtime, out, |handle| {
+        Ok(named(&name)?.spawn_on(Body::new(vtable, state)?, handle)?)
+    })
+}
+
+/// Like `rt_spawn_blocking`, with a name as for `rt_spawn_named`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_blocking_named(
+    runtime: Counted<Runtime>,
+    name: Text,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    start_if_open(&runtime, out, |handle| {
+        let (builder, body) = (named(&name)?, Body::new(vtable, state)?);
+        Ok(builder.spawn_blocking_on(|| body.run(), handle)?)
+    })
 }
 
 /// Like `rt_spawn_fn`, but as a job on the blocking pool. See `rt_spawn_blocking`.
@@ -128,9 +161,9 @@ pub extern "C" fn rt_spawn_blocking_fn(
     arg: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_job(&runtime, out, || {
+    start_if_open(&runtime, out, |handle| {
         let function = function.ok_or(RT_E_INVALID)?;
-        Ok(move || Ok(Value::new(function(arg), None)))
+        Ok(handle.spawn_blocking(move || Ok(Value::new(function(arg), None))))
     })
 }
 

@@ -1,0 +1,166 @@
+//! Metrics, dumps and stall reports
+
+use std::collections::HashMap;
+use std::ffi::{CString, c_char};
+use std::fmt::Write;
+use std::time::Duration;
+
+use rt_core::{Dump, Id, RuntimeMetrics, TaskDump};
+
+use super::runtime::Runtime;
+use super::status::{RT_E_INVALID, Status};
+use crate::body::without_waits;
+use crate::boundary::{call, create, quietly};
+use crate::pointer::{Counted, Filled, Opaque, Out, OwnedText};
+
+/// A runtime's counters. Those of its workers are added up.
+#[repr(C)]
+pub struct Metrics {
+    /// The caller sets this to `sizeof(rt_metrics)`. A later library accepts this header's size.
+    pub size: usize,
+    /// Worker threads, or 1 for a current-thread runtime.
+    pub workers: u64,
+    /// Tasks that have not ended. One may still count for a moment after its join.
+    pub alive_tasks: u64,
+    /// Tasks spawned so far.
+    pub spawned_tasks: u64,
+    /// Tasks that are ready to run, and wait for a worker.
+    pub queued_tasks: u64,
+    /// Polls started so far.
+    pub polls: u64,
+    /// The time spent running tasks.
+    pub busy_ns: u64,
+    /// How often a worker has gone to sleep.
+    pub parks: u64,
+    /// Tasks that an idle worker took from a busy one.
+    pub steals: u64,
+    /// Tasks that were taken from behind a long poll. If this grows, some poll blocks its thread.
+    pub rescues: u64,
+    /// How often a task whose ops were always ready was made to give others a turn.
+    pub budget_yields: u64,
+    /// Timers that are being waited for.
+    pub timers: u64,
+    /// Threads in the blocking pool.
+    pub blocking_threads: u64,
+    /// Those of them that have no job.
+    pub idle_blocking_threads: u64,
+    /// Blocking jobs that have not started.
+    pub queued_blocking_jobs: u64,
+}
+
+/// A task or a blocking job in a report. It and its strings are valid during the call.
+#[repr(C)]
+pub struct TaskInfo {
+    /// As `rt_task_id` gives it.
+    pub id: u64,
+    /// As given to `rt_spawn_named`, or else "".
+    pub name: *const c_char,
+    /// What it is doing, in English: "running", "blocking job", or "waiting: " and what for.
+    pub state: *const c_char,
+    /// In a stall report, how long the poll has lasted. For a waiting task, the time since it first
+    /// waited, to the millisecond. Otherwise 0.
+    pub age_ns: i64,
+}
+
+/// Receives a report on one task. It must not block.
+pub type ReportFn = Option<extern "C" fn(arg: Opaque, task: *const TaskInfo)>;
+
+/// Text that has no NUL, as C's own names and our messages have none.
+pub(crate) fn c_text(text: impl Into<Vec<u8>>) -> CString {
+    CString::new(text).unwrap_or_default()
+}
+
+pub(crate) fn report(
+    (function, arg): (extern "C" fn(Opaque, *const TaskInfo), Opaque),
+    id: Id,
+    name: Option<&str>,
+    state: &str,
+    age: Duration,
+) {
+    let (name, state) = (c_text(name.unwrap_or_default()), c_text(state));
+    let age_ns = age.as_nanos() as i64;
+    let info = TaskInfo { id: id.as_u64(), name: name.as_ptr(), state: state.as_ptr(), age_ns };
+    without_waits(|| function(arg, &info));
+}
+
+/// Reads a runtime's counters into `metrics`, whose `size` must be set.
+///
+/// Returns `RT_OK`, or `RT_E_INVALID`, leaving `metrics` as it was, for an unknown size.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_metrics(
+    runtime: Counted<Runtime>,
+    metrics: Filled<Metrics>,
+) -> Status {
+    call(|| {
+        let all = runtime.get()?.core.handle().metrics();
+        let sum = |read: fn(&RuntimeMetrics, usize) -> u64| -> u64 {
+            (0..all.num_workers()).map(|worker| read(&all, worker)).sum()
+        };
+        metrics.write(|size| Metrics {
+            size,
+            workers: all.num_workers() as u64,
+            alive_tasks: all.num_alive_tasks() as u64,
+            spawned_tasks: all.spawned_tasks_count(),
+            queued_tasks: all.global_queue_depth() as u64
+                + sum(|all, worker| all.worker_local_queue_depth(worker) as u64),
+            polls: sum(RuntimeMetrics::worker_poll_count),
+            busy_ns: sum(|all, worker| all.worker_total_busy_duration(worker).as_nanos() as u64),
+            parks: sum(RuntimeMetrics::worker_park_count),
+            steals: sum(RuntimeMetrics::worker_steal_count),
+            rescues: sum(RuntimeMetrics::worker_rescue_count),
+            budget_yields: all.budget_forced_yield_count(),
+            timers: all.num_timers() as u64,
+            blocking_threads: all.num_blocking_threads() as u64,
+            idle_blocking_threads: all.num_idle_blocking_threads() as u64,
+            queued_blocking_jobs: all.blocking_queue_depth() as u64,
+        })
+    })
+}
+
+/// Calls `visit`, inside this call, for each waiting task, oldest first, and then for each running
+/// task and blocking job. Tasks that are only queued are left out. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_visit(
+    runtime: Counted<Runtime>,
+    visit: ReportFn,
+    arg: Opaque,
+) -> Status {
+    call(|| {
+        let visit = (visit.ok_or(RT_E_INVALID)?, arg);
+        for TaskDump { id, name, state, age, .. } in runtime.get()?.core.handle().dump().tasks() {
+            report(visit, *id, name.as_deref(), &state.to_string(), age.unwrap_or_default());
+        }
+        Ok(())
+    })
+}
+
+/// Groups by name, where Rust groups by spawn site: every C task has the same few of those.
+fn describe(dump: &Dump) -> String {
+    let mut groups = HashMap::new();
+    for task in dump.tasks() {
+        groups.entry((&task.name, task.state)).or_insert((0, task)).0 += 1_usize;
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|&(count, oldest)| (usize::MAX - count, oldest.id));
+    let mut text = format!("tasks pending: {}\n", dump.pending());
+    for (count, TaskDump { id, name, state, age, .. }) in groups {
+        let name = name.as_ref().map_or("unnamed".into(), |name| format!("{name:?}"));
+        let age = age.map(|age| format!(", age {} ms", age.as_millis())).unwrap_or_default();
+        _ = writeln!(text, "{count:7} x {name} {state} (task {id}{age})");
+    }
+    text
+}
+
+/// Describes what the tasks are doing, with a line for each name and state that gives their number
+/// and the oldest. After a shutdown that timed out, this tells what holds it up. The caller frees
+/// `*text` with `rt_text_free`. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_runtime_dump(runtime: Counted<Runtime>, text: Out<*mut c_char>) -> Status {
+    create(text, || Ok(c_text(describe(&runtime.get()?.core.handle().dump())).into_raw()))
+}
+
+/// Frees text that this library made, and whose length has not been changed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_text_free(text: OwnedText) {
+    quietly(|| text.take().map(drop));
+}

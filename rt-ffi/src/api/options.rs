@@ -1,0 +1,89 @@
+//! A runtime's settings
+
+use std::time::Duration;
+
+use rt_core::Builder;
+
+use super::diagnostics::{ReportFn, report};
+use super::status::RT_E_INVALID;
+use crate::boundary::{Result, ensure};
+use crate::pointer::{Opaque, Text};
+use crate::sys::SignalsBlocked;
+
+/// Tasks run on worker threads that the runtime starts.
+pub const RT_FLAVOR_MULTI_THREAD: u32 = 0;
+/// Tasks run on the host's threads: inside `rt_runtime_tick`, and inside calls that wait.
+///
+/// A wait for one of the runtime's tasks, timers or sockets runs it, on any thread. Any other wait
+/// runs the newest such runtime that the calling thread made. A timeout of 0 runs nothing.
+pub const RT_FLAVOR_CURRENT_THREAD: u32 = 1;
+
+const DEFAULT_STACK: usize = 8 << 20;
+const MIN_STACK: usize = 64 << 10;
+const DEFAULT_STALL: Duration = Duration::from_millis(100);
+const MAX_WORKERS: u32 = 4096;
+
+/// A runtime's settings. Zero all of it, set `size`, then set what should not have its default.
+#[repr(C)]
+pub struct Options {
+    /// `sizeof(rt_options)`. A later library accepts the size that this header gives.
+    pub size: usize,
+    /// An `RT_FLAVOR_` constant.
+    pub flavor: u32,
+    /// At most 4096. By default `RT_WORKER_THREADS` from the environment, or else one for each CPU
+    /// that the process may use. A current-thread runtime has none.
+    pub worker_threads: u32,
+    /// How many blocking jobs may run at once. By default 512.
+    pub max_blocking_threads: usize,
+    /// The bytes of stack for each thread, at least 64 KiB. By default 8 MiB.
+    pub stack_size: usize,
+    /// The name of each thread, in UTF-8. It is copied. By default "rt-worker".
+    pub thread_name: Text,
+    /// Called once for each poll that holds its thread too long, while that is still stuck, on a
+    /// thread that the runtime starts for this. By default none.
+    pub on_stall: ReportFn,
+    /// Passed to `on_stall`. It must last until shutdown has ended.
+    pub stall_arg: Opaque,
+    /// How long is too long. By default 100 ms.
+    pub stall_threshold_ns: i64,
+}
+
+impl Options {
+    pub(crate) fn builder(&self) -> Result<Builder> {
+        let mut builder = match self.flavor {
+            RT_FLAVOR_MULTI_THREAD => Builder::new_multi_thread(),
+            RT_FLAVOR_CURRENT_THREAD => Builder::new_current_thread(),
+            _ => return Err(RT_E_INVALID.into()),
+        };
+        let stack = if self.stack_size == 0 { DEFAULT_STACK } else { self.stack_size };
+        ensure(self.worker_threads <= MAX_WORKERS, RT_E_INVALID)?;
+        ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), RT_E_INVALID)?;
+        builder.thread_stack_size(stack);
+        builder.around_thread_spawn(|spawn| {
+            let _signals = SignalsBlocked::new();
+            spawn();
+        });
+        if self.worker_threads != 0 {
+            builder.worker_threads(self.worker_threads as usize);
+        }
+        if self.max_blocking_threads != 0 {
+            builder.max_blocking_threads(self.max_blocking_threads);
+        }
+        if let Some(name) = self.thread_name.get()? {
+            builder.thread_name(name);
+        }
+        let threshold = match u64::try_from(self.stall_threshold_ns).map_err(|_| RT_E_INVALID)? {
+            0 => DEFAULT_STALL,
+            nanos => Duration::from_nanos(nanos),
+        };
+        if let Some(hook) = self.on_stall.map(|function| (function, self.stall_arg)) {
+            builder.on_stall(threshold, move |stall| {
+                // What is no task is the inside of a wait, which is not the host's code.
+                if let Some(id) = stall.id {
+                    report(hook, id, stall.name.as_deref(), "running", stall.elapsed);
+                }
+            });
+        }
+        Ok(builder)
+    }
+}

@@ -1,0 +1,155 @@
+/* What a runtime says about itself. */
+#include "check.h"
+
+#include <signal.h>
+
+static rt_metrics read_metrics(rt_runtime *runtime) {
+    rt_metrics metrics = {.size = sizeof metrics};
+    OK(rt_runtime_metrics(runtime, &metrics));
+    return metrics;
+}
+
+static void ignore(void *arg, const rt_result *result) { (void)arg, (void)result; }
+
+static void metrics_count_tasks_timers_and_jobs(rt_runtime *runtime) {
+    probe state = {0};
+    blocker gate = {0};
+    rt_task *task = spawn_probe(runtime, &state), *job;
+    rt_op *op;
+    OK(rt_sleep(runtime, LONG, &op));
+    OK(rt_op_then(op, runtime, ignore, NULL, NULL));
+    OK(rt_spawn_blocking_fn(runtime, block, &gate, &job));
+    await_count(&gate.entered, 1);
+    rt_metrics metrics = read_metrics(runtime);
+    CHECK(metrics.spawned_tasks == 2 && metrics.alive_tasks == 2 && metrics.workers >= 1);
+    CHECK(metrics.blocking_threads >= 1 && metrics.queued_blocking_jobs == 0);
+    run_until(runtime, &state.polls, 1);
+    while (read_metrics(runtime).timers != 1) run_inside(runtime, identity, NULL);
+    CHECK(read_metrics(runtime).polls >= 2);
+    bump(&gate.released);
+    open_probe(&state);
+    finish(task);
+    finish(job);
+}
+
+static void metrics_fill_only_the_size_that_is_given(rt_runtime *runtime) {
+    rt_metrics metrics = {.size = offsetof(rt_metrics, alive_tasks), .alive_tasks = 99};
+    OK(rt_runtime_metrics(runtime, &metrics));
+    CHECK(metrics.workers == 2 && metrics.alive_tasks == 99);
+    metrics.size = 0;
+    EQUAL(rt_runtime_metrics(runtime, &metrics), RT_E_INVALID);
+    metrics.size = sizeof metrics + 8;
+    EQUAL(rt_runtime_metrics(runtime, &metrics), RT_E_INVALID);
+    EQUAL(rt_runtime_metrics(runtime, NULL), RT_E_INVALID);
+}
+
+static rt_status poll_op(void *op, rt_context *cx, void **value) {
+    (void)value;
+    return rt_op_poll(op, cx, NULL);
+}
+
+static void free_op(void *op) { rt_op_free(op); }
+
+static rt_task *spawn_sleeper(rt_runtime *runtime, const char *name, int64_t duration) {
+    static const rt_task_vtable vtable = {poll_op, free_op, NULL};
+    rt_task *task;
+    rt_op *op;
+    OK(rt_sleep(runtime, duration, &op));
+    OK(rt_spawn_named(runtime, name, &vtable, op, &task));
+    return task;
+}
+
+typedef struct sighting {
+    const char *name;
+    int count;
+    uint64_t id;
+    int64_t age_ns;
+    char state[40];
+} sighting;
+
+static void look_for(void *arg, const rt_task_info *task) {
+    sighting *seen = arg;
+    if (strcmp(task->name, seen->name) != 0) return;
+    seen->id = task->id;
+    seen->age_ns = task->age_ns;
+    snprintf(seen->state, sizeof seen->state, "%s", task->state);
+    bump(&seen->count);
+}
+
+static int dump_has(rt_runtime *runtime, const char *line) {
+    char *text;
+    OK(rt_runtime_dump(runtime, &text));
+    int found = strstr(text, line) != NULL;
+    rt_text_free(text);
+    return found;
+}
+
+static void a_dump_groups_tasks_by_name_and_wait(rt_runtime *runtime) {
+    sighting seen = {.name = "one \"é\"\nline"};
+    rt_task *task = spawn_sleeper(runtime, seen.name, LONG);
+    for (int i = 0; i < 3; i++) rt_task_free(spawn_sleeper(runtime, "poller", LONG));
+    rt_task_free(spawn_sleeper(runtime, NULL, LONG));
+    const char *lines[] = {" 3 x \"poller\" waiting: timer", " 1 x unnamed waiting: timer",
+                           " 1 x \"one \\\"é\\\"\\nline\" waiting: timer"};
+    for (int i = 0; i < 3; i++)
+        while (!dump_has(runtime, lines[i])) run_inside(runtime, identity, NULL);
+    OK(rt_runtime_visit(runtime, look_for, &seen));
+    CHECK(seen.count == 1 && seen.id == rt_task_id(task) && !strcmp(seen.state, "waiting: timer"));
+    rt_task_free(task);
+    EQUAL(rt_spawn_named(runtime, "\xff", probe_vtable(), NULL, &task), RT_E_INVALID);
+}
+
+static rt_status poll_blocker(void *gate, rt_context *cx, void **value) {
+    (void)cx;
+    *value = block(gate);
+    return RT_OK;
+}
+
+static const rt_task_vtable blocker_vtable = {poll_blocker, NULL, NULL};
+
+static void a_dump_names_what_holds_up_a_shutdown(rt_runtime *runtime) {
+    blocker gate = {0};
+    OK(rt_spawn_blocking_named(runtime, "backup", &blocker_vtable, &gate, NULL));
+    await_count(&gate.entered, 1);
+    EQUAL(rt_runtime_shutdown(runtime, MS), RT_E_TIMEOUT);
+    CHECK(dump_has(runtime, " 1 x \"backup\" blocking job"));
+    bump(&gate.released);
+    OK(rt_runtime_shutdown(runtime, RT_FOREVER));
+}
+
+static blocker stuck;
+
+static void release_the_stuck(void *seen, const rt_task_info *task) {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    CHECK(sigismember(&mask, SIGTERM));
+    look_for(seen, task);
+    if (((sighting *)seen)->count) bump(&stuck.released);
+}
+
+static void a_stall_is_reported_while_the_poll_is_stuck(uint32_t flavor) {
+    rt_options options = options_for(flavor);
+    sighting seen = {.name = "parser"};
+    rt_runtime *runtime;
+    rt_task *task;
+    memset(&stuck, 0, sizeof stuck);
+    options.on_stall = release_the_stuck;
+    options.stall_arg = &seen;
+    options.stall_threshold_ns = 20 * MS;
+    OK(rt_runtime_new(&options, &runtime));
+    OK(rt_spawn_named(runtime, seen.name, &blocker_vtable, &stuck, &task));
+    uint64_t id = rt_task_id(task);
+    finish(task);
+    rt_runtime_free(runtime);
+    CHECK(seen.count == 1 && seen.id == id && seen.age_ns >= 20 * MS);
+}
+
+int main(void) {
+    RUN_BOTH(metrics_count_tasks_timers_and_jobs);
+    RUN_MULTI(metrics_fill_only_the_size_that_is_given);
+    RUN_BOTH(a_dump_groups_tasks_by_name_and_wait);
+    RUN_BOTH(a_dump_names_what_holds_up_a_shutdown);
+    RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_MULTI_THREAD));
+    RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_CURRENT_THREAD));
+    return 0;
+}
