@@ -5,7 +5,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use std::{env, fmt, io};
+use std::{env, error, fmt, io};
 
 use rt_blocking::Pool;
 
@@ -371,8 +371,24 @@ impl Builder {
     }
 }
 
-fn context_of(action: &str) -> impl Fn(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), format!("could not {action}: {error}"))
+/// The OS's own error stays reachable, as the source.
+fn context_of(action: &'static str) -> impl Fn(io::Error) -> io::Error {
+    #[derive(Debug)]
+    struct Refused(&'static str, io::Error);
+
+    impl fmt::Display for Refused {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "could not {}: {}", self.0, self.1)
+        }
+    }
+
+    impl error::Error for Refused {
+        fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+            Some(&self.1)
+        }
+    }
+
+    move |error| io::Error::new(error.kind(), Refused(action, error))
 }
 
 fn default_workers() -> io::Result<usize> {

@@ -2,12 +2,15 @@
 //!
 //! The cache is open only while its thread is inside a worker's loop or a `block_on`, and is emptied
 //! on the way out, so it needs no thread-exit destructor and holds nothing once a runtime is gone.
+//! Any other thread can hold it open with a [`Keep`].
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::loom::alloc::{alloc, dealloc};
+use crate::park::Driving;
 use crate::sys;
 
 /// Sizes go up in steps of this, which is also the alignment of a cached cell.
@@ -26,13 +29,15 @@ struct Cache {
     /// Bytes that may still be added. It is zero while the cache is closed.
     room: Cell<usize>,
     held: Cell<usize>,
+    /// A [`Keep`] is alive.
+    kept: Cell<bool>,
     /// One list for each size, linked through the first word of each cell.
     free: [Cell<FreeList>; CLASSES],
 }
 
 crate::loom::thread_local! {
     static CACHE: Cache = const {
-        Cache { room: Cell::new(0), held: Cell::new(0), free: [const { Cell::new(None) }; CLASSES] }
+        Cache { room: Cell::new(0), held: Cell::new(0), kept: Cell::new(false), free: [const { Cell::new(None) }; CLASSES] }
     };
 }
 
@@ -129,7 +134,35 @@ pub(crate) fn open() {
 
 pub(crate) fn close() {
     CACHE.with(|cache| {
-        cache.clear();
-        cache.room.set(0);
+        if !cache.kept.get() {
+            cache.clear();
+            cache.room.set(0);
+        }
     });
+}
+
+/// Holds this thread's cache open, for a thread that spawns and joins from outside any runtime.
+#[derive(Debug)]
+pub struct Keep(PhantomData<*mut ()>);
+
+impl Keep {
+    /// `None` if the cache is open already, or must stay closed for a memory checker.
+    #[inline]
+    pub fn new() -> Option<Self> {
+        if CACHE.with(|cache| cache.room.get() + cache.held.get() > 0) || sys::memory_is_checked() {
+            return None;
+        }
+        open();
+        CACHE.with(|cache| cache.kept.set(true));
+        Some(Self(PhantomData))
+    }
+}
+
+impl Drop for Keep {
+    fn drop(&mut self) {
+        CACHE.with(|cache| cache.kept.set(false));
+        if !Driving::is_active() {
+            close();
+        }
+    }
 }
