@@ -6,6 +6,7 @@ mod boundary;
 mod census;
 mod joint;
 mod pointer;
+mod recycling;
 mod sys;
 mod wait;
 

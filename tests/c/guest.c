@@ -261,8 +261,10 @@ static void a_refused_descriptor_is_an_error_with_errno(void) {
     none.rlim_cur = 3;
     EQUAL(setrlimit(RLIMIT_NOFILE, &none), 0);
     rt_status status = rt_runtime_new(NULL, &runtime);
+    int cause = errno;
     EQUAL(setrlimit(RLIMIT_NOFILE, &usual), 0);
     CHECK(status == RT_E_IO && runtime == NULL);
+    EQUAL(cause, EMFILE);
     in_child(make_and_use_a_runtime, NULL);
 }
 

@@ -1,6 +1,8 @@
 /* Making a runtime, and ending it. */
 #include "check.h"
 
+#include <malloc.h>
+
 static void the_options_choose_the_threads(void) {
     rt_options options = options_for(RT_FLAVOR_MULTI_THREAD);
     rt_runtime *runtime;
@@ -210,6 +212,23 @@ static void a_drop_state_may_free_the_runtime_during_shutdown(uint32_t flavor) {
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
 }
 
+static void *spawn_a_burst(void *runtime) {
+    rt_task *tasks[2000];
+    for (int i = 0; i < 2000; i++) OK(rt_spawn_fn(runtime, identity, NULL, &tasks[i]));
+    for (int i = 0; i < 2000; i++) finish(tasks[i]);
+    return NULL;
+}
+
+/* Each burst leaves hundreds of KiB with its thread, for reuse. */
+static void a_thread_s_exit_and_a_free_give_back_the_memory_of_tasks(void) {
+    size_t before = mallinfo2().uordblks;
+    rt_runtime *runtime = new_runtime(RT_FLAVOR_CURRENT_THREAD);
+    join_thread(start_thread(spawn_a_burst, runtime));
+    spawn_a_burst(runtime);
+    rt_runtime_free(runtime);
+    CHECK(mallinfo2().uordblks < before + (64 << 10));
+}
+
 static void every_status_has_a_message_of_its_own(void) {
     for (rt_status a = RT_E_UNKNOWN_HOST - 1; a <= RT_PENDING; a++)
         for (rt_status b = a + 1; b <= RT_PENDING; b++)
@@ -240,6 +259,7 @@ int main(void) {
         RUN(a_task_or_a_job_may_free_its_runtime(flavor));
         RUN(a_drop_state_may_free_the_runtime_during_shutdown(flavor));
     }
+    RUN(a_thread_s_exit_and_a_free_give_back_the_memory_of_tasks());
     RUN(every_status_has_a_message_of_its_own());
     RUN(the_version_is_the_header_s());
     return 0;

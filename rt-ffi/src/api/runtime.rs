@@ -20,6 +20,7 @@ use super::time::Epoch;
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
 use crate::census::{self, Alive};
 use crate::pointer::{Counted, Growing, Out};
+use crate::recycling;
 use crate::sys::SignalsBlocked;
 use crate::wait::{Home, Timeout};
 
@@ -165,6 +166,7 @@ pub extern "C" fn rt_runtime_shutdown(runtime: Counted<Runtime>, timeout_ns: i64
 pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
     quietly(|| {
         let runtime = runtime.take()?;
+        recycling::stop();
         if runtime.shut_down(runtime.lagging.load(Relaxed).then_some(Duration::ZERO)) {
             census::retire(runtime);
             return Ok(());

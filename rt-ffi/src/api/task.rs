@@ -13,6 +13,7 @@ use crate::body::{Body, Lasting, Outcome, Output, Value};
 use crate::boundary::{Result, call, quietly};
 use crate::joint::{Joint, TaskRef};
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned, Text};
+use crate::recycling;
 use crate::wait::{Home, Timeout};
 
 /// Frees what a pointer owns.
@@ -47,6 +48,7 @@ pub(crate) fn start(
 ) -> Status {
     out.set(ptr::null_mut);
     call(|| {
+        recycling::start();
         let home: Home = runtime.get()?.home();
         let handle = spawn(runtime.get()?)?;
         out.set(|| TaskRef::new(handle, home).into_raw());

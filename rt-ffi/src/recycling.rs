@@ -1,0 +1,30 @@
+//! Lets the host's threads reuse the memory of tasks, as workers do.
+
+#![forbid(unsafe_code)]
+
+use std::cell::Cell;
+
+use rt_task::cache::Keep;
+
+thread_local! {
+    static KEEP: Cell<Option<Keep>> = const { Cell::new(None) };
+    /// Touching `KEEP` registers its destructor, which in an exit handler would be too late.
+    static STARTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Lasts until this thread ends, or calls [`stop`].
+#[inline]
+pub(crate) fn start() {
+    if let Some(keep) = Keep::new() {
+        STARTED.set(true);
+        // In a thread that is exiting, this fails and drops `keep`.
+        _ = KEEP.try_with(|slot| slot.set(Some(keep)));
+    }
+}
+
+/// Gives the memory back.
+pub(crate) fn stop() {
+    if STARTED.take() {
+        _ = KEEP.try_with(Cell::take);
+    }
+}
