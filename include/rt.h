@@ -90,6 +90,11 @@ typedef struct rt_mutex rt_mutex;
 typedef struct rt_op rt_op;
 
 /**
+ * Adds up where a runtime's tasks spend their time. No two calls on it may overlap.
+ */
+typedef struct rt_profile rt_profile;
+
+/**
  * The receiving end of a channel. Any number may wait on it: they are served in order, and each
  * message goes to one. Once every reference is freed and every op on it has ended, what is left is
  * dropped, and sends fail.
@@ -132,6 +137,11 @@ typedef struct rt_waker rt_waker;
  * take turns, first come, first served, and so do writes; a read and a write may overlap.
  */
 typedef struct rt_tcp rt_tcp;
+
+/**
+ * Records a runtime's polls and wakes. No two calls on it may overlap.
+ */
+typedef struct rt_timeline rt_timeline;
 
 /**
  * A request to stop, which tasks can look at or wait for. Unlike an abort, it lets them finish.
@@ -1112,6 +1122,47 @@ rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
  * Frees text that this library made, and whose length has not been changed.
  */
 void rt_text_free(char *text);
+
+/**
+ * Starts a timeline, which the caller frees. It keeps the latest max_events, or about a million
+ * for 0. RT_TRACE=path in the environment records a whole run with no call. Returns RT_OK.
+ */
+rt_status rt_timeline_start(rt_runtime *runtime,
+                            size_t max_events,
+                            rt_timeline **out);
+
+/**
+ * Stops the recording and writes it to path, as the Trace Event JSON that Perfetto opens. It may
+ * be called again, and after the runtime is freed. dropped, which may be NULL, gets the number of
+ * events that there was no room for.
+ *
+ * Returns RT_OK or RT_E_IO.
+ */
+rt_status rt_timeline_save(rt_timeline *timeline, const char *path, uint64_t *dropped);
+
+/**
+ * Frees a timeline, and stops its recording.
+ */
+void rt_timeline_free(rt_timeline *timeline);
+
+/**
+ * Starts a profile, which the caller frees. RT_PROFILE=1 in the environment prints one of a whole
+ * run with no call. Returns RT_OK.
+ */
+rt_status rt_profile_start(rt_runtime *runtime, rt_profile **out);
+
+/**
+ * Stops a profile, and gives a table of the time that tasks spent queued, running and in each kind
+ * of wait. The caller frees *text with rt_text_free, and must still free the profile.
+ *
+ * Returns RT_OK, or RT_E_INVALID if it has been stopped.
+ */
+rt_status rt_profile_stop(rt_profile *profile, char **text);
+
+/**
+ * Frees a profile, and stops it.
+ */
+void rt_profile_free(rt_profile *profile);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -220,7 +220,7 @@ impl TaskRef {
         Self(Owned::create(|| Joint {
             refs: AtomicUsize::new(1),
             home,
-            state: SpinLatch::new(State { handle: handle, joiners: Joiners::None }),
+            state: SpinLatch::new(State { handle, joiners: Joiners::None }),
         }))
     }
 

@@ -4,8 +4,10 @@
 //! type's promise. The header shows each as a plain pointer.
 
 use std::alloc::Layout;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
@@ -152,11 +154,18 @@ impl<T> Out<T> {
 pub(crate) struct Text(Option<NonNull<c_char>>);
 
 impl Text {
+    fn c_str(&self) -> Option<&CStr> {
+        // SAFETY: the type's promise.
+        self.0.map(|text| unsafe { CStr::from_ptr(text.as_ptr()) })
+    }
+
     /// `None` for NULL, and an error if it is not UTF-8.
     pub(crate) fn get(&self) -> Result<Option<&str>> {
-        // SAFETY: the type's promise.
-        let text = self.0.map(|text| unsafe { CStr::from_ptr(text.as_ptr()) }.to_str());
-        text.transpose().map_err(|_| RT_E_INVALID.into())
+        self.c_str().map(CStr::to_str).transpose().map_err(|_| RT_E_INVALID.into())
+    }
+
+    pub(crate) fn path(&self) -> Result<&Path> {
+        Ok(OsStr::from_bytes(self.c_str().ok_or(RT_E_INVALID)?.to_bytes()).as_ref())
     }
 }
 

@@ -28,6 +28,7 @@ const SOURCES: &[&str] = &[
     "api/watch",
     "api/tcp",
     "api/diagnostics",
+    "api/trace",
 ];
 
 const NAMES: &[(&str, &str)] = &[
@@ -44,6 +45,7 @@ const NAMES: &[(&str, &str)] = &[
     ("OpResult", "rt_result"),
     ("Options", "rt_options"),
     ("PlainFn", "rt_fn"),
+    ("Profile", "rt_profile"),
     ("Receiver", "rt_receiver"),
     ("ReportFn", "rt_report_fn"),
     ("Runtime", "rt_runtime"),
@@ -56,6 +58,7 @@ const NAMES: &[(&str, &str)] = &[
     ("TaskVtable", "rt_task_vtable"),
     ("TaskWaker", "rt_waker"),
     ("Tcp", "rt_tcp"),
+    ("Timeline", "rt_timeline"),
     ("Token", "rt_token"),
     ("Watch", "rt_watch"),
 ];

@@ -144,6 +144,56 @@ static void a_stall_is_reported_while_the_poll_is_stuck(uint32_t flavor) {
     CHECK(seen.count == 1 && seen.id == id && seen.age_ns >= 20 * MS);
 }
 
+static char path[] = "/tmp/rt-timeline-XXXXXX";
+
+static int file_has(const char *text) {
+    static char contents[1 << 16];
+    FILE *file = fopen(path, "r");
+    CHECK(file);
+    contents[fread(contents, 1, sizeof contents - 1, file)] = 0;
+    fclose(file);
+    return strstr(contents, text) != NULL;
+}
+
+static void a_timeline_shows_named_tasks_and_counts_what_it_dropped(rt_runtime *runtime) {
+    rt_timeline *whole, *small;
+    uint64_t dropped;
+    OK(rt_timeline_start(runtime, 0, &whole));
+    finish(spawn_sleeper(runtime, "napper", MS));
+    OK(rt_timeline_start(runtime, 16, &small));
+    EQUAL(rt_timeline_save(whole, "/dev/null/timeline.json", NULL), RT_E_IO);
+    EQUAL(errno, ENOTDIR);
+    OK(rt_timeline_save(whole, path, &dropped));
+    CHECK(dropped == 0 && file_has("traceEvents") && file_has("napper"));
+
+    for (int i = 0; i < 200; i++) run_inside(runtime, identity, NULL);
+    OK(rt_timeline_save(small, path, &dropped));
+    CHECK(dropped > 0 && !file_has("napper"));
+    rt_timeline_free(whole);
+    rt_timeline_free(small);
+}
+
+static void a_profile_is_a_table_of_waits(rt_runtime *runtime) {
+    rt_profile *profile;
+    char *text;
+    OK(rt_profile_start(runtime, &profile));
+    finish(spawn_sleeper(runtime, "napper", 50 * MS));
+    OK(rt_profile_stop(profile, &text));
+    CHECK(strstr(text, "running") && strstr(text, "queued"));
+    rt_text_free(text);
+    EQUAL(rt_profile_stop(profile, &text), RT_E_INVALID);
+    rt_profile_free(profile);
+}
+
+static void the_environment_asks_for_a_timeline(void) {
+    setenv("RT_TRACE", path, 1);
+    rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
+    finish(spawn_sleeper(runtime, "unasked", MS));
+    rt_runtime_free(runtime);
+    unsetenv("RT_TRACE");
+    CHECK(file_has("unasked"));
+}
+
 int main(void) {
     RUN_BOTH(metrics_count_tasks_timers_and_jobs);
     RUN_MULTI(metrics_fill_only_the_size_that_is_given);
@@ -151,5 +201,9 @@ int main(void) {
     RUN_BOTH(a_dump_names_what_holds_up_a_shutdown);
     RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_MULTI_THREAD));
     RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_CURRENT_THREAD));
-    return 0;
+    close(mkstemp(path));
+    RUN_BOTH(a_timeline_shows_named_tasks_and_counts_what_it_dropped);
+    RUN_BOTH(a_profile_is_a_table_of_waits);
+    RUN(the_environment_asks_for_a_timeline());
+    return remove(path);
 }

@@ -16,6 +16,7 @@ pub(crate) mod task;
 pub(crate) mod tcp;
 pub(crate) mod time;
 pub(crate) mod token;
+pub(crate) mod trace;
 pub(crate) mod version;
 pub(crate) mod waker;
 pub(crate) mod watch;

@@ -1,0 +1,92 @@
+//! Timelines and profiles
+
+use std::ffi::c_char;
+
+use super::diagnostics::c_text;
+use super::runtime::Runtime;
+use super::status::{RT_E_INVALID, Status};
+use crate::boundary::{call, create, quietly};
+use crate::pointer::{Counted, Out, Owned, Text};
+
+/// Records a runtime's polls and wakes. No two calls on it may overlap.
+pub struct Timeline {
+    /// `None` once it has stopped.
+    recorder: Option<rt_trace::Recorder>,
+    recorded: Option<rt_trace::Timeline>,
+}
+
+/// Adds up where a runtime's tasks spend their time. No two calls on it may overlap.
+pub struct Profile(Option<rt_trace::Profiler>);
+
+/// Starts a timeline, which the caller frees. It keeps the latest `max_events`, or about a million
+/// for 0. `RT_TRACE=path` in the environment records a whole run with no call. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timeline_start(
+    runtime: Counted<Runtime>,
+    max_events: usize,
+    out: Out<*mut Timeline>,
+) -> Status {
+    create(out, || {
+        let runtime = runtime.get()?.core.handle();
+        let recorder = Some(match max_events {
+            0 => rt_trace::Recorder::start(runtime),
+            _ => rt_trace::Recorder::with_capacity(runtime, max_events),
+        });
+        Ok(Owned::create(|| Timeline { recorder, recorded: None }).as_ptr())
+    })
+}
+
+/// Stops the recording and writes it to `path`, as the Trace Event JSON that Perfetto opens. It may
+/// be called again, and after the runtime is freed. `dropped`, which may be NULL, gets the number of
+/// events that there was no room for.
+///
+/// Returns `RT_OK` or `RT_E_IO`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timeline_save(
+    mut timeline: Owned<Timeline>,
+    path: Text,
+    dropped: Out<u64>,
+) -> Status {
+    dropped.set(|| 0);
+    call(|| {
+        let (Timeline { recorder, recorded }, path) = (timeline.get_mut()?, path.path()?);
+        *recorded = recorded.take().or_else(|| Some(recorder.take()?.stop()));
+        let recorded = recorded.as_ref().ok_or(RT_E_INVALID)?;
+        dropped.set(|| recorded.dropped());
+        Ok(recorded.save(path)?)
+    })
+}
+
+/// Frees a timeline, and stops its recording.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timeline_free(timeline: Owned<Timeline>) {
+    quietly(|| timeline.free());
+}
+
+/// Starts a profile, which the caller frees. `RT_PROFILE=1` in the environment prints one of a whole
+/// run with no call. Returns `RT_OK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_profile_start(runtime: Counted<Runtime>, out: Out<*mut Profile>) -> Status {
+    create(out, || {
+        let profiler = rt_trace::Profiler::start(runtime.get()?.core.handle());
+        Ok(Owned::create(|| Profile(Some(profiler))).as_ptr())
+    })
+}
+
+/// Stops a profile, and gives a table of the time that tasks spent queued, running and in each kind
+/// of wait. The caller frees `*text` with `rt_text_free`, and must still free the profile.
+///
+/// Returns `RT_OK`, or `RT_E_INVALID` if it has been stopped.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_profile_stop(mut profile: Owned<Profile>, text: Out<*mut c_char>) -> Status {
+    create(text, || {
+        let profiler = profile.get_mut()?.0.take().ok_or(RT_E_INVALID)?;
+        Ok(c_text(profiler.stop().to_string()).into_raw())
+    })
+}
+
+/// Frees a profile, and stops it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_profile_free(profile: Owned<Profile>) {
+    quietly(|| profile.free());
+}
