@@ -4,7 +4,8 @@
 //! thread may still come at any time, and needs no help from the owner to get in.
 //!
 //! 1. `owner` and `streak` change only inside the [`Spin`] gate.
-//! 2. A thread that passes it `STREAK` times in a row makes itself the owner and sets `ACTIVE`.
+//! 2. A thread that passes it `STREAK` times in a row makes itself the owner, sets `ACTIVE`, and
+//!    trades the spin gate for `inside`.
 //! 3. The owner enters by "set `inside`, light barrier, check `ACTIVE`". Any other thread passes the
 //!    spin gate, and then does "clear `ACTIVE`, heavy barrier, wait for `inside` to clear". The two
 //!    barriers act as a pair of fences, so at least one of the threads sees the other.
@@ -75,17 +76,23 @@ impl Biased {
         } else if let streak @ ..STREAK = self.streak.load(Relaxed) + 1 {
             self.streak.store(streak, Relaxed);
         } else {
-            self.activate();
+            return self.activate(flag);
         }
         flag
     }
 
+    /// Takes the flag of the spin gate, and returns the one that the caller now holds.
     #[cold]
-    fn activate(&self) {
+    fn activate<'a>(&'a self, spin: &'a AtomicBool) -> &'a AtomicBool {
         self.streak.store(0, Relaxed);
-        if barrier::is_affordable() {
-            self.owner.store(self.owner.load(Relaxed) | SETTLED | ACTIVE, Relaxed);
+        if !barrier::is_affordable() {
+            return spin;
         }
+        self.owner.store(self.owner.load(Relaxed) | SETTLED | ACTIVE, Relaxed);
+        // An active owner looks only at `inside` to learn that it has already entered.
+        self.inside.store(true, Relaxed);
+        spin.store(false, Release);
+        &self.inside
     }
 
     fn break_streak(&self) {
