@@ -42,6 +42,14 @@ impl<T> Slot<T> {
         self.unread.store(others, Relaxed);
         message.as_ref().map(look)
     }
+
+    /// Counts the message as read by one of its receivers, and gives it to the last of them.
+    fn skip(&self) -> Option<T> {
+        let mut message = self.message.lock();
+        let others = self.unread.load(Relaxed).checked_sub(1)?;
+        self.unread.store(others, Relaxed);
+        message.take_if(|_| others == 0)
+    }
 }
 
 pub(super) struct Block<T>(Arc<[Slot<T>]>);
@@ -70,6 +78,17 @@ impl<T> Block<T> {
 impl<T> Clone for Block<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
+    }
+}
+
+/// Positions in one block that a departing receiver will not read. Dropping this counts them as read.
+pub(super) struct Skipped<T>(pub(super) Block<T>, pub(super) Range<u64>);
+
+impl<T> Drop for Skipped<T> {
+    fn drop(&mut self) {
+        // All are taken before any is dropped, so a destructor that panics leaves none behind.
+        let skip = |position| self.0.slot(position).skip();
+        drop(self.1.clone().filter_map(skip).collect::<Vec<_>>());
     }
 }
 

@@ -7,7 +7,7 @@ use rt_task::park;
 
 use super::chan::Chan;
 use super::error::{RecvError, TryRecvError};
-use super::log::Block;
+use super::log::{Block, Skipped};
 use crate::formats::opaque_debug;
 use crate::wait_list::Waiter;
 
@@ -157,20 +157,18 @@ impl<T> Drop for Receiver<T> {
         let unread = window.start.max(self.next)..window.end;
         // Later messages do not count this receiver, so the log may let these blocks go.
         let len = Block::<T>::LEN;
-        let blocks: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
-            .filter(|_| !unread.is_empty())
-            .map(|number| locked.log.block(number * len).cloned())
+        let skipped: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
+            .map(|number| unread.start.max(number * len)..unread.end.min((number + 1) * len))
+            .filter(|part| !part.is_empty())
+            .filter_map(|part| Some(Skipped(locked.log.block(part.start)?.clone(), part)))
             .collect();
         drop(locked);
         if was_last {
             self.chan.on_close.notify_waiters();
         }
-        for position in unread.clone() {
-            if let Some(block) = &blocks[(position / len - unread.start / len) as usize] {
-                block.slot(position).read(|_| ());
-            }
-        }
-        if blocks.len() > 1 {
+        let blocks = skipped.len();
+        drop(skipped);
+        if blocks > 1 {
             self.chan.lock().log.trim(unread.end);
         }
     }

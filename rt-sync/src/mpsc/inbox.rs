@@ -4,6 +4,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::{Context, Poll, Waker, ready};
 
 use rt_task::budget::{self, Wait};
+use rt_task::contain;
 use rt_task::loom::Arc;
 use rt_task::loom::atomic::Ordering;
 
@@ -126,7 +127,9 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     #[inline(never)]
     fn free_for_senders(&self, count: usize) {
-        Self::settle(&self.chan, &mut self.chan.lock(), self.messages.len() - count);
+        let unread = self.messages.len() - count;
+        // As in `collect`.
+        contain(|| Self::settle(&self.chan, &mut self.chan.lock(), unread));
     }
 
     /// Tells the senders that `unread` messages are left in the inbox.
@@ -154,21 +157,29 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     /// Refills the empty inbox and claims from it. With nothing to claim yet, leaves `waker`.
     #[inline]
-    fn collect(&mut self, limit: usize, mut waker: Option<Waker>) -> Poll<usize> {
+    fn collect(&mut self, limit: usize, waker: Option<Waker>) -> Poll<usize> {
+        let mut claimed = Poll::Pending;
+        // The unlock wakes the senders that got the claimed slots. Were a panic there to keep the
+        // caller from removing those messages, their slots would be freed twice.
+        contain(|| self.collect_into(&mut claimed, limit, waker));
+        claimed
+    }
+
+    #[inline(always)]
+    fn collect_into(&mut self, claimed: &mut Poll<usize>, limit: usize, mut waker: Option<Waker>) {
         let chan = &*self.chan;
         // The guard, a local, is dropped before the waker, an argument.
         let mut locked = chan.lock();
         let queued = chan.queued.load(Ordering::Relaxed);
         if queued == 0 {
             if chan.has_ended(&locked) {
-                return Poll::Ready(0);
-            }
-            if waker.is_some() {
+                *claimed = Poll::Ready(0);
+            } else if waker.is_some() {
                 self.parked_as = WakerId::of(waker.as_ref());
                 std::mem::swap(&mut locked.receiver, &mut waker);
                 chan.parked.store(true, Ordering::Relaxed);
             }
-            return Poll::Pending;
+            return;
         }
         locked.queue.collect(&mut self.messages);
         let collected = self.messages.len();
@@ -178,7 +189,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
             locked.room.lend(collected);
             Self::settle(chan, &mut locked, collected - count);
         }
-        Poll::Ready(count)
+        *claimed = Poll::Ready(count);
     }
 }
 

@@ -138,6 +138,9 @@ impl<T> Sender<T> {
 
     /// Holds room for `n` messages if there is that much now and no sender is waiting.
     pub fn try_reserve_many(&self, n: usize) -> Result<PermitIterator<'_, T>, TrySendError<()>> {
+        if n > self.max_capacity() {
+            return Err(TrySendError::Full(()));
+        }
         self.try_acquire(n).map(|()| PermitIterator { chan: &self.chan, left: n })
     }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rt_sync::broadcast::error::{RecvError, TryRecvError};
 use rt_sync::broadcast::{Receiver, Sender, channel};
 
-use crate::probe::{Census, Probe, now};
+use crate::probe::{Census, OnDrop, Probe, now};
 
 #[test]
 fn a_broadcast_matches_a_queue_for_each_receiver() {
@@ -139,4 +139,15 @@ fn a_message_may_use_its_channel_when_cloned_or_dropped() {
     assert!(rx.try_recv().is_err() && rx.try_recv().is_ok());
     drop((rx, other));
     assert_eq!(tx.strong_count(), 1);
+}
+
+#[test]
+fn a_message_that_panics_in_drop_leaves_no_other_behind() {
+    let (census, tx) = (Census::default(), Sender::new(128));
+    let rx = tx.subscribe();
+    for n in 0..100 {
+        assert!(tx.send((census.message(), OnDrop(move || assert!(n != 3)))).is_ok());
+    }
+    assert!(catch_unwind(|| drop(rx)).is_err());
+    assert_eq!((census.alive(), tx.len()), (0, 0));
 }

@@ -185,14 +185,39 @@ fn a_message_that_panics_in_drop_takes_no_other_with_it() {
     assert!(tx.is_closed() && census.alive() == 0);
 }
 
+struct Faulty;
+
+impl Wake for Faulty {
+    fn wake(self: Arc<Self>) {
+        panic!("a faulty waker");
+    }
+}
+
+#[test]
+fn a_senders_waker_that_panics_costs_the_receiver_no_message_and_no_room() {
+    let (tx, mut rx) = channel(3);
+    (0..3).for_each(|n| tx.try_send(n).unwrap());
+    // The first receive collects from the queue, and the others read what it collected.
+    for n in 0..9 {
+        let mut faulty = pin!(tx.send(n + 3));
+        let waker = Arc::new(Faulty).into();
+        assert!(faulty.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+        let received = catch_unwind(AssertUnwindSafe(|| rx.try_recv()));
+        now(faulty).unwrap();
+        assert_eq!((rx.len(), tx.capacity()), (3, 0));
+        assert_eq!(received.ok(), Some(Ok(n)));
+    }
+}
+
+#[test]
+fn more_than_the_capacity_is_too_much_even_for_a_closed_channel() {
+    let (tx, _) = channel::<()>(2);
+    assert_eq!(tx.try_reserve_many(3).err(), Some(TrySendError::Full(())));
+    assert_eq!(tx.try_reserve_many(2).err(), Some(TrySendError::Closed(())));
+}
+
 #[test]
 fn a_waker_that_panics_does_not_cut_the_receivers_drop_short() {
-    struct Faulty;
-    impl Wake for Faulty {
-        fn wake(self: Arc<Self>) {
-            panic!("a faulty waker");
-        }
-    }
     let (census, (tx, rx)) = (Census::default(), channel(1));
     tx.try_send(census.message()).unwrap();
     let mut faulty = pin!(tx.reserve());
