@@ -16,12 +16,14 @@ use crate::handle::WeakHandle;
 use crate::reactor::EventLimits;
 use crate::scheduler::config::{Config, Hook, run_hook};
 use crate::scheduler::{self, Scheduler};
+use crate::setting::setting;
 use crate::{Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context, worker};
 
 /// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
 /// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 8 << 20;
-const WORKERS_VARIABLE: &str = "RT_WORKER_THREADS";
+/// The first that is set counts. The second keeps a ported program's deployment as it was.
+const WORKERS_VARIABLES: [&str; 2] = ["RT_WORKER_THREADS", "TOKIO_WORKER_THREADS"];
 
 type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
@@ -88,7 +90,8 @@ impl Builder {
 
     /// The number of workers of a `multi_thread` runtime.
     ///
-    /// The default is `RT_WORKER_THREADS` if that is set, and otherwise the number of CPUs that the
+    /// The default is `RT_WORKER_THREADS` or, if that is unset, `TOKIO_WORKER_THREADS`. With neither
+    /// it is the number of CPUs that the
     /// process may use, given its affinity and cgroup quota.
     ///
     /// # Panics
@@ -392,18 +395,14 @@ fn context_of(action: &'static str) -> impl Fn(io::Error) -> io::Error {
 }
 
 fn default_workers() -> io::Result<usize> {
-    let setting = env::var_os(WORKERS_VARIABLE).unwrap_or_default();
-    let setting = setting.to_string_lossy();
-    // Files of variables often leave quotes, spaces or a carriage return around a value.
-    match setting.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'') {
-        "" => Ok(std::thread::available_parallelism().map_or(1, NonZeroUsize::get)),
-        count => count.parse().map(NonZeroUsize::get).map_err(|_| {
-            let message = format!(
-                "{WORKERS_VARIABLE} is {setting:?}: set it to a whole number from 1, or unset it"
-            );
-            io::Error::new(io::ErrorKind::InvalidInput, message)
-        }),
-    }
+    let given = WORKERS_VARIABLES.into_iter().find_map(|name| Some((name, setting(name)?)));
+    let Some((name, value)) = given else {
+        return Ok(std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    };
+    value.to_string_lossy().parse().map(NonZeroUsize::get).map_err(|_| {
+        let message = format!("{name} is {value:?}: set it to a whole number from 1, or unset it");
+        io::Error::new(io::ErrorKind::InvalidInput, message)
+    })
 }
 
 impl fmt::Debug for Builder {

@@ -12,6 +12,8 @@ mod local_set;
 mod reactor;
 mod runtime;
 mod scheduler;
+mod seeds;
+mod setting;
 mod spawn;
 mod task_builder;
 mod worker;

@@ -43,7 +43,8 @@ fn alone(test: impl FnOnce()) {
     }
     let mut child = Command::new(env::current_exe().unwrap());
     child.args([thread::current().name().unwrap(), "--exact"]).env("ALONE", "1");
-    let output = child.env_remove("RT_WORKER_THREADS").output().unwrap();
+    let output =
+        child.env_remove("RT_WORKER_THREADS").env_remove("TOKIO_WORKER_THREADS").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && report.contains("1 passed"), "{report}");
 }
@@ -212,6 +213,21 @@ fn the_variable_overrides_the_default_as_people_type_it() {
         }
         let explicit = Builder::new_multi_thread().worker_threads(3).build().unwrap();
         assert_eq!(driver::workers(explicit.handle()), 3);
+    });
+}
+
+#[test]
+fn tokios_variable_counts_when_ours_is_unset() {
+    alone(|| {
+        let with = |name, value| {
+            // SAFETY: no other thread of this process reads the environment now.
+            unsafe { env::set_var(name, value) };
+            default_workers().map_err(|error| error.to_string())
+        };
+        assert_eq!(with("TOKIO_WORKER_THREADS", "7"), Ok(7));
+        let message = with("TOKIO_WORKER_THREADS", "0").unwrap_err();
+        assert!(message.starts_with("TOKIO_WORKER_THREADS is"), "{message}");
+        assert_eq!(with("RT_WORKER_THREADS", "5"), Ok(5));
     });
 }
 

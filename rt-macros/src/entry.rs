@@ -7,13 +7,7 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{Error, Result};
 
-use crate::options::{Flavor, Options};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Entry {
-    Main,
-    Test,
-}
+use crate::options::{Entry, Options};
 
 /// An `async fn`, less the `async`.
 struct Function {
@@ -84,11 +78,8 @@ impl Function {
     fn on_runtime(&self, entry: Entry, options: TokenStream) -> Result<TokenStream> {
         self.check(entry)?;
         let options: Options = syn::parse2(options)?;
-        let (flavor, test) = match entry {
-            Entry::Main => (Flavor::MultiThread, None),
-            Entry::Test => (Flavor::CurrentThread, Some(quote!(#[::core::prelude::v1::test]))),
-        };
-        let build = options.build(flavor)?;
+        let test = (entry == Entry::Test).then(|| quote!(#[::core::prelude::v1::test]));
+        let (build, seeds) = (options.build(entry)?, options.seeds(entry)?);
 
         let Self { attributes, signature, body } = self;
         let mut inner_attributes: Vec<_> = body.stream().into_iter().collect();
@@ -96,8 +87,16 @@ impl Function {
         let count = inner_attributes.chunks_exact(3).take_while(is_inner).count();
         let statements = inner_attributes.split_off(3 * count);
 
-        let run = block_on(&build, &statements, body.span());
-        let body = quote_spanned!(body.span()=> { #(#inner_attributes)* #run });
+        let (prelude, mut run) = block_on(&build, &statements, body.span());
+        if let Some(count) = seeds {
+            let name = signature.iter().skip_while(|token| !is(token, "fn")).nth(1);
+            let builder = options.builder();
+            run = hygienic! {
+                let __path = __std::concat!(__std::module_path!(), "::", __std::stringify!(#name));
+                #builder::__try_seeds(#count, __path, |__seed| { #run })
+            };
+        }
+        let body = quote_spanned!(body.span()=> { #(#inner_attributes)* #prelude #run });
         // `#[test]` comes last, where attributes that generate tests look for it.
         Ok(quote!(#(#attributes)* #test #(#signature)* #body))
     }
@@ -109,9 +108,13 @@ impl Function {
     }
 }
 
-/// Statements that run `statements` on the runtime that `build` makes. They need nothing else from
-/// the facade, so any module with a `runtime::Builder` will do as `crate`.
-fn block_on(build: &TokenStream, statements: &[TokenTree], braces: Span) -> TokenStream {
+/// A prelude, and statements that run `statements` on the runtime that `build` makes. They need
+/// nothing else from the facade, so any module with a `runtime::Builder` will do as `crate`.
+fn block_on(
+    build: &TokenStream,
+    statements: &[TokenTree],
+    braces: Span,
+) -> (TokenStream, TokenStream) {
     // An async block takes its type from its first `return`. This one never runs, and gives it the
     // function's type, which a macro cannot always spell (`impl Trait`, `!`). So the body coerces,
     // and reports a mismatch, as that of an `async fn` does.
@@ -124,7 +127,7 @@ fn block_on(build: &TokenStream, statements: &[TokenTree], braces: Span) -> Toke
     let future = quote_spanned!(braces=> { #same_output #(#statements)* });
     // The future is built in a frame that is gone before it runs, so that a large one does not take
     // up the stack. With its type erased, `block_on` is not compiled again for every test.
-    hygienic! {
+    let prelude = hygienic! {
         extern crate std as __std;
 
         fn __conjure<T>(_: __std::marker::PhantomData<fn() -> T>) -> T {
@@ -140,6 +143,8 @@ fn block_on(build: &TokenStream, statements: &[TokenTree], braces: Span) -> Toke
 
         let __output = __std::marker::PhantomData;
         #same_output
+    };
+    let run = hygienic! {
         let __body = __on_heap(|| async #future);
         match #build {
             __std::result::Result::Ok(__runtime) => __runtime.block_on(__body),
@@ -147,7 +152,8 @@ fn block_on(build: &TokenStream, statements: &[TokenTree], braces: Span) -> Toke
                 __std::panic!("the runtime could not start: {}", __error)
             }
         }
-    }
+    };
+    (prelude, run)
 }
 
 fn is(token: &TokenTree, text: &str) -> bool {

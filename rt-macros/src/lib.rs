@@ -17,7 +17,7 @@ use proc_macro::TokenStream;
 use syn::parse::{ParseStream, Parser};
 use syn::{LitStr, parse_macro_input};
 
-use crate::entry::Entry;
+use crate::options::Entry;
 
 /// Turns an `async fn` into a plain one that builds a runtime and runs its body there.
 ///
@@ -49,6 +49,17 @@ pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
 /// Turns an `async fn` into a test that has a runtime of its own.
 ///
 /// It takes the options of [`main`](macro@main), but the default flavor is `current_thread`.
+///
+/// On `current_thread` and `local`, a seed can choose each next task and each `select!` branch. The
+/// same seed gives the same run, as far as real timers, sockets and other threads allow.
+///
+/// | with | the test runs |
+/// | --- | --- |
+/// | `seeds = 1000` | under each seed from 1 to 1000, on a new runtime each time. At the first panic or `Err` it stops, and prints the seed. |
+/// | `RT_SEED=17` in the environment | once, under that seed, whether or not it has `seeds`. |
+///
+/// A seeded test that is idle for 3 seconds, with no timer or blocking job pending, fails with a
+/// dump of its tasks.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
     entry::expand(Entry::Test, options.into(), function.into()).into()

@@ -7,7 +7,13 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Error, LitBool, LitInt, LitStr, Result, Token};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Flavor {
+pub(crate) enum Entry {
+    Main,
+    Test,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Flavor {
     MultiThread,
     CurrentThread,
     Local,
@@ -52,6 +58,7 @@ pub(crate) struct Options {
     worker_threads: Option<LitInt>,
     start_paused: Option<LitBool>,
     name: Option<LitStr>,
+    seeds: Option<LitInt>,
     facade: Option<CratePath>,
 }
 
@@ -65,9 +72,11 @@ impl Parse for Options {
                 "worker_threads" => set(&mut options.worker_threads, &key, input)?,
                 "start_paused" => set(&mut options.start_paused, &key, input)?,
                 "name" => set(&mut options.name, &key, input)?,
+                "seeds" => set(&mut options.seeds, &key, input)?,
                 "crate" => set(&mut options.facade, &key, input)?,
                 _ => {
-                    let known = "`flavor`, `worker_threads`, `start_paused`, `name` or `crate`";
+                    let known =
+                        "`flavor`, `worker_threads`, `start_paused`, `name`, `seeds` or `crate`";
                     let message = format!("unknown option `{key}`: use {known}");
                     return Err(Error::new(key.span(), message));
                 }
@@ -93,13 +102,39 @@ fn set<T: Parse>(option: &mut Option<T>, key: &Ident, input: ParseStream<'_>) ->
 }
 
 impl Options {
-    /// An expression that builds the runtime, as an `io::Result`.
-    pub(crate) fn build(&self, default: Flavor) -> Result<TokenStream> {
+    /// The path of the runtime's `Builder`.
+    pub(crate) fn builder(&self) -> TokenStream {
         let rt = self.facade.as_ref().map_or_else(crate::facade::path, |path| path.0.clone());
-        let flavor = self.flavor.unwrap_or(default);
+        quote!(#rt::runtime::Builder)
+    }
+
+    fn flavor(&self, entry: Entry) -> Flavor {
+        self.flavor.unwrap_or(match entry {
+            Entry::Main => Flavor::MultiThread,
+            Entry::Test => Flavor::CurrentThread,
+        })
+    }
+
+    /// How many seeds a test is to try.
+    pub(crate) fn seeds(&self, entry: Entry) -> Result<Option<u64>> {
+        let Some(count) = &self.seeds else { return Ok(None) };
+        let message = match (entry, self.flavor(entry), count.base10_parse()) {
+            (Entry::Main, ..) => "`seeds` is only for tests",
+            (_, Flavor::MultiThread, _) => {
+                r#"`seeds` needs `flavor = "current_thread"` or `"local"`"#
+            }
+            (.., Ok(count @ 1..)) => return Ok(Some(count)),
+            _ => "`seeds` must be 1 or more",
+        };
+        Err(Error::new(count.span(), message))
+    }
+
+    /// An expression that builds the runtime, as an `io::Result`. With `seeds`, it reads `__seed`.
+    pub(crate) fn build(&self, entry: Entry) -> Result<TokenStream> {
+        let (path, flavor) = (self.builder(), self.flavor(entry));
         let mut builder = match flavor {
-            Flavor::MultiThread => quote!(#rt::runtime::Builder::new_multi_thread()),
-            _ => quote!(#rt::runtime::Builder::new_current_thread()),
+            Flavor::MultiThread => quote!(#path::new_multi_thread()),
+            _ => quote!(#path::new_current_thread()),
         };
         if let Some(count) = &self.worker_threads {
             if flavor != Flavor::MultiThread {
@@ -123,6 +158,11 @@ impl Options {
                 return Err(Error::new(name.span(), "`name` must not be blank"));
             }
             builder.extend(quote!(.name(#name)));
+        }
+        if self.seeds.is_some() {
+            builder.extend(hygienic!(.seed(__seed)));
+        } else if entry == Entry::Test && flavor != Flavor::MultiThread {
+            builder.extend(quote!(.__seed_from_env()));
         }
         Ok(match flavor {
             Flavor::Local => quote!(#builder.build_local(::core::default::Default::default())),

@@ -38,3 +38,26 @@ pub(crate) fn prefetch(address: *const u8) {
     }
     let _ = address;
 }
+
+/// Reads a counter that gains at least one a nanosecond, whatever the processor's speed or sleep
+/// state, or gives `None` where there is no such thing.
+#[cfg(all(target_arch = "x86_64", not(miri)))]
+#[inline]
+pub fn cycles() -> Option<u64> {
+    use std::arch::x86_64::{__cpuid, _rdtsc};
+
+    const POWER_LEAF: u32 = 0x8000_0007;
+    const INVARIANT_TSC: u32 = 1 << 8;
+    static STEADY: LazyLock<bool> = LazyLock::new(|| {
+        __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & INVARIANT_TSC != 0
+    });
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    STEADY.then(|| unsafe { _rdtsc() })
+}
+
+/// Gives `None`: this platform has no cycle counter that can be relied on.
+#[cfg(not(all(target_arch = "x86_64", not(miri))))]
+#[inline]
+pub fn cycles() -> Option<u64> {
+    None
+}

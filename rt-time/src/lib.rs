@@ -12,7 +12,6 @@ mod orphans;
 mod pause;
 mod service;
 mod sleep;
-mod sys;
 mod timeout;
 mod timer;
 mod wheel;

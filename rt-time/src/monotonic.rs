@@ -13,8 +13,6 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crate::sys;
-
 /// Nanoseconds since the process first used a timer.
 pub(crate) type Nanos = u64;
 
@@ -87,7 +85,7 @@ pub(crate) fn floor_for(deadline: Nanos) -> Nanos {
 /// A reading that is under [`SLACK`] old.
 #[inline]
 fn recent() -> Nanos {
-    let Some(cycles) = sys::cycles() else { return now() };
+    let Some(cycles) = rt_task::cycles() else { return now() };
     let last = LAST.get();
     if cycles.wrapping_sub(last.cycles) < FRESH_CYCLES {
         return last.time;

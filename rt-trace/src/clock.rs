@@ -13,7 +13,7 @@ pub(crate) type Ticks = u64;
 #[inline]
 pub(crate) fn now() -> Ticks {
     static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    crate::sys::cycles().unwrap_or_else(|| EPOCH.elapsed().as_nanos() as Ticks)
+    rt_task::cycles().unwrap_or_else(|| EPOCH.elapsed().as_nanos() as Ticks)
 }
 
 /// One moment on both clocks.

@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fmt, process};
 
+use rt_core::driver::setting;
 use rt_core::{Handle, RuntimeId};
 
 use crate::{Profiler, Recorder, session};
@@ -85,14 +86,6 @@ fn say(message: impl fmt::Display) {
 
 fn cannot_write(path: &Path, error: &io::Error) {
     say(format_args!("rt: RT_TRACE: cannot write the timeline to {path:?}: {error}"));
-}
-
-/// Files of variables often leave quotes, spaces or a carriage return around a value.
-fn setting(name: &str) -> Option<OsString> {
-    let value = env::var_os(name)?;
-    let trim =
-        |text: &str| text.trim_matches(|c: char| c.is_whitespace() || "\"'".contains(c)).into();
-    Some(value.to_str().map_or_else(|| value.clone(), trim)).filter(|value| !value.is_empty())
 }
 
 fn yes_or_no(value: &OsStr) -> Option<bool> {

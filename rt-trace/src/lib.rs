@@ -5,7 +5,6 @@ mod environment;
 mod profile;
 mod session;
 mod startup;
-mod sys;
 mod timeline;
 
 #[cfg(all(test, rt_loom))]

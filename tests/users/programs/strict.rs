@@ -69,7 +69,7 @@ async fn main() {
     ::std::println!("sum: {}", ::FACADE::spawn(sum()).await.unwrap());
 }
 
-#[::FACADE::test(flavor = "local", OPTIONS)]
+#[::FACADE::test(flavor = "local", seeds = 3, OPTIONS)]
 async fn adds_up() {
     ::std::assert_eq!(sum().await, 21);
 }

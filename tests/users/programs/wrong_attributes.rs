@@ -60,7 +60,19 @@ pub async fn f13() {}
 //                          ^ needs `flavor = "multi_thread"`
 async fn workers() {}
 
+#[rt::main(seeds = 10)]
+//                 ^ only for tests
+pub async fn seeded_main() {}
+
 pub mod tests {
+    #[rt::test(seeds = 0)]
+//                     ^ 1 or more
+    async fn no_seeds() {}
+
+    #[rt::test(flavor = "multi_thread", seeds = 10)]
+//                                              ^ `seeds` needs
+    async fn seeded_threads() {}
+
     #[rt::test]
     #[test]
 //   ^ a test already
