@@ -66,6 +66,13 @@ pub fn poll_op<T>(
     poll
 }
 
+/// Records `wait` as what the task waits for, unless this poll has recorded something else. It is for
+/// a wait that usually stands beside the real work, such as one for cancellation.
+#[inline]
+pub fn note_side_wait(wait: Wait) {
+    frame::with(|frame| frame.wait.update(|noted| if noted == Wait::Other { wait } else { noted }));
+}
+
 /// The budget, if any is left; it is negative where there is no limit. With none left, the task is
 /// woken and gets `Pending`.
 #[inline(always)]

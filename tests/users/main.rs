@@ -5,4 +5,5 @@ mod features;
 mod manifests;
 mod manual;
 mod mistakes;
+mod release;
 mod workspace;

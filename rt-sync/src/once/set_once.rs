@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use rt_task::budget::Wait;
 use rt_task::loom::const_fn;
 
 use super::cell_basics;
@@ -62,6 +63,8 @@ impl<T> SetOnce<T> {
 impl<T> Host for SetOnce<T> {
     type State = ();
     type Claim = ();
+
+    const WAIT: Wait = Wait::Channel;
 
     fn wait_list(&self) -> &WaitList<(), ()> {
         &self.list

@@ -15,6 +15,7 @@ use std::task::{Context, Poll};
 
 pub use drop_guard::{DropGuard, DropGuardRef};
 use pin_project_lite::pin_project;
+use rt_task::budget::{self, Wait};
 use tree::Node;
 
 use crate::wait_list::Waiter;
@@ -185,6 +186,9 @@ macro_rules! cancellation_future {
             fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
                 let mut waiter = self.project().waiter;
                 let served = waiter.as_mut().poll_served(Some(cx.waker()));
+                if served.is_pending() {
+                    budget::note_side_wait(Wait::Channel);
+                }
                 served.map(|()| *waiter.accept())
             }
         }
