@@ -1,22 +1,29 @@
 //! The shutdown of a service, in order: stop intake, signal, drain, join, end the runtime.
 //!
 //! Each step relies on the one before it. No accepted request is lost, and every wait has a bound.
+//! With the argument `--stuck`, two requests ignore the signal, and the dump says where they began.
 
+use std::cell::LazyCell;
+use std::thread;
 use std::time::Duration;
 
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime, TaskState};
 use tokio::sync::{CancellationToken, mpsc, oneshot};
-use tokio::task::TaskTracker;
+use tokio::task::{TaskTracker, spawn_blocking};
 use tokio::time::{Instant, sleep, timeout_at};
 
 /// How long the whole shutdown may take.
 const GRACE: Duration = Duration::from_secs(30);
+/// The same under `--stuck`, which uses all of it.
+const SHORT_GRACE: Duration = Duration::from_secs(1);
 
 enum Request {
     /// Ends by itself, and is worth finishing.
     Order(u32),
     /// Lasts until it is told to stop.
     Subscription,
+    /// Says when it has begun. It has a bug: it waits for a job that nothing stops.
+    Export(oneshot::Sender<()>),
 }
 
 /// Starts a task for each request. Returns how many it accepted.
@@ -49,6 +56,9 @@ async fn handle(request: Request, stop: CancellationToken, journal: mpsc::Sender
             journal.send(amount).await.expect("the journal outlives the handlers");
         }
         Request::Subscription => stop.cancelled().await,
+        Request::Export(begun) => {
+            let _ = spawn_blocking(|| begun.send(()).map(|()| thread::sleep(Duration::MAX))).await;
+        }
     }
 }
 
@@ -61,8 +71,19 @@ async fn keep_journal(mut orders: mpsc::Receiver<u32>) -> u32 {
     total
 }
 
-/// Serves a few requests and shuts down. Returns what is left of the grace period.
-async fn serve() -> Result<Duration, Box<dyn std::error::Error>> {
+/// Prints a step of the shutdown, and where that stands after it.
+fn report(step: &str, runtime: &Handle, deadline: Instant) {
+    let dump = runtime.dump();
+    let oldest = dump.oldest_age().map_or("-".to_owned(), |age| format!("{}ms", age.as_millis()));
+    let left = deadline.saturating_duration_since(Instant::now());
+    println!("{step}\n   pending: {}, oldest: {oldest}, time left: {left:.3?}", dump.pending());
+}
+
+/// Serves a few requests and shuts down.
+async fn serve(
+    deadline: impl Fn() -> Instant,
+    exports: usize,
+) -> Result<(), Box<dyn std::error::Error>> {
     let (stop, handlers) = (CancellationToken::new(), TaskTracker::new());
     let (client, requests) = mpsc::channel(16);
     let (close_intake, intake_closed) = oneshot::channel();
@@ -78,38 +99,53 @@ async fn serve() -> Result<Duration, Box<dyn std::error::Error>> {
     for amount in [10, 20, 30] {
         client.send(Request::Order(amount)).await?;
     }
+    for _ in 0..exports {
+        let (begun, has_begun) = oneshot::channel();
+        client.send(Request::Export(begun)).await?;
+        has_begun.await?;
+    }
 
-    let deadline = Instant::now() + GRACE;
+    let deadline = deadline();
+    let report = |step: &str| report(step, &Handle::current(), deadline);
 
     // Intake stops first, since a closed tracker would still take new tasks.
     drop(close_intake);
     let accepted = timeout_at(deadline, intake).await??;
     let refused = client.send(Request::Order(40)).await.is_err();
-    println!("1. stop intake: {accepted} requests accepted, a late one refused: {refused}");
+    report(&format!("1. stop intake: {accepted} requests accepted, a late one refused: {refused}"));
 
     stop.cancel();
-    println!("2. signal: subscriptions told to stop");
+    report("2. signal: subscriptions told to stop");
 
     handlers.close();
     timeout_at(deadline, handlers.wait()).await?;
-    println!("3. drain: {} handlers left", handlers.len());
+    report(&format!("3. drain: {} handlers left", handlers.len()));
 
     // The handlers held the journal's last senders, so it ends by itself.
     let total = timeout_at(deadline, journal).await??;
-    println!("4. join: the journal's total is {total}");
-
-    Ok(deadline.saturating_duration_since(Instant::now()))
+    report(&format!("4. join: the journal's total is {total}"));
+    Ok(())
 }
 
 fn main() -> std::io::Result<()> {
+    let is_stuck = std::env::args().any(|argument| argument == "--stuck");
+    let (grace, exports) = if is_stuck { (SHORT_GRACE, 2) } else { (GRACE, 0) };
     let runtime = Runtime::new()?;
-    let time_left = runtime.block_on(serve()).unwrap_or_else(|error| {
-        println!("giving up on a clean stop: {error}");
-        Duration::ZERO
-    });
+    let handle = runtime.handle().clone();
+    // The grace period starts when the shutdown does.
+    let deadline = LazyCell::new(|| Instant::now() + grace);
+    if let Err(error) = runtime.block_on(serve(|| *deadline, exports)) {
+        println!("giving up on a clean stop: {error}, with {}", handle.dump());
+    }
 
     // Drops whatever tasks remain, and bounds the wait for blocking jobs.
-    runtime.shutdown_timeout(time_left);
-    println!("5. end the runtime");
+    runtime.shutdown_timeout(deadline.saturating_duration_since(Instant::now()));
+    report("5. end the runtime", &handle, *deadline);
+    // The handle outlives the runtime. Waiting tasks are dropped; it is running code that holds on.
+    for site in handle.dump().by_site() {
+        if !matches!(site.oldest.state, TaskState::Waiting(_)) {
+            println!("   held by: {} × {}", site.count, site.oldest);
+        }
+    }
     Ok(())
 }

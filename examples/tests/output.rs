@@ -87,12 +87,33 @@ fn every_worker_cleans_up_before_the_tracker_is_done() {
 fn a_service_stops_in_order_and_loses_no_request() {
     let expected = [
         "1. stop intake: 4 requests accepted, a late one refused: true",
+        "   pending: *s",
         "2. signal: subscriptions told to stop",
+        "   pending: *s",
         "3. drain: 0 handlers left",
+        "   pending: *s",
         "4. join: the journal's total is 60",
+        "   pending: *s",
         "5. end the runtime",
+        "   pending: 0, oldest: -, time left: *s",
     ];
     check(env!("CARGO_BIN_EXE_service_shutdown"), 0..0, &expected);
+}
+
+#[test]
+fn a_shutdown_that_runs_out_of_time_names_the_sites_that_held_it() {
+    let program = env!("CARGO_BIN_EXE_service_shutdown");
+    let output = Command::new(program).arg("--stuck").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let text = String::from_utf8(output.stdout).unwrap();
+    let site = |code: &str| {
+        let line = include_str!("../service_shutdown.rs").lines().position(|it| it.contains(code));
+        format!("2 × examples/service_shutdown.rs:{}", line.unwrap() + 1)
+    };
+    let (before, after) = text.split_once("5. end the runtime").unwrap();
+    assert!(before.contains(&format!("{} waiting: blocking", site("handlers.spawn("))), "{text}");
+    assert!(after.contains("time left: 0.000ns"), "{text}");
+    assert!(after.contains(&format!("{} blocking job", site("spawn_blocking(||"))), "{text}");
 }
 
 #[test]
