@@ -114,7 +114,7 @@ fn firing_against_an_earlier_deadline() {
             let (wheel, mut entry, probe) = filed();
             let firing = expire_beside(&wheel, 100);
             if in_place {
-                entry.as_mut().try_move(&wheel, 50);
+                entry.as_mut().try_move(&wheel, 50, 0);
             } else if let Some(waker) = entry.as_mut().set_deadline(50) {
                 entry.as_mut().file(&wheel, waker, 0);
             }

@@ -108,8 +108,11 @@ impl Timer {
     fn bring_forward(mut self: Pin<&mut Self>, deadline: Nanos) {
         let mut entry = self.as_mut().project().entry;
         let moved = View::try_current(|view| {
-            floor_for(Some(view), deadline) < deadline
-                && view.own_wheel().is_some_and(|wheel| entry.as_mut().try_move(wheel, deadline))
+            let now = floor_for(Some(view), deadline);
+            now < deadline
+                && view
+                    .own_wheel()
+                    .is_some_and(|wheel| entry.as_mut().try_move(wheel, deadline, now))
         });
         if moved != Some(true)
             && let Some(waker) = entry.set_deadline(deadline)

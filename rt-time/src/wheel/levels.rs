@@ -124,17 +124,17 @@ impl Levels {
         self.used_levels |= 1 << (index / SLOTS);
     }
 
-    /// Moves `node` to the slot for its new deadline.
+    /// Moves `node` to the slot for its new deadline. `now` must not be ahead of the clock.
     ///
     /// # Safety
     /// The node is filed here, in slot `index`.
     #[inline]
-    pub(super) unsafe fn relink(&mut self, node: NonNull<Node>, index: usize) {
+    pub(super) unsafe fn relink(&mut self, node: NonNull<Node>, index: usize, now: Nanos) {
         // SAFETY: the caller's promise.
         unsafe {
             self.slots[index].nodes.remove(node);
             self.note_removal(index);
-            self.link(node);
+            self.insert(node, now);
         }
     }
 

@@ -152,9 +152,14 @@ impl Entry {
     }
 
     /// Changes the deadline in one hold of the lock, if the entry is filed on `wheel`. The caller must
-    /// be whoever drives that wheel, since nobody is told.
+    /// be whoever drives that wheel, since nobody is told. `now` is as for [`Self::file`].
     #[inline]
-    pub(crate) fn try_move(self: Pin<&mut Self>, wheel: &Arc<Wheel>, deadline: Nanos) -> bool {
+    pub(crate) fn try_move(
+        self: Pin<&mut Self>,
+        wheel: &Arc<Wheel>,
+        deadline: Nanos,
+        now: Nanos,
+    ) -> bool {
         if !self.last_filed_on(wheel) {
             return false;
         }
@@ -162,7 +167,7 @@ impl Entry {
         let Some(slot) = self.node.slot() else { return false };
         self.node.set_deadline(deadline);
         // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
-        unsafe { locked.levels.relink(NonNull::from(&self.node), slot) };
+        unsafe { locked.levels.relink(NonNull::from(&self.node), slot, now) };
         wheel.note_deadline(deadline);
         true
     }

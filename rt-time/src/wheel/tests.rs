@@ -44,7 +44,7 @@ impl Pair {
 
     fn try_move(&mut self, id: usize, deadline: Nanos) {
         let filed = self.sorted.remove(&(self.entries[id].deadline(), id));
-        assert_eq!(self.entries[id].as_mut().try_move(&self.wheel, deadline), filed);
+        assert_eq!(self.entries[id].as_mut().try_move(&self.wheel, deadline, self.now), filed);
         self.sorted.extend(filed.then_some((deadline, id)));
     }
 

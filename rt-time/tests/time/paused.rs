@@ -180,3 +180,26 @@ fn a_blocking_jobs_sleep_does_not_hang_the_end_of_a_paused_runtime() {
     drop(runtime);
     assert_eq!(reports.try_recv(), Ok("slept"));
 }
+
+#[test]
+fn a_timer_that_was_put_off_for_ever_leaves_later_ones_on_time() {
+    for brought_back_to in [ms(5), 2 * HOUR] {
+        paused(async {
+            let (start, mut timer) = (Instant::now(), pin!(sleep(HOUR)));
+            assert!(Probe::new().poll(timer.as_mut()).is_pending());
+            timer.as_mut().reset(start + Duration::from_secs(1 << 40));
+            // Meanwhile the idle runtime looks for a deadline, and finds none.
+            let (send, receive) = futures::channel::oneshot::channel();
+            thread::spawn(move || {
+                thread::sleep(ms(20));
+                send.send(())
+            });
+            receive.await.unwrap();
+            timer.as_mut().reset(start + brought_back_to);
+            sleep(ms(1)).await;
+            assert_eq!(start.elapsed(), ms(1));
+            timer.await;
+            assert_eq!(start.elapsed(), brought_back_to);
+        });
+    }
+}
