@@ -11,6 +11,7 @@ mod runtime;
 mod blocking;
 mod channels;
 mod costs;
+mod http;
 mod lateness;
 mod locks;
 mod macros;
