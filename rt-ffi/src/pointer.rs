@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rt_task::cache;
 
 use crate::api::status::RT_E_INVALID;
-use crate::boundary::{Result, ensure};
+use crate::boundary::{Result, ensure, guard};
 
 fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
     pointer.ok_or(RT_E_INVALID.into())
@@ -113,7 +113,7 @@ impl<T: Send + Sync> Counted<T> {
 
     /// The same handle, with one more reference.
     pub(crate) fn duplicate(&self) -> *mut T {
-        self.share().map_or(std::ptr::null_mut(), Self::create)
+        guard(|| self.share()).map_or(std::ptr::null_mut(), Self::create)
     }
 
     /// For a call that `rt.h` says ends the handle.

@@ -10,7 +10,8 @@ use rt_core::RuntimeId;
 use rt_task::budget;
 use rt_task::park::{Driving, Parker};
 
-use crate::api::status::{RT_E_INVALID, RT_E_TIMEOUT, RT_E_WOULD_DEADLOCK, RT_FOREVER};
+use crate::api::status::*;
+use crate::api::time::{after, before, timer};
 use crate::boundary::{Result, ensure};
 use crate::census;
 
@@ -38,16 +39,18 @@ impl Timeout {
     #[inline(never)]
     pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
         ensure(!self.only_looks(), RT_E_TIMEOUT)?;
-        let output = match (census::find(|runtime| runtime.is_driven_for(home)), self.0) {
-            (Some(runtime), None) => Some(runtime.core.block_on(future)),
-            (Some(runtime), Some(limit)) => {
-                runtime.core.block_on(async { rt_time::timeout(limit, future).await.ok() })
+        let mut future = pin!(future);
+        let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
+        if let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
+            let Some(limit) = self.0 else { return Ok(runtime.core.block_on(future)) };
+            let timer = timer(&runtime, after(limit.as_nanos() as i64)?);
+            match timer.and_then(|timer| runtime.core.block_on(before(timer, future.as_mut()))) {
+                // The runtime can no longer keep our time, but the future may not need it.
+                Err(error) if error.status == RT_E_SHUTDOWN => {}
+                result => return result.map_err(|_| RT_E_TIMEOUT.into()),
             }
-            (None, limit) => {
-                park(pin!(future), limit.and_then(|limit| Instant::now().checked_add(limit)))
-            }
-        };
-        output.ok_or(RT_E_TIMEOUT.into())
+        }
+        park(future, deadline).ok_or(RT_E_TIMEOUT.into())
     }
 }
 

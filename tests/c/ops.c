@@ -182,6 +182,27 @@ static void a_timer_ends_with_its_runtime(uint32_t flavor) {
     EQUAL(settle(unused).status, RT_E_SHUTDOWN);
 }
 
+static void *free_runtime(void *runtime) {
+    rt_runtime_free(runtime);
+    return NULL;
+}
+
+static void a_wait_keeps_its_timeout_when_the_runtime_that_it_drives_ends(void) {
+    rt_runtime *runtime = new_runtime(RT_FLAVOR_CURRENT_THREAD);
+    rt_token *token;
+    rt_task *task;
+    rt_op *op;
+    OK(rt_token_new(NULL, &token));
+    OK(rt_token_cancelled(token, &op));
+    OK(rt_spawn_fn(runtime, free_runtime, runtime, &task));
+    int64_t start = rt_now();
+    EQUAL(rt_op_wait(op, 20 * MS, NULL), RT_E_TIMEOUT);
+    CHECK(rt_now() - start >= 20 * MS);
+    finish(task);
+    rt_op_free(op);
+    rt_token_free(token);
+}
+
 static void *sleep_during_shutdown(void *entered) {
     bump(entered);
     while (rt_spawn_fn(rt_runtime_current(), identity, NULL, NULL) == RT_OK) usleep(200);
@@ -369,6 +390,7 @@ int main(void) {
     RUN_BOTH(a_callback_runs_once_when_it_is_cancelled);
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_MULTI_THREAD));
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_CURRENT_THREAD));
+    RUN(a_wait_keeps_its_timeout_when_the_runtime_that_it_drives_ends());
     RUN_BOTH(a_job_s_timers_still_fire_during_shutdown);
     RUN_MULTI(a_queue_s_descriptor_is_readable_only_while_it_has_work);
     RUN(freeing_a_posted_op_or_its_queue_loses_no_message());

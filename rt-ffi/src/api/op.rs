@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::future::poll_fn;
 use std::mem;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
@@ -13,7 +13,7 @@ use super::cq::Posted;
 use super::runtime::Runtime;
 use super::status::*;
 use super::task::start;
-use super::time::{after, timer};
+use super::time::{after, before, timer};
 use super::waker::TaskContext;
 use crate::body::{Outcome, Output, Value, without_waits};
 use crate::boundary::{Result, call, create, guard, quietly};
@@ -277,21 +277,9 @@ pub extern "C" fn rt_op_expire_after(
     call(|| {
         let (op, runtime) = (op.get_mut()?, runtime.get()?);
         let deadline = timer(runtime, after(duration_ns)?)?;
-        let mut work = op.take_work()?;
+        let work = op.take_work()?;
         op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
-        op.stage = Stage::Idle(Box::pin(async move {
-            let mut deadline = pin!(deadline);
-            poll_fn(|cx| {
-                // A refusal for want of budget does not show that the op would have had to wait.
-                ready!(budget::poll_remaining(cx));
-                if let Poll::Ready(outcome) = work.as_mut().poll(cx) {
-                    return Poll::Ready(outcome);
-                }
-                ready!(budget::with_at_least_one(|| deadline.as_mut().poll(cx)))?;
-                Poll::Ready(Err(RT_E_EXPIRED.into()))
-            })
-            .await
-        }));
+        op.stage = Stage::Idle(Box::pin(async move { before(deadline, work).await? }));
         Ok(())
     })
 }

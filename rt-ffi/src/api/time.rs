@@ -1,11 +1,13 @@
 //! Timers
 
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use pin_project_lite::pin_project;
 use rt_core::driver;
+use rt_task::budget;
 use rt_time::Sleep;
 
 use super::op::{Op, make};
@@ -52,10 +54,7 @@ pub(crate) fn after(nanos: i64) -> Result<i64> {
 /// A sleep that fails once its runtime has ended. A plain one would carry on with a thread of its
 /// own, which a host that has freed its runtime does not expect.
 #[inline]
-pub(crate) fn timer(
-    runtime: &Runtime,
-    deadline: i64,
-) -> Result<impl Future<Output = Result<Outcome>> + Send + use<>> {
+pub(crate) fn timer(runtime: &Runtime, deadline: i64) -> Result<Timer> {
     let home = runtime.home();
     ensure(!runtime.is_closed() || serves_timers(home), RT_E_SHUTDOWN)?;
     let sleep = inside(runtime.core.handle(), || match runtime.epoch.instant(deadline) {
@@ -66,7 +65,7 @@ pub(crate) fn timer(
 }
 
 pin_project! {
-    struct Timer {
+    pub(crate) struct Timer {
         #[pin]
         sleep: Sleep,
         home: Home,
@@ -80,6 +79,21 @@ impl Future for Timer {
         ensure(serves_timers(self.home), RT_E_SHUTDOWN)?;
         self.project().sleep.poll(cx).map(|()| Ok(Outcome::OK))
     }
+}
+
+/// Runs `future`, unless it is still waiting when `deadline` comes or fails.
+pub(crate) async fn before<F: Future>(deadline: Timer, future: F) -> Result<F::Output> {
+    let (mut deadline, mut future) = (pin!(deadline), pin!(future));
+    poll_fn(|cx| {
+        // A refusal for want of budget does not show that the future would have had to wait.
+        ready!(budget::poll_remaining(cx));
+        if let Poll::Ready(output) = future.as_mut().poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        ready!(budget::with_at_least_one(|| deadline.as_mut().poll(cx)))?;
+        Poll::Ready(Err(RT_E_EXPIRED.into()))
+    })
+    .await
 }
 
 /// The time on `CLOCK_MONOTONIC`, in nanoseconds.
