@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <tuple>
 
 #include "join_handle.hpp"
@@ -102,6 +103,19 @@ public:
         return spawn(std::forward<Work>(work), std::forward<Arguments>(arguments)...).join();
     }
 
+    /// The runtime's counters.
+    rt_metrics metrics() const {
+        rt_metrics counters{};
+        counters.size = sizeof counters;
+        detail::check(rt_runtime_metrics(runtime_, &counters));
+        return counters;
+    }
+
+    /// Describes what the tasks are doing.
+    std::string dump() const {
+        return detail::unique<char, rt_text_free>(detail::output<char *>(rt_runtime_dump, runtime_)).get();
+    }
+
     /// The handle for rt.h.
     rt_runtime *native_handle() const noexcept { return runtime_; }
 
@@ -127,6 +141,10 @@ struct options {
     std::size_t max_blocking_threads = 0;
     std::size_t stack_size = 0;
     const char *thread_name = nullptr;
+    /// Called with `stall_arg` for each poll that holds its thread past the threshold, as in `rt_options`.
+    rt_report_fn on_stall = nullptr;
+    void *stall_arg = nullptr;
+    std::chrono::nanoseconds stall_threshold{};
 };
 
 /// Owns a runtime. Destroying it destroys the unfinished tasks, and waits as `rt_runtime_free` does.
@@ -165,6 +183,9 @@ private:
         native.max_blocking_threads = chosen.max_blocking_threads;
         native.stack_size = chosen.stack_size;
         native.thread_name = chosen.thread_name;
+        native.on_stall = chosen.on_stall;
+        native.stall_arg = chosen.stall_arg;
+        native.stall_threshold_ns = chosen.stall_threshold.count();
         return detail::output<rt_runtime *>(rt_runtime_new, &native);
     }
 };

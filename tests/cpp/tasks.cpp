@@ -179,7 +179,22 @@ static rt::task<> a_set_shuts_down_or_aborts_its_tasks() {
     while (Tracked::alive > 0) co_await rt::yield();
 }
 
+static void a_stuck_poll_is_reported() {
+    static std::atomic<bool> reported;
+    rt::options options;
+    options.on_stall = [](void *flag, const rt_task_info *) { *static_cast<std::atomic<bool> *>(flag) = true; };
+    options.stall_arg = &reported;
+    options.stall_threshold = 1ms;
+    rt::runtime runtime(options);
+    runtime.block_on([&] {
+        while (!reported) std::this_thread::sleep_for(1ms);
+        CHECK(runtime.metrics().alive_tasks == 1);
+        CHECK(runtime.dump().find("running") != std::string::npos);
+    });
+}
+
 int main() {
+    a_stuck_poll_is_reported();
     RUN(values_of_any_type_come_back);
     RUN(an_exception_is_rethrown_at_the_join_or_dropped);
     RUN(a_move_that_throws_reaches_the_join);
