@@ -76,9 +76,11 @@ MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
                    $(patsubst %/src/,%,$(dir $(wildcard rt-*/src/models rt-*/src/models.rs))))
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
-.PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom
+.PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
+        verify-patch verify-api verify-ecosystem
 
-verify: verify-tools verify-header verify-sdk verify-matrix verify-loom
+verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
+        verify-patch verify-api verify-ecosystem
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -110,7 +112,17 @@ verify-matrix-%: $(LIBRARIES)
 verify-loom-%:
 	scripts/weaken $*
 
-lint:
+verify-patch:
+	tokio-shim/check-patch
+
+verify-api:
+	tokio-shim/compare-api/run
+	$(CARGO) test --manifest-path tokio-shim/compare-api/Cargo.toml
+
+verify-ecosystem:
+	$(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
+
+lint: lint-compare-api lint-ecosystem
 	@scripts/need cargo-fmt cargo-clippy shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
@@ -121,8 +133,13 @@ lint:
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --all-features --no-deps
 	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
 
+# These two are workspaces of their own.
+lint-%:
+	$(CARGO) fmt --check --manifest-path tokio-shim/$*/Cargo.toml
+	$(CARGO) clippy --manifest-path tokio-shim/$*/Cargo.toml --all-targets -- -D warnings
+
 bench:
 	bench/run $(if $(SEED),--seed $(SEED)) $(FILTER)
 
 clean:
-	rm -rf target bench/target
+	rm -rf target bench/target bench/http/*/target tokio-shim/*/target

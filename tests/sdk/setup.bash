@@ -9,7 +9,7 @@ here=$root/tests/sdk
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-unset MAKEFLAGS MAKELEVEL DESTDIR LIBDIR LD_LIBRARY_PATH
+unset MAKEFLAGS MFLAGS MAKELEVEL DESTDIR LIBDIR LD_LIBRARY_PATH
 
 prefix="$scratch/a prefix"
 make -s -C "$root" install PREFIX="$prefix" >/dev/null
