@@ -160,10 +160,10 @@ impl Offloaded {
         })
     }
 
-    /// Waits for an accepted write, and for no other job.
+    /// Waits for an accepted write or a call, but not for a read, which may never end.
     pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
-            if matches!(self.job, Some((Kind::Write, _))) {
+            if matches!(self.job, Some((Kind::Write | Kind::Call, _))) {
                 ready!(self.poll_job(cx, Side::Other));
             }
             Poll::Ready(self.check_writes())
@@ -228,13 +228,18 @@ impl Offloaded {
             None => job.poll_finished(ours),
         };
         match poll {
-            Poll::Ready(()) => self.collect(),
+            Poll::Ready(()) => {
+                // A job that ends while its waker is being replaced wakes nobody.
+                let theirs = self.waiting[side as usize ^ 1].take();
+                self.collect();
+                theirs.into_iter().for_each(Waker::wake);
+            }
             Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
         }
         poll
     }
 
-    /// Files the job's outcome, if it has one. The job's end wakes whoever was waiting.
+    /// Files the job's outcome, if it has one.
     fn collect(&mut self) {
         if let Some((kind, job)) = &mut self.job
             && let (kind, Some(outcome)) = (*kind, job.try_join())

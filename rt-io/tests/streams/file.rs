@@ -1,10 +1,13 @@
 //! `File`: when a write is accepted, where its error goes, and what a dropped call leaves.
 
+use std::cell::Cell;
 use std::io::{ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::{fs::PermissionsExt, net::UnixStream};
 use std::pin::{Pin, pin};
-use std::task::Context;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc;
+use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 use std::time::{Duration, UNIX_EPOCH};
 
 use fastrand::Rng;
@@ -200,6 +203,48 @@ fn both_halves_of_a_split_file_are_woken() {
     assert!(pin!(writer.write_u8(0)).poll(&mut Context::from_waker(&write_waker)).is_pending());
     drop(held);
     eventually(|| reader_woken.get() && writer_woken.get());
+}
+
+#[test]
+fn a_job_that_ends_while_one_half_displaces_the_other_wakes_that_one() {
+    thread_local!(static HELD: Cell<Option<mpsc::Sender<()>>> = const { Cell::new(None) });
+    static WOKEN: AtomicBool = AtomicBool::new(false);
+    static VTABLE: RawWakerVTable =
+        RawWakerVTable::new(|data| RawWaker::new(data, &VTABLE), wake, wake, let_the_job_end);
+    fn wake(_: *const ()) {
+        WOKEN.store(true, SeqCst);
+    }
+    // The job's handle drops the old waker before it offers the new one.
+    fn let_the_job_end(_: *const ()) {
+        if HELD.take().is_some() {
+            drop(hold_pool());
+        }
+    }
+
+    let [runtime, _] = with_one_pool_thread();
+    let _context = runtime.enter();
+    let (mut reader, mut writer) = io::split(holding(b"text").1);
+    // SAFETY: the functions ignore the pointer, and any thread may call them.
+    let waker = unsafe { Waker::new(std::ptr::null(), &VTABLE) };
+    let held = hold_pool();
+    assert!(pin!(reader.read_u8()).poll(&mut Context::from_waker(&waker)).is_pending());
+    HELD.set(Some(held));
+    assert!(poll_once(writer.write_u8(0)).is_ready());
+    assert!(WOKEN.load(SeqCst));
+}
+
+#[test]
+fn flush_and_metadata_come_after_a_dropped_set_len() {
+    let [runtime, _] = with_one_pool_thread();
+    let _context = runtime.enter();
+    let (temp, mut file) = holding(b"text");
+    let held = hold_pool();
+    assert!(poll_once(file.set_len(1)).is_pending());
+    assert!(poll_once(file.flush()).is_pending());
+    drop(held);
+    block_on(file.flush()).unwrap();
+    assert_eq!(contents(&temp), b"t");
+    assert_eq!(block_on(file.metadata()).unwrap().len(), 1);
 }
 
 #[test]
