@@ -1,29 +1,18 @@
-//! Configuring and starting a runtime.
+//! A runtime's settings.
 
 #![forbid(unsafe_code)]
 
-use std::num::NonZeroUsize;
-use std::sync::{Arc, Weak};
+mod start;
+
+use std::sync::Arc;
 use std::time::Duration;
-use std::{env, error, fmt, io};
+use std::{fmt, io};
 
-use rt_blocking::Pool;
-
-use crate::context::ThreadToken;
-use crate::diagnostics::observer;
-use crate::diagnostics::stall::{self, Stall, StallHook};
-use crate::handle::WeakHandle;
+use self::start::default_workers;
+use crate::diagnostics::stall::{Stall, StallHook};
 use crate::reactor::EventLimits;
-use crate::scheduler::config::{Config, Hook, run_hook};
-use crate::scheduler::{self, Scheduler};
-use crate::setting::setting;
-use crate::{Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context, worker};
-
-/// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
-/// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
-const STACK_SIZE: usize = 8 << 20;
-/// The first that is set counts. The second keeps a ported program's deployment as it was.
-const WORKERS_VARIABLES: [&str; 2] = ["RT_WORKER_THREADS", "TOKIO_WORKER_THREADS"];
+use crate::scheduler::config::{Config, Hook};
+use crate::{LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context};
 
 type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
@@ -118,7 +107,7 @@ impl Builder {
         self
     }
 
-    /// Names the runtime, for [`Handle::name`].
+    /// Names the runtime, for [`Handle::name`](crate::Handle::name).
     ///
     /// # Panics
     /// If the name is empty.
@@ -271,7 +260,7 @@ impl Builder {
     /// other threads allow.
     ///
     /// If nothing runs for 3 seconds, with no timer or blocking job pending, `block_on` panics with
-    /// a [dump](Handle::dump).
+    /// a [dump](crate::Handle::dump).
     pub fn seed(&mut self, seed: u64) -> &mut Self {
         self.config.seed = Some(seed);
         self
@@ -313,96 +302,6 @@ impl Builder {
         );
         self.start(1, Some(context::thread_token())).map(LocalRuntime::owning)
     }
-
-    fn start(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Runtime> {
-        let handle = self.open(workers, local_to)?;
-        handle.scheduler.hold_until_finished();
-        observer::announce(&handle);
-        let mut threads = (0..workers)
-            .filter(|_| !handle.scheduler.is_current_thread())
-            .map(|index| worker::thread::start(&handle, index))
-            .map(|started| started.map_err(context_of("start a worker thread")));
-        threads.next().transpose().inspect_err(|_| handle.scheduler.finish_if_first())?;
-        // From here on there is a thread to see a shutdown through.
-        let runtime = Runtime::owning(handle.clone());
-        threads.collect::<io::Result<()>>()?;
-        stall::start(&handle).map_err(context_of("start the thread that reports stalls"))?;
-        Ok(runtime)
-    }
-
-    /// Makes the scheduler, and starts no thread.
-    pub(crate) fn open(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Handle> {
-        let mut config = Config { workers, local_to, ..self.config.clone() };
-        if config.seed.is_some() {
-            config.event_interval = Some(1);
-        }
-        let stations =
-            scheduler::open_stations(&config).map_err(context_of("open a worker's descriptors"))?;
-        let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
-            let owner = Weak::clone(this);
-            let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
-            let blocking = self.pool(this, self.max_blocking_threads).on_idle(went_idle).build();
-            let threads = self.pool(this, usize::MAX).build();
-            Scheduler::new(WeakHandle(Weak::clone(this)), config, stations, blocking, threads)
-        });
-        Ok(Handle { scheduler })
-    }
-
-    fn pool(&self, scheduler: &Weak<Scheduler>, max_threads: usize) -> rt_blocking::Builder {
-        let runtime = WeakHandle(Weak::clone(scheduler));
-        let (name, on_start, on_stop) =
-            (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
-        let around_spawn = Arc::clone(&self.around_spawn);
-        let pool = Pool::builder()
-            .around_spawn(move |spawn| around_spawn(spawn))
-            .max_threads(max_threads)
-            .keep_alive(self.keep_alive)
-            .thread_name_fn(move || name())
-            .around_thread(move |work| {
-                let runtime = runtime.upgrade();
-                let _context = runtime.as_ref().map(Handle::enter);
-                run_hook(on_start.as_ref());
-                work();
-                run_hook(on_stop.as_ref());
-            });
-        // With no size given, `std::thread` takes the variable's.
-        let default = env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
-        match self.stack_size.or(default) {
-            Some(size) => pool.stack_size(size),
-            None => pool,
-        }
-    }
-}
-
-/// The OS's own error stays reachable, as the source.
-fn context_of(action: &'static str) -> impl Fn(io::Error) -> io::Error {
-    #[derive(Debug)]
-    struct Refused(&'static str, io::Error);
-
-    impl fmt::Display for Refused {
-        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            write!(f, "could not {}: {}", self.0, self.1)
-        }
-    }
-
-    impl error::Error for Refused {
-        fn source(&self) -> Option<&(dyn error::Error + 'static)> {
-            Some(&self.1)
-        }
-    }
-
-    move |error| io::Error::new(error.kind(), Refused(action, error))
-}
-
-fn default_workers() -> io::Result<usize> {
-    let given = WORKERS_VARIABLES.into_iter().find_map(|name| Some((name, setting(name)?)));
-    let Some((name, value)) = given else {
-        return Ok(std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
-    };
-    value.to_string_lossy().parse().map(NonZeroUsize::get).map_err(|_| {
-        let message = format!("{name} is {value:?}: set it to a whole number from 1, or unset it");
-        io::Error::new(io::ErrorKind::InvalidInput, message)
-    })
 }
 
 impl fmt::Debug for Builder {
