@@ -81,7 +81,7 @@ fn shutdown_wakes_every_joiner() {
 /// Polls a join once and drops it, as a timeout or a freed op does.
 fn give_up(task: &TaskRef) -> Status {
     let mut join = pin!(task.join());
-    match look(|cx| join.as_mut().poll(cx)) {
+    match look(None, |cx| join.as_mut().poll(cx)) {
         Poll::Ready(outcome) => status(outcome),
         Poll::Pending => RT_PENDING,
     }

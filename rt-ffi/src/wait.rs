@@ -54,9 +54,12 @@ impl Timeout {
     }
 }
 
-/// Polls once, with no budget and nobody to wake.
-pub(crate) fn look<T>(poll: impl FnOnce(&mut Context<'_>) -> Poll<T>) -> Poll<T> {
-    budget::suspend(|| poll(&mut Context::from_waker(Waker::noop())))
+/// Polls once with no budget, leaving `waker` to be woken if there is one.
+pub(crate) fn look<T>(
+    waker: Option<&Waker>,
+    poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+) -> Poll<T> {
+    budget::suspend(|| poll(&mut Context::from_waker(waker.unwrap_or(Waker::noop()))))
 }
 
 fn park<F: Future>(mut future: Pin<&mut F>, deadline: Option<Instant>) -> Option<F::Output> {
@@ -66,7 +69,7 @@ fn park<F: Future>(mut future: Pin<&mut F>, deadline: Option<Instant>) -> Option
         {
             return Some(output);
         }
-        if !parker.park(deadline) {
+        if deadline.is_some_and(|at| Instant::now() >= at) || !parker.park(deadline) {
             return None;
         }
     }

@@ -152,6 +152,44 @@ static void an_op_that_expires_loses_nothing(rt_runtime *runtime) {
     rt_receiver_free(receiver);
 }
 
+static void for_ever_is_no_deadline(void) {
+    rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
+    rt_token *token;
+    rt_op *op;
+    OK(rt_token_new(NULL, &token));
+    OK(rt_token_cancelled(token, &op));
+    OK(rt_op_expire_after(op, runtime, RT_FOREVER));
+    rt_runtime_free(runtime);
+    EQUAL(rt_op_wait(op, 0, NULL), RT_E_TIMEOUT);
+    rt_op_free(op);
+    rt_token_free(token);
+}
+
+static int looks;
+
+static rt_status poll_then_look(void *op, rt_context *cx, void **value) {
+    rt_status status = poll_op(op, cx, value);
+    if (status == RT_PENDING) EQUAL(rt_op_wait(op, 0, NULL), RT_E_TIMEOUT);
+    bump(&looks);
+    return status;
+}
+
+static void a_look_leaves_the_polling_task_its_wake_up(rt_runtime *runtime) {
+    static const rt_task_vtable vtable = {poll_then_look, free_op, NULL};
+    rt_token *token;
+    rt_task *task;
+    rt_op *op;
+    looks = 0;
+    OK(rt_token_new(NULL, &token));
+    OK(rt_token_cancelled(token, &op));
+    OK(rt_spawn(runtime, &vtable, op, &task));
+    run_until(runtime, &looks, 1);
+    rt_token_cancel(token);
+    finish(task);
+    EQUAL(looks, 2);
+    rt_token_free(token);
+}
+
 static void a_callback_runs_once_when_it_is_cancelled(rt_runtime *runtime) {
     record aborted = {0}, shut_down = {0};
     rt_op *refused = sleep_for(runtime, RT_FOREVER);
@@ -387,6 +425,8 @@ int main(void) {
     RUN_BOTH(a_wait_may_time_out_and_a_result_comes_once);
     RUN_BOTH(a_wait_inside_a_poll_is_refused);
     RUN_BOTH(an_op_that_expires_loses_nothing);
+    RUN(for_ever_is_no_deadline());
+    RUN_BOTH(a_look_leaves_the_polling_task_its_wake_up);
     RUN_BOTH(a_callback_runs_once_when_it_is_cancelled);
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_MULTI_THREAD));
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_CURRENT_THREAD));

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 typedef struct link_ends {
     rt_listener *listener;
@@ -221,6 +222,50 @@ static void a_watch_reports_the_level_and_a_hang_up(rt_runtime *runtime) {
     EQUAL(close(ends[0]), 0);
 }
 
+static void a_watch_forgets_a_hang_up_that_has_passed(rt_runtime *runtime) {
+    char folder[] = "/tmp/rt-fifo-XXXXXX", path[64];
+    rt_watch *watch;
+    rt_completion completion;
+    rt_cq *cq;
+    rt_op *op;
+    CHECK(mkdtemp(folder));
+    sprintf(path, "%s/fifo", folder);
+    EQUAL(mkfifo(path, 0600), 0);
+    int reader = open(path, O_RDONLY | O_NONBLOCK);
+    OK(rt_watch_new(runtime, reader, &watch));
+    close(open(path, O_WRONLY));
+    OK(wait_until(rt_watch_readable, watch, LONG));
+
+    int writer = open(path, O_WRONLY);
+    CHECK(remove(path) == 0 && remove(folder) == 0);
+    EQUAL(wait_until(rt_watch_readable, watch, MS), RT_E_TIMEOUT);
+    OK(rt_cq_new(&cq));
+    OK(rt_watch_readable(watch, &op));
+    OK(rt_cq_post(cq, op, NULL));
+    EQUAL(rt_cq_next(cq, 0, &completion), RT_E_TIMEOUT);
+    EQUAL(write(writer, "x", 1), 1);
+    OK(rt_cq_next(cq, LONG, &completion));
+    rt_op_free(op);
+    rt_cq_free(cq);
+    rt_watch_free(watch);
+    close(writer);
+    close(reader);
+}
+
+static void a_free_leaves_a_duplicate_of_the_socket_working(rt_runtime *runtime) {
+    link_ends ends = open_link(runtime);
+    int fd;
+    char byte;
+    OK(rt_tcp_fd(ends.client, &fd));
+    fd = dup(fd);
+    rt_tcp_free(ends.client);
+    ends.client = NULL;
+    EQUAL(send(fd, "x", 1, MSG_NOSIGNAL), 1);
+    EQUAL(read_some(ends.server, &byte, 1).size, 1);
+    close(fd);
+    close_link(ends);
+}
+
 static void a_watch_refuses_what_cannot_be_watched(rt_runtime *runtime) {
     FILE *file = tmpfile();
     rt_watch *watch;
@@ -242,6 +287,8 @@ int main(void) {
     RUN(sockets_outlive_their_runtime_and_fail(RT_FLAVOR_MULTI_THREAD));
     RUN(sockets_outlive_their_runtime_and_fail(RT_FLAVOR_CURRENT_THREAD));
     RUN_BOTH(a_watch_reports_the_level_and_a_hang_up);
+    RUN_BOTH(a_watch_forgets_a_hang_up_that_has_passed);
+    RUN_BOTH(a_free_leaves_a_duplicate_of_the_socket_working);
     RUN_BOTH(a_watch_refuses_what_cannot_be_watched);
     return 0;
 }

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use rt_task::{budget, coop};
 
@@ -16,7 +16,7 @@ use super::task::start;
 use super::time::{after, before, timer};
 use super::waker::TaskContext;
 use crate::body::{Outcome, Output, Value, without_waits};
-use crate::boundary::{Result, call, create, guard, quietly};
+use crate::boundary::{Result, call, create, ensure, guard, quietly};
 use crate::joint::{Joint, TaskRef};
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
 use crate::wait::{Home, Timeout, look};
@@ -36,6 +36,8 @@ pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
 pub struct Op {
     stage: Stage,
     home: Home,
+    /// The task that last polled it, which a wait must not leave without its wake-up.
+    poller: Option<Waker>,
 }
 
 /// Something that is usually ready, so that an op on it builds no future unless it must wait.
@@ -82,7 +84,7 @@ where
     create(out, || {
         let (home, work) = body()?;
         let work = Box::pin(work);
-        Ok(Owned::create(|| Op { stage: Stage::Idle(work), home }).as_ptr())
+        Ok(Owned::create(|| Op { stage: Stage::Idle(work), home, poller: None }).as_ptr())
     })
 }
 
@@ -95,7 +97,8 @@ pub(crate) fn make_eager<T: Eager + 'static>(
 ) -> Status {
     create(out, || {
         let subject = subject.share()?;
-        Ok(Owned::create(|| Op { stage: Stage::Fresh(subject, operand), home: None }).as_ptr())
+        Ok(Owned::create(|| Op { stage: Stage::Fresh(subject, operand), home: None, poller: None })
+            .as_ptr())
     })
 }
 
@@ -180,9 +183,14 @@ pub extern "C" fn rt_op_poll(
     mut cx: Lent<TaskContext>,
     result: Out<OpResult>,
 ) -> Status {
-    report(result, || match op.get_mut()?.poll(&mut cx.get()?.context()) {
-        Poll::Ready(outcome) => outcome,
-        Poll::Pending => Err(RT_PENDING.into()),
+    report(result, || {
+        let (op, mut cx) = (op.get_mut()?, cx.get()?.context());
+        if let Poll::Ready(outcome) = op.poll(&mut cx) {
+            op.poller = None;
+            return outcome;
+        }
+        op.poller = Some(cx.waker().clone());
+        Err(RT_PENDING.into())
     })
 }
 
@@ -195,10 +203,18 @@ pub extern "C" fn rt_op_poll(
 pub extern "C" fn rt_op_wait(mut op: Owned<Op>, timeout_ns: i64, result: Out<OpResult>) -> Status {
     report(result, || {
         let (op, timeout) = (op.get_mut()?, Timeout::new(timeout_ns)?);
-        match look(|cx| op.poll(cx)) {
-            Poll::Ready(outcome) => outcome,
-            Poll::Pending => timeout.block_on(op.home, poll_fn(|cx| op.poll(cx)))?,
+        let poller = op.poller.take();
+        if let Poll::Ready(outcome) = look(poller.as_ref(), |cx| op.poll(cx)) {
+            return outcome;
         }
+        let outcome = timeout.block_on(op.home, poll_fn(|cx| op.poll(cx)));
+        if timeout.only_looks() {
+            op.poller = poller;
+        } else if let Some(poller) = poller {
+            // The wait has taken its place, so it must poll again.
+            poller.wake();
+        }
+        outcome?
     })
 }
 
@@ -276,6 +292,9 @@ pub extern "C" fn rt_op_expire_after(
 ) -> Status {
     call(|| {
         let (op, runtime) = (op.get_mut()?, runtime.get()?);
+        if duration_ns == RT_FOREVER {
+            return ensure(matches!(op.stage, Stage::Fresh(..) | Stage::Idle(_)), RT_E_INVALID);
+        }
         let deadline = timer(runtime, after(duration_ns)?)?;
         let work = op.take_work()?;
         op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));

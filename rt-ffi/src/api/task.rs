@@ -72,7 +72,8 @@ fn named(name: &Text) -> Result<TaskBuilder<'_>> {
 
 /// Starts a task, which takes ownership of `state`. It is never polled inside this call.
 ///
-/// The caller frees `*out`. With NULL `out` the task is detached.
+/// The caller frees `*out`. With NULL `out` the task is detached. The task may run, and even end,
+/// before `*out` is set, so that must not be in memory which the task reads or frees.
 ///
 /// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if `vtable` or its `poll` is NULL.
 #[unsafe(no_mangle)]

@@ -35,7 +35,8 @@ pub struct Listener {
 /// take turns, first come, first served, and so do writes; a read and a write may overlap.
 pub struct Tcp {
     reader: Mutex<OwnedReadHalf>,
-    writer: Mutex<OwnedWriteHalf>,
+    /// `None` only during the drop.
+    writer: Mutex<Option<OwnedWriteHalf>>,
     /// For calls that cannot wait for a half.
     fd: RawFd,
     home: Home,
@@ -57,7 +58,7 @@ impl Tcp {
             drop(unsafe { std::sync::Arc::from_raw(tcp.0.cast::<Tcp>()) });
         }
         let (fd, (reader, writer)) = (stream.as_raw_fd(), stream.into_split());
-        let (reader, writer) = (Mutex::new(reader), Mutex::new(writer));
+        let (reader, writer) = (Mutex::new(reader), Mutex::new(Some(writer)));
         let tcp = Counted::<Self>::create(Self { reader, writer, fd, home: Some(runtime.id()) });
         Outcome::of(Value::new(Opaque(tcp.cast()), Some(free)))
     }
@@ -66,6 +67,13 @@ impl Tcp {
         // SAFETY: the halves keep the descriptor open.
         let fd = unsafe { BorrowedFd::borrow_raw(self.fd) };
         Ok(call(&SockRef::from(&fd))?)
+    }
+}
+
+/// Only closes. Dropping the write half would also end writing for any duplicate of the descriptor.
+impl Drop for Tcp {
+    fn drop(&mut self) {
+        self.writer.get_mut().take().into_iter().for_each(OwnedWriteHalf::forget);
     }
 }
 
@@ -103,7 +111,7 @@ pub extern "C" fn rt_listen(
         ensure(host.parse::<IpAddr>().is_ok() || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         let found = (host, port).to_socket_addrs().map_err(|_| RT_E_UNKNOWN_HOST)?;
         let mut bind = pin!(within(runtime, TcpListener::bind(found.as_slice())));
-        let Poll::Ready(socket) = look(|cx| bind.as_mut().poll(cx)) else {
+        let Poll::Ready(socket) = look(None, |cx| bind.as_mut().poll(cx)) else {
             unreachable!("only a name makes `bind` wait")
         };
         Ok(Counted::create(Listener { socket: socket?, runtime: runtime.clone() }))
@@ -191,7 +199,8 @@ fn write(tcp: Counted<Tcp>, data: Data, size: usize, least: usize, out: Out<*mut
     make(out, || {
         let (tcp, data) = (tcp.share()?, data.for_op(size)?);
         Ok((tcp.home, async move {
-            let (mut writer, mut size) = (tcp.writer.lock().await, 0);
+            let (mut turn, mut size) = (tcp.writer.lock().await, 0);
+            let writer = turn.as_mut().ok_or(RT_E_INVALID)?;
             while size < least {
                 match writer.write(&data[size..]).await {
                     Ok(count) => size += count,

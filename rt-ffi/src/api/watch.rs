@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_short};
 use std::os::fd::OwnedFd;
 
-use rt_core::driver::{Interest, Readiness};
+use rt_core::driver::{Direction, Interest, Readiness};
 
 use super::op::{Op, make};
 use super::runtime::Runtime;
@@ -41,12 +41,11 @@ pub extern "C" fn rt_watch_new(
 }
 
 /// The poller reports only changes, and is not told of the host's reads, so each op asks the kernel.
-fn ready(watch: Counted<Watch>, interest: Interest, events: c_short, out: Out<*mut Op>) -> Status {
+fn ready(watch: Counted<Watch>, way: Direction, events: c_short, out: Out<*mut Op>) -> Status {
     make(out, || {
         let watch = watch.share()?;
         Ok((watch.home, async move {
-            let interest = interest | Interest::ERROR;
-            watch.fd.async_io(interest, |fd| sys::check_ready(fd, events)).await?;
+            watch.fd.async_io(way, |fd| sys::check_ready(fd, events)).await?;
             Ok(Outcome::OK)
         }))
     })
@@ -56,13 +55,13 @@ fn ready(watch: Counted<Watch>, interest: Interest, events: c_short, out: Out<*m
 /// counts, and so does data that was left unread. It ends with `RT_OK` or `RT_E_SHUTDOWN`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_readable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    ready(watch, Interest::READABLE, libc::POLLIN, out)
+    ready(watch, Direction::Read, libc::POLLIN, out)
 }
 
 /// Like `rt_watch_readable`, for a write.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_writable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    ready(watch, Interest::WRITABLE, libc::POLLOUT, out)
+    ready(watch, Direction::Write, libc::POLLOUT, out)
 }
 
 /// Frees a watch. The caller's descriptor stays open.
