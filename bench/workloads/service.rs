@@ -16,14 +16,40 @@ harness::subject!(|| {
         Row::new("service/requests", |run| service(run, 64)),
         Row::new("service/4_in_flight", |run| service(run, 4)).extra(),
         Row::new("service/2000_in_flight", |run| service(run, 2000)).extra(),
+        Row::new("profiled/requests", |run| profiled(run, 64))
+            .multiplies_at_most("service/requests", 2.0),
+        Row::new("profiled/4_in_flight", |run| profiled(run, 4))
+            .multiplies_at_most("service/4_in_flight", 2.0),
+        Row::new("profiled/2000_in_flight", |run| profiled(run, 2000))
+            .multiplies_at_most("service/2000_in_flight", 2.0),
     ]
 });
 
 type Call = (u64, oneshot::Sender<u64>);
 
 fn service(run: Run, in_flight: u64) -> f64 {
+    in_task(run, measure(run, in_flight))
+}
+
+#[cfg(feature = "rt")]
+fn profiled(run: Run, in_flight: u64) -> f64 {
+    in_task(run, async move {
+        let profiler = tokio::trace::Profiler::start(&tokio::runtime::Handle::current());
+        let cost = measure(run, in_flight).await;
+        let profile = profiler.stop();
+        assert!(profile.dropped() == 0 && profile.sites().iter().any(|site| site.tasks() >= 4000));
+        cost
+    })
+}
+
+#[cfg(not(feature = "rt"))]
+fn profiled(_: Run, _: u64) -> f64 {
+    unreachable!("both sides of this row are rt")
+}
+
+async fn measure(run: Run, in_flight: u64) -> f64 {
     let (in_flight, mailbox) = (run.size(in_flight), run.size(128) as usize);
-    in_task(run, run.wall(move || serve(in_flight, mailbox)))
+    run.wall(move || serve(in_flight, mailbox)).await
 }
 
 async fn serve(in_flight: u64, mailbox: usize) -> u64 {

@@ -52,7 +52,7 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
     const PEER: usize = 0;
     const OURS: usize = 1;
     let peer = match row.goal {
-        Goal::Excess(baseline, _) => (&options.ours, baseline),
+        Goal::Excess(baseline, _) | Goal::Multiple(baseline, _) => (&options.ours, baseline),
         _ => (&options.peer, &*row.name),
     };
     let contestants = [peer, (&options.ours, &row.name)];

@@ -140,6 +140,12 @@ fn verdicts(row: &Row, outcome: &Outcome) -> Vec<Verdict> {
             let goal = format!("{excess:+.0} over our {baseline}, ≤ {}", quantity(most, row.unit));
             Verdict { goal, met: excess <= most }
         }
+        Goal::Multiple(baseline, most) => {
+            let factor = ratio.median.recip();
+            Verdict {
+                goal: format!("{factor:.2}x our {baseline}, ≤ {most}x"), met: factor <= most
+            }
+        }
     }];
     if let Some((speed_up, least)) = ours.speed_up.zip(row.least_speed_up) {
         verdicts.push(Verdict::at_least("speed-up ", speed_up, least));

@@ -36,6 +36,8 @@ pub(crate) enum Goal {
     Cost(f64),
     /// The most that our cost may exceed that of another row of ours, which stands for the peer.
     Excess(&'static str, f64),
+    /// The most that our cost may be, as a multiple of that of another row of ours.
+    Multiple(&'static str, f64),
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +104,11 @@ impl Row {
     /// Compares with our own row named `baseline`, to whose cost this one may add `cost`.
     pub fn adds_at_most(self, baseline: &'static str, cost: f64) -> Self {
         Self { goal: Goal::Excess(baseline, cost), ..self }
+    }
+
+    /// Compares with our own row named `baseline`, whose cost this one may multiply by `factor`.
+    pub fn multiplies_at_most(self, baseline: &'static str, factor: f64) -> Self {
+        Self { goal: Goal::Multiple(baseline, factor), ..self }
     }
 
     /// Calls `prepare` once before the row is compared, and skips the row if that gives false.
