@@ -20,7 +20,7 @@ pub use crate::handle::WeakHandle;
 pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
 use crate::scheduler::services::Clockwork;
 pub use crate::setting::setting;
-use crate::{Handle, context};
+use crate::{Builder, Handle, context};
 
 /// A value of which each runtime has one. It is dropped with the runtime's last [`Handle`].
 pub trait Service: Send + Sync + Sized + 'static {
@@ -96,6 +96,13 @@ pub fn deadlines<D: Deadlines>(runtime: &Handle) -> &D {
 pub fn expire_by(runtime: &Handle, worker: usize, deadline: Instant) {
     runtime.scheduler.stations[worker].poller.ring_by(deadline);
     runtime.scheduler.stir_finisher();
+}
+
+/// Marks a runtime that a library builds for itself. [`on_every_build`] does not hear of it, so it
+/// prints no profile and writes no timeline.
+pub fn keep_internal(builder: &mut Builder) -> &mut Builder {
+    builder.is_internal = true;
+    builder
 }
 
 /// Calls `read` with the current runtime, and the index of its worker that this thread holds.

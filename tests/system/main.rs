@@ -7,6 +7,7 @@ mod entry;
 mod join;
 mod large_futures;
 mod probes;
+mod reaper;
 mod seeds;
 mod select;
 mod select_fairness;

@@ -21,6 +21,8 @@ type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 /// Timers and sockets need no enabling: they open on first use, so a library cannot fail because its
 /// application forgot a flag.
 pub struct Builder {
+    /// See [`keep_internal`](crate::driver::keep_internal).
+    pub(crate) is_internal: bool,
     config: Config,
     workers: Option<usize>,
     max_blocking_threads: usize,
@@ -66,6 +68,7 @@ impl Builder {
                 seed: None,
                 local_to: None,
             },
+            is_internal: false,
             workers: None,
             max_blocking_threads: 512,
             keep_alive: Duration::from_secs(10),

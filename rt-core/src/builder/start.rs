@@ -29,7 +29,9 @@ impl Builder {
     ) -> io::Result<Runtime> {
         let handle = self.open(workers, local_to)?;
         handle.scheduler.hold_until_finished();
-        observer::announce(&handle);
+        if !self.is_internal {
+            observer::announce(&handle);
+        }
         let mut threads = (0..workers)
             .filter(|_| !handle.scheduler.is_current_thread())
             .map(|index| worker::thread::start(&handle, index))

@@ -8,6 +8,7 @@
 use std::process::Child;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
 
 use super::exit;
@@ -32,7 +33,10 @@ pub(super) fn adopt(child: Child) {
     if orphans.unwatched.is_empty() {
         return;
     }
-    let build = || Builder::new_multi_thread().worker_threads(1).thread_name("rt-reaper").build();
+    let build = || {
+        keep_internal(Builder::new_multi_thread().worker_threads(1).thread_name("rt-reaper"))
+            .build()
+    };
     let Some(reaper) = orphans.reaper.upgrade().or_else(|| build().ok().map(Arc::new)) else {
         return;
     };
