@@ -130,7 +130,13 @@ impl States {
         })?;
         let (bucket, way) = self.bucket(slot);
         let last = State(bucket.states[way].load(Relaxed));
-        bucket.states[way].store(state.0, Relaxed);
+        if cfg!(rt_loom) {
+            // Loom lets a plain store come between the two halves of a compare-and-swap, which the
+            // memory model forbids. A swap whose result is unused is a store that it does order.
+            bucket.states[way].swap(state.0, Relaxed);
+        } else {
+            bucket.states[way].store(state.0, Relaxed);
+        }
         Some((slot, bucket.sites[way].load(Relaxed), last))
     }
 
