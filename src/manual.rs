@@ -20,3 +20,6 @@ mod files {}
 
 #[doc = include_str!("../docs/io.md")]
 mod io {}
+
+#[doc = include_str!("../docs/diagnostics.md")]
+mod diagnostics {}
