@@ -71,6 +71,20 @@ pub(crate) fn retire(runtime: Arc<Runtime>) {
 
 /// The newest runtime that `wanted` accepts.
 pub(crate) fn find(wanted: impl Fn(&Runtime) -> bool) -> Option<Arc<Runtime>> {
+    with(wanted, Arc::clone)
+}
+
+/// Runs `change` while no call of [`with`] is in progress.
+pub(crate) fn exclusively(change: impl FnOnce()) {
+    let _listed = LISTED.write().unwrap_or_else(PoisonError::into_inner);
+    change();
+}
+
+/// Like [`find`], but runs `run`, which must be brief, before any runtime can begin to shut down.
+pub(crate) fn with<R>(
+    wanted: impl Fn(&Runtime) -> bool,
+    run: impl FnOnce(&Arc<Runtime>) -> R,
+) -> Option<R> {
     let listed = LISTED.read().unwrap_or_else(PoisonError::into_inner);
-    listed.iter().rev().find(|runtime| wanted(runtime)).cloned()
+    listed.iter().rev().find(|runtime| wanted(runtime)).map(run)
 }

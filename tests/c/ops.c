@@ -1,6 +1,7 @@
 /* The four ways to wait for an op, with timers, deadlines, joins and sets. */
 #include "check.h"
 
+#include <glob.h>
 #include <poll.h>
 
 static rt_op *sleep_for(rt_runtime *runtime, int64_t duration) {
@@ -220,6 +221,38 @@ static void a_timer_ends_with_its_runtime(uint32_t flavor) {
     EQUAL(settle(unused).status, RT_E_SHUTDOWN);
 }
 
+static void *look_until_it_ends(void *op) {
+    rt_status status;
+    while ((status = rt_op_wait(op, 0, NULL)) == RT_E_TIMEOUT) {}
+    return number(status);
+}
+
+static void check_that_no_thread_is_named(const char *unwanted) {
+    glob_t paths;
+    EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &paths), 0);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        char name[32];
+        FILE *file = fopen(paths.gl_pathv[i], "r");
+        if (!file) continue;
+        CHECK(!fgets(name, sizeof name, file) || !strstr(name, unwanted));
+        fclose(file);
+    }
+    globfree(&paths);
+}
+
+static void a_timer_that_races_with_a_free_starts_no_thread(void) {
+    for (int round = 0; round < 20; round++) {
+        rt_runtime *runtime = new_runtime(RT_FLAVOR_CURRENT_THREAD);
+        rt_op *op = sleep_for(runtime, RT_FOREVER);
+        pthread_t looker = start_thread(look_until_it_ends, op);
+        usleep(300);
+        rt_runtime_free(runtime);
+        EQUAL(join_thread(looker), RT_E_SHUTDOWN);
+        check_that_no_thread_is_named("rt-timers");
+        rt_op_free(op);
+    }
+}
+
 static void *free_runtime(void *runtime) {
     rt_runtime_free(runtime);
     return NULL;
@@ -431,6 +464,7 @@ int main(void) {
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_MULTI_THREAD));
     RUN(a_timer_ends_with_its_runtime(RT_FLAVOR_CURRENT_THREAD));
     RUN(a_wait_keeps_its_timeout_when_the_runtime_that_it_drives_ends());
+    RUN(a_timer_that_races_with_a_free_starts_no_thread());
     RUN_BOTH(a_job_s_timers_still_fire_during_shutdown);
     RUN_MULTI(a_queue_s_descriptor_is_readable_only_while_it_has_work);
     RUN(freeing_a_posted_op_or_its_queue_loses_no_message());

@@ -93,7 +93,7 @@ impl Runtime {
     }
 
     fn shut_down(&self, timeout: Option<Duration>) -> bool {
-        self.closed.store(true, Relaxed);
+        census::exclusively(|| self.closed.store(true, Relaxed));
         self.lagging.store(true, Relaxed);
         let ended = self.core.shutdown_within(timeout);
         self.lagging.store(!ended, Relaxed);

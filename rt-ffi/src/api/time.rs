@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use pin_project_lite::pin_project;
-use rt_core::driver;
+use rt_core::{Handle, driver};
 use rt_task::budget;
 use rt_time::Sleep;
 
@@ -19,13 +19,18 @@ use crate::pointer::{Counted, Out};
 use crate::wait::Home;
 use crate::{census, sys};
 
-/// Whether `home` still fires timers for this thread. During shutdown it does for its own jobs.
-fn serves_timers(home: Home) -> bool {
-    driver::with_current(|handle, worker| worker.is_some() && Some(handle.id()) == home)
-        .unwrap_or(false)
-        || census::find(|runtime| runtime.home() == home).is_some_and(|runtime| {
-            !runtime.is_closed() || runtime.core.handle().owns_current_thread()
-        })
+/// Runs `run` if `home` still fires timers for this thread, and keeps it from ending meanwhile.
+/// During shutdown it does for its own jobs.
+fn while_served<R>(home: Home, run: impl FnOnce() -> R) -> Result<R> {
+    let on_worker = |handle: &Handle, worker: Option<_>| worker.and(Some(handle.id())) == home;
+    if driver::with_current(on_worker) == Some(true) {
+        return Ok(run());
+    }
+    let serves = |runtime: &Runtime| {
+        runtime.home() == home
+            && (!runtime.is_closed() || runtime.core.handle().owns_current_thread())
+    };
+    census::with(serves, |_| run()).ok_or(RT_E_SHUTDOWN.into())
 }
 
 /// One moment on C's clock and on Rust's, so that a deadline is converted without reading either.
@@ -56,7 +61,9 @@ pub(crate) fn after(nanos: i64) -> Result<i64> {
 #[inline]
 pub(crate) fn timer(runtime: &Runtime, deadline: i64) -> Result<Timer> {
     let home = runtime.home();
-    ensure(!runtime.is_closed() || serves_timers(home), RT_E_SHUTDOWN)?;
+    if runtime.is_closed() {
+        while_served(home, || ())?;
+    }
     let sleep = inside(runtime.core.handle(), || match runtime.epoch.instant(deadline) {
         Some(deadline) => rt_time::sleep_until(deadline.into()),
         None => rt_time::sleep(Duration::MAX),
@@ -76,8 +83,7 @@ impl Future for Timer {
     type Output = Result<Outcome>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        ensure(serves_timers(self.home), RT_E_SHUTDOWN)?;
-        self.project().sleep.poll(cx).map(|()| Ok(Outcome::OK))
+        while_served(self.home, || self.project().sleep.poll(cx))?.map(|()| Ok(Outcome::OK))
     }
 }
 
