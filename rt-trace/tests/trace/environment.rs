@@ -36,8 +36,8 @@ struct Folder(PathBuf);
 
 impl Folder {
     fn new(name: &str) -> Self {
-        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("trace").join(name);
-        let _ = fs::remove_dir_all(&path);
+        let name = format!("trace-{name}-{}", std::process::id());
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
         fs::create_dir_all(&path).unwrap();
         Self(path)
     }
@@ -64,6 +64,12 @@ impl Folder {
         let mut files: Vec<_> = files.collect();
         files.sort();
         files.join(" ")
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
     }
 }
 
