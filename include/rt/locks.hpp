@@ -31,7 +31,10 @@ public:
 
     /// Waits for the mutex. It is cancel-safe, but loses its place in line.
     future_of<guard> auto lock() const {
-        auto finish = [self = native_handle()](const rt_result &result) { return detail::check(result), guard(self); };
+        // An op lets go of its object as it ends, which is before this is called.
+        auto finish = [self = *this](const rt_result &result) {
+            return detail::check(result), guard(self.native_handle());
+        };
         return detail::start(finish, rt_mutex_lock, native_handle());
     }
 
@@ -74,8 +77,8 @@ public:
 
     /// Waits for permits, and throws if the semaphore is closed. It is cancel-safe, but loses its place in line.
     future_of<permit> auto acquire(std::uint32_t count = 1) const {
-        auto finish = [self = native_handle(), count](const rt_result &result) {
-            return detail::check(result), permit(self, count);
+        auto finish = [self = *this, count](const rt_result &result) {
+            return detail::check(result), permit(self.native_handle(), count);
         };
         return detail::start(finish, rt_semaphore_acquire, native_handle(), count);
     }

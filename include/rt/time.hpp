@@ -47,14 +47,17 @@ public:
 
     std::optional<std::optional<value_of<F>>> poll(rt_context *cx) {
         if (auto value = future_.poll(cx)) return detail::some(std::move(value));
-        // The future may have spent the whole budget, and then the timer would not answer.
-        if (limit_.is_due() || limit_.poll(cx)) return detail::some(std::optional<value_of<F>>());
+        // With the budget spent neither answers, so yield once: the future may have been ready. It may
+        // also spend the whole budget every time, so the next poll goes by the clock.
+        if (overdue_ || limit_.poll(cx)) return detail::some(std::optional<value_of<F>>());
+        overdue_ = limit_.is_due();
         return std::nullopt;
     }
 
 private:
     timer limit_;
     F future_;
+    bool overdue_ = false;
 };
 
 template <class F> auto limit(timer &&limit, F &&future) {

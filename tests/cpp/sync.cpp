@@ -106,6 +106,20 @@ static rt::task<> permits_come_back_from_an_abort_and_a_timeout() {
     CHECK_THROWS(auto permit = co_await semaphore.acquire(), rt::error, e.status() == RT_E_CLOSED)
 }
 
+static rt::task<> a_wait_outlives_the_last_copy_of_its_lock() {
+    auto locking = rt::mutex().lock();
+    auto acquiring = rt::semaphore(1).acquire();
+    auto guard = co_await locking;
+    auto permit = co_await acquiring;
+    // These would take the place of any that had been freed.
+    rt::mutex mutex;
+    rt::semaphore semaphore(0);
+    auto held = mutex.try_lock();
+    guard.unlock();
+    permit.release();
+    CHECK(held && !mutex.try_lock() && semaphore.available_permits() == 0);
+}
+
 int main() {
     RUN(messages_arrive_in_order<int>);
     RUN(messages_arrive_in_order<Tracked>);
@@ -114,5 +128,6 @@ int main() {
     RUN(an_aggregate_is_sent_in_two_statements);
     RUN(a_thread_talks_to_a_task);
     RUN(a_mutex_excludes_across_awaits);
+    RUN(a_wait_outlives_the_last_copy_of_its_lock);
     RUN(permits_come_back_from_an_abort_and_a_timeout);
 }

@@ -123,11 +123,22 @@ static rt::task<> a_users_future_and_a_c_op_can_be_awaited() {
     CHECK((co_await rt::adopt(op)).status == RT_OK);
 }
 
+static rt::task<> a_spent_budget_is_no_timeout() {
+    constexpr int count = 10000;
+    auto [tx, rx] = rt::unbounded_channel<int>();
+    for (int i = 0; i < count; i++) tx.try_send(i);
+    for (int i = 0; i < count; i++) {
+        auto message = co_await rt::timeout(0ms, rx.recv());
+        CHECK(message && *message == i);
+    }
+}
+
 int main() {
     RUN(a_sleep_is_never_early);
     RUN(any_time_is_accepted);
     RUN(a_timeout_destroys_a_temporary_and_spares_a_name);
     RUN(a_busy_future_starves_no_limit);
+    RUN(a_spent_budget_is_no_timeout);
     RUN(when_all_runs_its_futures_together);
     RUN(when_any_is_fair_and_loses_nothing);
     RUN(a_cancelled_token_runs_nothing);
