@@ -23,3 +23,6 @@ mod io {}
 
 #[doc = include_str!("../docs/diagnostics.md")]
 mod diagnostics {}
+
+#[doc = include_str!("../README.md")]
+mod readme {}
