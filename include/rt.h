@@ -535,8 +535,8 @@ rt_status rt_runtime_tick(rt_runtime *runtime);
 /**
  * Starts a task, which takes ownership of state. It is never polled inside this call.
  *
- * The caller frees *out. With NULL out the task is detached. The task may run, and even end,
- * before *out is set, so that must not be in memory which the task reads or frees.
+ * The caller frees *out. With NULL out the task is detached. *out is set before the task can
+ * run, so it may be part of state.
  *
  * Returns RT_OK; RT_E_SHUTDOWN; RT_E_INVALID if vtable or its poll is NULL.
  */
@@ -558,6 +558,7 @@ rt_status rt_spawn_fn(rt_runtime *runtime, rt_fn function, void *arg, rt_task **
  * with a NULL cx, and RT_PENDING is a failure.
  *
  * When the pool is full the job queues: this call never waits. Only a queued job can be aborted.
+ * The job may run before *out is set, so that must not be in memory which the job reads or frees.
  */
 rt_status rt_spawn_blocking(rt_runtime *runtime,
                             const rt_task_vtable *vtable,
@@ -566,7 +567,8 @@ rt_status rt_spawn_blocking(rt_runtime *runtime,
 
 /**
  * Like rt_spawn, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
- * and may be NULL. It shows from the task's first poll.
+ * and may be NULL. It shows from the task's first poll. Here the task may run before *out is set,
+ * so that must not be in memory which the task reads or frees.
  */
 rt_status rt_spawn_named(rt_runtime *runtime,
                          const char *name,

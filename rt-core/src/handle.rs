@@ -68,14 +68,17 @@ impl Handle {
     }
 
     /// Like [`spawn`](Self::spawn), but gives the future back if shutdown has begun.
+    ///
+    /// `keep` gets the handle before the task can run, so it can store it where the task will look.
+    /// It must not block: shutdown waits for it.
     #[inline]
     #[track_caller]
-    pub fn try_spawn<F>(&self, future: F) -> Result<JoinHandle<F::Output>, F>
+    pub fn try_spawn<F>(&self, future: F, keep: impl FnOnce(JoinHandle<F::Output>)) -> Result<(), F>
     where
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.scheduler.try_spawn(future)
+        self.scheduler.try_spawn(future, keep)
     }
 
     /// Runs a closure on this runtime's blocking pool. See [`spawn_blocking`](crate::spawn_blocking).

@@ -64,6 +64,23 @@ static rt_status give_state(void *state, rt_context *cx, void **value) {
     return RT_OK;
 }
 
+static rt_status abort_self(void *handle, rt_context *cx, void **value) {
+    (void)cx, (void)value;
+    CHECK(*(rt_task **)handle != NULL);
+    rt_abort(*(rt_task **)handle);
+    return RT_PENDING;
+}
+
+static void a_task_finds_its_handle_set_at_its_first_poll(rt_runtime *runtime) {
+    static const rt_task_vtable vtable = {abort_self, NULL, NULL};
+    for (int i = 0; i < 200; i++) {
+        rt_task *task = NULL;
+        OK(rt_spawn(runtime, &vtable, &task, &task));
+        CHECK(rt_join(task, RT_FOREVER, NULL) == RT_E_CANCELLED);
+        rt_task_free(task);
+    }
+}
+
 static void null_drop_functions_and_null_values_are_skipped(rt_runtime *runtime) {
     static const rt_task_vtable bare = {give_state, NULL, NULL};
     static const rt_task_vtable picky = {give_state, NULL, probe_drop_value};
@@ -346,6 +363,7 @@ int main(void) {
     RUN_BOTH(any_other_status_fails_the_task_with_its_value);
     RUN_BOTH(a_value_that_nobody_takes_is_dropped_once);
     RUN_BOTH(null_drop_functions_and_null_values_are_skipped);
+    RUN_BOTH(a_task_finds_its_handle_set_at_its_first_poll);
     RUN_BOTH(a_join_that_timed_out_can_be_repeated);
     RUN_CURRENT(a_timeout_of_zero_only_looks);
     RUN_BOTH(an_abort_drops_the_state_before_the_join_reports_it);

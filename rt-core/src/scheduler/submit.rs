@@ -98,7 +98,11 @@ impl Scheduler {
     /// Spawns `future`, or gives it back if shutdown has begun.
     #[inline]
     #[track_caller]
-    pub(crate) fn try_spawn<F>(&self, future: F) -> Result<JoinHandle<F::Output>, F>
+    pub(crate) fn try_spawn<F>(
+        &self,
+        future: F,
+        keep: impl FnOnce(JoinHandle<F::Output>),
+    ) -> Result<(), F>
     where
         F: Future + Send + 'static,
         F::Output: Send + 'static,
@@ -110,11 +114,13 @@ impl Scheduler {
             return Err(future);
         }
         let (task, handle) = rt_task::spawn(future, Home(self.into()));
+        // Whatever this does, the thread stays inside the gate that it is in.
+        keep(handle);
         context::with_worker(|worker| match worker {
             Some(worker) if inside => worker.admit(task),
             _ => self.inject_new(task),
         });
-        Ok(handle)
+        Ok(())
     }
 
     /// Spawns `future`, and panics unless this is a `LocalRuntime` on its own thread.

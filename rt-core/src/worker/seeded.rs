@@ -35,7 +35,7 @@ impl Worker<'_> {
         assert!(
             now() < since + PATIENCE,
             "with RT_SEED={seed} nothing has run for {PATIENCE:?}, and no timer or blocking job is \
-             pending\n{}",
+             pending, so the future of `block_on` still waits\n{}",
             scheduler.dump()
         );
         Some(since + PATIENCE)

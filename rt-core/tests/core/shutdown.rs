@@ -39,7 +39,7 @@ fn handles_and_wakers_outlive_the_runtime_and_new_work_is_cancelled() {
         waker.wake();
         assert!(handle.block_on(handle.spawn(async {})).unwrap_err().is_cancelled());
         assert!(block_on(handle.spawn_blocking(|| ())).unwrap_err().is_cancelled());
-        assert_eq!(block_on(handle.try_spawn(async { 3 }).map(drop).unwrap_err()), 3);
+        assert_eq!(block_on(handle.try_spawn(async { 3 }, drop).unwrap_err()), 3);
     }
 }
 

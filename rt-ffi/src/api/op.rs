@@ -266,11 +266,11 @@ pub extern "C" fn rt_op_then(
     arg: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start(&runtime, out, |runtime| {
+    start(&runtime, out, |runtime, keeper| {
         let callback = callback.ok_or(RT_E_INVALID)?;
         let then = Then { work: Some(op.get_mut()?.take_work()?), callback, arg };
-        match runtime.core.handle().try_spawn(then) {
-            Ok(handle) => op.free().map(|()| handle),
+        match runtime.core.handle().try_spawn(then, |it| keeper.keep(it)) {
+            Ok(()) => op.free(),
             Err(mut refused) => {
                 op.get_mut()?.stage = refused.work.take().map_or(Stage::Spent, Stage::Idle);
                 Err(RT_E_SHUTDOWN.into())

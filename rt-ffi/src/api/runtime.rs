@@ -1,7 +1,9 @@
 //! Runtimes
 
 use std::cell::Cell;
+use std::error::Error as _;
 use std::ffi::c_int;
+use std::io::{self, Write};
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::Relaxed;
@@ -128,7 +130,12 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
         let alive = Alive::new()?;
         let runtime = Arc::new(Runtime {
-            core: builder.build()?,
+            // A status cannot say which variable is wrong, and the host's code is not at fault.
+            core: builder.build().inspect_err(|error| {
+                if error.kind() == io::ErrorKind::InvalidInput && error.source().is_none() {
+                    _ = writeln!(io::stderr(), "rt: {error}");
+                }
+            })?,
             epoch: Epoch::new(),
             closed: false.into(),
             lagging: false.into(),

@@ -44,16 +44,27 @@ pub struct TaskVtable {
 pub(crate) fn start(
     runtime: &Counted<Runtime>,
     out: Out<*mut Joint>,
-    spawn: impl FnOnce(&Runtime) -> Result<JoinHandle<Output>>,
+    spawn: impl FnOnce(&Runtime, Keeper<'_>) -> Result<()>,
 ) -> Status {
     out.set(ptr::null_mut);
     call(|| {
         recycling::start();
-        let home: Home = runtime.get()?.home();
-        let handle = spawn(runtime.get()?)?;
-        out.set(|| TaskRef::new(handle, home).into_raw());
-        Ok(())
+        let runtime = runtime.get()?;
+        spawn(runtime, Keeper { out: &out, home: runtime.home() })
     })
+}
+
+/// Gives a new task's handle to the host.
+pub(crate) struct Keeper<'a> {
+    out: &'a Out<*mut Joint>,
+    home: Home,
+}
+
+impl Keeper<'_> {
+    #[inline(always)]
+    pub(crate) fn keep(self, handle: JoinHandle<Output>) {
+        self.out.set(|| TaskRef::new(handle, self.home).into_raw());
+    }
 }
 
 /// For a spawn that cannot give its task back: one that races with shutdown is cancelled.
@@ -63,7 +74,9 @@ fn start_if_open(
     spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
     // Shutdown does not wait for such a caller, so it needs a count of its own.
-    start(runtime, out, |_| spawn(runtime.share()?.open_handle()?))
+    start(runtime, out, |_, keeper| {
+        spawn(runtime.share()?.open_handle()?).map(|it| keeper.keep(it))
+    })
 }
 
 fn named(name: &Text) -> Result<TaskBuilder<'_>> {
@@ -72,8 +85,8 @@ fn named(name: &Text) -> Result<TaskBuilder<'_>> {
 
 /// Starts a task, which takes ownership of `state`. It is never polled inside this call.
 ///
-/// The caller frees `*out`. With NULL `out` the task is detached. The task may run, and even end,
-/// before `*out` is set, so that must not be in memory which the task reads or frees.
+/// The caller frees `*out`. With NULL `out` the task is detached. `*out` is set before the task can
+/// run, so it may be part of `state`.
 ///
 /// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if `vtable` or its `poll` is NULL.
 #[unsafe(no_mangle)]
@@ -83,8 +96,9 @@ pub extern "C" fn rt_spawn(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start(&runtime, out, |runtime| {
-        runtime.core.handle().try_spawn(Body::new(vtable, state)?).map_err(|refused| {
+    start(&runtime, out, |runtime, keeper| {
+        let body = Body::new(vtable, state)?;
+        runtime.core.handle().try_spawn(body, |it| keeper.keep(it)).map_err(|refused| {
             mem::forget(refused);
             RT_E_SHUTDOWN.into()
         })
@@ -102,10 +116,14 @@ pub extern "C" fn rt_spawn_fn(
     arg: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start(&runtime, out, |runtime| {
+    start(&runtime, out, |runtime, keeper| {
         let function = function.ok_or(RT_E_INVALID)?;
         let task = async move { Ok(Value::new(function(arg), None)) };
-        runtime.core.handle().try_spawn(task).map_err(|_| RT_E_SHUTDOWN.into())
+        runtime
+            .core
+            .handle()
+            .try_spawn(task, |it| keeper.keep(it))
+            .map_err(|_| RT_E_SHUTDOWN.into())
     })
 }
 
@@ -113,6 +131,7 @@ pub extern "C" fn rt_spawn_fn(
 /// with a NULL `cx`, and `RT_PENDING` is a failure.
 ///
 /// When the pool is full the job queues: this call never waits. Only a queued job can be aborted.
+/// The job may run before `*out` is set, so that must not be in memory which the job reads or frees.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_blocking(
     runtime: Counted<Runtime>,
@@ -127,7 +146,8 @@ pub extern "C" fn rt_spawn_blocking(
 }
 
 /// Like `rt_spawn`, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
-/// and may be NULL. It shows from the task's first poll.
+/// and may be NULL. It shows from the task's first poll. Here the task may run before `*out` is set,
+/// so that must not be in memory which the task reads or frees.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_named(
     runtime: Counted<Runtime>,
