@@ -60,8 +60,9 @@ demo: $(OUT)/examples/c/demo
 
 test: test-rust test-c
 
+# Make closes its jobserver here, and the compilers that the tests start would each warn of that.
 test-rust:
-	$(CARGO) test --workspace --all-features
+	env -u MAKEFLAGS $(CARGO) test --workspace --all-features
 
 test-c: $(PROGRAMS)
 	@scripts/run-programs $^

@@ -4,6 +4,7 @@
 
 mod budget;
 mod entry;
+mod inference;
 mod join;
 mod large_futures;
 mod probes;

@@ -1,13 +1,11 @@
-//! The Trace Event format. Events are written one by one, and all text goes through serde_json.
+//! The Trace Event format. Events are written one by one, and all text goes through [`quoted`].
 
 use std::io::{self, Write};
-use std::panic::Location;
 use std::{fmt, process, ptr};
 
 use rt_core::driver::PollEnd;
 use rt_task::Id;
 use rustc_hash::FxHashMap;
-use serde_json::json;
 
 use super::Timeline;
 use super::log::{Event, Kind, Log};
@@ -38,19 +36,21 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
         0 => format!("rt: {}", timeline.title),
         _ => format!("rt: {}, its {dropped} oldest events dropped", timeline.title),
     };
-    let title = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": title}});
+    let naming = |what: &str, track: u32, name: &str| {
+        let name = quoted(name);
+        format!(
+            r#"{{"ph":"M","name":"{what}","pid":{process},"tid":{track},"args":{{"name":{name}}}}}"#
+        )
+    };
     write!(out, r#"{{"displayTimeUnit":"ns","otherData":{{"dropped_events":{dropped}}},"#)?;
-    write!(out, "\"traceEvents\":[\n{title}")?;
+    write!(out, "\"traceEvents\":[\n{}", naming("process_name", 0, &title))?;
 
     let (mut tracks, mut events) = (Vec::new(), Vec::new());
     for log in timeline.logs.iter().filter(|log| log.worker.is_some() || !log.events.is_empty()) {
         lay_out(log, &mut tracks, &mut events);
     }
     for (track, name) in (1..).zip(tracks) {
-        let (ph, args) = ("M", json!({"name": name}));
-        let name =
-            json!({"ph": ph, "name": "thread_name", "pid": process, "tid": track, "args": args});
-        write!(out, ",\n{name}")?;
+        write!(out, ",\n{}", naming("thread_name", track, &name))?;
     }
 
     events.sort_by_key(|(_, event)| event.at);
@@ -116,10 +116,11 @@ impl Writer<'_> {
         self.open("X", here)?;
         let duration = self.between(at, until);
         let site = self.sites.entry(ptr::from_ref(task.site).addr());
-        let site = site.or_insert_with(|| quoted(task.site));
+        let site =
+            site.or_insert_with(|| quoted(&format!("{}:{}", task.site.file(), task.site.line())));
         write!(self.out, r#""dur":{duration},"name":{site},"args":{{"task":{}"#, task.id)?;
         if let Some(name) = self.timeline.names.get(&task.id) {
-            write!(self.out, r#","name":{}"#, json!(**name))?;
+            write!(self.out, r#","name":{}"#, quoted(name))?;
         }
         if let Some((since, _)) = queued {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
@@ -173,8 +174,12 @@ fn verb(cause: Cause) -> &'static str {
     }
 }
 
-fn quoted(site: &Location<'_>) -> String {
-    json!(format!("{}:{}", site.file(), site.line())).to_string()
+/// Not serde_json: it lets integers be compared with its `Value`, and merely linking it so breaks
+/// type inference in programs that compile without it.
+fn quoted(text: &str) -> String {
+    let mut json = String::new();
+    json_writer::write_string(&mut json, text);
+    json
 }
 
 /// Nanoseconds, which print in the format's unit.
