@@ -21,7 +21,9 @@ const OVERHEAD: usize = 8;
 const CLASSES: usize = 128;
 /// Bytes that one thread may keep. It trades idle memory against the size of the bursts of tasks
 /// that need no allocator.
-const CAPACITY: usize = 512 * 1024;
+const CAPACITY: usize = 2 * 1024 * 1024;
+/// What a thread keeps once it has little to do.
+const IDLE_CAPACITY: usize = 256 * 1024;
 
 type FreeList = Option<NonNull<u8>>;
 
@@ -77,7 +79,7 @@ fn allocate_fresh(layout: Layout, cacheable: bool) -> NonNull<u8> {
     // A cache that is full of other sizes would otherwise never take this one.
     CACHE.with(|cache| {
         if cacheable && cache.room.get() < layout.size() {
-            cache.clear();
+            cache.shrink_to(0);
         }
     });
     // SAFETY: `allocate` has checked that the size is not zero.
@@ -115,9 +117,13 @@ impl Cache {
         Some(cell)
     }
 
-    fn clear(&self) {
-        for class in (0..CLASSES).take_while(|_| self.held.get() > 0) {
-            while let Some(cell) = self.pop(class) {
+    /// Frees cells until no more than `bytes` are held.
+    fn shrink_to(&self, bytes: usize) {
+        let too_much = || self.held.get() > bytes;
+        for class in (0..CLASSES).take_while(|_| too_much()) {
+            while too_much()
+                && let Some(cell) = self.pop(class)
+            {
                 // SAFETY: every cell in this list was allocated with this layout.
                 unsafe { dealloc(cell.as_ptr(), layout_of(class)) };
             }
@@ -132,10 +138,15 @@ pub(crate) fn open() {
     }
 }
 
+/// Gives back what a burst left, for a thread that expects to be idle for a while.
+pub fn trim() {
+    CACHE.with(|cache| cache.shrink_to(IDLE_CAPACITY));
+}
+
 pub(crate) fn close() {
     CACHE.with(|cache| {
         if !cache.kept.get() {
-            cache.clear();
+            cache.shrink_to(0);
             cache.room.set(0);
         }
     });

@@ -16,6 +16,9 @@ impl Worker<'_> {
     pub(super) fn sleep(&self) {
         let scheduler = self.scheduler;
         self.queue.trim();
+        if self.sleeps_long.get() {
+            rt_task::cache::trim();
+        }
         self.in_order(|| run_hook(scheduler.config.on_park.as_ref()));
         if self.backlog() == 0 {
             let since = now();
