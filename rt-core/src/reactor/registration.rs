@@ -140,12 +140,16 @@ impl Registration {
     ///
     /// Each flow ranks the workers in an order of its own, and moves at once only upwards. So a task
     /// that is stolen or woken here and there does not drag its descriptor about, while an idle
-    /// worker still gains half of what it steals.
+    /// worker still gains half of what it steals. A descriptor also leaves a worker whose polls are
+    /// too long to serve it promptly.
     fn follow(&self, home: &mut Home) {
         let worker = self.runtime.scheduler.current_worker();
         let Some(worker) = worker.filter(|&worker| worker != home.worker) else { return };
         home.strays = home.strays.saturating_add(1);
-        if (rank(home.flow, worker) > rank(home.flow, home.worker) || home.strays >= MAX_STRAYS)
+        let neglected = self.runtime.scheduler.stations[home.worker].is_lagging();
+        if (neglected
+            || rank(home.flow, worker) > rank(home.flow, home.worker)
+            || home.strays >= MAX_STRAYS)
             && open(&self.runtime, worker)
             && let Ok(token) = self.sources(worker).add(self.fd, home.watched, &self.state)
         {

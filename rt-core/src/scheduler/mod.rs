@@ -3,6 +3,7 @@
 pub(crate) mod config;
 pub(crate) mod gate;
 pub(crate) mod idle;
+pub(crate) mod offers;
 pub(crate) mod patrol;
 pub(crate) mod queue;
 pub(crate) mod services;
@@ -26,6 +27,7 @@ use rt_task::loom::{Mutex, Queue};
 use self::config::{Config, RuntimeFlavor};
 use self::gate::Gate;
 use self::idle::{Call, Idle};
+use self::offers::Offers;
 use self::patrol::Patrol;
 use self::services::Services;
 use self::shutdown::Shutdown;
@@ -56,6 +58,7 @@ pub(crate) struct Scheduler {
     /// A copy of the gates' state that hot paths can read without sharing a written cache line.
     closed: AtomicBool,
     pub(crate) idle: Idle,
+    pub(crate) offers: CachePadded<Offers>,
     pub(crate) patrol: CachePadded<Patrol>,
     /// On `current_thread`, the `block_on` calls that would like the worker when it is free.
     pub(crate) understudies: Mutex<Vec<Waker>>,
@@ -100,6 +103,7 @@ impl Scheduler {
             runners: CachePadded::new(Gate::new()),
             closed: AtomicBool::new(false),
             idle: Idle::new(config.workers),
+            offers: CachePadded::default(),
             patrol: CachePadded::new(Patrol::new(config.workers)),
             understudies: Mutex::new(Vec::new()),
             services: Services::default(),

@@ -42,12 +42,14 @@ impl Patrol {
         last.at = Some(now);
         let visit = |(index, (station, seen)): (usize, (&Station, &mut u32))| {
             let polls = station.polls();
-            match polls.wrapping_sub(std::mem::replace(seen, polls)) {
+            let pace = match polls.wrapping_sub(std::mem::replace(seen, polls)) {
                 _ if station.is_asleep() => None,
                 0 => Some((index, Pace::Stuck)),
                 1..SLOW_BELOW => Some((index, Pace::Slow)),
                 _ => None,
-            }
+            };
+            station.set_lagging(pace.is_some());
+            pace
         };
         stations.iter().zip(&mut last.polls).enumerate().filter_map(visit).collect()
     }

@@ -44,6 +44,8 @@ struct Signs {
     /// One thief may take half of the queue, whatever `sharing` says.
     offer: AtomicBool,
     asleep: AtomicBool,
+    /// The last patrol found the worker in long polls.
+    lagging: AtomicBool,
 }
 
 impl Station {
@@ -101,6 +103,16 @@ impl Station {
 
     pub(crate) fn has_work_to_share(&self) -> bool {
         self.has_queue_to_share() || self.has_slot_to_share()
+    }
+
+    pub(crate) fn is_lagging(&self) -> bool {
+        self.signs.lagging.load(Relaxed)
+    }
+
+    pub(crate) fn set_lagging(&self, lagging: bool) {
+        if self.is_lagging() != lagging {
+            self.signs.lagging.store(lagging, Relaxed);
+        }
     }
 
     pub(crate) fn is_asleep(&self) -> bool {

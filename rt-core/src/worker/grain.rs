@@ -43,6 +43,8 @@ pub(crate) struct Grain {
     linger: Duration,
     /// When the current poll first filled the slot.
     slot_filled: Option<Instant>,
+    /// Nanoseconds and polls of recent batches, the older ones fading.
+    recent: (u64, u64),
     batch: u32,
 }
 
@@ -53,6 +55,8 @@ impl Grain {
             coarse: BENEFIT_OF_DOUBT,
             linger: BENEFIT_OF_DOUBT,
             slot_filled: None,
+            // Until it has measured one, a worker takes a poll to be long.
+            recent: (COARSE_MEMORY.as_nanos() as u64, 1),
             batch: 1,
         }
     }
@@ -63,6 +67,11 @@ impl Grain {
             (false, true) => Sharing::Queue,
             (false, false) => Sharing::QueueAndSlot,
         }
+    }
+
+    /// How long a poll has lately taken.
+    pub(crate) fn poll_time(&self) -> Duration {
+        Duration::from_nanos(self.recent.0 / self.recent.1)
     }
 
     /// How many polls to run before the next reading.
@@ -88,6 +97,11 @@ impl Grain {
             let waited = end.at.saturating_duration_since(filled);
             self.linger = LINGER_MEMORY.min((self.linger + waited).saturating_sub(CALL_COST));
         }
+        let fade = |sum: u64| sum - sum / 8;
+        self.recent = (
+            fade(self.recent.0) + elapsed.as_nanos() as u64,
+            fade(self.recent.1) + u64::from(polls),
+        );
         let fitting =
             BATCH_TIME.as_nanos() as u64 * u64::from(polls) / (elapsed.as_nanos() as u64 + 1);
         self.batch = fitting.clamp(1, u64::from(MAX_BATCH.min(2 * self.batch))) as u32;

@@ -1,6 +1,6 @@
 //! When a busy worker calls a sibling.
 //!
-//! Coarse work is shared as soon as there is any to spare. Fine work stays where it is, except that
+//! Coarse work is shared as soon as there is enough to spare. Fine work stays where it is, except that
 //! a worker which always has a backlog offers half of it now and then: if there is lasting work for
 //! two, it divides once and stays divided.
 
@@ -15,6 +15,11 @@ use crate::scheduler::station::Sharing;
 pub(super) const FIRST_OFFER: Duration = Duration::from_micros(100);
 /// The time between later offers, which bounds what they cost when they don't help.
 const OFFER_PERIOD: Duration = Duration::from_millis(1);
+/// A coarse backlog that will take less than this is run sooner than a sleeper can be woken for it,
+/// counting what that costs both. A worker that is searching already may still steal it.
+const WORTH_A_WAKE_UP: Duration = Duration::from_micros(50);
+/// With polls this short, an offer that fails costs more than many of them, so offers are rationed.
+const TINY_POLL: Duration = Duration::from_nanos(200);
 
 impl Worker<'_> {
     /// A poll has filled the slot, and our work is coarse.
@@ -29,19 +34,30 @@ impl Worker<'_> {
 
     /// Between polls: shares what we are not about to run.
     pub(super) fn share_backlog(&self, now: Instant) {
-        let coarse = self.station.sharing() != Sharing::Nothing;
-        if !coarse {
-            if now < self.next_offer.get() {
-                return;
-            }
-            self.next_offer.set(now + OFFER_PERIOD);
-            self.station.set_offer(self.backlog() > 1);
+        let (coarse, backlog) = (self.station.sharing() != Sharing::Nothing, self.backlog());
+        if !coarse && now < self.next_offer.get() {
+            return;
         }
-        if self.backlog() > 1 {
+        let poll_time = self.grain.borrow().poll_time();
+        let pressing = coarse && poll_time.saturating_mul(backlog as u32) >= WORTH_A_WAKE_UP;
+        if backlog > 1 && pressing || self.make_offer(now, poll_time) {
             self.call_sibling();
         } else {
             self.stop_searching();
         }
+    }
+
+    /// Lets one thief take half of the queue, if an offer is due.
+    fn make_offer(&self, now: Instant, poll_time: Duration) -> bool {
+        if now < self.next_offer.get() {
+            return false;
+        }
+        self.next_offer.set(now + OFFER_PERIOD);
+        let offer = self.backlog() > 1
+            && (poll_time > TINY_POLL
+                || self.scheduler.offers.allow(now, self.scheduler.idle.awake()));
+        self.station.set_offer(offer);
+        offer
     }
 
     pub(super) fn call_sibling(&self) {
