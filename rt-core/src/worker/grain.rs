@@ -22,6 +22,8 @@ const BENEFIT_OF_DOUBT: Duration = Duration::from_micros(20);
 /// What it costs the caller to wake a sibling. A task in the slot that waits less should stay.
 const CALL_COST: Duration = Duration::from_micros(3);
 const LINGER_MEMORY: Duration = Duration::from_micros(100);
+/// With polls this short, an offer that fails costs more than many of them.
+const TINY_POLL: Duration = Duration::from_nanos(200);
 /// A batch aims to take this long. It trades clock reads against how late timers can be.
 const BATCH_TIME: Duration = Duration::from_micros(16);
 pub(crate) const MAX_BATCH: u32 = 64;
@@ -45,6 +47,8 @@ pub(crate) struct Grain {
     slot_filled: Option<Instant>,
     /// Nanoseconds and polls of recent batches, the older ones fading.
     recent: (u64, u64),
+    /// Whether the last batch spawned, or used a channel, lock or handle.
+    interacts: bool,
     batch: u32,
 }
 
@@ -57,6 +61,7 @@ impl Grain {
             slot_filled: None,
             // Until it has measured one, a worker takes a poll to be long.
             recent: (COARSE_MEMORY.as_nanos() as u64, 1),
+            interacts: false,
             batch: 1,
         }
     }
@@ -74,6 +79,11 @@ impl Grain {
         Duration::from_nanos(self.recent.0 / self.recent.1)
     }
 
+    /// Whether the tasks are so short, and so bound up with each other, that dividing them may fail.
+    pub(crate) fn is_tightly_knit(&self) -> bool {
+        self.interacts && self.poll_time() <= TINY_POLL
+    }
+
     /// How many polls to run before the next reading.
     pub(crate) fn batch(&self) -> u32 {
         self.batch
@@ -88,6 +98,7 @@ impl Grain {
             return elapsed;
         }
         let operations = end.operations.wrapping_sub(start.operations);
+        self.interacts = operations > polls;
         self.coarse = if elapsed > COARSE_OPERATION * operations + SLACK {
             COARSE_MEMORY.min(self.coarse + elapsed)
         } else {

@@ -18,8 +18,6 @@ const OFFER_PERIOD: Duration = Duration::from_millis(1);
 /// A coarse backlog that will take less than this is run sooner than a sleeper can be woken for it,
 /// counting what that costs both. A worker that is searching already may still steal it.
 const WORTH_A_WAKE_UP: Duration = Duration::from_micros(50);
-/// With polls this short, an offer that fails costs more than many of them, so offers are rationed.
-const TINY_POLL: Duration = Duration::from_nanos(200);
 
 impl Worker<'_> {
     /// A poll has filled the slot, and our work is coarse.
@@ -40,7 +38,7 @@ impl Worker<'_> {
         }
         let poll_time = self.grain.borrow().poll_time();
         let pressing = coarse && poll_time.saturating_mul(backlog as u32) >= WORTH_A_WAKE_UP;
-        if backlog > 1 && pressing || self.make_offer(now, poll_time) {
+        if backlog > 1 && pressing || self.make_offer(now) {
             self.call_sibling();
         } else {
             self.stop_searching();
@@ -48,13 +46,13 @@ impl Worker<'_> {
     }
 
     /// Lets one thief take half of the queue, if an offer is due.
-    fn make_offer(&self, now: Instant, poll_time: Duration) -> bool {
+    fn make_offer(&self, now: Instant) -> bool {
         if now < self.next_offer.get() {
             return false;
         }
         self.next_offer.set(now + OFFER_PERIOD);
         let offer = self.backlog() > 1
-            && (poll_time > TINY_POLL
+            && (!self.grain.borrow().is_tightly_knit()
                 || self.scheduler.offers.allow(now, self.scheduler.idle.awake()));
         self.station.set_offer(offer);
         offer
