@@ -27,7 +27,7 @@ use std::task::{Context, Poll, Waker};
 
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
-use crate::state::{Release, State};
+use crate::state::{Fate, State};
 use crate::{Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
 
 /// The payload of a panic.
@@ -344,10 +344,10 @@ impl Raw {
     }
 
     /// # Safety
-    /// `release` came from the caller's transition of this cell, which it does not touch again.
+    /// `fate` came from the caller's transition of this cell, which it does not touch again.
     #[inline]
-    pub(crate) unsafe fn free_if(self, release: Release) {
-        if release == Release::Free {
+    pub(crate) unsafe fn free_if(self, fate: Fate) {
+        if fate == Fate::Free {
             let layout = self.header().vtable.layout;
             // SAFETY: nobody else has a claim, and by rule 4 only the header is left.
             unsafe {

@@ -40,6 +40,13 @@ impl Id {
         self.0.get()
     }
 
+    /// Which run of consecutive ids this is from. One thread gave out the whole run, so a table that
+    /// is sharded by it is seldom contended.
+    #[doc(hidden)]
+    pub fn block(self) -> u64 {
+        self.0.get() / BLOCK
+    }
+
     #[inline]
     pub(crate) fn next() -> Self {
         NEXT.with(|next| {

@@ -50,12 +50,12 @@ fn add_refs(word: u64, change: i64) -> u64 {
 /// Whether the caller gave up the last claim on the cell, and must free it.
 #[must_use]
 #[derive(PartialEq)]
-pub(crate) enum Release {
+pub(crate) enum Fate {
     Keep,
     Free,
 }
 
-impl Release {
+impl Fate {
     #[inline]
     fn after(word: u64) -> Self {
         if word & COMPLETE != 0 && refs(word) == 0 { Self::Free } else { Self::Keep }
@@ -78,7 +78,7 @@ pub(crate) enum Suspend {
 pub(crate) enum Wake {
     /// The caller now holds the task, and must schedule it.
     Claimed,
-    Done(Release),
+    Done(Fate),
 }
 
 pub(crate) enum Complete {
@@ -136,16 +136,16 @@ impl State {
     }
 
     #[inline]
-    pub(crate) fn release(&self) -> Release {
-        Release::after(self.0.fetch_sub(REF, AcqRel).wrapping_sub(REF))
+    pub(crate) fn release(&self) -> Fate {
+        Fate::after(self.0.fetch_sub(REF, AcqRel).wrapping_sub(REF))
     }
 
     /// Like `release`, but with no write if the caller's reference is the only claim left.
     #[inline]
-    pub(crate) fn release_likely_last(&self) -> Release {
-        match Release::after(self.0.load(Acquire).wrapping_sub(REF)) {
-            Release::Free => Release::Free,
-            Release::Keep => self.release(),
+    pub(crate) fn release_likely_last(&self) -> Fate {
+        match Fate::after(self.0.load(Acquire).wrapping_sub(REF)) {
+            Fate::Free => Fate::Free,
+            Fate::Keep => self.release(),
         }
     }
 
@@ -176,7 +176,7 @@ impl State {
         if old & ACTIVE == 0 {
             Wake::Claimed
         } else {
-            Wake::Done(Release::after(old.wrapping_sub(released)))
+            Wake::Done(Fate::after(old.wrapping_sub(released)))
         }
     }
 
@@ -196,12 +196,12 @@ impl State {
 
     /// Completes a task that has no handle. With no waker either, that takes no write.
     #[inline]
-    pub(crate) fn retire(&self, change: i64) -> Release {
+    pub(crate) fn retire(&self, change: i64) -> Fate {
         if refs(self.0.load(Acquire)) + change == 0 {
-            return Release::Free;
+            return Fate::Free;
         }
         let step = COMPLETE.wrapping_add_signed(change << REF_SHIFT);
-        Release::after(add_refs(self.0.fetch_add(step, AcqRel) | COMPLETE, change))
+        Fate::after(add_refs(self.0.fetch_add(step, AcqRel) | COMPLETE, change))
     }
 
     #[inline]

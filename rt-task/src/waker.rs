@@ -30,7 +30,7 @@ pub(crate) unsafe fn follow(raw: Raw, wake: Wake) {
     unsafe {
         match wake {
             Wake::Claimed => raw.schedule(),
-            Wake::Done(release) => raw.free_if(release),
+            Wake::Done(fate) => raw.free_if(fate),
         }
     }
 }

@@ -23,12 +23,36 @@ pub fn model(run: impl Fn() + Send + Sync + 'static) {
     builder.preemption_bound.get_or_insert(3);
     (builder.max_duration, builder.max_permutations) = (None, None);
     builder.max_branches = 20_000;
-    if std::env::var("RT_LOOM_WEAKEN").is_ok() {
-        // `scripts/weaken` only asks whether some model fails, so the first panic ends the run.
-        // A model that needs a panic of its own raises it with `resume_unwind`, which skips this.
-        std::panic::set_hook(Box::new(|_| std::process::exit(1)));
-    }
     builder.check(run);
+}
+
+/// A count in plain memory, so that loom reports any access that a protocol leaves unordered. Its
+/// clones share it through std's `Arc`, which loom cannot see, and which so orders nothing.
+#[derive(Clone, Default)]
+pub struct Plain(std::sync::Arc<UnsafeCell<u32>>);
+
+// SAFETY: loom runs one thread at a time, and checks every access.
+unsafe impl Send for Plain {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Plain {}
+
+impl Plain {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds one, and returns the new count.
+    #[track_caller]
+    pub fn bump(&self) -> u32 {
+        // SAFETY: loom checks every access.
+        self.0.with_mut(|count| unsafe { count.replace(*count + 1) + 1 })
+    }
+
+    #[track_caller]
+    pub fn get(&self) -> u32 {
+        // SAFETY: loom checks every access.
+        self.0.with(|count| unsafe { *count })
+    }
 }
 
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use crate::loom::atomic::AtomicBool;
 use crate::loom::atomic::Ordering::Relaxed;
-use crate::loom::{Queue, UnsafeCell, model, thread};
+use crate::loom::{Plain, Queue, model, thread};
 use crate::park::{Parker, block_on};
 use crate::{JoinHandle, Ran, Roster, Task};
 
@@ -47,25 +47,6 @@ impl Executor {
             step();
             executor.run_queued();
         })
-    }
-}
-
-/// Plain memory, so that loom reports any access that the protocol leaves unordered.
-#[derive(Clone)]
-struct Plain(Shared<UnsafeCell<u32>>);
-
-// SAFETY: loom checks every access.
-unsafe impl Send for Plain {}
-
-impl Plain {
-    #[expect(clippy::arc_with_non_send_sync, reason = "loom checks every access")]
-    fn new() -> Self {
-        Self(Shared::new(UnsafeCell::new(0)))
-    }
-
-    fn bump(&self) -> u32 {
-        // SAFETY: loom checks every access.
-        self.0.with_mut(|count| unsafe { count.replace(*count + 1) + 1 })
     }
 }
 
