@@ -9,6 +9,7 @@ use rt_task::Label;
 
 use crate::Handle;
 use crate::scheduler::Scheduler;
+use crate::scheduler::gate::ENTRY_BITS;
 use crate::scheduler::station::Station;
 
 /// A counter with one writer, which so needs no read-modify-write.
@@ -68,7 +69,9 @@ impl Scheduler {
         // Ends are read first, so that each comes with its spawn.
         let ended = self.outside.finishes.load(Acquire);
         let ended = ended.wrapping_add(self.total(|tally| &tally.finishes));
-        self.spawned().wrapping_sub(ended).cast_signed().max(0) as usize
+        // The count of spawns from outside wraps sooner than the others.
+        let spare = u64::BITS - ENTRY_BITS;
+        ((self.spawned().wrapping_sub(ended) << spare).cast_signed() >> spare).max(0) as usize
     }
 }
 

@@ -11,6 +11,9 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(all(test, not(rt_loom)))]
+mod tests;
+
 use std::task::Waker;
 
 use rt_task::loom::Mutex;

@@ -7,8 +7,9 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const CLOSED: u64 = 1;
 const INSIDE: u64 = 2;
-/// The bits from here up count the entries, which so takes no write of its own. They may wrap.
-const ENTERED: u64 = 1 << 20;
+/// The top bits count the entries, which so takes no write of its own. They may wrap.
+pub(crate) const ENTRY_BITS: u32 = 44;
+const ENTERED: u64 = 1 << (u64::BITS - ENTRY_BITS);
 
 pub(crate) struct Gate(AtomicU64);
 
@@ -43,7 +44,7 @@ impl Gate {
         self.0.load(Acquire) % ENTERED == CLOSED
     }
 
-    /// How often `enter` has succeeded, modulo 2⁴⁴.
+    /// How often `enter` has succeeded, in its low [`ENTRY_BITS`].
     pub(crate) fn entries(&self) -> u64 {
         self.0.load(Relaxed) / ENTERED
     }
@@ -53,5 +54,37 @@ impl Drop for Pass<'_> {
     #[inline]
     fn drop(&mut self) {
         self.0.fetch_sub(INSIDE, Release);
+    }
+}
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gate_is_vacant_once_it_is_closed_and_everyone_has_left() {
+        let gate = Gate::new();
+        assert!(!gate.is_vacant());
+        let early = [(); 3].map(|()| gate.enter().unwrap());
+        gate.close();
+        gate.close();
+        assert!(gate.enter().is_none() && !gate.is_vacant());
+        drop(early);
+        assert!(gate.is_vacant());
+        let forced = gate.force();
+        assert!(!gate.is_vacant());
+        drop(forced);
+        assert!(gate.is_vacant() && gate.entries() == 3);
+    }
+
+    #[test]
+    fn the_count_of_entries_wraps_without_disturbing_the_rest() {
+        let gate = Gate(AtomicU64::new(ENTERED.wrapping_neg()));
+        assert_eq!(gate.entries(), (1 << ENTRY_BITS) - 1);
+        let pass = gate.enter();
+        gate.close();
+        assert!(gate.entries() == 0 && !gate.is_vacant());
+        drop(pass);
+        assert!(gate.is_vacant());
     }
 }

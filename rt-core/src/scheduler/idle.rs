@@ -17,6 +17,9 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(all(test, not(rt_loom)))]
+mod tests;
+
 use crossbeam_utils::CachePadded;
 use rt_task::loom::Mutex;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};

@@ -10,6 +10,9 @@
 //! 4. The owner writes only positions below its `limit`. It raises that under the lock, when by
 //!    rules 2 and 3 every position below `head` has been read.
 
+#[cfg(all(test, not(rt_loom)))]
+mod tests;
+
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
@@ -22,7 +25,7 @@ use rt_task::loom::{Mutex, UnsafeCell};
 /// The smallest ring. The owner takes the lock once in half this many pushes, or less often.
 const MIN_CAPACITY: u64 = if cfg!(rt_loom) { 2 } else { 256 };
 /// A larger ring is given back once the burst that needed it is over.
-const KEPT_CAPACITY: u64 = 16 * 1024;
+const KEPT_CAPACITY: u64 = if cfg!(rt_loom) { 2 } else { 16 * 1024 };
 
 type Entry = UnsafeCell<MaybeUninit<Task>>;
 

@@ -1,0 +1,107 @@
+use super::*;
+
+const READ: Direction = Direction::Read;
+const WRITE: Direction = Direction::Write;
+
+fn after(events: &[Ready]) -> State {
+    let state = State::new(false);
+    events.iter().for_each(|&ready| state.record(ready, &mut Vec::new()));
+    state
+}
+
+fn every_ready() -> impl Iterator<Item = Ready> + Clone {
+    (0..=Ready::ALL.0).map(Ready)
+}
+
+/// Each condition, the states that meet it, and those that `WouldBlock` disproves.
+fn conditions() -> [(Condition, Ready, Ready); 5] {
+    let [reads, writes, errors] =
+        [Interest::READABLE, Interest::WRITABLE, Interest::ERROR].map(Interest::satisfied_by);
+    [
+        (READ.into(), reads, reads),
+        (WRITE.into(), writes, writes),
+        (Interest::READABLE.into(), reads, reads - Ready::READ_CLOSED),
+        (Interest::WRITABLE.into(), writes, writes - Ready::WRITE_CLOSED),
+        (Interest::ERROR.into(), errors, errors),
+    ]
+}
+
+#[test]
+fn a_report_holds_what_was_asked_about_and_clearing_it_forgets_only_what_it_disproves() {
+    let everything = Condition { met_by: u8::MAX, disproves: 0 };
+    for ready in every_ready() {
+        for (condition, met_by, disproved) in conditions() {
+            for keep in [Ready::EMPTY, Ready::READABLE | Ready::ERROR] {
+                let state = after(&[ready, ready]);
+                let report = state.report(condition);
+                assert_eq!(report.ready(), ready & met_by);
+                assert_eq!(report.is_met(), !(ready & met_by).is_empty());
+                assert_eq!(report.is_lasting(), !(ready & (met_by - disproved)).is_empty());
+                assert_eq!(report.concerns_writing(), met_by.is_writable());
+                let early = ready & (Ready::READ_CLOSED | Ready::ERROR | Ready::PRIORITY);
+                assert_eq!(report.reads_stop_early(), !early.is_empty());
+                assert!(!report.is_shut_down());
+
+                let left = ready - (disproved - keep);
+                // A second task that blocked on the same report changes nothing more.
+                for _ in 0..2 {
+                    assert_eq!(state.clear(report, keep).ready(), left & met_by);
+                    assert_eq!(state.report(everything).ready(), left);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_event_since_the_report_survives_the_clearing() {
+    for earlier in 1..5 {
+        let state = after(&vec![Ready::READABLE; earlier]);
+        let report = state.report(READ.into());
+        state.record(Ready::READABLE, &mut Vec::new());
+        assert!(!state.clear(report, Ready::EMPTY).is_met());
+        assert!(state.report(READ.into()).is_met());
+    }
+}
+
+#[test]
+fn only_a_system_call_on_a_hopeful_descriptor_is_tried_before_an_event() {
+    let state = State::new(true);
+    let met = |condition: Condition| state.report(condition).is_met();
+    assert!(!met(Interest::READABLE.into()) && !met(Interest::WRITABLE.into()));
+    let [read, write] = [READ, WRITE].map(|direction| state.report(direction.into()));
+    assert!(read.is_met() && write.is_met() && read.ready().is_empty());
+    state.clear(read, Ready::EMPTY);
+    assert!(!met(READ.into()) && met(WRITE.into()));
+    state.clear(write, Ready::EMPTY);
+    assert!(!met(WRITE.into()));
+}
+
+#[test]
+fn writing_is_watched_unless_it_is_known_to_be_possible_or_is_all_there_is() {
+    let both = Interest::READABLE | Interest::WRITABLE;
+    assert_eq!(after(&[Ready::READABLE]).still_to_watch(both), both);
+    let writable = after(&[Ready::WRITABLE]);
+    assert_eq!(writable.still_to_watch(both), Interest::READABLE);
+    assert_eq!(writable.still_to_watch(Interest::WRITABLE), Interest::WRITABLE);
+}
+
+#[test]
+fn an_event_wakes_those_who_wait_for_it_and_shutdown_wakes_the_rest() {
+    let (state, mut wakers) = (after(&[]), Vec::new());
+    let wait = |direction: Direction, place: &mut Place| {
+        state.wait(direction.into(), place, Waker::noop())
+    };
+    let shared = |direction: Direction| Condition::from(direction).shared_place();
+    assert_eq!(wait(READ, &mut shared(READ)), Some(true));
+    assert!(wait(WRITE, &mut shared(WRITE)).is_some());
+    let mut cancelled = Place::NONE;
+    assert_eq!(wait(READ, &mut cancelled), Some(false));
+    state.cancel(cancelled);
+
+    state.record(Ready::READABLE, &mut wakers);
+    assert_eq!((wakers.len(), wait(READ, &mut shared(READ))), (1, None));
+    state.shut_down(&mut wakers);
+    assert_eq!((wakers.len(), wait(WRITE, &mut shared(WRITE))), (2, None));
+    assert!(state.report(WRITE.into()).is_shut_down());
+}
