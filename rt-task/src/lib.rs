@@ -41,3 +41,4 @@ pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 #[doc(hidden)]
 pub use task_local::Slot as TaskLocalSlot;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
+pub use waker::is_task_waker;

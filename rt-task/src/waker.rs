@@ -20,6 +20,12 @@ pub(crate) unsafe fn borrowed(raw: Raw) -> ManuallyDrop<Waker> {
     ManuallyDrop::new(unsafe { Waker::new(raw.0.as_ptr().cast(), &VTABLE) })
 }
 
+/// Whether `waker` is a task's. Waking one only hands the task to its scheduler.
+#[inline]
+pub fn is_task_waker(waker: &Waker) -> bool {
+    std::ptr::eq(waker.vtable(), &VTABLE)
+}
+
 /// Does what a waking transition asks for.
 ///
 /// # Safety
