@@ -79,7 +79,8 @@ impl RestoreOnPending {
 impl Drop for RestoreOnPending {
     #[inline]
     fn drop(&mut self) {
-        if self.before.get() != UNLIMITED {
+        // A guard that outlives its poll must not leave a budget where there is none.
+        if self.before.get() != UNLIMITED && budget::remaining() != UNLIMITED {
             budget::replace(self.before.get());
         }
     }

@@ -25,6 +25,8 @@ mod waker;
 
 #[cfg(all(test, rt_loom))]
 mod models;
+#[cfg(all(test, not(rt_loom), not(miri), target_os = "linux"))]
+mod tests;
 
 pub use cell::contain;
 pub use coop::yield_now;

@@ -91,7 +91,8 @@ impl<T: Node> List<T> {
     /// Adds `node` at the back.
     ///
     /// # Safety
-    /// `node` is in no list. Until it is removed it must stay valid for shared access and not move.
+    /// `node` is in no list. Until it is removed it must stay valid for shared access, not move, and
+    /// give the same [`links`](Node::links), which are no other node's.
     #[inline]
     pub unsafe fn push_back(&mut self, node: NonNull<T>) {
         // SAFETY: `node` is valid by the caller's promise, and the tail by an earlier caller's.

@@ -12,7 +12,7 @@
 
 use crate::budget::Wait;
 use crate::loom::atomic::AtomicU64;
-use crate::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// A [`Task`](crate::Task) exists: the task is queued or being polled.
 const ACTIVE: u64 = 1;
@@ -31,8 +31,18 @@ const WAIT_SHIFT: u32 = 6;
 const WAIT: u64 = 0b111 << WAIT_SHIFT;
 const REF_SHIFT: u32 = 9;
 const REF: u64 = 1 << REF_SHIFT;
-/// Only leaking wakers for years gets here. The process aborts, far short of wrapping.
-const MAX_REFS: i64 = 1 << 53;
+/// Only leaking wakers for months gets here, and the process then aborts. The word and the frame
+/// each keep to it, so their sum is far short of wrapping.
+pub(crate) const MAX_REFS: i64 = 1 << 52;
+
+/// Passes on a count of references, unless it is near overflow.
+#[inline]
+pub(crate) fn bounded(refs: i64) -> i64 {
+    if refs > MAX_REFS {
+        std::process::abort();
+    }
+    refs
+}
 
 fn refs(word: u64) -> i64 {
     word.cast_signed() >> REF_SHIFT
@@ -41,9 +51,7 @@ fn refs(word: u64) -> i64 {
 #[inline]
 fn add_refs(word: u64, change: i64) -> u64 {
     let word = word.wrapping_add_signed(change << REF_SHIFT);
-    if refs(word) > MAX_REFS {
-        std::process::abort();
-    }
+    bounded(refs(word));
     word
 }
 
@@ -228,7 +236,7 @@ impl State {
     #[inline]
     pub(crate) fn detach(&self) -> Result<(), Completed> {
         let detached = |word: u64| (word & COMPLETE == 0).then(|| word.wrapping_sub(HANDLE | REF));
-        self.0.try_update(AcqRel, Acquire, detached).map(drop).map_err(|_| Completed)
+        self.0.try_update(Release, Acquire, detached).map(drop).map_err(|_| Completed)
     }
 
     /// What the task waits for, if it is idle.

@@ -9,7 +9,9 @@ pub(crate) fn memory_is_checked() -> bool {
 }
 
 fn under_valgrind() -> bool {
-    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload_memcheck"))
+    const NAME: &[u8] = b"vgpreload_memcheck";
+    let libraries = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    libraries.as_encoded_bytes().windows(NAME.len()).any(|part| part == NAME)
 }
 
 /// Whether a C program that links us was built with AddressSanitizer.

@@ -6,7 +6,7 @@ use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::cell::Raw;
 use crate::frame::{self, Frame};
-use crate::state::Wake;
+use crate::state::{Wake, bounded};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
 
@@ -60,8 +60,9 @@ unsafe fn unless_polling(data: *const (), record: impl FnOnce(&Frame)) -> Option
 }
 
 unsafe fn clone(data: *const ()) -> RawWaker {
+    let record = |frame: &Frame| frame.refs.update(|n| bounded(n + 1));
     // SAFETY: the caller's promise.
-    if let Some(raw) = unsafe { unless_polling(data, |frame| frame.refs.update(|n| n + 1)) } {
+    if let Some(raw) = unsafe { unless_polling(data, record) } {
         raw.header().state.retain(1);
     }
     RawWaker::new(data, &VTABLE)

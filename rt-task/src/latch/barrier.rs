@@ -4,11 +4,13 @@
 //! is running a thread of this process, so wherever such a thread is, it has in effect passed one.
 //! That takes microseconds and interrupts them all, so it is rationed.
 //!
-//! Where the kernel or a sandbox refuses the call, nothing is ever affordable. Nothing here is a
-//! lock, which a forked child could inherit held.
+//! Once the kernel or a sandbox has refused the call, nothing is affordable again, and what was begun
+//! before is ended by [waiting](outwait_all_threads). Nothing here is a lock, which a forked child
+//! could inherit held.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, compiler_fence};
+use std::sync::atomic::{AtomicU64, compiler_fence, fence};
+use std::time::Duration;
 
 /// Heavy barriers are kept to one in this many microseconds, over time: about the rate of the
 /// kernel's own tick. More often would keep more gates biased on a busy runtime.
@@ -16,13 +18,25 @@ const INTERVAL: u64 = 1000;
 /// How many may come at once before that applies.
 const BURST: u64 = 64;
 
+/// Longer than the slowest tick that Linux can be built with.
+const TICK: Duration = Duration::from_millis(11);
+
 /// When the barriers so far will have been paid off, at one each `INTERVAL`.
 static PAID_OFF: AtomicU64 = AtomicU64::new(0);
+const NEVER: u64 = u64::MAX;
 
 /// Whether the caller may begin something that a [`heavy`] barrier would have to end.
 pub(super) fn is_affordable() -> bool {
     cfg!(rt_loom)
-        || (PAID_OFF.load(Relaxed) < sys::microseconds() + BURST * INTERVAL && sys::register())
+        || (PAID_OFF.load(Relaxed) < sys::microseconds() + BURST * INTERVAL
+            && note_refusal(sys::register()))
+}
+
+fn note_refusal(allowed: bool) -> bool {
+    if !allowed {
+        PAID_OFF.store(NEVER, Relaxed);
+    }
+    allowed
 }
 
 #[inline(always)]
@@ -36,14 +50,26 @@ pub(super) fn heavy() {
         return crate::loom::atomic::fence(SeqCst);
     }
     let now = sys::microseconds();
-    PAID_OFF.update(Relaxed, Relaxed, |paid_off| paid_off.max(now) + INTERVAL);
-    if !sys::fence_all_threads() {
-        eprintln!(
-            "rt: the membarrier system call was allowed and is now refused: allow it in the sandbox"
-        );
-        // The caller holds a lock that it can neither use nor give up.
-        std::process::abort();
+    PAID_OFF.update(Relaxed, Relaxed, |paid_off| paid_off.max(now).saturating_add(INTERVAL));
+    if !note_refusal(sys::fence_all_threads()) {
+        outwait_all_threads();
     }
+}
+
+/// The heavy barrier of a process that entered a sandbox after a bias began.
+///
+/// A light barrier falls short of a fence only in that the store before it may still be in its CPU's
+/// buffer. A CPU empties that within microseconds, and the kernel's tick interrupts it or has
+/// switched the thread out meanwhile. So a thread that missed our earlier store has, a tick later,
+/// published its own. Changing a page's protection would be quicker, but interrupts no other CPU
+/// where the hardware broadcasts the change, as on ARM.
+#[cold]
+fn outwait_all_threads() {
+    // Unmodelled: loom has no time.
+    fence(SeqCst);
+    std::thread::sleep(TICK);
+    // Unmodelled: as above.
+    fence(SeqCst);
 }
 
 #[cfg(all(target_os = "linux", not(miri)))]

@@ -53,7 +53,7 @@ pub struct Biased {
 impl Biased {
     const_fn! {
         #[inline]
-        pub(super) fn new() -> Self {
+        pub(crate) fn new() -> Self {
             Self {
                 owner: AtomicU32::new(NOBODY),
                 streak: AtomicU16::new(0),
@@ -64,7 +64,7 @@ impl Biased {
     }
 
     #[inline(always)]
-    pub(super) fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         self.owner.load(Relaxed) == THIS_THREAD.with(Cell::get) | SETTLED | ACTIVE
     }
 
@@ -121,6 +121,8 @@ unsafe impl Gate for Biased {
             if self.owner.load(Relaxed) & ACTIVE != 0 {
                 return &self.inside;
             }
+            // The other thread may read this in place of the store that ended our last entry.
+            // Unmodelled: loom's stand-in for the light barrier is a fence, which itself releases.
             self.inside.store(false, Release);
         }
         self.enter_shared()

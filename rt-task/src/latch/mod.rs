@@ -120,6 +120,3 @@ impl<T> Drop for Guard<'_, T> {
         self.flag.store(false, Ordering::Release);
     }
 }
-
-#[cfg(all(test, not(rt_loom), target_os = "linux"))]
-mod tests;
