@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use rt_task::loom::atomic::AtomicBool;
-use rt_task::loom::{Condvar, Mutex, model, thread};
+use rt_task::loom::{Condvar, Mutex, Plain, model, thread};
 use rt_task::park::block_on;
 
 use crate::{Builder, Pool};
@@ -40,6 +39,7 @@ impl Signal {
 fn large_model(run: fn() -> Pool) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(2);
+    (builder.max_duration, builder.max_permutations) = (None, None);
     builder.check(move || {
         let _pool = run();
         loom::stop_exploring();
@@ -145,11 +145,54 @@ fn an_idle_pool_has_published_what_its_jobs_did() {
         let idle = Signal::new();
         let notify = idle.clone();
         let pool = pool(1).on_idle(move || notify.set()).build();
-        let done = Arc::new(AtomicBool::new(false));
-        let theirs = done.clone();
-        drop(pool.spawn(move || theirs.store(true, Relaxed)));
-        assert!(!pool.is_idle() || done.load(Relaxed));
+        let memory = Plain::new();
+        let written = memory.clone();
+        drop(pool.spawn(move || written.bump()));
+        // Loom does not move a load after a write by a thread that has not started.
+        thread::yield_now();
+        assert!(!pool.is_idle() || memory.get() == 1);
         idle.wait();
         assert!(pool.is_idle());
     });
+}
+
+#[test]
+fn work_that_races_with_join_for_a_thread_of_its_own_is_refused_or_waited_for() {
+    for swapped in [false, true] {
+        model(move || {
+            let (pool, memory) = (Arc::new(pool(1).build()), Plain::new());
+            let (theirs, written) = (pool.clone(), memory.clone());
+            let start = move || theirs.start(move || _ = written.bump()).is_ok();
+            let join = move || pool.join(None) && memory.get() == 1;
+            if swapped {
+                let other = thread::spawn(join);
+                assert_eq!(start(), other.join().unwrap());
+            } else {
+                let other = thread::spawn(start);
+                assert_eq!(join(), other.join().unwrap());
+            }
+        });
+    }
+}
+
+#[test]
+fn a_job_at_the_cap_runs_when_a_thread_beyond_the_cap_ends_its_work() {
+    large_model(|| {
+        let pool = pool(1).build();
+        (0..2).for_each(|_| pool.start(|| ()).unwrap());
+        signalling_job(&pool).wait();
+        pool
+    });
+}
+
+#[test]
+fn close_finds_a_thread_that_is_going_to_sleep_or_retiring() {
+    for keep_alive in [Duration::MAX, Duration::ZERO] {
+        model(move || {
+            let pool = pool(1).keep_alive(keep_alive).build();
+            signalling_job(&pool).wait();
+            assert!(pool.join(None));
+            assert_eq!(pool.threads(), 0);
+        });
+    }
 }

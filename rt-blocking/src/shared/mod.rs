@@ -4,7 +4,6 @@ mod life;
 
 use std::cell::Cell;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -133,9 +132,11 @@ impl Shared {
     }
 
     fn start_thread(this: &Arc<Self>, bunk: &Arc<Bunk>) -> io::Result<()> {
-        let name = catch_unwind(AssertUnwindSafe(&this.settings.thread_name))
-            .map_err(|_| io::Error::other("the function that names threads panicked"))?;
-        if name.contains('\0') {
+        let mut name = None;
+        rt_task::contain(|| name = Some((this.settings.thread_name)()));
+        let name =
+            name.ok_or_else(|| io::Error::other("the function that names threads panicked"))?;
+        if name.as_bytes().contains(&0) {
             let reason = format!("the thread name {name:?} has a NUL in it");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }

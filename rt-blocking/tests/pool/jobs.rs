@@ -1,3 +1,4 @@
+use std::panic::panic_any;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
@@ -5,7 +6,7 @@ use std::thread;
 use futures::executor::block_on;
 use rt_blocking::Pool;
 
-use crate::{PATIENCE, occupy};
+use crate::{Bomb, PATIENCE, occupy};
 
 #[test]
 fn a_job_runs_on_one_of_the_pools_threads() {
@@ -128,4 +129,55 @@ fn start_passes_the_queue_and_the_cap() {
 #[should_panic(expected = "allow at least one")]
 fn a_cap_of_zero_is_refused() {
     _ = Pool::builder().max_threads(0);
+}
+
+#[test]
+fn the_pool_reports_its_threads_and_its_queued_and_running_jobs() {
+    let pool = Pool::builder().max_threads(2).build();
+    assert_eq!((pool.threads(), pool.queued(), pool.running().len()), (0, 0, 0));
+    let held = [occupy(&pool), occupy(&pool)];
+    (0..3).for_each(|_| drop(pool.spawn(|| ())));
+    assert_eq!((pool.threads(), pool.queued()), (2, 3));
+    let running = pool.running();
+    assert_eq!(running.len(), 2);
+    assert!(held.iter().all(|(_, job)| running.iter().any(|label| label.id == job.id())));
+    drop(held);
+    assert!(pool.join(None));
+    assert_eq!((pool.threads(), pool.queued(), pool.running().len()), (0, 0, 0));
+}
+
+#[test]
+fn destructors_that_panic_lose_no_thread_and_no_other_job() {
+    let pool = Pool::builder().max_threads(1).build();
+    let holding = |bomb: Bomb| move || drop(bomb);
+    let (release, _job) = occupy(&pool);
+    let aborted = pool.spawn(holding(Bomb));
+    aborted.abort();
+    drop(pool.spawn(|| Bomb));
+    drop(pool.spawn(|| panic_any(Bomb)));
+    drop(release);
+    assert!(block_on(aborted).unwrap_err().is_panic());
+
+    let (release, _job) = occupy(&pool);
+    let swept = [pool.spawn(holding(Bomb)), pool.spawn(holding(Bomb))];
+    pool.close();
+    let refused = pool.spawn(holding(Bomb));
+    assert!(swept.into_iter().chain([refused]).all(|job| block_on(job).unwrap_err().is_panic()));
+    drop(release);
+    assert!(pool.join(None) && pool.is_idle());
+}
+
+#[test]
+#[ignore = "scale"]
+fn scale_ten_million_queued_jobs_run_in_order() {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    const JOBS: usize = 10_000_000;
+    let pool = Pool::builder().max_threads(1).build();
+    let (release, _job) = occupy(&pool);
+    for number in 0..JOBS {
+        drop(pool.spawn(move || NEXT.compare_exchange(number, number + 1, SeqCst, SeqCst)));
+    }
+    assert_eq!(pool.queued(), JOBS);
+    drop(release);
+    assert_eq!(block_on(pool.spawn(|| NEXT.load(SeqCst))).unwrap(), JOBS);
 }

@@ -24,3 +24,12 @@ fn occupy(pool: &Pool) -> (mpsc::Sender<()>, JoinHandle<()>) {
     started.recv_timeout(PATIENCE).unwrap();
     (release, job)
 }
+
+/// Panics when it is dropped.
+struct Bomb;
+
+impl Drop for Bomb {
+    fn drop(&mut self) {
+        std::panic::resume_unwind(Box::new("planted"));
+    }
+}

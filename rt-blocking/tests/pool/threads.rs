@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+use std::panic::panic_any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -6,7 +8,7 @@ use std::time::Duration;
 use futures::executor::block_on;
 use rt_blocking::{Builder, Pool};
 
-use crate::{PATIENCE, occupy};
+use crate::{Bomb, PATIENCE, occupy};
 
 /// A pool that reports each thread's start and stop.
 fn watched(builder: Builder) -> (Pool, mpsc::Receiver<&'static str>) {
@@ -99,7 +101,7 @@ fn after_a_refusal_a_job_waits_for_a_live_thread() {
 fn the_next_job_asks_again_for_a_refused_thread() {
     let refuse = Arc::new(AtomicBool::new(false));
     let refusing = refuse.clone();
-    let name = move || if refusing.load(SeqCst) { panic!("planted") } else { String::new() };
+    let name = move || if refusing.load(SeqCst) { panic_any(Bomb) } else { String::new() };
     let pool = Pool::builder().thread_name_fn(name).build();
     let (_release, _job) = occupy(&pool);
     refuse.store(true, SeqCst);
@@ -107,4 +109,48 @@ fn the_next_job_asks_again_for_a_refused_thread() {
     refuse.store(false, SeqCst);
     let second = pool.spawn(|| 2);
     assert_eq!((block_on(first).unwrap(), block_on(second).unwrap()), (1, 2));
+}
+
+#[test]
+fn a_thread_started_beyond_the_cap_ends_with_its_work_and_one_within_it_stays() {
+    let (pool, events) = watched(Pool::builder().max_threads(1).keep_alive(Duration::MAX));
+    let (send, ids) = mpsc::channel();
+    pool.start(move || send.send(thread::current().id()).unwrap()).unwrap();
+    assert_eq!(block_on(pool.spawn(|| thread::current().id())).ok(), ids.recv().ok());
+    let (_release, _job) = occupy(&pool);
+    pool.start(|| ()).unwrap();
+    let next = || events.recv_timeout(PATIENCE).unwrap();
+    assert_eq!([next(), next(), next()], ["start", "start", "stop"]);
+    assert_eq!(pool.threads(), 1);
+}
+
+#[test]
+fn a_wrapper_that_starts_no_thread_is_a_refusal_and_one_that_asks_twice_starts_one() {
+    for around in [|_: &mut dyn FnMut()| {}, |_: &mut dyn FnMut()| panic_any(Bomb)] {
+        let pool = Pool::builder().around_spawn(around).build();
+        assert!(block_on(pool.spawn(|| ())).unwrap_err().to_string().contains("around_spawn"));
+    }
+    let (pool, events) =
+        watched(Pool::builder().around_spawn(|spawn| (0..2).for_each(|_| spawn())));
+    block_on(pool.spawn(|| ())).unwrap();
+    drop(pool);
+    assert_eq!(Vec::from_iter(events), ["start", "stop"]);
+}
+
+#[test]
+fn a_thread_locals_destructor_can_use_the_pool_of_its_thread() {
+    struct AtExit(Arc<Pool>, mpsc::Sender<(u8, bool)>);
+    impl Drop for AtExit {
+        fn drop(&mut self) {
+            let answer = rt_task::park::block_on(self.0.spawn(|| 7)).unwrap();
+            self.1.send((answer, self.0.join(None))).unwrap();
+        }
+    }
+    thread_local!(static AT_EXIT: RefCell<Option<AtExit>> = const { RefCell::new(None) });
+    let pool = Arc::new(Pool::builder().keep_alive(Duration::ZERO).build());
+    let (send, results) = mpsc::channel();
+    let at_exit = AtExit(pool.clone(), send);
+    drop(pool.spawn(|| AT_EXIT.set(Some(at_exit))));
+    assert_eq!(results.recv_timeout(PATIENCE), Ok((7, false)));
+    assert!(pool.join(None));
 }
