@@ -41,7 +41,7 @@ impl Pool {
         R: Send + 'static,
     {
         let (job, handle) = rt_task::job(f);
-        Shared::submit(&self.shared, Queued { job, mandatory: false });
+        self.shared.submit(Queued { job, mandatory: false });
         handle
     }
 
@@ -54,7 +54,7 @@ impl Pool {
         R: Send + 'static,
     {
         let (job, handle) = rt_task::job(f);
-        Shared::submit(&self.shared, Queued { job, mandatory: true });
+        self.shared.submit(Queued { job, mandatory: true });
         handle
     }
 
@@ -65,7 +65,7 @@ impl Pool {
     ///
     /// If the pool is closed or the OS refuses a thread. `f` has then been dropped, uncalled.
     pub fn start(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        Shared::start(&self.shared, Box::new(f))
+        self.shared.start(Box::new(f))
     }
 
     /// Whether no job is queued or running. If so, the caller sees all that the jobs did.
@@ -96,11 +96,11 @@ impl Pool {
     /// Refuses new jobs, cancels the queued ones that are not mandatory, and lets each thread end
     /// when it has nothing left to run. It does not wait.
     pub fn close(&self) {
-        Shared::close(&self.shared);
+        self.shared.close();
     }
 
     /// Closes the pool, then waits for every thread but the caller's own and joins it. Gives false
-    /// if `deadline` comes first.
+    /// if `deadline` comes first. The deadline does not bound the destructors of the threads' locals.
     ///
     /// It may be called again, and from several threads. The pool's own threads do not wait for each
     /// other here, and one that is already running its thread-locals' destructors gets false at once.

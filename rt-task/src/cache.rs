@@ -10,7 +10,6 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::loom::alloc::{alloc, dealloc};
-use crate::park::Driving;
 use crate::sys;
 
 /// Sizes go up in steps of this, which is also the alignment of a cached cell.
@@ -31,15 +30,20 @@ struct Cache {
     /// Bytes that may still be added. It is zero while the cache is closed.
     room: Cell<usize>,
     held: Cell<usize>,
-    /// A [`Keep`] is alive.
-    kept: Cell<bool>,
+    /// Calls to [`open`] that have not been matched by [`close`].
+    users: Cell<usize>,
     /// One list for each size, linked through the first word of each cell.
     free: [Cell<FreeList>; CLASSES],
 }
 
 crate::loom::thread_local! {
     static CACHE: Cache = const {
-        Cache { room: Cell::new(0), held: Cell::new(0), kept: Cell::new(false), free: [const { Cell::new(None) }; CLASSES] }
+        Cache {
+            room: Cell::new(0),
+            held: Cell::new(0),
+            users: Cell::new(0),
+            free: [const { Cell::new(None) }; CLASSES],
+        }
     };
 }
 
@@ -133,9 +137,11 @@ impl Cache {
 
 /// Starts to recycle cells on this thread, unless that would hide misuse from a memory checker.
 pub(crate) fn open() {
-    if !sys::memory_is_checked() {
-        CACHE.with(|cache| cache.room.set(CAPACITY - cache.held.get()));
-    }
+    CACHE.with(|cache| {
+        if cache.users.replace(cache.users.get() + 1) == 0 && !sys::memory_is_checked() {
+            cache.room.set(CAPACITY);
+        }
+    });
 }
 
 /// Gives back what a burst left, for a thread that expects to be idle for a while.
@@ -145,7 +151,8 @@ pub fn trim() {
 
 pub(crate) fn close() {
     CACHE.with(|cache| {
-        if !cache.kept.get() {
+        cache.users.update(|users| users - 1);
+        if cache.users.get() == 0 {
             cache.shrink_to(0);
             cache.room.set(0);
         }
@@ -160,20 +167,16 @@ impl Keep {
     /// `None` if the cache is open already, or must stay closed for a memory checker.
     #[inline]
     pub fn new() -> Option<Self> {
-        if CACHE.with(|cache| cache.room.get() + cache.held.get() > 0) || sys::memory_is_checked() {
+        if CACHE.with(|cache| cache.users.get() > 0) || sys::memory_is_checked() {
             return None;
         }
         open();
-        CACHE.with(|cache| cache.kept.set(true));
         Some(Self(PhantomData))
     }
 }
 
 impl Drop for Keep {
     fn drop(&mut self) {
-        CACHE.with(|cache| cache.kept.set(false));
-        if !Driving::is_active() {
-            close();
-        }
+        close();
     }
 }

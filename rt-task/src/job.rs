@@ -39,7 +39,7 @@ impl Job {
     }
 
     /// Drops the closure, and resolves the handle as a panic whose message is `error`'s.
-    pub fn fail(self, error: io::Error) {
+    pub fn fail(self, error: &io::Error) {
         self.0.end(Some(Box::new(error.to_string())));
     }
 }

@@ -46,9 +46,7 @@ impl Driving {
         struct Resume(bool);
         impl Drop for Resume {
             fn drop(&mut self) {
-                if self.0 {
-                    std::mem::forget(Driving::begin());
-                }
+                DRIVING.with(|driving| driving.update(|marked| marked || self.0));
             }
         }
         let _resume = Resume(DRIVING.with(Cell::take));

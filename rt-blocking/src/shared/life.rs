@@ -68,7 +68,7 @@ impl Servant<'_> {
         let queued = self.pool.queue.len();
         for _ in 1..queued.min(3) {
             if self.pool.search.try_call_more(queued) {
-                Shared::call(self.pool);
+                self.pool.call();
             }
         }
     }
@@ -107,7 +107,7 @@ impl Servant<'_> {
             search.stop(role);
             job = job.or_else(|| queue.pop());
             if !queue.is_empty() {
-                Shared::ensure_searcher(self.pool);
+                self.pool.ensure_searcher();
             }
         }
         job

@@ -60,55 +60,55 @@ impl Shared {
     }
 
     /// Queues a job, or cancels it if the pool is closed.
-    pub(crate) fn submit(this: &Arc<Self>, queued: Queued) {
-        if !this.jobs.admit() {
+    pub(crate) fn submit(self: &Arc<Self>, queued: Queued) {
+        if !self.jobs.admit() {
             return;
         }
-        this.queue.push(queued);
-        this.search.after_push();
-        if this.search.is_closed() {
-            Self::sweep(this);
+        self.queue.push(queued);
+        self.search.after_push();
+        if self.search.is_closed() {
+            self.sweep();
         } else {
-            Self::ensure_searcher(this);
+            self.ensure_searcher();
         }
     }
 
     /// Gives `work` a thread at once, whatever the cap.
-    pub(crate) fn start(this: &Arc<Self>, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
-        if !this.jobs.admit() {
+    pub(crate) fn start(self: &Arc<Self>, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+        if !self.jobs.admit() {
             return Err(io::Error::other("the pool is closed, and starts no more work"));
         }
-        Self::dispatch(this, this.roster.lock(), Order::Run(work)).inspect_err(|error| {
-            this.jobs.end();
-            this.note_refusal(error);
+        self.dispatch(self.roster.lock(), Order::Run(work)).inspect_err(|error| {
+            self.jobs.end();
+            self.note_refusal(error);
         })
     }
 
     /// Calls a thread to the queue, unless one is searching already.
-    fn ensure_searcher(this: &Arc<Self>) {
-        if this.search.try_call() {
-            Self::call(this);
+    fn ensure_searcher(self: &Arc<Self>) {
+        if self.search.try_call() {
+            self.call();
         }
     }
 
     /// Finds a thread for a `Role::Called` that the caller has taken.
-    fn call(this: &Arc<Self>) {
-        let search = Order::Search(this.jobs.progress());
-        let mut roster = this.roster.lock();
-        if roster.sleepers.is_empty() && roster.serving >= this.settings.max_threads {
+    fn call(self: &Arc<Self>) {
+        let search = Order::Search(self.jobs.progress());
+        let mut roster = self.roster.lock();
+        if roster.sleepers.is_empty() && roster.serving >= self.settings.max_threads {
             if std::mem::replace(&mut roster.call_waiting, true) {
-                this.search.stop(Role::Called);
+                self.search.stop(Role::Called);
             }
-        } else if let Err(error) = Self::dispatch(this, roster, search) {
+        } else if let Err(error) = self.dispatch(roster, search) {
             // Giving the role up lets the next job ask the OS again.
-            this.search.stop(Role::Called);
-            this.note_refusal(&error);
+            self.search.stop(Role::Called);
+            self.note_refusal(&error);
         }
     }
 
     /// Hands `order` to a sleeper, or else to a new thread.
     fn dispatch(
-        this: &Arc<Self>,
+        self: &Arc<Self>,
         mut roster: MutexGuard<'_, Roster>,
         order: Order,
     ) -> io::Result<()> {
@@ -121,19 +121,19 @@ impl Shared {
         drop(roster);
         // Our reference outlasts a refused closure's, so the order is not dropped under the lock.
         let bunk = Arc::new(Bunk::new(order));
-        Self::start_thread(this, &bunk).inspect_err(|_| {
-            let mut roster = this.roster.lock();
+        self.start_thread(&bunk).inspect_err(|_| {
+            let mut roster = self.roster.lock();
             roster.serving -= 1;
             // The thread that never was may have been what filled the cap.
             if std::mem::take(&mut roster.call_waiting) {
-                this.search.stop(Role::Called);
+                self.search.stop(Role::Called);
             }
         })
     }
 
-    fn start_thread(this: &Arc<Self>, bunk: &Arc<Bunk>) -> io::Result<()> {
+    fn start_thread(self: &Arc<Self>, bunk: &Arc<Bunk>) -> io::Result<()> {
         let mut name = None;
-        rt_task::contain(|| name = Some((this.settings.thread_name)()));
+        rt_task::contain(|| name = Some((self.settings.thread_name)()));
         let name =
             name.ok_or_else(|| io::Error::other("the function that names threads panicked"))?;
         if name.as_bytes().contains(&0) {
@@ -141,16 +141,16 @@ impl Shared {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
         let mut builder = thread::Builder::new().name(name);
-        if let Some(bytes) = this.settings.stack_size {
+        if let Some(bytes) = self.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
-        let (shared, own_bunk) = (this.clone(), bunk.clone());
+        let (shared, own_bunk) = (self.clone(), bunk.clone());
         // Locked first, so that the thread cannot sign off before it is signed on.
-        let mut roster = this.roster.lock();
+        let mut roster = self.roster.lock();
         let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &own_bunk)));
         let mut thread = None;
         let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
-        rt_task::contain(|| (this.settings.around_spawn)(&mut once));
+        rt_task::contain(|| (self.settings.around_spawn)(&mut once));
         let thread =
             thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??;
         roster.sign_on(thread, bunk.clone());
@@ -172,20 +172,17 @@ impl Shared {
         }
         drop(roster);
         for Queued { job, .. } in stranded {
-            job.fail(match error.raw_os_error() {
-                Some(code) => io::Error::from_raw_os_error(code),
-                None => io::Error::new(error.kind(), error.to_string()),
-            });
+            job.fail(error);
             self.jobs.end();
         }
         self.announce_ends();
     }
 
-    pub(crate) fn close(this: &Arc<Self>) {
-        this.jobs.shut();
-        this.search.close();
-        Self::sweep(this);
-        let mut roster = this.roster.lock();
+    pub(crate) fn close(self: &Arc<Self>) {
+        self.jobs.shut();
+        self.search.close();
+        self.sweep();
+        let mut roster = self.roster.lock();
         let sleepers = std::mem::take(&mut roster.sleepers);
         roster.serving -= sleepers.len();
         drop(roster);
@@ -196,20 +193,20 @@ impl Shared {
 
     /// Cancels the queued jobs of a closed pool, and finds a thread for the mandatory ones.
     #[cold]
-    fn sweep(this: &Arc<Self>) {
+    fn sweep(self: &Arc<Self>) {
         let (mandatory, cancelled): (Vec<_>, Vec<_>) =
-            std::iter::from_fn(|| this.queue.pop()).partition(|queued| queued.mandatory);
+            std::iter::from_fn(|| self.queue.pop()).partition(|queued| queued.mandatory);
         if !mandatory.is_empty() {
-            mandatory.into_iter().for_each(|queued| this.queue.push(queued));
-            this.search.after_push();
-            Self::ensure_searcher(this);
+            mandatory.into_iter().for_each(|queued| self.queue.push(queued));
+            self.search.after_push();
+            self.ensure_searcher();
         }
         if !cancelled.is_empty() {
             for queued in cancelled {
                 drop(queued);
-                this.jobs.end();
+                self.jobs.end();
             }
-            this.announce_ends();
+            self.announce_ends();
         }
     }
 
