@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, Write};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd};
 
@@ -16,6 +16,8 @@ use super::sys;
 pub(super) const MAX_BACKLOG: u32 = u32::MAX;
 /// `IOV_MAX`: a call with more slices fails, where a short write is wanted.
 const MAX_SLICES: usize = 1024;
+/// Copying this many bytes together costs less than the kernel takes to read a list of slices.
+const GATHERED: usize = 1024;
 
 /// Registers a non-blocking socket with the current runtime.
 #[track_caller]
@@ -74,6 +76,11 @@ pub(super) fn send_to(socket: &impl AsFd, buf: &[u8], target: &SockAddr) -> io::
 #[inline]
 pub(super) fn send_vectored(socket: &impl AsFd, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
     let bufs = &bufs[..bufs.len().min(MAX_SLICES)];
+    if bufs.iter().map(|buf| buf.len()).fold(0, usize::saturating_add) <= GATHERED {
+        let mut gathered = [0; GATHERED];
+        let length = (&mut gathered[..]).write_vectored(bufs)?;
+        return send(socket, &gathered[..length]);
+    }
     SockRef::from(socket).send_vectored_with_flags(bufs, libc::MSG_NOSIGNAL)
 }
 
