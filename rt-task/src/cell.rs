@@ -214,6 +214,8 @@ impl Raw {
     #[inline]
     #[track_caller]
     pub(crate) fn allocate<F: Future, S: Schedule>(future: F, scheduler: S) -> Self {
+        // Nothing here unwinds. Saying so lets the compiler build the future in place.
+        let future = ManuallyDrop::new(future);
         let vtable = &Cell::<F, S>::VTABLE;
         let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
         frame::note_activity(1);
@@ -235,7 +237,7 @@ impl Raw {
             let cell = cell.as_ptr();
             (&raw mut (*cell).header).write(header);
             (&raw mut (*cell).scheduler).write(ManuallyDrop::new(scheduler));
-            (&raw mut (*cell).stage).cast::<F>().write(future);
+            (&raw mut (*cell).stage).cast::<ManuallyDrop<F>>().write(future);
         }
         Self(cell.cast())
     }

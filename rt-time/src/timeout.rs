@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -13,7 +14,7 @@ use rt_task::coop::has_budget_remaining;
 
 use crate::Instant;
 use crate::error::Elapsed;
-use crate::service::View;
+use crate::service::{View, no_runtime};
 use crate::timer::Timer;
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
@@ -30,8 +31,7 @@ use crate::timer::Timer;
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    let timer = View::current(|view| Timer::after(view, duration));
-    Timeout { future: future.into_future(), timer }
+    limit(future, |view| Timer::after(view, duration))
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
@@ -43,8 +43,22 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[inline]
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    let timer = View::current(|view| Timer::at(view, deadline.nanos()));
-    Timeout { future: future.into_future(), timer }
+    limit(future, |view| Timer::at(view, deadline.nanos()))
+}
+
+#[inline(always)]
+#[track_caller]
+fn limit<F: IntoFuture>(
+    future: F,
+    timer: impl FnOnce(View<'_>) -> Timer,
+) -> Timeout<F::IntoFuture> {
+    // With no unwinding path that needs its address, the future is not copied on its way.
+    let future = ManuallyDrop::new(future);
+    let Some(timer) = View::try_current(timer) else {
+        drop(ManuallyDrop::into_inner(future));
+        no_runtime()
+    };
+    Timeout { future: ManuallyDrop::into_inner(future).into_future(), timer }
 }
 
 pin_project! {

@@ -10,6 +10,7 @@
 //! 4. A task may finish the moment it is queued, so an injector stays inside its gate until it has
 //!    finished with the scheduler.
 
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use rt_task::{JoinHandle, Schedule, Task};
@@ -161,10 +162,13 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
+    // With no unwinding path that needs its address, the future can be built in its cell.
+    let future = ManuallyDrop::new(future);
     let Some(home) = context::with_handle(|handle| Home((&*handle.scheduler).into())) else {
+        drop(ManuallyDrop::into_inner(future));
         context::no_runtime()
     };
-    let (task, handle) = rt_task::spawn(future, home);
+    let (task, handle) = rt_task::spawn(ManuallyDrop::into_inner(future), home);
     // SAFETY: the context still holds the scheduler, as no user code has run since we looked. A
     // refused task's destructor is such code, and runs after this borrow has ended.
     drop(unsafe { home.0.as_ref() }.admit(task));
