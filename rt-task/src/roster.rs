@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::Label;
 use crate::budget::Wait;
 use crate::cell::{Header, Kind, Raw};
-use crate::latch::SpinLatch;
+use crate::latch::Latch;
 use crate::list::List;
 use crate::state::Wake;
 
@@ -25,7 +25,7 @@ pub struct Roster(Arc<Members>);
 /// Aligned so that two workers' locks never share a cache line.
 #[repr(align(128))]
 pub(crate) struct Members {
-    listed: SpinLatch<Listed>,
+    listed: Latch<Listed>,
     clock: AtomicU32,
 }
 
@@ -53,7 +53,7 @@ pub struct Waiting {
 impl Roster {
     /// An empty roster.
     pub fn new() -> Self {
-        let listed = SpinLatch::new(Listed { tasks: List::new(), orphaned: None });
+        let listed = Latch::new(Listed { tasks: List::new(), orphaned: None });
         Self(Arc::new(Members { listed, clock: AtomicU32::new(0) }))
     }
 

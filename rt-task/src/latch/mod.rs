@@ -5,6 +5,7 @@
 
 mod barrier;
 mod biased;
+mod seclusion;
 mod spin;
 
 use std::marker::PhantomData;
@@ -14,6 +15,7 @@ use crate::loom::atomic::{AtomicBool, Ordering};
 use crate::loom::{UnsafeCell, const_fn};
 
 pub use biased::Biased;
+pub use seclusion::Seclusion;
 pub use spin::Spin;
 
 // Loom cannot bound a search in which two threads spin for a third. So the gates have models of

@@ -92,3 +92,4 @@ fn race(here: impl FnOnce(), there: impl FnOnce() + Send + 'static) {
     here();
     other.join().unwrap();
 }
+mod seclusion;

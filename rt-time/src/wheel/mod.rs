@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
 
-use rt_task::latch::SpinLatch;
+use rt_task::latch::Latch;
 use rt_task::loom::Arc;
 use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -27,7 +27,7 @@ pub(crate) struct Wheel {
     /// No deadline precedes this. Written under the lock, and not raised by a cancellation, so that a
     /// run of timeouts that never fire does not keep moving the worker's alarm.
     earliest: AtomicU64,
-    locked: SpinLatch<Locked>,
+    locked: Latch<Locked>,
 }
 
 struct Locked {
@@ -40,7 +40,7 @@ struct Locked {
 
 impl Wheel {
     pub(crate) fn new() -> Self {
-        let locked = SpinLatch::new(Locked { levels: Levels::new(), closed: false, spare: None });
+        let locked = Latch::new(Locked { levels: Levels::new(), closed: false, spare: None });
         Self { earliest: AtomicU64::new(NEVER), locked }
     }
 
