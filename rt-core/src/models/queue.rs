@@ -75,6 +75,26 @@ fn a_rescuer_races_with_the_slot_changing_tenants() {
 }
 
 #[test]
+fn a_thief_races_with_a_secluded_owner() {
+    against_thieves(1, |owner, task| {
+        owner.set_secluded(true);
+        owner.push(task());
+        owner.fill_slot(task()).map(|task| task.id()).into_iter().collect()
+    });
+}
+
+#[test]
+fn a_thief_races_with_the_end_of_a_seclusion() {
+    against_thieves(1, |owner, task| {
+        owner.set_secluded(true);
+        (0..2).for_each(|_| owner.push(task()));
+        let first = owner.pop();
+        owner.set_secluded(false);
+        first.map(|task| task.id()).into_iter().collect()
+    });
+}
+
+#[test]
 fn two_thieves_race_with_each_other() {
     against_thieves(2, |owner, task| {
         owner.push(task());

@@ -4,8 +4,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::WATCH_PERIOD;
 use super::sys::Timer;
+use super::{WATCH_PERIOD, WATCH_RESPITE};
 
 pub(super) struct Alarm {
     timer: Timer,
@@ -32,6 +32,12 @@ impl Alarm {
     pub(super) fn set_watching(&mut self, watching: bool, now: Instant) {
         let ahead = self.next_round.filter(|&round| round > now);
         self.next_round = watching.then(|| ahead.unwrap_or(now + WATCH_PERIOD));
+    }
+
+    pub(super) fn put_off_round(&mut self, now: Instant) {
+        if self.next_round.is_some_and(|round| round < now + WATCH_RESPITE) {
+            self.next_round = Some(now + 2 * WATCH_RESPITE);
+        }
     }
 
     /// Sets the timer to match. Returns whether a sleeper must be woken to learn of it.

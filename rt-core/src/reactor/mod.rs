@@ -27,6 +27,9 @@ pub use self::state::{Condition, Direction, Report};
 /// How often the watcher wakes while some worker is busy. A stuck worker is found within two
 /// periods, and each round costs a wake-up.
 pub(crate) const WATCH_PERIOD: Duration = Duration::from_millis(1);
+/// When every worker has gone to sleep, a round that is due within this is put off until twice this.
+/// It spares a trickle of work the cost of the watch, and delays the first round after it.
+pub(crate) const WATCH_RESPITE: Duration = Duration::from_micros(1250);
 
 /// The most events to take from the kernel at once.
 #[derive(Clone, Copy)]

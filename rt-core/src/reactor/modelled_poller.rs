@@ -50,5 +50,7 @@ impl Poller {
 
     pub(crate) fn update_watch(&self, _: impl FnOnce() -> bool) {}
 
+    pub(crate) fn put_off_round(&self, _: Instant) {}
+
     pub(crate) fn close(&self) {}
 }

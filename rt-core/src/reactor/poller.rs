@@ -155,6 +155,13 @@ impl Poller {
         }
     }
 
+    /// For the last worker to lie down: at `asleep`, nobody was stuck.
+    pub(crate) fn put_off_round(&self, asleep: Instant) {
+        if self.adjust_alarm(|alarm, _| alarm.put_off_round(asleep)) {
+            self.wake();
+        }
+    }
+
     pub(crate) fn close(&self) {
         *self.selector.lock() = None;
         *self.waker.write() = None;

@@ -141,18 +141,31 @@ impl Registration {
     /// Each flow ranks the workers in an order of its own, and moves at once only upwards. So a task
     /// that is stolen or woken here and there does not drag its descriptor about, while an idle
     /// worker still gains half of what it steals. A descriptor also leaves a worker whose polls are
-    /// too long to serve it promptly.
+    /// too long to serve it promptly. Otherwise it stays with a worker that has time to spare, and
+    /// goes to the one that this worker has chosen as its host.
     fn follow(&self, home: &mut Home) {
-        let worker = self.runtime.scheduler.current_worker();
-        let Some(worker) = worker.filter(|&worker| worker != home.worker) else { return };
-        home.strays = home.strays.saturating_add(1);
-        let neglected = self.runtime.scheduler.stations[home.worker].is_lagging();
-        if (neglected
-            || rank(home.flow, worker) > rank(home.flow, home.worker)
-            || home.strays >= MAX_STRAYS)
-            && open(&self.runtime, worker)
-            && let Ok(token) = self.sources(worker).add(self.fd, home.watched, &self.state)
-        {
+        let scheduler = &*self.runtime.scheduler;
+        let Some((worker, host)) = scheduler.with_own_worker(|it| (it.index, it.host())) else {
+            return;
+        };
+        if let Some(host) = host.filter(|_| worker == home.worker) {
+            self.move_to(host, home);
+        } else if worker != home.worker {
+            let station = &scheduler.stations[home.worker];
+            home.strays = home.strays.saturating_add(1);
+            let drawn = || {
+                rank(home.flow, worker) > rank(home.flow, home.worker) || home.strays >= MAX_STRAYS
+            };
+            if (station.is_lagging() || !station.is_roomy() && drawn())
+                && open(&self.runtime, worker)
+            {
+                self.move_to(worker, home);
+            }
+        }
+    }
+
+    fn move_to(&self, worker: usize, home: &mut Home) {
+        if let Ok(token) = self.sources(worker).add(self.fd, home.watched, &self.state) {
             self.sources(home.worker).remove(self.fd, home.token);
             *home = Home { worker, token, strays: 0, ..*home };
         }

@@ -137,7 +137,7 @@ impl Idle {
 
     /// Announces that `worker` will sleep. It must then look for work once more.
     ///
-    /// If it is the last one awake and `end_watch` is set, the watcher is dismissed and returned.
+    /// If it is the last one awake, this returns the watcher, who is dismissed if `end_watch` is set.
     /// Otherwise the watcher finds out at its next round, which is cheaper if work resumes soon.
     #[must_use]
     pub(crate) fn lie_down(&self, worker: usize, end_watch: bool) -> Option<usize> {
@@ -145,15 +145,15 @@ impl Idle {
         beds.sleepers.push(worker);
         let searcher = if self.unmark_searching(worker) { SEARCHER } else { 0 };
         self.counts.fetch_add(SLEEPER - searcher, Relaxed);
-        let dismissed = if beds.sleepers.len() < self.searching.len() {
+        let unneeded = if beds.sleepers.len() < self.searching.len() {
             beds.watcher.get_or_insert(worker);
             None
         } else {
-            beds.watcher.take_if(|_| end_watch)
+            beds.watcher.take_if(|_| end_watch).or(beds.watcher)
         };
         drop(beds);
         fence(SeqCst);
-        dismissed
+        unneeded
     }
 
     /// Ends `worker`'s sleep, if a call has not, and returns a newly appointed watcher.

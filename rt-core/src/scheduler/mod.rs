@@ -37,6 +37,7 @@ use crate::diagnostics::observer::Attended;
 use crate::diagnostics::stall::StallMonitor;
 use crate::handle::WeakHandle;
 use crate::reactor::now;
+use crate::worker::Worker;
 use crate::{Handle, context};
 
 /// How many threads can run at once, as it stood when first asked.
@@ -126,8 +127,14 @@ impl Scheduler {
     /// The index of our worker that this thread holds.
     #[inline]
     pub(crate) fn current_worker(&self) -> Option<usize> {
+        self.with_own_worker(|worker| worker.index)
+    }
+
+    /// Calls `f` with our worker that this thread holds.
+    #[inline]
+    pub(crate) fn with_own_worker<R>(&self, f: impl FnOnce(&Worker<'_>) -> R) -> Option<R> {
         context::with_worker(|worker| {
-            worker.filter(|worker| std::ptr::eq(worker.scheduler, self)).map(|worker| worker.index)
+            worker.filter(|worker| std::ptr::eq(worker.scheduler, self)).map(f)
         })
     }
 

@@ -2,13 +2,14 @@
 //!
 //! The queue is a ring that grows, so a burst of spawns never spills into memory that all workers
 //! share. Its owner pushes with plain stores, and takes with one read-modify-write, or with none if
-//! the runtime has no other worker.
+//! the runtime has no other worker or the queue is secluded.
 //!
 //! 1. Only the [`Owner`] writes `tail`, fills `slot`, writes entries or replaces the ring.
 //! 2. Whoever moves `head` past a position owns the task there, and reads it afterwards.
 //! 3. A thief holds the ring's lock from before it moves `head` until it has read its tasks.
 //! 4. The owner writes only positions below its `limit`. It raises that under the lock, when by
 //!    rules 2 and 3 every position below `head` has been read.
+//! 5. A thief ends the owner's [`Seclusion`], under that lock, before it touches `head` or `slot`.
 
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
@@ -18,9 +19,10 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use rt_task::Task;
+use rt_task::latch::Seclusion;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use rt_task::loom::{Mutex, UnsafeCell};
+use rt_task::loom::{Mutex, MutexGuard, UnsafeCell};
 
 /// The smallest ring. The owner takes the lock once in half this many pushes, or less often.
 const MIN_CAPACITY: u64 = if cfg!(rt_loom) { 2 } else { 256 };
@@ -36,6 +38,7 @@ pub(crate) struct RunQueue {
     /// Its length is a power of two, or zero before the first push.
     ring: Mutex<Vec<Entry>>,
     owned: AtomicBool,
+    seclusion: Seclusion,
     /// Whether tasks can be taken from under a live owner.
     stealable: bool,
 }
@@ -48,6 +51,7 @@ impl RunQueue {
             slot: AtomicPtr::new(ptr::null_mut()),
             ring: Mutex::new(Vec::new()),
             owned: AtomicBool::new(false),
+            seclusion: Seclusion::default(),
             stealable,
         }
     }
@@ -76,19 +80,32 @@ impl RunQueue {
         !self.slot.load(Relaxed).is_null()
     }
 
-    pub(crate) fn steal_slot(&self) -> Option<Task> {
+    /// A thief's way in (rules 3 and 5).
+    fn visit(&self) -> MutexGuard<'_, Vec<Entry>> {
         assert!(self.stealable);
+        let ring = self.ring.lock();
+        self.seclusion.intrude();
+        ring
+    }
+
+    /// For the owner: runs `work` if no thief can come meanwhile.
+    #[inline(always)]
+    fn alone<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        if self.stealable { self.seclusion.alone(work) } else { Some(work()) }
+    }
+
+    pub(crate) fn steal_slot(&self) -> Option<Task> {
         if !self.slot_is_filled() {
             return None;
         }
+        let _ring = self.visit();
         // SAFETY: the swap took the pointer out of the slot.
         unsafe { task_at(self.slot.swap(ptr::null_mut(), Acquire)) }
     }
 
     /// Gives `receive` up to `most` of the oldest tasks. It runs under the ring's lock.
     fn steal(&self, most: usize, mut receive: impl FnMut(Task)) {
-        assert!(self.stealable);
-        let ring = self.ring.lock();
+        let ring = self.visit();
         let mut end = 0;
         let claim = |head| {
             end = self.tail.load(Acquire).min(head + most as u64);
@@ -202,13 +219,12 @@ impl Owner<'_> {
         let queue = self.own();
         let tail = queue.tail.load(Relaxed);
         let next = |head| (head < tail).then_some(head + 1);
-        let head = if queue.stealable {
-            queue.head.try_update(Relaxed, Relaxed, next).ok()?
-        } else {
+        let alone = queue.alone(|| {
             let head = queue.head.load(Relaxed);
             queue.head.store(next(head)?, Relaxed);
-            head
-        };
+            Some(head)
+        });
+        let head = alone.unwrap_or_else(|| queue.head.try_update(Relaxed, Relaxed, next).ok())?;
         // SAFETY: rule 2.
         Some(unsafe { read(self.entry(head)) })
     }
@@ -241,15 +257,29 @@ impl Owner<'_> {
     #[inline]
     fn replace_slot(&self, new: *mut ()) -> Option<Task> {
         let queue = self.own();
-        let mut old = queue.slot.load(Relaxed);
-        // Thieves only ever empty the slot, so there is no race for an empty one.
-        if queue.stealable && !old.is_null() {
-            old = queue.slot.swap(new, Release);
-        } else {
+        let replace = || {
+            let old = queue.slot.load(Relaxed);
             queue.slot.store(new, Release);
-        }
+            old
+        };
+        // Thieves only ever empty the slot, so there is no race for an empty one.
+        let old = if queue.slot_is_filled() { queue.alone(replace) } else { Some(replace()) };
+        let old = old.unwrap_or_else(|| queue.slot.swap(new, Release));
         // SAFETY: the pointer is no longer in the slot, and no thief has it.
         unsafe { task_at(old) }
+    }
+
+    /// Says whether thieves are unlikely. If so, taking is cheaper, and a theft far dearer.
+    pub(crate) fn set_secluded(&self, secluded: bool) {
+        let queue = self.own();
+        match (queue.seclusion.is_on(), secluded) {
+            (false, true) => {
+                let _ring = queue.ring.lock();
+                queue.seclusion.begin();
+            }
+            (true, false) => queue.seclusion.end(),
+            _ => {}
+        }
     }
 
     /// Moves up to `most` tasks from the front of `victim` to the back of this queue.

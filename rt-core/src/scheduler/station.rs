@@ -46,6 +46,8 @@ struct Signs {
     asleep: AtomicBool,
     /// The last patrol found the worker in long polls.
     lagging: AtomicBool,
+    /// While the worker is roomy, one more than the percentage of its time that is to spare.
+    room: AtomicU8,
 }
 
 impl Station {
@@ -87,14 +89,18 @@ impl Station {
         }
     }
 
+    pub(crate) fn has_offer(&self) -> bool {
+        self.signs.offer.load(Relaxed)
+    }
+
     pub(crate) fn set_offer(&self, offer: bool) {
-        if self.signs.offer.load(Relaxed) != offer {
+        if self.has_offer() != offer {
             self.signs.offer.store(offer, Relaxed);
         }
     }
 
     pub(crate) fn has_queue_to_share(&self) -> bool {
-        (self.sharing() >= Sharing::Queue || self.signs.offer.load(Relaxed)) && self.queue.len() > 0
+        (self.sharing() >= Sharing::Queue || self.has_offer()) && self.queue.len() > 0
     }
 
     pub(crate) fn has_slot_to_share(&self) -> bool {
@@ -115,11 +121,28 @@ impl Station {
         }
     }
 
+    pub(crate) fn is_roomy(&self) -> bool {
+        self.signs.room.load(Relaxed) > 0
+    }
+
+    pub(crate) fn set_room(&self, percent: Option<u8>) {
+        if percent.is_some() || self.is_roomy() {
+            self.signs.room.store(percent.map_or(0, |percent| percent + 1), Relaxed);
+        }
+    }
+
+    /// Sets aside `percent` of the worker's time, if it has that to spare.
+    pub(crate) fn take_room(&self, percent: u8) -> bool {
+        let take = |room| (room > percent).then(|| room - percent);
+        self.signs.room.try_update(Relaxed, Relaxed, take).is_ok()
+    }
+
     pub(crate) fn is_asleep(&self) -> bool {
         self.signs.asleep.load(Relaxed)
     }
 
     pub(crate) fn set_asleep(&self, asleep: bool) {
         self.signs.asleep.store(asleep, Relaxed);
+        self.set_lagging(false);
     }
 }

@@ -135,6 +135,11 @@ impl Grain {
         self.batch = 1;
     }
 
+    /// Whether the current poll has already filled the slot.
+    pub(crate) fn has_filled_slot(&self) -> bool {
+        self.slot_filled.is_some()
+    }
+
     /// Notes that a poll filled the slot. The batch must end with that poll.
     pub(crate) fn note_slot_filled(&mut self, now: impl FnOnce() -> Instant) {
         self.slot_filled.get_or_insert_with(now);

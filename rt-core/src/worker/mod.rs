@@ -8,6 +8,8 @@
 mod grain;
 pub(crate) mod host;
 mod intake;
+mod load;
+mod pack;
 mod poll;
 mod rescue;
 mod search;
@@ -24,6 +26,7 @@ use rt_task::park::Spinner;
 use rt_task::{Id, Task};
 
 use self::grain::{Grain, Reading};
+use self::load::Load;
 use crate::reactor::{WATCH_PERIOD, Wait, now};
 use crate::scheduler::Scheduler;
 use crate::scheduler::queue::Owner;
@@ -52,15 +55,20 @@ pub(crate) struct Worker<'a> {
     countdown: Cell<u32>,
     last_batch: Cell<Duration>,
     grain: RefCell<Grain>,
+    load: RefCell<Load>,
+    /// The worker that has room for our descriptors.
+    host: Cell<Option<usize>>,
     spinner: Cell<Spinner>,
     /// Whether `Idle` may be counting us as a searcher.
     searching: Cell<bool>,
-    /// Whether the last sleep was long, which suggests that the next will be.
-    sleeps_long: Cell<bool>,
+    /// The longest of the last few sleeps, which suggests how long the next will be.
+    recent_sleep: Cell<Duration>,
     /// Set while tasks stream in from outside: when to look for the next of them.
     next_intake: Cell<Option<Instant>>,
     /// In a seeded run, since when nothing has been able to happen.
     idle_since: Cell<Option<Instant>>,
+    /// How many batches in a row have had nothing open to thieves.
+    unshared_batches: Cell<u32>,
     next_io: Cell<Instant>,
     next_patrol: Cell<Instant>,
     next_offer: Cell<Instant>,
@@ -89,10 +97,13 @@ impl<'a> Worker<'a> {
             last_batch: Cell::new(Duration::ZERO),
             idle_since: Cell::new(None),
             grain: RefCell::new(Grain::new(reading(station, now))),
+            load: RefCell::new(Load::new(now)),
+            host: Cell::new(None),
             spinner: Cell::new(Spinner::new()),
             searching: Cell::new(false),
-            sleeps_long: Cell::new(true),
+            recent_sleep: Cell::new(sleep::LONGEST_REMEMBERED),
             next_intake: Cell::new(None),
+            unshared_batches: Cell::new(0),
             next_io: Cell::new(now),
             next_patrol: Cell::new(now),
             next_offer: Cell::new(now),
@@ -222,6 +233,9 @@ impl<'a> Worker<'a> {
         let took = self.grain.borrow_mut().record(reading(self.station, now));
         self.station.tally.busy_nanos.add(took.as_nanos() as u64);
         self.last_batch.set(took);
+        if self.has_siblings() {
+            self.weigh_load(took, now);
+        }
         self.start_batch(now);
     }
 
@@ -231,6 +245,7 @@ impl<'a> Worker<'a> {
         let limits = [config.global_queue_interval, config.event_interval];
         self.countdown.set(limits.into_iter().flatten().fold(grain.batch(), u32::min));
         if self.has_siblings() {
+            self.update_seclusion(grain.sharing());
             self.station.set_sharing(grain.sharing());
         }
     }

@@ -16,12 +16,11 @@ impl Worker<'_> {
         let idle_since = now();
         self.record_batch(idle_since);
         self.station.set_offer(false);
-        self.serve_events(idle_since);
-
         // Our own sockets come before a sibling's tasks, which would bring theirs along.
-        if self.backlog() == 0 && self.station.poller.sources.any() {
-            self.next_io.set(idle_since + super::IO_PERIOD);
-            self.serve_descriptors(self.index, Wait::No);
+        self.next_io.set(idle_since);
+        self.serve_events(idle_since);
+        if self.backlog() == 0 {
+            self.load.borrow_mut().note_lull();
         }
         self.let_stream_gather();
         let mut injected = false;

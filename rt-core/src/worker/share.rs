@@ -18,12 +18,34 @@ const OFFER_PERIOD: Duration = Duration::from_millis(1);
 /// A coarse backlog that will take less than this is run sooner than a sleeper can be woken for it,
 /// counting what that costs both. A worker that is searching already may still steal it.
 const WORTH_A_WAKE_UP: Duration = Duration::from_micros(50);
+/// The same, for a worker that has time to spare over all, and meets a burst of events.
+const WORTH_UNPACKING: Duration = Duration::from_millis(1);
+/// After this many batches with nothing to share, the queue is secluded. Each attempt costs a system
+/// call, and each rescue from a secluded queue interrupts every other thread.
+const SECLUDE_AFTER: u32 = 16;
 
 impl Worker<'_> {
+    /// At the start of a batch: secludes the queue, unless thieves are welcome to it.
+    pub(super) fn update_seclusion(&self, sharing: Sharing) {
+        if sharing != Sharing::Nothing {
+            self.expect_thieves();
+        } else if self.unshared_batches.replace(self.unshared_batches.get() + 1) >= SECLUDE_AFTER {
+            self.unshared_batches.set(0);
+            self.queue.set_secluded(!self.station.has_offer());
+        }
+    }
+
+    fn expect_thieves(&self) {
+        self.unshared_batches.set(0);
+        self.queue.set_secluded(false);
+    }
+
     /// A poll has filled the slot, and our work is coarse.
     #[inline(never)]
     pub(super) fn share_new_task(&self) {
-        if self.station.queue.len() > 0 || self.station.sharing() == Sharing::QueueAndSlot {
+        let again = self.grain.borrow().has_filled_slot();
+        let surplus = self.station.queue.len() > 0 && (again || !self.keeps_work());
+        if surplus || self.station.sharing() == Sharing::QueueAndSlot {
             self.call_sibling();
         }
         self.grain.borrow_mut().note_slot_filled(now);
@@ -36,9 +58,10 @@ impl Worker<'_> {
         if !coarse && now < self.next_offer.get() {
             return;
         }
-        let poll_time = self.grain.borrow().poll_time();
-        let pressing = coarse && poll_time.saturating_mul(backlog as u32) >= WORTH_A_WAKE_UP;
-        if backlog > 1 && pressing || self.make_offer(now) {
+        let work = self.grain.borrow().poll_time().saturating_mul(backlog as u32);
+        let kept = work < WORTH_UNPACKING && self.keeps_work();
+        let pressing = coarse && backlog > 1 && work >= WORTH_A_WAKE_UP;
+        if !kept && (pressing || self.make_offer(now)) {
             self.call_sibling();
         } else {
             self.stop_searching();
@@ -54,6 +77,9 @@ impl Worker<'_> {
         let offer = self.backlog() > 1
             && (!self.grain.borrow().is_tightly_knit()
                 || self.scheduler.offers.allow(now, self.scheduler.idle.awake()));
+        if offer {
+            self.expect_thieves();
+        }
         self.station.set_offer(offer);
         offer
     }

@@ -1,28 +1,29 @@
 //! A worker's sleep in its poller. [`crate::scheduler::idle`] says why no wake-up is lost.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{IO_PERIOD, Worker, skip_ahead};
-use crate::reactor::{Wait, now};
+use crate::reactor::{WATCH_RESPITE, Wait, now};
 use crate::scheduler::config::run_hook;
 use crate::scheduler::idle::Duty;
 
-/// After a sleep this long the runtime counts as quiet. Stopping the watch at each sleep then costs
-/// less than the rounds of a watcher left running, and what was known about the work is stale.
+/// After a sleep this long, what was known about the work is stale.
 const LONG_SLEEP: Duration = Duration::from_micros(250);
+/// One long sleep sets the tone for the next eight or so.
+pub(super) const LONGEST_REMEMBERED: Duration = Duration::from_millis(4);
 
 impl Worker<'_> {
     /// Sleeps until there may be work. Timers and descriptors that wake no task of ours don't end it.
     pub(super) fn sleep(&self) {
         let scheduler = self.scheduler;
         self.queue.trim();
-        if self.sleeps_long.get() {
+        if self.recent_sleep.get() > LONG_SLEEP {
             rt_task::cache::trim();
         }
         self.in_order(|| run_hook(scheduler.config.on_park.as_ref()));
         if self.backlog() == 0 {
             let since = now();
-            scheduler.update_watch(scheduler.idle.lie_down(self.index, self.sleeps_long.get()));
+            self.lie_down(since);
             self.station.tally.parks.add(1);
             while self.doze() {}
             self.station.tally.parks.add(1);
@@ -31,12 +32,23 @@ impl Worker<'_> {
             let now = now();
             self.next_io.set(now + IO_PERIOD);
             self.last_batch.set(Duration::ZERO);
-            self.sleeps_long.set(now - since > LONG_SLEEP);
-            if self.sleeps_long.get() {
+            let slept = LONGEST_REMEMBERED.min(now - since);
+            self.recent_sleep.update(|recent| slept.max(recent - recent / 8));
+            if slept > LONG_SLEEP {
                 self.grain.borrow_mut().doubt();
             }
         }
         self.in_order(|| run_hook(scheduler.config.on_unpark.as_ref()));
+    }
+
+    /// Stopping the watch and starting it again costs two system calls. So if we are the last awake,
+    /// and expect work again soon, we only see to it that the next round does not come first.
+    fn lie_down(&self, now: Instant) {
+        let quiet = self.recent_sleep.get() > WATCH_RESPITE;
+        match self.scheduler.idle.lie_down(self.index, quiet) {
+            Some(watcher) if !quiet => self.scheduler.stations[watcher].poller.put_off_round(now),
+            dismissed => self.scheduler.update_watch(dismissed),
+        }
     }
 
     /// The last look for work, by a worker that has lain down. If there is none it sets the alarm,

@@ -122,3 +122,36 @@ fn block_in_place_in_a_hook_keeps_the_worker() {
         in_task(&runtime, async { rt_core::spawn_blocking(|| ()).await.unwrap() });
     }
 }
+
+#[test]
+fn sockets_packed_onto_one_worker_are_served_when_it_sticks() {
+    use std::io::{Read, Write};
+    let runtime = workers(4);
+    let (release, released) = std::sync::mpsc::channel();
+    let released = std::sync::Arc::new(std::sync::Mutex::new(released));
+    let serve = |_| {
+        let ((socket, peer), released) = (socket_pair(runtime.handle()), released.clone());
+        runtime.spawn(async move {
+            while let Some(blocks) = read_byte(&socket, &Counter::default()).await.unwrap() {
+                socket.get_ref().write_all(&[0]).unwrap();
+                if blocks == 1 {
+                    receive(&released.lock().unwrap());
+                }
+            }
+        });
+        peer.set_read_timeout(Some(PATIENCE)).unwrap();
+        peer
+    };
+    let peers: Vec<_> = (0..8).map(serve).collect();
+    let call = |mut peer: &std::os::unix::net::UnixStream, blocks| {
+        peer.write_all(&[blocks]).unwrap();
+        peer.read_exact(&mut [0]).unwrap();
+    };
+    for blocker in &peers[..3] {
+        // One request at a time leaves every worker time to spare.
+        peers.iter().cycle().take(800).for_each(|peer| call(peer, 0));
+        call(blocker, 1);
+        peers[3..].iter().for_each(|peer| call(peer, 0));
+        release.send(()).unwrap();
+    }
+}

@@ -11,7 +11,10 @@ enum Doing {
 
 fn asleep(workers: usize, sleepers: &[usize]) -> Idle {
     let idle = Idle::new(workers);
-    sleepers.iter().for_each(|&worker| assert_eq!(idle.lie_down(worker, false), None));
+    for (before, &worker) in sleepers.iter().enumerate() {
+        let unneeded = (before + 1 == workers).then_some(sleepers[0]);
+        assert_eq!(idle.lie_down(worker, false), unneeded);
+    }
     idle
 }
 
