@@ -38,99 +38,114 @@ impl Probe {
 }
 
 /// An entry that is due at 100.
-fn filed() -> (Arc<Wheel>, Pin<Box<Entry>>, Probe) {
-    let (wheel, mut entry, probe) =
-        (Arc::new(Wheel::new()), Box::pin(Entry::new(100)), Probe::default());
-    entry.as_mut().file(&wheel, probe.waker(), 0);
-    (wheel, entry, probe)
+fn filed(wheel: &Arc<Wheel>) -> (Pin<Box<Entry>>, Probe) {
+    let (mut entry, probe) = (Box::pin(Entry::new(100)), Probe::default());
+    entry.as_mut().file(wheel, probe.waker(), 0);
+    (entry, probe)
 }
 
-fn expire_beside(wheel: &Arc<Wheel>, now: Nanos) -> thread::JoinHandle<usize> {
-    let wheel = wheel.clone();
-    thread::spawn(move || wheel.expire(now, || {}))
+/// What another thread does to a wheel.
+#[derive(Clone, Copy)]
+enum Visit {
+    Fire,
+    /// Drains the entry's slot for an earlier neighbour, which moves the entry to another.
+    MoveDown,
+    Close,
 }
 
-#[test]
-fn firing_against_a_drop() {
-    model(|| {
-        let (wheel, entry, probe) = filed();
-        let firing = expire_beside(&wheel, 100);
-        drop(entry);
-        assert_eq!(firing.join().unwrap(), probe.wakes());
-        assert!(probe.is_released() && wheel.len() == 0);
-    });
+/// What an entry's owner does. It returns whether it got its waker back, which is otherwise woken once.
+type Owner = fn(&Arc<Wheel>, &mut Pin<Box<Entry>>, &Probe) -> bool;
+
+/// Races `owner` with each kind of visit, on either thread.
+fn against_each_visit(owner: Owner) {
+    for visit in [Visit::Fire, Visit::MoveDown, Visit::Close] {
+        for owner_is_spawned in [false, true] {
+            model(move || race(owner, visit, owner_is_spawned));
+        }
+    }
 }
 
-/// Loom reports a spare reference that is left behind as a leak.
-#[test]
-fn closing_against_a_retirement() {
-    model(|| {
-        let (wheel, mut entry, probe) = filed();
-        let theirs = wheel.clone();
-        let ending = thread::spawn(move || theirs.close());
-        let retired = entry.as_mut().try_retire(&wheel).is_some();
-        drop(entry);
-        ending.join().unwrap();
-        assert!(probe.wakes() == usize::from(!retired) && probe.is_released());
-    });
+fn race(owner: Owner, visit: Visit, owner_is_spawned: bool) {
+    let wheel = Arc::new(Wheel::new());
+    let (mut entry, probe) = filed(&wheel);
+    let mut neighbour = Box::pin(Entry::new(70));
+    neighbour.as_mut().file(&wheel, Waker::noop().clone(), 0);
+    let (ours, theirs) = (wheel.clone(), wheel.clone());
+    let own = move || (owner(&ours, &mut entry, &probe), entry, probe);
+    let visit = move || match visit {
+        Visit::Fire => _ = theirs.expire(100, || {}),
+        Visit::MoveDown => _ = theirs.expire(70, || {}),
+        Visit::Close => theirs.close(),
+    };
+    let (given_back, _entry, probe) = if owner_is_spawned {
+        let own = thread::spawn(own);
+        visit();
+        own.join().unwrap()
+    } else {
+        let visit = thread::spawn(visit);
+        (own(), visit.join().unwrap()).0
+    };
+    wheel.expire(LATE, || {});
+    assert_eq!((probe.wakes(), wheel.len()), (usize::from(!given_back), 0));
+    assert!(probe.is_released());
+    // Loom reports a spare reference that is left behind as a leak.
+    wheel.close();
 }
+
+const LATE: Nanos = 5000;
 
 /// Filing on another wheel takes no lock that the first wheel took, and overwrites the node as its
-/// memory's next user would.
-#[test]
-fn firing_against_a_move_to_another_wheel() {
-    model(|| {
-        let (wheel, mut entry, old) = filed();
-        let (other, new) = (Arc::new(Wheel::new()), Probe::default());
-        let firing = expire_beside(&wheel, 100);
-        entry.as_mut().file(&other, new.waker(), 0);
-        assert_eq!(firing.join().unwrap(), old.wakes());
-        other.expire(100, || {});
-        assert!(new.wakes() == 1 && old.is_released() && new.is_released());
-    });
+/// memory's next user would after a drop.
+fn reuse(mut entry: Pin<&mut Entry>) {
+    let (other, probe) = (Arc::new(Wheel::new()), Probe::default());
+    entry.as_mut().file(&other, probe.waker(), 0);
+    other.expire(LATE, || {});
+    assert!(probe.wakes() == 1 && probe.is_released());
 }
 
 #[test]
-fn firing_against_a_later_deadline() {
-    model(|| {
-        let (wheel, mut entry, probe) = filed();
-        let waker = probe.waker();
-        let firing = expire_beside(&wheel, 100);
-        assert!(entry.as_mut().set_deadline(5000).is_none());
+fn a_cancellation_against_each_visit() {
+    against_each_visit(|_, entry, _| (entry.as_mut().cancel().is_some(), reuse(entry.as_mut())).0);
+}
+
+#[test]
+fn a_retirement_against_each_visit() {
+    against_each_visit(|wheel, entry, _| entry.as_mut().try_retire(wheel).is_some());
+}
+
+#[test]
+fn a_later_deadline_and_a_poll_against_each_visit() {
+    against_each_visit(|_, entry, probe| {
+        assert!(entry.as_mut().set_deadline(LATE).is_none());
         // A poll that the wake has caused must see that the entry needs filing again.
-        assert!(probe.wakes() == 0 || !entry.will_wake(&waker));
-        firing.join().unwrap();
-        assert_eq!(entry.will_wake(&waker), probe.wakes() == 0);
-        assert_eq!(wheel.expire(4999, || {}), 0);
-        wheel.expire(5000, || {});
-        assert_eq!(probe.wakes(), 1);
+        assert!(probe.wakes() == 0 || !entry.will_wake(&probe.waker()));
+        false
     });
 }
 
 #[test]
-fn firing_against_an_earlier_deadline() {
-    for in_place in [false, true] {
-        model(move || {
-            let (wheel, mut entry, probe) = filed();
-            let firing = expire_beside(&wheel, 100);
-            if in_place {
-                entry.as_mut().try_move(&wheel, 50, 0);
-            } else if let Some(waker) = entry.as_mut().set_deadline(50) {
-                entry.as_mut().file(&wheel, waker, 0);
-            }
-            firing.join().unwrap();
-            wheel.expire(100, || {});
-            assert!(probe.wakes() == 1 && probe.is_released());
-        });
-    }
+fn an_earlier_deadline_against_each_visit() {
+    against_each_visit(|wheel, entry, _| {
+        let Some(waker) = entry.as_mut().set_deadline(50) else { return false };
+        matches!(entry.as_mut().file(wheel, waker, 0), Filed::Refused(_))
+    });
+}
+
+#[test]
+fn an_earlier_deadline_in_place_against_each_visit() {
+    against_each_visit(|wheel, entry, _| (entry.as_mut().try_move(wheel, 50, 0), false).1);
 }
 
 #[test]
 fn a_worker_and_its_rescuer_fire_each_entry_once() {
     model(|| {
-        let (wheel, _entry, first) = filed();
+        let wheel = Arc::new(Wheel::new());
+        let (_entry, first) = filed(&wheel);
         let (mut later, second) = (Box::pin(Entry::new(101)), Probe::default());
-        let firing = [expire_beside(&wheel, 100), expire_beside(&wheel, 101)];
+        let firing = [100, 101].map(|now| {
+            let wheel = wheel.clone();
+            thread::spawn(move || wheel.expire(now, || {}))
+        });
         later.as_mut().file(&wheel, second.waker(), 0);
         let fired: usize = firing.map(|thread| thread.join().unwrap()).iter().sum();
         assert_eq!(fired + wheel.expire(101, || {}), 2);
@@ -139,14 +154,14 @@ fn a_worker_and_its_rescuer_fire_each_entry_once() {
 }
 
 #[test]
-fn an_entry_that_races_with_close_is_refused_or_woken() {
+fn of_two_insertions_the_earlier_learns_that_the_worker_must_be_told() {
     model(|| {
-        let (wheel, probe) = (Arc::new(Wheel::new()), Probe::default());
-        let theirs = wheel.clone();
-        let closing = thread::spawn(move || theirs.close());
-        let mut entry = Box::pin(Entry::new(100));
-        let refused = matches!(entry.as_mut().file(&wheel, probe.waker(), 0), Filed::Refused(_));
-        closing.join().unwrap();
-        assert_eq!(probe.wakes(), usize::from(!refused));
+        let wheel = Arc::new(Wheel::new());
+        let insertions = [100, 200].map(|deadline| {
+            let (wheel, mut entry) = (wheel.clone(), Box::pin(Entry::new(deadline)));
+            thread::spawn(move || (entry.as_mut().file(&wheel, Waker::noop().clone(), 0), entry))
+        });
+        let [earlier, _later] = insertions.map(|thread| thread.join().unwrap());
+        assert!(matches!(earlier.0, Filed::First) && wheel.earliest() == 100);
     });
 }

@@ -25,21 +25,28 @@ fn keeper() -> MutexGuard<'static, Option<(Arc<Wheel>, Thread)>> {
     KEEPER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Has `waker` woken at the deadline of `entry`, which is on no wheel. While the OS refuses the thread
+/// it is woken at once, so its polls watch the clock, and each tries again.
 #[cold]
-pub(crate) fn file(mut entry: Pin<&mut Entry>, waker: Waker) {
-    // Its old waker must not be dropped under the lock.
-    drop(entry.as_mut().cancel());
+pub(crate) fn file(entry: Pin<&mut Entry>, waker: Waker) {
     let mut keeper = keeper();
-    let (wheel, thread) = keeper.get_or_insert_with(|| {
-        let wheel = Arc::new(Wheel::new());
-        let served = wheel.clone();
-        let thread = thread::Builder::new().name("rt-timers".into()).spawn(move || serve(&served));
-        let thread = thread.expect("a timer outlived its runtime, and no thread could be started");
-        (wheel, thread.thread().clone())
-    });
+    if keeper.is_none() {
+        *keeper = start();
+    }
+    let Some((wheel, thread)) = &*keeper else {
+        drop(keeper);
+        return waker.wake();
+    };
     if let Filed::First = entry.file(wheel, waker, monotonic::now()) {
         thread.unpark();
     }
+}
+
+fn start() -> Option<(Arc<Wheel>, Thread)> {
+    let wheel = Arc::new(Wheel::new());
+    let served = wheel.clone();
+    let thread = thread::Builder::new().name("rt-timers".into()).spawn(move || serve(&served));
+    Some((wheel, thread.ok()?.thread().clone()))
 }
 
 fn serve(wheel: &Wheel) {

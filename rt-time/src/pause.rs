@@ -4,9 +4,8 @@
 
 use std::time::Duration;
 
-use crate::clock::Clock;
 use crate::monotonic;
-use crate::service::{View, change_clock};
+use crate::service::{View, follow_clock};
 
 /// Stops the current runtime's clock, which [`Instant::now`](crate::Instant::now) and every timer
 /// follow. `std::time` runs on. `Builder::start_paused` does this from the start.
@@ -25,8 +24,9 @@ pub fn pause() {
         "only a `current_thread` runtime can pause its clock: use `Builder::new_current_thread`, or \
          `#[test]`'s default flavor"
     );
-    let paused = change_clock(Clock::pause);
+    let paused = View::current(|view| view.clock().pause());
     assert!(paused, "the clock is paused already: remove this call, or call `resume` first");
+    follow_clock();
 }
 
 /// Lets a paused clock run on from the time that it shows.
@@ -36,14 +36,16 @@ pub fn pause() {
 /// Outside a runtime, or if the clock is not paused.
 #[track_caller]
 pub fn resume() {
-    assert!(change_clock(Clock::resume), "{NOT_PAUSED}");
+    assert!(View::current(|view| view.clock().resume()), "{NOT_PAUSED}");
+    follow_clock();
 }
 
 /// Moves a paused clock forward by `duration` in one jump, wakes the timers that are then due, and
 /// yields once.
 ///
-/// The woken tasks all see the new time, and may not have finished when this returns. To let each
-/// timer fire at its own time, [`sleep`](crate::sleep) instead.
+/// The woken tasks all see the new time. They have had one turn when this returns to a task, and
+/// none when it returns to the future of `block_on`. To let each timer fire at its own time, and its
+/// task run, [`sleep`](crate::sleep) instead.
 ///
 /// Not cancel-safe: the clock moves at the first poll, so a second call moves it again.
 ///
@@ -52,8 +54,14 @@ pub fn resume() {
 /// Outside a runtime, or if the clock is not paused.
 pub async fn advance(duration: Duration) {
     let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
-    assert!(change_clock(|clock| clock.advance(jump).is_some()), "{NOT_PAUSED}");
+    assert!(View::current(|view| view.clock().advance(jump).is_some()), "{NOT_PAUSED}");
+    // Tests that were written for Tokio count on this order.
+    let goes_first = rt_task::try_id().is_none() && View::current(|view| view.holds_worker());
+    if !goes_first {
+        follow_clock();
+    }
     rt_task::yield_now().await;
+    follow_clock();
 }
 
 const NOT_PAUSED: &str =

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
@@ -16,15 +15,14 @@ use rt_task::loom::Arc;
 use crate::batching::Rest;
 use crate::clock::Clock;
 use crate::monotonic::{self, NEVER, Nanos};
-use crate::orphans;
 use crate::wheel::{Entry, Filed, Wheel};
 
 /// Names the runtime that a timer belongs to, without the shared write that holding it would cost.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Home(u64);
 
-/// Used only by a timer that is polled away from its runtime.
-static HOMES: RwLock<BTreeMap<Home, WeakHandle>> = RwLock::new(BTreeMap::new());
+/// Used only by a timer that is polled away from its runtime. Sorted.
+static HOMES: RwLock<Vec<(Home, WeakHandle)>> = RwLock::new(Vec::new());
 
 pub(crate) struct Timers {
     home: Home,
@@ -41,8 +39,10 @@ struct WorkerTimers {
 impl Service for Timers {
     fn open(runtime: &Handle) -> Self {
         static NEXT_HOME: AtomicU64 = AtomicU64::new(0);
+        let mut homes = HOMES.write().unwrap_or_else(PoisonError::into_inner);
         let home = Home(NEXT_HOME.fetch_add(1, Relaxed));
-        HOMES.write().unwrap_or_else(PoisonError::into_inner).insert(home, runtime.downgrade());
+        homes.push((home, runtime.downgrade()));
+        drop(homes);
         let clock = Clock::new();
         if driver::starts_paused(runtime) {
             clock.pause();
@@ -100,16 +100,14 @@ impl Deadlines for Timers {
 impl Drop for Timers {
     fn drop(&mut self) {
         let mut homes = HOMES.write().unwrap_or_else(PoisonError::into_inner);
-        homes.remove(&self.home);
-        if homes.is_empty() {
-            // An emptied map keeps a node, which a leak checker would find.
-            *homes = BTreeMap::new();
-        }
+        homes.retain(|&(home, _)| home != self.home);
+        // A leak checker would find even an empty table's room.
+        homes.shrink_to_fit();
     }
 }
 
 /// A runtime's timers, as the calling thread sees them. Code that is lent one must not enter or leave
-/// a runtime, and so must not wake or drop a waker.
+/// a runtime, and so must not clone, wake or drop a waker.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     runtime: &'a Handle,
@@ -152,11 +150,12 @@ impl<'a> View<'a> {
     #[cold]
     fn serving_abroad<R>(home: Home, f: &mut dyn FnMut(Option<View<'_>>) -> R) -> R {
         let homes = HOMES.read().unwrap_or_else(PoisonError::into_inner);
-        let runtime = homes.get(&home).and_then(WeakHandle::upgrade);
+        let place = homes.binary_search_by_key(&home, |known| known.0);
+        let runtime = place.ok().and_then(|place| homes[place].1.upgrade());
         drop(homes);
         let own = runtime.as_ref().map(|runtime| View::new(runtime, None));
         let adopted = Self::try_current(|here| {
-            let running = here.worker.is_some() || !here.is_current_thread();
+            let running = here.holds_worker() || !here.is_current_thread();
             let agree = own.is_none_or(|own| own.clock().is_real() && here.clock().is_real());
             (running && agree).then(|| f(Some(here)))
         });
@@ -173,19 +172,30 @@ impl<'a> View<'a> {
         &self.timers.clock
     }
 
+    pub(crate) fn holds_worker(&self) -> bool {
+        self.worker.is_some()
+    }
+
     pub(crate) fn is_current_thread(&self) -> bool {
         self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread
     }
 
-    /// Has `waker` woken at the entry's deadline. `now` must not be ahead of the clock.
+    /// Has `waker` woken at the deadline of `entry`, which is on no wheel, or gives it back if the
+    /// runtime has ended. `now` must not be ahead of the clock.
     #[inline]
-    pub(crate) fn file(&self, mut entry: Pin<&mut Entry>, waker: Waker, now: Nanos) {
+    pub(crate) fn file(
+        &self,
+        mut entry: Pin<&mut Entry>,
+        waker: Waker,
+        now: Nanos,
+    ) -> Result<(), Waker> {
         let worker = self.worker.unwrap_or_else(|| self.usual_worker());
         match entry.as_mut().file(&self.timers.workers[worker].wheel, waker, now) {
             Filed::First if self.worker.is_none() => self.alert(worker, entry.deadline()),
             Filed::First | Filed::Behind => {}
-            Filed::Refused(waker) => orphans::file(entry, waker),
+            Filed::Refused(waker) => return Err(waker),
         }
+        Ok(())
     }
 
     /// The wheel of the worker that this thread holds.
@@ -221,21 +231,17 @@ pub(crate) fn simulated_now() -> Option<Nanos> {
     if Clock::any_was_paused() || starts_paused()? { ask() } else { None }
 }
 
-/// Pauses, moves or resumes the clock of the current runtime, which has one worker if `change`
-/// succeeds. Then fires what has fallen due.
-#[track_caller]
-pub(crate) fn change_clock(change: impl FnOnce(&Clock) -> bool) -> bool {
-    let (runtime, worker) = View::current(|view| (view.runtime.clone(), view.worker));
+/// Fires what has fallen due after a change to the clock of the current runtime, which has one worker.
+pub(crate) fn follow_clock() {
+    // Wakers are about to be called, so the context cannot stay borrowed.
+    let current = View::try_current(|view| (view.runtime.clone(), view.worker));
+    let Some((runtime, worker)) = current else { return };
     let view = View::new(&runtime, worker);
-    if !change(view.clock()) {
-        return false;
-    }
     let wheel = &view.timers.workers[0].wheel;
     wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), || {});
     if worker.is_none() && wheel.earliest() != NEVER {
         view.alert(0, wheel.earliest());
     }
-    true
 }
 
 #[cold]

@@ -66,9 +66,10 @@ impl Sleep {
         self.deadline
     }
 
-    /// Whether the deadline has come.
+    /// Whether the deadline has come. It is false until the sleep has been polled or reset, so a
+    /// `select!` branch with the guard `if !sleep.is_elapsed()` is polled however short the sleep.
     pub fn is_elapsed(&self) -> bool {
-        self.timer.is_due()
+        self.timer.has_elapsed()
     }
 
     /// Changes the deadline, whether or not the old one has come. A task that is waiting on the

@@ -24,16 +24,36 @@ pin_project! {
     /// Only the clock says whether a timer is due. Its wheel just says when to look.
     pub(crate) struct Timer {
         home: Home,
-        distant_and_unpolled: bool,
+        phase: Phase,
         #[pin]
         entry: Entry,
     }
 }
 
+/// What was last done to a timer.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Made,
+    /// Made at least [`DISTANT`] before its deadline.
+    MadeDistant,
+    Reset,
+    Polled,
+}
+
+/// What a poll found under its view.
+enum Found {
+    Due,
+    Filed,
+    /// It has to be filed, and the poll has no waker of its own yet.
+    NoWaker,
+    /// No runtime would take it, or this waker.
+    NoWheel(Waker),
+}
+
 impl Timer {
     #[inline]
     pub(crate) fn at(view: View<'_>, deadline: Nanos) -> Self {
-        Self { home: view.home(), distant_and_unpolled: false, entry: Entry::new(deadline) }
+        Self { home: view.home(), phase: Phase::Made, entry: Entry::new(deadline) }
     }
 
     /// A timer that is due no sooner than `delay` from now.
@@ -46,7 +66,8 @@ impl Timer {
             None => monotonic::now(),
         };
         let entry = Entry::new(now.saturating_add(delay));
-        Self { home: view.home(), distant_and_unpolled: delay >= DISTANT, entry }
+        let phase = if delay >= DISTANT { Phase::MadeDistant } else { Phase::Made };
+        Self { home: view.home(), phase, entry }
     }
 
     /// The time by this timer's clock, wherever it is asked.
@@ -54,42 +75,57 @@ impl Timer {
         View::serving(self.home, simulated_now).unwrap_or_else(monotonic::now)
     }
 
-    pub(crate) fn is_due(&self) -> bool {
+    /// Whether it is due, and has been polled or reset.
+    pub(crate) fn has_elapsed(&self) -> bool {
         let deadline = self.entry.deadline();
-        View::serving(self.home, |view| floor_for(view, deadline)) >= deadline
+        matches!(self.phase, Phase::Reset | Phase::Polled)
+            && View::serving(self.home, |view| floor_for(view, deadline)) >= deadline
     }
 
     /// Spends no budget.
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
         let this = self.project();
         let (home, mut entry) = (this.home, this.entry);
-        let distant = std::mem::take(this.distant_and_unpolled);
-        // Dropping a waker can run any code, so it waits until the view is gone.
+        let phase = std::mem::replace(this.phase, Phase::Polled);
+        // Cloning or dropping a waker can run any code, so neither is done under a view. A new
+        // deadline is seldom due, and cloning for it now saves a second look.
+        let mut own = (phase != Phase::Polled && !entry.is_filed()).then(|| waker.clone());
         let mut _replaced = None;
-        View::serving(*home, |view| {
-            let now = match distant {
-                true => simulated_now(view).unwrap_or_else(monotonic::floor),
-                false => floor_for(view, entry.deadline()),
-            };
-            if now >= entry.deadline() {
+        loop {
+            let found = View::serving(*home, |view| {
+                let now = match phase {
+                    Phase::MadeDistant => simulated_now(view).unwrap_or_else(monotonic::floor),
+                    _ => floor_for(view, entry.deadline()),
+                };
+                if now >= entry.deadline() {
+                    _replaced = entry.as_mut().cancel();
+                    return Found::Due;
+                }
+                if view.is_none_or(|view| view.home() == *home) && entry.will_wake(waker) {
+                    return Found::Filed;
+                }
+                let Some(waker) = own.take() else { return Found::NoWaker };
                 _replaced = entry.as_mut().cancel();
-                return Poll::Ready(());
-            }
-            let moved = view.is_some_and(|view| std::mem::replace(home, view.home()) != *home);
-            if moved || !entry.will_wake(waker) {
-                _replaced = entry.as_mut().cancel();
-                match view {
-                    Some(view) => view.file(entry.as_mut(), waker.clone(), now),
-                    None => orphans::file(entry.as_mut(), waker.clone()),
+                let Some(view) = view else { return Found::NoWheel(waker) };
+                *home = view.home();
+                view.file(entry.as_mut(), waker, now).map_or_else(Found::NoWheel, |()| Found::Filed)
+            });
+            match found {
+                Found::Due => return Poll::Ready(()),
+                Found::Filed => return Poll::Pending,
+                Found::NoWaker => own = Some(waker.clone()),
+                Found::NoWheel(waker) => {
+                    orphans::file(entry, waker);
+                    return Poll::Pending;
                 }
             }
-            Poll::Pending
-        })
+        }
     }
 
     /// The waker of the last poll is woken at the new deadline.
     #[inline]
-    pub(crate) fn reset(self: Pin<&mut Self>, deadline: Nanos) {
+    pub(crate) fn reset(mut self: Pin<&mut Self>, deadline: Nanos) {
+        *self.as_mut().project().phase = Phase::Reset;
         if deadline >= self.entry.deadline() {
             self.project().entry.set_deadline(deadline);
         } else {
@@ -116,9 +152,12 @@ impl Timer {
         });
         if moved != Some(true)
             && let Some(waker) = entry.set_deadline(deadline)
-            && self.poll(&waker).is_ready()
         {
-            waker.wake();
+            // It may well be due, and then the poll needs no clone.
+            *self.as_mut().project().phase = Phase::Polled;
+            if self.poll(&waker).is_ready() {
+                waker.wake();
+            }
         }
     }
 }

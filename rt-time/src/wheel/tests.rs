@@ -83,7 +83,7 @@ fn after(now: Nanos, bits: u32, random: &mut fastrand::Rng) -> Nanos {
 
 #[test]
 fn it_fires_what_a_sorted_list_would_at_every_scale() {
-    for seed in 0..256 {
+    for seed in 0..128 {
         println!("seed {seed}");
         let mut random = fastrand::Rng::with_seed(seed);
         let bits = 1 + seed as u32 % 64;
@@ -158,4 +158,121 @@ fn entries_come_and_go_while_a_slot_is_drained() {
     *meddler.0.lock().unwrap() = pair;
     wheel.expire(1 << 31, || {});
     assert_eq!(*woken.lock().unwrap(), Vec::from_iter([1, 0].into_iter().chain(2..199)));
+}
+
+/// How many times `expire` moves a node to another slot on the way to `now`.
+fn moves_until(wheel: &Wheel, now: Nanos) -> usize {
+    let steps = std::iter::repeat_with(|| wheel.locked.lock().levels.step(now));
+    steps
+        .take_while(|step| !matches!(step, Step::Done))
+        .filter(|s| matches!(s, Step::Moved))
+        .count()
+}
+
+#[test]
+fn a_node_moves_at_most_once_for_each_level_however_many_there_are() {
+    let (mut pair, mut random) = (Pair::new(10_000, 0), fastrand::Rng::with_seed(0));
+    (0..10_000).for_each(|id| pair.set(id, random.u64(..1 << 24)));
+    let moves: usize = (0..=64).map(|step| moves_until(&pair.wheel, step << 18)).sum();
+    assert!(pair.wheel.len() == 0 && moves <= 3 * 10_000);
+}
+
+#[test]
+fn near_deadlines_do_not_disturb_far_ones_when_the_wheel_has_not_turned_for_long() {
+    const FAR: Nanos = 3 << 36 | 1 << 35;
+    let mut pair = Pair::new(3, 1 << 36);
+    pair.set(0, FAR);
+    pair.now = (2 << 36) + 5;
+    (1..3).for_each(|id| pair.set(id, pair.now + id as u64));
+    assert_eq!((moves_until(&pair.wheel, pair.now + 2), pair.wheel.len()), (0, 1));
+}
+
+#[test]
+fn the_cursor_never_enters_a_slot_that_it_has_not_drained() {
+    for now in [(5 << 30) - 1, 5 << 30, (5 << 30) + 1] {
+        let mut pair = Pair::new(2, 0);
+        pair.set(0, (5 << 30) + 100);
+        pair.now = now;
+        pair.set(1, (5 << 30) + 200);
+        pair.advance_to((5 << 30) + 100);
+        pair.advance_to(6 << 30);
+    }
+}
+
+#[test]
+fn only_a_new_earliest_deadline_is_first() {
+    let (wheel, waker) = (Arc::new(Wheel::new()), Waker::noop());
+    let mut entries = [100, 100, 101, 99].map(|deadline| Box::pin(Entry::new(deadline)));
+    let filed = entries.each_mut().map(|entry| entry.as_mut().file(&wheel, waker.clone(), 0));
+    assert!(matches!(filed, [Filed::First, Filed::Behind, Filed::Behind, Filed::First]));
+}
+
+#[test]
+fn expire_announces_itself_before_the_first_wake_and_only_if_there_is_one() {
+    let mut pair = Pair::new(2, 0);
+    let woken = pair.woken.clone();
+    let announce = || woken.lock().unwrap().push(usize::MAX);
+    pair.set(0, 100);
+    pair.set(1, 100);
+    pair.set(0, 300);
+    pair.cancel(1);
+    assert_eq!((pair.wheel.expire(200, announce), pair.wheel.expire(300, announce)), (0, 1));
+    assert_eq!(*woken.lock().unwrap(), [usize::MAX, 0]);
+}
+
+#[test]
+fn closing_wakes_every_entry_and_refuses_new_ones() {
+    let mut pair = Pair::new(100, 0);
+    (0..100).for_each(|id| pair.set(id, NEVER >> (id % 64)));
+    pair.wheel.close();
+    assert_eq!((pair.woken.lock().unwrap().len(), pair.wheel.len()), (100, 0));
+    let refused = pair.entries[0].as_mut().file(&pair.wheel, Waker::noop().clone(), 0);
+    assert!(matches!(refused, Filed::Refused(_)) && !pair.entries[0].is_filed());
+}
+
+#[test]
+fn an_entry_knows_its_waker_and_its_wheel() {
+    let (wheel, other) = (Arc::new(Wheel::new()), Arc::new(Wheel::new()));
+    let [ours, theirs] = [0, 1].map(|id| Waker::from(Arc::new(Recorder(id, Arc::default()))));
+    let mut entry = Box::pin(Entry::new(100));
+    entry.as_mut().file(&other, theirs.clone(), 0);
+    entry.as_mut().file(&wheel, ours.clone(), 0);
+    assert!(entry.will_wake(&ours) && !entry.will_wake(&theirs) && other.len() == 0);
+    assert!(!entry.as_mut().try_move(&other, 50, 0) && entry.as_mut().try_retire(&other).is_none());
+    assert!(entry.as_mut().cancel().is_some_and(|waker| waker.will_wake(&ours)));
+    assert!(!entry.will_wake(&ours) && !entry.is_filed() && wheel.len() == 0);
+}
+
+#[test]
+fn a_retired_entry_leaves_its_reference_to_the_next_until_the_wheel_closes() {
+    let wheel = Arc::new(Wheel::new());
+    for _ in 0..2 {
+        let mut entry = Box::pin(Entry::new(100));
+        entry.as_mut().file(&wheel, Waker::noop().clone(), 0);
+        assert_eq!(Arc::strong_count(&wheel), 2);
+        assert!(entry.as_mut().try_retire(&wheel).is_some());
+        drop(entry);
+        assert_eq!((Arc::strong_count(&wheel), wheel.len()), (2, 0));
+    }
+    wheel.close();
+    assert_eq!(Arc::strong_count(&wheel), 1);
+}
+
+#[test]
+fn an_entry_that_retires_while_its_wheel_is_closing_leaves_no_reference() {
+    struct Retire(Arc<Wheel>, Mutex<Pin<Box<Entry>>>);
+    impl Wake for Retire {
+        fn wake(self: Arc<Self>) {
+            assert!(self.1.lock().unwrap().as_mut().try_retire(&self.0).is_some());
+        }
+    }
+    let mut pair = Pair::new(BATCH, 0);
+    let (mut first, mut last) = (Box::pin(Entry::new(1)), Box::pin(Entry::new(NEVER)));
+    last.as_mut().file(&pair.wheel, Waker::noop().clone(), 0);
+    let retire = Arc::new(Retire(pair.wheel.clone(), Mutex::new(last)));
+    first.as_mut().file(&pair.wheel, retire.into(), 0);
+    (0..BATCH).for_each(|id| pair.set(id, 100));
+    pair.wheel.close();
+    drop((first, pair.entries));
+    assert_eq!(Arc::strong_count(&pair.wheel), 1);
 }

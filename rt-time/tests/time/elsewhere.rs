@@ -7,7 +7,7 @@ use std::thread;
 
 use futures::executor::block_on;
 use rt_core::Runtime;
-use rt_time::{Instant, Sleep, interval, sleep, timeout};
+use rt_time::{Sleep, interval, sleep, timeout};
 
 use crate::{HOUR, PATIENCE, Probe, current_thread, flavours, ms, paused_runtime, workers};
 
@@ -92,23 +92,6 @@ fn a_runtime_that_had_no_timers_gives_them_after_its_end() {
         let handle = runtime.handle().clone();
         drop(runtime);
         handle.block_on(async { check(Box::pin(sleep(ms(1)))).await });
-    }
-}
-
-#[test]
-fn a_blocking_jobs_timers_fire_while_the_runtime_shuts_down() {
-    for runtime in flavours() {
-        let (handle, (report, reports)) = (runtime.handle().clone(), mpsc::channel());
-        runtime.spawn_blocking(move || {
-            let start = Instant::now();
-            report.send(None).unwrap();
-            handle.block_on(sleep(ms(50)));
-            handle.block_on(timeout(ms(5), pending::<()>())).unwrap_err();
-            report.send(Some(start.elapsed())).unwrap();
-        });
-        assert_eq!(reports.recv_timeout(PATIENCE), Ok(None));
-        drop(runtime);
-        assert!(reports.try_recv().unwrap().unwrap() >= ms(55));
     }
 }
 

@@ -1,10 +1,13 @@
 //! Timers on real runtimes of both flavours.
 #![cfg(not(rt_loom))]
 
+mod callbacks;
 mod elsewhere;
 mod fairness;
 mod interval;
+mod kin;
 mod paused;
+mod scale;
 mod sleep;
 mod timeout;
 mod types;
@@ -16,6 +19,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use rt_core::{Builder, Runtime};
+use rt_time::{Instant, Interval, interval_at, sleep, sleep_until, timeout, timeout_at};
 
 /// Only bounds a hang.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -55,6 +59,43 @@ fn everywhere<F: Future<Output = ()> + Send + 'static>(test: impl Fn() -> F) {
     }
 }
 
+type AnyTimer = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// Each way to wait for `delay` from now.
+fn every_timer(delay: Duration) -> Vec<AnyTimer> {
+    fn boxed(timer: impl Future + Send + 'static) -> AnyTimer {
+        Box::pin(async { _ = timer.await })
+    }
+    let (now, never) = (Instant::now(), std::future::pending::<()>);
+    let deadline = now.checked_add(delay).unwrap_or(now + Duration::from_secs(1 << 62));
+    let tick = |mut interval: Interval| boxed(async move { interval.tick().await });
+    let mut timers = vec![
+        boxed(sleep(delay)),
+        boxed(sleep_until(deadline)),
+        boxed(timeout(delay, never())),
+        boxed(timeout_at(deadline, never())),
+        tick(interval_at(deadline, HOUR)),
+    ];
+    // Reset from an earlier and from a later deadline, on a wheel and off it.
+    for (first, filed) in [(delay / 2, false), (delay / 2, true), (HOUR, false), (HOUR, true)] {
+        let start = now.checked_add(first).unwrap_or(now + ms(1));
+        let mut sleep = Box::pin(sleep_until(start));
+        let mut intervals = [HOUR, HOUR, delay].map(|period| interval_at(start, period));
+        if filed {
+            let cx = &mut Context::from_waker(Waker::noop());
+            _ = sleep.as_mut().poll(cx);
+            intervals.iter_mut().for_each(|interval| _ = interval.poll_tick(cx));
+        }
+        sleep.as_mut().reset(deadline);
+        intervals[0].reset_at(deadline);
+        intervals[1].reset_after(delay);
+        intervals[2].reset();
+        timers.push(sleep);
+        timers.extend(intervals.map(tick));
+    }
+    timers
+}
+
 /// Polls by hand, and counts wakes.
 #[derive(Default)]
 struct Probe(AtomicUsize);
@@ -70,7 +111,7 @@ impl Probe {
         Arc::default()
     }
 
-    fn poll<F: Future>(self: &Arc<Self>, future: Pin<&mut F>) -> Poll<F::Output> {
+    fn poll<F: Future + ?Sized>(self: &Arc<Self>, future: Pin<&mut F>) -> Poll<F::Output> {
         future.poll(&mut Context::from_waker(&Waker::from(self.clone())))
     }
 

@@ -99,8 +99,26 @@ fn advance_jumps_once_and_wakes_what_is_due_in_order() {
         }
         yield_now().await;
         advance(ms(50)).await;
+        yield_now().await;
         assert_eq!(Vec::from_iter(woken.try_iter()), [10, 20, 30, 50].map(|delay| (delay, ms(50))));
     });
+}
+
+#[test]
+fn advance_returns_to_a_task_after_those_that_it_woke_and_to_block_on_before_them() {
+    async fn sleeper_has_run() -> bool {
+        let (sleeper, mut own, probe) = (spawn(sleep(ms(1))), pin!(sleep(ms(1))), Probe::new());
+        assert!(probe.poll(own.as_mut()).is_pending());
+        yield_now().await;
+        advance(ms(1)).await;
+        assert_eq!(probe.wakes(), 1);
+        let has_run = sleeper.is_finished();
+        yield_now().await;
+        assert!(sleeper.is_finished());
+        has_run
+    }
+    assert!(!paused(sleeper_has_run()));
+    assert!(paused(async { spawn(sleeper_has_run()).await.unwrap() }));
 }
 
 #[test]

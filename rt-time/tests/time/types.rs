@@ -70,3 +70,14 @@ fn misuse_panics_at_the_callers_line_and_names_the_fix() {
 fn a_running_clock_cannot_be_advanced() {
     current_thread().block_on(advance(ms(1)));
 }
+
+/// A wheel points into them. With `Unpin`, the name below would be ambiguous.
+const _: fn() = || {
+    trait Pinned<Reason> {
+        fn holds() {}
+    }
+    impl<T> Pinned<()> for T {}
+    impl<T: Unpin> Pinned<u8> for T {}
+    <Sleep as Pinned<_>>::holds();
+    <Timeout<Ready<()>> as Pinned<_>>::holds();
+};
