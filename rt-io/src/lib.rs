@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
+mod context;
 #[cfg(feature = "fs")]
 pub mod fs;
 pub mod io;
@@ -7,7 +9,7 @@ pub mod io;
 mod models;
 #[cfg(feature = "net")]
 pub mod net;
-#[cfg(any(feature = "fs", feature = "io-std"))]
+#[cfg(any(feature = "fs", feature = "io-std", feature = "net"))]
 mod offload;
 #[cfg(feature = "process")]
 pub mod process;

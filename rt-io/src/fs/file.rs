@@ -189,6 +189,7 @@ impl File {
 }
 
 impl AsyncRead for File {
+    #[inline]
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -200,10 +201,12 @@ impl AsyncRead for File {
 }
 
 impl AsyncWrite for File {
+    #[inline]
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(buf)])
     }
 
+    #[inline]
     fn poll_write_vectored(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -217,21 +220,25 @@ impl AsyncWrite for File {
         true
     }
 
+    #[inline]
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
         self.jobs.get_mut().poll_flush(cx)
     }
 
+    #[inline]
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
         self.poll_flush(cx)
     }
 }
 
 impl AsyncSeek for File {
+    #[inline]
     fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> Result<()> {
         let this = self.get_mut();
         this.jobs.get_mut().start_call(&this.std, move |mut std| std.seek(position))
     }
 
+    #[inline]
     fn poll_complete(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<u64>> {
         ready!(self.jobs.get_mut().poll_idle(cx))?;
         if let Some(answer) = self.jobs.get_mut().answer() {

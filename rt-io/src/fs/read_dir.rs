@@ -57,6 +57,7 @@ impl ReadDir {
     }
 
     /// [`next_entry`](Self::next_entry), for a hand-written `poll`.
+    #[inline]
     pub fn poll_next_entry(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<DirEntry>>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
             if self.entries.is_empty()

@@ -6,9 +6,6 @@
 use std::fmt;
 use std::mem::MaybeUninit;
 
-use bytes::BufMut;
-use bytes::buf::UninitSlice;
-
 /// A borrowed buffer that knows how much of it holds data, and how much is initialized.
 ///
 /// The filled part comes first. The initialized part starts there too, and is at least as long.
@@ -179,7 +176,8 @@ impl<'a> ReadBuf<'a> {
 }
 
 // SAFETY: the chunk is exactly the remaining bytes, and an `UninitSlice` keeps rule 2.
-unsafe impl BufMut for ReadBuf<'_> {
+#[cfg(any(feature = "io-util", feature = "net"))]
+unsafe impl bytes::BufMut for ReadBuf<'_> {
     #[inline]
     fn remaining_mut(&self) -> usize {
         self.remaining()
@@ -192,8 +190,8 @@ unsafe impl BufMut for ReadBuf<'_> {
     }
 
     #[inline]
-    fn chunk_mut(&mut self) -> &mut UninitSlice {
-        UninitSlice::uninit(&mut self.bytes[self.filled..])
+    fn chunk_mut(&mut self) -> &mut bytes::buf::UninitSlice {
+        bytes::buf::UninitSlice::uninit(&mut self.bytes[self.filled..])
     }
 }
 

@@ -91,6 +91,7 @@ impl Device for &'static io::Stdin {
 }
 
 impl AsyncRead for Stdin {
+    #[inline]
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -111,15 +112,18 @@ macro_rules! outputs {
         }
 
         impl AsyncWrite for $stream {
+            #[inline]
             fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
                 let this = self.get_mut();
                 this.jobs.poll_write(cx, &this.std, &[IoSlice::new(buf)], DEFAULT_MAX_CHUNK)
             }
 
+            #[inline]
             fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
                 self.jobs.poll_flush(cx)
             }
 
+            #[inline]
             fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
                 self.poll_flush(cx)
             }

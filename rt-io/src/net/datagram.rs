@@ -36,11 +36,13 @@ macro_rules! datagram_socket {
             }
 
             /// [`send`](Self::send), for a hand-written `poll`.
+            #[inline]
             pub fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
                 self.io.poll_io(cx, Write, |io| send(io, buf))
             }
 
             /// [`send`](Self::send), or `WouldBlock` if there is no room.
+            #[inline]
             pub fn try_send(&self, buf: &[u8]) -> Result<usize> {
                 self.io.try_io(Write, |io| send(io, buf))
             }
@@ -58,11 +60,13 @@ macro_rules! datagram_socket {
             }
 
             /// [`recv`](Self::recv), for a hand-written `poll`.
+            #[inline]
             pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
                 self.io.poll_io(cx, Read, |io| recv(io, &mut *buf, Mode::Take).map(drop))
             }
 
             /// [`recv`](Self::recv), or `WouldBlock` if there is no message.
+            #[inline]
             pub fn try_recv(&self, mut buf: &mut [u8]) -> Result<usize> {
                 self.try_recv_buf(&mut buf)
             }
@@ -83,6 +87,7 @@ macro_rules! datagram_socket {
             }
 
             /// [`recv_from`](Self::recv_from), for a hand-written `poll`.
+            #[inline]
             pub fn poll_recv_from(
                 &self,
                 cx: &mut Context<'_>,
@@ -92,6 +97,7 @@ macro_rules! datagram_socket {
             }
 
             /// [`recv_from`](Self::recv_from), or `WouldBlock` if there is no message.
+            #[inline]
             pub fn try_recv_from(&self, mut buf: &mut [u8]) -> Result<(usize, $addr)> {
                 self.try_recv_buf_from(&mut buf)
             }

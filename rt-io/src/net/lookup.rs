@@ -79,7 +79,7 @@ pub async fn lookup_host<T: ToSocketAddrs>(
                 Some(port) => net::ToSocketAddrs::to_socket_addrs(&(name, port)),
                 None => net::ToSocketAddrs::to_socket_addrs(&name),
             };
-            (None, rt_core::spawn_blocking(resolve).await??.collect())
+            (None, crate::offload::call(resolve).await?.collect())
         }
     };
     Ok(one.into_iter().chain(many))

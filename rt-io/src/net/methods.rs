@@ -46,22 +46,26 @@ macro_rules! socket {
             /// # Panics
             /// Outside a runtime.
             #[track_caller]
+            #[inline]
             pub fn from_std(socket: $std) -> std::io::Result<Self> {
                 socket.set_nonblocking(true)?;
                 Ok(Self { io: crate::net::socket::register(socket)? })
             }
 
             /// Takes the socket out of its runtime. It stays non-blocking.
+            #[inline]
             pub fn into_std(self) -> std::io::Result<$std> {
                 Ok(self.io.into_inner())
             }
 
             /// The address that this socket is bound to.
+            #[inline]
             pub fn local_addr(&self) -> std::io::Result<$addr> {
                 self.io.get_ref().local_addr().map(<$addr>::from)
             }
 
             /// Returns and clears the socket's pending error (`SO_ERROR`).
+            #[inline]
             pub fn take_error(&self) -> std::io::Result<Option<std::io::Error>> {
                 self.io.get_ref().take_error()
             }
@@ -130,6 +134,7 @@ macro_rules! options {
             $(.map($convert:expr))?;
     )*) => {$(
         $(#[$attribute])*
+        #[inline]
         pub fn $name(&self, $($arg: $type),*) -> std::io::Result<$output> {
             socket2::SockRef::from(self).$call($($value),*)$(.map($convert))?
         }
@@ -171,6 +176,7 @@ macro_rules! routing_options {
 macro_rules! peer_addr {
     ($addr:ty) => {
         /// The address that this socket is connected to.
+        #[inline]
         pub fn peer_addr(&self) -> std::io::Result<$addr> {
             self.io().get_ref().peer_addr().map(<$addr>::from)
         }
@@ -196,6 +202,7 @@ macro_rules! waits {
             $(
                 #[doc = concat!("[`", stringify!($wait), "`](Self::", stringify!($wait), "), for a")]
                 /// hand-written `poll`. Of the tasks that poll in one direction, only the latest is woken.
+                #[inline]
                 pub fn $poll(&self, cx: &mut std::task::Context<'_>) -> std::task::Poll<std::io::Result<()>> {
                     self.io().poll_ready(cx, crate::io::Interest::$interest).map_ok(drop)
                 }
@@ -245,6 +252,7 @@ macro_rules! accept_methods {
         }
 
         /// [`accept`](Self::accept), for a hand-written `poll`. Only the latest caller is woken.
+        #[inline]
         pub fn poll_accept(
             &self,
             cx: &mut std::task::Context<'_>,

@@ -6,11 +6,11 @@ use std::io::{self, IoSlice, Write};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd};
 
-use rt_core::Handle;
-use rt_core::driver::{Interest, Readiness, Ready};
+use rt_core::driver::{self, Interest, Readiness, Ready};
 use socket2::{SockAddr, SockRef, Socket};
 
 use super::sys;
+use crate::context::with_runtime;
 
 /// The kernel cuts this down to its own limit, `net.core.somaxconn`.
 pub(super) const MAX_BACKLOG: u32 = u32::MAX;
@@ -22,7 +22,7 @@ const GATHERED: usize = 1024;
 /// Registers a non-blocking socket with the current runtime.
 #[track_caller]
 pub(super) fn register<S: AsRawFd>(socket: impl Into<S>) -> io::Result<Readiness<S>> {
-    Readiness::new(&Handle::current(), socket.into())
+    with_runtime(|runtime| Readiness::new(runtime, socket.into()))
 }
 
 #[track_caller]
@@ -39,8 +39,11 @@ pub(super) fn accept<S: AsRawFd + From<Socket>>(
     listener: &Readiness<impl AsFd>,
 ) -> io::Result<(Readiness<S>, SockAddr)> {
     let (socket, peer) = sys::accept(listener.get_ref())?;
-    let current = Handle::try_current();
-    Ok((Readiness::new(current.as_ref().unwrap_or(listener.runtime()), socket.into())?, peer))
+    let stream = match driver::with_current(|_, _| ()) {
+        Some(()) => register(socket),
+        None => Readiness::new(listener.runtime(), socket.into()),
+    };
+    Ok((stream?, peer))
 }
 
 pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
@@ -53,7 +56,8 @@ pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
     }
     // Not before now: a socket that is not connecting is reported as hung up.
     let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
-    let stream = Readiness::with_interest(&Handle::current(), S::from(socket), interest)?;
+    let stream: Readiness<S> =
+        with_runtime(|runtime| Readiness::with_interest(runtime, socket.into(), interest))?;
     if stream.ready(Interest::WRITABLE | Interest::ERROR).await?.ready() != Ready::WRITABLE
         && let Some(error) = SockRef::from(stream.get_ref()).take_error()?
     {

@@ -118,6 +118,7 @@ macro_rules! reader {
                 }
 
                 /// [`try_read`](Self::try_read), filling each of `bufs` in turn.
+                #[inline]
                 pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> Result<usize> {
                     self.io().try_io(Read, |io| read_vectored(io, bufs))
                 }
@@ -161,6 +162,7 @@ macro_rules! writer {
                 }
 
                 /// [`try_write`](Self::try_write), taking from each of `bufs` in turn.
+                #[inline]
                 pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> Result<usize> {
                     self.io().try_io(Write, |io| write_vectored(io, bufs))
                 }

@@ -46,6 +46,7 @@ impl UdpSocket {
     }
 
     /// [`send_to`](Self::send_to), for a hand-written `poll`.
+    #[inline]
     pub fn poll_send_to(
         &self,
         cx: &mut Context<'_>,
@@ -56,6 +57,7 @@ impl UdpSocket {
     }
 
     /// [`send_to`](Self::send_to), or `WouldBlock` if there is no room.
+    #[inline]
     pub fn try_send_to(&self, buf: &[u8], target: SocketAddr) -> Result<usize> {
         self.io.try_io(Write, |io| send_to(io, buf, &target.into()))
     }
@@ -66,11 +68,13 @@ impl UdpSocket {
     }
 
     /// [`peek`](Self::peek), for a hand-written `poll`.
+    #[inline]
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
         self.poll_peek_from(cx, buf).map_ok(drop)
     }
 
     /// [`peek`](Self::peek), or `WouldBlock` if there is no message.
+    #[inline]
     pub fn try_peek(&self, buf: &mut [u8]) -> Result<usize> {
         Ok(self.try_peek_from(buf)?.0)
     }
@@ -81,6 +85,7 @@ impl UdpSocket {
     }
 
     /// [`peek_from`](Self::peek_from), for a hand-written `poll`.
+    #[inline]
     pub fn poll_peek_from(
         &self,
         cx: &mut Context<'_>,
@@ -90,6 +95,7 @@ impl UdpSocket {
     }
 
     /// [`peek_from`](Self::peek_from), or `WouldBlock` if there is no message.
+    #[inline]
     pub fn try_peek_from(&self, buf: &mut [u8]) -> Result<(usize, SocketAddr)> {
         self.io.try_io(Read, |io| recv_from(io, buf, Mode::Peek))
     }
@@ -100,11 +106,13 @@ impl UdpSocket {
     }
 
     /// [`peek_sender`](Self::peek_sender), for a hand-written `poll`.
+    #[inline]
     pub fn poll_peek_sender(&self, cx: &mut Context<'_>) -> Poll<Result<SocketAddr>> {
         self.poll_peek_from(cx, &mut ReadBuf::new(&mut [0]))
     }
 
     /// [`peek_sender`](Self::peek_sender), or `WouldBlock` if there is no message.
+    #[inline]
     pub fn try_peek_sender(&self) -> Result<SocketAddr> {
         Ok(self.try_peek_from(&mut [0])?.1)
     }

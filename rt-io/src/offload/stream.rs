@@ -232,7 +232,7 @@ impl Offloaded {
                 // A job that ends while its waker is being replaced wakes nobody.
                 let theirs = self.waiting[side as usize ^ 1].take();
                 self.collect();
-                theirs.into_iter().for_each(Waker::wake);
+                rt_task::contain(|| theirs.into_iter().for_each(Waker::wake));
             }
             Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
         }
@@ -270,6 +270,6 @@ struct Both([Waker; 2]);
 
 impl Wake for Both {
     fn wake(self: Arc<Self>) {
-        self.0.iter().for_each(Waker::wake_by_ref);
+        self.0.iter().for_each(|waker| rt_task::contain(|| waker.wake_by_ref()));
     }
 }

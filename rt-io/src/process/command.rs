@@ -6,7 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command as StdCommand, ExitStatus, Output, Stdio};
 
-use super::{Child, sys};
+use super::{Child, orphans, sys};
+use crate::context::with_runtime;
 
 /// A program to run, and how: [`std::process::Command`] with a child that can be awaited.
 ///
@@ -125,7 +126,8 @@ impl Command {
     /// Outside a runtime, before any child is started.
     #[track_caller]
     pub fn spawn(&mut self) -> Result<Child> {
-        rt_core::Handle::current();
+        with_runtime(|_| ());
+        orphans::retry();
         // A hook costs a `fork` of the whole address space, so add it only where it has work to do.
         if sys::blocks_signals() {
             self.unblock_signals();

@@ -7,35 +7,38 @@ use std::io::{ErrorKind, Result};
 use std::os::fd::OwnedFd;
 use std::process::{Child, ExitStatus};
 
-use rt_core::Handle;
 use rt_core::driver::{self, Interest, Readiness};
+use rt_core::is_rt_shutdown_err;
 
 use super::sys;
-use crate::signal::unix::{Signal, SignalKind, signal};
+use crate::signal::unix::{Signal, SignalKind};
 
 /// What tells of a child's end.
 #[derive(Debug)]
 pub(super) enum Watch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
-    /// Where there is no pidfd to be had.
+    /// Where there is no pidfd to be had, or no runtime to watch one.
     Sigchld(Signal),
 }
 
 impl Watch {
     /// `child` must not have been reaped, or its id may be another's.
     fn open(child: &Child) -> Result<Self> {
-        let watch = |fd| Readiness::with_interest(&Handle::current(), fd, Interest::READABLE);
-        match sys::pidfd(child.id()).and_then(watch) {
-            Ok(pidfd) => Ok(Self::Pidfd(pidfd)),
-            Err(_) => signal(SignalKind::child()).map(Self::Sigchld),
+        let pidfd = driver::with_current(|runtime, _| {
+            Readiness::with_interest(runtime, sys::pidfd(child.id())?, Interest::READABLE)
+        });
+        match pidfd {
+            Some(Ok(pidfd)) => Ok(Self::Pidfd(pidfd)),
+            Some(Err(error)) if is_rt_shutdown_err(&error) => Err(error),
+            _ => Signal::new(SignalKind::child()).map(Self::Sigchld),
         }
     }
 
-    /// False for a pidfd of another runtime than the current one, which may have stopped.
+    /// False for a pidfd that is not the current runtime's, since its own may have stopped.
     fn serves_here(&self) -> bool {
         let Self::Pidfd(pidfd) = self else { return true };
-        driver::with_current(|runtime, _| runtime.id() == pidfd.runtime().id()).unwrap_or(true)
+        driver::with_current(|runtime, _| runtime.id()) == Some(pidfd.runtime().id())
     }
 }
 

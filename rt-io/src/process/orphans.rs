@@ -15,7 +15,7 @@ use super::exit;
 
 struct Orphans {
     reaper: Weak<Runtime>,
-    /// Those for which the OS refused a thread or a descriptor. The next orphan tries them again.
+    /// Those for which the OS refused a thread or a descriptor. Each spawn tries them again.
     unwatched: Vec<Child>,
 }
 
@@ -27,8 +27,13 @@ fn orphans() -> MutexGuard<'static, Orphans> {
 
 /// Reaps `child` now, or else when it ends.
 pub(super) fn adopt(child: Child) {
+    orphans().unwatched.push(child);
+    retry();
+}
+
+/// Reaps the children that nothing watches, now or else when they end.
+pub(super) fn retry() {
     let mut orphans = orphans();
-    orphans.unwatched.push(child);
     orphans.unwatched.retain_mut(|child| matches!(child.try_wait(), Ok(None)));
     if orphans.unwatched.is_empty() {
         return;

@@ -4,6 +4,7 @@
 //! life of the process, even with no listener left, so the signal's default action, such as ending
 //! the process, no longer happens. A handler that was there before is still called.
 
+mod bell;
 mod relay;
 pub(crate) mod tally;
 pub mod unix;

@@ -1,32 +1,33 @@
 //! From a signal handler to the listeners.
 //!
-//! A handler may take no lock, so it only counts the arrival and rings a socket, on which one thread
+//! A handler may take no lock, so it only counts the arrival and rings a bell, on which one thread
 //! sleeps for the whole process. Signals thus depend on no runtime's being alive or unblocked.
 
-use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::io::{self, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::{io, thread};
 
+use super::bell::Bell;
 use super::tally::{Listener, Tally};
 
 /// What it refers to is leaked on purpose: a handler is never removed.
 struct Relay {
-    bell: Option<&'static UnixStream>,
-    tallies: BTreeMap<c_int, &'static Tally>,
+    bell: Option<&'static Bell>,
+    has_thread: bool,
+    /// It only grows.
+    tallies: Vec<(c_int, &'static Tally)>,
 }
 
 fn relay() -> MutexGuard<'static, Relay> {
-    static RELAY: Mutex<Relay> = Mutex::new(Relay { bell: None, tallies: BTreeMap::new() });
+    static RELAY: Mutex<Relay> =
+        Mutex::new(Relay { bell: None, has_thread: false, tallies: Vec::new() });
     RELAY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Listens for `signal`, installing its handler if this is the first time.
 pub(crate) fn listen(signal: c_int) -> io::Result<Listener<'static>> {
     let mut relay = relay();
-    if let Some(tally) = relay.tallies.get(&signal) {
+    if let Some((_, tally)) = relay.tallies.iter().find(|known| known.0 == signal) {
         return Ok(tally.listen());
     }
     if !can_be_handled(signal) {
@@ -35,19 +36,25 @@ pub(crate) fn listen(signal: c_int) -> io::Result<Listener<'static>> {
     }
     let bell = match relay.bell {
         Some(bell) => bell,
-        None => *relay.bell.insert(start()?),
+        None => *relay.bell.insert(Bell::leak()?),
     };
+    if !relay.has_thread {
+        let thread = thread::Builder::new().name("rt-signals".into());
+        thread.spawn(|| announce_arrivals(bell)).map_err(|error| {
+            io::Error::new(error.kind(), format!("could not start the thread for signals: {error}"))
+        })?;
+        relay.has_thread = true;
+    }
     let tally: &Tally = Box::leak(Box::default());
     let listener = tally.listen();
     let handler = move || {
         tally.record();
-        // If the socket is full, the thread has yet to read it, and will see this arrival after that.
-        let _ = { bell }.write(&[0]);
+        bell.ring();
     };
-    // SAFETY: the handler makes one atomic addition and one system call that cannot block. Both are
-    // async-signal-safe, and it neither allocates nor panics.
+    // SAFETY: the handler makes one atomic addition and rings the bell. Both are async-signal-safe,
+    // and it neither allocates nor panics.
     unsafe { signal_hook_registry::register(signal, handler) }?;
-    relay.tallies.insert(signal, tally);
+    relay.tallies.push((signal, tally));
     Ok(listener)
 }
 
@@ -57,22 +64,14 @@ fn can_be_handled(signal: c_int) -> bool {
     exists && !signal_hook_registry::FORBIDDEN.contains(&signal)
 }
 
-/// Starts the thread, and returns the socket that wakes it.
-fn start() -> io::Result<&'static UnixStream> {
-    let (bell, mut ear) = UnixStream::pair()?;
-    bell.set_nonblocking(true)?;
-    thread::Builder::new().name("rt-signals".into()).spawn(move || {
-        let mut announced = BTreeMap::new();
-        // The bell is never closed, so an error can only be an interruption.
-        while ear
-            .read(&mut [0; 256])
-            .map_or_else(|e| e.kind() == io::ErrorKind::Interrupted, |n| n > 0)
-        {
-            let tallies = relay().tallies.clone();
-            for (signal, tally) in tallies {
-                rt_task::contain(|| tally.announce(announced.entry(signal).or_default()));
-            }
+fn announce_arrivals(bell: &Bell) {
+    let mut announced = Vec::new();
+    loop {
+        bell.wait();
+        let tallies = relay().tallies.clone();
+        announced.resize(tallies.len(), 0);
+        for ((_, tally), announced) in tallies.into_iter().zip(&mut announced) {
+            rt_task::contain(|| tally.announce(announced));
         }
-    })?;
-    Ok(Box::leak(Box::new(bell)))
+    }
 }

@@ -9,6 +9,7 @@ use std::{fmt, io};
 
 use super::relay;
 use super::tally::Listener;
+use crate::context::with_runtime;
 
 /// Listens for `kind` from now on, and installs its handler for good.
 ///
@@ -16,16 +17,14 @@ use super::tally::Listener;
 ///
 /// # Errors
 /// If there is no such signal, if it is one that a program cannot go on from (`SIGKILL`, `SIGSTOP`,
-/// `SIGILL`, `SIGFPE`, `SIGSEGV`), or if the OS refuses the first listener a thread or a socket.
+/// `SIGILL`, `SIGFPE`, `SIGSEGV`), or if the OS refuses the first listener a thread.
 ///
 /// # Panics
 /// Outside a runtime.
 #[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
-    if rt_core::driver::with_current(|_, _| ()).is_none() {
-        rt_core::Handle::current();
-    }
-    Ok(Signal { kind, listener: relay::listen(kind.0)? })
+    with_runtime(|_| ());
+    Signal::new(kind)
 }
 
 /// A listener for one kind of signal, from [`signal`].
@@ -35,6 +34,11 @@ pub struct Signal {
 }
 
 impl Signal {
+    /// [`signal`], with no need of a runtime.
+    pub(crate) fn new(kind: SignalKind) -> io::Result<Self> {
+        Ok(Self { kind, listener: relay::listen(kind.0)? })
+    }
+
     /// Waits until the signal has arrived since the last call that completed. Several arrivals may
     /// count as one. It never gives `None`.
     ///

@@ -5,10 +5,10 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use rt_core::Handle;
 use rt_core::driver::{Interest, Readiness};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard};
+use crate::context::with_runtime;
 
 /// Lets tasks wait for a non-blocking descriptor: an eventfd, a terminal, a C library's socket.
 ///
@@ -104,7 +104,8 @@ impl<T: AsRawFd> AsyncFd<T> {
 
     #[track_caller]
     fn open(inner: T, interest: Interest) -> Result<Self, AsyncFdRegisterError<T>> {
-        match Readiness::with_interest(&Handle::current(), inner.as_raw_fd(), interest) {
+        let fd = inner.as_raw_fd();
+        match with_runtime(|runtime| Readiness::with_interest(runtime, fd, interest)) {
             Ok(readiness) => Ok(Self { readiness, inner }),
             Err(cause) => Err(AsyncFdRegisterError { inner, cause }),
         }

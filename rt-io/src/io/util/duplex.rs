@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
-use rt_task::latch::SpinLatch;
+use rt_task::latch::Latch;
 
 use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 
@@ -21,7 +21,7 @@ use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 /// If `max_buf_size` is zero.
 #[track_caller]
 pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
-    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(SpinLatch::new));
+    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(Latch::new));
     (DuplexStream { pipes: pipes.clone(), side: false }, DuplexStream { pipes, side: true })
 }
 
@@ -40,7 +40,7 @@ pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<Simpl
 /// Once it is shut down or dropped, the other end reads what is left and then ends. Once it is
 /// dropped, the other end's writes fail with [`BrokenPipe`](ErrorKind::BrokenPipe).
 pub struct DuplexStream {
-    pipes: Arc<[SpinLatch<Pipe>; 2]>,
+    pipes: Arc<[Latch<Pipe>; 2]>,
     side: bool,
 }
 
@@ -80,8 +80,16 @@ impl Drop for DuplexStream {
     fn drop(&mut self) {
         for end in [End::Reader, End::Writer] {
             let mut waiting = self.with(end, Pipe::close);
-            waiting[end.other()].take().into_iter().for_each(Waker::wake);
+            wake(waiting[end.other()].take());
         }
+    }
+}
+
+/// The waker is the other end's, so its panic must not undo or cut short what this end has done.
+#[inline]
+fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        rt_task::contain(|| waker.wake());
     }
 }
 
@@ -156,6 +164,18 @@ impl Pipe {
         Poll::Ready(Ok(count))
     }
 
+    /// Has `waker` wait at `end`, which takes a clone of it unless it is there already. Returns false
+    /// for want of that. What `clone` holds afterwards is for the caller to drop.
+    #[inline]
+    fn wait(&mut self, end: End, waker: &Waker, clone: &mut Option<Waker>) -> bool {
+        let place = &mut self.waiting[end as usize];
+        if clone.is_none() {
+            return place.as_ref().is_some_and(|known| known.will_wake(waker));
+        }
+        std::mem::swap(place, clone);
+        true
+    }
+
     fn close(&mut self) -> [Option<Waker>; 2] {
         self.closed = true;
         std::mem::take(&mut self.waiting)
@@ -171,24 +191,29 @@ macro_rules! pipe_streams {
                 &mut self,
                 cx: &mut Context<'_>,
                 end: End,
-                operation: impl FnOnce(&mut Pipe) -> Poll<T>,
+                mut operation: impl FnMut(&mut Pipe) -> Poll<T>,
             ) -> Poll<T> {
                 budget::poll_op(cx, Wait::Io, |cx| {
-                    let mut ours = Some(cx.waker().clone());
-                    let (poll, theirs) = self.with(end, |pipe| match operation(pipe) {
-                        Poll::Pending => {
-                            std::mem::swap(&mut pipe.waiting[end as usize], &mut ours);
-                            (Poll::Pending, None)
+                    let mut clone = None;
+                    loop {
+                        let outcome = self.with(end, |pipe| match operation(pipe) {
+                            Poll::Pending => {
+                                pipe.wait(end, cx.waker(), &mut clone).then_some((Poll::Pending, None))
+                            }
+                            ready => Some((ready, pipe.waiting[end.other()].take())),
+                        });
+                        if let Some((poll, theirs)) = outcome {
+                            wake(theirs);
+                            return poll;
                         }
-                        ready => (ready, pipe.waiting[end.other()].take()),
-                    });
-                    theirs.into_iter().for_each(Waker::wake);
-                    poll
+                        clone = Some(cx.waker().clone());
+                    }
                 })
             }
         }
 
         impl AsyncRead for $stream {
+            #[inline]
             fn poll_read(
                 mut self: Pin<&mut Self>,
                 cx: &mut Context<'_>,
@@ -199,6 +224,7 @@ macro_rules! pipe_streams {
         }
 
         impl AsyncWrite for $stream {
+            #[inline]
             fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
                 self.poll(cx, End::Writer, |pipe| pipe.write(&[IoSlice::new(buf)]))
             }
@@ -221,7 +247,7 @@ macro_rules! pipe_streams {
             }
 
             fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
-                self.get_mut().with(End::Writer, Pipe::close).into_iter().flatten().for_each(Waker::wake);
+                self.get_mut().with(End::Writer, Pipe::close).into_iter().for_each(wake);
                 Poll::Ready(Ok(()))
             }
         }

@@ -53,8 +53,7 @@ impl TcpSocket {
     /// Connects to `addr`. Not cancel-safe: a dropped call closes the socket, connected or not.
     pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
         let io = connect::<net::TcpStream>(self.socket, || Ok(addr.into())).await?;
-        let own = io.get_ref().local_addr()?;
-        Ok(TcpStream::new(io, own))
+        TcpStream::connected(io)
     }
 
     /// Starts to listen, with room for `backlog` connections to wait for `accept`.

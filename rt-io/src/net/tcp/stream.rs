@@ -6,7 +6,7 @@ use std::io;
 use std::net::{self, SocketAddr};
 use std::task::{Context, Poll};
 
-use rt_core::driver::{Direction, Readiness};
+use rt_core::driver::{self, Direction, Readiness};
 
 use crate::io::ReadBuf;
 use crate::net::buffer::{Mode, recv};
@@ -22,10 +22,18 @@ stream_socket!(TcpStream(net::TcpStream), SocketAddr);
 halves!(TcpStream(net::TcpStream), SocketAddr);
 
 impl TcpStream {
-    /// `client` is the address of the end that connected, which both ends know.
-    pub(super) fn new(mut io: Readiness<net::TcpStream>, client: SocketAddr) -> Self {
-        io.set_flow(client.port());
+    /// A connection's flow is its client's port, which both ends know.
+    pub(super) fn accepted(mut io: Readiness<net::TcpStream>, peer: SocketAddr) -> Self {
+        io.set_flow(peer.port());
         Self { io }
+    }
+
+    /// A flow chooses among workers, so with only one it is not worth a system call.
+    pub(super) fn connected(mut io: Readiness<net::TcpStream>) -> io::Result<Self> {
+        if driver::workers(io.runtime()) > 1 {
+            io.set_flow(io.get_ref().local_addr()?.port());
+        }
+        Ok(Self { io })
     }
 
     /// Tries each of `addr`'s addresses in turn, and returns the first connection or the last error.

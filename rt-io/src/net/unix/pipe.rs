@@ -11,9 +11,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
-use rt_core::Handle;
 use rt_core::driver::Readiness;
 
+use crate::context::with_runtime;
 use crate::io::Interest;
 use crate::net::sys;
 
@@ -115,7 +115,8 @@ macro_rules! end {
             /// Takes over a file as it is. Unless it is non-blocking, it will block a worker.
             #[track_caller]
             pub fn from_file_unchecked(file: File) -> io::Result<Self> {
-                let io = Readiness::with_interest(&Handle::current(), file, Interest::$interest)?;
+                let interest = Interest::$interest;
+                let io = with_runtime(|runtime| Readiness::with_interest(runtime, file, interest))?;
                 Ok(Self { io })
             }
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use rt_io::io::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use rt_io::io::{BufReader, BufStream, BufWriter};
 
+use super::mocks::*;
 use crate::probes::*;
 
 #[test]

@@ -15,6 +15,7 @@ use rt_io::fs::{File, FileTimes};
 use rt_io::io::{self, AsyncReadExt, AsyncSeek, AsyncSeekExt, AsyncWriteExt};
 use tempfile::NamedTempFile;
 
+use super::mocks::*;
 use crate::probes::*;
 
 fn holding(bytes: &[u8]) -> (NamedTempFile, File) {
@@ -197,12 +198,13 @@ fn both_halves_of_a_split_file_are_woken() {
     let [runtime, _] = with_one_pool_thread();
     let _context = runtime.enter();
     let (mut reader, mut writer) = io::split(holding(b"text").1);
-    let [(reader_woken, read_waker), (writer_woken, write_waker)] = [Woken::new(), Woken::new()];
+    let [(reader_woken, read_waker), (writer_woken, write_waker)] =
+        [Probe::with_waker(), Probe::with_waker()];
     let held = hold_pool();
     assert!(pin!(reader.read_u8()).poll(&mut Context::from_waker(&read_waker)).is_pending());
     assert!(pin!(writer.write_u8(0)).poll(&mut Context::from_waker(&write_waker)).is_pending());
     drop(held);
-    eventually(|| reader_woken.get() && writer_woken.get());
+    eventually(|| reader_woken.is_woken() && writer_woken.is_woken());
 }
 
 #[test]

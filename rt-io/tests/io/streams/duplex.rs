@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use fastrand::Rng;
 use rt_io::io::{self, AsyncReadExt, AsyncWrite, AsyncWriteExt, SimplexStream};
 
+use super::mocks::*;
 use crate::probes::*;
 
 #[test]
@@ -39,13 +40,14 @@ fn a_pipe_is_a_bounded_queue_whose_waiting_calls_can_be_dropped() {
 fn a_drop_wakes_the_other_end_which_reads_what_is_left_and_cannot_write() {
     let (mut near, far) = io::duplex(1);
     let (mut reader, mut writer) = io::split(far);
-    let [(reader_woken, read_waker), (writer_woken, write_waker)] = [Woken::new(), Woken::new()];
+    let [(reader_woken, read_waker), (writer_woken, write_waker)] =
+        [Probe::with_waker(), Probe::with_waker()];
     assert!(pin!(reader.read_u8()).poll(&mut Context::from_waker(&read_waker)).is_pending());
     assert!(pin!(writer.write_u16(0)).poll(&mut Context::from_waker(&write_waker)).is_pending());
     block_on(near.write_u8(9)).unwrap();
-    assert_eq!((reader_woken.get(), writer_woken.get()), (true, false));
+    assert_eq!((reader_woken.is_woken(), writer_woken.is_woken()), (true, false));
     drop(near);
-    assert!(writer_woken.get());
+    assert!(writer_woken.is_woken());
     assert_eq!(kind(block_on(writer.write_u8(0))), ErrorKind::BrokenPipe);
     assert_eq!(block_on(reader.read_u8()).unwrap(), 9);
     assert_eq!(block_on(reader.read(&mut [0])).unwrap(), 0);

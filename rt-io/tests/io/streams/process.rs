@@ -1,37 +1,19 @@
 //! Child processes.
 
 use std::io::{ErrorKind, Read};
-use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::Stdio;
 
 use rt_io::io::{AsyncReadExt, AsyncWriteExt};
-use rt_io::process::{Child, Command};
+use rt_io::process::Command;
 
+use crate::isolation::*;
 use crate::probes::*;
 
 fn shell(script: &str) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", script]);
     command
-}
-
-/// A child that runs until the descriptor is closed.
-fn lingering(kill_on_drop: bool) -> (Child, OwnedFd) {
-    let mut command = Command::new("cat");
-    let mut child = command.stdin(Stdio::piped()).kill_on_drop(kill_on_drop).spawn().unwrap();
-    let input = child.stdin.take().unwrap().into_owned_fd().unwrap();
-    (child, input)
-}
-
-/// Running, or a zombie.
-fn exists(pid: u32) -> bool {
-    Path::new(&format!("/proc/{pid}")).exists()
-}
-
-fn count(folder: &str) -> usize {
-    std::fs::read_dir(folder).unwrap().count()
 }
 
 #[test]
@@ -106,8 +88,7 @@ fn kill_ends_a_child_and_reaps_it() {
 #[test]
 fn dropped_children_leave_no_zombie_thread_descriptor_or_handler_even_after_a_shutdown() {
     alone(|| {
-        let census =
-            || (count("/proc/self/task"), count("/proc/self/fd"), crate::signal::handled());
+        let census = || (running_threads(), open_descriptors(), handled());
         let before = census();
         for runtime in 0..2 {
             let runtime = both_flavours().into_iter().nth(runtime).unwrap();
@@ -130,19 +111,19 @@ fn dropped_children_leave_no_zombie_thread_descriptor_or_handler_even_after_a_sh
 }
 
 #[test]
-fn a_child_is_awaited_when_no_descriptor_is_left() {
+fn a_child_is_awaited_outside_any_runtime_whatever_became_of_its_own() {
     alone(|| {
-        current_thread().block_on(async {
-            let (mut child, input) = lingering(false);
-            drop(rt_io::signal::unix::signal(libc::SIGWINCH.into()).unwrap());
-            let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            // SAFETY: the pointer is valid.
-            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &none) }, 0);
+        for waited_before in [false, true] {
+            let (mut child, input) = current_thread().block_on(async {
+                let (mut child, input) = lingering(false);
+                assert!(!waited_before || poll_once(child.wait()).is_pending());
+                (child, input)
+            });
             let mut wait = std::pin::pin!(child.wait());
             assert!(poll_once(&mut wait).is_pending());
             drop(input);
-            assert!(wait.await.unwrap().success());
-        });
+            assert!(block_on(wait).unwrap().success());
+        }
     });
 }
 

@@ -9,6 +9,7 @@ use rt_io::io::{
     self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter, ReadBuf,
 };
 
+use super::mocks::*;
 use crate::probes::*;
 
 /// Runs `check` on many seeded inputs, each in a stream that waits before every step.

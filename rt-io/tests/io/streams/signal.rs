@@ -1,6 +1,5 @@
 //! Signals. Handlers belong to the process, so each test that installs one has its own.
 
-use std::ffi::c_int;
 use std::io::ErrorKind;
 use std::pin::pin;
 use std::task::Context;
@@ -8,24 +7,8 @@ use std::task::Context;
 use rt_io::signal::ctrl_c;
 use rt_io::signal::unix::{SignalKind, signal};
 
+use crate::isolation::*;
 use crate::probes::*;
-
-/// The handler has run when this returns.
-fn raise(number: c_int) {
-    // SAFETY: the call takes no pointer.
-    assert_eq!(unsafe { libc::raise(number) }, 0);
-}
-
-/// The signals that have a handler.
-pub fn handled() -> Vec<c_int> {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
-    let has_handler = |&number: &c_int| unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(number, std::ptr::null(), &mut action);
-        ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
-    };
-    (1..32).filter(has_handler).collect()
-}
 
 #[test]
 fn no_handler_is_installed_unasked_and_one_that_is_asked_for_stays() {
@@ -54,8 +37,7 @@ fn a_listener_hears_its_own_kind_from_its_making_on_and_a_dropped_call_loses_non
         let mut early = signal(SignalKind::user_defined1()).unwrap();
         let mut other = signal(SignalKind::user_defined2()).unwrap();
         assert!(poll_once(early.recv()).is_pending());
-        // Far more than the handler's socket holds.
-        (0..10_000).for_each(|_| raise(libc::SIGUSR1));
+        (0..1000).for_each(|_| raise(libc::SIGUSR1));
         let mut late = signal(SignalKind::from(libc::SIGUSR1)).unwrap();
         let mut heard =
             || [&mut early, &mut late, &mut other].map(|s| poll_once(s.recv()).is_ready());
@@ -70,7 +52,7 @@ fn every_runtime_hears_even_when_the_first_has_ended() {
     alone(|| {
         let listen = || signal(SignalKind::hangup()).unwrap();
         let mut survivor = current_thread().block_on(async { listen() });
-        let (woken, waker) = Woken::new();
+        let (woken, waker) = Probe::with_waker();
         assert!(survivor.poll_recv(&mut Context::from_waker(&waker)).is_pending());
         let (heard, hearings) = std::sync::mpsc::channel();
         let threads = both_flavours().map(|runtime| {
@@ -87,7 +69,7 @@ fn every_runtime_hears_even_when_the_first_has_ended() {
             assert_eq!(hearings.iter().take(2).flatten().count(), 2);
         }
         threads.into_iter().for_each(|thread| thread.join().unwrap());
-        eventually(|| woken.get());
+        eventually(|| woken.is_woken());
     });
 }
 

@@ -1,112 +1,12 @@
-//! Streams that misbehave on purpose, and ways to drive and cancel futures.
+//! Streams that misbehave on purpose.
 
 use std::collections::VecDeque;
 use std::io::{self, Cursor, ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
-use std::pin::{Pin, pin};
-use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
-use std::task::{Context, Poll, Wake, Waker, ready};
-use std::time::{Duration, Instant};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use fastrand::Rng;
-use rt_core::{Builder, Runtime};
 use rt_io::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
-
-pub use futures::executor::block_on;
-
-pub fn current_thread() -> Runtime {
-    Builder::new_current_thread().build().unwrap()
-}
-
-pub fn both_flavours() -> [Runtime; 2] {
-    [current_thread(), Builder::new_multi_thread().worker_threads(2).build().unwrap()]
-}
-
-/// Runtimes whose pools [`hold_pool`] can fill.
-pub fn with_one_pool_thread() -> [Runtime; 2] {
-    [Builder::new_current_thread(), Builder::new_multi_thread()]
-        .map(|mut builder| builder.worker_threads(2).max_blocking_threads(1).build().unwrap())
-}
-
-/// Occupies the current runtime's only pool thread until the result is dropped.
-pub fn hold_pool() -> mpsc::Sender<()> {
-    let ((release, released), (start, started)) = (mpsc::channel(), mpsc::channel());
-    rt_core::spawn_blocking(move || start.send(()).map(|()| released.recv()));
-    started.recv().unwrap();
-    release
-}
-
-/// Polls once, and drops the future.
-pub fn poll_once<T>(future: impl Future<Output = T>) -> Poll<T> {
-    pin!(future).poll(&mut Context::from_waker(Waker::noop()))
-}
-
-/// Makes the future afresh after every `Pending`, so that it is dropped wherever it can wait.
-macro_rules! despite_cancelling {
-    ($future:expr) => {
-        loop {
-            if let std::task::Poll::Ready(result) = crate::probes::poll_once($future) {
-                break result.unwrap();
-            }
-        }
-    };
-}
-pub(crate) use despite_cancelling;
-
-/// How many times `operation` completes in a task before the budget makes it wait.
-pub fn completions_in_one_poll(mut operation: impl FnMut() -> bool) -> usize {
-    current_thread().block_on(async { (0..1000).take_while(|_| operation()).count() })
-}
-
-#[derive(Default)]
-pub struct Woken(AtomicBool);
-
-impl Woken {
-    pub fn new() -> (Arc<Self>, Waker) {
-        let woken = Arc::new(Self::default());
-        (woken.clone(), woken.into())
-    }
-
-    pub fn get(&self) -> bool {
-        self.0.load(SeqCst)
-    }
-}
-
-impl Wake for Woken {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, SeqCst);
-    }
-}
-
-/// Waits for what nothing signals, and fails in place of hanging.
-#[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
-        std::thread::sleep(Duration::from_millis(1));
-    }
-}
-
-/// The command that runs the calling test again in a process of its own, or `None` in that process.
-pub fn own_process() -> Option<Command> {
-    const MARK: &str = "RT_TEST_OWN_PROCESS";
-    std::env::var_os(MARK).is_none().then(|| {
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
-        command.env(MARK, "1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    })
-}
-
-/// Runs a test that changes or inspects the whole process.
-pub fn alone(test: impl FnOnce()) {
-    let Some(mut command) = own_process() else { return test() };
-    let output = command.output().unwrap();
-    let passed = String::from_utf8_lossy(&output.stdout).contains(" 1 passed");
-    assert!(passed, "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
-}
 
 pub fn random_bytes(rng: &mut Rng, max_len: usize) -> Vec<u8> {
     (0..rng.usize(..=max_len)).map(|_| b"ab\r\n"[rng.usize(..4)]).collect()
@@ -258,9 +158,4 @@ impl<F: FnMut(&mut ReadBuf<'_>) -> io::Result<()> + Unpin> AsyncRead for ReadWit
     ) -> Poll<io::Result<()>> {
         Poll::Ready((self.0)(buf))
     }
-}
-
-#[track_caller]
-pub fn kind<T: std::fmt::Debug>(result: io::Result<T>) -> ErrorKind {
-    result.unwrap_err().kind()
 }

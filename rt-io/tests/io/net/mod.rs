@@ -3,7 +3,6 @@
 mod async_fd;
 mod datagrams;
 mod pipes;
-mod probes;
 mod process;
 mod scheduling;
 mod streams;

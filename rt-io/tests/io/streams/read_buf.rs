@@ -8,7 +8,8 @@ use std::pin::Pin;
 use bytes::BufMut;
 use rt_io::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, ReadBuf};
 
-use crate::probes::{ReadWith, block_on, poll_once};
+use super::mocks::ReadWith;
+use crate::probes::{block_on, poll_once};
 
 #[test]
 fn filled_stays_within_initialized_within_capacity() {

@@ -2,47 +2,14 @@
 
 use std::io::ErrorKind::BrokenPipe;
 use std::io::{self, IoSlice, Read, Write};
-use std::process::Command;
 use std::sync::Arc;
 
 use rt_core::JoinSet;
 use rt_io::io::{AsyncReadExt, AsyncWriteExt};
 use rt_io::net::{TcpListener, UnixDatagram};
 
+use crate::isolation::*;
 use crate::probes::*;
-
-const ROLE: &str = "RT_IO_TEST_ROLE";
-
-/// This test again, in a process of its own.
-fn copy(role: &str) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", std::thread::current().name().unwrap()]).env(ROLE, role);
-    command
-}
-
-fn assert_passes(command: &mut Command) {
-    let output = command.output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(text.contains("ok. 1 passed"), "{}: {text}", output.status);
-}
-
-fn alone(test: impl FnOnce()) {
-    if std::env::var_os(ROLE).is_some() { test() } else { assert_passes(&mut copy("alone")) }
-}
-
-fn limit_descriptors(count: u64) {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is valid for both calls.
-    let result = unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: count, ..limit })
-    };
-    assert_eq!(result, 0, "this test needs `ulimit -Hn` to allow {count} descriptors");
-}
-
-fn open_descriptors() -> usize {
-    std::fs::read_dir("/proc/self/fd").unwrap().count()
-}
 
 #[test]
 fn no_write_raises_sigpipe() {
@@ -81,8 +48,7 @@ fn a_listener_survives_running_out_of_descriptors() {
             let listener = Arc::new(runtime.block_on(TcpListener::bind(ANY_PORT)).unwrap());
             let connect = |_| std::net::TcpStream::connect(listener.local_addr()?);
             let clients: Vec<_> = (0..8).map(connect).map(Result::unwrap).collect();
-            let open = || std::fs::File::open("/dev/null").ok();
-            let mut ballast: Vec<_> = std::iter::from_fn(open).collect();
+            let mut ballast = ballast();
             let accept = || {
                 let listener = Arc::clone(&listener);
                 runtime.block_on(runtime.spawn(async move { listener.accept().await })).unwrap()
@@ -101,13 +67,21 @@ fn a_listener_survives_running_out_of_descriptors() {
 }
 
 #[test]
-fn ten_thousand_connections_are_served_and_leave_nothing_open() {
-    const CONNECTIONS: u16 = 10_000;
+fn many_connections_are_served_and_leave_nothing_open() {
+    serve_connections(500);
+}
 
+#[test]
+#[ignore = "scale"]
+fn at_the_scale_of_ten_thousand_connections_nothing_is_left_open() {
+    serve_connections(10_000);
+}
+
+fn serve_connections(count: u16) {
     /// All are open before any speaks.
-    fn clients(addr: &str) -> io::Result<()> {
+    fn clients(count: u16, addr: &str) -> io::Result<()> {
         let connect = |_| std::net::TcpStream::connect(addr);
-        let streams = (0..CONNECTIONS).map(connect).collect::<io::Result<Vec<_>>>()?;
+        let streams = (0..count).map(connect).collect::<io::Result<Vec<_>>>()?;
         for (number, mut stream) in (0u16..).zip(&streams) {
             stream.write_all(&number.to_be_bytes())?;
         }
@@ -121,9 +95,9 @@ fn ten_thousand_connections_are_served_and_leave_nothing_open() {
         Ok(())
     }
 
-    async fn serve(listener: TcpListener) -> io::Result<()> {
+    async fn serve(count: u16, listener: TcpListener) -> io::Result<()> {
         let mut tasks = JoinSet::new();
-        for _ in 0..CONNECTIONS {
+        for _ in 0..count {
             let (mut stream, _) = listener.accept().await?;
             tasks.spawn(async move {
                 let number = stream.read_u16().await.unwrap();
@@ -137,14 +111,14 @@ fn ten_thousand_connections_are_served_and_leave_nothing_open() {
     }
 
     alone(|| {
-        limit_descriptors(u64::from(CONNECTIONS) + 100);
+        limit_descriptors(u64::from(count) + 100);
         if let Some(addr) = std::env::var(ROLE).unwrap().strip_prefix("clients of ") {
-            return clients(addr).unwrap();
+            return clients(count, addr).unwrap();
         }
         let (before, runtime) = (open_descriptors(), workers(2));
         let listener = runtime.block_on(TcpListener::bind(ANY_PORT)).unwrap();
         let role = format!("clients of {}", listener.local_addr().unwrap());
-        let server = runtime.spawn(serve(listener));
+        let server = runtime.spawn(serve(count, listener));
         assert_passes(&mut copy(&role));
         runtime.block_on(server).unwrap().unwrap();
         drop(runtime);

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use rt_io::io::{AsyncReadExt, AsyncWriteExt, stderr, stdin, stdout};
 
+use crate::isolation::*;
 use crate::probes::*;
 
 #[test]

@@ -8,6 +8,7 @@ use futures::future::join;
 use rt_io::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufReader};
 use rt_io::io::{BufWriter, ReadBuf};
 
+use super::mocks::*;
 use crate::probes::*;
 
 #[test]

@@ -1,13 +1,12 @@
 //! The I/O traits and what is built on them, files, the standard streams, signals and processes.
-#![cfg(not(rt_loom))]
 
 mod buffered;
 mod copy;
 mod duplex;
 mod extensions;
 mod file;
+mod mocks;
 mod paths;
-mod probes;
 mod process;
 mod read_buf;
 mod signal;

@@ -1,0 +1,10 @@
+//! All of rt-io, on real runtimes: loopback sockets, temporary folders, and children of its own.
+#![cfg(not(rt_loom))]
+
+mod faults;
+mod isolation;
+mod kin;
+mod net;
+mod probes;
+mod scale;
+mod streams;
