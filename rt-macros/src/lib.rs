@@ -10,6 +10,7 @@ mod arms;
 mod entry;
 mod facade;
 mod join;
+mod manifest;
 mod options;
 mod select;
 
