@@ -4,6 +4,11 @@
 # make install    the headers and libraries, under PREFIX (also DESTDIR and LIBDIR)
 # make verify     the checks that need more than Rust and a C and C++ compiler
 # make lint       rustfmt, clippy, rustdoc and shellcheck
+# make loom       the loom models, deeper than `make verify` goes (PREEMPTIONS)
+# make scale      ten million tasks, a million waiters and the like, in a release build
+# make stress     seeded random programs (STRESS holds the arguments of scripts/stress)
+# make sanitize   the tests under sanitizers (SANITIZE holds those of scripts/sanitize)
+# make mutants    cargo-mutants, on each crate that has a mutants.toml
 # make bench      rt beside its peers (FILTER picks rows, SEED draws their sizes)
 
 CARGO ?= cargo
@@ -13,7 +18,8 @@ export CARGO CC CXX PREFIX DESTDIR LIBDIR
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install demo test test-rust test-c verify lint bench clean
+.PHONY: all install demo test test-rust test-c verify loom scale stress sanitize mutants \
+        lint bench clean
 
 # The libraries
 
@@ -78,10 +84,10 @@ MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-patch verify-api verify-ecosystem
+        verify-users verify-api verify-ecosystem
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-patch verify-api verify-ecosystem
+        verify-users verify-api verify-ecosystem
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -113,8 +119,8 @@ verify-matrix-%: $(LIBRARIES)
 verify-loom-%:
 	scripts/weaken $*
 
-verify-patch:
-	tokio-shim/check-patch
+verify-users: $(LIBRARIES)
+	env -u MAKEFLAGS $(CARGO) test --workspace --all-features --test users
 
 verify-api:
 	tokio-shim/compare-api/run
@@ -123,11 +129,38 @@ verify-api:
 verify-ecosystem:
 	$(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
 
+# The checks that take longer
+
+PREEMPTIONS ?= 3
+MUTATED := $(patsubst %/mutants.toml,%,$(wildcard rt-*/mutants.toml))
+
+loom: $(MODELLED:%=loom-%)
+mutants: $(MUTATED:%=mutants-%)
+
+loom-%:
+	LOOM_MAX_PREEMPTIONS=$(PREEMPTIONS) $(CARGO) loom -p $*
+
+scale:
+	$(CARGO) test --workspace --all-features --release --tests -- --ignored scale
+
+stress:
+	scripts/stress $(STRESS)
+
+sanitize:
+	scripts/sanitize $(SANITIZE)
+
+mutants-%:
+	@scripts/need cargo-mutants
+	@mkdir -p target/mutants/$*
+	env -u MAKEFLAGS $(CARGO) mutants -p $* --config $*/mutants.toml --output target/mutants/$*
+
+# Style, and speed
+
 lint: lint-compare-api lint-ecosystem
 	@scripts/need cargo-fmt cargo-clippy shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
-	$(CARGO) clippy --workspace --all-targets --all-features -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
 	$(CARGO) clippy --manifest-path bench/Cargo.toml --workspace --all-targets -- -D warnings
@@ -143,4 +176,4 @@ bench:
 	bench/run $(if $(SEED),--seed $(SEED)) $(FILTER)
 
 clean:
-	rm -rf target bench/target bench/http/*/target tokio-shim/*/target
+	rm -rf target bench/target tokio-shim/*/target

@@ -1,10 +1,13 @@
-//! The pages whose Rust samples run as doctests. `tests/users/manual.rs` fails if one is missing.
+//! The pages whose Rust samples run as doctests. `tests/system/manual.rs` fails if one is missing.
 
 #[doc = include_str!("../docs/backpressure.md")]
 mod backpressure {}
 
 #[doc = include_str!("../docs/cancellation.md")]
 mod cancellation {}
+
+#[doc = include_str!("../docs/guide.md")]
+mod guide {}
 
 #[doc = include_str!("../docs/blocking.md")]
 mod blocking {}

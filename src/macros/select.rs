@@ -137,12 +137,12 @@ pub fn poll_select<T>(
 }
 
 /// The branch to start with, out of those that `#[cfg]` has left.
-#[inline]
+#[inline(always)]
 pub fn pick(branches: &[usize]) -> usize {
-    match branches.len() {
-        0 | 1 => 0,
-        count => branches[rt_task::random_below(count as u32) as usize],
-    }
+    let [_, .., last] = *branches else { return 0 };
+    let choice = rt_task::random_below(branches.len() as u32) as usize;
+    // The optimiser knows the range of a choice, and not that of a number from a table.
+    if last + 1 == branches.len() { choice } else { branches[choice] }
 }
 
 /// The `else` of a `select!` that has none.

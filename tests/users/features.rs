@@ -1,9 +1,9 @@
 //! Each feature builds alone, and brings what it names.
 
-use crate::workspace::{FACADE, Workspace};
+use crate::workspace::{ROOT, Workspace};
 
 #[test]
-fn each_feature_builds_alone() {
+fn of_the_facade() {
     let features = [
         ("fs", "fs::{File, read_dir}"),
         ("full", "{main, select, sync::Mutex, task::TaskTracker, time::sleep}"),
@@ -21,15 +21,39 @@ fn each_feature_builds_alone() {
         ("time", "time::{Duration, sleep}"),
         ("trace", "trace::{Profiler, Recorder}"),
     ];
-    let workspace = Workspace::new("features");
+    check("rt-async", "", "rt", &features);
+}
+
+#[test]
+fn of_the_other_crates() {
+    let io = [
+        ("fs", "fs::File"),
+        ("io-std", "io::stdin"),
+        ("io-util", "io::copy"),
+        ("net", "net::TcpStream"),
+        ("process", "process::Command"),
+        ("signal", "signal::ctrl_c"),
+    ];
+    check("rt-io", "rt-io", "rt_io", &io);
+    check("rt-sync", "rt-sync", "rt_sync", &[("rt", "TaskTracker"), ("time", "mpsc::error")]);
+}
+
+fn check(package: &str, folder: &str, library: &str, features: &[(&str, &str)]) {
+    let workspace = Workspace::new();
     for (feature, items) in features {
         let options = format!("default-features = false, features = ['{feature}']");
-        let dependency = format!("rt-async = {{ path = '{FACADE}', {options} }}");
-        let name = format!("only-{feature}");
-        workspace.member(&name, 2024, &dependency, "lib.rs", &format!("pub use rt::{items};"));
+        let dependency = format!("{package} = {{ path = '{ROOT}/{folder}', {options} }}");
+        let source = format!("pub use {library}::{items};");
+        workspace.member(
+            &format!("{package}-with-{feature}"),
+            2024,
+            &dependency,
+            "lib.rs",
+            &source,
+        );
     }
     // One at a time, or Cargo would unite the features.
     for (feature, _) in features {
-        workspace.cargo_cleanly(&["check", "--package", &format!("only-{feature}")]);
+        workspace.cargo_cleanly(&["check", "--package", &format!("{package}-with-{feature}")]);
     }
 }

@@ -1,9 +1,11 @@
-//! Builds other people's crates against this one: with each kind of manifest, with each feature
-//! alone, and with mistakes in their macros.
+//! Builds other people's crates against this one, in folders outside the checkout.
 
 mod features;
 mod manifests;
 mod manual;
 mod mistakes;
-mod release;
+mod packages;
+mod profiles;
+mod routes;
+mod seeds;
 mod workspace;

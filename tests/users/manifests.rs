@@ -1,14 +1,13 @@
 //! The macros find the runtime however a crate depends on it.
 
-use crate::workspace::{FACADE, Workspace};
+use crate::workspace::{ROOT, Workspace, facade};
 
 #[test]
 fn every_macro_works_by_every_route() {
-    let workspace = Workspace::new("manifests");
-    let source = format!("path = '{FACADE}', features = ['full']");
-    let unrenamed = format!("rt-async = {{ {source} }}");
+    let workspace = Workspace::new();
+    let source = format!("path = '{ROOT}', features = ['full']");
+    let unrenamed = facade();
     let renamed = |name| format!("{name} = {{ package = 'rt-async', {source} }}");
-    workspace.member("tokio", 2024, &unrenamed, "lib.rs", "pub use rt::*;");
     workspace.member(
         "framework",
         2024,
@@ -16,7 +15,9 @@ fn every_macro_works_by_every_route() {
         "lib.rs",
         "pub use rt::{self, self as engine};",
     );
-    let (shim, framework) = ("tokio.path = '../tokio'", "framework.path = '../framework'");
+    let framework = "framework.path = '../framework'";
+    let shim = format!("tokio = {{ path = '{ROOT}/tokio-shim', features = ['full'] }}");
+    let shim_and_more = format!("{shim}\n[dev-dependencies]\n{unrenamed}");
     let inherited = "inherited = { workspace = true, features = ['full'] }";
     let per_target = format!("[target.'cfg(all())'.dependencies]\n{}", renamed("tokio"));
 
@@ -27,7 +28,8 @@ fn every_macro_works_by_every_route() {
         ("hyphenated", 2018, &renamed("my-runtime"), "my_runtime", ""),
         ("inheriting", 2024, inherited, "inherited", ""),
         ("per-target", 2024, &per_target, "tokio", ""),
-        ("shimmed", 2021, shim, "tokio", ""),
+        ("shimmed", 2021, &shim, "tokio", ""),
+        ("tested-directly", 2021, &shim_and_more, "tokio", ""),
         ("re-exported", 2024, framework, "framework::rt", ""),
         ("aliased", 2024, framework, "framework::engine", "crate = \"::framework::engine\""),
     ];

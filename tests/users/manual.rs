@@ -1,22 +1,53 @@
-//! No Rust sample in the manual goes untested.
+//! The manual's pages: their samples, for other tests to follow, and their links.
 
 use std::fs;
 use std::path::Path;
 
-use crate::workspace::FACADE;
+use crate::workspace::ROOT;
+
+/// The first block of `language` on `page` that holds `text`.
+#[track_caller]
+pub fn sample(page: &str, language: &str, text: &str) -> String {
+    let page = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+    let blocks = page.split("```").skip(1).step_by(2);
+    let mut blocks = blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
+    blocks.find(|block| block.contains(text)).expect("the page has no such sample").to_owned()
+}
+
+/// What the README's Rust program prints.
+pub const FIRST_OUTPUT: &str = "got 1\ngot 2\ngot 3\n";
+
+/// The README's Rust program, with the facade under the name `facade`.
+pub fn first_program(facade: &str) -> String {
+    sample("README.md", "rust", "main").replace("rt::", &format!("{facade}::"))
+}
+
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap().to_lowercase();
+    text.lines().filter(|line| line.starts_with('#')).any(|line| {
+        let heading = line.trim_start_matches(['#', ' ']).replace(' ', "-");
+        heading.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
+    })
+}
 
 #[test]
-fn every_page_with_a_rust_sample_is_a_doctest() {
-    let root = Path::new(FACADE);
-    let mut paths = vec![root.join("README.md"), root.join("docs")];
-    while let Some(path) = paths.pop() {
-        if path.is_dir() {
-            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        } else if fs::read_to_string(&path).is_ok_and(|page| page.contains("```rust")) {
-            let page = path.strip_prefix(root).unwrap().display();
-            let line = format!("#[doc = include_str!(\"../{page}\")]");
-            let listed = include_str!("../../src/manual.rs").contains(&line);
-            assert!(listed, "add `{line} mod name {{}}` to src/manual.rs");
+fn every_link_leads_somewhere() {
+    let (mut paths, mut broken) =
+        (["README.md", "docs"].map(|p| Path::new(ROOT).join(p)).to_vec(), vec![]);
+    while let Some(page) = paths.pop() {
+        if page.is_dir() {
+            paths.extend(page.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let prose: String = fs::read_to_string(&page).unwrap().split("```").step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            if !target.exists() || !(anchor.is_empty() || has_heading(&target, anchor)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
         }
     }
+    assert!(broken.is_empty(), "{broken:#?}");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::workspace::{FACADE, Workspace};
+use crate::workspace::{Workspace, facade};
 
 /// Where an error is, as a line and a column, and what it says.
 type Errors = BTreeMap<(usize, usize), String>;
@@ -17,9 +17,8 @@ fn expected(source: &str) -> Errors {
 }
 
 fn check(name: &str, source: &str) {
-    let workspace = Workspace::new(name);
-    let dependency = format!("rt-async = {{ path = '{FACADE}', features = ['full'] }}");
-    workspace.member(name, 2024, &dependency, "lib.rs", source);
+    let workspace = Workspace::new();
+    workspace.member(name, 2024, &facade(), "lib.rs", source);
     let output = workspace.cargo(&["check", "--message-format=short"]);
     let report = String::from_utf8(output.stderr).unwrap();
 
