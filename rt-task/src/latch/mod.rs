@@ -59,6 +59,12 @@ impl<T, G: Gate> Gated<T, G> {
     pub fn lock(&self) -> Guard<'_, T> {
         Guard { flag: self.gate.enter(), value: &self.value, _lends: PhantomData }
     }
+
+    /// The value, which nobody else can be holding.
+    #[inline]
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
 }
 
 impl<T> Gated<T, Spin> {
