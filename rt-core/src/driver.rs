@@ -6,7 +6,7 @@
 //! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`] |
 //! | a task wait for a descriptor | [`Readiness`] |
 //! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
-//! | an environment variable, read as the runtime reads its own | [`setting`] |
+//! | an environment variable, read as the runtime reads its own | [`setting`], [`yes_or_no`] |
 //! | the current runtime and worker, with no atomic write | [`with_current`] |
 
 #![forbid(unsafe_code)]
@@ -19,7 +19,7 @@ pub use crate::diagnostics::observer::{
 pub use crate::handle::WeakHandle;
 pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
 use crate::scheduler::services::Clockwork;
-pub use crate::setting::setting;
+pub use crate::setting::{setting, yes_or_no};
 use crate::{Builder, Handle, context};
 
 /// A value of which each runtime has one. It is dropped with the runtime's last [`Handle`].

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::ffi::OsStr;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fmt, process};
 
-use rt_core::driver::setting;
+use rt_core::driver::{setting, yes_or_no};
 use rt_core::{Handle, RuntimeId};
 
 use crate::{Profiler, Recorder, session};
@@ -86,14 +85,6 @@ fn say(message: impl fmt::Display) {
 
 fn cannot_write(path: &Path, error: &io::Error) {
     say(format_args!("rt: RT_TRACE: cannot write the timeline to {path:?}: {error}"));
-}
-
-fn yes_or_no(value: &OsStr) -> Option<bool> {
-    match value.to_str()?.to_ascii_lowercase().as_str() {
-        "1" | "true" | "yes" | "y" | "on" => Some(true),
-        "0" | "false" | "no" | "n" | "off" => Some(false),
-        _ => None,
-    }
 }
 
 fn wants_profile() -> bool {

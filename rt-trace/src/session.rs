@@ -83,12 +83,12 @@ impl Observer for Lanes {
         self.tell(worker, |sink, now| sink.queued(now, task, Cause::Wake));
     }
 
-    fn poll_started(&self, worker: usize, task: Label) {
-        self.tell(Some(worker), |sink, now| sink.poll_started(now, task));
+    fn poll_started(&self, worker: Option<usize>, task: Label) {
+        self.tell(worker, |sink, now| sink.poll_started(now, task));
     }
 
-    fn poll_ended(&self, worker: usize, task: Label, end: PollEnd) {
-        self.tell(Some(worker), |sink, now| sink.poll_ended(now, task.id, end));
+    fn poll_ended(&self, worker: Option<usize>, task: Label, end: PollEnd) {
+        self.tell(worker, |sink, now| sink.poll_ended(now, task.id, end));
     }
 
     fn named(&self, worker: Option<usize>, task: Id, name: &str) {

@@ -1,14 +1,14 @@
 //! A snapshot of what a runtime's tasks are doing.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Label};
+use rt_task::{Id, Label, Waiting};
 
 use super::names::name_of;
 use crate::reactor::now;
@@ -17,7 +17,7 @@ use crate::scheduler::Scheduler;
 /// What a runtime's tasks were doing. See [`Handle::dump`](crate::Handle::dump).
 ///
 /// It prints as one line for each spawn site and state, and with `{:#}` as one line for each task.
-/// The tasks of a `LocalSet` appear as part of whatever polls the set.
+/// It includes the tasks of each `LocalSet` that was last polled inside the runtime.
 #[derive(Clone, Debug)]
 pub struct Dump {
     pending: usize,
@@ -66,22 +66,29 @@ impl Scheduler {
     pub(crate) fn dump(&self) -> Dump {
         let describe =
             |Label { id, site }, state, age| TaskDump { id, name: name_of(id), site, state, age };
+        let sets: Vec<_> = self.outside.local_sets.lock().values().cloned().collect();
         let mut running = self.outside.in_place.lock().clone();
         running.extend(self.stations.iter().filter_map(|station| station.polling.task()));
+        running.extend(sets.iter().filter_map(|set| set.polling.task()));
 
         let mut tasks = Vec::new();
-        for station in &self.stations {
-            let waiting = station.roster.waiting();
-            let clock = self.uptime_millis(now());
+        // The clock is read after the roster, so that no task is younger than it.
+        let mut list = |waiting: Vec<Waiting>, clock: u32| {
             tasks.extend(waiting.into_iter().map(|task| {
                 let age = Duration::from_millis(clock.wrapping_sub(task.since).into());
                 describe(task.label, TaskState::Waiting(task.wait), Some(age))
             }));
-        }
-        // A task that has gone from its poll to a wait meanwhile is listed once.
-        running.retain(|label| tasks.iter().all(|task| task.id != label.id));
+        };
+        self.stations.iter().for_each(|at| list(at.roster.waiting(), self.uptime_millis(now())));
+        sets.iter().for_each(|set| list(set.roster.waiting(), set.uptime_millis()));
+
+        // A task that has gone from one poll to a wait or another poll meanwhile is listed once.
+        let mut unlisted: HashSet<_> = running.iter().map(|task| task.id).collect();
+        tasks.iter().for_each(|task| _ = unlisted.remove(&task.id));
+        running.retain(|task| unlisted.remove(&task.id));
         tasks.extend(running.into_iter().map(|task| describe(task, TaskState::Running, None)));
-        let pending = self.alive_tasks().max(tasks.len());
+        let local: u64 = sets.iter().map(|set| set.alive.get()).sum();
+        let pending = (self.alive_tasks() + local as usize).max(tasks.len());
         let jobs = self.blocking.running().into_iter();
         tasks.extend(jobs.map(|job| describe(job, TaskState::BlockingJob, None)));
         tasks.sort_by_key(|task| (Reverse(task.age), task.id));

@@ -1,5 +1,7 @@
 //! Counters. Each worker writes only its own, and a reader adds them up.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rt_task::Label;
 
+use super::census::Census;
 use crate::Handle;
 use crate::scheduler::Scheduler;
 use crate::scheduler::gate::ENTRY_BITS;
@@ -48,6 +51,8 @@ pub(crate) struct Outside {
     finishes: AtomicU64,
     /// The tasks that are in `block_in_place`, or in their destructors at shutdown.
     pub(crate) in_place: Mutex<Vec<Label>>,
+    /// The sets that were last polled in this runtime, by id.
+    pub(super) local_sets: Mutex<BTreeMap<u64, Arc<Census>>>,
 }
 
 impl Outside {

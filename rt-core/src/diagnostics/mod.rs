@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub(crate) mod census;
 pub(crate) mod dump;
 pub(crate) mod metrics;
 pub(crate) mod names;

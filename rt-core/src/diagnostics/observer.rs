@@ -1,16 +1,18 @@
 //! The seam through which a profiler hears of each spawn, wake and poll.
 
 use std::any::Any;
-use std::sync::OnceLock;
+use std::io::{self, Write};
+use std::sync::{Once, OnceLock};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Label};
+use rt_task::{Id, Label, Ran};
 
 use crate::Handle;
 use crate::driver::Service;
 use crate::scheduler::Scheduler;
+use crate::setting::{setting, yes_or_no};
 
 /// How a poll ended.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -23,6 +25,16 @@ pub enum PollEnd {
     Queued,
 }
 
+impl PollEnd {
+    pub(crate) fn of(ran: &Ran) -> Self {
+        match ran {
+            Ran::Finished => Self::Finished,
+            Ran::Waiting(wait) => Self::Waiting(*wait),
+            Ran::Again { .. } => Self::Queued,
+        }
+    }
+}
+
 /// Hears of a runtime's tasks while [`set_observing`] is on. Its methods are called on the hottest
 /// paths and perhaps under the caller's locks: they must not panic, spawn, wake or block.
 ///
@@ -30,15 +42,18 @@ pub enum PollEnd {
 /// once, after a `block_in_place`. A task can be woken, and even polled, on another thread before
 /// the end of its last poll is reported. On `current_thread` the future of `block_on` appears as a
 /// task that was never spawned. Tasks that shutdown drops are not reported.
+///
+/// The tasks of a `LocalSet` have no worker. They are reported from when the set is first polled
+/// inside the runtime, and their polls lie within those of whatever polls the set.
 pub trait Observer: Any + Send + Sync {
     /// A new task is about to be queued.
     fn spawned(&self, worker: Option<usize>, task: Label);
     /// A waiting task is about to be queued.
     fn woken(&self, worker: Option<usize>, task: Label);
-    /// A worker is about to poll a task, or to drop one that was aborted.
-    fn poll_started(&self, worker: usize, task: Label);
+    /// A task is about to be polled, or dropped because it was aborted.
+    fn poll_started(&self, worker: Option<usize>, task: Label);
     /// That poll is over.
-    fn poll_ended(&self, worker: usize, task: Label, end: PollEnd);
+    fn poll_ended(&self, worker: Option<usize>, task: Label, end: PollEnd);
     /// A task has a name. This comes during its first poll.
     fn named(&self, worker: Option<usize>, task: Id, name: &str);
     /// The runtime has ended. This comes whether or not observing is on.
@@ -117,7 +132,19 @@ pub fn on_every_build(hook: fn(&Handle)) {
 }
 
 pub(crate) fn announce(runtime: &Handle) {
-    if let Some(hook) = ON_BUILD.get() {
-        hook(runtime);
+    static WARNING: Once = Once::new();
+    match ON_BUILD.get() {
+        Some(hook) => rt_task::contain(|| hook(runtime)),
+        None => WARNING.call_once(warn_of_unread_variables),
+    }
+}
+
+/// rt-trace reads these from its hook, so with no hook nothing else would say why there is no report.
+fn warn_of_unread_variables() {
+    for name in ["RT_PROFILE", "RT_TRACE"] {
+        if setting(name).is_some_and(|value| yes_or_no(&value) != Some(false)) {
+            let reason = "was built without the `trace` feature, or is set-user-ID";
+            let _ = writeln!(io::stderr(), "rt: {name} is set, but this program {reason}");
+        }
     }
 }

@@ -37,14 +37,10 @@ impl Worker<'_> {
         if let Some(monitor) = &scheduler.stall_monitor {
             monitor.rouse();
         }
-        scheduler.observe(|observer| observer.poll_started(self.index, label));
+        scheduler.observe(|observer| observer.poll_started(Some(self.index), label));
         let ran = task.run(&self.station.roster);
-        let end = match ran {
-            Ran::Finished => PollEnd::Finished,
-            Ran::Waiting(wait) => PollEnd::Waiting(wait),
-            Ran::Again { .. } => PollEnd::Queued,
-        };
-        scheduler.observe(|observer| observer.poll_ended(self.index, label, end));
+        let end = PollEnd::of(&ran);
+        scheduler.observe(|observer| observer.poll_ended(Some(self.index), label, end));
         ran
     }
 

@@ -192,11 +192,11 @@ impl Observer for Recorder {
         self.note(Some(task.id), format!("woken on {worker:?}"));
     }
 
-    fn poll_started(&self, _: usize, task: Label) {
+    fn poll_started(&self, _: Option<usize>, task: Label) {
         self.note(Some(task.id), "poll");
     }
 
-    fn poll_ended(&self, _: usize, task: Label, end: PollEnd) {
+    fn poll_ended(&self, _: Option<usize>, task: Label, end: PollEnd) {
         self.note(Some(task.id), format!("{end:?}"));
     }
 

@@ -1,0 +1,130 @@
+//! A set of tasks that stay on one thread, run by a future.
+
+mod inbox;
+mod tasks;
+
+use std::cell::Cell;
+use std::fmt;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use rt_task::{JoinHandle, box_if_large};
+
+pub use self::tasks::LocalEnterGuard;
+use self::tasks::Tasks;
+pub(crate) use self::tasks::{current, is_in_task};
+use crate::{Runtime, RuntimeId};
+
+/// The key under which the set waits when it is itself awaited.
+const OWN_KEY: u64 = 0;
+
+/// One `run_until`.
+struct Runner<'a> {
+    tasks: &'a Tasks,
+    key: u64,
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        self.tasks.retire_runner(self.key);
+    }
+}
+
+/// Runs futures that are not `Send`, all on one thread.
+///
+/// Its tasks run only while the set is polled: inside [`run_until`](Self::run_until), or by awaiting
+/// the set itself, which ends once all of them have. Dropping it drops those that are unfinished.
+///
+/// ```
+/// use std::rc::Rc;
+///
+/// let runtime = rt_core::Runtime::new()?;
+/// let length = rt_core::LocalSet::new().block_on(&runtime, async {
+///     let text = Rc::new("stays here");
+///     rt_core::spawn_local(async move { text.len() }).await
+/// })?;
+/// assert_eq!(length, 10);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct LocalSet {
+    tasks: Rc<Tasks>,
+    /// The key of the last `run_until`.
+    last_key: Cell<u64>,
+}
+
+impl LocalSet {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self { tasks: Tasks::new(), last_key: Cell::new(OWN_KEY) }
+    }
+
+    /// Sends [`spawn_local`](crate::spawn_local) to this set until the guard drops. It runs no tasks.
+    pub fn enter(&self) -> LocalEnterGuard {
+        LocalEnterGuard::new(&self.tasks)
+    }
+
+    /// Adds a task, which starts once the set is polled.
+    #[inline]
+    #[track_caller]
+    pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + 'static,
+        F::Output: 'static,
+    {
+        box_if_large!(future: F => self.tasks.spawn(future))
+    }
+
+    /// Blocks on [`run_until`](Self::run_until) in `rt`.
+    ///
+    /// # Panics
+    /// As [`Runtime::block_on`] does.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, rt: &Runtime, future: F) -> F::Output {
+        box_if_large!(future: F => rt.block_on(self.run_until(future)))
+    }
+
+    /// Runs the set's tasks until `future` completes. Unfinished ones stay for the next run.
+    ///
+    /// It is as cancel-safe as `future`.
+    pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
+        self.last_key.update(|key| key + 1);
+        let runner = Runner { tasks: &self.tasks, key: self.last_key.get() };
+        let mut future = pin!(future);
+        poll_fn(|cx| self.tasks.poll(runner.key, cx, |cx| future.as_mut().poll(cx))).await
+    }
+
+    /// An id that no other set or runtime in the process has.
+    pub fn id(&self) -> RuntimeId {
+        RuntimeId(self.tasks.id())
+    }
+}
+
+impl Future for LocalSet {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let _ = self.tasks.poll(OWN_KEY, cx, |_| Poll::<()>::Pending);
+        if self.tasks.is_empty() { Poll::Ready(()) } else { Poll::Pending }
+    }
+}
+
+impl Drop for LocalSet {
+    fn drop(&mut self) {
+        self.tasks.retire_runner(OWN_KEY);
+        self.tasks.close();
+    }
+}
+
+impl Default for LocalSet {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for LocalSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalSet").field("id", &self.tasks.id()).finish_non_exhaustive()
+    }
+}
