@@ -2,11 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::{error, fmt};
 
+use crossbeam_utils::CachePadded;
 use rt_task::{JoinHandle, box_if_large};
 
 use crate::block_on::{Role, block_on};
@@ -21,13 +23,32 @@ use crate::{Dump, RuntimeMetrics};
 /// spawns resolves as cancelled.
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) scheduler: Lease,
+}
+
+/// One count on a scheduler, shared by a handle and its clones. Each of a runtime's threads has a
+/// lease of its own, so a worker that clones the current handle, as it does for each socket, writes
+/// to no memory that all workers share.
+#[derive(Clone)]
+pub(crate) struct Lease(Arc<CachePadded<Arc<Scheduler>>>);
+
+impl Deref for Lease {
+    type Target = Scheduler;
+
+    #[inline]
+    fn deref(&self) -> &Scheduler {
+        &self.0
+    }
 }
 
 impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
 impl Handle {
+    pub(crate) fn lease(scheduler: Arc<Scheduler>) -> Self {
+        Self { scheduler: Lease(Arc::new(CachePadded::new(scheduler))) }
+    }
+
     /// The runtime that this thread is inside.
     ///
     /// # Panics
@@ -138,7 +159,7 @@ impl Handle {
 
     /// A reference that does not keep the runtime's memory, for values stored in the runtime.
     pub fn downgrade(&self) -> WeakHandle {
-        WeakHandle(Arc::downgrade(&self.scheduler))
+        WeakHandle(Arc::downgrade(&**self.scheduler.0))
     }
 }
 
@@ -159,7 +180,7 @@ pub struct WeakHandle(pub(crate) Weak<Scheduler>);
 impl WeakHandle {
     /// The handle, unless the runtime and all of its handles are gone.
     pub fn upgrade(&self) -> Option<Handle> {
-        self.0.upgrade().map(|scheduler| Handle { scheduler })
+        self.0.upgrade().map(Handle::lease)
     }
 }
 

@@ -59,7 +59,7 @@ impl Builder {
             let threads = self.pool(this, usize::MAX).build();
             Scheduler::new(WeakHandle(Weak::clone(this)), config, stations, blocking, threads)
         });
-        Ok(Handle { scheduler })
+        Ok(Handle::lease(scheduler))
     }
 
     fn pool(&self, scheduler: &Weak<Scheduler>, max_threads: usize) -> rt_blocking::Builder {
