@@ -16,7 +16,8 @@ pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` called from outside of 
 /// Starts `future` as a task on the current runtime.
 ///
 /// The future is never polled inside this call, so it is safe under a lock. The task runs whether
-/// or not the handle is awaited, and dropping the handle does not cancel it.
+/// or not the handle is awaited, and dropping the handle does not cancel it. Once shutdown has begun
+/// the future is dropped inside this call, and the handle resolves as cancelled.
 ///
 /// # Panics
 /// Outside a runtime.

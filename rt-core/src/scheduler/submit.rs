@@ -16,6 +16,7 @@ use std::ptr::{self, NonNull};
 use rt_task::{JoinHandle, Schedule, Task};
 
 use super::Scheduler;
+use super::gate::Pass;
 use crate::context;
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,26 @@ fn inject_woken(home: Home, task: Task) {
     scheduler.inject(task);
 }
 
+/// Proves that this thread is inside `injectors` or, if it has no pass, inside `runners`.
+struct Admission<'a> {
+    scheduler: &'a Scheduler,
+    _pass: Option<Pass<'a>>,
+}
+
+impl Admission<'_> {
+    #[inline(always)]
+    fn queue(&self, task: Task) {
+        let scheduler = self.scheduler;
+        context::with_worker(|worker| match worker {
+            Some(worker) if ptr::eq(worker.scheduler, scheduler) => worker.admit(task),
+            _ => {
+                scheduler.observe(|observer| observer.spawned(None, task.label()));
+                scheduler.inject(task);
+            }
+        });
+    }
+}
+
 impl Scheduler {
     /// For a caller inside one of the gates.
     #[inline]
@@ -58,29 +79,24 @@ impl Scheduler {
         self.notify();
     }
 
-    /// For a caller inside `injectors`.
-    #[inline]
-    fn inject_new(&self, task: Task) {
-        self.observe(|observer| observer.spawned(None, task.label()));
-        self.inject(task);
+    /// The right to queue a new task, unless shutdown has begun (rule 1).
+    #[inline(always)]
+    fn admission(&self) -> Option<Admission<'_>> {
+        if self.is_closed() {
+            return None;
+        }
+        let _pass = match self.current_worker() {
+            Some(_) => None,
+            None => Some(self.injectors.enter()?),
+        };
+        Some(Admission { scheduler: self, _pass })
     }
 
     /// Queues a new task, or returns it if shutdown has begun.
     fn admit(&self, task: Task) -> Option<Task> {
-        if self.is_closed() {
-            return Some(task);
-        }
-        context::with_worker(|worker| match worker {
-            Some(worker) if ptr::eq(worker.scheduler, self) => {
-                worker.admit(task);
-                None
-            }
-            _ => {
-                let Some(_pass) = self.injectors.enter() else { return Some(task) };
-                self.inject_new(task);
-                None
-            }
-        })
+        let Some(admission) = self.admission() else { return Some(task) };
+        admission.queue(task);
+        None
     }
 
     /// Spawns `future`. After shutdown its handle resolves as cancelled.
@@ -108,19 +124,11 @@ impl Scheduler {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let inside = self.current_worker().is_some();
-        let closed = self.is_closed();
-        let pass = if inside || closed { None } else { self.injectors.enter() };
-        if closed || !inside && pass.is_none() {
-            return Err(future);
-        }
+        let Some(admission) = self.admission() else { return Err(future) };
         let (task, handle) = rt_task::spawn(future, Home(self.into()));
         // Whatever this does, the thread stays inside the gate that it is in.
         keep(handle);
-        context::with_worker(|worker| match worker {
-            Some(worker) if inside => worker.admit(task),
-            _ => self.inject_new(task),
-        });
+        admission.queue(task);
         Ok(())
     }
 
