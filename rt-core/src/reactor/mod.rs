@@ -43,9 +43,10 @@ pub(crate) struct EventLimits {
 pub(crate) enum Wait {
     /// By its worker, which sleeps until there are some.
     Yes,
-    /// By its worker, which has other things to do.
+    /// By its worker, which has other things to do. This uses up a wake-up, so it is not for one that
+    /// has lain down.
     No,
-    /// By a rescuer, which does not wait even for the poller's lock.
+    /// By a rescuer, which does not wait even for the poller's lock, and leaves a wake-up in place.
     AsGuest,
 }
 

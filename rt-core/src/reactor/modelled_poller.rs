@@ -37,9 +37,10 @@ impl Poller {
 
     pub(crate) fn serve(&self, wait: Wait) {
         let mut woken = self.woken.lock();
-        while wait == Wait::Yes && !std::mem::take(&mut *woken) {
+        while wait == Wait::Yes && !*woken {
             self.stirred.wait(&mut woken);
         }
+        *woken &= wait == Wait::AsGuest;
     }
 
     pub(crate) fn forget_deadline(&self) {}

@@ -72,7 +72,8 @@ impl Worker<'_> {
             && deadlines.is_paused()
         {
             if poller.sources.any() {
-                self.serve_descriptors(self.index, Wait::No);
+                // A guest leaves a wake-up in place, and we may have been called since we lay down.
+                self.serve_descriptors(self.index, Wait::AsGuest);
             }
             if self.backlog() > 0 || self.in_order(|| skip_ahead(scheduler)) {
                 return false;
