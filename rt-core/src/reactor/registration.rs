@@ -3,11 +3,11 @@
 #![forbid(unsafe_code)]
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io;
 use std::os::fd::RawFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::{io, mem};
 
 use mio::Token;
 use parking_lot::Mutex;
@@ -46,6 +46,8 @@ struct Home {
     waits: u8,
     /// How many of the waits since it came here were on other workers.
     strays: u8,
+    /// Whether a task has been put off since shutdown.
+    refused: bool,
 }
 
 impl Registration {
@@ -67,6 +69,7 @@ impl Registration {
             flow: fd as u16,
             waits: 0,
             strays: 0,
+            refused: false,
         });
         Ok(Self { runtime: runtime.clone(), state, fd, interest, home })
     }
@@ -82,7 +85,7 @@ impl Registration {
         loop {
             let report = self.state.report(condition);
             if report.is_shut_down() {
-                return self.refuse();
+                return self.refuse(cx);
             }
             if report.is_met() {
                 return Poll::Ready(Ok(report));
@@ -95,12 +98,15 @@ impl Registration {
     }
 
     #[cold]
-    fn refuse(&self) -> Poll<io::Result<Report>> {
-        match self.runtime.scheduler.current_worker() {
-            // The task is about to be dropped, and an error would only be noise.
-            Some(_) => Poll::Pending,
-            None => Poll::Ready(Err(shutdown_error())),
+    fn refuse(&self, cx: &Context<'_>) -> Poll<io::Result<Report>> {
+        // A task is about to be dropped, and an error would only be noise. If it asks again, the
+        // worker is not going to stop: another executor is blocking inside the task.
+        let in_task = self.runtime.scheduler.current_worker().is_some();
+        if in_task && !mem::replace(&mut self.home.lock().refused, true) {
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
         }
+        Poll::Ready(Err(shutdown_error()))
     }
 
     /// Forgets what `report` said, but for `keep`, and returns it without that.
