@@ -206,5 +206,6 @@ impl Scheduler {
         } else {
             self.stir_finisher();
         }
+        self.finish_if_abandoned();
     }
 }

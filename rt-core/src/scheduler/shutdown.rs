@@ -32,6 +32,8 @@ pub(crate) struct Shutdown {
 struct State {
     phase: Phase,
     stirred: bool,
+    /// The OS refused the thread that was to finish.
+    abandoned: bool,
     /// The scheduler's hold on itself, for the sake of the tasks that point at it.
     hold: Option<Handle>,
 }
@@ -45,8 +47,9 @@ enum Phase {
 
 impl Shutdown {
     pub(crate) fn new() -> Self {
-        let state = Mutex::new(State { phase: Phase::NoFinisher, stirred: false, hold: None });
-        Self { state, changed: Condvar::new() }
+        let state =
+            State { phase: Phase::NoFinisher, stirred: false, abandoned: false, hold: None };
+        Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
     pub(super) fn stir(&self) {
@@ -200,6 +203,14 @@ impl Scheduler {
             self.finish(None);
         }
     }
+
+    /// Finishes a shutdown that got no thread, if there is nothing left to wait for.
+    pub(super) fn finish_if_abandoned(&self) {
+        let abandoned = self.is_closed() && self.shutdown.state.lock().abandoned;
+        if abandoned && self.blocking.is_idle() && self.runners.is_vacant() {
+            self.finish_if_first();
+        }
+    }
 }
 
 /// Shuts the runtime down. Returns whether it had ended, with its threads joined, by `deadline`.
@@ -221,14 +232,7 @@ pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
     }
     drop(context);
     if !scheduler.is_current_thread() {
-        let patience = if may_wait { now() + WORKER_PATIENCE } else { now() };
-        let until = deadline.map_or(patience, |deadline| deadline.min(patience));
-        let has_finisher = |state: &State| state.phase != Phase::NoFinisher;
-        if !has_finisher(&scheduler.shutdown.wait(Some(until), has_finisher))
-            && scheduler.stations.iter().all(|station| station.polling.get().is_some())
-        {
-            finish_in_background(handle);
-        }
+        see_to_a_finisher(handle, if may_wait { deadline } else { Some(now()) });
     }
     let finished = |state: &State| state.phase == Phase::Finished;
     may_wait
@@ -237,8 +241,33 @@ pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
         && scheduler.threads.join(deadline)
 }
 
-/// If the OS refuses the thread, a later call of `shut_down` can take the work up.
+/// Waits for a worker to stop and become the finisher, and starts a thread if all are stuck. It
+/// looks more than once, as a worker that was between polls may have begun another.
+fn see_to_a_finisher(handle: &Handle, deadline: Option<Instant>) {
+    let Scheduler { shutdown, stations, .. } = &*handle.scheduler;
+    let has_finisher = |state: &State| state.phase != Phase::NoFinisher;
+    loop {
+        let until = deadline.into_iter().fold(now() + WORKER_PATIENCE, Instant::min);
+        if has_finisher(&shutdown.wait(Some(until), has_finisher)) {
+            return;
+        }
+        if stations.iter().all(|station| station.polling.get().is_some()) {
+            return finish_in_background(handle);
+        }
+        if deadline == Some(until) {
+            return;
+        }
+    }
+}
+
+/// If the OS refuses the thread, the work falls to a worker that stops, to the last job's thread, or
+/// to a later call of `shut_down`.
 fn finish_in_background(handle: &Handle) {
-    let finisher = handle.clone();
-    let _ = handle.scheduler.threads.start(move || finisher.scheduler.finish_if_first());
+    let (scheduler, finisher) = (&*handle.scheduler, handle.clone());
+    if scheduler.threads.start(move || finisher.scheduler.finish_if_first()).is_err() {
+        scheduler.shutdown.state.lock().abandoned = true;
+        // Pairs with the fence that the last job's thread passes before it looks for a shutdown.
+        scheduler.stir_finisher();
+        scheduler.finish_if_abandoned();
+    }
 }
