@@ -11,11 +11,11 @@ use std::{fmt, mem};
 
 use rt_task::budget::{self, Wait};
 use rt_task::latch::SpinLatch;
-use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large};
+use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large, contain};
 
 use crate::{Handle, LocalSet};
 
-/// A set that empties keeps this many places for reuse, and frees them all if it has more.
+/// A set with more places than this frees the vacant ones, once they are seven in eight.
 const KEPT_PLACES: usize = 4096;
 
 /// Owns tasks, and yields their results in the order that they finish.
@@ -23,14 +23,19 @@ const KEPT_PLACES: usize = 4096;
 /// Dropping the set aborts its tasks; [`shutdown`](Self::shutdown) also waits for them. Results stay
 /// in the set until they are joined.
 pub struct JoinSet<T> {
+    /// Sorted by key.
     places: Vec<Place<T>>,
+    /// Indices into `places`.
     vacant: Vec<usize>,
-    /// The places of finished tasks, taken from `finished` a batch at a time.
+    /// How many places have been freed. One that was made since has its index plus this as its key.
+    freed: usize,
+    /// The keys of finished tasks, taken from `finished` a batch at a time.
     joinable: VecDeque<usize>,
     finished: Arc<SpinLatch<Finished>>,
 }
 
 struct Place<T> {
+    key: usize,
     task: Option<JoinHandle<T>>,
     /// Reports this place. It is made once, and serves every task that is put here.
     reporter: Waker,
@@ -38,12 +43,12 @@ struct Place<T> {
 
 #[derive(Default)]
 struct Finished {
-    places: VecDeque<usize>,
+    keys: VecDeque<usize>,
     joiner: Option<Waker>,
 }
 
 struct Reporter {
-    place: usize,
+    key: usize,
     finished: Arc<SpinLatch<Finished>>,
 }
 
@@ -54,11 +59,11 @@ impl Wake for Reporter {
 
     fn wake_by_ref(self: &Arc<Self>) {
         let mut finished = self.finished.lock();
-        finished.places.push_back(self.place);
+        finished.keys.push_back(self.key);
         let joiner = finished.joiner.take();
         drop(finished);
         if let Some(joiner) = joiner {
-            joiner.wake();
+            contain(|| joiner.wake());
         }
     }
 }
@@ -72,6 +77,7 @@ impl<T> JoinSet<T> {
         Self {
             places: Vec::new(),
             vacant: Vec::new(),
+            freed: 0,
             joinable: VecDeque::new(),
             finished: Arc::new(SpinLatch::new(Finished::default())),
         }
@@ -91,6 +97,24 @@ impl<T> JoinSet<T> {
 
     fn tasks(&self) -> impl Iterator<Item = &JoinHandle<T>> {
         self.places.iter().filter_map(|place| place.task.as_ref())
+    }
+
+    #[inline]
+    fn index_of(&self, key: usize) -> usize {
+        let index = key.wrapping_sub(self.freed);
+        match self.places.get(index) {
+            Some(place) if place.key == key => index,
+            _ => self.places.partition_point(|place| place.key < key),
+        }
+    }
+
+    #[cold]
+    fn free_vacant_places(&mut self) {
+        self.freed += mem::take(&mut self.vacant).len();
+        self.places.retain(|place| place.task.is_some());
+        self.places.shrink_to_fit();
+        self.joinable.shrink_to_fit();
+        self.finished.lock().keys.shrink_to_fit();
     }
 }
 
@@ -166,10 +190,10 @@ impl<T: 'static> JoinSet<T> {
     /// Adds a task that has been spawned already, and whose result has not been taken.
     pub fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
         let index = self.vacant.pop().unwrap_or_else(|| {
-            let place = self.places.len();
-            let reporter = Arc::new(Reporter { place, finished: Arc::clone(&self.finished) });
-            self.places.push(Place { task: None, reporter: reporter.into() });
-            place
+            let key = self.places.len() + self.freed;
+            let reporter = Arc::new(Reporter { key, finished: Arc::clone(&self.finished) });
+            self.places.push(Place { key, task: None, reporter: reporter.into() });
+            self.places.len() - 1
         });
         let place = &mut self.places[index];
         if task.poll_finished(&place.reporter).is_ready() {
@@ -225,16 +249,17 @@ impl<T: 'static> JoinSet<T> {
         if self.joinable.is_empty() {
             let mut joiner = joiner.cloned();
             let mut finished = self.finished.lock();
-            mem::swap(&mut finished.places, &mut self.joinable);
+            mem::swap(&mut finished.keys, &mut self.joinable);
             if self.joinable.is_empty() && joiner.is_some() {
                 mem::swap(&mut finished.joiner, &mut joiner);
             }
         }
-        let index = self.joinable.pop_front()?;
+        let key = self.joinable.pop_front()?;
+        let index = self.index_of(key);
         let mut task = self.places[index].task.take().expect("each task is reported once");
         self.vacant.push(index);
-        if self.is_empty() && self.places.len() > KEPT_PLACES {
-            self.detach_all();
+        if self.places.len() > KEPT_PLACES.max(8 * self.len()) {
+            self.free_vacant_places();
         }
         let result = task.try_join().expect("a task's result was taken before it joined the set");
         Some(result.map(|output| (task.id(), output)))
@@ -244,7 +269,9 @@ impl<T: 'static> JoinSet<T> {
     /// Cancel-safe: the tasks not yet joined stay in the set.
     pub async fn shutdown(&mut self) {
         self.abort_all();
-        while self.join_next().await.is_some() {}
+        while let Some(result) = self.join_next().await {
+            contain(|| drop(result));
+        }
     }
 
     /// Waits for every task, and returns the outputs in the order that they finished.
@@ -273,8 +300,10 @@ impl<T: 'static> JoinSet<T> {
     /// Empties the set, leaving its tasks to run on.
     pub fn detach_all(&mut self) {
         let places = mem::take(&mut self.places);
+        let joiner = self.finished.lock().joiner.take();
         // A task may be reporting right now, so the old record cannot serve new tasks.
         *self = Self::new();
+        self.finished.lock().joiner = joiner;
         drop(places);
     }
 }
