@@ -39,12 +39,17 @@ pub(crate) fn block_on<F: Future>(
             Err(panic) => Err(panic),
         };
         // Dropped here, so that its destructor is still inside the runtime.
-        let dropped = catch_unwind(AssertUnwindSafe(|| future.set(None)));
-        outcome = Some(result.and_then(|output| dropped.map(|()| output)));
+        outcome = Some((result, catch_unwind(AssertUnwindSafe(|| future.set(None)))));
         Poll::Ready(())
     };
     complete(handle, role, &RefCell::new(poll));
-    outcome.expect("the future has completed").unwrap_or_else(|panic| resume_unwind(panic))
+    let (panic, rest) = match outcome.expect("the future has completed") {
+        (Ok(output), Ok(())) => return output,
+        (Ok(output), Err(panic)) => (panic, (Some(output), Ok(()))),
+        (Err(panic), dropped) => (panic, (None, dropped)),
+    };
+    rt_task::contain(|| drop(rest));
+    resume_unwind(panic)
 }
 
 #[track_caller]
@@ -142,6 +147,7 @@ fn with_the_worker<'a>(
     let Some(pass) = scheduler.runners.enter() else { return false };
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
         let more = context::as_worker(&worker, || with_seed(scheduler, || run(&worker)));
+        worker.trim();
         drop(worker);
         let understudies = std::mem::take(&mut *scheduler.understudies.lock());
         understudies.into_iter().for_each(Waker::wake);

@@ -25,7 +25,6 @@ impl Worker<'_> {
             let Some(task) = self.next_task() else { break };
             self.poll(task);
         }
-        self.queue.trim();
         let _ = self.scheduler.idle.lie_down(self.index, true);
         !self.scheduler.is_closed() && (self.backlog() > 0 || !self.prepare_to_wait())
     }

@@ -122,6 +122,11 @@ impl<'a> Worker<'a> {
         self.queue.is_held()
     }
 
+    /// Gives back the room in the queue that a burst took.
+    pub(crate) fn trim(&self) {
+        self.queue.trim();
+    }
+
     fn has_siblings(&self) -> bool {
         self.scheduler.stations.len() > 1
     }
