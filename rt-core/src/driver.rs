@@ -50,8 +50,7 @@ pub trait Deadlines: Service {
     fn is_paused(&self) -> bool;
 
     /// On `current_thread`, no task can run and no blocking job is in flight, or else shutdown
-    /// is waiting for such jobs. Returns true if a
-    /// paused clock jumped to its next deadline.
+    /// is waiting for such jobs. Returns true if a paused clock jumped to its next deadline.
     fn skip_ahead(&self) -> bool;
 
     /// The runtime has ended, and will not call `expire` again.

@@ -14,6 +14,9 @@ use crate::reactor::EventLimits;
 use crate::scheduler::config::{Config, Hook};
 use crate::{LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context};
 
+/// Each worker allocates room for its limit on events, so a larger one counts as this.
+const MAX_EVENTS: usize = 1 << 16;
+
 type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
 /// Builds a [`Runtime`].
@@ -83,8 +86,7 @@ impl Builder {
     /// The number of workers of a `multi_thread` runtime.
     ///
     /// The default is `RT_WORKER_THREADS` or, if that is unset, `TOKIO_WORKER_THREADS`. With neither
-    /// it is the number of CPUs that the
-    /// process may use, given its affinity and cgroup quota.
+    /// it is the number of CPUs that the process may use, given its affinity and cgroup quota.
     ///
     /// # Panics
     /// If `val` is 0.
@@ -203,13 +205,14 @@ impl Builder {
         self
     }
 
-    /// The most socket events that a worker takes from the kernel at once, 1024 by default.
+    /// The most socket events that a worker takes from the kernel at once: 1024 by default, and
+    /// never more than 65,536.
     ///
     /// # Panics
     /// If `capacity` is 0.
     #[track_caller]
     pub fn max_io_events_per_tick(&mut self, capacity: usize) -> &mut Self {
-        self.config.io_events.idle = positive("max_io_events_per_tick", capacity);
+        self.config.io_events.idle = positive("max_io_events_per_tick", capacity).min(MAX_EVENTS);
         self
     }
 
@@ -220,7 +223,8 @@ impl Builder {
     /// If `capacity` is 0.
     #[track_caller]
     pub fn max_io_events_per_busy_tick(&mut self, capacity: usize) -> &mut Self {
-        self.config.io_events.busy = Some(positive("max_io_events_per_busy_tick", capacity));
+        self.config.io_events.busy =
+            Some(positive("max_io_events_per_busy_tick", capacity).min(MAX_EVENTS));
         self
     }
 
