@@ -11,7 +11,7 @@ use pin_project_lite::pin_project;
 use rt_task::{JoinHandle, box_if_large};
 
 use crate::diagnostics::names::Registered;
-use crate::{Handle, LocalSet, driver, local_set};
+use crate::{Handle, LocalSet, driver};
 
 /// Spawns a task with a name, which dumps, stall reports and timelines show.
 ///
@@ -109,7 +109,6 @@ impl<'a> TaskBuilder<'a> {
 fn register(name: Arc<str>) -> Registered {
     let id = rt_task::id();
     driver::with_current(|runtime, worker| {
-        let worker = worker.filter(|_| !local_set::is_in_task());
         runtime.scheduler.observe(|observer| observer.named(worker, id, &name));
     });
     Registered::new(id, name)

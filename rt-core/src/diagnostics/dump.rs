@@ -91,7 +91,7 @@ impl Scheduler {
         let pending = (self.alive_tasks() + local as usize).max(tasks.len());
         let jobs = self.blocking.running().into_iter();
         tasks.extend(jobs.map(|job| describe(job, TaskState::BlockingJob, None)));
-        tasks.sort_by_key(|task| (Reverse(task.age), task.id));
+        tasks.sort_unstable_by_key(|task| (Reverse(task.age), task.id));
         Dump { pending, tasks }
     }
 }
@@ -121,7 +121,9 @@ impl Dump {
             group.or_insert(SiteSummary { count: 0, oldest: task }).count += 1;
         }
         let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_by_key(|group| (Reverse(group.count), group.oldest.site, group.oldest.id));
+        groups.sort_unstable_by_key(|group| {
+            (Reverse(group.count), group.oldest.site, group.oldest.id)
+        });
         groups
     }
 }

@@ -2,9 +2,9 @@
 
 use std::any::Any;
 use std::io::{self, Write};
-use std::sync::{Once, OnceLock};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Once, OnceLock};
 
 use rt_task::budget::Wait;
 use rt_task::{Id, Label, Ran};

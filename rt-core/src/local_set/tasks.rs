@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::{fmt, iter};
 
 use rt_task::loom::thread;
 use rt_task::{JoinHandle, Ran, Schedule, Task};
@@ -144,12 +144,11 @@ impl Tasks {
 
     /// Returns whether more tasks are queued.
     fn run_batch(&self) -> bool {
-        if self.queue.borrow().is_empty() {
-            return false;
-        }
+        let next = || self.pop().or_else(|| (self.collect_mail(), self.pop()).1);
+        let Some(first) = next() else { return false };
         self.census.read_clock();
         let was_in_task = self.in_task.replace(true);
-        for task in std::iter::from_fn(|| self.pop()).take(BATCH) {
+        for task in iter::once(first).chain(iter::from_fn(next)).take(BATCH) {
             self.run(task, |task| task.run(&self.census.roster));
         }
         self.in_task.set(was_in_task);

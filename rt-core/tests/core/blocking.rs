@@ -4,13 +4,9 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rt_core::{Builder, Handle, spawn, spawn_blocking};
+use rt_core::{Handle, spawn, spawn_blocking};
 
-fn builders() -> [Builder; 2] {
-    let mut multi_thread = Builder::new_multi_thread();
-    multi_thread.worker_threads(2);
-    [Builder::new_current_thread(), multi_thread]
-}
+use crate::probes::builders;
 
 #[test]
 fn a_job_runs_apart_from_the_workers_in_the_runtimes_context() {

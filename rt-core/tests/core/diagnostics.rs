@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use rt_core::driver::{self, Observer, PollEnd, Service};
 use rt_core::{
-    Builder, Handle, Id, TaskBuilder, TaskState, Wait, spawn, spawn_blocking, yield_now,
+    Builder, Handle, Id, LocalSet, TaskBuilder, TaskState, Wait, spawn, spawn_blocking, yield_now,
 };
 use rt_task::Label;
 
@@ -229,4 +229,50 @@ fn an_observer_hears_a_tasks_whole_life_while_it_is_on() {
     assert_eq!(live(), "");
     drop(runtime);
     assert_eq!(recorder.of(None), ["closed"]);
+}
+
+#[test]
+fn a_dump_lists_a_local_sets_tasks_while_the_set_is_with_the_runtime() {
+    let set = LocalSet::new();
+    let waiting = TaskBuilder::new().name("local").spawn_local_on(hold(()), &set).unwrap();
+    let runtimes = serial_runtimes();
+    for runtime in &runtimes {
+        let handle = runtime.handle().clone();
+        let running =
+            set.spawn_local(async move { (rt_core::spawn_local(async {}), handle.dump()) });
+        let id = running.id();
+        let (queued, dump) = set.block_on(runtime, running).unwrap();
+        let tasks: Vec<_> = dump.tasks().iter().map(|task| (task.id, task.state)).collect();
+        assert_eq!(
+            tasks,
+            [(waiting.id(), TaskState::Waiting(Wait::Other)), (id, TaskState::Running)]
+        );
+        assert_eq!((dump.pending(), dump.tasks()[0].name.as_deref()), (3, Some("local")));
+        assert!(dump.oldest_age() < Some(PATIENCE));
+        set.block_on(runtime, queued).unwrap();
+    }
+    let pending = || runtimes.each_ref().map(|runtime| runtime.handle().dump().pending());
+    assert_eq!(pending(), [0, 1]);
+    drop(set);
+    assert_eq!(pending(), [0, 0]);
+}
+
+#[test]
+fn an_observer_hears_of_a_local_task_wherever_it_is_woken() {
+    for runtime in serial_runtimes() {
+        let (recorder, set) = (driver::observer::<Recorder>(runtime.handle()), LocalSet::new());
+        driver::set_observing(runtime.handle(), true);
+        let id = set.block_on(&runtime, async {
+            let (go, gone) = futures::channel::oneshot::channel::<()>();
+            let task = rt_core::spawn_local(async { (gone.await, hold(()).await) });
+            yield_now().await;
+            std::thread::spawn(|| drop(go)).join().unwrap();
+            yield_now().await;
+            task.id()
+        });
+        drop(set);
+        let wait = "poll, Waiting(Other), woken on None";
+        let life = format!("spawned on None, {wait}, {wait}, poll, Finished");
+        assert_eq!(recorder.of(Some(id)).join(", "), life);
+    }
 }

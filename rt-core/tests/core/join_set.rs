@@ -86,3 +86,41 @@ fn failures_carry_their_ids_and_join_all_passes_a_panic_on() {
     set.spawn_blocking_on(|| panic!("in a job"), runtime.handle());
     assert_eq!(panic_message(|| runtime.block_on(set.join_all())), "in a job");
 }
+
+#[test]
+fn tasks_that_outlast_a_burst_keep_their_order_among_newer_ones() {
+    in_task(&current_thread(), async {
+        let (mut set, mut lasting, mut random) =
+            (JoinSet::new(), Vec::new(), fastrand::Rng::with_seed(1));
+        for n in 0..10_000 {
+            if n % 100 == 0 {
+                let (go, gone) = oneshot::channel::<()>();
+                lasting.push((set.spawn(gone.map(drop)).id(), go));
+            } else {
+                set.spawn(async {});
+            }
+            while n % 5000 == 4990 && set.len() > lasting.len() {
+                set.join_next().await.unwrap().unwrap();
+            }
+        }
+        while set.len() > lasting.len() {
+            set.join_next().await.unwrap().unwrap();
+        }
+        random.shuffle(&mut lasting);
+        let expected: Vec<_> = lasting.into_iter().map(|(id, _)| id).collect();
+        for id in expected {
+            assert_eq!(set.join_next_with_id().await.unwrap().unwrap().0, id);
+        }
+    });
+}
+
+#[test]
+fn a_joiner_that_waits_through_detach_all_hears_of_the_next_task() {
+    let (runtime, mut set, woken) = (current_thread(), JoinSet::new(), Counter::default());
+    set.spawn_on(hold(()), runtime.handle());
+    assert!(set.poll_join_next(&mut std::task::Context::from_waker(&woken.waker())).is_pending());
+    set.detach_all();
+    set.spawn_on(async {}, runtime.handle());
+    runtime.block_on(yield_now());
+    assert_eq!(woken.get(), 1);
+}

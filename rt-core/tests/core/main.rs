@@ -1,12 +1,15 @@
 //! The promises of rt-core, through its public API.
 
 mod blocking;
+mod bounds;
 mod diagnostics;
 mod fairness;
+mod faults;
 mod hosted;
 mod join_set;
 mod local;
 mod probes;
+mod programs;
 mod readiness;
 mod rescue;
 mod runtimes;

@@ -1,16 +1,18 @@
 //! Runtimes of each kind, and instruments for counting and ordering what happens in them.
 
+#![allow(dead_code, reason = "each test binary uses some")]
+
 use std::future::poll_fn;
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, mpsc};
-use std::task::Poll;
+use std::task::{Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use rt_core::driver::{Direction, Readiness};
-use rt_core::{Builder, Handle, Runtime, yield_now};
+use rt_core::driver::{self, Direction, Readiness};
+use rt_core::{Builder, Handle, JoinHandle, LocalRuntime, LocalSet, Runtime, yield_now};
 
 /// Only a hang takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -30,6 +32,55 @@ pub fn serial_runtimes() -> [Runtime; 2] {
 
 pub fn all_runtimes() -> [Runtime; 3] {
     [current_thread(), workers(1), workers(4)]
+}
+
+/// A builder for each flavour.
+pub fn builders() -> [Builder; 2] {
+    let mut builders = [Builder::new_current_thread(), Builder::new_multi_thread()];
+    builders[1].worker_threads(2);
+    builders
+}
+
+/// Something that runs tasks. Dropping it drops them.
+pub enum Stage {
+    Runtime(Runtime),
+    Set(LocalSet, Runtime),
+    Local(LocalRuntime),
+}
+
+pub fn local_stages() -> [Stage; 3] {
+    let set = |runtime| Stage::Set(LocalSet::new(), runtime);
+    [set(current_thread()), set(workers(1)), Stage::Local(LocalRuntime::new().unwrap())]
+}
+
+pub fn all_stages() -> impl Iterator<Item = Stage> {
+    all_runtimes().map(Stage::Runtime).into_iter().chain(local_stages())
+}
+
+impl Stage {
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        match self {
+            Self::Runtime(runtime) => runtime.block_on(future),
+            Self::Set(set, runtime) => set.block_on(runtime, future),
+            Self::Local(runtime) => runtime.block_on(future),
+        }
+    }
+
+    pub fn spawner(&self) -> Spawner {
+        Spawner { local: !matches!(self, Self::Runtime(_)) }
+    }
+}
+
+/// Spawns on a [`Stage`], from inside it.
+#[derive(Clone, Copy)]
+pub struct Spawner {
+    local: bool,
+}
+
+impl Spawner {
+    pub fn spawn<F: Future<Output: Send> + Send + 'static>(self, task: F) -> JoinHandle<F::Output> {
+        if self.local { rt_core::spawn_local(task) } else { rt_core::spawn(task) }
+    }
 }
 
 /// Runs `future` as a task, and passes on its panic.
@@ -86,10 +137,21 @@ impl Counter {
         self.0.load(SeqCst)
     }
 
+    /// A waker that bumps the counter.
+    pub fn waker(&self) -> Waker {
+        Arc::new(self.clone()).into()
+    }
+
     /// A value that bumps the counter when it is dropped.
     pub fn on_drop(&self) -> OnDrop<impl FnOnce() + Send + Sync + use<>> {
         let counter = self.clone();
         OnDrop(Some(move || counter.bump()))
+    }
+}
+
+impl Wake for Counter {
+    fn wake(self: Arc<Self>) {
+        self.bump();
     }
 }
 
@@ -99,6 +161,16 @@ impl<F: FnOnce()> Drop for OnDrop<F> {
     fn drop(&mut self) {
         self.0.take().unwrap()();
     }
+}
+
+/// A value whose destructor panics.
+pub fn bomb() -> OnDrop<fn()> {
+    OnDrop(Some(|| explode()))
+}
+
+/// Panics without the cost and noise of the panic hook.
+pub fn explode() -> ! {
+    std::panic::resume_unwind(Box::new("planted"))
 }
 
 /// Waits for ever, holding `value`.
@@ -154,4 +226,64 @@ pub async fn read_byte(
     })
     .await?;
     Ok((count == 1).then_some(byte[0]))
+}
+
+type Step = Mutex<Option<Box<dyn FnOnce() + Send>>>;
+
+/// A paused clock with no deadlines, which lets a test act in the middle of a worker's own business.
+#[derive(Default)]
+pub struct Clock {
+    on_expiry: Step,
+    on_sleep: Step,
+    /// How many steps have begun.
+    pub calls: Counter,
+}
+
+impl Clock {
+    pub fn of(runtime: &Handle) -> &Self {
+        driver::deadlines(runtime)
+    }
+
+    /// `step` runs between two polls.
+    pub fn before_next_expiry(&self, step: impl FnOnce() + Send + 'static) {
+        *self.on_expiry.lock().unwrap() = Some(Box::new(step));
+    }
+
+    /// `step` runs on a `current_thread` worker that has had its last look for tasks.
+    pub fn before_next_sleep(&self, step: impl FnOnce() + Send + 'static) {
+        *self.on_sleep.lock().unwrap() = Some(Box::new(step));
+    }
+
+    fn take(&self, step: &Step) {
+        let step = step.lock().unwrap().take();
+        step.into_iter().inspect(|_| self.calls.bump()).for_each(|step| step());
+    }
+}
+
+impl driver::Service for Clock {
+    fn open(_: &Handle) -> Self {
+        Self::default()
+    }
+}
+
+impl driver::Deadlines for Clock {
+    fn expire(&self, _: usize, _: Instant) -> Option<Instant> {
+        self.take(&self.on_expiry);
+        None
+    }
+
+    fn pending(&self) -> usize {
+        0
+    }
+
+    fn is_paused(&self) -> bool {
+        self.take(&self.on_sleep);
+        true
+    }
+
+    fn skip_ahead(&self) -> bool {
+        false
+    }
+
+    fn close(&self) {}
 }

@@ -187,3 +187,23 @@ fn block_ons_future_is_dropped_inside_the_runtime() {
         assert_eq!(runtime.block_on(future), 1);
     }
 }
+
+#[test]
+fn a_wake_is_not_lost_as_a_worker_with_a_paused_clock_has_a_last_look_at_its_sockets() {
+    let (runtime, (go, gone), (done, finished)) =
+        (current_thread(), oneshot::channel::<()>(), mpsc::channel());
+    let _registered = socket_pair(runtime.handle());
+    Clock::of(runtime.handle()).before_next_sleep(|| thread::spawn(|| drop(go)).join().unwrap());
+    thread::spawn(move || done.send(runtime.block_on(gone)));
+    assert!(receive(&finished).is_err());
+}
+
+#[test]
+fn any_limit_on_events_is_accepted() {
+    for mut builder in builders() {
+        builder.max_io_events_per_tick(usize::MAX).max_io_events_per_busy_tick(usize::MAX);
+        let runtime = builder.build().unwrap();
+        let (socket, _peer) = socket_pair(runtime.handle());
+        runtime.block_on(socket.ready(driver::Interest::WRITABLE)).unwrap();
+    }
+}

@@ -1,4 +1,4 @@
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -61,26 +61,6 @@ fn spawns_and_wakes_that_race_with_shutdown_lose_no_task() {
             racer.join().unwrap();
             assert_eq!(drops.get(), 100);
         }
-    }
-}
-
-#[test]
-fn a_destructor_may_wake_a_task_whose_destructor_takes_the_lock_it_holds() {
-    for runtime in all_runtimes() {
-        let (lock, polled) = (Arc::new(Mutex::new(0)), Counter::default());
-        let ((wake_a, a_woken), (wake_b, b_woken)) = (oneshot::channel(), oneshot::channel());
-        for (wake_other, woken) in [(wake_b, a_woken), (wake_a, b_woken)] {
-            let lock = Arc::clone(&lock);
-            let guard = OnDrop(Some(move || {
-                let mut drops = lock.lock().unwrap();
-                let _ = wake_other.send(());
-                *drops += 1;
-            }));
-            runtime.spawn(futures::future::join(woken, hold_and_tell(guard, polled.clone())));
-        }
-        runtime.block_on(yield_until(|| polled.get() == 2));
-        drop(runtime);
-        assert_eq!(*lock.lock().unwrap(), 2);
     }
 }
 
@@ -165,28 +145,6 @@ fn shutdown_within_can_be_called_again_and_accepts_any_duration() {
 }
 
 #[test]
-fn dropped_on_one_of_its_own_threads_a_runtime_starts_to_shut_down_and_returns() {
-    for (runtime, in_job) in
-        [(workers(1), false), (workers(4), false), (workers(1), true), (current_thread(), true)]
-    {
-        let (handle, (give, given)) = (runtime.handle().clone(), mpsc::channel::<Runtime>());
-        let other = runtime.spawn(hold(()));
-        let drop_it = move || drop(receive(&given));
-        let dropper = if in_job {
-            handle.spawn_blocking(drop_it)
-        } else {
-            handle.spawn(async move { drop_it() })
-        };
-        give.send(runtime).unwrap();
-        block_on(dropper).unwrap();
-        assert!(block_on(other).unwrap_err().is_cancelled());
-        let alive = handle.downgrade();
-        drop(handle);
-        wait_until(|| alive.upgrade().is_none());
-    }
-}
-
-#[test]
 fn shutdown_waits_for_block_in_place_and_for_another_runtimes_task_that_drops_it() {
     let (runtime, drops, entered) = (workers(1), Counter::default(), Counter::default());
     let (sender, receiver) = mpsc::channel::<()>();
@@ -211,4 +169,37 @@ fn tasks_are_dropped_though_every_worker_is_stuck() {
     runtime.spawn(hold(sender));
     drop(runtime);
     assert_eq!(block_on(task).unwrap(), Err(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn tasks_are_dropped_though_the_only_worker_gets_stuck_after_shutdown_has_begun() {
+    let (runtime, (sender, receiver)) = (workers(1), mpsc::channel::<()>());
+    let (handle, between_polls) = (runtime.handle().clone(), Counter::default());
+    let (reached, closing) = (between_polls.clone(), handle.clone());
+    let waiting = runtime.spawn(hold(sender));
+    let stuck = runtime.spawn(async move {
+        Clock::of(&handle).before_next_expiry(move || {
+            reached.bump();
+            wait_until(|| closing.try_spawn(async {}, drop).is_err());
+            // Longer than shutdown waits before its first look at the workers.
+            thread::sleep(Duration::from_millis(30));
+        });
+        yield_until(|| between_polls.get() == 1).await;
+        receiver.recv_timeout(PATIENCE)
+    });
+    wait_until(|| Clock::of(runtime.handle()).calls.get() == 1);
+    drop(runtime);
+    assert!(block_on(waiting).unwrap_err().is_cancelled());
+    // It is cancelled if another task was first in the queue.
+    assert_ne!(block_on(stuck).ok(), Some(Err(mpsc::RecvTimeoutError::Timeout)));
+}
+
+#[test]
+fn an_executor_that_waits_for_a_socket_inside_a_task_does_not_hold_up_shutdown() {
+    let (runtime, waits) = (workers(2), Counter::default());
+    let ((socket, _peer), waited) = (socket_pair(runtime.handle()), waits.clone());
+    let task = runtime.spawn(async move { block_on(read_byte(&socket, &waited)) });
+    wait_until(|| waits.get() > 0);
+    assert!(runtime.shutdown_within(Some(PATIENCE)));
+    assert!(rt_core::is_rt_shutdown_err(&block_on(task).unwrap().unwrap_err()));
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::task::Poll;
 
 use futures::channel::oneshot;
-use rt_core::{JoinHandle, spawn, yield_now};
+use rt_core::{spawn, yield_now};
 
 use crate::probes::*;
 
@@ -182,7 +182,6 @@ fn a_task_can_abort_itself() {
 
 #[test]
 fn a_panic_in_a_destructor_harms_no_worker_and_no_other_task() {
-    let bomb = || OnDrop(Some(|| panic!("in a destructor")));
     for runtime in all_runtimes() {
         runtime.block_on(async {
             let aborted = spawn(hold(bomb()));
@@ -223,25 +222,6 @@ fn ids_are_unique_and_known_inside_tasks_only() {
                 let (own, child) = inner.await.unwrap();
                 assert!(own == id && seen.insert(own) && seen.insert(child.unwrap()));
             }
-        });
-    }
-}
-
-#[test]
-fn a_long_chain_of_tasks_wakes_and_drops_in_flat_stack() {
-    struct Link(#[expect(dead_code)] Option<JoinHandle<Link>>);
-    for runtime in all_runtimes() {
-        in_task(&runtime, async {
-            let (go, gone) = oneshot::channel();
-            let mut depth = spawn(async { gone.await.unwrap() });
-            let mut owner = None;
-            for _ in 0..100_000 {
-                depth = spawn(async { depth.await.unwrap() + 1 });
-                owner = Some(spawn(async { Link(owner) }));
-            }
-            go.send(0).unwrap();
-            assert_eq!(depth.await.unwrap(), 100_000);
-            yield_until(|| owner.as_ref().unwrap().is_finished()).await;
         });
     }
 }
