@@ -22,11 +22,13 @@ pub(crate) struct Count(AtomicU64);
 impl Count {
     #[inline]
     pub(crate) fn add(&self, amount: u64) {
+        // Unmodelled: it orders only a report, and would multiply the schedules of every model.
         self.0.store(self.get().wrapping_add(amount), Release);
     }
 
     #[inline]
     pub(crate) fn get(&self) -> u64 {
+        // Unmodelled: as for `add`.
         self.0.load(Acquire)
     }
 }
@@ -57,6 +59,7 @@ pub(crate) struct Outside {
 
 impl Outside {
     pub(crate) fn note_finishes(&self, count: u64) {
+        // Unmodelled: as for `Count::add`.
         self.finishes.fetch_add(count, Release);
     }
 }
@@ -72,6 +75,7 @@ impl Scheduler {
 
     pub(crate) fn alive_tasks(&self) -> usize {
         // Ends are read first, so that each comes with its spawn.
+        // Unmodelled: as for `Count::add`.
         let ended = self.outside.finishes.load(Acquire);
         let ended = ended.wrapping_add(self.total(|tally| &tally.finishes));
         // The count of spawns from outside wraps sooner than the others.

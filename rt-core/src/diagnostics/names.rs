@@ -12,7 +12,7 @@ type Shard = CachePadded<Mutex<BTreeMap<Id, Arc<str>>>>;
 /// A thread's ids are consecutive, so it keeps to one shard for a while, mostly by itself.
 fn shard(id: Id) -> &'static Shard {
     static SHARDS: [Shard; 128] = [const { CachePadded::new(Mutex::new(BTreeMap::new())) }; 128];
-    &SHARDS[(id.as_u64() >> 12) as usize % SHARDS.len()]
+    &SHARDS[id.block() as usize % SHARDS.len()]
 }
 
 pub(crate) fn name_of(id: Id) -> Option<Arc<str>> {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use rt_task::loom::{Queue, model, thread};
+use rt_task::loom::{Plain, Queue, model, thread};
 
-use super::Plain;
 use crate::scheduler::gate::Gate;
 use crate::scheduler::idle::{Duty, Idle};
 

@@ -68,6 +68,47 @@ fn a_thief_races_with_the_ring_wrapping() {
 }
 
 #[test]
+fn a_thief_races_with_the_ring_shrinking() {
+    against_thieves(1, |owner, task| {
+        owner.steal_from(&RunQueue::new(true), 8);
+        owner.push(task());
+        owner.trim();
+        owner.push(task());
+        Vec::new()
+    });
+}
+
+#[test]
+fn two_workers_steal_from_each_other() {
+    model(|| {
+        let queues = Arc::new([RunQueue::new(true), RunQueue::new(true)]);
+        let work = |own: usize, queues: &[RunQueue; 2]| {
+            let owner = queues[own].claim().unwrap();
+            (0..2).for_each(|_| owner.push(task()));
+            owner.steal_from(&queues[1 - own], 1);
+            take_all(&owner).len()
+        };
+        let theirs = Arc::clone(&queues);
+        let other = thread::spawn(move || work(1, &theirs));
+        assert_eq!(work(0, &queues) + other.join().unwrap(), 4);
+    });
+}
+
+#[test]
+fn shutdown_drains_a_queue_as_its_owner_uses_it_and_leaves() {
+    model(|| {
+        let queue = Arc::new(RunQueue::new(true));
+        let (owner, theirs) = (queue.claim().unwrap(), Arc::clone(&queue));
+        let finisher = thread::spawn(move || theirs.drain().len());
+        assert!(owner.fill_slot(task()).is_none());
+        (0..2).for_each(|_| owner.push(task()));
+        let taken = owner.pop().iter().count();
+        drop(owner);
+        assert_eq!(taken + finisher.join().unwrap() + queue.drain().len(), 3);
+    });
+}
+
+#[test]
 fn a_rescuer_races_with_the_slot_changing_tenants() {
     against_thieves(1, |owner, task| {
         (0..2).filter_map(|_| owner.fill_slot(task())).map(|task| task.id()).collect()

@@ -2,14 +2,16 @@
 //! deadlock, and a task that shutdown missed as a leak.
 
 use std::future::{pending, poll_fn};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-use rt_task::loom::{model, thread};
+use rt_task::loom::{Plain, model, thread};
 use rt_task::park::block_on;
 
-use super::Plain;
 use crate::reactor::now;
 use crate::scheduler::patrol::Pace;
+use crate::scheduler::shutdown::shut_down;
 use crate::worker::Worker;
 use crate::{Builder, JoinHandle, Runtime, context};
 
@@ -57,6 +59,35 @@ fn a_foreign_wake_reaches_block_on_as_it_goes_to_sleep() {
 }
 
 #[test]
+fn two_calls_of_block_on_pass_the_worker_between_them() {
+    model(|| {
+        let runtime = Arc::new(current_thread());
+        let theirs = Arc::clone(&runtime);
+        let other = thread::spawn(move || theirs.block_on(async {}));
+        assert_eq!(runtime.block_on(runtime.spawn(async { 1 })).unwrap(), 1);
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn shutdown_races_with_the_end_of_a_job_whether_or_not_it_waits() {
+    for deadline in [None, Some(now())] {
+        model(move || {
+            let threads = std::sync::atomic::AtomicU8::new(0);
+            let only_one = move |spawn: &mut dyn FnMut()| {
+                (threads.fetch_add(1, Relaxed) == 0).then(spawn);
+            };
+            let runtime =
+                Builder::new_current_thread().around_thread_spawn(only_one).build().unwrap();
+            let job = runtime.spawn_blocking(|| ());
+            // Loom never times a wait out, so this returns only once some thread has finished.
+            shut_down(runtime.handle(), deadline);
+            assert!(job.is_finished());
+        });
+    }
+}
+
+#[test]
 fn shutdown_races_with_a_spawn() {
     for runtime in [current_thread, || workers(1)] {
         model(move || {
@@ -84,12 +115,22 @@ fn shutdown_races_with_a_foreign_wake() {
 #[test]
 fn shutdown_races_with_a_thread_that_is_running_tasks() {
     model(|| {
-        let runtime = std::sync::Arc::new(current_thread());
+        let runtime = Arc::new(current_thread());
         let (task, theirs) = (runtime.spawn(pending::<()>()), runtime.clone());
         let runner = thread::spawn(move || theirs.block_on(crate::yield_now()));
         assert!(runtime.shutdown_within(None));
         assert_cancelled(task);
         runner.join().unwrap();
+    });
+}
+
+#[test]
+fn shutdown_races_with_a_worker_being_handed_on() {
+    model(|| {
+        let runtime = workers(1);
+        let task = runtime.spawn(async { (crate::block_in_place(|| ()), pending::<()>().await) });
+        drop(runtime);
+        assert_cancelled(task);
     });
 }
 

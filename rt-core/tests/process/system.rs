@@ -17,7 +17,7 @@ fn limit(resource: libc::__rlimit_resource_t, most: usize) {
 }
 
 #[test]
-fn build_fails_cleanly_when_the_os_refuses_a_thread_or_a_descriptor() {
+fn unsanitized_build_fails_cleanly_when_the_os_refuses_a_thread_or_a_descriptor() {
     alone(|| {
         let before = threads_and_descriptors();
         let refusal = |builder: &mut Builder| builder.build().unwrap_err().to_string();
@@ -36,7 +36,7 @@ fn build_fails_cleanly_when_the_os_refuses_a_thread_or_a_descriptor() {
 }
 
 #[test]
-fn a_worker_that_can_open_no_descriptor_still_registers_a_socket() {
+fn unsanitized_a_worker_that_can_open_no_descriptor_still_registers_a_socket() {
     alone(|| {
         let (runtime, both_run) = (workers(2), Arc::new(Barrier::new(2)));
         let pairs = [(); 2].map(|()| std::os::unix::net::UnixStream::pair().unwrap());
