@@ -18,7 +18,7 @@ use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
 
 use super::Scheduler;
 use crate::context::{self, ThreadToken};
-use crate::reactor::now;
+use crate::reactor::{WATCH_PERIOD, now};
 use crate::{Handle, worker};
 
 /// How long every worker may stay in a poll before another thread is started to finish.
@@ -168,7 +168,9 @@ impl Scheduler {
             if deadline.is_some_and(|deadline| deadline <= now()) {
                 return false;
             }
-            let until = self.fire_all_timers().into_iter().chain(deadline).min();
+            // A worker tells nobody of a timer that it arms, so one that is stuck needs the watch.
+            let round = (!self.runners.is_vacant()).then(|| now() + WATCH_PERIOD);
+            let until = [self.fire_all_timers(), deadline, round].into_iter().flatten().min();
             self.shutdown.wait(until, |state| state.stirred).stirred = false;
         }
         self.see_injectors_out();

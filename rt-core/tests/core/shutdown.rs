@@ -203,3 +203,23 @@ fn an_executor_that_waits_for_a_socket_inside_a_task_does_not_hold_up_shutdown()
     assert!(runtime.shutdown_within(Some(PATIENCE)));
     assert!(rt_core::is_rt_shutdown_err(&block_on(task).unwrap().unwrap_err()));
 }
+
+#[test]
+fn a_timer_that_a_stuck_worker_arms_during_shutdown_fires() {
+    let (runtime, stuck, (sender, receiver)) =
+        (workers(2), Counter::default(), mpsc::channel::<()>());
+    let entered = stuck.on_drop();
+    runtime.spawn(hold(sender));
+    let task = runtime.spawn(async move {
+        drop(entered);
+        receiver.recv_timeout(PATIENCE).unwrap_err();
+        // Time for the thread that dropped the sender to go to sleep.
+        thread::sleep(Duration::from_millis(10));
+        let (fire, fired) = mpsc::channel();
+        Clock::of(&Handle::current()).before_next_expiry(move || fire.send(()).unwrap());
+        receive(&fired);
+    });
+    wait_until(|| stuck.get() == 1);
+    drop(runtime);
+    block_on(task).unwrap();
+}
