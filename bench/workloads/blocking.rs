@@ -6,7 +6,7 @@ use std::time::Duration;
 use harness::{Row, Run, compute};
 use tokio::task::{spawn, spawn_blocking};
 
-use crate::runtime::{in_block_on, in_task};
+use crate::runtime::{in_block_on, in_task, join};
 
 harness::subject!(rows);
 
@@ -42,14 +42,7 @@ async fn one_at_a_time(jobs: u64) -> u64 {
 
 fn from_tasks(run: Run, tasks: u64) -> f64 {
     let tasks = run.size(tasks);
-    let round = move || async move {
-        let mut jobs = 0;
-        for task in Vec::from_iter((0..tasks).map(|_| spawn(one_at_a_time(20)))) {
-            jobs += task.await.unwrap();
-        }
-        jobs
-    };
-    in_task(run, run.wall(round))
+    in_task(run, run.wall(move || join((0..tasks).map(|_| spawn(one_at_a_time(20))).collect())))
 }
 
 /// Starts all the jobs, then awaits them in order.

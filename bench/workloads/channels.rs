@@ -1,22 +1,21 @@
-//! Channels.
+//! Channels with one receiver.
 
 use std::hint::black_box;
 use std::thread;
 
 use harness::{Row, Run};
 use tokio::spawn;
-use tokio::sync::{broadcast, mpsc, oneshot, watch};
-use tokio::task::JoinHandle;
+use tokio::sync::{mpsc, oneshot};
 
-use crate::runtime::{in_task, sum_below};
+use crate::runtime::{in_task, join, sum_below};
 
 harness::subject!(rows);
 
 fn rows() -> Vec<Row> {
     let mut rows = vec![
-        Row::new("sync/unbounded", unbounded),
+        Row::new("sync/unbounded", unbounded::<u64>),
         Row::new("sync/request_reply", |run| request_reply(run, 1)),
-        Row::new("sync/oneshot", oneshot_ready),
+        Row::new("sync/oneshot", oneshot_ready::<u64>),
     ];
     let shapes = [
         ("one_to_one", Shape(1, 1024)),
@@ -32,7 +31,11 @@ fn rows() -> Vec<Row> {
                 .versus(move |run| on_crossfire::<u64>(run, shape)),
         ]);
     }
+    let large = |run| bounded::<[u64; 128]>(run, Shape(1, 128));
     let extras = [
+        Row::new("kanal/1_kib", large).versus(|run| on_kanal::<[u64; 128]>(run, Shape(1, 128))),
+        Row::new("crossfire/1_kib", large)
+            .versus(|run| on_crossfire::<[u64; 128]>(run, Shape(1, 128))),
         Row::new("sync/mpsc_capacity_1", |run| bounded::<u64>(run, Shape(1, 1))),
         Row::new("sync/mpsc_capacity_million", |run| bounded::<u64>(run, Shape(4, 1_000_000))),
         Row::new("sync/mpsc_100_senders", |run| bounded::<u64>(run, Shape(100, 16))),
@@ -40,19 +43,17 @@ fn rows() -> Vec<Row> {
         Row::new("sync/mpsc_0_bytes", |run| bounded::<()>(run, Shape(1, 128))),
         Row::new("sync/mpsc_256_bytes", |run| bounded::<[u64; 32]>(run, Shape(1, 128))),
         Row::new("sync/mpsc_4096_bytes", |run| bounded::<[u64; 512]>(run, Shape(1, 128))),
+        Row::new("sync/mpsc_boxed_1_kib", |run| bounded::<Vec<u64>>(run, Shape(4, 128))),
+        Row::new("sync/unbounded_1_kib", unbounded::<[u64; 128]>),
+        Row::new("sync/oneshot_1_kib", oneshot_ready::<[u64; 128]>),
+        Row::new("sync/mpsc_try_send", try_send),
+        Row::new("sync/mpsc_clone_sender", clone_sender),
         Row::new("sync/mpsc_permits_batches", permits_and_batches),
         Row::new("sync/mpsc_create", create),
         Row::new("sync/mpsc_from_thread", |run| from_threads(run, 1)),
         Row::new("sync/mpsc_from_4_threads", |run| from_threads(run, 4)),
         Row::new("sync/mpsc_to_thread", to_thread),
         Row::new("sync/request_reply_32_clients", |run| request_reply(run, 32)),
-        Row::new("sync/broadcast_1", |run| fan_out(run, 1, 64)),
-        Row::new("sync/broadcast_100", |run| fan_out(run, 100, 64)),
-        Row::new("sync/broadcast_100_in_step", |run| fan_out(run, 100, 1)),
-        Row::new("sync/broadcast_lagging", broadcast_lagging),
-        Row::new("sync/watch_1", |run| watchers(run, 1)),
-        Row::new("sync/watch_100", |run| watchers(run, 100)),
-        Row::new("sync/watch_send_borrow", watch_send_borrow),
     ];
     rows.extend(extras.map(Row::extra));
     rows
@@ -92,6 +93,16 @@ impl<const N: usize> Payload for [u64; N] {
 
     fn number(&self) -> u64 {
         black_box(self)[N - 1]
+    }
+}
+
+impl Payload for Vec<u64> {
+    fn new(number: u64) -> Self {
+        vec![number; 128]
+    }
+
+    fn number(&self) -> u64 {
+        black_box(self)[127]
     }
 }
 
@@ -138,13 +149,14 @@ macro_rules! drain {
         $senders * $each
     }};
 }
+pub(crate) use drain;
 
-fn unbounded(run: Run) -> f64 {
+fn unbounded<P: Payload>(run: Run) -> f64 {
     let messages = run.size(40_000);
     let round = move || async move {
         let (tx, mut rx) = mpsc::unbounded_channel();
-        spawn(async move { (0..messages).for_each(|n| tx.send(n).unwrap()) });
-        drain!(rx.recv().await, 1, messages)
+        spawn(async move { (0..messages).for_each(|n| assert!(tx.send(P::new(n)).is_ok())) });
+        drain!(rx.recv().await.as_ref().map(P::number), 1, messages)
     };
     in_task(run, run.wall(round))
 }
@@ -178,6 +190,30 @@ fn create(run: Run) -> f64 {
             assert_eq!(rx.recv().await, Some(n));
         }
         channels
+    };
+    in_task(run, run.wall(round))
+}
+
+/// A sender for each message, as when each request's task has one.
+fn clone_sender(run: Run) -> f64 {
+    let round = || async {
+        let (tx, mut rx) = mpsc::channel(32);
+        for n in 0..1000 {
+            tx.clone().send(n).await.unwrap();
+            assert_eq!(rx.recv().await, Some(n));
+        }
+        1000
+    };
+    in_task(run, run.wall(round))
+}
+
+/// Fills a channel until it refuses, and empties it.
+fn try_send(run: Run) -> f64 {
+    let capacity = run.size(1000);
+    let round = move || async move {
+        let (tx, mut rx) = mpsc::channel(capacity as usize);
+        (0..).take_while(|&n: &u64| tx.try_send(n).is_ok()).for_each(drop);
+        drain!(rx.try_recv().ok(), 1, capacity)
     };
     in_task(run, run.wall(round))
 }
@@ -223,108 +259,22 @@ fn request_reply(run: Run, clients: u64) -> f64 {
                 tx.send((n, reply)).await.unwrap();
                 assert_eq!(answer.await, Ok(n + 1));
             }
+            each
         };
-        join(std::iter::repeat_n(tx, clients as usize).map(client).map(spawn).collect()).await;
-        clients * each
+        join(std::iter::repeat_n(tx, clients as usize).map(client).map(spawn).collect()).await
     };
     in_task(run, run.wall(round))
 }
 
-fn oneshot_ready(run: Run) -> f64 {
+fn oneshot_ready<P: Payload>(run: Run) -> f64 {
     let messages = run.size(1000);
     let round = move || async move {
         for n in 0..messages {
             let (tx, rx) = black_box(oneshot::channel());
-            tx.send(n).unwrap();
-            assert_eq!(rx.await, Ok(n));
+            assert!(tx.send(P::new(n)).is_ok());
+            assert_eq!(rx.await.unwrap().number(), n);
         }
         messages
-    };
-    in_task(run, run.wall(round))
-}
-
-async fn join(tasks: Vec<JoinHandle<()>>) {
-    for task in tasks {
-        task.await.unwrap();
-    }
-}
-
-/// The sender yields after each `burst`. The cost is per message and receiver.
-fn fan_out(run: Run, receivers: u64, burst: u64) -> f64 {
-    let messages = run.size(40_000 / receivers);
-    let round = move || async move {
-        let tx = broadcast::Sender::new(messages as usize);
-        let follow = |mut rx: broadcast::Receiver<u64>| async move {
-            let _ = drain!(rx.recv().await.ok(), 1, messages);
-        };
-        let followers = join((0..receivers).map(|_| spawn(follow(tx.subscribe()))).collect());
-        for n in 0..messages {
-            tx.send(n).unwrap();
-            if n % burst == 0 {
-                tokio::task::yield_now().await;
-            }
-        }
-        drop(tx);
-        followers.await;
-        messages * receivers
-    };
-    in_task(run, run.wall(round))
-}
-
-/// Every send evicts a message.
-fn broadcast_lagging(run: Run) -> f64 {
-    let messages = run.size(10_000);
-    let round = move || async move {
-        let (tx, mut rx) = broadcast::channel(16);
-        (0..messages).for_each(|n| assert_eq!(tx.send(n).unwrap(), 1));
-        assert_eq!(rx.recv().await, Err(broadcast::error::RecvError::Lagged(messages - 16)));
-        messages
-    };
-    in_task(run, run.wall(round))
-}
-
-/// Every watcher sees every value, and the last to do so says that the next may come.
-fn watchers(run: Run, watchers: u64) -> f64 {
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-    let values = run.size(10_000 / watchers);
-    let round = move || async move {
-        let ((tx, rx), (seen, mut all_seen)) = (watch::channel(0), watch::channel(0));
-        let sightings = Arc::new(AtomicU64::new(0));
-        let follow = |mut rx: watch::Receiver<u64>| {
-            let (seen, sightings) = (seen.clone(), sightings.clone());
-            async move {
-                while rx.changed().await.is_ok() {
-                    let value = *rx.borrow_and_update();
-                    if sightings.fetch_add(1, Relaxed) + 1 == value * watchers {
-                        seen.send(value).unwrap();
-                    }
-                }
-            }
-        };
-        let followers =
-            join(std::iter::repeat_n(rx, watchers as usize).map(follow).map(spawn).collect());
-        for value in 1..=values {
-            tx.send(value).unwrap();
-            all_seen.wait_for(|&seen| seen == value).await.unwrap();
-        }
-        drop(tx);
-        followers.await;
-        values * watchers
-    };
-    in_task(run, run.wall(round))
-}
-
-fn watch_send_borrow(run: Run) -> f64 {
-    let values = run.size(10_000);
-    let round = move || async move {
-        let (tx, mut rx) = watch::channel(0);
-        for value in 0..values {
-            tx.send(value).unwrap();
-            assert_eq!(*rx.borrow_and_update(), value);
-        }
-        values
     };
     in_task(run, run.wall(round))
 }

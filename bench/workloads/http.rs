@@ -2,12 +2,13 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use harness::{Flavour, Row, Run, median};
+
+use crate::shim::{BENCH, SIDE, build, program};
 
 harness::subject!(|| {
     let has_sibling = |flavour: Flavour| flavour.threads() > 1;
@@ -15,11 +16,11 @@ harness::subject!(|| {
         Row::new("http/behind_blocked_worker", behind_blocked_worker)
             .at_most(5e6)
             .only(has_sibling)
-            .after(build),
+            .after(|| build("http")),
         Row::new("http/cpu_per_request", cpu_per_request)
             .at_least(1.2)
             .only(|flavour| flavour != Flavour::Current)
-            .after(|| Ok(has_wrk()? && build()?)),
+            .after(|| Ok(has_wrk()? && build("http")?)),
     ]
 });
 
@@ -84,9 +85,8 @@ struct Server {
 
 impl Server {
     fn start(run: Run) -> Self {
-        let side = if cfg!(feature = "rt") { "rt" } else { "tokio" };
-        let mut command = Command::new(target().join(format!("release/http-on-{side}")));
-        command.env(format!("{}_WORKER_THREADS", side.to_uppercase()), run.flavour.to_string());
+        let mut command = Command::new(program("http"));
+        command.env(format!("{}_WORKER_THREADS", SIDE.to_uppercase()), run.flavour.to_string());
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut greeting = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut greeting).unwrap();
@@ -110,23 +110,6 @@ impl Drop for Server {
     }
 }
 
-const BENCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-fn target() -> PathBuf {
-    PathBuf::from(BENCH).join("target/http")
-}
-
 fn has_wrk() -> harness::Result<bool> {
     Ok(Command::new(format!("{BENCH}/../scripts/need")).arg("wrk").status()?.success())
-}
-
-fn build() -> harness::Result<bool> {
-    for side in ["tokio", "rt"] {
-        let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["build", "--release", "--quiet", "--target-dir"]).arg(target());
-        if !cargo.current_dir(format!("{BENCH}/http/on-{side}")).status()?.success() {
-            return Err(format!("{cargo:?} failed").into());
-        }
-    }
-    Ok(true)
 }

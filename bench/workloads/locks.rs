@@ -5,13 +5,13 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use harness::{Row, Run};
+use harness::Row;
 use tokio::sync::{Barrier, Mutex, Notify, OnceCell, RwLock, Semaphore, SetOnce};
 use tokio::task::{spawn, spawn_blocking, yield_now};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::runtime::in_task;
+use crate::runtime::repeat;
 
 harness::subject!(rows);
 
@@ -23,8 +23,8 @@ fn rows() -> Vec<Row> {
         row("mutex_free", ROUND, mutex_free),
         row("mutex_contended", 16, mutex_contended),
         row("semaphore", 32, |tasks| semaphore(tasks, 4)),
-        Row::new("smol/mutex_free", meter(ROUND, mutex_free))
-            .versus(meter(ROUND, smol_mutex_free))
+        Row::new("smol/mutex_free", repeat(ROUND, mutex_free))
+            .versus(repeat(ROUND, smol_mutex_free))
             .at_least(2.0),
     ];
     let extras = [
@@ -57,18 +57,7 @@ fn row<F>(name: &str, size: u64, round: fn(u64) -> F) -> Row
 where
     F: Future<Output = u64> + Send + 'static,
 {
-    Row::new(format!("sync/{name}"), meter(size, round))
-}
-
-/// Repeats `round(size)` inside a task.
-fn meter<F>(size: u64, round: fn(u64) -> F) -> impl Fn(Run) -> f64
-where
-    F: Future<Output = u64> + Send + 'static,
-{
-    move |run| {
-        let size = run.size(size);
-        in_task(run, run.wall(move || round(size)))
-    }
+    Row::new(format!("sync/{name}"), repeat(size, round))
 }
 
 /// Runs `task(shared, steps)` in each of `tasks` tasks, and returns all their steps.

@@ -1,6 +1,6 @@
 //! `select!`, `join!` and `try_join!`.
 
-use std::future::{poll_fn, ready};
+use std::future::{pending, poll_fn, ready};
 use std::hint::black_box;
 use std::task::Poll;
 use std::time::Duration;
@@ -16,6 +16,8 @@ use crate::runtime::{in_task, sum_below};
 harness::subject!(|| vec![
     Row::new("macros/select_of_2", select_of_2),
     Row::new("macros/select_of_8", select_of_8),
+    Row::new("macros/select_beside_pending", select_beside_pending),
+    Row::new("macros/select_with_new_sleep", select_with_new_sleep),
     Row::new("macros/select_biased", select_biased),
     Row::new("macros/select_loop", select_loop),
     Row::new("macros/join_ready", join_ready),
@@ -54,6 +56,25 @@ fn select_of_2(run: Run) -> f64 {
         select! {
             n = waiting() => n,
             n = ready(i) => n,
+        }
+    })
+}
+
+fn select_beside_pending(run: Run) -> f64 {
+    each(run, |i| async move {
+        select! {
+            n = pending() => n,
+            n = opaque(i) => n,
+        }
+    })
+}
+
+/// A timeout written by hand.
+fn select_with_new_sleep(run: Run) -> f64 {
+    each(run, |i| async move {
+        select! {
+            () = sleep(Duration::from_secs(60)) => 0,
+            n = opaque(i) => n,
         }
     })
 }

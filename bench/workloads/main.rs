@@ -8,21 +8,32 @@ extern crate tokio as tokio_util;
 
 mod runtime;
 
+mod alone;
 mod blocking;
+mod broadcasts;
 mod channels;
+mod combinators;
 mod costs;
+mod foreign;
 mod http;
+mod latency;
 mod lateness;
+mod lifecycle;
+mod local;
 mod locks;
 mod macros;
 mod native;
+mod on_smol;
 mod parallel;
 mod pipeline;
+mod servers;
 mod service;
+mod shim;
 mod sockets;
 mod streams;
 mod tasks;
 mod time;
+mod unix;
 
 use harness::Side;
 

@@ -39,14 +39,14 @@ harness::subject!(|| {
 const ANY_PORT: &str = "127.0.0.1:0";
 
 /// One end of a conversation.
-trait Client: Send + 'static {
+pub trait Client: Send + 'static {
     /// Does operation `number`, and checks its result.
     fn step(&mut self, number: u64) -> impl Future<Output = ()> + Send;
 }
 
 /// Runs each client in a task of its own for the whole run, as a server's would be, and returns the
 /// wall time per operation after the warm-up.
-async fn converse(run: Run, clients: Vec<impl Client>) -> f64 {
+pub async fn converse(run: Run, clients: Vec<impl Client>) -> f64 {
     // Sockets take longer than most workloads to spread over the workers.
     let start = Instant::now() + run.time / 2;
     let end = start + run.time;
@@ -68,7 +68,7 @@ async fn converse(run: Run, clients: Vec<impl Client>) -> f64 {
     run.time.as_nanos() as f64 / operations.max(1) as f64
 }
 
-async fn tcp_pairs(count: u64) -> Vec<(TcpStream, TcpStream)> {
+pub async fn tcp_pairs(count: u64) -> Vec<(TcpStream, TcpStream)> {
     let (listener, mut pairs) = (TcpListener::bind(ANY_PORT).await.unwrap(), Vec::new());
     for _ in 0..count {
         pairs.push(tcp_pair(&listener).await);
@@ -87,10 +87,10 @@ async fn tcp_pair(listener: &TcpListener) -> (TcpStream, TcpStream) {
     (client, server)
 }
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
 
-async fn echo(mut stream: impl Stream, room: usize) {
+pub async fn echo(mut stream: impl Stream, room: usize) {
     let mut buf = vec![0; room];
     while let Ok(count @ 1..) = stream.read(&mut buf).await {
         stream.write_all(&buf[..count]).await.unwrap();
@@ -98,10 +98,10 @@ async fn echo(mut stream: impl Stream, room: usize) {
 }
 
 /// A socket, the message that it sends, and room for the answer.
-struct Asker<S>(S, Vec<u8>, Vec<u8>);
+pub struct Asker<S>(S, Vec<u8>, Vec<u8>);
 
 impl<S> Asker<S> {
-    fn new(socket: S, bytes: usize) -> Self {
+    pub fn new(socket: S, bytes: usize) -> Self {
         Self(socket, vec![7; bytes], vec![0; 2 * bytes])
     }
 }
@@ -121,7 +121,7 @@ impl<S: Stream> Client for Asker<S> {
     }
 }
 
-async fn stream_echo<S: Stream>(run: Run, pairs: Vec<(S, S)>, bytes: u64) -> f64 {
+pub async fn stream_echo<S: Stream>(run: Run, pairs: Vec<(S, S)>, bytes: u64) -> f64 {
     let bytes = run.size(bytes) as usize;
     let serve = |(client, server)| {
         spawn(echo(server, 2 * bytes));
@@ -130,18 +130,13 @@ async fn stream_echo<S: Stream>(run: Run, pairs: Vec<(S, S)>, bytes: u64) -> f64
     converse(run, pairs.into_iter().map(serve).collect()).await
 }
 
-/// One stays one under any seed, since it is a case of its own.
-fn several(run: Run, usual: u64) -> u64 {
-    if usual == 1 { 1 } else { run.size(usual) }
-}
-
 fn tcp_echo(run: Run, connections: u64, bytes: u64) -> f64 {
-    let pairs = tcp_pairs(several(run, connections));
+    let pairs = tcp_pairs(run.size(connections));
     in_task(run, async move { stream_echo(run, pairs.await, bytes).await })
 }
 
 fn unix_echo(run: Run, connections: u64) -> f64 {
-    let pairs = (0..several(run, connections)).map(|_| UnixStream::pair().unwrap());
+    let pairs = (0..run.size(connections)).map(|_| UnixStream::pair().unwrap());
     in_task(run, async move { stream_echo(run, pairs.collect(), 64).await })
 }
 
@@ -160,7 +155,7 @@ impl Client for UdpAsker {
 fn udp_echo(run: Run, pairs: u64) -> f64 {
     in_task(run, async move {
         let mut clients = Vec::new();
-        for _ in 0..several(run, pairs) {
+        for _ in 0..run.size(pairs) {
             let server = UdpSocket::bind(ANY_PORT).await.unwrap();
             let client = UdpSocket::bind(ANY_PORT).await.unwrap();
             client.connect(server.local_addr().unwrap()).await.unwrap();

@@ -1,4 +1,4 @@
-//! Files, pipes in memory, copies, buffers and child processes.
+//! Files, pipes in memory, copies and buffers.
 
 use std::io::SeekFrom;
 use std::path::PathBuf;
@@ -9,7 +9,6 @@ use tokio::fs::{self, File};
 use tokio::io::{
     self, AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufReader, BufWriter,
 };
-use tokio::process::Command;
 
 use crate::runtime::{in_task, sum_below};
 
@@ -22,13 +21,14 @@ harness::subject!(|| vec![
     Row::new("files/many_tasks", many_tasks),
     Row::new("files/copy", file_copy),
     Row::new("files/read_dir", read_dir),
+    Row::new("files/metadata", metadata),
+    Row::new("files/whole_4_mib", whole_file),
     Row::new("streams/duplex_echo", duplex_echo),
     Row::new("streams/duplex_bulk", duplex_bulk),
     Row::new("streams/copy", copy),
     Row::new("streams/copy_bidirectional", proxy),
     Row::new("streams/lines", lines),
     Row::new("streams/buffered_numbers", buffered_numbers),
-    Row::new("process/status", process_status),
 ]);
 
 const KIB: u64 = 1024;
@@ -143,6 +143,26 @@ fn read_dir(run: Run) -> f64 {
     })
 }
 
+fn metadata(run: Run) -> f64 {
+    with(run, Folder::with_files(1, KIB), move |folder| async move {
+        assert_eq!(fs::metadata(folder.file(0)).await.unwrap().len(), KIB);
+        1
+    })
+}
+
+/// Per file, read whole and written back.
+fn whole_file(run: Run) -> f64 {
+    let len = run.size(4096) * KIB;
+    with(run, Folder::with_files(1, len), move |folder| async move {
+        let (mut file, mut bytes) = (File::open(folder.file(0)).await.unwrap(), Vec::new());
+        assert_eq!(file.read_to_end(&mut bytes).await.unwrap() as u64, len);
+        let mut file = File::options().write(true).open(folder.file(0)).await.unwrap();
+        file.write_all(&bytes).await.unwrap();
+        file.flush().await.unwrap();
+        1
+    })
+}
+
 /// Per round trip between two tasks.
 fn duplex_echo(run: Run) -> f64 {
     let trips = run.size(1000);
@@ -248,14 +268,6 @@ fn buffered_numbers(run: Run) -> f64 {
         }
         assert_eq!(sum, sum_below(count));
         count
-    };
-    in_task(run, run.wall(round))
-}
-
-fn process_status(run: Run) -> f64 {
-    let round = || async {
-        assert!(Command::new("true").status().await.unwrap().success());
-        1
     };
     in_task(run, run.wall(round))
 }

@@ -5,11 +5,12 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use futures::FutureExt;
 use futures::channel::oneshot;
 use harness::{Row, Run};
 use tokio::task::{JoinHandle, JoinSet, LocalSet, spawn, spawn_local, yield_now};
 
-use crate::runtime::{in_block_on, in_task, in_thread, sum_below};
+use crate::runtime::{in_block_on, in_thread, repeat, sum_below};
 
 harness::subject!(rows);
 
@@ -34,6 +35,13 @@ fn rows() -> Vec<Row> {
         row("detached", 500, detached),
         row("future_1k", 500, large_futures::<1024>),
         row("future_16k", 500, large_futures::<16384>),
+        row("future_4k_nested", 500, nested_futures),
+        row("future_128k", 50, large_futures::<131_072>),
+        row("future_boxed", 500, |tasks| batch(tasks, |i| spawn(async move { i }.boxed()))),
+        row("output_4k", 500, large_outputs),
+        row("mixed_sizes", 500, mixed_sizes),
+        row("panic", 100, panics),
+        row("join_set_dropped", 500, join_set_dropped),
         Row::new("tasks/one_at_a_time_from_block_on", |run| {
             in_block_on(run, meter(run, 50, one_at_a_time))
         }),
@@ -59,7 +67,7 @@ fn row<F>(name: &str, size: u64, round: impl Fn(u64) -> F + Copy + Send + 'stati
 where
     F: Future<Output = u64> + Send + 'static,
 {
-    Row::new(format!("tasks/{name}"), move |run| in_task(run, meter(run, size, round)))
+    Row::new(format!("tasks/{name}"), repeat(size, round))
 }
 
 async fn meter<F: Future<Output = u64>>(run: Run, size: u64, round: impl Fn(u64) -> F) -> f64 {
@@ -76,19 +84,67 @@ async fn batch(tasks: u64, start: impl Fn(u64) -> JoinHandle<u64>) -> u64 {
     tasks
 }
 
-async fn plain_batch(tasks: u64) -> u64 {
+pub async fn plain_batch(tasks: u64) -> u64 {
     batch(tasks, |i| spawn(async move { i })).await
 }
 
+fn ballasted<const BYTES: usize>(i: u64) -> JoinHandle<u64> {
+    let ballast = [1u8; BYTES];
+    spawn(async move { i * u64::from(black_box(&ballast)[BYTES - 1]) })
+}
+
 async fn large_futures<const BYTES: usize>(tasks: u64) -> u64 {
-    let start = |i| {
-        let ballast = [1u8; BYTES];
-        spawn(async move { i * u64::from(black_box(&ballast)[BYTES - 1]) })
+    batch(tasks, ballasted::<BYTES>).await
+}
+
+/// A handler whose state is large only after its first wait, as a real one's is.
+async fn nested_futures(tasks: u64) -> u64 {
+    async fn handle(i: u64) -> u64 {
+        let mut buffer = [0u8; 4096];
+        black_box(&mut buffer);
+        yield_now().await;
+        i + u64::from(black_box(&buffer)[0])
+    }
+    batch(tasks, |i| spawn(async move { handle(i).await })).await
+}
+
+async fn large_outputs(tasks: u64) -> u64 {
+    for (i, task) in (0..).zip(Vec::from_iter((0..tasks).map(|i| spawn(async move { [i; 512] })))) {
+        assert_eq!(black_box(task.await.unwrap())[511], i);
+    }
+    tasks
+}
+
+async fn mixed_sizes(tasks: u64) -> u64 {
+    let start = |i| match i % 5 {
+        0 => ballasted::<40>(i),
+        1 => ballasted::<200>(i),
+        2 => ballasted::<700>(i),
+        3 => ballasted::<2500>(i),
+        _ => ballasted::<9000>(i),
     };
     batch(tasks, start).await
 }
 
-async fn one_at_a_time(tasks: u64) -> u64 {
+/// `resume_unwind` prints nothing.
+async fn panics(tasks: u64) -> u64 {
+    for _ in 0..tasks {
+        let task = spawn(async { std::panic::resume_unwind(Box::new(())) });
+        assert!(task.await.is_err_and(|error| error.is_panic()));
+    }
+    tasks
+}
+
+/// The first result wins, and the rest are aborted.
+async fn join_set_dropped(tasks: u64) -> u64 {
+    let mut set = JoinSet::from_iter((1..tasks).map(|_| pending()));
+    set.spawn(async move { tasks });
+    let first = set.join_next().await.unwrap().unwrap();
+    set.shutdown().await;
+    first
+}
+
+pub async fn one_at_a_time(tasks: u64) -> u64 {
     for i in 0..tasks {
         assert_eq!(spawn(async move { i }).await.unwrap(), i);
     }
@@ -111,7 +167,7 @@ async fn tree(leaves: u64) -> u64 {
     2 * leaves - 1
 }
 
-async fn yielding(tasks: u64) -> u64 {
+pub async fn yielding(tasks: u64) -> u64 {
     let yields = (20_000 / tasks).max(100);
     let start = |i| {
         spawn(async move {

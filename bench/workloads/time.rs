@@ -9,7 +9,7 @@ use harness::{Flavour, Row, Run};
 use tokio::task::spawn;
 use tokio::time::{Duration, Instant, Sleep, interval, sleep, sleep_until, timeout};
 
-use crate::runtime::{in_block_on, in_task};
+use crate::runtime::{in_block_on, in_task, join};
 
 harness::subject!(rows);
 
@@ -86,14 +86,7 @@ async fn timeout_pending() -> u64 {
 
 fn timeouts_in_many_tasks(run: Run) -> f64 {
     let tasks = run.size(64);
-    let round = move || async move {
-        let mut done = 0;
-        for task in Vec::from_iter((0..tasks).map(|_| spawn(timeout_pending()))) {
-            done += task.await.unwrap();
-        }
-        done
-    };
-    in_task(run, run.wall(round))
+    in_task(run, run.wall(move || join((0..tasks).map(|_| spawn(timeout_pending())).collect())))
 }
 
 fn reset(run: Run, deadline: impl Fn(u64) -> Instant + Copy + Send + 'static) -> f64 {

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use crate::options::{Options, distinct};
 use crate::row::Goal;
-use crate::{Flavour, Result, Row, median};
+use crate::{Flavour, Result, Row, Run, median};
 
 /// What a row did on one flavour.
 pub(crate) struct Outcome {
@@ -71,7 +71,7 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
     for _ in 0..options.pairs {
         for &(side, flavour) in &turns {
             let (program, name) = contestants[side];
-            let cost = run_once(program, name, flavour, options)?;
+            let cost = Run::new(flavour, options.seed, options.time).alone(program, name)?;
             costs.entry((side, flavour)).or_default().push(cost);
         }
         // Neither side always goes first.
@@ -91,21 +91,7 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
     Ok(shown.iter().copied().map(outcome).collect())
 }
 
-fn run_once(program: &Path, row: &str, flavour: Flavour, options: &Options) -> Result<f64> {
-    let mut command = Command::new(program);
-    command.args(["--alone", row, "--flavours", &flavour.to_string()]);
-    command.args(["--millis", &options.time.as_millis().to_string()]);
-    if let Some(seed) = options.seed {
-        command.args(["--seed", &seed.to_string()]);
-    }
-    let text = output(&mut command)?;
-    match text.trim().parse::<f64>() {
-        Ok(cost) if cost.is_finite() && cost > 0.0 => Ok(cost),
-        _ => Err(format!("{command:?} printed {text:?}, which is not a cost").into()),
-    }
-}
-
-fn output(command: &mut Command) -> Result<String> {
+pub(crate) fn output(command: &mut Command) -> Result<String> {
     let problem = match command.stderr(Stdio::inherit()).output() {
         Ok(output) if output.status.success() => return Ok(String::from_utf8(output.stdout)?),
         Ok(output) if output.status.signal() == Some(libc::SIGALRM) => "it hung".to_owned(),

@@ -18,8 +18,8 @@ pub use inventory;
 use options::{Action, Options};
 use report::Report;
 pub use row::{Row, Subject};
-pub use run::{Flavour, Run, compute, median};
-pub use sys::{cpu_time, resident_bytes};
+pub use run::{Flavour, Run, compute, median, quantile};
+pub use sys::{cpu_time, redirected, resident_bytes, signal_self};
 
 /// A result whose error is shown to the user.
 pub type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -4,6 +4,8 @@
 use std::fmt;
 use std::hint::black_box;
 use std::num::NonZero;
+use std::path::Path;
+use std::process::Command;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -72,9 +74,30 @@ impl Run {
         Self { flavour, time, seed }
     }
 
-    /// `usual`, or under a seed a size from half to twice that, the same on both sides.
+    /// The same run on another flavour.
+    pub fn on(self, flavour: Flavour) -> Self {
+        Self { flavour, ..self }
+    }
+
+    /// Has a fresh process of `program` do this run of `row`, and returns its cost.
+    pub fn alone(self, program: &Path, row: &str) -> crate::Result<f64> {
+        let mut command = Command::new(program);
+        command.args(["--alone", row, "--flavours", &self.flavour.to_string()]);
+        command.args(["--millis", &self.time.as_millis().to_string()]);
+        if let Some(seed) = self.seed {
+            command.args(["--seed", &seed.to_string()]);
+        }
+        let text = crate::compare::output(&mut command)?;
+        match text.trim().parse::<f64>() {
+            Ok(cost) if cost.is_finite() && cost > 0.0 => Ok(cost),
+            _ => Err(format!("{command:?} printed {text:?}, which is not a cost").into()),
+        }
+    }
+
+    /// `usual`, or under a seed a size from half to twice that, the same on both sides. One stays
+    /// one, since it is a case of its own.
     pub fn size(self, usual: u64) -> u64 {
-        let Some(seed) = self.seed else { return usual };
+        let Some(seed) = self.seed.filter(|_| usual > 1) else { return usual };
         let draw = fastrand::Rng::with_seed(seed ^ usual.rotate_left(32)).f64();
         (usual as f64 * (2.0 * draw - 1.0).exp2()).round() as u64
     }
@@ -128,9 +151,15 @@ pub fn compute(micros: u64) -> u64 {
 
 /// The median of one or more samples.
 pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(samples, 0.5)
+}
+
+/// The value that `share` of one or more samples lie below.
+pub fn quantile(samples: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let mut samples: Vec<_> = samples.into_iter().collect();
     samples.sort_by(f64::total_cmp);
-    samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
+    let place = (samples.len() - 1) as f64 * share;
+    samples[place.floor() as usize].midpoint(samples[place.ceil() as usize])
 }
 
 #[cfg(test)]
@@ -145,7 +174,7 @@ mod tests {
         let sizes = || (0..1000).map(|seed| size(Some(seed), 500));
         assert!((250..300).contains(&sizes().min().unwrap()));
         assert!((900..=1000).contains(&sizes().max().unwrap()));
-        assert!((0..1000).all(|seed| size(Some(seed), 1) >= 1));
+        assert!((0..1000).all(|seed| size(Some(seed), 1) == 1));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! What the harness asks of Linux.
 
+use std::fs::File;
+use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
 /// The CPU time that all of this process's threads have used.
@@ -17,6 +19,25 @@ pub fn resident_bytes() -> u64 {
     let sizes = std::fs::read_to_string("/proc/self/smaps_rollup").expect("/proc is mounted");
     let kibibytes = sizes.split_whitespace().skip_while(|word| *word != "Anonymous:").nth(1);
     1024 * kibibytes.and_then(|word| word.parse::<u64>().ok()).expect("smaps_rollup gives a size")
+}
+
+/// Sends `signal` to this process.
+pub fn signal_self(signal: i32) {
+    // SAFETY: neither call touches memory.
+    assert_eq!(unsafe { libc::kill(libc::getpid(), signal) }, 0);
+}
+
+/// Runs `work` with `file` in the place of the standard stream whose number is `stream`.
+pub fn redirected<T>(stream: RawFd, file: File, work: impl FnOnce() -> T) -> T {
+    assert!(stream <= libc::STDERR_FILENO);
+    // SAFETY: no value owns a standard stream, and it stays open throughout.
+    let point_at = |fd| assert_eq!(unsafe { libc::dup2(fd, stream) }, stream);
+    // SAFETY: `dup` touches no memory.
+    let original = unsafe { libc::dup(stream) };
+    point_at(file.as_raw_fd());
+    let result = work();
+    point_at(original);
+    result
 }
 
 /// Has `SIGALRM` end this process after `time`. A watchdog thread would change what is measured:
