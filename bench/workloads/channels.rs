@@ -32,10 +32,12 @@ fn rows() -> Vec<Row> {
         ]);
     }
     let large = |run| bounded::<[u64; 128]>(run, Shape(1, 128));
-    let extras = [
+    rows.extend([
         Row::new("kanal/1_kib", large).versus(|run| on_kanal::<[u64; 128]>(run, Shape(1, 128))),
         Row::new("crossfire/1_kib", large)
             .versus(|run| on_crossfire::<[u64; 128]>(run, Shape(1, 128))),
+    ]);
+    let extras = [
         Row::new("sync/mpsc_capacity_1", |run| bounded::<u64>(run, Shape(1, 1))),
         Row::new("sync/mpsc_capacity_million", |run| bounded::<u64>(run, Shape(4, 1_000_000))),
         Row::new("sync/mpsc_100_senders", |run| bounded::<u64>(run, Shape(100, 16))),

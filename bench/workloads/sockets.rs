@@ -93,7 +93,7 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
 pub async fn echo(mut stream: impl Stream, room: usize) {
     let mut buf = vec![0; room];
     while let Ok(count @ 1..) = stream.read(&mut buf).await {
-        stream.write_all(&buf[..count]).await.unwrap();
+        let Ok(()) = stream.write_all(&buf[..count]).await else { break };
     }
 }
 

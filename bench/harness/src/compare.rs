@@ -1,54 +1,16 @@
-//! Runs a row on both sides in turn, each run in a fresh process.
+//! Runs a row on both sides in turn, each run in a fresh process, and judges it.
 #![forbid(unsafe_code)]
 
 use std::collections::HashMap;
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
 
-use crate::options::{Options, distinct};
+use results::{Line, distinct, times};
+
+use crate::options::Options;
 use crate::row::Goal;
-use crate::{Flavour, Result, Row, Run, median};
+use crate::{Flavour, Result, Row, Run, median, quantile};
 
-/// What a row did on one flavour.
-pub(crate) struct Outcome {
-    pub flavour: Flavour,
-    pub peer: Figures,
-    /// Our figures and the ratio, unless our build lacks the row.
-    pub ours: Option<(Figures, Ratio)>,
-}
-
-pub(crate) struct Figures {
-    pub cost: f64,
-    /// The speed of two workers over that of one.
-    pub speed_up: Option<f64>,
-}
-
-/// The ratios of runs that were made side by side.
-pub(crate) struct Ratio {
-    pub median: f64,
-    pub least: f64,
-    pub greatest: f64,
-}
-
-impl Ratio {
-    fn of(above: &[f64], below: &[f64]) -> Self {
-        let ratios = || above.iter().zip(below).map(|(above, below)| above / below);
-        Self {
-            median: median(ratios()),
-            least: ratios().fold(f64::INFINITY, f64::min),
-            greatest: ratios().fold(0.0, f64::max),
-        }
-    }
-}
-
-/// The names of the rows that `program` was built with.
-pub(crate) fn rows_of(program: &Path) -> Result<Vec<String>> {
-    Ok(output(Command::new(program).arg("--list"))?.lines().map(str::to_owned).collect())
-}
-
-/// Measures `row` on each of its flavours: on the peer, and on our side if it is `built` there.
-pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<Outcome>> {
+/// Measures `row` on each of its flavours.
+pub(crate) fn measure(row: &Row, options: &Options) -> Result<Vec<Line>> {
     const PEER: usize = 0;
     const OURS: usize = 1;
     let peer = match row.goal {
@@ -56,20 +18,22 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
         _ => (&options.peer, &*row.name),
     };
     let contestants = [peer, (&options.ours, &row.name)];
-    let sides: &[_] = if built { &[PEER, OURS] } else { &[PEER] };
-    let shown: Vec<_> = options.flavours.iter().copied().filter(|f| (row.runs_on)(*f)).collect();
+    let shown = options.flavours_of(row);
     let with_speed_up = |flavour| row.shows_speed_up && flavour == Flavour::per_core();
     let (one, two) = (Flavour::Workers(1), Flavour::Workers(2));
 
-    let needed =
-        shown.iter().flat_map(|&f| if with_speed_up(f) { vec![one, two, f] } else { vec![f] });
-    let mut turns: Vec<_> = distinct(needed)
-        .into_iter()
-        .flat_map(|f| sides.iter().map(move |&side| (side, f)))
-        .collect();
+    // Each turn has the number of runs that it needs.
+    let mut turns = Vec::new();
+    for &flavour in &shown {
+        if with_speed_up(flavour) {
+            turns.extend([one, two].map(|flavour| (OURS, flavour, options.pairs)));
+        }
+        turns.extend([PEER, OURS].map(|side| (side, flavour, options.pairs_on(flavour))));
+    }
+    let mut turns = distinct(turns);
     let mut costs = HashMap::<_, Vec<f64>>::new();
-    for _ in 0..options.pairs {
-        for &(side, flavour) in &turns {
+    for pair in 0..options.pairs {
+        for &(side, flavour, _) in turns.iter().filter(|&&(_, _, runs)| pair < runs) {
             let (program, name) = contestants[side];
             let cost = Run::new(flavour, options.seed, options.time).alone(program, name)?;
             costs.entry((side, flavour)).or_default().push(cost);
@@ -78,27 +42,50 @@ pub(crate) fn measure(row: &Row, built: bool, options: &Options) -> Result<Vec<O
         turns.reverse();
     }
 
-    let ratio = |above, below| Ratio::of(&costs[&above], &costs[&below]);
-    let figures = |side, flavour| Figures {
-        cost: median(costs[&(side, flavour)].iter().copied()),
-        speed_up: with_speed_up(flavour).then(|| ratio((side, one), (side, two)).median),
+    let line = |flavour: Flavour| {
+        let (peer, ours) = (&costs[&(PEER, flavour)], &costs[&(OURS, flavour)]);
+        let [least, ratio, greatest] = ratios(peer, ours);
+        let speed_up = || ratios(&costs[&(OURS, one)], &costs[&(OURS, two)])[1];
+        let line = Line {
+            row: row.name.clone(),
+            extra: row.extra,
+            workers: flavour.workers(),
+            unit: row.unit,
+            peer: median(peer.iter().copied()),
+            ours: median(ours.iter().copied()),
+            ratio,
+            least,
+            greatest,
+            speed_up: with_speed_up(flavour).then(speed_up),
+            method: options.method(),
+            ..Line::default()
+        };
+        if flavour.has_goals() { judge(row, line) } else { line }
     };
-    let outcome = |flavour| Outcome {
-        flavour,
-        peer: figures(PEER, flavour),
-        ours: built.then(|| (figures(OURS, flavour), ratio((PEER, flavour), (OURS, flavour)))),
-    };
-    Ok(shown.iter().copied().map(outcome).collect())
+    Ok(shown.iter().copied().map(line).collect())
 }
 
-pub(crate) fn output(command: &mut Command) -> Result<String> {
-    let problem = match command.stderr(Stdio::inherit()).output() {
-        Ok(output) if output.status.success() => return Ok(String::from_utf8(output.stdout)?),
-        Ok(output) if output.status.signal() == Some(libc::SIGALRM) => "it hung".to_owned(),
-        Ok(output) => output.status.to_string(),
-        Err(error) => error.to_string(),
+/// The least, the median and the greatest ratio of runs that were made side by side.
+fn ratios(above: &[f64], below: &[f64]) -> [f64; 3] {
+    [0.0, 0.5, 1.0].map(|share| quantile(above.iter().zip(below).map(|(a, b)| a / b), share))
+}
+
+fn judge(row: &Row, line: Line) -> Line {
+    let (mut goals, mut met) = match row.goal {
+        Goal::Ratio(least) => (format!("≥ {}", times(least)), line.ratio >= least),
+        Goal::Cost(most) => (format!("≤ {}", row.unit.show(most)), line.ours <= most),
+        Goal::Excess(baseline, most) => {
+            (format!("≤ our {baseline} + {}", row.unit.show(most)), line.ours <= line.peer + most)
+        }
+        Goal::Multiple(baseline, most) => {
+            (format!("≤ {most}x our {baseline}"), line.ratio.recip() <= most)
+        }
     };
-    Err(format!("{command:?} failed: {problem}").into())
+    if let Some((speed_up, least)) = line.speed_up.zip(row.least_speed_up) {
+        goals += &format!(", speed-up ≥ {}", times(least));
+        met &= speed_up >= least;
+    }
+    Line { goals, missed: !met, ..line }
 }
 
 #[cfg(test)]
@@ -107,7 +94,25 @@ mod tests {
 
     #[test]
     fn a_ratio_is_the_median_of_pairs_and_not_a_ratio_of_medians() {
-        let ratio = Ratio::of(&[10.0, 20.0, 90.0], &[5.0, 1.0, 30.0]);
-        assert_eq!((ratio.least, ratio.median, ratio.greatest), (2.0, 3.0, 20.0));
+        assert_eq!(ratios(&[10.0, 20.0, 90.0], &[5.0, 1.0, 30.0]), [2.0, 3.0, 20.0]);
+    }
+
+    #[test]
+    fn a_row_is_judged_by_its_own_goals() {
+        let row = |name| Row::new(name, |_| 1.0);
+        let met = |row: Row, peer: f64| {
+            let (ours, speed_up) = (100.0, Some(1.5));
+            !judge(&row, Line { peer, ours, ratio: peer / ours, speed_up, ..Line::default() })
+                .missed
+        };
+        assert!(!met(row("tasks/a"), 150.0) && met(row("sync/a"), 150.0));
+        assert!(met(row("tasks/a").extra(), 100.0) && !met(row("tasks/a").extra(), 99.0));
+        assert!(met(row("a").at_most(100.0), 1.0) && !met(row("a").at_most(99.0), 150.0));
+        let (adds, doubles) =
+            (|| row("a").adds_at_most("b", 20.0), || row("a").multiplies_at_most("b", 2.0));
+        assert!(met(adds(), 80.0) && !met(adds(), 79.0));
+        assert!(met(doubles(), 50.0) && !met(doubles(), 49.0));
+        assert!(met(row("a").speed_up(Some(1.5)), 100.0));
+        assert!(!met(row("a").speed_up(Some(1.8)), 100.0));
     }
 }

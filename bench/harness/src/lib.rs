@@ -3,12 +3,11 @@
 
 mod compare;
 mod options;
-mod report;
 mod row;
 mod run;
 mod sys;
+mod table;
 
-use std::error::Error;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -16,13 +15,10 @@ use std::time::Duration;
 pub use inventory;
 
 use options::{Action, Options};
-use report::Report;
+pub use results::Result;
 pub use row::{Row, Subject};
-pub use run::{Flavour, Run, compute, median, quantile};
+pub use run::{Flavour, Run, compute, cost_of, median, quantile};
 pub use sys::{cpu_time, redirected, resident_bytes, signal_self};
-
-/// A result whose error is shown to the user.
-pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// How long a run may outlast its measuring time before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -53,6 +49,10 @@ fn act(side: Side) -> Result<()> {
     let options = Options::parse(std::env::args_os().skip(1).collect())?;
     let all = row::all()?;
     let rows = options.select(&all)?;
+    // A workload meets a closed pipe as any Rust program does.
+    if !matches!(options.action, Action::Alone) {
+        sys::die_on_closed_pipe();
+    }
     match options.action {
         Action::Help => print!("{}", options::HELP),
         Action::List => rows.iter().for_each(|row| println!("{}", row.name)),
@@ -71,21 +71,25 @@ fn act(side: Side) -> Result<()> {
 }
 
 fn compare_all(options: &Options, rows: &[&Row], all: &[Row]) -> Result<()> {
-    let built = compare::rows_of(&options.ours)?;
-    let mut report = Report::begin(options, rows.len());
-    let mut failed = Vec::new();
-    for row in rows {
-        report.announce(row);
-        let measure = || compare::measure(row, built.contains(&row.name), options);
+    table::begin(&options.method());
+    let (mut lines, mut failed) = (Vec::new(), Vec::new());
+    for (place, row) in (1..).zip(rows) {
+        let progress = format!("{place}/{}", rows.len());
+        table::announce(&progress, row);
+        let measure = || compare::measure(row, options);
         match (row.prepare)().and_then(|ready| ready.then(measure).transpose()) {
-            Ok(Some(outcomes)) => report.add(row, outcomes),
-            Ok(None) => report.skip(row),
+            Ok(Some(measured)) => {
+                measured.iter().for_each(|line| table::print(&progress, line));
+                lines.extend(measured);
+            }
+            Ok(None) => table::skip(&progress, row),
             Err(error) => {
                 eprintln!("{error}");
                 failed.push(row.name.as_str());
             }
         }
     }
-    report.end(all);
+    table::end(&lines, all);
+    options.save.iter().try_for_each(|path| results::save(&lines, path))?;
     if failed.is_empty() { Ok(()) } else { Err(format!("failed: {}", failed.join(", ")).into()) }
 }

@@ -6,20 +6,27 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use results::{Group, distinct};
+
 use crate::{Flavour, Result, Row};
 
 pub(crate) const HELP: &str = "\
-Usage: bench/run [OPTION]... [FILTER]...
+Usage: bench/run                          run every row, and write the results into the docs
+       bench/run [OPTION]... [FILTER]...  only print the results
+       bench/run --merge FILTER...        run these rows again, and write them over the last results
+       bench/run --redraw                 write the last results into the docs again
 
 A FILTER is a group's name, a row's name, or else any part of a name. Commas separate them too.
 
-  --flavours LIST  of `current`, `cores` and numbers of workers [current,cores,8]
-  --pairs N        runs of each side, for each row and flavour [5]
-  --millis N       how long a run measures for [25]
+  --flavours LIST  of `current`, `cores` and numbers of workers [current,cores,8, and 64 for
+                   the rows that count in a mean]
+  --pairs N        runs of each side, for each row and flavour [5, and 3 where no goal applies]
+  --millis N       how long a run measures for [20]
   --seed N         draw each size from half to twice its usual value
   --no-extras      leave out the extra rows
   --peer PROGRAM   the build of the workloads to compare with [on-tokio]
   --ours PROGRAM   the build of the workloads to judge [on-rt]
+  --save FILE      also write the results as CSV
   --list           print the rows' names
   --alone          run one row on one flavour in this process, and print its cost
 ";
@@ -40,6 +47,11 @@ pub(crate) struct Options {
     pub seed: Option<u64>,
     pub peer: PathBuf,
     pub ours: PathBuf,
+    pub save: Option<PathBuf>,
+    /// Whether the programs are the usual two.
+    usual_programs: bool,
+    /// Whether the command line gave the flavours, which then all have as many pairs.
+    chosen_flavours: bool,
     extras: bool,
     filters: Vec<String>,
 }
@@ -52,21 +64,26 @@ impl Options {
                 .into_iter()
                 .find(|(flag, _)| arguments.contains(*flag))
                 .map_or(Action::Compare, |(_, action)| action);
-        let listed = arguments
-            .opt_value_from_fn("--flavours", |list| list.split(',').map(str::parse).collect())?
-            .unwrap_or_else(|| vec![Flavour::Current, Flavour::per_core(), Flavour::Workers(8)]);
+        let listed: Option<Vec<_>> = arguments
+            .opt_value_from_fn("--flavours", |list| list.split(',').map(str::parse).collect())?;
+        let usual = vec![Flavour::Current, Flavour::per_core(), Flavour::Workers(8)];
+        let peer = arguments.opt_value_from_str("--peer")?;
+        let ours = arguments.opt_value_from_str("--ours")?;
         let program = std::env::current_exe()?;
         let beside = |name| program.with_file_name(name);
         let mut options = Self {
             action,
-            flavours: distinct(listed),
+            chosen_flavours: listed.is_some(),
+            flavours: distinct(listed.unwrap_or(usual)),
             pairs: arguments.opt_value_from_str("--pairs")?.map_or(5, NonZero::get),
             time: Duration::from_millis(
-                arguments.opt_value_from_str("--millis")?.map_or(25, NonZero::<u32>::get).into(),
+                arguments.opt_value_from_str("--millis")?.map_or(20, NonZero::<u32>::get).into(),
             ),
             seed: arguments.opt_value_from_str("--seed")?,
-            peer: arguments.opt_value_from_str("--peer")?.unwrap_or_else(|| beside("on-tokio")),
-            ours: arguments.opt_value_from_str("--ours")?.unwrap_or_else(|| beside("on-rt")),
+            save: arguments.opt_value_from_str("--save")?,
+            usual_programs: peer.is_none() && ours.is_none(),
+            peer: peer.unwrap_or_else(|| beside("on-tokio")),
+            ours: ours.unwrap_or_else(|| beside("on-rt")),
             extras: !arguments.contains("--no-extras"),
             filters: Vec::new(),
         };
@@ -78,6 +95,28 @@ impl Options {
             options.filters.extend(word.split(',').filter(|f| !f.is_empty()).map(str::to_owned));
         }
         Ok(options)
+    }
+
+    /// The flavours to run `row` on.
+    pub fn flavours_of(&self, row: &Row) -> Vec<Flavour> {
+        let in_a_mean = !row.extra && Group::named(row.group()).is_some_and(|it| it.mean.is_some());
+        let crowd = (in_a_mean && !self.chosen_flavours).then_some(Flavour::Workers(64));
+        distinct(self.flavours.iter().copied().chain(crowd).filter(|&it| (row.runs_on)(it)))
+    }
+
+    pub fn pairs_on(&self, flavour: Flavour) -> usize {
+        if flavour.has_goals() || self.chosen_flavours { self.pairs } else { self.pairs.min(3) }
+    }
+
+    /// Everything that makes figures unlike those of another run.
+    pub fn method(&self) -> String {
+        let sizes = self.seed.map_or("the usual sizes".into(), |seed| format!("seed {seed}"));
+        let mut method =
+            format!("medians of {} pairs of {:?} runs, with {sizes}", self.pairs, self.time);
+        if !self.usual_programs {
+            method += &format!(", of {} and {}", self.peer.display(), self.ours.display());
+        }
+        method
     }
 
     /// The rows that the command line asks for.
@@ -98,17 +137,6 @@ impl Options {
     }
 }
 
-/// The items in their order, without repeats.
-pub(crate) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -127,6 +155,17 @@ mod tests {
         assert_eq!(select("far,one").unwrap(), ["tasks/one_at_a_time", "time/reset_far"]);
         assert_eq!(select("--no-extras time").unwrap(), ["time/reset"]);
         assert_eq!(select("").unwrap().len(), 3);
+    }
+
+    #[test]
+    fn the_rows_of_a_mean_also_run_on_64_workers_unless_the_flavours_are_given() {
+        let crowded = |arguments: &[&str], row: Row| {
+            let options = Options::parse(arguments.iter().map(Into::into).collect()).unwrap();
+            options.flavours_of(&row).contains(&Flavour::Workers(64))
+        };
+        let row = || Row::new("tasks/a", |_| 1.0);
+        assert!(crowded(&[], row()) && !crowded(&["--flavours", "2"], row()));
+        assert_eq!(crowded(&[], row().extra()), Flavour::per_core() == Flavour::Workers(64));
     }
 
     #[test]

@@ -1,31 +1,9 @@
-//! Rows, the groups that they belong to, and their goals.
+//! Rows and their goals.
 #![forbid(unsafe_code)]
 
+use results::{GROUPS, Group, Unit};
+
 use crate::{Flavour, Result, Run, Side};
-
-/// The goals of the rows whose names start with `name/`.
-pub(crate) struct Group {
-    pub name: &'static str,
-    /// The least geometric mean of the ratios, on each flavour.
-    pub mean: Option<f64>,
-    /// The least ratio of any row.
-    pub worst: f64,
-}
-
-/// The groups with goals of their own, in the table's order. A row of any other must not lose.
-const GROUPS: &[Group] = &[
-    Group { name: "tasks", mean: Some(3.0), worst: 2.0 },
-    Group { name: "sync", mean: Some(3.0), worst: 1.5 },
-    Group { name: "time", mean: Some(2.5), worst: 1.5 },
-    Group { name: "blocking", mean: Some(4.0), worst: 2.0 },
-    Group { name: "service", mean: Some(3.0), worst: 2.5 },
-    Group { name: "network", mean: Some(1.3), worst: 1.1 },
-    Group { name: "parallel", mean: None, worst: 0.95 },
-];
-
-pub(crate) fn group(name: &str) -> Option<&'static Group> {
-    GROUPS.iter().find(|group| group.name == name)
-}
 
 /// What a row must achieve.
 #[derive(Clone, Copy)]
@@ -38,12 +16,6 @@ pub(crate) enum Goal {
     Excess(&'static str, f64),
     /// The most that our cost may be, as a multiple of that of another row of ours.
     Multiple(&'static str, f64),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Unit {
-    Nanoseconds,
-    Bytes,
 }
 
 type Workload = Box<dyn Fn(Run) -> f64>;
@@ -80,7 +52,7 @@ impl Row {
             workload: Box::new(workload),
             peer: None,
         };
-        match group(row.group()) {
+        match Group::named(row.group()) {
             Some(group) => row.at_least(group.worst),
             None => row,
         }
@@ -137,7 +109,7 @@ impl Row {
     }
 
     pub(crate) fn group(&self) -> &str {
-        self.name.split_once('/').map_or(&self.name, |(group, _)| group)
+        results::group_of(&self.name)
     }
 
     pub(crate) fn cost(&self, side: Side, run: Run) -> f64 {

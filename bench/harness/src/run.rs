@@ -4,8 +4,9 @@
 use std::fmt;
 use std::hint::black_box;
 use std::num::NonZero;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -26,9 +27,13 @@ impl Flavour {
 
     /// How many threads run tasks.
     pub fn threads(self) -> usize {
+        self.workers().unwrap_or(1)
+    }
+
+    pub(crate) fn workers(self) -> Option<usize> {
         match self {
-            Self::Current => 1,
-            Self::Workers(workers) => workers,
+            Self::Current => None,
+            Self::Workers(workers) => Some(workers),
         }
     }
 
@@ -87,11 +92,7 @@ impl Run {
         if let Some(seed) = self.seed {
             command.args(["--seed", &seed.to_string()]);
         }
-        let text = crate::compare::output(&mut command)?;
-        match text.trim().parse::<f64>() {
-            Ok(cost) if cost.is_finite() && cost > 0.0 => Ok(cost),
-            _ => Err(format!("{command:?} printed {text:?}, which is not a cost").into()),
-        }
+        cost_of(&mut command)
     }
 
     /// `usual`, or under a seed a size from half to twice that, the same on both sides. One stays
@@ -136,6 +137,23 @@ impl Run {
             }
         }
     }
+}
+
+/// Runs a program that prints a cost.
+pub fn cost_of(command: &mut Command) -> crate::Result<f64> {
+    let problem = match command.stderr(Stdio::inherit()).output() {
+        Ok(output) if output.status.success() => {
+            let text = String::from_utf8_lossy(&output.stdout);
+            match text.trim().parse::<f64>() {
+                Ok(cost) if cost.is_finite() && cost > 0.0 => return Ok(cost),
+                _ => format!("{text:?} is not a cost"),
+            }
+        }
+        Ok(output) if output.status.signal() == Some(libc::SIGALRM) => "it hung".to_owned(),
+        Ok(output) => output.status.to_string(),
+        Err(error) => error.to_string(),
+    };
+    Err(format!("{command:?} failed: {problem}").into())
 }
 
 /// Computes for about `micros` microseconds, and returns a value that depends only on `micros`.

@@ -40,6 +40,12 @@ pub fn redirected<T>(stream: RawFd, file: File, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Has a write to a closed pipe end this process in silence, as it ends other commands.
+pub(crate) fn die_on_closed_pipe() {
+    // SAFETY: the default action runs none of our code.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
+
 /// Has `SIGALRM` end this process after `time`. A watchdog thread would change what is measured:
 /// `malloc` is quicker in a process with one thread.
 pub(crate) fn die_after(time: Duration) {

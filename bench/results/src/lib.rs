@@ -1,1 +1,144 @@
-//! x
+//! What a run of the benchmarks measured, and the file that keeps it.
+#![forbid(unsafe_code)]
+
+mod group;
+
+use std::error::Error;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use group::{GROUPS, Group, Summary};
+
+/// A result whose error is shown to the user.
+pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// What a cost counts.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub enum Unit {
+    /// Time, for one operation.
+    #[default]
+    Nanoseconds,
+    /// Memory.
+    Bytes,
+}
+
+impl Unit {
+    /// A cost, to three or four figures.
+    pub fn show(self, cost: f64) -> String {
+        match (self, cost) {
+            (Self::Bytes, _) => format!("{cost:.0} B"),
+            (Self::Nanoseconds, ..1e2) => format!("{cost:.1} ns"),
+            (Self::Nanoseconds, ..1e4) => format!("{cost:.0} ns"),
+            (Self::Nanoseconds, ..1e6) => format!("{:.1} µs", cost / 1e3),
+            (Self::Nanoseconds, _) => format!("{:.2} ms", cost / 1e6),
+        }
+    }
+}
+
+/// A ratio, as in `2.50x`.
+pub fn times(ratio: f64) -> String {
+    let decimals = [10.0, 100.0].iter().filter(|&&limit| ratio < limit).count();
+    format!("{ratio:.decimals$}x")
+}
+
+/// One row on one flavour.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Line {
+    /// The row's name, as `group/name`.
+    pub row: String,
+    /// Whether the row is outside its group's mean.
+    pub extra: bool,
+    /// The number of workers, or none for `current_thread`.
+    pub workers: Option<usize>,
+    /// What the costs count.
+    pub unit: Unit,
+    /// The peer's median cost.
+    pub peer: f64,
+    /// Our median cost.
+    pub ours: f64,
+    /// The median of the pairs' ratios, each the peer's cost over ours.
+    pub ratio: f64,
+    /// The least of those ratios.
+    pub least: f64,
+    /// The greatest of them.
+    pub greatest: f64,
+    /// Our speed on two workers over that on one, if the row measures it.
+    pub speed_up: Option<f64>,
+    /// The row's goals, in words. It is empty on a flavour that has none.
+    pub goals: String,
+    /// Whether any of them was missed.
+    pub missed: bool,
+    /// How it was measured, in words. Only lines that agree in this belong in one table.
+    pub method: String,
+    /// Whether it comes from a later run than the other lines.
+    pub merged: bool,
+}
+
+impl Line {
+    /// The part of the row's name before the `/`.
+    pub fn group(&self) -> &str {
+        group_of(&self.row)
+    }
+
+    /// Whether the goals apply to this flavour.
+    pub fn is_judged(&self) -> bool {
+        !self.goals.is_empty()
+    }
+
+    /// Whether the pairs disagree on which side is ahead.
+    pub fn is_tie(&self) -> bool {
+        (self.least..=self.greatest).contains(&1.0)
+    }
+}
+
+/// The part of a row's name before the `/`.
+pub fn group_of(row: &str) -> &str {
+    row.split_once('/').map_or(row, |(group, _)| group)
+}
+
+/// The items in their order, without repeats.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+/// Writes `lines` as CSV.
+pub fn save(lines: &[Line], path: &Path) -> Result<()> {
+    let write = || -> csv::Result<()> {
+        let mut file = csv::Writer::from_path(path)?;
+        lines.iter().try_for_each(|line| file.serialize(line))?;
+        Ok(file.flush()?)
+    };
+    write().map_err(|error| format!("could not write {}: {error}", path.display()).into())
+}
+
+/// Reads what [`save`] wrote.
+pub fn load(path: &Path) -> Result<Vec<Line>> {
+    let lines = csv::Reader::from_path(path).and_then(|mut file| file.deserialize().collect());
+    lines.map_err(|error| format!("could not read {}: {error}", path.display()).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_come_back_as_they_were_saved() {
+        let goals = "≥ 2.00x, speed-up ≥ 1.80x".to_owned();
+        let lines = [
+            Line { row: "a/b".into(), workers: Some(2), ratio: 0.1, goals, ..Line::default() },
+            Line { unit: Unit::Bytes, speed_up: Some(1.9), ..Line::default() },
+        ];
+        let path = std::env::temp_dir().join(format!("rt-results-{}.csv", std::process::id()));
+        save(&lines, &path).unwrap();
+        assert_eq!(load(&path).unwrap(), lines);
+        std::fs::remove_file(&path).unwrap();
+        assert!(load(&path).unwrap_err().to_string().contains("rt-results-"));
+    }
+}

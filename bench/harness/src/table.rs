@@ -1,0 +1,93 @@
+//! The table that a run prints as it goes, and its verdicts at the end.
+#![forbid(unsafe_code)]
+
+use std::io::IsTerminal;
+
+use results::{Group, Line, Summary, distinct, times};
+
+use crate::{Flavour, Row};
+
+pub(crate) fn begin(method: &str) {
+    println!("Figures are {method}.");
+    println!("A ratio is the peer's cost over ours. + marks an extra row.\n");
+    print_columns(["", "row", "workers", "peer", "ours", "ratio", "range", "goal"]);
+}
+
+/// Says what is being measured, on a line that the next one overwrites.
+pub(crate) fn announce(progress: &str, row: &Row) {
+    if std::io::stderr().is_terminal() && std::io::stdout().is_terminal() {
+        eprint!("{progress:>7} {}\r", row.name);
+    }
+}
+
+pub(crate) fn skip(progress: &str, row: &Row) {
+    print_columns([progress, &row.name, "", "absent", "", "", "", "skipped"]);
+}
+
+pub(crate) fn print(progress: &str, line: &Line) {
+    let notes = [
+        line.is_judged().then(|| format!("{} {}", line.goals, verdict(!line.missed))),
+        line.is_tie().then(|| "a tie".to_owned()),
+        line.speed_up.map(|speed_up| format!("speed-up {}", times(speed_up))),
+    ];
+    print_columns([
+        progress,
+        &format!("{}{}", line.row, if line.extra { " +" } else { "" }),
+        &flavour(line.workers).to_string(),
+        &line.unit.show(line.peer),
+        &line.unit.show(line.ours),
+        &times(line.ratio),
+        &format!("{}-{}", times(line.least), times(line.greatest)),
+        &Vec::from_iter(notes.into_iter().flatten()).join("; "),
+    ]);
+}
+
+/// Prints each group's mean, every line that missed its goal with the worst first, and the count.
+pub(crate) fn end(lines: &[Line], all: &[Row]) {
+    println!();
+    let mut judged = Vec::from_iter(lines.iter().filter(|l| l.is_judged()).map(|l| !l.missed));
+    for (name, workers) in distinct(lines.iter().map(|line| (line.group(), line.workers))) {
+        let Some((group, summary)) = Group::named(name).zip(Summary::of(lines, name, workers))
+        else {
+            continue;
+        };
+        let flavour = flavour(workers);
+        let counts = |row: &&Row| row.group() == name && !row.extra && (row.runs_on)(flavour);
+        let rows = all.iter().filter(counts).count();
+        let met = summary.meets_goal().filter(|_| summary.rows == rows);
+        let goal =
+            met.zip(group.mean).map(|(met, least)| format!(" (≥ {least}x {})", verdict(met)));
+        println!(
+            "{name:<9} {flavour:>7}  {} of {rows} rows: geometric mean {}{}, worst {} in {}",
+            summary.rows,
+            times(summary.mean),
+            goal.unwrap_or_default(),
+            times(summary.worst.ratio),
+            summary.worst.row,
+        );
+        judged.extend(met);
+    }
+    let mut missed = Vec::from_iter(lines.iter().filter(|line| line.missed));
+    missed.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
+    if !missed.is_empty() {
+        println!("\nRows that missed a goal:");
+    }
+    missed.into_iter().for_each(|line| print("", line));
+    let met = judged.iter().filter(|&&met| met).count();
+    println!("\nGoals: {met} met, {} missed.", judged.len() - met);
+}
+
+fn flavour(workers: Option<usize>) -> Flavour {
+    workers.map_or(Flavour::Current, Flavour::Workers)
+}
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "MISSED" }
+}
+
+fn print_columns([progress, name, flavour, peer, ours, ratio, range, notes]: [&str; 8]) {
+    let line = format!(
+        "{progress:>7} {name:<38} {flavour:>7} {peer:>9} {ours:>9} {ratio:>7} {range:>11}  {notes}"
+    );
+    println!("{}", line.trim_end());
+}

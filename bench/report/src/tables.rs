@@ -1,0 +1,170 @@
+//! The parts of `docs/performance.md`.
+
+use results::{Group, Line, Summary, distinct, times};
+
+use crate::Results;
+
+/// Each group's mean and worst row, and how the whole run went.
+pub fn summary(results: &Results) -> String {
+    let flavours = flavours(results);
+    let heads = flavours.iter().map(|&workers| heading(workers));
+    let heads = ["group".into(), "rows".into()].into_iter().chain(heads).chain(["goal".into()]);
+    let groups = distinct(results.lines.iter().map(Line::group)).into_iter().map(|name| {
+        let summaries = flavours.iter().map(|&workers| Summary::of(results.lines, name, workers));
+        let counted = results.lines.iter().filter(|line| line.group() == name && !line.extra);
+        let goal = Group::named(name).map(|group| match group.mean {
+            Some(mean) => format!("{mean}x ({}x)", group.worst),
+            None => format!("({}x)", group.worst),
+        });
+        let start = [name.to_owned(), distinct(counted.map(|line| &line.row)).len().to_string()];
+        let cells = summaries.map(|summary| summary.as_ref().map_or(String::new(), mean));
+        start.into_iter().chain(cells).chain([goal.unwrap_or_default()]).collect()
+    });
+    format!("{}\n{}", table(heads.collect(), groups), tally(results))
+}
+
+fn mean(summary: &Summary) -> String {
+    let mean = bold_if(summary.meets_goal() == Some(false), times(summary.mean));
+    format!("{mean} ({})", bold_if(summary.worst.missed, times(summary.worst.ratio)))
+}
+
+fn tally(results: &Results) -> String {
+    let judged = || results.lines.iter().filter(|line| line.is_judged());
+    let clear = || judged().filter(|line| !line.is_tie());
+    let mut text = format!(
+        "Of {} figures on `current_thread` and {} workers, rt is ahead in {}, ties in {} and is \
+         behind in {}.\n{} miss a goal.",
+        judged().count(),
+        results.cores,
+        clear().filter(|line| line.ratio > 1.0).count(),
+        judged().count() - clear().count(),
+        clear().filter(|line| line.ratio < 1.0).count(),
+        judged().filter(|line| line.missed).count(),
+    );
+    let coarse = judged().filter(|line| line.goals.contains("speed-up"));
+    let mut speed_ups = Vec::from_iter(coarse.filter_map(|line| line.speed_up));
+    speed_ups.sort_by(f64::total_cmp);
+    if let Some((least, most)) = speed_ups.first().zip(speed_ups.last()) {
+        text += &format!(
+            " For tasks that compute for 200 µs or more, two workers are {least:.2} to {most:.2} \
+             times as fast as one."
+        );
+    }
+    text
+}
+
+/// Where and how the figures were measured.
+pub fn run(results: &Results) -> String {
+    let merged = results.lines.iter().filter(|line| line.merged);
+    let merged = distinct(merged.map(|line| format!("`{}`", line.row)));
+    let mut text = format!(
+        "The figures are from one run of `make bench`, on {}.\nThey are {}.",
+        results.machine, results.lines[0].method
+    );
+    if !merged.is_empty() {
+        text += &format!("\nThese rows were measured again afterwards: {}.", merged.join(", "));
+    }
+    text
+}
+
+/// The rows that miss a goal, or that clearly lose on more workers, the worst first.
+pub fn weakest(results: &Results) -> String {
+    let loses = |line: &Line| line.ratio < 1.0 && !line.is_tie();
+    let mut lines = Vec::from_iter(results.lines.iter().filter(|line| line.missed));
+    // A row whose goal allows it to lose on the judged flavours is no weaker for losing on the rest.
+    let may_lose = |row| results.lines.iter().any(|l| l.row == row && l.is_judged() && loses(l));
+    let crowded = results.lines.iter().filter(|line| !line.is_judged() && loses(line));
+    lines.extend(crowded.filter(|&line| !may_lose(&*line.row)));
+    lines.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
+    let heads = ["row", "flavour", "ours / peer", "ratio", "range", "goal"].map(Into::into);
+    let cells = |line: &Line| {
+        let range = format!("{} to {}", times(line.least), times(line.greatest));
+        vec![name(line), heading(line.workers), costs(line), ratio(line), range, line.goals.clone()]
+    };
+    table(heads.into(), lines.into_iter().map(cells))
+}
+
+/// Costs and a ratio on each flavour that has goals, and a ratio on the others.
+pub fn every_row(results: &Results) -> String {
+    let flavours = flavours(results);
+    let has_costs = |workers: Option<usize>| workers.is_none_or(|count| count == results.cores);
+    let mut heads = vec!["row".to_owned()];
+    for &workers in &flavours {
+        heads.push(heading(workers));
+        heads.extend(has_costs(workers).then(|| "ratio".into()));
+    }
+    let rows = distinct(results.lines.iter().map(|line| (&line.row, name(line))));
+    let cells = |(row, name): (&String, String)| {
+        let mut cells = vec![name];
+        for &workers in &flavours {
+            let line = results.line(row, workers);
+            cells.extend(has_costs(workers).then(|| line.map_or(String::new(), costs)));
+            cells.push(line.map_or(String::new(), ratio));
+        }
+        cells
+    };
+    table(heads, rows.into_iter().map(cells))
+}
+
+fn flavours(results: &Results) -> Vec<Option<usize>> {
+    let mut flavours = distinct(results.lines.iter().map(|line| line.workers));
+    flavours.sort();
+    flavours
+}
+
+fn heading(workers: Option<usize>) -> String {
+    workers.map_or("`current_thread`".into(), |count| format!("{count} workers"))
+}
+
+fn name(line: &Line) -> String {
+    format!("{}{}", line.row, if line.extra { " +" } else { "" })
+}
+
+fn costs(line: &Line) -> String {
+    format!("{} / {}", line.unit.show(line.ours), line.unit.show(line.peer))
+}
+
+pub fn ratio(line: &Line) -> String {
+    let figure = bold_if(line.missed, times(line.ratio));
+    if line.is_tie() { format!("tie ({figure})") } else { figure }
+}
+
+fn bold_if(missed: bool, figure: String) -> String {
+    if missed { format!("**{figure}**") } else { figure }
+}
+
+fn table(heads: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rule = vec!["---".to_owned(); heads.len()];
+    [heads, rule].into_iter().chain(rows).map(|row| format!("| {} |\n", row.join(" | "))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(row: &str, workers: usize, [least, ratio, greatest]: [f64; 3]) -> Line {
+        let goals = if workers == 2 { "≥ 1.00x" } else { "" }.to_owned();
+        let (missed, workers) = (workers == 2 && ratio < 1.0, Some(workers));
+        Line { row: row.into(), workers, ratio, least, greatest, goals, missed, ..Line::default() }
+    }
+
+    #[test]
+    fn a_range_that_includes_one_is_a_tie_and_still_misses_its_goal() {
+        assert_eq!(ratio(&line("a", 2, [0.9, 1.1, 1.2])), "tie (1.10x)");
+        assert_eq!(ratio(&line("a", 2, [0.8, 0.9, 1.0])), "tie (**0.90x**)");
+        assert_eq!(ratio(&line("a", 2, [1.01, 1.1, 1.2])), "1.10x");
+    }
+
+    #[test]
+    fn the_weakest_rows_are_those_that_miss_or_lose_with_the_worst_first() {
+        let lines = [
+            line("a/ahead", 2, [2.0; 3]),
+            line("a/behind", 2, [0.9; 3]),
+            line("a/crowded", 8, [0.5; 3]),
+            line("a/level", 8, [0.5, 0.6, 1.5]),
+        ];
+        let table = weakest(&Results::new(&lines, "").unwrap());
+        let rows = table.lines().skip(2).map(|row| row.split(' ').nth(1).unwrap());
+        assert_eq!(Vec::from_iter(rows), ["a/crowded", "a/behind"]);
+    }
+}
