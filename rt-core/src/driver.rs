@@ -18,7 +18,7 @@ pub use crate::diagnostics::observer::{
 };
 pub use crate::handle::WeakHandle;
 pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
-use crate::scheduler::services::Clockwork;
+pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
 use crate::{Builder, Handle, context};
 
@@ -34,57 +34,12 @@ pub fn service<S: Service>(runtime: &Handle) -> &S {
     runtime.scheduler.services.open(|| S::open(runtime))
 }
 
-/// A service that keeps deadlines for each worker.
-pub trait Deadlines: Service {
-    /// Wakes whatever of `worker`'s is due at `now`, and returns its next deadline.
-    ///
-    /// The worker calls this after each batch of polls and before it sleeps, so it must be cheap
-    /// when nothing is due. A rescuer may call it at the same time. During shutdown it is called
-    /// for every worker until the last blocking job has ended.
-    fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
-
-    /// How many deadlines are being waited for, on all workers.
-    fn pending(&self) -> usize;
-
-    /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
-    fn is_paused(&self) -> bool;
-
-    /// On `current_thread`, no task can run and no blocking job is in flight, or else shutdown
-    /// is waiting for such jobs. Returns true if a paused clock jumped to its next deadline.
-    fn skip_ahead(&self) -> bool;
-
-    /// The runtime has ended, and will not call `expire` again.
-    fn close(&self);
-}
-
-impl<D: Deadlines> Clockwork for D {
-    fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
-        Deadlines::expire(self, worker, now)
-    }
-
-    fn pending(&self) -> usize {
-        Deadlines::pending(self)
-    }
-
-    fn is_paused(&self) -> bool {
-        Deadlines::is_paused(self)
-    }
-
-    fn skip_ahead(&self) -> bool {
-        Deadlines::skip_ahead(self)
-    }
-
-    fn close(&self) {
-        Deadlines::close(self);
-    }
-}
-
 /// The runtime's source of deadlines, opened if this is its first use.
 ///
 /// # Panics
 /// If the runtime has one of another type.
 #[inline]
-pub fn deadlines<D: Deadlines>(runtime: &Handle) -> &D {
+pub fn deadlines<D: Deadlines + Service>(runtime: &Handle) -> &D {
     runtime.scheduler.services.open_deadlines(|| D::open(runtime))
 }
 

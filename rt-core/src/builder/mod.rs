@@ -69,6 +69,7 @@ impl Builder {
                 on_unpark: None,
                 on_stall: None,
                 seed: None,
+                describe: |_| String::new(),
                 local_to: None,
             },
             is_internal: false,
@@ -270,6 +271,7 @@ impl Builder {
     /// a [dump](crate::Handle::dump).
     pub fn seed(&mut self, seed: u64) -> &mut Self {
         self.config.seed = Some(seed);
+        self.config.describe = |scheduler| scheduler.dump().to_string();
         self
     }
 

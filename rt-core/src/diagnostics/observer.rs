@@ -88,15 +88,15 @@ impl Scheduler {
     }
 
     #[inline]
-    pub(crate) fn observe(&self, tell: impl FnOnce(&dyn Observer)) {
+    pub(crate) fn observe(&self, tell: impl Fn(&dyn Observer)) {
         if self.attended.by.load(Relaxed) & OBSERVED != 0 {
-            self.tell_observer(tell);
+            self.tell_observer(&tell);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn tell_observer(&self, tell: impl FnOnce(&dyn Observer)) {
+    fn tell_observer(&self, tell: &dyn Fn(&dyn Observer)) {
         if let Some(observer) = self.attended.observer.get() {
             rt_task::contain(|| tell(&**observer));
         }

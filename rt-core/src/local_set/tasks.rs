@@ -187,7 +187,7 @@ impl Tasks {
     }
 
     #[inline]
-    fn observe(&self, tell: impl FnOnce(&dyn Observer)) {
+    fn observe(&self, tell: impl Fn(&dyn Observer)) {
         if let Some(listing) = &*self.listing.borrow() {
             listing.runtime.scheduler.observe(tell);
         }

@@ -6,7 +6,7 @@ use rt_task::loom::{model, thread};
 use rt_task::{Id, Task};
 
 use crate::scheduler::queue::{Owner, RunQueue};
-use crate::worker::thread::Relief;
+use crate::scheduler::relief::Relief;
 
 fn task() -> Task {
     rt_task::spawn(async {}, drop::<Task>).0

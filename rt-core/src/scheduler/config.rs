@@ -35,6 +35,8 @@ pub(crate) struct Config {
     pub(crate) on_unpark: Option<Hook>,
     pub(crate) on_stall: Option<StallHook>,
     pub(crate) seed: Option<u64>,
+    /// Describes a seeded run that is stuck. As a pointer, it keeps dumps out of other programs.
+    pub(crate) describe: fn(&super::Scheduler) -> String,
     /// The thread of a `LocalRuntime`.
     pub(crate) local_to: Option<crate::context::ThreadToken>,
 }

@@ -6,6 +6,7 @@ pub(crate) mod idle;
 pub(crate) mod offers;
 pub(crate) mod patrol;
 pub(crate) mod queue;
+pub(crate) mod relief;
 pub(crate) mod services;
 pub(crate) mod shutdown;
 pub(crate) mod station;

@@ -6,18 +6,32 @@ use std::any::Any;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-/// What the scheduler asks of a source of deadlines. See [`crate::driver::Deadlines`].
-pub(crate) trait Clockwork: Any + Send + Sync {
+/// A [`Service`](crate::driver::Service) that keeps deadlines for each worker.
+pub trait Deadlines: Any + Send + Sync {
+    /// Wakes whatever of `worker`'s is due at `now`, and returns its next deadline.
+    ///
+    /// The worker calls this after each batch of polls and before it sleeps, so it must be cheap
+    /// when nothing is due. A rescuer may call it at the same time. During shutdown it is called
+    /// for every worker until the last blocking job has ended.
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
+
+    /// How many deadlines are being waited for, on all workers.
     fn pending(&self) -> usize;
+
+    /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
     fn is_paused(&self) -> bool;
+
+    /// On `current_thread`, no task can run and no blocking job is in flight, or else shutdown
+    /// is waiting for such jobs. Returns true if a paused clock jumped to its next deadline.
     fn skip_ahead(&self) -> bool;
+
+    /// The runtime has ended, and will not call `expire` again.
     fn close(&self);
 }
 
 #[derive(Default)]
 pub(crate) struct Services {
-    deadlines: OnceLock<Box<dyn Clockwork>>,
+    deadlines: OnceLock<Box<dyn Deadlines>>,
     closed: parking_lot::Mutex<bool>,
     others: OnceLock<Box<Link>>,
 }
@@ -30,19 +44,19 @@ struct Link {
 
 impl Services {
     #[inline]
-    pub(crate) fn deadlines(&self) -> Option<&dyn Clockwork> {
+    pub(crate) fn deadlines(&self) -> Option<&dyn Deadlines> {
         self.deadlines.get().map(|source| &**source)
     }
 
     #[inline]
-    pub(crate) fn open_deadlines<D: Clockwork>(&self, open: impl FnOnce() -> D) -> &D {
+    pub(crate) fn open_deadlines<D: Deadlines>(&self, open: impl FnOnce() -> D) -> &D {
         let source: &dyn Any =
             self.deadlines().unwrap_or_else(|| self.first_use(|| Box::new(open())));
         source.downcast_ref().expect("a runtime has one source of deadlines, of another type")
     }
 
     #[cold]
-    fn first_use(&self, open: impl FnOnce() -> Box<dyn Clockwork>) -> &dyn Clockwork {
+    fn first_use(&self, open: impl FnOnce() -> Box<dyn Deadlines>) -> &dyn Deadlines {
         let closed = self.closed.lock();
         let open = || {
             let source = open();
@@ -52,6 +66,22 @@ impl Services {
             source
         };
         &**self.deadlines.get_or_init(open)
+    }
+
+    /// Fires `worker`'s due timers, and returns its next deadline.
+    pub(crate) fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
+        let deadlines = self.deadlines()?;
+        // If a waker panics, the rest may still be due.
+        let mut next = Some(now);
+        rt_task::contain(|| next = deadlines.expire(worker, now));
+        next
+    }
+
+    /// Moves a paused clock to its next deadline, and returns whether there was one.
+    pub(crate) fn skip_ahead(&self) -> bool {
+        let mut skipped = false;
+        rt_task::contain(|| skipped = self.deadlines().is_some_and(|it| it.skip_ahead()));
+        skipped
     }
 
     /// Closes the source of deadlines, now or when it is opened.

@@ -17,9 +17,9 @@ use rt_task::loom::atomic::fence;
 use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
 
 use super::Scheduler;
+use crate::Handle;
 use crate::context::{self, ThreadToken};
 use crate::reactor::{WATCH_PERIOD, now};
-use crate::{Handle, worker};
 
 /// How long every worker may stay in a poll before another thread is started to finish.
 const WORKER_PATIENCE: Duration = Duration::from_millis(10);
@@ -181,9 +181,9 @@ impl Scheduler {
     /// Stands in for the workers once they have stopped. Returns when to call it again.
     pub(crate) fn fire_all_timers(&self) -> Option<Instant> {
         let now = now();
-        let next = (0..self.stations.len()).filter_map(|at| worker::expire(self, at, now)).min();
+        let next = (0..self.stations.len()).filter_map(|at| self.services.expire(at, now)).min();
         // No task will move a paused clock any more, and a job may be sleeping on it.
-        if worker::skip_ahead(self) { Some(now) } else { next }
+        if self.services.skip_ahead() { Some(now) } else { next }
     }
 
     fn release_resources(&self) {

@@ -11,9 +11,9 @@ use rt_task::{Polling, Roster};
 
 use super::config::Config;
 use super::queue::RunQueue;
+use super::relief::Relief;
 use crate::diagnostics::metrics::Tally;
 use crate::reactor::Poller;
-use crate::worker::thread::Relief;
 
 /// How much of a worker's work is worth moving to another core.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

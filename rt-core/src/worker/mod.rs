@@ -265,7 +265,7 @@ impl<'a> Worker<'a> {
 
     /// Fires worker `index`'s due timers, and returns its next deadline.
     fn serve_timers(&self, index: usize, now: Instant) -> Option<Instant> {
-        self.in_order(|| expire(self.scheduler, index, now))
+        self.in_order(|| self.scheduler.services.expire(index, now))
     }
 
     fn serve_descriptors(&self, index: usize, wait: Wait) {
@@ -275,20 +275,4 @@ impl<'a> Worker<'a> {
 
 fn reading(station: &Station, at: Instant) -> Reading {
     Reading { at, polls: station.polls(), operations: rt_task::activity() }
-}
-
-/// Fires worker `index`'s due timers, and returns its next deadline.
-pub(crate) fn expire(scheduler: &Scheduler, index: usize, now: Instant) -> Option<Instant> {
-    let deadlines = scheduler.services.deadlines()?;
-    // If a waker panics, the rest may still be due.
-    let mut next = Some(now);
-    rt_task::contain(|| next = deadlines.expire(index, now));
-    next
-}
-
-/// Moves a paused clock to its next deadline, and returns whether there was one.
-pub(crate) fn skip_ahead(scheduler: &Scheduler) -> bool {
-    let mut skipped = false;
-    rt_task::contain(|| skipped = scheduler.services.deadlines().is_some_and(|it| it.skip_ahead()));
-    skipped
 }

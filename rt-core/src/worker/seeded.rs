@@ -36,7 +36,7 @@ impl Worker<'_> {
             now() < since + PATIENCE,
             "with RT_SEED={seed} nothing has run for {PATIENCE:?}, and no timer or blocking job is \
              pending, so the future of `block_on` still waits\n{}",
-            scheduler.dump()
+            (scheduler.config.describe)(scheduler)
         );
         Some(since + PATIENCE)
     }

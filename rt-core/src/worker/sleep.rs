@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{IO_PERIOD, Worker, skip_ahead};
+use super::{IO_PERIOD, Worker};
 use crate::reactor::{WATCH_RESPITE, Wait, now};
 use crate::scheduler::config::run_hook;
 use crate::scheduler::idle::Duty;
@@ -75,7 +75,7 @@ impl Worker<'_> {
                 // A guest leaves a wake-up in place, and we may have been called since we lay down.
                 self.serve_descriptors(self.index, Wait::AsGuest);
             }
-            if self.backlog() > 0 || self.in_order(|| skip_ahead(scheduler)) {
+            if self.backlog() > 0 || self.in_order(|| scheduler.services.skip_ahead()) {
                 return false;
             }
         }

@@ -4,8 +4,6 @@ use std::cell::Cell;
 use std::io;
 
 use rt_task::Label;
-use rt_task::loom::atomic::AtomicBool;
-use rt_task::loom::atomic::Ordering::{Acquire, Release};
 use rt_task::park::Driving;
 
 use super::Worker;
@@ -36,22 +34,6 @@ pub(crate) fn start(handle: &Handle, index: usize) -> io::Result<()> {
         }
     };
     handle.scheduler.threads.start(work).inspect_err(|_| relief.arrive())
-}
-
-/// Keeps a run of short `block_in_place` calls from starting a thread each.
-#[derive(Default)]
-pub(crate) struct Relief(AtomicBool);
-
-impl Relief {
-    /// After releasing the worker. Returns false if a thread is on its way, and will see the release.
-    pub(crate) fn request(&self) -> bool {
-        !self.0.swap(true, Release)
-    }
-
-    /// Before trying to claim the worker.
-    pub(crate) fn arrive(&self) {
-        self.0.swap(false, Acquire);
-    }
 }
 
 impl Worker<'_> {
