@@ -72,18 +72,16 @@ pub(crate) fn wait(
     }
 }
 
-/// Runs each of `turns` once: from the one at index `first` round to the one before it, or from the
-/// top. Two laps of plain tests need no jump table, and hold each turn's code only once.
-pub(crate) fn in_turn(
-    first: Option<TokenStream>,
-    turns: impl Iterator<Item = TokenStream>,
-) -> TokenStream {
-    let Some(first) = first else { return turns.collect() };
+/// Runs each of `turns` once: if it `rotates`, from the one at index `__first` round to the one before
+/// it. Two laps of plain tests need no jump table, and hold each turn's code only once.
+pub(crate) fn in_turn(rotates: bool, turns: impl Iterator<Item = TokenStream>) -> TokenStream {
+    if !rotates {
+        return turns.collect();
+    }
     let turns = turns
         .enumerate()
         .map(|(index, turn)| hygienic!(if (__first <= #index) != __wrapped { #turn }));
     hygienic! {
-        let __first = #first;
         let mut __wrapped = false;
         loop {
             #(#turns)*

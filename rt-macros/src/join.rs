@@ -31,14 +31,15 @@ impl Join {
         let count = self.futures.len();
         let rotates = !biased && count > 1;
 
-        let first = rotates.then(|| hygienic!(__rotation.advance(#count)));
-        let turns = arms::in_turn(first, (0..count).map(|index| self.turn(index)));
+        let first = rotates.then(|| hygienic!(let __first = __rotation.advance(#count);));
+        let turns = arms::in_turn(rotates, (0..count).map(|index| self.turn(index)));
         let pinned = self.futures.iter().enumerate().map(|(i, future)| arms::pinned(i, future));
         let mut outputs = hygienic!((#(#pinned.take(),)*));
         if self.fallible {
             outputs = hygienic!(::core::result::Result::Ok(#outputs));
         }
         let poll = hygienic! {
+            #first
             let mut __done = true;
             #turns
             #[allow(unreachable_code, clippy::diverging_sub_expression)]

@@ -55,15 +55,18 @@ impl Select {
         let each = |piece: fn(&Branch) -> TokenStream| branches.iter().map(piece);
         let gates: Vec<_> = each(Branch::gate).collect();
         let variants: Vec<_> = branches.iter().map(Branch::variant).collect();
-        let indices = 0..branches.len();
+        let (count, indices) = (branches.len(), 0..branches.len());
+        let always = branches.iter().any(|branch| branch.cfg.is_empty() && branch.is_always_on());
 
-        let first = (!biased).then(|| hygienic!(#support::pick(&[#(#gates #indices),*])));
-        let turns = arms::in_turn(first, branches.iter().map(|branch| branch.turn(support)));
+        // The pick comes before the look at the budget, so that the first turn need not look again.
+        let pick =
+            (!biased).then(|| hygienic!(let __first = #support::pick(&[#(#gates #indices),*]);));
+        let turns = arms::in_turn(!biased, branches.iter().map(|branch| branch.turn(support)));
         let poll = hygienic! {
+            #pick
             #support::poll_select(__cx, |__cx| {
-                let mut __waiting = false;
                 #turns
-                if __waiting {
+                if #always || __enabled != [false; #count] {
                     ::core::task::Poll::Pending
                 } else {
                     ::core::task::Poll::Ready(__Selected::Else)
@@ -114,6 +117,11 @@ impl Branch {
         hygienic!(#[cfg(#cfg)] (#present), #[cfg(not(#cfg))] #absent)
     }
 
+    /// Nothing can disable `_ = future`, which so needs no test.
+    fn is_always_on(&self) -> bool {
+        self.precondition.is_empty() && matches!(&*self.pattern.to_string(), "_" | "()")
+    }
+
     fn enabled(&self) -> TokenStream {
         let precondition = &self.precondition;
         // An `if` drops the temporaries of its condition before the next one is evaluated.
@@ -137,8 +145,7 @@ impl Branch {
         let poll =
             quote_spanned!(arms::at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
         let poll = hygienic!(#support::with_at_least_one(|| #poll));
-        // Nothing can disable `_ = future`, which so needs no test.
-        let always = self.precondition.is_empty() && matches!(&*pattern.to_string(), "_" | "()");
+        let always = self.is_always_on();
         // A pattern moves its bindings only once its guard has passed. With a guard that always
         // fails, the user's own pattern tests the output and leaves it whole.
         hygienic! {
@@ -155,8 +162,6 @@ impl Branch {
                         return ::core::task::Poll::Ready(__Selected::#variant(__output));
                     }
                     __enabled[#index] = false;
-                } else {
-                    __waiting = true;
                 }
             }
         }
