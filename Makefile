@@ -6,8 +6,8 @@
 # make lint       rustfmt, clippy, rustdoc and shellcheck
 # make loom       the loom models, deeper than `make verify` goes (PREEMPTIONS)
 # make scale      ten million tasks, a million waiters and the like, in a release build
-# make stress     seeded random programs (STRESS holds the arguments of scripts/stress)
-# make sanitize   the tests under sanitizers (SANITIZE holds those of scripts/sanitize)
+# make stress     random programs for DURATION seconds from SEED, and some of them beside Tokio
+# make sanitize   the Rust tests and random programs under ASan and TSan, the C tests under valgrind
 # make mutants    cargo-mutants, on each crate that has a mutants.toml
 # make bench      rt beside its peers (FILTER picks rows, SEED draws their sizes)
 
@@ -84,10 +84,10 @@ MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-users verify-api verify-ecosystem
+        verify-stress verify-users verify-api verify-ecosystem
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-users verify-api verify-ecosystem
+        verify-stress verify-users verify-api verify-ecosystem
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -119,6 +119,10 @@ verify-matrix-%: $(LIBRARIES)
 verify-loom-%:
 	scripts/weaken $*
 
+verify-stress:
+	scripts/stress 20
+	scripts/stress compare 1000
+
 verify-users: $(LIBRARIES)
 	env -u MAKEFLAGS $(CARGO) test --workspace --all-features --test users
 
@@ -132,6 +136,7 @@ verify-ecosystem:
 # The checks that take longer
 
 PREEMPTIONS ?= 3
+DURATION ?= 60
 MUTATED := $(patsubst %/mutants.toml,%,$(wildcard rt-*/mutants.toml))
 
 loom: $(MODELLED:%=loom-%)
@@ -144,10 +149,11 @@ scale:
 	$(CARGO) test --workspace --all-features --release --tests -- --ignored scale
 
 stress:
-	scripts/stress $(STRESS)
+	scripts/stress $(DURATION) $(SEED)
+	scripts/stress compare 2000 $(SEED)
 
-sanitize:
-	scripts/sanitize $(SANITIZE)
+sanitize: verify-matrix-gcc-O2-shared-valgrind
+	scripts/sanitize
 
 mutants-%:
 	@scripts/need cargo-mutants
@@ -160,10 +166,12 @@ lint: lint-compare-api lint-ecosystem
 	@scripts/need cargo-fmt cargo-clippy shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
+	$(CARGO) fmt --check --manifest-path tests/stress/Cargo.toml -p stress-on-rt
 	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
 	$(CARGO) clippy --manifest-path bench/Cargo.toml --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --manifest-path tests/stress/Cargo.toml --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --all-features --no-deps
 	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
 
@@ -176,4 +184,4 @@ bench:
 	bench/run $(if $(SEED),--seed $(SEED)) $(FILTER)
 
 clean:
-	rm -rf target bench/target tokio-shim/*/target
+	rm -rf target bench/target tests/stress/target tokio-shim/*/target
