@@ -1,63 +1,7 @@
-// rt through rt.h. With CORE_ONLY, it links to Tokio behind the same calls.
-#include <rt.h>
-
-#include <atomic>
+// Tasks through rt.h. With CORE_ONLY, it links to Tokio behind the same calls.
 #include <vector>
 
-#include "meter.hpp"
-
-static rt_runtime *runtime;
-
-static void *to_pointer(std::uint64_t number) { return reinterpret_cast<void *>(number); }
-static std::uint64_t to_number(void *pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
-
-using Spawn = decltype(&rt_spawn);
-
-static rt_task *start(const rt_task_vtable &vtable, void *state, Spawn spawn = rt_spawn) {
-    rt_task *task;
-    CHECK(spawn(runtime, &vtable, state, &task) == RT_OK);
-    return task;
-}
-
-static std::uint64_t join(rt_task *task) {
-    void *value;
-    CHECK(rt_join(task, RT_FOREVER, &value) == RT_OK);
-    rt_task_free(task);
-    return to_number(value);
-}
-
-// Adds the task's value to `total` and frees it, if it has ended.
-static bool collect(rt_task *task, rt_context *cx, std::uint64_t &total) {
-    void *value;
-    rt_status status = rt_join_poll(task, cx, &value);
-    if (status == RT_PENDING) return false;
-    CHECK(status == RT_OK);
-    rt_task_free(task);
-    total += to_number(value);
-    return true;
-}
-
-// The vtable of a state that has a `poll` method.
-template <class State>
-constexpr rt_task_vtable vtable_of = {
-    [](void *state, rt_context *cx, void **value) { return static_cast<State *>(state)->poll(cx, value); },
-    nullptr, nullptr};
-
-constexpr rt_task_vtable identity = {[](void *state, rt_context *, void **value) { return *value = state, RT_OK; },
-                                     nullptr, nullptr};
-
-template <class Round>
-static double on_runtime(const Run &run, Round round, clockid_t clock = CLOCK_MONOTONIC) {
-    rt_options options{};
-    options.size = sizeof options;
-    options.flavor = run.workers ? RT_FLAVOR_MULTI_THREAD : RT_FLAVOR_CURRENT_THREAD;
-    options.worker_threads = run.workers;
-    options.max_blocking_threads = run.threads();
-    CHECK(rt_runtime_new(&options, &runtime) == RT_OK);
-    double cost = measure(run, round, clock);
-    rt_runtime_free(runtime);
-    return cost;
-}
+#include "c_tasks.hpp"
 
 template <Spawn spawn> static double batch(const Run &run) {
     std::vector<rt_task *> tasks(run.size);
@@ -157,34 +101,6 @@ static double yield(const Run &run) {
     });
 }
 
-#ifndef CORE_ONLY
-// Timers with callbacks, as libuv has them. The last to fire ends the wait.
-static double timers(const Run &run) {
-    static std::atomic<std::uint64_t> left;
-    auto fire = [](void *done, const rt_result *result) {
-        CHECK(result->status == RT_OK);
-        if (--left > 0) return;
-        rt_token_cancel(static_cast<rt_token *>(done));
-        rt_token_free(static_cast<rt_token *>(done));
-    };
-    auto round = [&] {
-        rt_token *done;
-        rt_op *op, *all_fired;
-        CHECK(rt_token_new(nullptr, &done) == RT_OK && rt_token_cancelled(done, &all_fired) == RT_OK);
-        left = run.size;
-        std::int64_t now = rt_now();
-        for (std::uint64_t i = 0; i < run.size; i++) {
-            CHECK(rt_sleep_until(runtime, now + std::int64_t(sleep_milliseconds(i)) * 1'000'000, &op) == RT_OK);
-            CHECK(rt_op_then(op, runtime, fire, done, nullptr) == RT_OK);
-        }
-        CHECK(rt_op_wait(all_fired, RT_FOREVER, nullptr) == RT_OK && left == 0);
-        rt_op_free(all_fired);
-        return run.size;
-    };
-    return on_runtime(run, round, CLOCK_PROCESS_CPUTIME_ID);
-}
-#endif
-
 int main(int count, char **arguments) {
     return run_workload(count, arguments, {
         {"batch", batch<rt_spawn>},
@@ -195,7 +111,6 @@ int main(int count, char **arguments) {
 #ifndef CORE_ONLY
         {"blocking_batch", batch<rt_spawn_blocking>},
         {"blocking_one_at_a_time", one_at_a_time<rt_spawn_blocking>},
-        {"timers", timers},
 #endif
     });
 }

@@ -67,13 +67,6 @@ template <class Round> double measure(const Run &run, Round round, clockid_t clo
     return meter.cost();
 }
 
-// What `n` numbered tasks or messages must add up to.
-constexpr std::uint64_t sum_below(std::uint64_t n) { return n * (n - 1) / 2; }
-
-// The shape of the workloads that more than one program has.
-constexpr std::uint64_t yields_per_task = 300, channel_capacity = 64, echoes_per_connection = 50, echo_bytes = 64;
-constexpr std::uint64_t sleep_milliseconds(std::uint64_t task) { return 1 + task % 4; }
-
 using Workloads = std::initializer_list<std::pair<std::string_view, double (*)(const Run &)>>;
 
 inline int run_workload(int count, char **arguments, Workloads workloads) {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "meter.hpp"
+#include "shapes.hpp"
 
 template <class Round> static double in_arena(const Run &run, Round round) {
     return tbb::task_arena(int(run.threads())).execute([&] { return measure(run, round); });
