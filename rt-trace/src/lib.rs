@@ -2,6 +2,7 @@
 
 mod clock;
 mod environment;
+mod names;
 mod profile;
 mod session;
 mod startup;
@@ -10,5 +11,6 @@ mod timeline;
 #[cfg(all(test, rt_loom))]
 mod models;
 
+pub use names::group_by_name;
 pub use profile::{Profile, Profiler, Site};
 pub use timeline::{Recorder, Timeline};

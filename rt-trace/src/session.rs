@@ -34,7 +34,7 @@ pub(crate) trait Sink: Any + Send {
     fn queued(&mut self, now: Ticks, task: Label, cause: Cause);
     fn poll_started(&mut self, now: Ticks, task: Label);
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd);
-    fn named(&mut self, _task: Id, _name: &str) {}
+    fn named(&mut self, task: Id, name: &str);
 }
 
 /// A sink for each session, with its number. The order is the same in every lane.

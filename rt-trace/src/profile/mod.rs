@@ -34,7 +34,10 @@ impl Profiler {
         let shared = Arc::new(Shared::new());
         let session = Session::start(runtime, |_| Tally::new(&shared));
         let (now, dump) = (clock::now(), runtime.dump());
-        let tasks = dump.tasks().iter().filter_map(|task| Some((task.id, heading(task)?)));
+        let tasks = dump
+            .tasks()
+            .iter()
+            .filter_map(|task| Some((task.id, (heading(task)?, task.name.clone()))));
         shared.outset.get_or_init(|| (now, tasks.collect()));
         Self { session, shared }
     }
@@ -59,10 +62,10 @@ impl Profiler {
         // A task that is still there, and was never heard of, has done one thing throughout.
         for task in runtime.dump().tasks().iter().filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
-            let site = sum.number(task.site);
+            let site = sum.row(task.site, task.name.as_deref());
             let totals = sum.at(site);
             totals.tasks += 1;
-            match outset[&task.id] {
+            match outset[&task.id].0 {
                 Heading::RUNNING if task.state == TaskState::Running => {
                     totals.add_poll(period.ticks());
                 }
@@ -72,8 +75,10 @@ impl Profiler {
         }
 
         let sites = std::mem::take(&mut *shared.sites.lock());
-        let sites = sites.into_iter().map(|(line, site)| (line, std::mem::take(sum.at(site))));
-        let sites = sites.map(|(line, totals)| Site::new(line, totals, period)).collect();
+        let sites = sites.into_iter().map(|(origin, site)| (origin, std::mem::take(sum.at(site))));
+        let sites = sites.map(|(origin, totals)| Site::new(origin, totals, period));
+        // Every task of a site may have moved to a named row.
+        let sites = sites.filter(|site| site.tasks() + site.polls() > 0).collect();
         Profile::new(&runtime, period, sites, sum.dropped)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rt_core::{Handle, Wait};
 
 use super::states::Heading;
-use super::tally::{Line, Totals};
+use super::tally::{Origin, Totals};
 use crate::clock::Period;
 use crate::session::title;
 
@@ -27,7 +27,7 @@ impl Profile {
         mut sites: Vec<Site>,
         dropped: u64,
     ) -> Self {
-        sites.sort_by_key(|site| (Reverse(site.running()), site.line));
+        sites.sort_by_key(|site| (Reverse(site.running()), site.origin.clone()));
         Self { title: title(runtime), duration: period.length(), sites, dropped }
     }
 
@@ -51,29 +51,34 @@ impl Profile {
 /// The tasks that one line of source spawned. Times are real, and are summed over those tasks.
 #[derive(Clone, Debug)]
 pub struct Site {
-    line: Line,
+    origin: Origin,
     totals: Totals,
     period: Period,
 }
 
 impl Site {
-    pub(super) fn new(line: Line, totals: Totals, period: Period) -> Self {
-        Self { line, totals, period }
+    pub(super) fn new(origin: Origin, totals: Totals, period: Period) -> Self {
+        Self { origin, totals, period }
     }
 
     /// The source file.
     pub fn file(&self) -> &'static str {
-        self.line.0
+        self.origin.file
     }
 
     /// The line in it.
     pub fn line(&self) -> u32 {
-        self.line.1
+        self.origin.line
+    }
+
+    /// The tasks' name, after [`group_by_name`](crate::group_by_name).
+    pub fn name(&self) -> Option<&str> {
+        self.origin.name.as_deref()
     }
 
     /// How many tasks there were.
     pub fn tasks(&self) -> u64 {
-        self.totals.tasks
+        self.totals.tasks.0
     }
 
     /// How often they were polled.
@@ -116,8 +121,10 @@ impl Site {
         let polls = [self.poll_quantile(0.5), self.poll_quantile(0.99), self.longest_poll()];
         let times = [self.queued(), self.running()].into_iter();
         let times = times.chain(WAITS.map(|wait| self.waiting(wait))).chain(polls);
-        let (file, line) = self.line;
-        let counts = [format!("{file}:{line}"), self.tasks().to_string(), self.polls().to_string()];
+        let Origin { file, line, name } = &self.origin;
+        let title =
+            name.as_ref().map_or_else(|| format!("{file}:{line}"), |name| format!("{name:?}"));
+        let counts = [title, self.tasks().to_string(), self.polls().to_string()];
         counts.into_iter().chain(times.map(brief)).collect()
     }
 }

@@ -147,6 +147,12 @@ impl States {
         let _ = bucket.states[way].compare_exchange(running.0, state.0, Relaxed, Relaxed);
     }
 
+    /// Moves a task to another site, during its poll (rule 1).
+    pub(crate) fn set_site(&self, slot: Slot, site: u32) {
+        let (bucket, way) = self.bucket(slot);
+        bucket.sites[way].store(site, Relaxed);
+    }
+
     /// Records the end of the task.
     #[inline]
     pub(crate) fn free(&self, slot: Slot) {

@@ -1,5 +1,6 @@
 //! Turning one lane's events into totals for each spawn site.
 
+use std::num::Wrapping;
 use std::panic::Location;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
@@ -12,18 +13,30 @@ use rustc_hash::FxHashMap;
 
 use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
 use crate::clock::Ticks;
+use crate::names;
 use crate::session::{Cause, OpenPolls, Sink};
 
-/// A file and a line.
-pub(super) type Line = (&'static str, u32);
+/// Bounds the memory of a profile whose tasks each have a name of their own.
+const MAX_NAMED_ROWS: usize = 256;
+
+/// What a row of the profile is of.
+#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(super) struct Origin {
+    pub(super) file: &'static str,
+    pub(super) line: u32,
+    pub(super) name: Option<Arc<str>>,
+}
+
+/// What a task was doing when the profile started, and its name.
+pub(super) type Older = (Heading, Option<Arc<str>>);
 
 /// What a profile's lanes have in common.
 pub(super) struct Shared {
     pub(super) states: States,
     /// The number of each site. A lane looks here once for each site that it meets.
-    pub(super) sites: Mutex<FxHashMap<Line, u32>>,
+    pub(super) sites: Mutex<FxHashMap<Origin, u32>>,
     /// When the profile started, and what the tasks were doing then.
-    pub(super) outset: OnceLock<(Ticks, FxHashMap<Id, Heading>)>,
+    pub(super) outset: OnceLock<(Ticks, FxHashMap<Id, Older>)>,
 }
 
 impl Shared {
@@ -36,7 +49,8 @@ impl Shared {
 /// The totals of one site.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Totals {
-    pub(super) tasks: u64,
+    /// It wraps: one lane may count a task that another moves to a named row.
+    pub(super) tasks: Wrapping<u64>,
     /// By [`Heading`]. A million tasks that wait for hours would overflow 64 bits.
     pub(super) spent: [u128; Heading::COUNT],
     pub(super) longest_poll: Ticks,
@@ -73,6 +87,9 @@ impl Totals {
 
 struct OpenPoll {
     running: State,
+    /// The time in a queue that led up to it.
+    queued: Ticks,
+    location: &'static Location<'static>,
     site: u32,
     slot: Option<Slot>,
 }
@@ -81,6 +98,8 @@ pub(super) struct Tally {
     shared: Arc<Shared>,
     /// Site numbers by the address of their `Location`.
     numbers: FxHashMap<usize, u32>,
+    /// Those of the named rows, and whether there is room for no more.
+    named: (FxHashMap<Arc<str>, u32>, bool),
     open: OpenPolls<OpenPoll>,
     /// By site number.
     pub(super) totals: Vec<Totals>,
@@ -90,7 +109,14 @@ pub(super) struct Tally {
 impl Tally {
     pub(super) fn new(shared: &Arc<Shared>) -> Self {
         let (shared, numbers) = (Arc::clone(shared), FxHashMap::default());
-        Self { shared, numbers, open: OpenPolls::new(), totals: Vec::new(), dropped: 0 }
+        Self {
+            shared,
+            numbers,
+            named: Default::default(),
+            open: OpenPolls::new(),
+            totals: Vec::new(),
+            dropped: 0,
+        }
     }
 
     #[inline]
@@ -98,8 +124,34 @@ impl Tally {
         *self.numbers.entry(ptr::from_ref(site).addr()).or_insert_with(|| {
             let mut sites = self.shared.sites.lock();
             let next = sites.len() as u32;
-            *sites.entry((site.file(), site.line())).or_insert(next)
+            *sites
+                .entry(Origin { file: site.file(), line: site.line(), name: None })
+                .or_insert(next)
         })
+    }
+
+    /// The row of a task that may have a name.
+    pub(super) fn row(&mut self, site: &'static Location<'static>, name: Option<&str>) -> u32 {
+        let name = name.filter(|_| names::is_grouping());
+        name.and_then(|name| self.named_row(site, name)).unwrap_or_else(|| self.number(site))
+    }
+
+    fn named_row(&mut self, site: &Location<'static>, name: &str) -> Option<u32> {
+        let (known, is_full) = &mut self.named;
+        if !*is_full && !known.contains_key(name) {
+            let mut sites = self.shared.sites.lock();
+            let next = sites.len();
+            *is_full = next >= MAX_NAMED_ROWS;
+            if *is_full {
+                known.extend(sites.iter().filter_map(|(at, &row)| Some((at.name.clone()?, row))));
+            } else {
+                let name = Arc::<str>::from(name);
+                let origin =
+                    Origin { file: site.file(), line: site.line(), name: Some(name.clone()) };
+                known.insert(name, *sites.entry(origin).or_insert(next as u32));
+            }
+        }
+        known.get(name).copied()
     }
 
     #[inline]
@@ -122,38 +174,42 @@ impl Tally {
 
     /// Counts a task that has no slot, and gives it one.
     #[inline]
-    fn meet(&mut self, task: Label, state: State) -> (Option<Slot>, u32) {
-        let site = self.number(task.site);
-        let slot = self.shared.states.claim(task.id.as_u64(), site, state);
+    fn meet(&mut self, task: Id, site: u32, state: State) -> Option<Slot> {
+        let slot = self.shared.states.claim(task.as_u64(), site, state);
         match slot {
             Some(_) => self.at(site).tasks += 1,
             None => self.dropped += 1,
         }
-        (slot, site)
+        slot
     }
 
-    /// Moves a task on to `state`, and counts the time that it spent in the last.
+    /// Moves a task on to `state`, and counts the time that it spent in the last. Returns its slot,
+    /// its site, and that time if it was in a queue.
     #[inline]
-    fn advance(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32) {
+    fn advance(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32, Ticks) {
         let Some((slot, site, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
-            return self.meet_older(now, task, state);
+            let (slot, site) = self.meet_older(now, task, state);
+            return (slot, site, 0);
         };
         // A poll is counted by its own lane.
         if last.heading() != Heading::RUNNING {
             self.at(site).spend(last.heading(), last.age(now));
         }
-        (Some(slot), site)
+        (Some(slot), site, if last.heading() == Heading::QUEUED { last.age(now) } else { 0 })
     }
 
     /// For a task whose spawn was not seen. If it was waiting at the outset, that wait ends here.
     #[cold]
     fn meet_older(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32) {
-        let (slot, site) = self.meet(task, state);
-        if let Some((start, tasks)) = self.shared.outset.get().filter(|_| slot.is_some())
-            && let Some(&heading) = tasks.get(&task.id).filter(|it| **it != Heading::RUNNING)
+        let outset = self.shared.outset.get();
+        let older = outset.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
+        let site = self.row(task.site, older.as_ref().and_then(|(_, (_, name))| name.as_deref()));
+        let slot = self.meet(task.id, site, state);
+        if let Some((start, (heading, _))) = older
+            && slot.is_some()
+            && heading != Heading::RUNNING
         {
-            let waited = now.saturating_sub(*start);
-            self.at(site).spend(heading, waited);
+            self.at(site).spend(heading, now.saturating_sub(start));
         }
         (slot, site)
     }
@@ -163,19 +219,22 @@ impl Sink for Tally {
     fn queued(&mut self, now: Ticks, task: Label, cause: Cause) {
         let queued = State::new(Heading::QUEUED, now);
         match cause {
-            Cause::Spawn => self.meet(task, queued),
-            Cause::Wake => self.advance(now, task, queued),
-        };
+            Cause::Spawn => {
+                let site = self.number(task.site);
+                self.meet(task.id, site, queued);
+            }
+            Cause::Wake => _ = self.advance(now, task, queued),
+        }
     }
 
     fn poll_started(&mut self, now: Ticks, task: Label) {
         let running = State::new(Heading::RUNNING, now);
-        let (slot, site) = self.advance(now, task, running);
-        self.open.start(task.id, OpenPoll { running, site, slot });
+        let (slot, site, queued) = self.advance(now, task, running);
+        self.open.start(task.id, OpenPoll { running, queued, location: task.site, site, slot });
     }
 
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
-        let Some(OpenPoll { running, site, slot }) = self.open.end(task) else { return };
+        let Some(OpenPoll { running, site, slot, .. }) = self.open.end(task) else { return };
         self.at(site).add_poll(running.age(now));
         let Some(slot) = slot else { return };
         let next = match end {
@@ -184,5 +243,20 @@ impl Sink for Tally {
             PollEnd::Queued => Heading::QUEUED,
         };
         self.shared.states.suspend(slot, running, State::new(next, now));
+    }
+
+    /// The name comes in the first poll, so the task and its time in the queue change rows.
+    fn named(&mut self, task: Id, name: &str) {
+        let Some(mut poll) = self.open.end(task) else { return };
+        let row = self.row(poll.location, Some(name));
+        let old = std::mem::replace(&mut poll.site, row);
+        if let Some(slot) = poll.slot {
+            self.shared.states.set_site(slot, row);
+            self.at(old).tasks -= 1;
+            self.at(old).spent[Heading::QUEUED.index()] -= u128::from(poll.queued);
+            self.at(row).tasks += 1;
+            self.at(row).spend(Heading::QUEUED, poll.queued);
+        }
+        self.open.start(task, poll);
     }
 }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Timeline;
 use super::log::{Event, Kind, Log};
 use crate::clock::Ticks;
+use crate::names;
 use crate::session::Cause;
 
 /// Where and when something happened.
@@ -63,10 +64,16 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
 /// Names the tracks of `log`, which count from 1, and puts each of its events on one.
 ///
 /// Slices on a track must not overlap. So a poll whose worker went on without it, through
-/// `block_in_place`, goes on a track beside the worker's.
+/// `block_in_place`, goes on a track beside the worker's, as does one of a `LocalSet` whose thread
+/// shares its lane.
 fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, &'a Event)>) {
-    let name = log.worker.map_or("other threads".to_owned(), |worker| format!("worker {worker}"));
-    if tracks.last() != Some(&name) {
+    let has_polls = log.events.iter().any(Event::is_poll);
+    let (name, beside) = match log.worker {
+        Some(worker) => (format!("worker {worker}"), ", in block_in_place"),
+        None if has_polls => ("local tasks".to_owned(), ""),
+        None => ("other threads".to_owned(), ""),
+    };
+    if has_polls || tracks.last() != Some(&name) {
         tracks.push(name.clone());
     }
     let (own, mut busy_until) = (tracks.len(), Vec::new());
@@ -80,7 +87,7 @@ fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, 
             {
                 let free = busy_until.iter().position(|&busy| busy <= event.at);
                 let side = free.unwrap_or_else(|| {
-                    tracks.push(format!("{name}, in block_in_place"));
+                    tracks.push(format!("{name}{beside}"));
                     busy_until.push(0);
                     busy_until.len() - 1
                 });
@@ -118,9 +125,11 @@ impl Writer<'_> {
         let site = self.sites.entry(ptr::from_ref(task.site).addr());
         let site =
             site.or_insert_with(|| quoted(&format!("{}:{}", task.site.file(), task.site.line())));
-        write!(self.out, r#""dur":{duration},"name":{site},"args":{{"task":{}"#, task.id)?;
-        if let Some(name) = self.timeline.names.get(&task.id) {
-            write!(self.out, r#","name":{}"#, quoted(name))?;
+        let name = self.timeline.names.get(&task.id).map(|name| quoted(name));
+        let title = name.as_ref().filter(|_| names::is_grouping()).unwrap_or(site);
+        write!(self.out, r#""dur":{duration},"name":{title},"args":{{"task":{}"#, task.id)?;
+        if let Some(name) = name {
+            write!(self.out, r#","name":{name}"#)?;
         }
         if let Some((since, _)) = queued {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
