@@ -566,9 +566,9 @@ rt_status rt_spawn_blocking(rt_runtime *runtime,
                             rt_task **out);
 
 /**
- * Like rt_spawn, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
- * and may be NULL. It shows from the task's first poll. Here the task may run before *out is set,
- * so that must not be in memory which the task reads or frees.
+ * Like rt_spawn, with a name for dumps, stall reports, profiles and timelines. The name is UTF-8,
+ * is copied, and may be NULL. It shows from the task's first poll. Here the task may run before
+ * *out is set, so that must not be in memory which the task reads or frees.
  */
 rt_status rt_spawn_named(rt_runtime *runtime,
                          const char *name,
@@ -689,7 +689,7 @@ rt_status rt_op_then(rt_op *op,
 /**
  * Gives an op a deadline, duration_ns from now on runtime's timers. If it has not ended by then
  * it is cancelled, and ends with RT_E_EXPIRED; or with RT_E_SHUTDOWN if that runtime ends first.
- * RT_FOREVER sets none.
+ * RT_FOREVER sets none, and of several deadlines the earliest counts.
  *
  * Returns RT_OK; RT_E_SHUTDOWN; RT_E_INVALID if the op has ended or is posted.
  */

@@ -17,16 +17,24 @@ public:
         if constexpr (!fits) delete static_cast<T *>(raw);
     }
 
-    static message pack(T value) {
+    template <class U> static message pack(U &&value) {
         void *raw = nullptr;
-        if constexpr (fits) std::memcpy(&raw, &value, sizeof value);
-        else raw = new T(std::move(value));
+        if constexpr (fits) {
+            T converted = std::forward<U>(value);
+            std::memcpy(&raw, &converted, sizeof converted);
+        } else if constexpr (std::is_same_v<std::remove_cvref_t<U>, T>) {
+            raw = new T(std::forward<U>(value));
+        } else {
+            // Only an implicit conversion, as for an argument.
+            raw = new T([&]() -> T { return std::forward<U>(value); }());
+        }
         return message(raw);
     }
 
     explicit message(void *raw) noexcept : raw_(raw) {}
 
-    T unpack() {
+    // The value, to be moved from while this lives.
+    std::conditional_t<fits, T, T &&> unpack() {
         if constexpr (fits) {
             T value;
             void *raw = get();

@@ -7,6 +7,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <new>
 
 #include "future.hpp"
 
@@ -114,13 +115,13 @@ private:
     static bool retry(void *awaiter, rt_context *cx) noexcept {
         auto &self = *static_cast<future_awaiter *>(awaiter);
         try {
-            auto value = self.future_.poll(cx);
-            if (!value) return false;
-            self.outcome_.value.emplace(std::move(*value));
+            // Made where it stays, over an empty one, since a value may be large.
+            return (::new (&self.outcome_.value) std::optional<value_of<F>>(self.future_.poll(cx)))->has_value();
         } catch (...) {
+            ::new (&self.outcome_.value) std::optional<value_of<F>>();
             self.outcome_.exception = std::current_exception();
+            return true;
         }
-        return true;
     }
 
     frame &frame_;

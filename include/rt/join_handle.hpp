@@ -96,6 +96,9 @@ public:
     /// Whether a join would end at once.
     bool is_finished() const noexcept { return rt_task_is_finished(task_.get()); }
 
+    /// The id by which reports name the task, or 0 if there is none.
+    std::uint64_t id() const noexcept { return rt_task_id(task_.get()); }
+
     /// Blocks the thread until the task ends. Inside a task it throws: use `co_await` there.
     T join() { return detail::unwrap(block(RT_FOREVER)); }
 

@@ -21,7 +21,7 @@ public:
 
     private:
         friend mutex;
-        explicit guard(rt_mutex *locked) noexcept : locked_(rt_mutex_clone(locked)) {}
+        explicit guard(rt_mutex *locked) noexcept : locked_(locked) {}
 
         detail::unique<rt_mutex, unlock_and_free> locked_;
     };
@@ -32,16 +32,16 @@ public:
     /// Waits for the mutex. It is cancel-safe, but loses its place in line.
     future_of<guard> auto lock() const {
         // An op lets go of its object as it ends, which is before this is called.
-        auto finish = [self = *this](const rt_result &result) {
-            return detail::check(result), guard(self.native_handle());
+        auto finish = [self = *this](const rt_result &result) mutable {
+            return detail::check(result), guard(self.release());
         };
-        return detail::start(finish, rt_mutex_lock, native_handle());
+        return detail::start(std::move(finish), rt_mutex_lock, native_handle());
     }
 
     /// Takes the mutex if it is free.
     std::optional<guard> try_lock() const {
         if (!detail::succeeded(rt_mutex_try_lock(native_handle()), RT_E_WOULD_BLOCK)) return std::nullopt;
-        return guard(native_handle());
+        return guard(mutex(*this).release());
     }
 };
 
@@ -68,7 +68,7 @@ public:
 
     private:
         friend semaphore;
-        permit(rt_semaphore *source, std::uint32_t count) noexcept : source_(rt_semaphore_clone(source), {count}) {}
+        permit(rt_semaphore *source, std::uint32_t count) noexcept : source_(source, {count}) {}
 
         std::unique_ptr<rt_semaphore, give_back> source_;
     };
@@ -77,16 +77,16 @@ public:
 
     /// Waits for permits, and throws if the semaphore is closed. It is cancel-safe, but loses its place in line.
     future_of<permit> auto acquire(std::uint32_t count = 1) const {
-        auto finish = [self = *this, count](const rt_result &result) {
-            return detail::check(result), permit(self.native_handle(), count);
+        auto finish = [self = *this, count](const rt_result &result) mutable {
+            return detail::check(result), permit(self.release(), count);
         };
-        return detail::start(finish, rt_semaphore_acquire, native_handle(), count);
+        return detail::start(std::move(finish), rt_semaphore_acquire, native_handle(), count);
     }
 
     /// Takes permits if they are free.
     std::optional<permit> try_acquire(std::uint32_t count = 1) const {
         if (!detail::succeeded(rt_semaphore_try_acquire(native_handle(), count), RT_E_WOULD_BLOCK)) return std::nullopt;
-        return permit(native_handle(), count);
+        return permit(semaphore(*this).release(), count);
     }
 
     void add_permits(std::uint32_t count) const { detail::check(rt_semaphore_release(native_handle(), count)); }

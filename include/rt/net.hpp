@@ -26,11 +26,6 @@ template <class Function, class Socket> address address_of(Function function, So
     return {native.host, native.port};
 }
 
-inline const char *host_name(const std::string &host) {
-    if (host.find('\0') != host.npos) throw error(RT_E_INVALID, "a host name cannot contain a NUL");
-    return host.c_str();
-}
-
 template <class Stream>
 inline constexpr auto to_stream =
     [](const rt_result &result) { return check(result), Stream(static_cast<rt_tcp *>(result.value)); };
@@ -48,7 +43,7 @@ public:
 
     /// Connects to a host name or a numeric address, and gives a `tcp_stream`.
     static future auto connect(const std::string &host, std::uint16_t port, runtime_view on = current_runtime()) {
-        const char *name = detail::host_name(host);
+        const char *name = detail::c_string(host);
         return detail::start(detail::to_stream<tcp_stream>, rt_connect, on.native_handle(), name, port);
     }
 
@@ -89,7 +84,7 @@ class tcp_listener {
 public:
     /// Port 0 picks a free port. Inside a task the host must be numeric, since looking up a name blocks.
     tcp_listener(const std::string &host, std::uint16_t port, runtime_view on = current_runtime())
-        : listener_(detail::output<rt_listener *>(rt_listen, on.native_handle(), detail::host_name(host), port)) {}
+        : listener_(detail::output<rt_listener *>(rt_listen, on.native_handle(), detail::c_string(host), port)) {}
 
     /// Waits for a connection. It is cancel-safe.
     future_of<tcp_stream> auto accept() const {

@@ -19,7 +19,7 @@ public:
 
     /// See `future`.
     std::optional<value> poll(rt_context *cx) {
-        rt_result result{};
+        rt_result result;
         return conclude(rt_op_poll(op_.get(), cx, &result), RT_PENDING, result);
     }
 
@@ -33,13 +33,12 @@ public:
 
 private:
     std::optional<value> block(std::int64_t timeout) {
-        rt_result result{};
+        rt_result result;
         return conclude(rt_op_wait(op_.get(), timeout, &result), RT_E_TIMEOUT, result);
     }
 
-    std::optional<value> conclude(rt_status status, rt_status unfinished, rt_result &result) {
+    std::optional<value> conclude(rt_status status, rt_status unfinished, const rt_result &result) {
         if (status == unfinished) return std::nullopt;
-        result.status = status;
         return detail::some(finish_(result));
     }
 

@@ -33,6 +33,9 @@ public:
     /// Gives up this copy now. Using it afterwards, or after a move, throws.
     void reset() noexcept { handle_.reset(); }
 
+protected:
+    T *release() noexcept { return handle_.release(); }
+
 private:
     unique<T, Free> handle_;
 };

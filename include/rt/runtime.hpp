@@ -12,6 +12,11 @@
 namespace rt {
 namespace detail {
 
+inline const char *c_string(const std::string &name) {
+    if (name.find('\0') != name.npos) throw error(RT_E_INVALID, "a name cannot contain a NUL");
+    return name.c_str();
+}
+
 // A function with its own copies of its arguments, as `std::thread` keeps them.
 template <class Function, class... Arguments> struct invocation {
     Function function;
@@ -63,6 +68,16 @@ template <class Work, class... Arguments> auto as_future(Work &&work, Arguments 
     else return deferred(detail::bind(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
 }
 
+template <class Function, class... Arguments> auto as_job(Function &&function, Arguments &&...arguments) {
+    auto call = detail::bind(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+    return blocking<decltype(call)>{std::move(call)};
+}
+
+// `spawner` with its name filled in, which leaves the parameters of `rt_spawn`.
+inline auto named(decltype(rt_spawn_named) *spawner, const std::string &name) {
+    return [spawner, text = c_string(name)](rt_runtime *runtime, auto... rest) { return spawner(runtime, text, rest...); };
+}
+
 template <class F>
 inline constexpr rt_task_vtable vtable = {
     [](void *state, rt_context *cx, void **result) noexcept {
@@ -92,8 +107,24 @@ public:
     /// be aborted only until it starts.
     template <class Function, class... Arguments>
     auto spawn_blocking(Function &&function, Arguments &&...arguments) const {
-        auto call = detail::bind(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
-        return launch<Function, Arguments...>(rt_spawn_blocking, detail::blocking<decltype(call)>{std::move(call)});
+        return launch<Function, Arguments...>(
+            rt_spawn_blocking, detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+    }
+
+    /// As `spawn`, with a name for dumps, stall reports, profiles and timelines. It is UTF-8, and is copied.
+    template <class Work, class... Arguments>
+    auto spawn_named(const std::string &name, Work &&work, Arguments &&...arguments) const {
+        return launch<Work, Arguments...>(
+            detail::named(rt_spawn_named, name),
+            detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+    }
+
+    /// As `spawn_blocking`, with a name as for `spawn_named`.
+    template <class Function, class... Arguments>
+    auto spawn_blocking_named(const std::string &name, Function &&function, Arguments &&...arguments) const {
+        return launch<Function, Arguments...>(
+            detail::named(rt_spawn_blocking_named, name),
+            detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
     }
 
     /// Spawns a task and joins it. Inside a task it throws, and starts nothing.
@@ -123,7 +154,7 @@ protected:
     rt_runtime *runtime_;
 
 private:
-    template <class... Sources, class F> auto launch(decltype(rt_spawn) *spawner, F future) const {
+    template <class... Sources, class F> auto launch(auto spawner, F future) const {
         using handle = join_handle<detail::void_for_unit<value_of<F>>>;
         auto state = std::make_unique<F>(std::move(future));
         handle task(detail::output<rt_task *>(spawner, runtime_, &detail::vtable<F>, state.get()));
@@ -204,6 +235,19 @@ template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&..
 /// `runtime_view::spawn_blocking`, on the current runtime.
 template <class Function, class... Arguments> auto spawn_blocking(Function &&function, Arguments &&...arguments) {
     return current_runtime().spawn_blocking(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_named`, on the current runtime.
+template <class Work, class... Arguments>
+auto spawn_named(const std::string &name, Work &&work, Arguments &&...arguments) {
+    return current_runtime().spawn_named(name, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_blocking_named`, on the current runtime.
+template <class Function, class... Arguments>
+auto spawn_blocking_named(const std::string &name, Function &&function, Arguments &&...arguments) {
+    return current_runtime().spawn_blocking_named(name, std::forward<Function>(function),
+                                                  std::forward<Arguments>(arguments)...);
 }
 
 } // namespace rt

@@ -80,7 +80,8 @@ impl Outcome {
     /// Gives the value to C.
     #[inline]
     pub(crate) fn release(self) -> OpResult {
-        let Error { status, os_error } = self.result.err().unwrap_or(RT_OK.into());
+        let (status, os_error) =
+            self.result.err().map_or((RT_OK, 0), |it| (it.status(), it.os_error()));
         OpResult { status, os_error, value: self.value.release(), size: self.size }
     }
 }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{error, io, iter};
 
@@ -11,18 +12,33 @@ use crate::pointer::Out;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// Any status but `RT_OK`.
+/// Any status but `RT_OK`, with the `errno` of an `RT_E_IO`. It is one word, so that a result is
+/// written and read as one: a load that spans two recent stores stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Error {
-    pub(crate) status: Status,
-    /// The `errno` of an `RT_E_IO`, or else zero.
-    pub(crate) os_error: i32,
+pub(crate) struct Error(NonZeroU64);
+
+impl Error {
+    #[inline(always)]
+    fn new(status: Status, os_error: i32) -> Self {
+        let word = u64::from(os_error.cast_unsigned()) << 32 | u64::from(status.cast_unsigned());
+        Self(NonZeroU64::new(word).expect("`RT_OK` is no error"))
+    }
+
+    #[inline(always)]
+    pub(crate) fn status(self) -> Status {
+        self.0.get() as Status
+    }
+
+    #[inline(always)]
+    pub(crate) fn os_error(self) -> i32 {
+        (self.0.get() >> 32) as i32
+    }
 }
 
 impl From<Status> for Error {
-    #[inline]
+    #[inline(always)]
     fn from(status: Status) -> Self {
-        Self { status, os_error: 0 }
+        Self::new(status, 0)
     }
 }
 
@@ -36,7 +52,7 @@ impl From<io::Error> for Error {
         if code.is_none() && error.kind() == io::ErrorKind::InvalidInput {
             return RT_E_INVALID.into();
         }
-        Self { status: RT_E_IO, os_error: code.unwrap_or(libc::EIO) }
+        Self::new(RT_E_IO, code.unwrap_or(libc::EIO))
     }
 }
 
@@ -58,11 +74,11 @@ pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
 pub(crate) fn call(body: impl FnOnce() -> Result<()>) -> Status {
     match guard(body) {
         Ok(()) => RT_OK,
-        Err(Error { status, os_error }) => {
-            if status == RT_E_IO {
-                errno::set_errno(errno::Errno(os_error));
+        Err(error) => {
+            if error.status() == RT_E_IO {
+                errno::set_errno(errno::Errno(error.os_error()));
             }
-            status
+            error.status()
         }
     }
 }

@@ -1,38 +1,31 @@
 //! What an `rt_task` points to: a `JoinHandle` that any number of threads and ops can share.
 //!
 //! 1. The latch is never held across the host's code: every waker that C can reach is the library's.
-//! 2. The host's pointer and each [`TaskRef`] count one reference. The last frees the block.
-//! 3. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
+//! 2. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
 //!    it with a [`Crowd`] that holds both, and each joiner enters the crowd before it looks at the
 //!    task, so the end of the task either is seen or finds it there.
-//! 4. A task that ends while its waker is being replaced wakes nobody. Whoever replaced it then
+//! 3. A task that ends while its waker is being replaced wakes nobody. Whoever replaced it then
 //!    takes the result, and so it is the taker that finally wakes the crowd.
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::mem::{self, ManuallyDrop};
-use std::ops::Deref;
 use std::pin::pin;
-use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
+use std::{mem, ptr};
 
 use rt_task::budget::{self, Wait};
 use rt_task::latch::SpinLatch;
 use rt_task::loom::Mutex;
-use rt_task::loom::atomic::AtomicUsize;
-use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use rt_task::{Id, JoinError, JoinHandle};
 
 use crate::api::status::{RT_E_CANCELLED, RT_E_INVALID, Status};
+use crate::block::Shared;
 use crate::body::{Outcome, Output};
-use crate::boundary::Result;
-use crate::pointer::Owned;
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
 pub(crate) struct Joint {
-    refs: AtomicUsize,
     pub(crate) home: Home,
     state: SpinLatch<State>,
 }
@@ -80,12 +73,12 @@ impl Wake for Crowd {
 }
 
 impl State {
-    #[inline(never)]
+    #[inline(always)]
     fn wait(&mut self, key: Key, cx: &mut Context<'_>) -> Poll<()> {
         budget::poll_op(cx, Wait::Join, |cx| self.enlist(key, cx.waker()))
     }
 
-    /// Has `waker` woken at the task's end, unless that has come (rule 3).
+    /// Has `waker` woken at the task's end, unless that has come (rule 2).
     #[inline]
     fn enlist(&mut self, key: Key, waker: &Waker) -> Poll<()> {
         if let Joiners::None = self.joiners {
@@ -133,7 +126,7 @@ impl State {
         let cancelled = result.as_ref().is_err_and(JoinError::is_cancelled);
         let later = Joiners::TooLate(if cancelled { RT_E_CANCELLED } else { RT_E_INVALID });
         match mem::replace(&mut self.joiners, later) {
-            // Rule 4.
+            // Rule 3.
             Joiners::Many(crowd) => crowd.wake(),
             Joiners::One(_, waker) => drop(waker),
             Joiners::None | Joiners::TooLate(_) => {}
@@ -143,6 +136,24 @@ impl State {
 }
 
 impl Joint {
+    #[inline(always)]
+    pub(crate) fn new(handle: JoinHandle<Output>, home: Home) -> Shared<Self> {
+        Shared::new(|| Self {
+            home,
+            state: SpinLatch::new(State { handle, joiners: Joiners::None }),
+        })
+    }
+
+    /// The handle, unless an op shares it or its result was taken.
+    pub(crate) fn into_handle(this: Shared<Self>) -> Result<JoinHandle<Output>, Shared<Self>> {
+        if matches!(this.state.lock().joiners, Joiners::TooLate(_)) {
+            return Err(this);
+        }
+        let joint = mem::ManuallyDrop::new(this.try_unwrap()?);
+        // SAFETY: the joint is not dropped, so this moves its state out.
+        Ok(unsafe { ptr::read(&*joint.state.lock()) }.handle)
+    }
+
     /// A join that this lets finish needs the latch, so its caller cannot free the block under us.
     pub(crate) fn abort(&self) {
         self.state.lock().handle.abort();
@@ -195,91 +206,5 @@ impl Joint {
         let outcome = poll_fn(|cx| self.poll_as(key, cx)).await;
         place.0 = None;
         outcome
-    }
-}
-
-/// Has loom check that every other reference was given up before the block is freed.
-#[cfg(rt_loom)]
-impl Drop for Joint {
-    fn drop(&mut self) {
-        self.refs.with_mut(|_| ());
-    }
-}
-
-/// One reference to a [`Joint`]. Unlike an `Arc`, the only one is dropped with no atomic write.
-pub(crate) struct TaskRef(NonNull<Joint>);
-
-// SAFETY: it stands for an `Arc<Joint>`, and `Joint` is `Send` and `Sync`.
-unsafe impl Send for TaskRef {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for TaskRef {}
-
-impl TaskRef {
-    #[inline]
-    pub(crate) fn new(handle: JoinHandle<Output>, home: Home) -> Self {
-        Self(Owned::create(|| Joint {
-            refs: AtomicUsize::new(1),
-            home,
-            state: SpinLatch::new(State { handle, joiners: Joiners::None }),
-        }))
-    }
-
-    #[inline]
-    pub(crate) fn into_raw(self) -> *mut Joint {
-        ManuallyDrop::new(self).0.as_ptr()
-    }
-
-    /// The host's reference. Only a call that `rt.h` says ends the handle may drop it.
-    #[inline]
-    pub(crate) fn of(task: &Owned<Joint>) -> Result<ManuallyDrop<Self>> {
-        Ok(ManuallyDrop::new(Self(task.raw()?)))
-    }
-
-    #[inline]
-    fn is_only(&self) -> bool {
-        self.refs.load(Acquire) == 1
-    }
-
-    /// The handle, unless an op shares it or its result was taken.
-    pub(crate) fn into_handle(self) -> std::result::Result<JoinHandle<Output>, Self> {
-        if !self.is_only() || matches!(self.state.lock().joiners, Joiners::TooLate(_)) {
-            return Err(self);
-        }
-        let block = ManuallyDrop::new(self).0;
-        // SAFETY: ours is the last reference (rule 2). Of the fields only the state has anything to
-        // drop, and that is moved out before the block is freed as plain memory.
-        unsafe {
-            let state = ptr::read(&*block.as_ref().state.lock());
-            Owned::destroy(block.cast::<ManuallyDrop<Joint>>());
-            Ok(state.handle)
-        }
-    }
-}
-
-impl Deref for TaskRef {
-    type Target = Joint;
-
-    #[inline]
-    fn deref(&self) -> &Joint {
-        // SAFETY: rule 2.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl Clone for TaskRef {
-    fn clone(&self) -> Self {
-        // Each reference is in an allocation of its own, so the count cannot overflow.
-        self.refs.fetch_add(1, Relaxed);
-        Self(self.0)
-    }
-}
-
-impl Drop for TaskRef {
-    #[inline]
-    fn drop(&mut self) {
-        if self.is_only() || self.refs.fetch_sub(1, AcqRel) == 1 {
-            // SAFETY: ours was the last reference (rule 2).
-            unsafe { Owned::destroy(self.0) };
-        }
     }
 }

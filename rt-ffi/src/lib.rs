@@ -1,14 +1,19 @@
 #![doc = include_str!("../README.md")]
 
 mod api;
+mod block;
 mod body;
 mod boundary;
 mod census;
+mod completions;
 mod joint;
 mod pointer;
 mod recycling;
 mod sys;
+mod timer;
+mod turns;
 mod wait;
+mod work;
 
 #[cfg(all(test, rt_loom))]
 mod models;

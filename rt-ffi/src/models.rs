@@ -1,18 +1,25 @@
-//! Loom models of a task's handle: joins against the task's end, each other, abort and free.
+//! Loom models of a task's handle, of counts, of ops that take turns, and of a completion queue.
 
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::Poll;
+use std::task::{Context, Poll, Wake, Waker};
 
-use rt_task::loom::{model, thread};
+use rt_task::budget::Wait;
+use rt_task::loom::{Plain, model, thread};
 use rt_task::{Job, park};
 
 use crate::api::status::*;
+use crate::block::Shared;
 use crate::body::{Outcome, Value};
-use crate::joint::TaskRef;
+use crate::completions::Queue;
+use crate::joint::Joint;
 use crate::pointer::Opaque;
+use crate::turns::Turns;
 use crate::wait::look;
+use crate::work::Work;
+
+type TaskRef = Shared<Joint>;
 
 /// A task whose value is one reference to the counter, which counts calls of `drop_value`.
 fn task() -> (Job, TaskRef, Arc<AtomicUsize>) {
@@ -23,7 +30,7 @@ fn task() -> (Job, TaskRef, Arc<AtomicUsize>) {
     let drops = Arc::new(AtomicUsize::new(0));
     let value = Opaque(Arc::as_ptr(&drops).cast_mut().cast());
     let (job, handle) = rt_task::job(move || Ok(Value::new(value, Some(drop_value))));
-    (job, TaskRef::new(handle, None), drops)
+    (job, Joint::new(handle, None), drops)
 }
 
 fn status(outcome: Outcome) -> Status {
@@ -107,5 +114,113 @@ fn a_free_that_races_with_an_op_and_the_end_drops_an_untaken_value_once() {
         let taken = op.join().unwrap() == RT_OK;
         worker.join().unwrap();
         assert_eq!(drops.load(Relaxed), usize::from(!taken));
+    });
+}
+
+#[test]
+fn a_handle_goes_to_a_set_only_once_an_op_has_let_go_of_it() {
+    model(|| {
+        let (job, task, _drops) = task();
+        let op = beside(&task, |task| task.is_finished());
+        drop(Joint::into_handle(task));
+        op.join().unwrap();
+        drop(job);
+    });
+}
+
+#[test]
+fn the_last_reference_sees_what_the_others_did() {
+    struct Checked(Plain);
+    impl Drop for Checked {
+        fn drop(&mut self) {
+            assert_eq!(self.0.get(), 1);
+        }
+    }
+    for (biased, ours_writes) in [(false, false), (false, true), (true, false), (true, true)] {
+        model(move || {
+            let make = || Checked(Plain::new());
+            let ours = if biased { Shared::biased(make) } else { Shared::new(make) };
+            let theirs = ours.clone();
+            let use_up =
+                |reference: Shared<Checked>, writes: bool| _ = writes.then(|| reference.0.bump());
+            let other = thread::spawn(move || use_up(theirs, !ours_writes));
+            use_up(ours, ours_writes);
+            other.join().unwrap();
+        });
+    }
+}
+
+/// A count of things to take, which wakes only its latest waiter.
+#[derive(Default)]
+struct Stock(usize, Option<Waker>);
+
+impl Stock {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.1 = (self.0 == 0).then(|| cx.waker().clone());
+        self.0.checked_sub(1).map_or(Poll::Pending, |left| Poll::Ready(self.0 = left))
+    }
+}
+
+fn supply(turns: &Turns<Stock>, count: usize) {
+    let waiter = turns.with(|stock| {
+        stock.0 += count;
+        stock.1.take()
+    });
+    waiter.into_iter().for_each(Waker::wake);
+}
+
+#[test]
+fn an_op_that_ends_or_gives_up_passes_its_turn_on() {
+    for gives_up in [false, true] {
+        model(move || {
+            let turns = Arc::new(Turns::new(Stock::default()));
+            let [first, second] = [gives_up, false].map(|gives_up| {
+                let turns = Arc::clone(&turns);
+                thread::spawn(move || {
+                    let mut take = pin!(turns.take(Wait::Other, Stock::poll));
+                    match gives_up {
+                        true => _ = look(None, |cx| take.as_mut().poll(cx)),
+                        false => park::block_on(take),
+                    }
+                })
+            });
+            supply(&turns, 2);
+            first.join().unwrap();
+            second.join().unwrap();
+        });
+    }
+}
+
+fn post(queue: &Queue, task: &TaskRef) -> Arc<crate::completions::Posted> {
+    let task = task.clone();
+    let work = Work::new(|| async move { Ok(task.join().await) });
+    let posted = Arc::new(queue.admit(work, [Opaque::NULL; 2]));
+    posted.wake_by_ref();
+    posted
+}
+
+#[test]
+fn a_thread_that_waits_on_a_queue_misses_no_wake() {
+    model(|| {
+        let ((job, task, _drops), queue) = (task(), Queue::new());
+        let posted = post(&queue, &task);
+        let worker = thread::spawn(|| job.run());
+        assert_eq!(status(park::block_on(queue.next()).1), RT_OK);
+        worker.join().unwrap();
+        posted.cancel();
+    });
+}
+
+#[test]
+fn a_posted_op_that_is_freed_delivers_its_value_or_leaves_it() {
+    model(|| {
+        let ((job, task, _drops), queue) = (task(), Queue::new());
+        let posted = post(&queue, &task);
+        let (worker, freer) = (thread::spawn(|| job.run()), thread::spawn(move || posted.cancel()));
+        let delivered = queue.try_next().map(|(_, outcome)| status(outcome));
+        drop(queue);
+        worker.join().unwrap();
+        freer.join().unwrap();
+        assert_eq!(join(&task), if delivered.is_some() { RT_E_INVALID } else { RT_OK });
     });
 }

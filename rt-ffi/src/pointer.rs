@@ -3,18 +3,15 @@
 //! Rust code cannot make one: a value exists only as an argument from C, and is NULL or keeps its
 //! type's promise. The header shows each as a plain pointer.
 
-use std::alloc::Layout;
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
 use std::slice;
-use std::sync::Arc;
-
-use rt_task::cache;
 
 use crate::api::status::RT_E_INVALID;
+use crate::block::{self, Shared};
 use crate::boundary::{Result, ensure, guard};
 
 fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
@@ -33,32 +30,11 @@ impl<T> Lent<T> {
     }
 }
 
-/// A handle from [`Owned::create`]. `rt.h` says which calls may overlap on it, and which end it.
+/// A handle from [`block::create`]. `rt.h` says which calls may overlap on it, and which end it.
 #[repr(transparent)]
 pub(crate) struct Owned<T>(Option<NonNull<T>>);
 
 impl<T> Owned<T> {
-    /// Values are built and dropped where they lie. A copy would read, as words, fields that were
-    /// just written as bytes, and that stalls the processor for longer than all the rest takes.
-    #[inline(always)]
-    pub(crate) fn create(make: impl FnOnce() -> T) -> NonNull<T> {
-        let block = cache::allocate(Layout::new::<T>()).cast::<T>();
-        // SAFETY: the block is fresh and fits a `T`.
-        unsafe { block.write(make()) };
-        block
-    }
-
-    /// # Safety
-    /// `block` came from `create`, and is not used again.
-    #[inline(always)]
-    pub(crate) unsafe fn destroy(block: NonNull<T>) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            block.drop_in_place();
-            cache::free(block.cast(), Layout::new::<T>());
-        }
-    }
-
     #[inline]
     pub(crate) fn raw(&self) -> Result<NonNull<T>> {
         required(self.0)
@@ -81,45 +57,39 @@ impl<T> Owned<T> {
     #[inline]
     pub(crate) fn free(self) -> Result<()> {
         // SAFETY: the caller has given the handle up.
-        self.raw().map(|block| unsafe { Self::destroy(block) })
+        self.raw().map(|block| unsafe { block::destroy(block) })
     }
 }
 
-/// A handle from [`Counted::create`], which stands for one reference.
+/// A handle from [`Shared::into_raw`], which stands for one reference.
 #[repr(transparent)]
 pub(crate) struct Counted<T>(Option<NonNull<T>>);
 
-impl<T: Send + Sync> Counted<T> {
-    pub(crate) fn create(value: impl Into<Arc<T>>) -> *mut T {
-        Arc::into_raw(value.into()).cast_mut()
-    }
-
+impl<T> Counted<T> {
     /// A call that wakes anyone uses [`share`](Self::share): whoever it wakes may free the handle.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self) -> Result<&T> {
         // SAFETY: the handle is live.
         Ok(unsafe { required(self.0)?.as_ref() })
     }
 
-    #[inline]
-    pub(crate) fn share(&self) -> Result<Arc<T>> {
-        let pointer = required(self.0)?.as_ptr();
-        // SAFETY: the handle is live, and came from `Arc::into_raw`.
-        unsafe {
-            Arc::increment_strong_count(pointer);
-            Ok(Arc::from_raw(pointer))
-        }
+    #[inline(always)]
+    pub(crate) fn share(&self) -> Result<Shared<T>> {
+        // SAFETY: the handle is live, and its own reference is not dropped.
+        Ok(Shared::clone(&ManuallyDrop::new(unsafe { Shared::from_raw(required(self.0)?) })))
     }
 
     /// The same handle, with one more reference.
+    #[inline(always)]
     pub(crate) fn duplicate(&self) -> *mut T {
-        guard(|| self.share()).map_or(std::ptr::null_mut(), Self::create)
+        guard(|| self.share()).map_or(std::ptr::null_mut(), Shared::into_raw)
     }
 
     /// For a call that `rt.h` says ends the handle.
-    pub(crate) fn take(self) -> Result<Arc<T>> {
-        // SAFETY: the caller has given up the reference that `Arc::into_raw` left.
-        Ok(unsafe { Arc::from_raw(required(self.0)?.as_ptr()) })
+    #[inline(always)]
+    pub(crate) fn take(self) -> Result<Shared<T>> {
+        // SAFETY: the caller has given up its reference.
+        Ok(unsafe { Shared::from_raw(required(self.0)?) })
     }
 }
 

@@ -13,13 +13,15 @@ thread_local! {
 }
 
 /// Lasts until this thread ends, or calls [`stop`].
-#[inline]
+#[inline(always)]
 pub(crate) fn start() {
-    if let Some(keep) = Keep::new() {
+    #[cold]
+    fn hold(keep: Keep) {
         STARTED.set(true);
         // In a thread that is exiting, this fails and drops `keep`.
         _ = KEEP.try_with(|slot| slot.set(Some(keep)));
     }
+    Keep::new().into_iter().for_each(hold);
 }
 
 /// Gives the memory back.

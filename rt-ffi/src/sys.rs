@@ -1,5 +1,6 @@
 //! The calls into the C library.
 
+use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::{io, ptr};
@@ -50,6 +51,7 @@ pub(crate) fn on_fork(handler: extern "C" fn()) -> io::Result<()> {
 }
 
 /// `CLOCK_MONOTONIC`, in nanoseconds.
+#[inline]
 pub(crate) fn monotonic_nanos() -> i64 {
     let mut time = MaybeUninit::<libc::timespec>::zeroed();
     // SAFETY: `time` is ours, and zeroes are a valid value.
@@ -67,6 +69,17 @@ pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
         match libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) {
             -1 => Err(io::Error::last_os_error()),
             copy => Ok(OwnedFd::from_raw_fd(copy)),
+        }
+    }
+}
+
+/// A counter that is readable while it is not zero, and that never blocks.
+pub(crate) fn event_counter() -> io::Result<File> {
+    // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
+    unsafe {
+        match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(File::from_raw_fd(fd)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
@@ -11,9 +12,9 @@ use rt_task::budget;
 use rt_task::park::{Driving, Parker};
 
 use crate::api::status::*;
-use crate::api::time::{after, before, timer};
 use crate::boundary::{Result, ensure};
 use crate::census;
+use crate::timer::{Deadline, Timer, after};
 
 /// The runtime that something needs in order to finish. Channels and locks have none.
 pub(crate) type Home = Option<RuntimeId>;
@@ -43,10 +44,13 @@ impl Timeout {
         let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
         if let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
             let Some(limit) = self.0 else { return Ok(runtime.core.block_on(future)) };
-            let timer = timer(&runtime, after(limit.as_nanos() as i64)?);
-            match timer.and_then(|timer| runtime.core.block_on(before(timer, future.as_mut()))) {
+            let limited = Deadline::new(&runtime, after(limit.as_nanos() as i64)?).and_then(|at| {
+                let mut timer = pin!(Timer::new(at));
+                runtime.core.block_on(poll_fn(|cx| timer.as_mut().limit(future.as_mut(), cx)))
+            });
+            match limited {
                 // The runtime can no longer keep our time, but the future may not need it.
-                Err(error) if error.status == RT_E_SHUTDOWN => {}
+                Err(error) if error.status() == RT_E_SHUTDOWN => {}
                 result => return result.map_err(|_| RT_E_TIMEOUT.into()),
             }
         }

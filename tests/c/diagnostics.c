@@ -185,6 +185,43 @@ static void a_profile_is_a_table_of_waits(rt_runtime *runtime) {
     rt_profile_free(profile);
 }
 
+/* The counts of tasks and polls in the row of this title, as tasks * 1000 + polls. */
+static int row_of(const char *table, const char *title) {
+    int tasks, polls;
+    const char *row = strstr(table, title);
+    CHECK(row);
+    EQUAL(sscanf(row + strlen(title), "%d %d", &tasks, &polls), 2);
+    return tasks * 1000 + polls;
+}
+
+static void spawn_and_join(rt_runtime *runtime, const char *name) {
+    probe state = {.open = 1};
+    rt_task *task;
+    OK(rt_spawn_named(runtime, name, probe_vtable(), &state, &task));
+    finish(task);
+}
+
+static void a_profile_has_a_row_for_each_name_up_to_a_limit(rt_runtime *runtime) {
+    rt_profile *profile;
+    char *text, name[16];
+    int rows = 0;
+    OK(rt_profile_start(runtime, &profile));
+    for (int i = 0; i < 3; i++) spawn_and_join(runtime, "parse");
+    spawn_and_join(runtime, "two\nlines");
+    for (int i = 0; i < 400; i++) {
+        sprintf(name, "client %d", i);
+        spawn_and_join(runtime, name);
+    }
+    spawn_and_join(runtime, "parse");
+    OK(rt_profile_stop(profile, &text));
+    EQUAL(row_of(text, "\"parse\""), 4004);
+    EQUAL(row_of(text, "\"two\\nlines\""), 1001);
+    for (const char *at = text; (at = strstr(at, "\"client ")); at++) rows++;
+    CHECK(rows > 240 && rows < 256);
+    rt_text_free(text);
+    rt_profile_free(profile);
+}
+
 static void the_environment_asks_for_a_timeline(void) {
     setenv("RT_TRACE", path, 1);
     rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
@@ -204,6 +241,7 @@ int main(void) {
     close(mkstemp(path));
     RUN_BOTH(a_timeline_shows_named_tasks_and_counts_what_it_dropped);
     RUN_BOTH(a_profile_is_a_table_of_waits);
+    RUN_BOTH(a_profile_has_a_row_for_each_name_up_to_a_limit);
     RUN(the_environment_asks_for_a_timeline());
     return remove(path);
 }

@@ -294,7 +294,7 @@ static int is_readable(int fd, int timeout_ms) {
     return poll(&watched, 1, timeout_ms) == 1;
 }
 
-static void a_queue_s_descriptor_is_readable_only_while_it_has_work(rt_runtime *runtime) {
+static void a_queue_s_descriptor_is_readable_from_a_wake_until_a_look_finds_nothing(rt_runtime *runtime) {
     rt_completion completion;
     rt_sender *sender;
     rt_receiver *receiver;
@@ -315,6 +315,7 @@ static void a_queue_s_descriptor_is_readable_only_while_it_has_work(rt_runtime *
     CHECK(is_readable(fd, -1));
     OK(rt_cq_next(cq, 0, &completion));
     EQUAL(completion.result.value, 7);
+    EQUAL(rt_cq_next(cq, 0, &completion), RT_E_TIMEOUT);
     CHECK(!is_readable(fd, 0));
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
     rt_op_free(op);
@@ -452,12 +453,35 @@ static void null_is_refused_or_ignored(rt_runtime *runtime) {
     OK(settle(op).status);
 }
 
+/* Sets a deadline on an op only once it has begun to wait. */
+static rt_status expire_late(void *op, rt_context *cx, void **value) {
+    rt_status status = rt_op_poll(op, cx, NULL);
+    if (status == RT_PENDING) OK(rt_op_expire_after(op, rt_runtime_current(), MS));
+    *value = number(status);
+    return status == RT_PENDING ? RT_PENDING : RT_OK;
+}
+
+static void a_deadline_reaches_a_task_that_is_waiting_already(rt_runtime *runtime) {
+    static const rt_task_vtable vtable = {expire_late, free_op, NULL};
+    rt_task *task;
+    OK(rt_spawn(runtime, &vtable, sleep_for(runtime, RT_FOREVER), &task));
+    EQUAL(finish(task), RT_E_EXPIRED);
+}
+
+static void of_any_number_of_deadlines_the_earliest_counts(rt_runtime *runtime) {
+    rt_op *op = sleep_for(runtime, RT_FOREVER);
+    for (int i = 0; i < 200000; i++) OK(rt_op_expire_after(op, runtime, i == 1000 ? MS : 10 * LONG));
+    EQUAL(settle(op).status, RT_E_EXPIRED);
+}
+
 int main(void) {
     RUN_BOTH(each_kind_of_op_can_be_waited_for_in_each_way);
     RUN_BOTH(a_deadline_is_on_the_monotonic_clock);
     RUN_BOTH(a_wait_may_time_out_and_a_result_comes_once);
     RUN_BOTH(a_wait_inside_a_poll_is_refused);
     RUN_BOTH(an_op_that_expires_loses_nothing);
+    RUN_BOTH(a_deadline_reaches_a_task_that_is_waiting_already);
+    RUN_MULTI(of_any_number_of_deadlines_the_earliest_counts);
     RUN(for_ever_is_no_deadline());
     RUN_BOTH(a_look_leaves_the_polling_task_its_wake_up);
     RUN_BOTH(a_callback_runs_once_when_it_is_cancelled);
@@ -466,7 +490,7 @@ int main(void) {
     RUN(a_wait_keeps_its_timeout_when_the_runtime_that_it_drives_ends());
     RUN(a_timer_that_races_with_a_free_starts_no_thread());
     RUN_BOTH(a_job_s_timers_still_fire_during_shutdown);
-    RUN_MULTI(a_queue_s_descriptor_is_readable_only_while_it_has_work);
+    RUN_MULTI(a_queue_s_descriptor_is_readable_from_a_wake_until_a_look_finds_nothing);
     RUN(freeing_a_posted_op_or_its_queue_loses_no_message());
     RUN_MULTI(threads_share_a_queue);
     RUN_BOTH(a_set_gives_results_in_the_order_that_tasks_end);

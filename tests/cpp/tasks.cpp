@@ -193,6 +193,21 @@ static void a_stuck_poll_is_reported() {
     });
 }
 
+static void reports_show_a_task_s_name(rt::runtime &runtime) {
+    rt::cancellation_token started;
+    auto parked = runtime.spawn_named("idle " + std::to_string(7), park, started);
+    started.cancelled().wait();
+    CHECK(runtime.dump().find("\"idle 7\"") != std::string::npos && parked.id() != 0);
+    CHECK(runtime.block_on([]() -> rt::task<bool> {
+        co_await rt::spawn_named("child", rt::yield());
+        co_return co_await rt::spawn_blocking_named("job", [] {
+            return rt::current_runtime().dump().find("\"job\"") != std::string::npos;
+        });
+    }));
+    CHECK_THROWS(runtime.spawn_named(std::string("a\0b", 3), [] {}), rt::error, e.status() == RT_E_INVALID);
+    CHECK_THROWS(runtime.spawn_named("\xff", [](Tracked) {}, Tracked()), rt::error, e.status() == RT_E_INVALID);
+}
+
 int main() {
     a_stuck_poll_is_reported();
     RUN(values_of_any_type_come_back);
@@ -201,6 +216,7 @@ int main() {
     RUN(a_lambda_and_its_arguments_live_as_long_as_the_task);
     RUN(parameters_are_destroyed_before_the_join);
     RUN(an_abort_destroys_the_frames_from_the_inside);
+    RUN(reports_show_a_task_s_name);
     RUN(a_dropped_handle_detaches);
     RUN(a_task_is_lazy_and_is_awaited_once);
     RUN(shutdown_cancels_and_refuses);

@@ -1,25 +1,23 @@
 //! Channels
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
 use rt_sync::mpsc::error::{TryRecvError, TrySendError};
 use rt_sync::{mpsc, oneshot};
+use rt_task::budget::{self, Wait};
 use rt_task::coop;
 use rt_task::latch::SpinLatch;
-use rt_task::loom::Mutex;
 
-use super::op::{Eager, Op, Operand, Work, make_eager};
+use super::op::{Op, make};
 use super::status::*;
 use super::task::{DropFn, deliver};
+use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, call, ensure, quietly};
 use crate::pointer::{Counted, Opaque, Out};
+use crate::turns::Turns;
 
 /// The capacity of a channel whose senders never wait.
 #[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
@@ -38,25 +36,13 @@ pub struct Sender {
 
 enum SendingEnd {
     Queue(mpsc::Sender<Value>),
-    Once(Mutex<Option<oneshot::Sender<Value>>>),
+    Once(SpinLatch<Option<oneshot::Sender<Value>>>),
 }
 
 /// The receiving end of a channel. Any number may wait on it: they are served in order, and each
 /// message goes to one. Once every reference is freed and every op on it has ended, what is left is
 /// dropped, and sends fail.
-pub struct Receiver {
-    /// The channel wakes one waiter, so the others wait for this.
-    turn: rt_sync::Mutex<()>,
-    /// The ops that have `turn` or wait for it. It only keeps newcomers from going ahead of them.
-    in_line: AtomicUsize,
-    inlet: SpinLatch<Inlet>,
-}
-
-struct Inlet {
-    end: ReceivingEnd,
-    /// The waiter whose turn it is. A channel does not expect a close while its receiver waits.
-    waiter: Option<Waker>,
-}
+pub struct Receiver(Turns<ReceivingEnd>);
 
 enum ReceivingEnd {
     Queue(mpsc::Receiver<Value>),
@@ -64,14 +50,19 @@ enum ReceivingEnd {
 }
 
 impl Sender {
+    /// A oneshot is left alone once its message has gone, so for that the caller needs no count.
+    #[inline(always)]
     fn try_send(&self, message: Opaque) -> Result<()> {
         let message = Value::new(message, self.drop_message);
         let sent = match &self.end {
             SendingEnd::Queue(sender) => sender.try_send(message),
-            SendingEnd::Once(sender) => match sender.lock().take() {
-                Some(sender) => sender.send(message).map_err(TrySendError::Closed),
-                None => Err(TrySendError::Closed(message)),
-            },
+            SendingEnd::Once(sender) => {
+                let sender = sender.lock().take();
+                match sender {
+                    Some(sender) => sender.send(message).map_err(TrySendError::Closed),
+                    None => Err(TrySendError::Closed(message)),
+                }
+            }
         };
         let (message, status) = match sent {
             Ok(()) => return Ok(()),
@@ -81,100 +72,73 @@ impl Sender {
         message.release();
         Err(status.into())
     }
-}
-
-impl Eager for Sender {
-    fn attempt(&self, message: Opaque) -> Result<Value> {
-        self.try_send(message).map(|()| Value::NONE)
-    }
 
     /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
-    fn wait(self: Arc<Self>, message: Opaque) -> Work {
-        Box::pin(async move {
-            if let SendingEnd::Queue(sender) = &self.end {
-                let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
-                room.send(Value::new(message, self.drop_message));
-            } else {
-                coop::consume_budget().await;
-                self.try_send(message)?;
-            }
-            Ok(Outcome::OK)
-        })
-    }
-}
-
-impl Eager for Receiver {
-    fn attempt(&self, _: Operand) -> Result<Value> {
-        ensure(self.in_line.load(Relaxed) == 0, RT_E_WOULD_BLOCK)?;
-        Ok(self.inlet.lock().try_recv()?)
-    }
-
-    fn wait(self: Arc<Self>, _: Operand) -> Work {
-        struct InLine<'a>(&'a AtomicUsize);
-        impl Drop for InLine<'_> {
-            fn drop(&mut self) {
-                self.0.fetch_sub(1, Relaxed);
+    #[inline(always)]
+    async fn send(&self, message: Opaque) -> Result<()> {
+        if coop::has_budget_remaining() {
+            match self.try_send(message) {
+                Err(error) if error.status() == RT_E_WOULD_BLOCK => {}
+                result => {
+                    budget::spend();
+                    return result;
+                }
             }
         }
-        Box::pin(async move {
-            self.in_line.fetch_add(1, Relaxed);
-            let _in_line = InLine(&self.in_line);
-            let _turn = self.turn.lock().await;
-            let message = poll_fn(|cx| self.inlet.lock().poll_recv(cx)).await;
-            Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
-        })
+        let SendingEnd::Queue(sender) = &self.end else {
+            coop::consume_budget().await;
+            return self.try_send(message);
+        };
+        let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
+        room.send(Value::new(message, self.drop_message));
+        Ok(())
     }
 }
 
-impl Inlet {
+impl ReceivingEnd {
+    #[inline(always)]
     fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<Value>> {
-        let message = match &mut self.end {
-            ReceivingEnd::Queue(receiver) => receiver.poll_recv(cx),
-            ReceivingEnd::Once(receiver) if receiver.is_terminated() => Poll::Ready(None),
-            ReceivingEnd::Once(receiver) => Pin::new(receiver).poll(cx).map(|sent| sent.ok()),
-        };
-        self.waiter = message.is_pending().then(|| cx.waker().clone());
-        message
+        match self {
+            Self::Queue(receiver) => receiver.poll_recv(cx),
+            Self::Once(receiver) if receiver.is_terminated() => Poll::Ready(None),
+            Self::Once(receiver) => Pin::new(receiver).poll(cx).map(|sent| sent.ok()),
+        }
     }
 
     fn try_recv(&mut self) -> std::result::Result<Value, Status> {
-        match &mut self.end {
-            ReceivingEnd::Queue(receiver) => receiver.try_recv().map_err(|error| match error {
+        match self {
+            Self::Queue(receiver) => receiver.try_recv().map_err(|error| match error {
                 TryRecvError::Empty => RT_E_WOULD_BLOCK,
                 TryRecvError::Disconnected => RT_E_CLOSED,
             }),
-            ReceivingEnd::Once(receiver) => receiver.try_recv().map_err(|error| match error {
+            Self::Once(receiver) => receiver.try_recv().map_err(|error| match error {
                 oneshot::error::TryRecvError::Empty => RT_E_WOULD_BLOCK,
                 oneshot::error::TryRecvError::Closed => RT_E_CLOSED,
             }),
         }
     }
 
-    /// Returns whom to wake.
-    fn close(&mut self) -> Option<Waker> {
-        match &mut self.end {
-            ReceivingEnd::Queue(receiver) => receiver.close(),
-            ReceivingEnd::Once(receiver) => receiver.close(),
+    fn close(&mut self) {
+        match self {
+            Self::Queue(receiver) => receiver.close(),
+            Self::Once(receiver) => receiver.close(),
         }
-        self.waiter.take()
     }
 }
 
+#[inline(always)]
 fn open(
-    drop_message: DropFn,
     sender: Out<*mut Sender>,
     receiver: Out<*mut Receiver>,
-    ends: impl FnOnce() -> Result<(SendingEnd, ReceivingEnd)>,
+    ends: impl FnOnce() -> Result<(Shared<Sender>, Shared<Receiver>)>,
 ) -> Status {
     sender.set(ptr::null_mut);
     receiver.set(ptr::null_mut);
     call(|| {
         sender.require().and(receiver.require())?;
         let (sending, receiving) = ends()?;
-        let inlet = SpinLatch::new(Inlet { end: receiving, waiter: None });
-        sender.set(|| Counted::create(Sender { end: sending, drop_message }));
-        let turn = rt_sync::Mutex::new(());
-        receiver.set(|| Counted::create(Receiver { turn, in_line: 0.into(), inlet }));
+        sender.set(|| sending.into_raw());
+        receiver.set(|| receiving.into_raw());
         Ok(())
     })
 }
@@ -191,10 +155,13 @@ pub extern "C" fn rt_channel_new(
     sender: Out<*mut Sender>,
     receiver: Out<*mut Receiver>,
 ) -> Status {
-    open(drop_message, sender, receiver, || {
+    open(sender, receiver, || {
         ensure(capacity > 0, RT_E_INVALID)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
-        Ok((SendingEnd::Queue(sender), ReceivingEnd::Queue(receiver)))
+        Ok((
+            Shared::biased(|| Sender { end: SendingEnd::Queue(sender), drop_message }),
+            Shared::biased(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
+        ))
     })
 }
 
@@ -205,9 +172,15 @@ pub extern "C" fn rt_oneshot_new(
     sender: Out<*mut Sender>,
     receiver: Out<*mut Receiver>,
 ) -> Status {
-    open(drop_message, sender, receiver, || {
+    open(sender, receiver, || {
         let (sender, receiver) = oneshot::channel();
-        Ok((SendingEnd::Once(Mutex::new(Some(sender))), ReceivingEnd::Once(receiver)))
+        Ok((
+            Shared::new(|| Sender {
+                end: SendingEnd::Once(SpinLatch::new(Some(sender))),
+                drop_message,
+            }),
+            Shared::new(|| Receiver(Turns::new(ReceivingEnd::Once(receiver)))),
+        ))
     })
 }
 
@@ -215,7 +188,10 @@ pub extern "C" fn rt_oneshot_new(
 /// message no longer the caller's; or with `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
-    make_eager(sender, message, out)
+    make(out, || {
+        let sender = sender.share()?;
+        Ok((None, move || async move { sender.send(message).await.map(|()| Outcome::OK) }))
+    })
 }
 
 /// Sends `message` if there is room now.
@@ -223,14 +199,24 @@ pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mu
 /// Returns `RT_OK`; or, leaving the message the caller's, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_try_send(sender: Counted<Sender>, message: Opaque) -> Status {
-    call(|| sender.share()?.try_send(message))
+    call(|| {
+        let borrowed = sender.get()?;
+        let _count = matches!(borrowed.end, SendingEnd::Queue(_)).then(|| sender.share());
+        borrowed.try_send(message)
+    })
 }
 
 /// Makes an op that receives a message. It ends with `RT_OK` and the message as its value, or with
 /// `RT_E_CLOSED` when the channel is empty and nothing more can come.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Status {
-    make_eager(receiver, Operand::NULL, out)
+    make(out, || {
+        let receiver = receiver.share()?;
+        Ok((None, move || async move {
+            let message = receiver.0.take(Wait::Channel, ReceivingEnd::poll_recv).await;
+            Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
+        }))
+    })
 }
 
 /// Takes a message if there is one now, ahead of any op that waits. The caller owns `*message`. With
@@ -239,15 +225,17 @@ pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Sta
 /// Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_try_recv(receiver: Counted<Receiver>, message: Out<Opaque>) -> Status {
-    deliver(message, || Ok(Outcome::of(receiver.share()?.inlet.lock().try_recv()?)))
+    deliver(message, || Ok(Outcome::of(receiver.share()?.0.with(ReceivingEnd::try_recv)?)))
 }
 
 /// Makes every send fail from now on. The messages that are in the channel can still be received.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_receiver_close(receiver: Counted<Receiver>) {
     quietly(|| {
-        let waiter = receiver.share()?.inlet.lock().close();
-        waiter.into_iter().for_each(Waker::wake);
+        let receiver = receiver.share()?;
+        receiver.0.with(ReceivingEnd::close);
+        // A channel does not expect a close while its receiver waits.
+        receiver.0.wake_front();
         Ok(())
     });
 }

@@ -1,22 +1,20 @@
 //! Mutexes and semaphores
 
-use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use rt_sync::{SemaphorePermit, TryAcquireError};
+use rt_task::latch::Latch;
 
-use super::op::{Eager, Op, Operand, Work, make_eager};
+use super::op::{Op, make};
 use super::status::*;
-use crate::body::{Outcome, Value};
+use crate::block::Shared;
+use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::pointer::{Counted, Opaque, Out};
+use crate::pointer::{Counted, Out};
 
 /// A count of permits. Waiters are served first come, first served.
 pub struct Semaphore(rt_sync::Semaphore);
 
 impl Semaphore {
+    #[inline(always)]
     async fn acquire(&self, permits: u32) -> Result<Outcome> {
         self.0.acquire_many(permits).await.map_err(|_| RT_E_CLOSED)?.forget();
         Ok(Outcome::OK)
@@ -30,56 +28,41 @@ impl Semaphore {
     }
 }
 
-impl Eager for Semaphore {
-    fn attempt(&self, permits: Operand) -> Result<Value> {
-        self.try_acquire(permits.0.addr() as u32).map(|()| Value::NONE)
-    }
-
-    fn wait(self: Arc<Self>, permits: Operand) -> Work {
-        let permits = permits.0.addr() as u32;
-        Box::pin(async move { self.acquire(permits).await })
-    }
-}
-
 /// A lock that a task may hold while it waits. It is fair, is not recursive, and belongs to no
 /// thread. A task that may be cancelled while it holds one unlocks it in its `drop_state`.
 pub struct Mutex {
     permit: Semaphore,
     /// Catches an unlock too many, which would let two holders in ever after.
-    held: AtomicBool,
-}
-
-impl Eager for Mutex {
-    fn attempt(&self, _: Operand) -> Result<Value> {
-        self.permit.try_acquire(1)?;
-        self.held.store(true, Relaxed);
-        Ok(Value::NONE)
-    }
-
-    fn wait(self: Arc<Self>, _: Operand) -> Work {
-        Box::pin(
-            async move { self.permit.acquire(1).await.inspect(|_| self.held.store(true, Relaxed)) },
-        )
-    }
+    held: Latch<bool>,
 }
 
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
     let permit = || Semaphore(rt_sync::Semaphore::new(1));
-    create(out, || Ok(Counted::create(Mutex { permit: permit(), held: false.into() })))
+    create(out, || {
+        Ok(Shared::biased(|| Mutex { permit: permit(), held: Latch::new(false) }).into_raw())
+    })
 }
 
 /// Makes an op that locks the mutex. It ends with `RT_OK`, and the caller must then unlock.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Status {
-    make_eager(mutex, Operand::NULL, out)
+    make(out, || {
+        let mutex = mutex.share()?;
+        Ok((None, move || async move {
+            mutex.permit.acquire(1).await.inspect(|_| *mutex.held.lock() = true)
+        }))
+    })
 }
 
 /// Locks the mutex if it is free now. Returns `RT_OK` or `RT_E_WOULD_BLOCK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
-    call(|| mutex.get()?.attempt(Operand::NULL).map(drop))
+    call(|| {
+        let mutex = mutex.get()?;
+        mutex.permit.try_acquire(1).map(|()| *mutex.held.lock() = true)
+    })
 }
 
 /// Unlocks the mutex. Returns `RT_OK`, or `RT_E_INVALID` if it is not locked.
@@ -87,7 +70,7 @@ pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
 pub extern "C" fn rt_mutex_unlock(mutex: Counted<Mutex>) -> Status {
     call(|| {
         let mutex = mutex.share()?;
-        ensure(mutex.held.swap(false, Relaxed), RT_E_INVALID)?;
+        ensure(std::mem::take(&mut *mutex.held.lock()), RT_E_INVALID)?;
         mutex.permit.0.add_permits(1);
         Ok(())
     })
@@ -112,7 +95,7 @@ pub extern "C" fn rt_mutex_free(mutex: Counted<Mutex>) {
 pub extern "C" fn rt_semaphore_new(permits: usize, out: Out<*mut Semaphore>) -> Status {
     create(out, || {
         ensure(permits <= rt_sync::Semaphore::MAX_PERMITS, RT_E_INVALID)?;
-        Ok(Counted::create(Semaphore(rt_sync::Semaphore::new(permits))))
+        Ok(Shared::biased(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
     })
 }
 
@@ -124,7 +107,10 @@ pub extern "C" fn rt_semaphore_acquire(
     permits: u32,
     out: Out<*mut Op>,
 ) -> Status {
-    make_eager(semaphore, Opaque(ptr::without_provenance_mut(permits as usize)), out)
+    make(out, || {
+        let semaphore = semaphore.share()?;
+        Ok((None, move || async move { semaphore.acquire(permits).await }))
+    })
 }
 
 /// Takes `permits` if they are there now. Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.

@@ -7,22 +7,19 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use rt_task::{budget, coop};
-
-use super::cq::Posted;
 use super::runtime::Runtime;
 use super::status::*;
 use super::task::start;
-use super::time::{after, before, timer};
 use super::waker::TaskContext;
 use crate::body::{Outcome, Output, Value, without_waits};
-use crate::boundary::{Result, call, create, ensure, guard, quietly};
-use crate::joint::{Joint, TaskRef};
+use crate::boundary::{Result, call, create, guard, quietly};
+use crate::completions::Posted;
+use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
+use crate::timer::{Deadline, after};
 use crate::wait::{Home, Timeout, look};
-
-/// It must be cancel-safe: whatever it takes, it takes in the poll that returns it.
-pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
+use crate::work::Work;
+use crate::{block, recycling};
 
 /// One wait: for a timer, a message, a lock, a socket or a task.
 ///
@@ -40,20 +37,7 @@ pub struct Op {
     poller: Option<Waker>,
 }
 
-/// Something that is usually ready, so that an op on it builds no future unless it must wait.
-pub(crate) trait Eager: Send + Sync {
-    /// Does the op if that can be done now, and in its turn. `operand` is the op's own.
-    fn attempt(&self, operand: Operand) -> Result<Value>;
-
-    /// The op, for when an attempt has given `RT_E_WOULD_BLOCK`.
-    fn wait(self: Arc<Self>, operand: Operand) -> Work;
-}
-
-/// A message, or a count in place of its address.
-pub(crate) type Operand = Opaque;
-
 enum Stage {
-    Fresh(Arc<dyn Eager>, Operand),
     Idle(Work),
     Posted(Arc<Posted>),
     Spent,
@@ -75,66 +59,41 @@ pub struct OpResult {
 /// Receives an op's result, which is valid during the call. It counts as a poll, and must not block.
 pub type Callback = Option<extern "C" fn(arg: Opaque, result: *const OpResult)>;
 
-/// For a function that makes an op.
-#[inline]
-pub(crate) fn make<F>(out: Out<*mut Op>, body: impl FnOnce() -> Result<(Home, F)>) -> Status
+/// For a function that makes an op. `body` gives a function that makes the future, so that the future
+/// is built where it stays.
+#[inline(always)]
+pub(crate) fn make<M, F>(out: Out<*mut Op>, body: impl FnOnce() -> Result<(Home, M)>) -> Status
 where
+    M: FnOnce() -> F,
     F: Future<Output = Result<Outcome>> + Send + 'static,
 {
     create(out, || {
-        let (home, work) = body()?;
-        let work = Box::pin(work);
-        Ok(Owned::create(|| Op { stage: Stage::Idle(work), home, poller: None }).as_ptr())
-    })
-}
-
-/// For a function that makes an op on something [`Eager`].
-#[inline]
-pub(crate) fn make_eager<T: Eager + 'static>(
-    subject: Counted<T>,
-    operand: Operand,
-    out: Out<*mut Op>,
-) -> Status {
-    create(out, || {
-        let subject = subject.share()?;
-        Ok(Owned::create(|| Op { stage: Stage::Fresh(subject, operand), home: None, poller: None })
+        recycling::start();
+        let (home, future) = body()?;
+        Ok(block::create(|| Op { stage: Stage::Idle(Work::new(future)), home, poller: None })
             .as_ptr())
     })
 }
 
 impl Op {
     #[inline(always)]
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
-        if let Stage::Fresh(subject, operand) = &self.stage
-            && coop::has_budget_remaining()
-        {
-            match subject.attempt(*operand) {
-                Err(error) if error.status == RT_E_WOULD_BLOCK => {}
-                result => {
-                    budget::spend();
-                    self.stage = Stage::Spent;
-                    return Poll::Ready(result.map(Outcome::of));
-                }
-            }
+    fn work(&mut self) -> Result<&mut Work> {
+        match &mut self.stage {
+            Stage::Idle(work) => Ok(work),
+            Stage::Posted(_) | Stage::Spent => Err(RT_E_INVALID.into()),
         }
-        self.poll_work(cx)
     }
 
-    fn poll_work(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
-        if let Stage::Fresh(..) = self.stage {
-            self.stage = Stage::Idle(self.take_work()?);
-        }
-        let Stage::Idle(work) = &mut self.stage else {
-            return Poll::Ready(Err(RT_E_INVALID.into()));
-        };
-        let outcome = ready!(work.as_mut().poll(cx));
+    #[inline(always)]
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+        let outcome = ready!(self.work()?.poll(cx));
         self.stage = Stage::Spent;
         Poll::Ready(outcome)
     }
 
+    #[inline(always)]
     fn take_work(&mut self) -> Result<Work> {
         match mem::replace(&mut self.stage, Stage::Spent) {
-            Stage::Fresh(subject, operand) => Ok(subject.wait(operand)),
             Stage::Idle(work) => Ok(work),
             other => {
                 self.stage = other;
@@ -152,6 +111,7 @@ impl Op {
 }
 
 impl Drop for Op {
+    #[inline]
     fn drop(&mut self) {
         if let Stage::Posted(posted) = &self.stage {
             posted.cancel();
@@ -239,7 +199,7 @@ impl Future for Then {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
         let work = self.work.as_mut().expect("a task is not polled after it has ended");
-        let outcome = ready!(work.as_mut().poll(cx));
+        let outcome = ready!(work.poll(cx));
         self.finish(outcome.unwrap_or_else(Outcome::failure));
         Poll::Ready(Ok(Value::NONE))
     }
@@ -281,7 +241,7 @@ pub extern "C" fn rt_op_then(
 
 /// Gives an op a deadline, `duration_ns` from now on `runtime`'s timers. If it has not ended by then
 /// it is cancelled, and ends with `RT_E_EXPIRED`; or with `RT_E_SHUTDOWN` if that runtime ends first.
-/// `RT_FOREVER` sets none.
+/// `RT_FOREVER` sets none, and of several deadlines the earliest counts.
 ///
 /// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if the op has ended or is posted.
 #[unsafe(no_mangle)]
@@ -292,13 +252,13 @@ pub extern "C" fn rt_op_expire_after(
 ) -> Status {
     call(|| {
         let (op, runtime) = (op.get_mut()?, runtime.get()?);
-        if duration_ns == RT_FOREVER {
-            return ensure(matches!(op.stage, Stage::Fresh(..) | Stage::Idle(_)), RT_E_INVALID);
+        let work = op.work()?;
+        if duration_ns != RT_FOREVER {
+            work.expire_at(Deadline::new(runtime, after(duration_ns)?)?);
+            op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
+            // A task that is waiting already must poll again, to start the timer.
+            op.poller.take().into_iter().for_each(Waker::wake);
         }
-        let deadline = timer(runtime, after(duration_ns)?)?;
-        let work = op.take_work()?;
-        op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
-        op.stage = Stage::Idle(Box::pin(async move { before(deadline, work).await? }));
         Ok(())
     })
 }
@@ -312,9 +272,9 @@ pub extern "C" fn rt_op_free(op: Owned<Op>) {
 /// Makes an op that joins a task. It ends with the status and the value that `rt_join` would give.
 /// Cancelling it does nothing to the task.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_join_op(task: Owned<Joint>, out: Out<*mut Op>) -> Status {
+pub extern "C" fn rt_join_op(task: Counted<Joint>, out: Out<*mut Op>) -> Status {
     make(out, || {
-        let task = TaskRef::clone(&*TaskRef::of(&task)?);
-        Ok((task.home, async move { Ok(task.join().await) }))
+        let task = task.share()?;
+        Ok((task.home, move || async move { Ok(task.join().await) }))
     })
 }

@@ -6,9 +6,9 @@ use std::ffi::c_int;
 use std::io::{self, Write};
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 use std::{ptr, thread};
 
@@ -18,12 +18,13 @@ use rt_task::park::Driving;
 
 use super::options::Options;
 use super::status::*;
-use super::time::Epoch;
+use crate::block::Shared;
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
 use crate::census::{self, Alive};
-use crate::pointer::{Counted, Growing, Out};
+use crate::pointer::{Counted, Growing, Opaque, Out};
 use crate::recycling;
 use crate::sys::SignalsBlocked;
+use crate::timer::Epoch;
 use crate::wait::{Home, Timeout};
 
 /// A scheduler, with its timers, its sockets and its pool for blocking jobs.
@@ -111,8 +112,14 @@ pub(crate) fn inside<R>(handle: &Handle, run: impl FnOnce() -> R) -> R {
     run()
 }
 
+/// Whether this thread holds one of `home`'s workers, and so keeps it from ending.
+#[inline]
+pub(crate) fn is_on_worker(home: Home) -> bool {
+    driver::with_current(|current, worker| worker.and(Some(current.id())) == home) == Some(true)
+}
+
 /// Leads from a thread's current runtime back to the handle that C has.
-struct Owner(OnceLock<Weak<Runtime>>);
+struct Owner(OnceLock<Opaque>);
 
 impl Service for Owner {
     fn open(_: &Handle) -> Self {
@@ -129,13 +136,15 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
     create(out, || {
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
         let alive = Alive::new()?;
-        let runtime = Arc::new(Runtime {
-            // A status cannot say which variable is wrong, and the host's code is not at fault.
-            core: builder.build().inspect_err(|error| {
-                if error.kind() == io::ErrorKind::InvalidInput && error.source().is_none() {
-                    _ = writeln!(io::stderr(), "rt: {error}");
-                }
-            })?,
+        rt_trace::group_by_name();
+        // A status cannot say which variable is wrong, and the host's code is not at fault.
+        let core = builder.build().inspect_err(|error| {
+            if error.kind() == io::ErrorKind::InvalidInput && error.source().is_none() {
+                _ = writeln!(io::stderr(), "rt: {error}");
+            }
+        })?;
+        let runtime = Shared::biased(|| Runtime {
+            core,
             epoch: Epoch::new(),
             closed: false.into(),
             lagging: false.into(),
@@ -143,9 +152,10 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
             hosted: false.into(),
             descriptor: OnceLock::new(),
         });
-        driver::service::<Owner>(runtime.core.handle()).0.get_or_init(|| Arc::downgrade(&runtime));
-        alive.list(Arc::clone(&runtime));
-        Ok(Counted::create(runtime))
+        let owner = driver::service::<Owner>(runtime.core.handle());
+        owner.0.get_or_init(|| Opaque(runtime.as_ptr().cast()));
+        alive.list(runtime.clone());
+        Ok(runtime.into_raw())
     })
 }
 
@@ -193,8 +203,8 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
 /// borrowed: it is valid for as long as that task or job lives.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_current() -> *mut Runtime {
-    let owner = |handle: &Handle, _| driver::service::<Owner>(handle).0.get().map(Weak::as_ptr);
-    quietly(|| Ok(driver::with_current(owner).flatten())).unwrap_or(ptr::null()).cast_mut()
+    let owner = |handle: &Handle, _| driver::service::<Owner>(handle).0.get().copied();
+    quietly(|| Ok(driver::with_current(owner).flatten())).map_or(ptr::null_mut(), |it| it.0.cast())
 }
 
 /// Gives a descriptor that is readable whenever a current-thread runtime needs `rt_runtime_tick`.

@@ -1,33 +1,31 @@
 //! Task sets
 
-use std::collections::HashMap;
-use std::future::poll_fn;
-use std::mem::{self, ManuallyDrop};
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use rt_core::{Id, JoinError, JoinSet};
-use rt_task::loom::Mutex;
+use rt_task::budget::Wait;
+use rustc_hash::FxHashMap;
 
 use super::op::{Op, make};
 use super::status::*;
+use crate::block::Shared;
 use crate::body::{Outcome, Output};
 use crate::boundary::{call, create, quietly};
-use crate::joint::{Joint, TaskRef};
-use crate::pointer::{Counted, Out, Owned};
+use crate::joint::Joint;
+use crate::pointer::{Counted, Out};
+use crate::turns::Turns;
 use crate::wait::Home;
 
 /// Tasks that are joined in the order in which they end.
-pub struct Set {
-    /// A `JoinSet` wakes one waiter, so the others wait for this.
-    turn: rt_sync::Mutex<()>,
-    members: Mutex<Members>,
-}
+pub struct Set(Turns<Members>);
+
+/// The room for indices that an empty set keeps. More is given back.
+const KEPT_INDICES: usize = 4096;
 
 #[derive(Default)]
 struct Members {
     tasks: JoinSet<Output>,
-    indices: HashMap<Id, usize>,
+    indices: FxHashMap<Id, usize>,
     added: usize,
     /// That of the latest task.
     home: Home,
@@ -38,6 +36,9 @@ impl Members {
         Poll::Ready(ready!(self.tasks.poll_join_next_with_id(cx)).map(|result| {
             let id = result.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
             let size = self.indices.remove(&id).expect("every member has an index");
+            if self.indices.is_empty() {
+                self.indices.shrink_to(KEPT_INDICES);
+            }
             Outcome { size, ..Outcome::joined(result.map(|(_, output)| output)) }
         }))
     }
@@ -46,9 +47,7 @@ impl Members {
 /// Makes an empty set, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
-    create(out, || {
-        Ok(Counted::create(Set { turn: rt_sync::Mutex::new(()), members: Mutex::default() }))
-    })
+    create(out, || Ok(Shared::biased(|| Set(Turns::new(Members::default()))).into_raw()))
 }
 
 /// Moves a task or a blocking job into the set. Its handle is consumed, as by `rt_task_free`. Its
@@ -56,19 +55,20 @@ pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
 ///
 /// Returns `RT_OK`, or `RT_E_INVALID` if the task was joined or has an op from `rt_join_op`.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_set_add(set: Counted<Set>, task: Owned<Joint>) -> Status {
+pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<Joint>) -> Status {
     call(|| {
-        let (set, task) = (set.get()?, ManuallyDrop::into_inner(TaskRef::of(&task)?));
+        let (set, task) = (set.share()?, task.take()?);
         let home = task.home;
-        let handle = task.into_handle().map_err(|kept| {
-            mem::forget(kept);
+        let handle = Joint::into_handle(task).map_err(|kept| {
+            std::mem::forget(kept);
             RT_E_INVALID
         })?;
-        let members = &mut *set.members.lock();
-        members.indices.insert(handle.id(), members.added);
-        members.tasks.insert(handle);
-        members.added += 1;
-        members.home = home;
+        set.0.with(|members| {
+            members.indices.insert(handle.id(), members.added);
+            members.tasks.insert(handle);
+            members.added += 1;
+            members.home = home;
+        });
         Ok(())
     })
 }
@@ -76,7 +76,7 @@ pub extern "C" fn rt_set_add(set: Counted<Set>, task: Owned<Joint>) -> Status {
 /// How many of the set's tasks have not been joined.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_size(set: Counted<Set>) -> usize {
-    quietly(|| Ok(set.get()?.members.lock().tasks.len()))
+    quietly(|| Ok(set.get()?.0.with(|members| members.tasks.len())))
 }
 
 /// Makes an op that joins the next task to end. It ends with the status and the value that `rt_join`
@@ -85,10 +85,8 @@ pub extern "C" fn rt_set_size(set: Counted<Set>) -> usize {
 pub extern "C" fn rt_set_join_next(set: Counted<Set>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let set = set.share()?;
-        let home = set.members.lock().home;
-        Ok((home, async move {
-            let _turn = set.turn.lock().await;
-            Ok(poll_fn(|cx| set.members.lock().poll_next(cx)).await.ok_or(RT_E_CLOSED)?)
+        Ok((set.0.with(|members| members.home), move || async move {
+            Ok(set.0.take(Wait::Join, Members::poll_next).await.ok_or(RT_E_CLOSED)?)
         }))
     })
 }
@@ -96,16 +94,12 @@ pub extern "C" fn rt_set_join_next(set: Counted<Set>, out: Out<*mut Op>) -> Stat
 /// Aborts every task in the set. They stay in it, to be joined.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_abort_all(set: Counted<Set>) {
-    quietly(|| set.get().map(|set| set.members.lock().tasks.abort_all()));
+    quietly(|| set.share().map(|set| set.0.with(|members| members.tasks.abort_all())));
 }
 
 /// Aborts the set's tasks, without waiting for them, and frees it. Values not taken are dropped.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_free(set: Counted<Set>) {
-    quietly(|| {
-        let set: Arc<Set> = set.take()?;
-        // Dropping does this too, but an op may be keeping the set.
-        set.members.lock().tasks.abort_all();
-        Ok(())
-    });
+    // Dropping aborts them too, but an op may be keeping the set.
+    quietly(|| set.take().map(|set| set.0.with(|members| members.tasks.abort_all())));
 }

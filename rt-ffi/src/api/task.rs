@@ -1,18 +1,17 @@
 //! Tasks
 
-use std::mem::{self, ManuallyDrop};
-use std::ptr;
 use std::task::Poll;
+use std::{mem, ptr};
 
 use rt_core::{Handle, JoinHandle, TaskBuilder};
 
-use super::runtime::Runtime;
+use super::runtime::{Runtime, is_on_worker};
 use super::status::*;
 use super::waker::TaskContext;
 use crate::body::{Body, Lasting, Outcome, Output, Value};
 use crate::boundary::{Result, call, quietly};
-use crate::joint::{Joint, TaskRef};
-use crate::pointer::{Counted, Lent, Opaque, Out, Owned, Text};
+use crate::joint::Joint;
+use crate::pointer::{Counted, Lent, Opaque, Out, Text};
 use crate::recycling;
 use crate::wait::{Home, Timeout};
 
@@ -63,7 +62,7 @@ pub(crate) struct Keeper<'a> {
 impl Keeper<'_> {
     #[inline(always)]
     pub(crate) fn keep(self, handle: JoinHandle<Output>) {
-        self.out.set(|| TaskRef::new(handle, self.home).into_raw());
+        self.out.set(|| Joint::new(handle, self.home).into_raw());
     }
 }
 
@@ -73,9 +72,10 @@ fn start_if_open(
     out: Out<*mut Joint>,
     spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
-    // Shutdown does not wait for such a caller, so it needs a count of its own.
-    start(runtime, out, |_, keeper| {
-        spawn(runtime.share()?.open_handle()?).map(|it| keeper.keep(it))
+    start(runtime, out, |borrowed, keeper| {
+        // Shutdown waits for a worker. Any other caller needs a count of its own.
+        let _count = (!is_on_worker(keeper.home)).then(|| runtime.share());
+        spawn(borrowed.open_handle()?).map(|it| keeper.keep(it))
     })
 }
 
@@ -145,9 +145,9 @@ pub extern "C" fn rt_spawn_blocking(
     })
 }
 
-/// Like `rt_spawn`, with a name for dumps, stall reports and timelines. The name is UTF-8, is copied,
-/// and may be NULL. It shows from the task's first poll. Here the task may run before `*out` is set,
-/// so that must not be in memory which the task reads or frees.
+/// Like `rt_spawn`, with a name for dumps, stall reports, profiles and timelines. The name is UTF-8,
+/// is copied, and may be NULL. It shows from the task's first poll. Here the task may run before
+/// `*out` is set, so that must not be in memory which the task reads or frees.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_named(
     runtime: Counted<Runtime>,
@@ -193,7 +193,7 @@ pub extern "C" fn rt_spawn_blocking_fn(
 /// Cancels a task: its state is dropped in place of its next poll. It does not wait or interrupt a
 /// poll, and a task that finishes first keeps its result. It may race with a join.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_abort(task: Owned<Joint>) {
+pub extern "C" fn rt_abort(task: Counted<Joint>) {
     quietly(|| task.get().map(Joint::abort));
 }
 
@@ -215,7 +215,7 @@ pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>
 /// Returns `RT_OK` or `RT_E_FAILED`, with the value; `RT_E_CANCELLED`; `RT_E_TIMEOUT`;
 /// `RT_E_INVALID` once the value was taken; `RT_E_WOULD_DEADLOCK`.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_join(task: Owned<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
+pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
     deliver(value, || {
         let (task, timeout) = (task.get()?, Timeout::new(timeout_ns)?);
         task.try_join().map_or_else(|| timeout.block_on(task.home, task.join()), Ok)
@@ -226,7 +226,7 @@ pub extern "C" fn rt_join(task: Owned<Joint>, timeout_ns: i64, value: Out<Opaque
 /// again. Otherwise it is as `rt_join`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join_poll(
-    task: Owned<Joint>,
+    task: Counted<Joint>,
     mut cx: Lent<TaskContext>,
     value: Out<Opaque>,
 ) -> Status {
@@ -238,19 +238,19 @@ pub extern "C" fn rt_join_poll(
 
 /// Whether a task has ended, so that a join would not wait.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_is_finished(task: Owned<Joint>) -> bool {
+pub extern "C" fn rt_task_is_finished(task: Counted<Joint>) -> bool {
     quietly(|| task.get().map(Joint::is_finished))
 }
 
 /// The id by which reports name a task. No two tasks in a process have the same, and none has 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_id(task: Owned<Joint>) -> u64 {
+pub extern "C" fn rt_task_id(task: Counted<Joint>) -> u64 {
     quietly(|| Ok(task.get()?.id().as_u64()))
 }
 
 /// Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was
 /// not taken is dropped, here or when the task ends.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_free(task: Owned<Joint>) {
-    quietly(|| TaskRef::of(&task).map(ManuallyDrop::into_inner).map(drop));
+pub extern "C" fn rt_task_free(task: Counted<Joint>) {
+    quietly(|| task.take().map(drop));
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::net::{IpAddr, Shutdown, SocketAddr, ToSocketAddrs};
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::pin::{Pin, pin};
+use std::ptr::NonNull;
 use std::task::Poll;
 
 use rt_core::Handle;
@@ -19,6 +20,7 @@ use socket2::{SockRef, Socket};
 use super::op::{Op, make};
 use super::runtime::{Runtime, inside};
 use super::status::*;
+use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
 use crate::census;
@@ -54,12 +56,12 @@ pub struct Address {
 impl Tcp {
     fn outcome(stream: TcpStream, runtime: &Handle) -> Outcome {
         extern "C" fn free(tcp: Opaque) {
-            // SAFETY: this is called at most once, on what `create` gave below.
-            drop(unsafe { std::sync::Arc::from_raw(tcp.0.cast::<Tcp>()) });
+            // SAFETY: this is called at most once, on what `into_raw` gave below.
+            drop(unsafe { Shared::from_raw(NonNull::new_unchecked(tcp.0.cast::<Tcp>())) });
         }
         let (fd, (reader, writer)) = (stream.as_raw_fd(), stream.into_split());
         let (reader, writer) = (Mutex::new(reader), Mutex::new(Some(writer)));
-        let tcp = Counted::<Self>::create(Self { reader, writer, fd, home: Some(runtime.id()) });
+        let tcp = Shared::new(|| Self { reader, writer, fd, home: Some(runtime.id()) }).into_raw();
         Outcome::of(Value::new(Opaque(tcp.cast()), Some(free)))
     }
 
@@ -114,7 +116,8 @@ pub extern "C" fn rt_listen(
         let Poll::Ready(socket) = look(None, |cx| bind.as_mut().poll(cx)) else {
             unreachable!("only a name makes `bind` wait")
         };
-        Ok(Counted::create(Listener { socket: socket?, runtime: runtime.clone() }))
+        let socket = socket?;
+        Ok(Shared::new(|| Listener { socket, runtime: runtime.clone() }).into_raw())
     })
 }
 
@@ -130,7 +133,7 @@ pub extern "C" fn rt_listener_address(listener: Counted<Listener>, out: Out<Addr
 pub extern "C" fn rt_accept(listener: Counted<Listener>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let listener = listener.share()?;
-        Ok((Some(listener.runtime.id()), async move {
+        Ok((Some(listener.runtime.id()), move || async move {
             let Listener { socket, runtime } = &*listener;
             Ok(Tcp::outcome(within(runtime, socket.accept()).await?.0, runtime))
         }))
@@ -167,7 +170,7 @@ pub extern "C" fn rt_connect(
         let runtime = runtime.get()?.open_handle()?.clone();
         let host = host.get()?.ok_or(RT_E_INVALID)?.to_owned();
         let home = Some(runtime.id());
-        Ok((home, async move { within(&runtime, connect(&runtime, &host, port)).await }))
+        Ok((home, move || async move { within(&runtime, connect(&runtime, &host, port)).await }))
     })
 }
 
@@ -186,7 +189,7 @@ pub extern "C" fn rt_tcp_read(
     make(out, || {
         ensure(size > 0, RT_E_INVALID)?;
         let (tcp, mut buffer) = (tcp.share()?, ReadBuf::uninit(buffer.for_op(size)?));
-        Ok((tcp.home, async move {
+        Ok((tcp.home, move || async move {
             let mut reader = tcp.reader.lock().await;
             poll_fn(|cx| Pin::new(&mut *reader).poll_read(cx, &mut buffer)).await?;
             Ok(Outcome { size: buffer.filled().len(), ..Outcome::OK })
@@ -198,7 +201,7 @@ pub extern "C" fn rt_tcp_read(
 fn write(tcp: Counted<Tcp>, data: Data, size: usize, least: usize, out: Out<*mut Op>) -> Status {
     make(out, || {
         let (tcp, data) = (tcp.share()?, data.for_op(size)?);
-        Ok((tcp.home, async move {
+        Ok((tcp.home, move || async move {
             let (mut turn, mut size) = (tcp.writer.lock().await, 0);
             let writer = turn.as_mut().ok_or(RT_E_INVALID)?;
             while size < least {

@@ -4,6 +4,7 @@ use rt_sync::CancellationToken;
 
 use super::op::{Op, make};
 use super::status::Status;
+use crate::block::Shared;
 use crate::body::Outcome;
 use crate::boundary::{create, quietly};
 use crate::pointer::{Counted, Out};
@@ -17,7 +18,7 @@ pub struct Token(CancellationToken);
 pub extern "C" fn rt_token_new(parent: Counted<Token>, out: Out<*mut Token>) -> Status {
     create(out, || {
         let child = parent.get().map(|parent| parent.0.child_token());
-        Ok(Counted::create(Token(child.unwrap_or_default())))
+        Ok(Shared::new(|| Token(child.unwrap_or_default())).into_raw())
     })
 }
 
@@ -38,7 +39,7 @@ pub extern "C" fn rt_token_is_cancelled(token: Counted<Token>) -> bool {
 pub extern "C" fn rt_token_cancelled(token: Counted<Token>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let token = token.share()?;
-        Ok((None, async move {
+        Ok((None, move || async move {
             token.0.cancelled().await;
             Ok(Outcome::OK)
         }))

@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use super::diagnostics::c_text;
 use super::runtime::Runtime;
 use super::status::{RT_E_INVALID, Status};
+use crate::block;
 use crate::boundary::{call, create, quietly};
 use crate::pointer::{Counted, Out, Owned, Text};
 
@@ -32,7 +33,7 @@ pub extern "C" fn rt_timeline_start(
             0 => rt_trace::Recorder::start(runtime),
             _ => rt_trace::Recorder::with_capacity(runtime, max_events),
         });
-        Ok(Owned::create(|| Timeline { recorder, recorded: None }).as_ptr())
+        Ok(block::create(|| Timeline { recorder, recorded: None }).as_ptr())
     })
 }
 
@@ -69,7 +70,7 @@ pub extern "C" fn rt_timeline_free(timeline: Owned<Timeline>) {
 pub extern "C" fn rt_profile_start(runtime: Counted<Runtime>, out: Out<*mut Profile>) -> Status {
     create(out, || {
         let profiler = rt_trace::Profiler::start(runtime.get()?.core.handle());
-        Ok(Owned::create(|| Profile(Some(profiler))).as_ptr())
+        Ok(block::create(|| Profile(Some(profiler))).as_ptr())
     })
 }
 

@@ -3,6 +3,7 @@
 use std::ptr::{self, NonNull};
 use std::task::{Context, Waker};
 
+use crate::block;
 use crate::boundary::quietly;
 use crate::pointer::{Lent, Owned};
 
@@ -37,7 +38,7 @@ pub extern "C" fn rt_context_yield(mut cx: Lent<TaskContext>) {
 pub extern "C" fn rt_context_waker(mut cx: Lent<TaskContext>) -> *mut TaskWaker {
     let waker = quietly(|| {
         let cx = cx.get()?.context();
-        Ok(Some(Owned::create(|| TaskWaker(cx.waker().clone()))))
+        Ok(Some(block::create(|| TaskWaker(cx.waker().clone()))))
     });
     waker.map_or(ptr::null_mut(), NonNull::as_ptr)
 }

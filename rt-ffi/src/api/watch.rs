@@ -8,6 +8,7 @@ use rt_core::driver::{Direction, Interest, Readiness};
 use super::op::{Op, make};
 use super::runtime::Runtime;
 use super::status::Status;
+use crate::block::Shared;
 use crate::body::Outcome;
 use crate::boundary::{create, quietly};
 use crate::pointer::{Counted, Out};
@@ -36,7 +37,7 @@ pub extern "C" fn rt_watch_new(
         let runtime = runtime.get()?;
         let interest = Interest::READABLE | Interest::WRITABLE;
         let fd = Readiness::with_interest(runtime.open_handle()?, sys::duplicate(fd)?, interest)?;
-        Ok(Counted::create(Watch { fd, home: runtime.home() }))
+        Ok(Shared::new(|| Watch { fd, home: runtime.home() }).into_raw())
     })
 }
 
@@ -44,7 +45,7 @@ pub extern "C" fn rt_watch_new(
 fn ready(watch: Counted<Watch>, way: Direction, events: c_short, out: Out<*mut Op>) -> Status {
     make(out, || {
         let watch = watch.share()?;
-        Ok((watch.home, async move {
+        Ok((watch.home, move || async move {
             watch.fd.async_io(way, |fd| sys::check_ready(fd, events)).await?;
             Ok(Outcome::OK)
         }))

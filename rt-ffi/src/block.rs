@@ -1,0 +1,200 @@
+//! Owners of memory from the thread's cache, which costs a fraction of what `malloc` does.
+
+use std::alloc::Layout;
+use std::mem::{ManuallyDrop, offset_of};
+use std::ops::Deref;
+use std::pin::Pin;
+use std::ptr::NonNull;
+
+use rt_task::cache;
+use rt_task::latch::Latch;
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+/// Values are built and dropped where they lie. A copy would read, as words, fields that were just
+/// written as bytes, and that stalls the processor for longer than all the rest takes.
+#[inline(always)]
+pub(crate) fn create<T>(make: impl FnOnce() -> T) -> NonNull<T> {
+    let block = cache::allocate(Layout::new::<T>()).cast::<T>();
+    // SAFETY: the block is fresh and fits a `T`.
+    unsafe { block.write(make()) };
+    block
+}
+
+/// # Safety
+/// `block` came from [`create`], and is not used again.
+#[inline(always)]
+pub(crate) unsafe fn destroy<T: ?Sized>(block: NonNull<T>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let layout = Layout::for_value(block.as_ref());
+        block.drop_in_place();
+        cache::free(block.cast(), layout);
+    }
+}
+
+type AnyFuture<T> = dyn Future<Output = T> + Send;
+
+/// A `Pin<Box<dyn Future + Send>>`.
+pub(crate) struct BoxedFuture<T>(NonNull<AnyFuture<T>>);
+
+// SAFETY: it owns the future, which is `Send`.
+unsafe impl<T> Send for BoxedFuture<T> {}
+
+impl<T> BoxedFuture<T> {
+    #[inline(always)]
+    pub(crate) fn new<F: Future<Output = T> + Send + 'static>(make: impl FnOnce() -> F) -> Self {
+        Self(create(make))
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_mut(&mut self) -> Pin<&mut AnyFuture<T>> {
+        // SAFETY: the future is ours, and is dropped where it lies.
+        unsafe { Pin::new_unchecked(self.0.as_mut()) }
+    }
+}
+
+impl<T> Drop for BoxedFuture<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: we own the block.
+        unsafe { destroy(self.0) };
+    }
+}
+
+/// An `Arc` whose count is cheap: each op counts a reference to its channel or lock.
+pub(crate) struct Shared<T>(NonNull<Block<T>>);
+
+struct Block<T> {
+    count: Count,
+    value: T,
+}
+
+enum Count {
+    /// The only reference is dropped with no atomic write.
+    Atomic(AtomicUsize),
+    /// Costs no atomic write while one thread uses it. The last holder has entered the latch after
+    /// every other left it, and so may free it.
+    Biased(Latch<usize>),
+}
+
+/// Has loom check that every other reference was given up before the block is freed.
+#[cfg(rt_loom)]
+impl Drop for Count {
+    fn drop(&mut self) {
+        if let Self::Atomic(count) = self {
+            count.with_mut(|_| ());
+        }
+    }
+}
+
+/// A host that leaks clones can get here on a 32-bit machine. The process aborts, short of wrapping.
+const MAX_COUNT: usize = isize::MAX as usize;
+
+// SAFETY: as for `Arc`.
+unsafe impl<T: Send + Sync> Send for Shared<T> {}
+// SAFETY: as for `Arc`.
+unsafe impl<T: Send + Sync> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    /// For a value that is used a few times, or by many threads.
+    #[inline(always)]
+    pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
+        Self(create(|| Block { count: Count::Atomic(AtomicUsize::new(1)), value: make() }))
+    }
+
+    /// For a value that one thread is likely to use over and over.
+    pub(crate) fn biased(make: impl FnOnce() -> T) -> Self {
+        Self(create(|| Block { count: Count::Biased(Latch::new(1)), value: make() }))
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_ptr(&self) -> *mut T {
+        self.0.as_ptr().wrapping_byte_add(offset_of!(Block<T>, value)).cast()
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_raw(self) -> *mut T {
+        ManuallyDrop::new(self).as_ptr()
+    }
+
+    /// # Safety
+    /// `value` came from `into_raw`, and the result is dropped only in place of that reference.
+    #[inline(always)]
+    pub(crate) unsafe fn from_raw(value: NonNull<T>) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { value.byte_sub(offset_of!(Block<T>, value)) }.cast())
+    }
+
+    #[inline(always)]
+    fn block(&self) -> &Block<T> {
+        // SAFETY: we count a reference.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Whether there is certain to be no other reference.
+    #[inline(always)]
+    fn is_only(&self) -> bool {
+        matches!(&self.block().count, Count::Atomic(count) if count.load(Acquire) == 1)
+    }
+
+    /// The value, if this is the only reference to one from [`new`](Self::new).
+    #[inline]
+    pub(crate) fn try_unwrap(self) -> Result<T, Self> {
+        if !self.is_only() {
+            return Err(self);
+        }
+        let block = ManuallyDrop::new(self).0;
+        // SAFETY: the block is ours alone, and is freed as plain memory once it has been read.
+        unsafe {
+            let Block { value, .. } = block.read();
+            destroy(block.cast::<ManuallyDrop<Block<T>>>());
+            Ok(value)
+        }
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.block().value
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let before = match &self.block().count {
+            Count::Atomic(count) => count.fetch_add(1, Relaxed),
+            Count::Biased(count) => {
+                let mut count = count.lock();
+                *count += 1;
+                *count - 1
+            }
+        };
+        if before > MAX_COUNT {
+            std::process::abort();
+        }
+        Self(self.0)
+    }
+}
+
+impl<T> Drop for Shared<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let was_last = match &self.block().count {
+            Count::Atomic(count) => self.is_only() || count.fetch_sub(1, AcqRel) == 1,
+            Count::Biased(count) => {
+                let mut count = count.lock();
+                *count -= 1;
+                *count == 0
+            }
+        };
+        if was_last {
+            // SAFETY: nobody else has a reference.
+            unsafe { destroy(self.0) };
+        }
+    }
+}
