@@ -7,6 +7,8 @@
 //! 3. A task that ends while its waker is being replaced wakes nobody. Whoever replaced it then
 //!    takes the result, and so it is the taker that finally wakes the crowd.
 
+#![forbid(unsafe_code)]
+
 use std::collections::HashMap;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -149,9 +151,7 @@ impl Joint {
         if matches!(this.state.lock().joiners, Joiners::TooLate(_)) {
             return Err(this);
         }
-        let joint = mem::ManuallyDrop::new(this.try_unwrap()?);
-        // SAFETY: the joint is not dropped, so this moves its state out.
-        Ok(unsafe { ptr::read(&*joint.state.lock()) }.handle)
+        Ok(this.try_unwrap()?.state.into_inner().handle)
     }
 
     /// A join that this lets finish needs the latch, so its caller cannot free the block under us.

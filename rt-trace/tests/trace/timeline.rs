@@ -1,10 +1,11 @@
 use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
 
 use futures::channel::oneshot;
-use rt_core::{Builder, TaskBuilder, Wait, block_in_place};
-use rt_trace::Recorder;
+use rt_core::{Builder, LocalSet, TaskBuilder, Wait, block_in_place};
+use rt_trace::{Profiler, Recorder};
 
 use crate::probes::*;
 
@@ -112,6 +113,29 @@ fn a_poll_in_block_in_place_goes_beside_its_worker() {
     let (_, line) = here!(join(runtime.spawn(work)));
     let json = Json::of(&recorder.stop());
     assert_eq!(json.track(json.slices(file!(), line)[0]), "worker 0, in block_in_place");
+}
+
+#[test]
+fn local_tasks_on_more_threads_than_lanes_have_rows_and_slices_that_never_overlap() {
+    const THREADS: usize = 20;
+    let (runtime, all_inside) = (workers(1), Arc::new(Barrier::new(THREADS)));
+    let (profiler, recorder) =
+        (Profiler::start(runtime.handle()), Recorder::start(runtime.handle()));
+    let run = || {
+        let (set, all_inside) = (LocalSet::new(), Arc::clone(&all_inside));
+        let (task, line) =
+            here!(async { set.spawn_local(async move { _ = all_inside.wait() }).await });
+        runtime.block_on(set.run_until(task)).map(|()| line).unwrap()
+    };
+    let line = thread::scope(|scope| {
+        [(); THREADS].map(|()| scope.spawn(run)).map(|it| it.join().unwrap())
+    })[0];
+    let (profile, json) = (profiler.stop(), Json::of(&recorder.stop()));
+
+    assert_eq!((site(&profile, line).tasks(), site(&profile, line).polls()), (20, 20));
+    let slices = json.slices(file!(), line);
+    assert!(slices.iter().all(|slice| json.track(slice) == "local tasks"));
+    assert_eq!(slices.iter().map(|it| it["tid"].as_u64()).collect::<HashSet<_>>().len(), THREADS);
 }
 
 #[test]
