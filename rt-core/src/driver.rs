@@ -66,6 +66,12 @@ pub fn with_current<R>(read: impl FnOnce(&Handle, Option<usize>) -> R) -> Option
     context::with_handle(|runtime| read(runtime, runtime.scheduler.current_worker()))
 }
 
+/// The worker that has offered to wait in place of the one that this thread holds. While both have
+/// time to spare, giving it new deadlines saves waking two threads.
+pub fn host(runtime: &Handle) -> Option<usize> {
+    runtime.scheduler.with_own_worker(|worker| worker.host())?
+}
+
 /// How many workers the runtime has. That is 1 on `current_thread`.
 #[inline]
 pub fn workers(runtime: &Handle) -> usize {

@@ -189,9 +189,16 @@ impl<'a> View<'a> {
         waker: Waker,
         now: Nanos,
     ) -> Result<(), Waker> {
-        let worker = self.worker.unwrap_or_else(|| self.usual_worker());
+        let worker = match self.worker {
+            // One that has just fired some of a crowd lets them gather on its host.
+            Some(own) if now < self.timers.workers[own].rest.until() => {
+                driver::host(self.runtime).unwrap_or(own)
+            }
+            Some(own) => own,
+            None => self.usual_worker(),
+        };
         match entry.as_mut().file(&self.timers.workers[worker].wheel, waker, now) {
-            Filed::First if self.worker.is_none() => self.alert(worker, entry.deadline()),
+            Filed::First if self.worker != Some(worker) => self.alert(worker, entry.deadline()),
             Filed::First | Filed::Behind => {}
             Filed::Refused(waker) => return Err(waker),
         }

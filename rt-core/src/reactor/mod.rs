@@ -2,6 +2,7 @@
 
 #[cfg(not(rt_loom))]
 mod alarm;
+mod flows;
 mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
@@ -18,6 +19,7 @@ mod waiters;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use self::flows::Flows;
 pub use self::interest::{Interest, Ready};
 pub(crate) use self::poller::Poller;
 pub use self::readiness::Readiness;

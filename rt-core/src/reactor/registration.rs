@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::fd::RawFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use std::{io, mem};
 use mio::Token;
 use parking_lot::Mutex;
 
+use super::flows::rank;
 use super::interest::{Interest, Ready};
 use super::source::{Sources, shutdown_error};
 use super::state::{Condition, Report, State};
@@ -23,6 +23,8 @@ const SETTLING_WAITS: u8 = 32;
 /// How many times a task waits on other workers before its descriptor follows against its rank.
 /// It trades the two system calls of a move against how soon a lasting imbalance is corrected.
 const MAX_STRAYS: u8 = 32;
+/// A worker with more descriptors than this has work for a sibling without splitting a flow.
+const CROWD: usize = 6;
 
 pub(super) struct Registration {
     pub(super) runtime: Handle,
@@ -142,35 +144,45 @@ impl Registration {
         }
     }
 
-    /// Moves to this worker's poller, which reports at once whatever is ready. On failure it stays.
+    /// Moves to another poller if there is reason to. That reports at once whatever is ready.
     ///
-    /// Each flow ranks the workers in an order of its own, and moves at once only upwards. So a task
-    /// that is stolen or woken here and there does not drag its descriptor about, while an idle
-    /// worker still gains half of what it steals. A descriptor also leaves a worker whose polls are
-    /// too long to serve it promptly. Otherwise it stays with a worker that has time to spare, and
-    /// goes to the one that this worker has chosen as its host.
+    /// While its task is at home, it goes to the worker's host, or after the rest of its flow.
+    ///
+    /// Otherwise it may follow the task. Each flow ranks the workers, and moves at once only
+    /// upwards. So a task that is stolen or woken here and there does not drag its descriptor about,
+    /// while an idle worker still gains half of what it steals. It always leaves a worker whose polls
+    /// are too long to serve it promptly, and no other that has time to spare.
     fn follow(&self, home: &mut Home) {
         let scheduler = &*self.runtime.scheduler;
         let Some((worker, host)) = scheduler.with_own_worker(|it| (it.index, it.host())) else {
             return;
         };
-        if let Some(host) = host.filter(|_| worker == home.worker) {
-            self.move_to(host, home);
-        } else if worker != home.worker {
-            let station = &scheduler.stations[home.worker];
-            home.strays = home.strays.saturating_add(1);
-            let drawn = || {
-                rank(home.flow, worker) > rank(home.flow, home.worker) || home.strays >= MAX_STRAYS
-            };
-            if (station.is_lagging() || !station.is_roomy() && drawn())
-                && open(&self.runtime, worker)
-            {
-                self.move_to(worker, home);
+        let (flows, station) = (&scheduler.flows, &scheduler.stations[home.worker]);
+        if worker == home.worker {
+            let welcomes = |&to: &usize| to != worker && !scheduler.stations[to].is_lagging();
+            if let Some(to) = host.or_else(|| flows.leader(home.flow).filter(welcomes)) {
+                self.move_to(to, home);
+            }
+            return;
+        }
+        home.strays = home.strays.saturating_add(1);
+        let free = !station.is_roomy();
+        let rises = free && rank(home.flow, worker) > rank(home.flow, home.worker);
+        // A few conversations are better off with a core for each end.
+        let crowded = rises && station.poller.sources.len() > CROWD;
+        if (rises || free && home.strays >= MAX_STRAYS || station.is_lagging())
+            && open(&self.runtime, worker)
+        {
+            self.move_to(worker, home);
+            if crowded {
+                flows.lead(home.flow, home.worker);
             }
         }
     }
 
+    /// On failure it stays.
     fn move_to(&self, worker: usize, home: &mut Home) {
+        self.runtime.scheduler.flows.forget(home.flow);
         if let Ok(token) = self.sources(worker).add(self.fd, home.watched, &self.state) {
             self.sources(home.worker).remove(self.fd, home.token);
             *home = Home { worker, token, strays: 0, ..*home };
@@ -186,10 +198,6 @@ impl Registration {
     }
 }
 
-fn rank(flow: u16, worker: usize) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((flow, worker))
-}
-
 /// Opens the poller of the worker that this thread holds, and returns whether it could.
 fn open(runtime: &Handle, worker: usize) -> bool {
     !runtime.scheduler.is_closed() && runtime.scheduler.stations[worker].poller.open_io().is_ok()
@@ -198,6 +206,7 @@ fn open(runtime: &Handle, worker: usize) -> bool {
 impl Drop for Registration {
     fn drop(&mut self) {
         let home = *self.home.get_mut();
+        self.runtime.scheduler.flows.forget(home.flow);
         self.sources(home.worker).remove(self.fd, home.token);
     }
 }

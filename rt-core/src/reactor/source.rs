@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::os::fd::RawFd;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::{error, fmt, io};
@@ -24,7 +24,7 @@ const KEPT_ROOM: usize = 1024;
 #[derive(Default)]
 pub(crate) struct Sources {
     table: parking_lot::Mutex<Table>,
-    any: AtomicBool,
+    len: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -58,7 +58,12 @@ impl Sources {
     /// Whether there are any, so that polling is worth a system call.
     #[inline]
     pub(crate) fn any(&self) -> bool {
-        self.any.load(Relaxed)
+        self.len() > 0
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len.load(Relaxed)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -82,7 +87,7 @@ impl Sources {
         registry.register(&mut SourceFd(&fd), token, interest.to_mio())?;
         table.next_token += 1;
         table.by_token.insert(token, Arc::clone(state));
-        self.any.store(true, Relaxed);
+        self.len.store(table.by_token.len(), Relaxed);
         Ok(token)
     }
 
@@ -105,7 +110,7 @@ impl Sources {
         if table.by_token.capacity() > KEPT_ROOM.max(8 * left) {
             table.by_token.shrink_to(2 * left);
         }
-        self.any.store(left > 0, Relaxed);
+        self.len.store(left, Relaxed);
     }
 
     /// Records events, and returns the wakers that they are for.

@@ -37,7 +37,7 @@ use crate::diagnostics::metrics::Outside;
 use crate::diagnostics::observer::Attended;
 use crate::diagnostics::stall::StallMonitor;
 use crate::handle::WeakHandle;
-use crate::reactor::now;
+use crate::reactor::{Flows, now};
 use crate::worker::Worker;
 use crate::{Handle, context};
 
@@ -62,6 +62,7 @@ pub(crate) struct Scheduler {
     pub(crate) idle: Idle,
     pub(crate) offers: CachePadded<Offers>,
     pub(crate) patrol: CachePadded<Patrol>,
+    pub(crate) flows: CachePadded<Flows>,
     /// On `current_thread`, the `block_on` calls that would like the worker when it is free.
     pub(crate) understudies: Mutex<Vec<Waker>>,
     pub(crate) services: Services,
@@ -107,6 +108,7 @@ impl Scheduler {
             idle: Idle::new(config.workers),
             offers: CachePadded::default(),
             patrol: CachePadded::new(Patrol::new(config.workers)),
+            flows: CachePadded::new(Flows::new()),
             understudies: Mutex::new(Vec::new()),
             services: Services::default(),
             attended: Attended::new(config.on_stall.is_some()),

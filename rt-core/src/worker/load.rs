@@ -1,18 +1,21 @@
-//! Whether a worker that serves descriptors has time to spare.
+//! How much time a worker has to spare.
 //!
-//! A request often costs less than the wake-up of a thread. Workers that are each part idle pay for
-//! one on most requests, where a single busy worker would pay for none. So a worker with time to
-//! spare is *roomy*: it keeps its work, and takes in the descriptors of others.
+//! A request or a timer often costs less than the wake-up of a thread. Workers that are each part
+//! idle pay for one on most events, where a single busy worker would pay for none. So a worker with
+//! time to spare is *roomy*, and takes in the descriptors and timers of others. If all of the
+//! runtime's work would fit in it, it also *keeps* its backlog to itself.
 
 use std::time::{Duration, Instant};
 
 /// Load is measured over this long. Shorter adapts sooner, and mistakes more bursts for trends.
 const WINDOW: Duration = Duration::from_millis(4);
 /// A worker that runs out of work less often than this loses little by it.
-const LULL_EVERY: Duration = Duration::from_micros(500);
+const ROOMY_LULLS: Duration = Duration::from_millis(2);
+/// With lulls rarer than this, work comes in bursts that are worth sharing.
+const KEEPING_LULLS: Duration = Duration::from_micros(500);
 /// From this percentage of its time in tasks, a worker is full.
 const FULL: u8 = 85;
-/// A worker that is roomy again this soon after it shared its work gained nothing by sharing, as
+/// If all the work fits in a worker again this soon after it shared it, sharing gained nothing, as
 /// when another process has the other cores.
 const IN_VAIN: Duration = Duration::from_millis(40);
 /// The longest that a full worker keeps its work, after sharing it in vain several times.
@@ -22,23 +25,25 @@ pub(super) struct Load {
     window_start: Instant,
     busy: Duration,
     lulls: u32,
-    /// When it last had time to spare, while it is roomy.
-    roomy: Option<Instant>,
+    /// The busy time of all workers when the window began, if it was asked for.
+    total: Option<Duration>,
+    /// While it keeps its work, when all of it last fitted.
+    fitted_at: Option<Instant>,
     shared_at: Option<Instant>,
     patience: Duration,
 }
 
-/// What a window showed.
-#[derive(Debug, PartialEq)]
-pub(super) struct Verdict {
-    pub(super) percent: u8,
-    pub(super) roomy: bool,
-}
-
 impl Load {
     pub(super) fn new(now: Instant) -> Self {
-        let (busy, patience) = (Duration::ZERO, Duration::ZERO);
-        Self { window_start: now, busy, lulls: 0, roomy: None, shared_at: None, patience }
+        Self {
+            window_start: now,
+            busy: Duration::ZERO,
+            lulls: 0,
+            total: None,
+            fitted_at: None,
+            shared_at: None,
+            patience: Duration::ZERO,
+        }
     }
 
     /// Notes that the worker found nothing to do.
@@ -46,33 +51,43 @@ impl Load {
         self.lulls += 1;
     }
 
-    /// Adds a batch that took `busy`, and gives a verdict if that ends a window.
-    pub(super) fn record(&mut self, busy: Duration, now: Instant) -> Option<Verdict> {
-        self.busy += busy;
-        let window = now.saturating_duration_since(self.window_start);
-        if window < WINDOW {
-            return None;
-        }
-        let percent = (100.0 * self.busy.div_duration_f32(window)).min(100.0) as u8;
-        if percent < FULL && LULL_EVERY * self.lulls >= window {
-            self.become_roomy(now);
-        } else if self.roomy.take_if(|&mut at| now - at > self.patience).is_some() {
-            self.shared_at = Some(now);
-        }
-        (self.window_start, self.busy, self.lulls) = (now, Duration::ZERO, 0);
-        Some(Verdict { percent, roomy: self.roomy.is_some() })
+    pub(super) fn keeps_work(&self) -> bool {
+        self.fitted_at.is_some()
     }
 
-    fn become_roomy(&mut self, now: Instant) {
-        self.roomy = Some(now);
-        match self.shared_at.take() {
-            Some(at) if now - at < IN_VAIN => {
-                self.patience = (4 * self.patience).clamp(2 * WINDOW, MAX_PATIENCE);
-            }
-            Some(_) => self.patience = Duration::ZERO,
-            // Patience wears off, so that a surge after a quiet spell is shared at once.
-            None => self.patience = self.patience.saturating_sub(WINDOW),
+    /// Adds a batch that took `busy`, and returns whether the window is over.
+    #[inline]
+    pub(super) fn record(&mut self, busy: Duration, now: Instant) -> bool {
+        self.busy += busy;
+        now >= self.window_start + WINDOW
+    }
+
+    /// Starts the next window. Returns the percentage of the last that was busy, if it is roomy.
+    ///
+    /// `total` gives the busy time of all workers so far. It is called only after many lulls.
+    pub(super) fn judge(&mut self, now: Instant, total: impl FnOnce() -> Duration) -> Option<u8> {
+        let window = now - std::mem::replace(&mut self.window_start, now);
+        let (busy, lulls) = (std::mem::take(&mut self.busy), std::mem::take(&mut self.lulls));
+        let percent = (100 * busy.as_nanos() / window.as_nanos()).min(100) as u8;
+        let spare = |lull_every| percent < FULL && lull_every * lulls >= window;
+
+        let before = std::mem::replace(&mut self.total, spare(KEEPING_LULLS).then(total));
+        if before.zip(self.total).is_some_and(|(before, after)| after <= before + window) {
+            self.keep_work(now);
+        } else if self.fitted_at.take_if(|&mut at| now - at > self.patience).is_some() {
+            self.shared_at = Some(now);
         }
+        (spare(ROOMY_LULLS) || self.keeps_work()).then_some(percent)
+    }
+
+    fn keep_work(&mut self, now: Instant) {
+        self.fitted_at = Some(now);
+        self.patience = match self.shared_at.take() {
+            Some(at) if now - at < IN_VAIN => (4 * self.patience).clamp(2 * WINDOW, MAX_PATIENCE),
+            Some(_) => Duration::ZERO,
+            // It wears off, so that a surge after a quiet spell is shared at once.
+            None => self.patience.saturating_sub(WINDOW / 4),
+        };
     }
 }
 
@@ -80,40 +95,47 @@ impl Load {
 mod tests {
     use super::*;
 
-    struct Clock(Load, Instant);
+    struct Runtime {
+        load: Load,
+        now: Instant,
+        total: Duration,
+    }
 
-    impl Clock {
+    impl Runtime {
         fn new() -> Self {
             let now = Instant::now();
-            Self(Load::new(now), now)
+            Self { load: Load::new(now), now, total: Duration::ZERO }
         }
 
-        /// Runs one window, and returns whether the worker is then roomy.
-        fn window(&mut self, percent: u32, lulls: u32) -> bool {
-            self.1 += WINDOW;
-            (0..lulls).for_each(|_| self.0.note_lull());
-            self.0.record(WINDOW * percent / 100, self.1).unwrap().roomy
-        }
-
-        /// How many full windows pass before it shares.
-        fn fill(&mut self) -> usize {
-            (1..).find(|_| !self.window(100, 0)).unwrap()
+        /// Runs windows with these percentages. Returns whether the worker is roomy, and keeps work.
+        fn run(&mut self, windows: u32, own: u32, others: u32, lulls: u32) -> (bool, bool) {
+            let mut roomy = false;
+            for _ in 0..windows {
+                self.now += WINDOW;
+                self.total += WINDOW * (own + others) / 100;
+                (0..lulls).for_each(|_| self.load.note_lull());
+                assert!(self.load.record(WINDOW * own / 100, self.now));
+                roomy = self.load.judge(self.now, || self.total).is_some();
+            }
+            (roomy, self.load.keeps_work())
         }
     }
 
     #[test]
-    fn only_a_worker_with_time_to_spare_and_many_lulls_is_roomy() {
-        let roomy = |percent, lulls| Clock::new().window(percent, lulls);
-        assert!(roomy(50, 8) && !roomy(50, 7) && !roomy(90, 100));
+    fn a_worker_with_time_to_spare_is_roomy_and_keeps_its_work_if_all_of_it_fits() {
+        let after = |own, others, lulls| Runtime::new().run(2, own, others, lulls);
+        assert_eq!(after(50, 50, 8), (true, true));
+        assert_eq!([after(50, 51, 8), after(50, 0, 7), after(50, 0, 2)], [(true, false); 3]);
+        assert_eq!([after(50, 0, 1), after(85, 0, 100)], [(false, false); 2]);
     }
 
     #[test]
     fn sharing_in_vain_grows_rare_and_a_quiet_spell_restores_it() {
-        let mut clock = Clock::new();
-        let mut cycle = |quiet| {
-            (0..quiet).for_each(|_| assert!(clock.window(50, 20)));
-            clock.fill()
+        let mut runtime = Runtime::new();
+        let full_windows_kept = |quiet| {
+            assert_eq!(runtime.run(quiet, 50, 40, 20), (true, true));
+            (0..).find(|_| !runtime.run(1, 100, 0, 0).1).unwrap()
         };
-        assert_eq!([1, 1, 1, 1, 1, 40].map(&mut cycle), [1, 3, 9, 33, 33, 1]);
+        assert_eq!([2, 2, 2, 2, 2, 130].map(full_windows_kept), [0, 2, 8, 32, 32, 0]);
     }
 }

@@ -56,7 +56,7 @@ pub(crate) struct Worker<'a> {
     last_batch: Cell<Duration>,
     grain: RefCell<Grain>,
     load: RefCell<Load>,
-    /// The worker that has room for our descriptors.
+    /// The worker that has room for our descriptors and timers.
     host: Cell<Option<usize>>,
     spinner: Cell<Spinner>,
     /// Whether `Idle` may be counting us as a searcher.
@@ -238,8 +238,8 @@ impl<'a> Worker<'a> {
         let took = self.grain.borrow_mut().record(reading(self.station, now));
         self.station.tally.busy_nanos.add(took.as_nanos() as u64);
         self.last_batch.set(took);
-        if self.has_siblings() {
-            self.weigh_load(took, now);
+        if self.has_siblings() && self.load.borrow_mut().record(took, now) {
+            self.weigh_load(now);
         }
         self.start_batch(now);
     }

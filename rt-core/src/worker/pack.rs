@@ -1,4 +1,4 @@
-//! Packing descriptors onto few workers while the load allows it. [`super::load`] says why.
+//! Packing descriptors and timers onto few workers while the load allows. [`super::load`] says why.
 
 use std::time::{Duration, Instant};
 
@@ -9,24 +9,33 @@ use crate::scheduler::station::Station;
 const SHORT_POLL: Duration = Duration::from_micros(25);
 
 impl Worker<'_> {
-    /// After a batch that took `busy`: says how loaded we are, and picks a host for our descriptors.
-    pub(super) fn weigh_load(&self, busy: Duration, now: Instant) {
-        let Some(load) = self.load.borrow_mut().record(busy, now) else { return };
-        let short = self.grain.borrow().poll_time() <= SHORT_POLL;
-        let roomy = load.roomy && short && self.station.poller.sources.any();
-        self.station.set_room(roomy.then_some(100 - load.percent));
+    /// At the end of a window: says how much room we have, and picks a host.
+    #[cold]
+    pub(super) fn weigh_load(&self, now: Instant) {
+        let stations = &self.scheduler.stations;
+        let busy = |station: &Station| Duration::from_nanos(station.tally.busy_nanos.get());
+        let load = self.load.borrow_mut().judge(now, || stations.iter().map(busy).sum());
+        let load = load.filter(|_| self.has_short_polls());
+        self.station.set_room(load.map(|percent| 100 - percent));
         // Only ever downwards, so that two workers do not trade places.
-        let below = &self.scheduler.stations[..if roomy { self.index } else { 0 }];
-        self.host.set(below.iter().position(|host: &Station| host.take_room(load.percent)));
+        let find = |load| stations[..self.index].iter().position(|host| host.take_room(load));
+        self.host.set(load.and_then(find));
     }
 
-    /// The worker that should watch the descriptors of our tasks, if not this one.
+    /// The worker that should wait for our tasks' descriptors and timers, if not this one.
+    #[inline]
     pub(crate) fn host(&self) -> Option<usize> {
         self.host.get().filter(|&host| !self.scheduler.stations[host].is_lagging())
     }
 
-    /// Whether to run a modest backlog rather than wake a sibling for it.
+    /// Whether to run a burst of events ourselves, rather than wake a sibling for it.
     pub(super) fn keeps_work(&self) -> bool {
-        self.station.is_roomy() && self.grain.borrow().poll_time() <= SHORT_POLL
+        self.station.poller.sources.any()
+            && self.load.borrow().keeps_work()
+            && self.has_short_polls()
+    }
+
+    fn has_short_polls(&self) -> bool {
+        self.grain.borrow().poll_time() <= SHORT_POLL
     }
 }

@@ -19,7 +19,7 @@ const OFFER_PERIOD: Duration = Duration::from_millis(1);
 /// counting what that costs both. A worker that is searching already may still steal it.
 const WORTH_A_WAKE_UP: Duration = Duration::from_micros(50);
 /// The same, for a worker that has time to spare over all, and meets a burst of events.
-const WORTH_UNPACKING: Duration = Duration::from_millis(1);
+const WORTH_UNPACKING: Duration = Duration::from_micros(500);
 /// After this many batches with nothing to share, the queue is secluded. Each attempt costs a system
 /// call, and each rescue from a secluded queue interrupts every other thread.
 const SECLUDE_AFTER: u32 = 16;
