@@ -171,11 +171,5 @@ fn with_seed<R>(scheduler: &Scheduler, run: impl FnOnce() -> R) -> R {
 }
 
 fn poll_main(cx: &mut Context<'_>) -> Poll<()> {
-    context::with_worker(|worker| {
-        // The worker is kept until the stand-in has finished, or until no task is polled again.
-        let (worker, main) =
-            worker.and_then(|at| Some((at, at.main?))).expect("a stand-in's worker");
-        worker.disown_poll();
-        main.borrow_mut()(cx).map(|()| worker.disown_finish())
-    })
+    context::with_worker(|worker| worker.expect("only a worker polls a stand-in").poll_main(cx))
 }

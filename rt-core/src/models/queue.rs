@@ -136,6 +136,21 @@ fn a_thief_races_with_the_end_of_a_seclusion() {
 }
 
 #[test]
+fn a_thief_races_with_the_newest_task_being_taken_and_replaced() {
+    fn replace_newest(owner: &Owner<'_>, task: &mut dyn FnMut() -> Task) -> Vec<Id> {
+        owner.push(task());
+        let newest = owner.pop_newest();
+        owner.push(task());
+        newest.map(|task| task.id()).into_iter().collect()
+    }
+    against_thieves(1, replace_newest);
+    against_thieves(1, |owner, task| {
+        owner.set_secluded(true);
+        replace_newest(owner, task)
+    });
+}
+
+#[test]
 fn two_thieves_race_with_each_other() {
     against_thieves(2, |owner, task| {
         owner.push(task());

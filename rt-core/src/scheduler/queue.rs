@@ -10,6 +10,7 @@
 //! 4. The owner writes only positions below its `limit`. It raises that under the lock, when by
 //!    rules 2 and 3 every position below `head` has been read.
 //! 5. A thief ends the owner's [`Seclusion`], under that lock, before it touches `head` or `slot`.
+//! 6. The owner moves `tail` back only under that lock, or alone.
 
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
@@ -227,6 +228,29 @@ impl Owner<'_> {
         let head = alone.unwrap_or_else(|| queue.head.try_update(Relaxed, Relaxed, next).ok())?;
         // SAFETY: rule 2.
         Some(unsafe { read(self.entry(head)) })
+    }
+
+    /// The position of the next push.
+    #[inline]
+    pub(crate) fn end(&self) -> u64 {
+        self.queue.tail.load(Relaxed)
+    }
+
+    /// Takes the task that was pushed last.
+    #[inline]
+    pub(crate) fn pop_newest(&self) -> Option<Task> {
+        let queue = self.own();
+        let retreat = || {
+            let (head, tail) = (queue.head.load(Relaxed), queue.tail.load(Relaxed));
+            (head < tail).then(|| queue.tail.store(tail - 1, Release))?;
+            Some(tail - 1)
+        };
+        let position = queue.alone(retreat).unwrap_or_else(|| {
+            let _ring = queue.ring.lock();
+            retreat()
+        })?;
+        // SAFETY: by rule 6 no thief has claimed the position, and now none can.
+        Some(unsafe { read(self.entry(position)) })
     }
 
     /// Swaps the oldest task with the one `places` behind it, in a queue that nobody steals from.

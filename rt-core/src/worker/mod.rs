@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod dive;
 mod grain;
 pub(crate) mod host;
 mod intake;
@@ -16,6 +17,7 @@ mod search;
 mod seeded;
 mod share;
 mod sleep;
+mod stand_in;
 pub(crate) mod thread;
 
 use std::cell::{Cell, RefCell};
@@ -25,6 +27,7 @@ use std::time::{Duration, Instant};
 use rt_task::park::Spinner;
 use rt_task::{Id, Task};
 
+use self::dive::Dive;
 use self::grain::{Grain, Reading};
 use self::load::Load;
 use crate::reactor::{WATCH_PERIOD, Wait, now};
@@ -44,13 +47,17 @@ pub(crate) type Main<'a> = RefCell<dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a>
 pub(crate) struct Worker<'a> {
     pub(crate) scheduler: &'a Scheduler,
     pub(crate) index: usize,
-    pub(crate) main: Option<&'a Main<'a>>,
+    main: Option<&'a Main<'a>>,
+    /// The count of polls when `main` last had its turn.
+    main_polled_at: Cell<u32>,
     station: &'a Station,
     queue: Owner<'a>,
     /// Off on `current_thread`, and while timers and descriptors are served, which keeps order.
     uses_slot: Cell<bool>,
     slot_streak: Cell<u32>,
     last_tenant: Cell<Option<Id>>,
+    last_yielder: Cell<Option<Id>>,
+    dive: Dive,
     /// Polls left in this batch.
     countdown: Cell<u32>,
     last_batch: Cell<Duration>,
@@ -88,11 +95,14 @@ impl<'a> Worker<'a> {
             scheduler,
             index,
             main,
+            main_polled_at: Cell::new(0),
             station,
             queue,
             uses_slot: Cell::new(!scheduler.is_current_thread()),
             slot_streak: Cell::new(0),
             last_tenant: Cell::new(None),
+            last_yielder: Cell::new(None),
+            dive: Dive::default(),
             countdown: Cell::new(1),
             last_batch: Cell::new(Duration::ZERO),
             idle_since: Cell::new(None),
@@ -179,6 +189,11 @@ impl<'a> Worker<'a> {
 
     #[inline(always)]
     pub(crate) fn next_task(&self) -> Option<Task> {
+        if self.dive.is_on()
+            && let Some(task) = self.dive_on()
+        {
+            return Some(task);
+        }
         if let Some(task) = self.queue.take_slot() {
             if self.may_jump_queue(&task) || self.station.queue.len() == 0 {
                 return Some(task);

@@ -1,5 +1,6 @@
 //! One poll of one task, and the record that it leaves.
 
+use rt_task::budget::Wait;
 use rt_task::{Ran, Task};
 
 use super::Worker;
@@ -11,6 +12,7 @@ impl Worker<'_> {
         self.station.tally.polls.add(1);
         self.station.polling.begin(task.label());
         self.countdown.update(|left| left.saturating_sub(1));
+        let queue_end = self.queue.end();
         let ran = match self.scheduler.is_attended() {
             false => task.run(&self.station.roster),
             true => self.run_attended(task),
@@ -20,10 +22,12 @@ impl Worker<'_> {
         }
         self.station.polling.end();
         match ran {
+            Ran::Waiting(Wait::Join) => self.note_join(queue_end),
             Ran::Waiting(_) => {}
             Ran::Finished => self.station.tally.finishes.add(1),
             Ran::Again { task, spent_budget } => {
                 self.station.tally.budget_yields.add(spent_budget.into());
+                self.last_yielder.set(Some(task.id()));
                 self.keep_order();
                 self.queue.push(task);
             }
@@ -52,15 +56,5 @@ impl Worker<'_> {
             Ran::Finished => self.scheduler.outside.note_finishes(1),
             Ran::Again { task, .. } => self.scheduler.inject(task),
         }
-    }
-
-    /// Says that the task being polled is a stand-in, which is no task to metrics or dumps.
-    pub(crate) fn disown_poll(&self) {
-        self.station.polling.hide_id();
-    }
-
-    /// Takes back the count of a stand-in's end, which is about to be made.
-    pub(crate) fn disown_finish(&self) {
-        self.station.tally.finishes.add(1_u64.wrapping_neg());
     }
 }

@@ -55,6 +55,11 @@ impl Worker<'_> {
     /// Between polls: shares what we are not about to run.
     pub(super) fn share_backlog(&self, now: Instant) {
         let (coarse, backlog) = (self.station.sharing() != Sharing::Nothing, self.backlog());
+        if self.dive.is_deep() {
+            self.expect_thieves();
+            self.station.set_offer(true);
+            return self.call_sibling();
+        }
         if !coarse && now < self.next_offer.get() {
             return;
         }

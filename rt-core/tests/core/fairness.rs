@@ -235,3 +235,55 @@ fn a_yield_on_current_thread_goes_behind_tasks_from_other_threads() {
     runtime.block_on(yield_now());
     assert!(task.is_finished());
 }
+
+/// Spawns and joins a binary tree, and counts its nodes.
+fn tree(depth: u32) -> rt_task::JoinHandle<u32> {
+    spawn(async move {
+        let Some(depth) = depth.checked_sub(1) else { return 1 };
+        let (left, right) = (tree(depth), tree(depth));
+        1 + left.await.unwrap() + right.await.unwrap()
+    })
+}
+
+#[test]
+fn endless_trees_of_tasks_starve_no_task_that_yields() {
+    for runtime in all_runtimes() {
+        for _ in 0..12 {
+            runtime.spawn(async {
+                loop {
+                    assert_eq!(tree(4).await.unwrap(), 31);
+                }
+            });
+        }
+        let yields = in_task(&runtime, async {
+            let mut yields = 0;
+            while yields < 10 {
+                yield_now().await;
+                yields += 1;
+            }
+            yields
+        });
+        assert_eq!(yields, 10);
+    }
+}
+
+#[test]
+fn a_yield_in_block_on_lets_a_short_chain_of_tasks_finish_but_not_an_endless_one() {
+    fn chain(links: u64, ran: Counter) {
+        spawn(async move {
+            ran.bump();
+            if links > 1 {
+                chain(links - 1, ran);
+            }
+        });
+    }
+    current_thread().block_on(async {
+        let ran = Counter::default();
+        chain(5, ran.clone());
+        yield_now().await;
+        assert_eq!(ran.get(), 5);
+        chain(u64::MAX, ran.clone());
+        yield_now().await;
+        assert!((6..100).contains(&ran.get()));
+    });
+}
