@@ -8,6 +8,7 @@
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
+use std::time::{Duration, Instant};
 
 use crate::Id;
 use crate::budget::{UNLIMITED, Wait};
@@ -26,6 +27,7 @@ pub(crate) struct Frame {
     /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
     pub(crate) refusals: Cell<(u32, u32)>,
     activity: Cell<u32>,
+    overhead: Cell<Duration>,
 }
 
 /// Marks a task that only lends its id to the code that is running.
@@ -41,6 +43,7 @@ crate::loom::thread_local! {
             budget: Cell::new(UNLIMITED),
             refusals: Cell::new((0, 0)),
             activity: Cell::new(0),
+ overhead: Cell::new(Duration::ZERO),
         }
     };
 }
@@ -135,6 +138,20 @@ pub fn note_copied(bytes: usize) {
 #[inline]
 pub fn activity() -> u32 {
     with(|frame| frame.activity.get())
+}
+
+/// Runs `run`, which wakes or waits for another thread, and adds its time to [`overhead`].
+pub fn as_overhead(run: impl FnOnce()) {
+    let (start, before) = (Instant::now(), overhead());
+    run();
+    with(|frame| frame.overhead.set(before + start.elapsed()));
+}
+
+/// The time that this thread has lost to dealing with others. It comes of sharing work, so it must not
+/// make that work look long enough to share.
+#[inline]
+pub fn overhead() -> Duration {
+    with(|frame| frame.overhead.get())
 }
 
 const _: () = assert!(align_of::<Header>() > NAME_ONLY);

@@ -31,7 +31,7 @@ mod tests;
 pub use cell::contain;
 pub use coop::yield_now;
 pub use error::JoinError;
-pub use frame::{activity, note_copied, note_moved};
+pub use frame::{activity, as_overhead, note_copied, note_moved, overhead};
 pub use id::{Id, Label, id, try_id};
 pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};

@@ -122,8 +122,10 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if self.state.swap(WOKEN, Release) == ASLEEP {
-            drop(self.lock.lock());
-            self.condvar.notify_one();
+            crate::as_overhead(|| {
+                drop(self.lock.lock());
+                self.condvar.notify_one();
+            });
         }
     }
 }

@@ -34,6 +34,7 @@ pub(crate) struct Reading {
     pub(crate) at: Instant,
     pub(crate) polls: u32,
     pub(crate) operations: u32,
+    pub(crate) overhead: Duration,
 }
 
 pub(crate) struct Grain {
@@ -92,10 +93,11 @@ impl Grain {
     /// Ends a batch and starts the next. Returns how long it took.
     pub(crate) fn record(&mut self, end: Reading) -> Duration {
         let start = std::mem::replace(&mut self.start, end);
-        let elapsed = end.at.saturating_duration_since(start.at);
+        let took = end.at.saturating_duration_since(start.at);
+        let elapsed = took.saturating_sub(end.overhead - start.overhead);
         let polls = end.polls.wrapping_sub(start.polls);
         if polls == 0 {
-            return elapsed;
+            return took;
         }
         let operations = end.operations.wrapping_sub(start.operations);
         self.interacts = operations > polls;
@@ -116,17 +118,12 @@ impl Grain {
         let fitting =
             BATCH_TIME.as_nanos() as u64 * u64::from(polls) / (elapsed.as_nanos() as u64 + 1);
         self.batch = fitting.clamp(1, u64::from(MAX_BATCH.min(2 * self.batch))) as u32;
-        elapsed
-    }
-
-    /// Leaves out time that the scheduler spent, not the tasks.
-    pub(crate) fn discount(&mut self, overhead: Duration) {
-        self.start.at += overhead;
+        took
     }
 
     /// Starts a batch after a pause.
     pub(crate) fn resume(&mut self, at: Instant) {
-        self.start.at = at;
+        (self.start.at, self.start.overhead) = (at, rt_task::overhead());
     }
 
     /// After a long sleep, the next work may be of any kind.

@@ -38,8 +38,10 @@ use crate::scheduler::station::{Sharing, Station};
 /// How many tasks in a row may come from the slot while the queue waits. It trades the warm caches
 /// of a hand-off against fairness.
 const MAX_SLOT_STREAK: u32 = 8;
-/// How often a busy worker asks the kernel about its descriptors, unless told otherwise.
-const IO_PERIOD: Duration = Duration::from_micros(50);
+/// How often a busy worker asks the kernel about its descriptors, unless told otherwise. It waits that
+/// long for each task that the last answer woke, so that a stream of events comes in batches.
+const IO_PERIOD: Duration = Duration::from_micros(12);
+const MAX_IO_PERIOD: Duration = Duration::from_micros(100);
 
 /// The future of a `current_thread` `block_on`.
 pub(crate) type Main<'a> = RefCell<dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a>;
@@ -240,13 +242,18 @@ impl<'a> Worker<'a> {
         if self.station.poller.sources.any()
             && (now >= self.next_io.get() || self.scheduler.config.event_interval.is_some())
         {
-            self.next_io.set(now + IO_PERIOD);
+            let backlog = self.backlog();
             self.serve_descriptors(self.index, Wait::No);
+            self.plan_io(now, self.backlog().saturating_sub(backlog));
         }
         if self.has_siblings() && now >= self.next_patrol.get() {
             self.next_patrol.set(now + WATCH_PERIOD);
             self.patrol(now);
         }
+    }
+
+    fn plan_io(&self, now: Instant, woken: usize) {
+        self.next_io.set(now + MAX_IO_PERIOD.min(IO_PERIOD * (woken as u32).max(1)));
     }
 
     fn record_batch(&self, now: Instant) {
@@ -289,5 +296,10 @@ impl<'a> Worker<'a> {
 }
 
 fn reading(station: &Station, at: Instant) -> Reading {
-    Reading { at, polls: station.polls(), operations: rt_task::activity() }
+    Reading {
+        at,
+        polls: station.polls(),
+        operations: rt_task::activity(),
+        overhead: rt_task::overhead(),
+    }
 }

@@ -92,20 +92,13 @@ impl Worker<'_> {
     pub(super) fn call_sibling(&self) {
         self.stop_searching();
         if let Some(call) = self.scheduler.idle.call() {
-            self.off_the_clock(|| self.scheduler.wake(call));
+            rt_task::as_overhead(|| self.scheduler.wake(call));
         }
     }
 
     pub(super) fn stop_searching(&self) {
         if self.searching.replace(false) {
-            self.off_the_clock(|| self.scheduler.stop_searching(self.index));
+            rt_task::as_overhead(|| self.scheduler.stop_searching(self.index));
         }
-    }
-
-    /// The system calls of sharing must not make fine work look coarse, and so cause more sharing.
-    fn off_the_clock(&self, run: impl FnOnce()) {
-        let before = now();
-        run();
-        self.grain.borrow_mut().discount(now() - before);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{IO_PERIOD, Worker};
+use super::Worker;
 use crate::reactor::{WATCH_RESPITE, Wait, now};
 use crate::scheduler::config::run_hook;
 use crate::scheduler::idle::Duty;
@@ -30,7 +30,7 @@ impl Worker<'_> {
             scheduler.update_watch(scheduler.idle.get_up(self.index));
 
             let now = now();
-            self.next_io.set(now + IO_PERIOD);
+            self.plan_io(now, self.backlog());
             self.last_batch.set(Duration::ZERO);
             let slept = LONGEST_REMEMBERED.min(now - since);
             self.recent_sleep.update(|recent| slept.max(recent - recent / 8));

@@ -96,11 +96,13 @@ impl Biased {
     }
 
     fn break_streak(&self) {
+        // What the gate guards is probably in another core's cache.
+        crate::frame::note_activity(1);
         self.streak.store(0, Relaxed);
         let owner = self.owner.load(Relaxed);
         if owner & ACTIVE != 0 {
             self.owner.store(owner & !ACTIVE, Relaxed);
-            barrier::heavy();
+            crate::as_overhead(barrier::heavy);
             wait_until_clear(&self.inside);
         } else if owner & SETTLED == 0 {
             self.owner.store(name_this_thread().unwrap_or(NOBODY), Relaxed);

@@ -51,16 +51,18 @@ unsafe impl Gate for Spin {
 /// Returns having acquired the store that cleared `flag`.
 #[cold]
 pub(super) fn wait_until_clear(flag: &AtomicBool) {
-    let backoff = Backoff::new();
-    (0..FIRST_PAUSE).for_each(|_| std::hint::spin_loop());
-    while flag.load(Ordering::Acquire) {
-        if cfg!(rt_loom) {
-            crate::loom::spin_loop();
-        } else if backoff.is_completed() {
-            // A yield would never reach a holder of lower priority.
-            std::thread::sleep(NAP);
-        } else {
-            backoff.snooze();
+    crate::as_overhead(|| {
+        let backoff = Backoff::new();
+        (0..FIRST_PAUSE).for_each(|_| std::hint::spin_loop());
+        while flag.load(Ordering::Acquire) {
+            if cfg!(rt_loom) {
+                crate::loom::spin_loop();
+            } else if backoff.is_completed() {
+                // A yield would never reach a holder of lower priority.
+                std::thread::sleep(NAP);
+            } else {
+                backoff.snooze();
+            }
         }
-    }
+    });
 }
