@@ -1,4 +1,4 @@
-//! The `Debug` and `Display` of channels' handles and errors.
+//! The `Debug` and `Display` of handles and errors.
 
 #![forbid(unsafe_code)]
 
@@ -13,9 +13,9 @@ macro_rules! opaque_debug {
     };
 }
 
-/// Implements `Display` and `Error`, from a message for each pattern.
+/// Implements `Display` and `Error`, from a message for each pattern. A `$bound` is for `Error`.
 macro_rules! error_messages {
-    ($name:ident $(<$param:ident>)? { $($pattern:pat => $message:literal),+ $(,)? }) => {
+    ($name:ident $(<$param:ident $(: $bound:path)?>)? { $($pattern:pat => $message:literal),+ $(,)? }) => {
         impl$(<$param>)? std::fmt::Display for $name$(<$param>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 match self {
@@ -24,7 +24,7 @@ macro_rules! error_messages {
             }
         }
 
-        impl$(<$param>)? std::error::Error for $name$(<$param>)? {}
+        impl$(<$param $(: $bound)?>)? std::error::Error for $name$(<$param>)? {}
     };
 }
 

@@ -150,16 +150,18 @@ impl<C: Channel> Drop for Weak<C> {
 
 /// A sender's `closed`: waits for `is_closed`, after each turn of which `on_close` is notified.
 pub(crate) async fn wait_closed(on_close: &Notify, is_closed: impl Fn() -> bool) {
-    coop::cooperative(async {
-        loop {
-            let notified = on_close.notified();
-            if is_closed() {
-                return;
-            }
-            notified.await;
+    let mut charged = false;
+    loop {
+        let notified = on_close.notified();
+        if is_closed() {
+            break;
         }
-    })
-    .await;
+        notified.await;
+        charged = true;
+    }
+    if !charged {
+        coop::consume_budget().await;
+    }
 }
 
 /// Gives `$sender<T>`, whose field `chan` is a `Strong<$chan<T>>`, its weak twin `$weak<T>` and the

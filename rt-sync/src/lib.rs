@@ -16,6 +16,7 @@ mod permits;
 mod semaphore;
 mod token;
 mod wait_list;
+mod wakes;
 
 #[cfg(all(test, rt_loom))]
 mod models;

@@ -249,7 +249,7 @@ pin_project! {
     /// One wait, which stays complete once it has completed.
     struct Listen<S> where S: Deref<Target = Signal> {
         #[pin]
-        waiter: Waiter<S>,
+        waiter: Waiter<Signal, S>,
         done: bool,
     }
 }

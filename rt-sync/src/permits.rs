@@ -84,14 +84,15 @@ impl Permits {
     /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with
     /// fewer; [`Demand::granted`] tells how many.
     #[inline]
-    pub(crate) fn take(&self, count: usize) -> Waiter<&Self> {
+    pub(crate) fn take(&self, count: usize) -> Waiter<Self, &Self> {
         Waiter::new(self, Demand { wanted: count, missing: count })
     }
 
     /// Removes up to `count` permits for good, and tells how many there were.
     pub(crate) fn discard(&self, count: usize) -> usize {
         let taken = |word: usize| count.min(word >> SHIFT);
-        taken(self.word.update(AcqRel, Relaxed, |word| word - (taken(word) << SHIFT)))
+        let discard = |word| (taken(word) > 0).then(|| word - (taken(word) << SHIFT));
+        self.word.try_update(AcqRel, Relaxed, discard).map_or(0, taken)
     }
 
     /// Gives `count` permits, which is at most [`MAX`], to the waiters or else to the word.
@@ -196,7 +197,7 @@ impl Host for Permits {
             Some(left) => Some(left << SHIFT),
             None => Some(QUEUED),
         };
-        let Ok(word) = self.word.try_update(AcqRel, Acquire, take) else { return true };
+        let Ok(word) = self.word.try_update(AcqRel, Relaxed, take) else { return true };
         demand.missing = wanted.saturating_sub(word >> SHIFT);
         demand.missing == 0
     }

@@ -1,13 +1,13 @@
 //! A counting semaphore and its permits.
 #![forbid(unsafe_code)]
 
-use std::error::Error;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
 use rt_task::loom::const_fn;
 use rt_task::park::block_on;
 
+use crate::formats::error_messages;
 use crate::permits::{self, Grant, HasPermits, Permits, Source};
 
 /// A count of permits, which limits how many tasks do something at once.
@@ -267,13 +267,7 @@ permit_methods!(OwnedSemaphorePermit);
 #[derive(Debug)]
 pub struct AcquireError(());
 
-impl fmt::Display for AcquireError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        TryAcquireError::Closed.fmt(f)
-    }
-}
-
-impl Error for AcquireError {}
+error_messages!(AcquireError { _ => "semaphore closed" });
 
 /// Why [`Semaphore::try_acquire`] or one of its kin failed.
 #[derive(Debug, PartialEq, Eq)]
@@ -284,13 +278,7 @@ pub enum TryAcquireError {
     NoPermits,
 }
 
-impl fmt::Display for TryAcquireError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Closed => "semaphore closed",
-            Self::NoPermits => "no permits available",
-        })
-    }
-}
-
-impl Error for TryAcquireError {}
+error_messages!(TryAcquireError {
+    Self::Closed => "semaphore closed",
+    Self::NoPermits => "no permits available",
+});

@@ -2,22 +2,36 @@
 //!
 //! One lock guards the log, the count of receivers and the list of those that wait. `end` moves only
 //! under it, so a receiver that looks again before it joins the list misses no send.
+//!
+//! Neither a send nor a receiver's drop waits for a slot in which a message is being cloned. Each
+//! leaves a [`Debt`] and tries it once more under the lock. Whoever held the slot then settles it:
+//! it looks at `in_debt` after each read, and under the lock when it leaves. That first look has no
+//! fence, which every read would pay for. If it just misses a debt, the message stays until the next
+//! send or read, or until that receiver is dropped.
 
+use std::ops::Range;
 use std::panic::RefUnwindSafe;
+use std::task::Poll;
 
 use rt_task::budget::Wait;
-use rt_task::loom::atomic::{AtomicU64, Ordering};
+use rt_task::loom::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::log::Log;
+use super::log::{Block, Log};
+use super::slot::Patience;
 use crate::Notify;
 use crate::handles::{Channel, Senders};
 use crate::wait_list::{self, Host, WaitList};
+
+/// As a number of receivers that will not read a message.
+const ALL: usize = usize::MAX;
 
 pub(super) struct Chan<T> {
     /// Each waiter claims the position of the message that it needs.
     waiters: WaitList<State<T>, u64>,
     /// How many messages have been sent.
     end: AtomicU64,
+    /// Whether `State::debts` has any.
+    in_debt: AtomicBool,
     capacity: u64,
     pub(super) senders: Senders,
     pub(super) on_close: Notify,
@@ -28,6 +42,14 @@ impl<T> RefUnwindSafe for Chan<T> {}
 pub(super) struct State<T> {
     pub(super) log: Log<T>,
     pub(super) receivers: usize,
+    debts: Vec<Debt<T>>,
+}
+
+/// That many receivers will not read the message at `position`, whose slot has yet to be told.
+struct Debt<T> {
+    block: Block<T>,
+    position: u64,
+    receivers: usize,
 }
 
 type Locked<'a, T> = wait_list::Locked<'a, State<T>, u64>;
@@ -35,8 +57,9 @@ type Locked<'a, T> = wait_list::Locked<'a, State<T>, u64>;
 impl<T> Chan<T> {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
-            waiters: WaitList::new(State { log: Log::new(), receivers: 0 }),
+            waiters: WaitList::new(State { log: Log::new(), receivers: 0, debts: Vec::new() }),
             end: AtomicU64::new(0),
+            in_debt: AtomicBool::new(false),
             capacity: capacity as u64,
             senders: Senders::new(),
             on_close: Notify::new(),
@@ -50,7 +73,7 @@ impl<T> Chan<T> {
 
     /// The positions of the messages that have been sent and not evicted.
     #[inline]
-    pub(super) fn window(&self) -> std::ops::Range<u64> {
+    pub(super) fn window(&self) -> Range<u64> {
         let end = self.end.load(Ordering::Acquire);
         end.saturating_sub(self.capacity)..end
     }
@@ -68,9 +91,91 @@ impl<T> Chan<T> {
         locked.log.push(end, message, receivers);
         // Before the eviction, so that a receiver that finds its slot empty also finds that it lags.
         self.end.store(end + 1, Ordering::Release);
-        _evicted = end.checked_sub(self.capacity).and_then(|oldest| locked.log.evict(oldest));
+        _evicted = end.checked_sub(self.capacity).and_then(|at| self.evict(&mut locked, at));
         locked.serve_all();
+        drop(locked);
+        self.settle_any_debts();
         Ok(receivers)
+    }
+
+    #[inline]
+    fn evict(&self, locked: &mut Locked<'_, T>, position: u64) -> Option<T> {
+        let block = locked.log.block(position).filter(|block| !block.slot(position).is_empty())?;
+        if let Poll::Ready(message) = block.slot(position).release(ALL, Patience::None) {
+            return message;
+        }
+        let debt = Debt { block: block.clone(), position, receivers: ALL };
+        locked.debts.push(debt);
+        self.in_debt.store(true, Ordering::Relaxed);
+        None
+    }
+
+    #[inline]
+    pub(super) fn settle_any_debts(&self) {
+        if self.in_debt.load(Ordering::Relaxed) {
+            self.settle([]);
+        }
+    }
+
+    /// Adds `debts`, settles all whose slots are free, and lets go of the blocks that are done with.
+    #[cold]
+    fn settle(&self, debts: impl IntoIterator<Item = Debt<T>>) {
+        // Declared first, so that they are dropped after the lock.
+        let mut messages = Vec::new();
+        let mut locked = self.lock();
+        locked.debts.extend(debts);
+        // Set before the try, so that a holder who makes it fail sees the flag.
+        self.in_debt.store(!locked.debts.is_empty(), Ordering::Relaxed);
+        locked.debts.retain(|debt| {
+            let released = debt.block.slot(debt.position).release(debt.receivers, Patience::None);
+            released.map(|message| messages.extend(message)).is_pending()
+        });
+        self.in_debt.store(!locked.debts.is_empty(), Ordering::Relaxed);
+        locked.log.trim(self.window().end);
+    }
+
+    /// Counts a receiver out, and drops what only it had yet to read, from position `next` on.
+    pub(super) fn unsubscribe(&self, next: u64) {
+        let mut locked = self.lock();
+        locked.receivers -= 1;
+        let was_last = locked.receivers == 0;
+        let window = self.window();
+        let unread = window.start.max(next)..window.end;
+        // Later messages do not count this receiver, so the log may let these blocks go.
+        let len = Block::<T>::LEN;
+        let mut skipped: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
+            .map(|number| unread.start.max(number * len)..unread.end.min((number + 1) * len))
+            .filter(|part| !part.is_empty())
+            .map(|part| Skipped(self, locked.log.block(part.start).cloned().zip(Some(part))))
+            .collect();
+        if !locked.debts.is_empty() {
+            skipped.push(Skipped(self, None));
+        }
+        drop(locked);
+        if was_last {
+            self.on_close.notify_waiters();
+        }
+    }
+}
+
+/// Positions in one block that a departing receiver will not read. Dropping this counts them as read
+/// and settles debts, even after a waker or another message's destructor has panicked.
+struct Skipped<'a, T>(&'a Chan<T>, Option<(Block<T>, Range<u64>)>);
+
+impl<T> Drop for Skipped<'_, T> {
+    fn drop(&mut self) {
+        let (mut messages, mut debts) = (Vec::new(), Vec::new());
+        if let Some((block, positions)) = self.1.take() {
+            for position in positions {
+                match block.slot(position).release(1, Patience::Brief) {
+                    Poll::Ready(message) => messages.extend(message),
+                    Poll::Pending => {
+                        debts.push(Debt { block: block.clone(), position, receivers: 1 })
+                    }
+                }
+            }
+        }
+        self.0.settle(debts);
     }
 }
 

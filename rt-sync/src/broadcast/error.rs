@@ -1,19 +1,12 @@
 //! Why a message could not be sent or received.
 
-use std::error::Error;
-use std::fmt;
+use crate::formats::error_messages;
 
 /// There is no receiver. Holds the message that was not sent.
 #[derive(Debug)]
 pub struct SendError<T>(pub T);
 
-impl<T> fmt::Display for SendError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        RecvError::Closed.fmt(f)
-    }
-}
-
-impl<T: fmt::Debug> Error for SendError<T> {}
+error_messages!(SendError<T: std::fmt::Debug> { _ => "channel closed" });
 
 /// Why no message was received.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +18,7 @@ pub enum RecvError {
     Lagged(u64),
 }
 
-crate::formats::error_messages!(RecvError {
+error_messages!(RecvError {
     Self::Closed => "channel closed",
     Self::Lagged(missed) => "channel lagged by {missed}",
 });
@@ -41,7 +34,7 @@ pub enum TryRecvError {
     Lagged(u64),
 }
 
-crate::formats::error_messages!(TryRecvError {
+error_messages!(TryRecvError {
     Self::Empty => "channel empty",
     Self::Closed => "channel closed",
     Self::Lagged(missed) => "channel lagged by {missed}",

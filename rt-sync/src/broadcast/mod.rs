@@ -4,6 +4,10 @@
 //! more than its capacity: beyond that a send discards the oldest, and a receiver that had not got
 //! to it is told [how many it missed](error::RecvError::Lagged).
 //!
+//! A message need not be `Sync`, so its receivers clone it one at a time. While one does, another's
+//! `recv` of the same message yields, and its `try_recv` blocks: a message's `clone` must not call
+//! that. It may use the channel in any other way, and however long it takes, it holds up no sender.
+//!
 //! ```
 //! use rt_sync::broadcast::{self, error::RecvError};
 //!
@@ -27,6 +31,7 @@ pub mod error;
 mod log;
 mod receiver;
 mod sender;
+mod slot;
 
 pub use receiver::Receiver;
 pub use sender::{Sender, WeakSender};

@@ -1,13 +1,15 @@
 //! The receiving end.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::task::Poll;
 
 use rt_task::loom::Arc;
-use rt_task::park;
+use rt_task::{coop, park};
 
 use super::chan::Chan;
 use super::error::{RecvError, TryRecvError};
-use super::log::{Block, Skipped};
+use super::log::Block;
+use super::slot::Patience;
 use crate::formats::opaque_debug;
 use crate::wait_list::Waiter;
 
@@ -96,8 +98,13 @@ impl<T: Clone> Receiver<T> {
     /// Cancel-safe: a message counts as received only in the poll that returns it.
     #[inline]
     pub async fn recv(&mut self) -> Result<T, RecvError> {
-        Waiter::new(&*self.chan, self.next).await;
-        self.take_next()
+        loop {
+            Waiter::new(&*self.chan, self.next).await;
+            if let Poll::Ready(result) = self.poll_next(Patience::Brief) {
+                return result;
+            }
+            coop::yield_now().await;
+        }
     }
 
     /// Clones the next message if there is one.
@@ -120,29 +127,46 @@ impl<T: Clone> Receiver<T> {
     #[track_caller]
     pub fn blocking_recv(&mut self) -> Result<T, RecvError> {
         park::assert_may_block();
-        if self.is_empty() { park::block_on(self.recv()) } else { self.take_next() }
+        if self.is_empty() {
+            park::block_on(Waiter::new(&*self.chan, self.next));
+        }
+        self.take_next()
     }
 
-    /// The caller has seen either a new message or that the senders are gone.
     #[inline]
     fn take_next(&mut self) -> Result<T, RecvError> {
+        match self.poll_next(Patience::Endless) {
+            Poll::Ready(result) => result,
+            Poll::Pending => unreachable!(),
+        }
+    }
+
+    /// The caller has seen either a new message or that the senders are gone. `Pending` means that
+    /// another receiver is cloning the message, and wakes nobody.
+    #[inline(always)]
+    fn poll_next(&mut self, patience: Patience) -> Poll<Result<T, RecvError>> {
         loop {
             let (position, window) = (self.next, self.chan.window());
             if position == window.end {
-                return Err(RecvError::Closed);
+                return Poll::Ready(Err(RecvError::Closed));
             } else if position < window.start {
                 self.next = window.start;
-                return Err(RecvError::Lagged(window.start - position));
+                return Poll::Ready(Err(RecvError::Lagged(window.start - position)));
             } else if position >= self.block_end {
                 self.find_block();
             }
+            // With no block or no message, it was evicted just now, as the next look will show.
+            let Some(block) = &self.block else { continue };
             // Moved on first, so that a message whose `clone` panics is not read twice.
             self.next += 1;
-            let slot = self.block.as_ref().map(|block| block.slot(position));
-            match slot.and_then(|slot| slot.read(T::clone)) {
-                Some(message) => return Ok(message),
-                // Evicted just now, as the next look at the window will show.
-                None => self.next = position,
+            let read = block.slot(position).read(patience);
+            if let Poll::Ready(Some(message)) = read {
+                self.chan.settle_any_debts();
+                return Poll::Ready(Ok(message));
+            }
+            self.next = position;
+            if read.is_pending() {
+                return Poll::Pending;
             }
         }
     }
@@ -150,26 +174,6 @@ impl<T: Clone> Receiver<T> {
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        let mut locked = self.chan.lock();
-        locked.receivers -= 1;
-        let was_last = locked.receivers == 0;
-        let window = self.chan.window();
-        let unread = window.start.max(self.next)..window.end;
-        // Later messages do not count this receiver, so the log may let these blocks go.
-        let len = Block::<T>::LEN;
-        let skipped: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
-            .map(|number| unread.start.max(number * len)..unread.end.min((number + 1) * len))
-            .filter(|part| !part.is_empty())
-            .filter_map(|part| Some(Skipped(locked.log.block(part.start)?.clone(), part)))
-            .collect();
-        drop(locked);
-        if was_last {
-            self.chan.on_close.notify_waiters();
-        }
-        let blocks = skipped.len();
-        drop(skipped);
-        if blocks > 1 {
-            self.chan.lock().log.trim(unread.end);
-        }
+        self.chan.unsubscribe(self.next);
     }
 }

@@ -7,13 +7,13 @@
 //! 4. A lock's permit word is never closed, and gets back only what was taken from it.
 
 use std::cell::UnsafeCell;
-use std::error::Error;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::{fmt, ptr};
+use std::ptr;
 
 use rt_task::loom::const_fn;
 
+use crate::formats::error_messages;
 use crate::permits::{Grant, HasPermits, Permits, Source};
 
 /// A value and its permits. `READERS` says whether it allows shared access.
@@ -231,14 +231,26 @@ unsafe impl<S: ?Sized + Send + Sync, Y: ?Sized> Send for Needs<S, Y> {}
 // SAFETY: it holds nothing.
 unsafe impl<S: ?Sized, Y: ?Sized + Send + Sync> Sync for Needs<S, Y> {}
 
+/// Keeps a guard that has forgotten its lock's type from outliving its `T`, as a reference cannot.
+///
+/// The closure of a `map` may return anything that lives as long as `T` does:
+///
+/// ```compile_fail,E0515
+/// use rt_sync::{RwLock, RwLockReadGuard as Guard};
+///
+/// fn swap<'a, 'b>(guard: Guard<'a, &'b ()>, other: &'b String) -> Guard<'a, String> {
+///     Guard::map(guard, move |_| other)
+/// }
+///
+/// fn dangle<'a>(lock: &'a RwLock<&'static ()>) -> Guard<'a, String> {
+///     let local = String::new();
+///     swap(lock.try_read().unwrap(), &local)
+/// }
+/// ```
+pub(super) type Within<'a, T> = PhantomData<fn() -> &'a T>;
+
 /// The lock could not be had without waiting.
 #[derive(Debug)]
 pub struct TryLockError(());
 
-impl fmt::Display for TryLockError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("operation would block")
-    }
-}
-
-impl Error for TryLockError {}
+error_messages!(TryLockError { _ => "operation would block" });

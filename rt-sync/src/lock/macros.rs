@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 /// Declares a guard around an `Exclusive` (`mut`) or a `Shared` (`ref`), which dereferences to
-/// `$target`. `$needs` adds bounds for `Send` and `Sync`.
+/// `$target`. `$needs` is a marker that adds bounds.
 macro_rules! guard {
     (
         $(#[$doc:meta])*

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Mutex;
-use super::guarded::{Exclusive, Needs};
+use super::guarded::{Exclusive, Needs, Within};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
@@ -24,7 +24,7 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
 
 guard! {
     /// Access to a part of the value of a borrowed [`Mutex`]; see [`MutexGuard::map`].
-    mut MappedMutexGuard<'a, T>(Exclusive<&'a Permits, T>, ()) -> T
+    mut MappedMutexGuard<'a, T>(Exclusive<&'a Permits, T>, Within<'a, T>) -> T
 }
 
 impl<'a, T: ?Sized> MappedMutexGuard<'a, T> {

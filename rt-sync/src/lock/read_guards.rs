@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use super::RwLock;
-use super::guarded::{Needs, Shared};
+use super::guarded::{Needs, Shared, Within};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
 guard! {
     /// Shared access to the value of a borrowed [`RwLock`], or to a part of it, until dropped.
-    ref RwLockReadGuard<'a, T>(Shared<&'a Permits, T>, Needs<(), T>) -> T
+    ref RwLockReadGuard<'a, T>(Shared<&'a Permits, T>, (Needs<(), T>, Within<'a, T>)) -> T
 }
 
 impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {

@@ -4,7 +4,7 @@
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::guarded::{Exclusive, Needs};
+use super::guarded::{Exclusive, Needs, Within};
 use super::macros::{guard, map_methods};
 use super::{OwnedRwLockReadGuard, RwLock, RwLockReadGuard};
 use crate::permits::Permits;
@@ -63,7 +63,7 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
 guard! {
     /// Exclusive access to a part of the value of a borrowed [`RwLock`]; see
     /// [`RwLockWriteGuard::map`]. It cannot be downgraded.
-    mut RwLockMappedWriteGuard<'a, T>(Exclusive<&'a Permits, T>, Needs<T, T>) -> T
+    mut RwLockMappedWriteGuard<'a, T>(Exclusive<&'a Permits, T>, (Needs<T, T>, Within<'a, T>)) -> T
 }
 
 impl<'a, T: ?Sized> RwLockMappedWriteGuard<'a, T> {

@@ -17,8 +17,13 @@ pub(super) struct Queue<T> {
 impl<T> Queue<T> {
     /// The length at which a chunk stops doubling. It bounds both the copying that a push can do
     /// under the latch and what a drained channel keeps, which is two chunks; a backlog allocates
-    /// once per chunk. One poll's budget of sends fits, so steady traffic never allocates.
-    const CHUNK: usize = if size_of::<T>() <= 32 { 512 } else { 128 };
+    /// once per chunk. One poll's budget of sends fits, so steady traffic never allocates, unless
+    /// that would take more than a mebibyte.
+    const CHUNK: usize = match size_of::<T>() {
+        0..=32 => 512,
+        33..=8192 => 128,
+        size => 1 << (1_usize << 20).div_ceil(size).ilog2(),
+    };
 
     pub(super) const fn new() -> Self {
         Self { open: Chunk::new(), sealed: VecDeque::new() }

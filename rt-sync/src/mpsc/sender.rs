@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use rt_task::park;
+use rt_task::{coop, park};
 
 use super::chan::Chan;
 use super::error::{SendError, TrySendError};
@@ -116,6 +116,7 @@ impl<T> Sender<T> {
     /// Cancel-safe, as [`reserve`](Self::reserve) is.
     pub async fn reserve_many(&self, n: usize) -> Result<PermitIterator<'_, T>, SendError<()>> {
         if n > self.max_capacity() {
+            coop::consume_budget().await;
             return Err(SendError(()));
         }
         self.acquire(n).await.map(|()| PermitIterator { chan: &self.chan, left: n })

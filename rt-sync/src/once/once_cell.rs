@@ -1,7 +1,6 @@
 //! A value that the first task to need it computes.
 
 use std::convert::Infallible;
-use std::error::Error;
 use std::{fmt, mem};
 
 use rt_task::loom::const_fn;
@@ -9,6 +8,7 @@ use rt_task::loom::const_fn;
 use super::cell_basics;
 use super::slot::Slot;
 use crate::TryAcquireError;
+use crate::formats::error_messages;
 use crate::permits::{Grant, Permits};
 
 /// A value that is set once, by an async function if need be, and then shared.
@@ -122,13 +122,7 @@ impl<T> SetError<T> {
     }
 }
 
-impl<T> fmt::Display for SetError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::AlreadyInitializedError(_) => "the cell already has a value",
-            Self::InitializingError(_) => "another task is initializing the cell",
-        })
-    }
-}
-
-impl<T: fmt::Debug> Error for SetError<T> {}
+error_messages!(SetError<T: fmt::Debug> {
+    Self::AlreadyInitializedError(_) => "the cell already has a value",
+    Self::InitializingError(_) => "another task is initializing the cell",
+});

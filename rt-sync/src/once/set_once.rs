@@ -1,6 +1,5 @@
 //! A value that tasks can wait for.
 
-use std::error::Error;
 use std::fmt;
 
 use rt_task::budget::Wait;
@@ -8,6 +7,7 @@ use rt_task::loom::const_fn;
 
 use super::cell_basics;
 use super::slot::Slot;
+use crate::formats::error_messages;
 use crate::wait_list::{Host, Locked, WaitList, Waiter};
 
 /// A value that is set once, and that any number of tasks can wait for.
@@ -79,10 +79,4 @@ impl<T> Host for SetOnce<T> {
 #[derive(Debug, PartialEq, Eq)]
 pub struct SetOnceError<T>(pub T);
 
-impl<T> fmt::Display for SetOnceError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the cell already has a value")
-    }
-}
-
-impl<T: fmt::Debug> Error for SetOnceError<T> {}
+error_messages!(SetOnceError<T: fmt::Debug> { _ => "the cell already has a value" });

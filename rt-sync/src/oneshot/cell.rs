@@ -22,6 +22,8 @@ use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicPtr, AtomicU64};
 
+use crate::wakes::wake;
+
 const SENDER_WAITS: u64 = 1;
 const RECEIVER_WAITS: u64 = 1 << 1;
 const SENDER_GONE: u64 = 1 << 2;
@@ -146,7 +148,7 @@ unsafe fn announce<T>(
             // SAFETY: we cleared their flags (rule 3), and the readings stand (rule 4).
             let [_own, other] =
                 wakers.map(|parts| parts.map(|parts| unsafe { parts.into_waker() }));
-            other.into_iter().for_each(Waker::wake);
+            other.into_iter().for_each(wake);
             return Ok(());
         }
     }
@@ -218,7 +220,10 @@ impl<T> SendHalf<T> {
         // SAFETY: on success `this` is neither used nor dropped.
         unsafe { announce(this.0, SENDER_GONE | VALUE, CLOSED, Self::WAKERS) }.map_err(|_| {
             // SAFETY: `VALUE` was not set, so the value is still ours.
-            unsafe { ManuallyDrop::into_inner(this).cell().take_value() }
+            let value = unsafe { this.cell().take_value() };
+            // By name, or a waker's panic would leak the value.
+            drop(ManuallyDrop::into_inner(this));
+            value
         })
     }
 

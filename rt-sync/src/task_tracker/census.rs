@@ -45,7 +45,7 @@ impl Census {
     }
 
     /// Counts a task out, and tells whether it was the last. If not, the census may be gone as
-    /// soon as the count has changed, and is not touched again.
+    /// soon as the count has changed, and is not touched again. Only the last wakes anybody.
     #[inline]
     pub(super) fn leave(&self) -> bool {
         loop {
@@ -82,7 +82,7 @@ impl Census {
         self.word.fetch_and(!CLOSED, Relaxed) & CLOSED != 0
     }
 
-    pub(super) fn wait(&self) -> Waiter<&Self> {
+    pub(super) fn wait(&self) -> Waiter<Self, &Self> {
         let finishes = self.list.lock();
         let goal = *finishes + u64::from(self.word.load(Relaxed) != CLOSED);
         Waiter::new(self, goal)

@@ -138,7 +138,7 @@ pin_project! {
     #[must_use = "futures do nothing unless they are polled"]
     pub struct TaskTrackerWaitFuture<'a> {
         #[pin]
-        waiter: Waiter<&'a Census>,
+        waiter: Waiter<Census, &'a Census>,
     }
 }
 

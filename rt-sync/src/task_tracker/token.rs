@@ -41,10 +41,22 @@ impl Clone for TaskTrackerToken {
 impl Drop for TaskTrackerToken {
     #[inline]
     fn drop(&mut self) {
-        if self.0.0.leave() {
-            // SAFETY: the count fell to zero, so the shared reference is ours to drop.
-            unsafe { ManuallyDrop::drop(&mut self.0) };
+        // A guard, since the last token wakes, and a waker may panic.
+        let shared = SharedReference(&mut self.0);
+        if !shared.0.0.leave() {
+            mem::forget(shared);
         }
+    }
+}
+
+/// Is dropped only by the token that lowers the count to zero.
+struct SharedReference<'a>(&'a mut ManuallyDrop<TaskTracker>);
+
+impl Drop for SharedReference<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the count fell to zero, so the shared reference is ours to drop.
+        unsafe { ManuallyDrop::drop(self.0) };
     }
 }
 

@@ -3,22 +3,17 @@
 
 mod drop_guard;
 mod tree;
+mod wait;
 
 use std::fmt;
-use std::future::poll_fn;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 pub use drop_guard::{DropGuard, DropGuardRef};
-use pin_project_lite::pin_project;
-use rt_task::budget::{self, Wait};
 use tree::Node;
-
-use crate::wait_list::Waiter;
+use wait::{OwnedNode, until_cancelled};
+pub use wait::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
 /// Asks tasks to stop. They decide where: unlike an abort, it interrupts nothing.
 ///
@@ -70,13 +65,13 @@ impl CancellationToken {
     /// Cancel-safe: a cancelled token stays cancelled.
     #[inline]
     pub fn cancelled(&self) -> WaitForCancellationFuture<'_> {
-        WaitForCancellationFuture { waiter: Waiter::new(&*self.0, ()) }
+        WaitForCancellationFuture::new(&self.0)
     }
 
     /// [`cancelled`](Self::cancelled), as a future that owns the token. Cancel-safe.
     #[inline]
     pub fn cancelled_owned(self) -> WaitForCancellationFutureOwned {
-        WaitForCancellationFutureOwned { waiter: Waiter::new(OwnedNode(self), ()) }
+        WaitForCancellationFutureOwned::new(OwnedNode(self))
     }
 
     /// Makes a guard that cancels this token when it is dropped.
@@ -96,22 +91,20 @@ impl CancellationToken {
     ///
     /// # Cancel safety
     /// Cancel-safe if `fut` is.
-    pub async fn run_until_cancelled<F: Future>(&self, fut: F) -> Option<F::Output> {
-        if self.is_cancelled() {
-            return None;
-        }
-        let (mut fut, mut cancelled) = (pin!(fut), pin!(self.cancelled()));
-        poll_fn(|cx| match fut.as_mut().poll(cx) {
-            Poll::Ready(output) => Poll::Ready(Some(output)),
-            Poll::Pending => cancelled.as_mut().poll(cx).map(|()| None),
-        })
-        .await
+    pub fn run_until_cancelled<F: Future>(
+        &self,
+        fut: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        until_cancelled(&*self.0, fut)
     }
 
     /// [`run_until_cancelled`](Self::run_until_cancelled), as a future that owns the token.
     /// Cancel-safe if `fut` is.
-    pub async fn run_until_cancelled_owned<F: Future>(self, fut: F) -> Option<F::Output> {
-        self.run_until_cancelled(fut).await
+    pub fn run_until_cancelled_owned<F: Future>(
+        self,
+        fut: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        until_cancelled(OwnedNode(self), fut)
     }
 }
 
@@ -155,59 +148,4 @@ impl fmt::Debug for CancellationToken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CancellationToken").field("is_cancelled", &self.is_cancelled()).finish()
     }
-}
-
-struct OwnedNode(CancellationToken);
-
-impl Deref for OwnedNode {
-    type Target = Node;
-
-    #[inline]
-    fn deref(&self) -> &Node {
-        &self.0.0
-    }
-}
-
-macro_rules! cancellation_future {
-    ($(#[$doc:meta])* $name:ident $(<$lifetime:lifetime>)?, $node:ty) => {
-        pin_project! {
-            $(#[$doc])*
-            #[must_use = "futures do nothing unless they are polled"]
-            pub struct $name $(<$lifetime>)? {
-                #[pin]
-                waiter: Waiter<$node>,
-            }
-        }
-
-        impl $(<$lifetime>)? Future for $name $(<$lifetime>)? {
-            type Output = ();
-
-            #[inline]
-            fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-                let mut waiter = self.project().waiter;
-                let served = waiter.as_mut().poll_served(Some(cx.waker()));
-                if served.is_pending() {
-                    budget::note_side_wait(Wait::Channel);
-                }
-                served.map(|()| *waiter.accept())
-            }
-        }
-
-        impl $(<$lifetime>)? fmt::Debug for $name $(<$lifetime>)? {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let is_cancelled = self.waiter.host().is_cancelled();
-                f.debug_struct(stringify!($name)).field("is_cancelled", &is_cancelled).finish()
-            }
-        }
-    };
-}
-
-cancellation_future! {
-    /// The future of [`CancellationToken::cancelled`].
-    WaitForCancellationFuture<'a>, &'a Node
-}
-
-cancellation_future! {
-    /// The future of [`CancellationToken::cancelled_owned`].
-    WaitForCancellationFutureOwned, OwnedNode
 }

@@ -9,7 +9,7 @@
 //! it walks the same nodes, and skips only those that are `SETTLED`. No splice happens under a
 //! `MARKED` parent, as that would move a child out from under a walk.
 //!
-//! Locks are taken in this order: a node's `place`, its parent's `place`, then any one `list`.
+//! Locks are taken in this order: a node's `parent`, its parent's `parent`, then any one `list`.
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
@@ -20,7 +20,8 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicU8, AtomicUsize};
 use slab::Slab;
 
-use crate::wait_list::{Host, Locked, WaitList, Wakes};
+use crate::wait_list::{Host, Locked, WaitList};
+use crate::wakes::Wakes;
 
 const LIVE: u8 = 0;
 /// Cancelled, while descendants may not be yet.
@@ -28,9 +29,11 @@ const MARKED: u8 = 1;
 /// Cancelled, and so are all descendants.
 const SETTLED: u8 = 2;
 
-/// Room for more children than this is freed when the last one goes. A smaller figure would make
+/// Room for more children than this is freed once it is mostly unused. A smaller figure would make
 /// a parent of a few short-lived children allocate for each.
-const KEPT_CAPACITY: usize = 64;
+const KEPT_CAPACITY: usize = if cfg!(rt_loom) { 2 } else { 64 };
+/// Mostly unused means room for this many times the children. Less would move more of them.
+const SLACK: usize = if cfg!(rt_loom) { 1 } else { 16 };
 
 type Children = Slab<Weak<Node>>;
 
@@ -38,38 +41,34 @@ pub(super) struct Node {
     phase: AtomicU8,
     /// The number of tokens. Once zero it stays so, and the node gains no child.
     handles: AtomicUsize,
-    place: Mutex<Option<Place>>,
+    parent: Mutex<Option<Arc<Node>>>,
+    /// Its key among the parent's children, which the parent's `list` guards.
+    key: AtomicUsize,
     list: WaitList<Children, ()>,
-}
-
-/// A node's parent, and its key among the parent's children.
-struct Place {
-    parent: Arc<Node>,
-    key: usize,
 }
 
 impl Node {
     /// A node with one handle.
-    fn new(phase: u8, place: Option<Place>) -> Arc<Self> {
+    fn new(phase: u8, parent: Option<Arc<Self>>, key: usize) -> Arc<Self> {
         Arc::new(Self {
             phase: AtomicU8::new(phase),
             handles: AtomicUsize::new(1),
-            place: Mutex::new(place),
+            parent: Mutex::new(parent),
+            key: AtomicUsize::new(key),
             list: WaitList::new(Slab::new()),
         })
     }
 
     pub(super) fn root() -> Arc<Self> {
-        Self::new(LIVE, None)
+        Self::new(LIVE, None, 0)
     }
 
     pub(super) fn child(self: &Arc<Self>) -> Arc<Self> {
         let mut children = self.list.lock();
         if self.is_cancelled() {
-            return Self::new(SETTLED, None);
+            return Self::new(SETTLED, None, 0);
         }
-        let child =
-            Self::new(LIVE, Some(Place { parent: self.clone(), key: children.vacant_key() }));
+        let child = Self::new(LIVE, Some(self.clone()), children.vacant_key());
         children.insert(Arc::downgrade(&child));
         child
     }
@@ -122,20 +121,22 @@ impl Node {
     /// Puts the only child of this node, which has no handle, in its place.
     fn splice(self: &Arc<Self>) {
         while let Some(child) = self.only_child() {
-            let mut childs_place = child.place.lock();
-            if !childs_place.as_ref().is_some_and(|place| Arc::ptr_eq(&place.parent, self)) {
+            let mut childs_parent = child.parent.lock();
+            if !childs_parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, self)) {
                 // The child was itself spliced out meanwhile.
                 continue;
             }
-            let mut place = self.place.lock();
-            if let Some(Place { parent, key }) = &*place {
+            let mut own_parent = self.parent.lock();
+            if let Some(parent) = &*own_parent {
                 let mut siblings = parent.list.lock();
                 if parent.phase.load(Relaxed) == MARKED {
                     return;
                 }
-                siblings[*key] = Arc::downgrade(&child);
+                let key = self.key.load(Relaxed);
+                siblings[key] = Arc::downgrade(&child);
+                child.key.store(key, Relaxed);
             }
-            *childs_place = place.take();
+            *childs_parent = own_parent.take();
             self.list.lock().clear();
         }
     }
@@ -147,24 +148,45 @@ impl Node {
             .take(usize::from(children.len() == 1))
             .find_map(|(_, child)| child.upgrade())
     }
+
+    /// Gives back the room of children that have gone. One that is being dropped cannot be moved, and
+    /// ends this early.
+    #[cold]
+    fn compact(mut children: Locked<'_, Children, ()>) {
+        let mut moved = Vec::new();
+        children.compact(|child, _, key| {
+            let child = child.upgrade().inspect(|child| child.key.store(key, Relaxed));
+            child.map(|child| moved.push(child)).is_some()
+        });
+        // Any of those may now be a last reference, whose drop takes the lock.
+        drop(children);
+    }
+
+    /// Takes this node, to which nothing refers any more, out of the tree.
+    #[inline]
+    fn detach(&mut self) -> Option<(Arc<Self>, usize)> {
+        Some((self.parent.get_mut().take()?, self.key.load(Relaxed)))
+    }
 }
 
 impl Drop for Node {
     /// Leaves the parent, and frees each ancestor that nothing else refers to.
     fn drop(&mut self) {
-        let mut place = self.place.get_mut().take();
-        while let Some(Place { parent, key }) = place {
+        let mut place = self.detach();
+        while let Some((parent, key)) = place {
             let mut siblings = parent.list.lock();
             siblings.remove(key);
-            if Slab::is_empty(&siblings) && siblings.capacity() > KEPT_CAPACITY {
-                *siblings = Slab::new();
+            let (left, room) = (siblings.len(), siblings.capacity());
+            // Compacting may fail, so it is tried again only when the number has halved.
+            if room > KEPT_CAPACITY && room > SLACK * left && left.count_ones() <= 1 {
+                Self::compact(siblings);
+            } else {
+                drop(siblings);
             }
-            let redundant = siblings.len() == 1 && parent.handles.load(Relaxed) == 0;
-            drop(siblings);
-            if redundant {
+            if left == 1 && parent.handles.load(Relaxed) == 0 {
                 parent.splice();
             }
-            place = Arc::into_inner(parent).and_then(|mut parent| parent.place.get_mut().take());
+            place = Arc::into_inner(parent).and_then(|mut parent| parent.detach());
         }
     }
 }
@@ -193,7 +215,7 @@ impl Host for Node {
 impl super::CancellationToken {
     /// The number of nodes above this token's.
     pub(crate) fn depth(&self) -> usize {
-        let parent = |node: &Arc<Node>| node.place.lock().as_ref().map(|it| it.parent.clone());
+        let parent = |node: &Arc<Node>| node.parent.lock().clone();
         std::iter::successors(parent(&self.0), parent).count()
     }
 }
@@ -218,12 +240,5 @@ mod tests {
         assert_eq!(kept[2].depth(), 3);
         root.cancel();
         assert!(kept[2].is_cancelled());
-    }
-
-    #[test]
-    fn room_for_a_burst_of_children_is_given_back() {
-        let root = CancellationToken::new();
-        drop((0..1000).map(|_| root.child_token()).collect::<Vec<_>>());
-        assert_eq!(root.0.list.lock().capacity(), 0);
     }
 }

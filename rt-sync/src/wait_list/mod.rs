@@ -12,7 +12,6 @@
 //! 4. No waker is cloned, woken or dropped under the lock, and no claim is dropped there.
 
 mod waiter;
-mod wakes;
 
 use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -20,14 +19,14 @@ use std::ptr::NonNull;
 use std::task::Waker;
 
 use rt_task::budget::Wait;
+use rt_task::latch::{Latch, LatchGuard};
 use rt_task::list::{self, Links, List};
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Release;
 use rt_task::loom::{UnsafeCell, const_fn};
 pub(crate) use waiter::{Waiter, WakerId};
-pub(crate) use wakes::Wakes;
 
-use rt_task::latch::{Latch, LatchGuard};
+use crate::wakes::Wakes;
 
 /// A primitive that tasks wait for.
 pub(crate) trait Host {

@@ -14,15 +14,14 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed};
 
 use super::{Host, Locked, Node, WaitList};
 
-type State<H> = <<H as Deref>::Target as Host>::State;
-type Claim<H> = <<H as Deref>::Target as Host>::Claim;
-
-/// A wait for the [`Host`] behind `H`, a reference or an `Arc`. Dropping it gives up the wait, and
+/// A wait for the [`Host`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait, and
 /// lets the host pass on anything that was granted but not yet [accepted](Self::accept).
-pub(crate) struct Waiter<H: Deref<Target: Host>> {
-    phase: Phase<WaitList<State<H>, Claim<H>>>,
-    node: Node<Claim<H>>,
-    host: H,
+///
+/// `H` is named, and not projected from `R`, so that a waiter is covariant in its borrow.
+pub(crate) struct Waiter<H: Host, R: Deref<Target = H>> {
+    phase: Phase<WaitList<H::State, H::Claim>>,
+    node: Node<H::Claim>,
+    host: R,
 }
 
 enum Phase<L> {
@@ -51,13 +50,13 @@ impl WakerId {
 }
 
 // SAFETY: the pointer stands for a `&WaitList`, and the bounds are those that it would need.
-unsafe impl<H: Deref<Target: Host<State: Send, Claim: Send>> + Send> Send for Waiter<H> {}
+unsafe impl<H: Host<State: Send, Claim: Send>, R: Deref<Target = H> + Send> Send for Waiter<H, R> {}
 // SAFETY: a shared waiter gives only its host and an atomic flag.
-unsafe impl<H: Deref<Target: Host> + Sync> Sync for Waiter<H> {}
+unsafe impl<H: Host, R: Deref<Target = H> + Sync> Sync for Waiter<H, R> {}
 
-impl<H: Deref<Target: Host>> Waiter<H> {
+impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
     #[inline]
-    pub(crate) fn new(host: H, claim: Claim<H>) -> Self {
+    pub(crate) fn new(host: R, claim: H::Claim) -> Self {
         let node = Node {
             links: Links::new(),
             served: AtomicBool::new(false),
@@ -68,7 +67,7 @@ impl<H: Deref<Target: Host>> Waiter<H> {
     }
 
     #[inline]
-    pub(crate) fn host(&self) -> &H {
+    pub(crate) fn host(&self) -> &R {
         &self.host
     }
 
@@ -89,7 +88,7 @@ impl<H: Deref<Target: Host>> Waiter<H> {
 
     /// The claim of an idle waiter.
     #[inline]
-    pub(crate) fn claim(self: Pin<&mut Self>) -> &mut Claim<H> {
+    pub(crate) fn claim(self: Pin<&mut Self>) -> &mut H::Claim {
         assert!(self.is_idle());
         // SAFETY: the node is not linked, so it is ours (rule 3), and `self` is borrowed mutably.
         self.node.claim.with_mut(|claim| unsafe { &mut *claim })
@@ -97,7 +96,7 @@ impl<H: Deref<Target: Host>> Waiter<H> {
 
     /// Takes what a served waiter was granted. It is then idle, and may line up again.
     #[inline]
-    pub(crate) fn accept(mut self: Pin<&mut Self>) -> &mut Claim<H> {
+    pub(crate) fn accept(mut self: Pin<&mut Self>) -> &mut H::Claim {
         assert!(self.is_served());
         *self.as_mut().parts().0 = Phase::Idle;
         self.claim()
@@ -128,7 +127,7 @@ impl<H: Deref<Target: Host>> Waiter<H> {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         wait: Wait,
-    ) -> Poll<&mut Claim<H>> {
+    ) -> Poll<&mut H::Claim> {
         let served = self.as_mut().poll_served(Some(cx.waker()));
         ready!(budget::poll_op(cx, wait, |_| served));
         Poll::Ready(self.accept())
@@ -153,10 +152,10 @@ impl<H: Deref<Target: Host>> Waiter<H> {
     /// from that waiter's host.
     #[inline]
     unsafe fn link(
-        node: &Node<Claim<H>>,
-        list: &mut Locked<'_, State<H>, Claim<H>>,
+        node: &Node<H::Claim>,
+        list: &mut Locked<'_, H::State, H::Claim>,
         waker: Option<Waker>,
-    ) -> Phase<WaitList<State<H>, Claim<H>>> {
+    ) -> Phase<WaitList<H::State, H::Claim>> {
         let phase = Phase::Queued { list: list.list.into(), waker: WakerId::of(waker.as_ref()) };
         node.served.store(false, Relaxed);
         // SAFETY: an idle node is ours and has no waker (rule 3). The phase upholds rule 1.
@@ -210,23 +209,23 @@ impl<H: Deref<Target: Host>> Waiter<H> {
     #[expect(clippy::type_complexity)]
     fn parts(
         self: Pin<&mut Self>,
-    ) -> (&mut Phase<WaitList<State<H>, Claim<H>>>, &Node<Claim<H>>, &H::Target) {
+    ) -> (&mut Phase<WaitList<H::State, H::Claim>>, &Node<H::Claim>, &H) {
         // SAFETY: only the phase is lent mutably, and nothing points to that.
         let this = unsafe { self.get_unchecked_mut() };
         (&mut this.phase, &this.node, &*this.host)
     }
 }
 
-impl<H: Deref<Target: Host>> Future for Waiter<H> {
+impl<H: Host, R: Deref<Target = H>> Future for Waiter<H, R> {
     type Output = ();
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.poll_turn(cx, <H::Target as Host>::WAIT).map(drop)
+        self.poll_turn(cx, H::WAIT).map(drop)
     }
 }
 
-impl<H: Deref<Target: Host>> Drop for Waiter<H> {
+impl<H: Host, R: Deref<Target = H>> Drop for Waiter<H, R> {
     #[inline]
     fn drop(&mut self) {
         if !self.is_idle() {

@@ -1,9 +1,9 @@
 use std::task::Poll;
 
-use rt_task::loom::{model, thread};
+use rt_task::loom::{Plain, model, thread};
 use rt_task::park::block_on;
 
-use super::{Witness, poll_once};
+use super::race::{Probe, Spare, check_succession, poll_once};
 use crate::mpsc::error::TryRecvError;
 use crate::mpsc::{Receiver, Sender, channel, unbounded_channel};
 
@@ -52,17 +52,19 @@ fn both_ends_waiting_in_turn_never_stall() {
 
 #[test]
 fn a_slot_freed_without_the_latch_reaches_a_sender_that_is_about_to_wait() {
-    model(|| {
-        let (tx, mut rx) = full_and_collected(2);
-        let (before, after) = Witness::pair();
-        let sender = thread::spawn(move || {
-            tx.blocking_send(1).unwrap();
-            after.touch();
+    for freed in [1, 2] {
+        model(move || {
+            let ((tx, mut rx), before) = (full_and_collected(2), Plain::new());
+            let after = before.clone();
+            let sender = thread::spawn(move || {
+                tx.blocking_send(1).unwrap();
+                after.bump();
+            });
+            before.bump();
+            rx.blocking_recv_many(&mut Vec::new(), freed);
+            sender.join().unwrap();
         });
-        before.touch();
-        rx.try_recv().unwrap();
-        sender.join().unwrap();
-    });
+    }
 }
 
 #[test]
@@ -116,30 +118,95 @@ fn no_message_outlives_a_receiver_that_is_dropped_during_a_send() {
 #[test]
 fn a_sender_learns_of_a_close_and_sees_what_came_before() {
     model(|| {
-        let ((tx, mut rx), (before, after)) = (channel::<()>(1), Witness::pair());
+        let ((tx, mut rx), before) = (channel::<()>(1), Plain::new());
+        let after = before.clone();
         thread::spawn(move || {
-            before.touch();
+            before.bump();
             rx.close();
         });
         block_on(tx.closed());
-        after.touch();
+        after.bump();
     });
 }
 
 #[test]
 fn a_receiver_that_finds_the_senders_gone_sees_all_that_they_did() {
     model(|| {
-        let ((tx, mut rx), (before, after)) = (unbounded_channel(), Witness::pair());
+        let ((tx, mut rx), before) = (unbounded_channel(), Plain::new());
+        let after = before.clone();
         let weak = tx.downgrade();
         thread::spawn(move || {
-            before.touch();
+            before.bump();
             drop(tx);
         });
         let upgrader = thread::spawn(move || weak.upgrade().map(|tx| tx.send(1).unwrap()));
         if rx.is_closed() {
-            after.touch();
+            after.bump();
         }
         let ended = rx.try_recv() == Err(TryRecvError::Disconnected);
         assert!(upgrader.join().unwrap().is_none() || !ended);
     });
+}
+
+#[test]
+fn room_that_a_permit_and_a_receive_free_at_once_reaches_a_large_claim() {
+    model(|| {
+        let (tx, mut rx) = channel(3);
+        (0..2).for_each(|n| tx.try_send(n).unwrap());
+        rx.try_recv().unwrap();
+        let permit = tx.clone().try_reserve_owned().unwrap();
+        let threads =
+            (thread::spawn(move || drop(permit)), thread::spawn(move || (rx.try_recv(), rx)));
+        let mut claim = Probe::new(tx.reserve_many(3));
+        claim.poll();
+        let _rx = (threads.0.join().unwrap(), threads.1.join().unwrap());
+        drop(claim.finish().unwrap());
+        assert_eq!(tx.capacity(), 3);
+    });
+}
+
+#[test]
+fn a_batch_frees_exactly_its_slots_for_senders_that_come_meanwhile() {
+    model(|| {
+        let (tx, mut rx) = full_and_collected(2);
+        let sender = thread::spawn(move || {
+            let eager = usize::from(tx.try_send(1).is_ok());
+            tx.blocking_send(1).unwrap();
+            (eager + 1, tx)
+        });
+        let mut batch = Vec::new();
+        assert_eq!(rx.blocking_recv_many(&mut batch, 2), 2);
+        let (sent, tx) = sender.join().unwrap();
+        assert_eq!((rx.len(), tx.capacity()), (sent, 2 - sent));
+    });
+}
+
+#[test]
+fn a_close_races_with_a_sender_that_waits_is_served_or_gives_up() {
+    for gives_up in [false, true] {
+        model(move || {
+            let (tx, mut rx) = channel(1);
+            tx.try_send(0).unwrap();
+            let receiver = thread::spawn(move || {
+                rx.try_recv().unwrap();
+                rx.close();
+                rx.blocking_recv().is_some()
+            });
+            let sent = match gives_up {
+                true => poll_once(tx.send(1)) == Poll::Ready(Ok(())),
+                false => block_on(tx.send(1)).is_ok(),
+            };
+            assert_eq!((receiver.join().unwrap(), tx.capacity()), (sent, 1));
+        });
+    }
+}
+
+/// It gives up the reference that they share, and so may free the channel.
+#[test]
+fn the_last_sender_sees_all_that_the_others_did() {
+    let new = || {
+        let (tx, _) = unbounded_channel::<()>();
+        [tx.clone(), tx].map(Spare::new)
+    };
+    check_succession(new, |it| drop(it[0].take()), |it| (drop(it[1].take()), true).1);
 }

@@ -1,12 +1,16 @@
 //! The permit word and the waiter list, through `Semaphore`, `Mutex`, `RwLock` and `Barrier`.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use rt_task::loom::model;
+use rt_task::loom::{Plain, model};
 use rt_task::park::block_on;
 
-use super::{Data, Probe, check_publication, check_release, fork};
-use crate::{Barrier, Mutex, RwLock, Semaphore};
+use super::race::{
+    Probe, Spare, check_publication, check_release, check_succession, fork, in_both_orders,
+    poll_once,
+};
+use crate::{Barrier, Mutex, RwLock, Semaphore, TryAcquireError};
 
 fn empty() -> Semaphore {
     Semaphore::new(0)
@@ -32,6 +36,46 @@ fn every_look_at_the_word_sees_what_came_before() {
     check_publication(empty, add_one, |it| it.try_acquire().is_ok());
     check_publication(empty, add_one, |it| it.forget_permits(1) == 1);
     check_publication(empty, Semaphore::close, Semaphore::is_closed);
+    check_publication(empty, Semaphore::close, |it| {
+        it.try_acquire().err() == Some(TryAcquireError::Closed)
+    });
+}
+
+#[test]
+fn every_change_to_the_word_is_published() {
+    let (one, is_spent) = (|| Semaphore::new(1), |it: &Semaphore| it.available_permits() == 0);
+    check_publication(one, |it| it.try_acquire().unwrap().forget(), is_spent);
+    check_publication(one, |it| _ = it.forget_permits(1), is_spent);
+    check_publication(one, |it| _ = poll_once(it.acquire_many(2)), is_spent);
+}
+
+#[test]
+fn every_change_to_the_word_sees_the_one_before() {
+    let changes: [fn(&Semaphore) -> bool; 3] =
+        [|it| (add_one(it), true).1, |it| (it.close(), true).1, |it| it.forget_permits(1) == 1];
+    for change in changes {
+        check_succession(empty, add_one, change);
+    }
+}
+
+#[test]
+fn a_close_finds_the_line_gone_and_still_sees_what_came_before() {
+    model(|| {
+        let (semaphore, data) = (Arc::new(empty()), Plain::new());
+        let waiting = Probe::waiting(semaphore.acquire());
+        let added = Arc::new(std::sync::atomic::AtomicBool::new(false));
+        let (was_added, written) = (added.clone(), data.clone());
+        let closer = fork(&semaphore, move |it| {
+            let is_later = was_added.load(Relaxed);
+            it.close();
+            is_later.then(|| written.get())
+        });
+        drop(waiting);
+        data.bump();
+        add_one(&semaphore);
+        added.store(true, Relaxed);
+        closer.join().unwrap();
+    });
 }
 
 #[test]
@@ -42,11 +86,11 @@ fn a_change_past_a_waiter_is_published_too() {
         waiting.finish().unwrap().forget();
     };
     check_publication(empty, add_two, |it| it.available_permits() == 1);
-    let close = |it: &Semaphore| {
-        let _waiting = Probe::waiting(it.acquire());
-        it.close();
+    let with_a_waiter = || {
+        let semaphore = Arc::new(empty());
+        (Spare::new(Probe::waiting(semaphore.clone().acquire_owned())), semaphore)
     };
-    check_publication(empty, close, Semaphore::is_closed);
+    check_publication(with_a_waiter, |it| it.1.close(), |it| it.1.is_closed());
 }
 
 #[test]
@@ -81,8 +125,8 @@ fn permits_add_up_after_a_close_a_release_and_a_drop() {
 #[test]
 fn a_mutex_excludes() {
     model(|| {
-        let mutex = Arc::new(Mutex::new(Data::default()));
-        let other = fork(&mutex, |it| it.blocking_lock().bump());
+        let mutex = Arc::new(Mutex::new(Plain::new()));
+        let other = fork(&mutex, |it| _ = it.blocking_lock().bump());
         mutex.blocking_lock().bump();
         let extra = mutex.try_lock().map(|data| data.bump()).is_ok();
         other.join().unwrap();
@@ -93,7 +137,7 @@ fn a_mutex_excludes() {
 #[test]
 fn no_writer_comes_between_a_write_and_its_downgrade() {
     model(|| {
-        let lock = Arc::new(RwLock::new(Data::default()));
+        let lock = Arc::new(RwLock::new(Plain::new()));
         let other = fork(&lock, |it| {
             it.blocking_read().get();
             it.blocking_write().bump();
@@ -115,4 +159,37 @@ fn each_round_of_a_barrier_has_one_leader() {
         let other = fork(&barrier, rounds);
         assert_eq!(rounds(&barrier).map(|leads| !leads), other.join().unwrap());
     });
+}
+
+#[test]
+fn two_releases_at_once_serve_a_large_request() {
+    model(|| {
+        let semaphore = Arc::new(empty());
+        let threads = [(); 2].map(|()| fork(&semaphore, add_one));
+        let mut waiting = Probe::new(semaphore.acquire_many(2));
+        waiting.poll();
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        drop(waiting.finish().unwrap());
+        assert_eq!(semaphore.available_permits(), 2);
+    });
+}
+
+#[test]
+fn permits_add_up_when_some_are_forgotten_beside_a_waiter() {
+    model(|| {
+        let semaphore = Arc::new(Semaphore::new(1));
+        let forgotten = fork(&semaphore, |it| it.forget_permits(1));
+        let _ = poll_once(semaphore.acquire_many(2));
+        assert_eq!(forgotten.join().unwrap() + semaphore.available_permits(), 1);
+    });
+}
+
+#[test]
+fn two_requests_that_come_and_go_leave_the_permits_as_they_were() {
+    let request = |it: &Semaphore| _ = poll_once(it.acquire_many(2));
+    in_both_orders(
+        || Semaphore::new(1),
+        [request, request],
+        |it| assert!(it.try_acquire().is_ok()),
+    );
 }

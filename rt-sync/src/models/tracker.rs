@@ -1,18 +1,18 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use rt_task::loom::{model, thread};
 
-use super::{Probe, check_publication, check_release};
+use super::race::{Probe, Spare, check_publication, check_release, check_succession, fork};
 use crate::TaskTracker;
 use crate::task_tracker::TaskTrackerToken;
 
 /// A tracker with one task, which any thread can end.
-struct OneTask(TaskTracker, Mutex<Option<TaskTrackerToken>>);
+struct OneTask(TaskTracker, Spare<TaskTrackerToken>);
 
 impl OneTask {
     fn open() -> Self {
         let tracker = TaskTracker::new();
-        let token = Mutex::new(Some(tracker.token()));
+        let token = Spare::new(tracker.token());
         Self(tracker, token)
     }
 
@@ -23,8 +23,7 @@ impl OneTask {
     }
 
     fn end(&self) {
-        let token = self.1.lock().unwrap().take();
-        drop(token);
+        drop(self.1.take());
     }
 }
 
@@ -48,7 +47,7 @@ fn the_last_task_reaches_a_waiter_at_every_stage() {
 fn an_earlier_finish_does_not_end_a_later_wait() {
     model(|| {
         let shared = Arc::new(OneTask::closed());
-        let thread = super::fork(&shared, OneTask::end);
+        let thread = fork(&shared, OneTask::end);
         let task = shared.0.token();
         let mut waiting = Probe::waiting(shared.0.wait());
         thread.join().unwrap();
@@ -77,5 +76,31 @@ fn tokens_keep_the_tracker_alive_and_then_free_it() {
             run(tracker);
             thread.join().unwrap();
         });
+    }
+}
+
+#[test]
+fn a_reopening_that_races_with_the_last_task_ends_the_wait_only_if_it_came_second() {
+    model(|| {
+        let shared = Arc::new(OneTask::closed());
+        let mut waiting = Probe::waiting(shared.0.wait());
+        let thread = fork(&shared, OneTask::end);
+        shared.0.reopen();
+        let came_first = !shared.0.is_empty();
+        thread.join().unwrap();
+        assert!(!(came_first && waiting.poll()));
+        assert!(shared.0.close());
+        waiting.finish();
+    });
+}
+
+/// It frees the tracker, or tells the waiters that all have ended.
+#[test]
+fn the_last_task_sees_what_the_others_did() {
+    fn with_another(one: OneTask) -> (Spare<TaskTrackerToken>, OneTask) {
+        (Spare::new(one.0.token()), one)
+    }
+    for new in [|| with_another(OneTask::open()), || with_another(OneTask::closed())] {
+        check_succession(new, |it| it.1.end(), |it| (drop(it.0.take()), true).1);
     }
 }

@@ -1,20 +1,20 @@
-use rt_task::loom::{model, thread};
+use rt_task::loom::{Plain, model, thread};
 use rt_task::park::block_on;
 
-use super::Witness;
-use crate::watch::channel;
+use crate::watch::{Sender, channel};
 
 #[test]
 fn a_receiver_learns_of_a_change_and_sees_what_came_before() {
     model(|| {
-        let ((tx, mut rx), (before, after)) = (channel(0), Witness::pair());
+        let ((tx, mut rx), before) = (channel(0), Plain::new());
+        let after = before.clone();
         let sender = thread::spawn(move || {
-            before.touch();
+            before.bump();
             tx.send_replace(1);
             tx
         });
         block_on(rx.changed()).unwrap();
-        after.touch();
+        after.bump();
         sender.join().unwrap();
     });
 }
@@ -45,14 +45,39 @@ fn wait_for_is_shown_the_last_value() {
 #[test]
 fn a_sender_that_finds_the_receivers_gone_sees_all_that_they_did() {
     model(|| {
-        let ((tx, rx), (before, after)) = (channel(()), Witness::pair());
+        let ((tx, rx), before) = (channel(()), Plain::new());
+        let after = before.clone();
         let other = rx.clone();
         thread::spawn(move || {
-            before.touch();
+            before.bump();
             drop(rx);
         });
         drop(other);
         block_on(tx.closed());
-        after.touch();
+        after.bump();
+    });
+}
+
+#[test]
+fn two_senders_make_two_versions() {
+    model(|| {
+        let (tx, mut rx) = channel(0);
+        for tx in [tx.clone(), tx] {
+            thread::spawn(move || tx.send_modify(|value| *value += 1));
+        }
+        assert!(block_on(rx.wait_for(|&value| value == 2)).is_ok());
+    });
+}
+
+#[test]
+fn a_receiver_that_subscribes_during_a_send_has_the_value_or_learns_of_it() {
+    model(|| {
+        let tx = Sender::new(0);
+        let sender = tx.clone();
+        let thread = thread::spawn(move || sender.send_replace(1));
+        let rx = tx.subscribe();
+        let seen = *rx.borrow();
+        thread.join().unwrap();
+        assert!(seen == 1 || rx.has_changed().unwrap());
     });
 }

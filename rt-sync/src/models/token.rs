@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rt_task::loom::{model, thread};
 
-use super::{Probe, check_publication, check_release, fork};
+use super::race::{Probe, check_publication, check_release, fork};
 use crate::CancellationToken;
 
 /// A root and its descendants, each the child of the one before.
@@ -74,5 +74,35 @@ fn neighbours_that_go_at_once_are_all_spliced_out() {
         assert_eq!(leaf.depth(), 1);
         root.cancel();
         assert!(leaf.is_cancelled());
+    });
+}
+
+/// Under loom, a parent moves its children together as soon as a few have gone.
+#[test]
+fn a_child_that_is_moved_while_it_goes_or_is_spliced_out_takes_no_other_with_it() {
+    for spliced in [false, true] {
+        model(move || {
+            let root = CancellationToken::new();
+            let [first, kept, moved] = [(); 3].map(|()| root.child_token());
+            let leaf = spliced.then(|| moved.child_token());
+            let thread = thread::spawn(move || drop(first));
+            drop(moved);
+            thread.join().unwrap();
+            let late = root.child_token();
+            root.cancel();
+            assert!(leaf.iter().chain([&kept, &late]).all(CancellationToken::is_cancelled));
+        });
+    }
+}
+
+#[test]
+fn a_child_that_goes_during_a_cancellation_hides_no_sibling() {
+    model(|| {
+        let root = CancellationToken::new();
+        let [first, kept, last] = [(); 3].map(|()| root.child_token());
+        let thread = thread::spawn(move || drop((first, last)));
+        root.cancel();
+        assert!(kept.is_cancelled());
+        thread.join().unwrap();
     });
 }

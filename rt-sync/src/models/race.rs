@@ -1,36 +1,11 @@
-//! Loom models of the waiter list and of the primitives that are not channels.
+//! The shapes that models share.
 
-mod notify;
-mod once;
-mod permits;
-mod token;
-mod tracker;
-
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
-use rt_task::loom::{UnsafeCell, model, thread};
-
-/// Plain memory. Loom fails a model in which two accesses to it are not ordered.
-#[derive(Default)]
-struct Data(UnsafeCell<u32>);
-
-// SAFETY: loom runs one thread at a time, and reports each race.
-unsafe impl Sync for Data {}
-
-impl Data {
-    fn bump(&self) {
-        // SAFETY: as for `Sync`.
-        self.0.with_mut(|value| unsafe { *value += 1 });
-    }
-
-    fn get(&self) -> u32 {
-        // SAFETY: as for `Sync`.
-        self.0.with(|value| unsafe { *value })
-    }
-}
+use rt_task::loom::{Plain, model, thread};
 
 /// A waker that loom cannot see, so that a wake-up supplies no ordering of its own.
 #[derive(Default)]
@@ -43,31 +18,30 @@ impl Wake for Flag {
 }
 
 /// A future that is polled by hand.
-struct Probe<F: Future> {
+pub struct Probe<F: Future> {
     future: Pin<Box<F>>,
     woken: Arc<Flag>,
     output: Option<F::Output>,
 }
 
 impl<F: Future> Probe<F> {
-    fn new(future: F) -> Self {
+    pub fn new(future: F) -> Self {
         Self { future: Box::pin(future), woken: Arc::default(), output: None }
     }
 
     /// A future that has been polled once, and waits.
-    fn waiting(future: F) -> Self {
+    pub fn waiting(future: F) -> Self {
         let mut probe = Self::new(future);
         assert!(!probe.poll());
         probe
     }
 
     /// Polls with a new waker, unless the future is complete. Tells whether it is.
-    fn poll(&mut self) -> bool {
+    pub fn poll(&mut self) -> bool {
         if self.output.is_none() {
             self.woken = Arc::default();
             let waker = Waker::from(self.woken.clone());
-            if let std::task::Poll::Ready(output) =
-                self.future.as_mut().poll(&mut Context::from_waker(&waker))
+            if let Poll::Ready(output) = self.future.as_mut().poll(&mut Context::from_waker(&waker))
             {
                 self.output = Some(output);
             }
@@ -76,7 +50,7 @@ impl<F: Future> Probe<F> {
     }
 
     /// The output of a future that is complete, or else was woken and completes now.
-    fn finish(mut self) -> F::Output {
+    pub fn finish(mut self) -> F::Output {
         assert!(self.output.is_some() || self.woken.0.load(Relaxed), "a wake-up was lost");
         assert!(self.poll());
         self.output.unwrap()
@@ -84,7 +58,7 @@ impl<F: Future> Probe<F> {
 }
 
 /// Runs `run` on another thread, with a clone of `shared`.
-fn fork<T: Send + Sync + 'static, R: 'static>(
+pub fn fork<T: Send + Sync + 'static, R: 'static>(
     shared: &Arc<T>,
     run: impl FnOnce(&T) -> R + 'static,
 ) -> thread::JoinHandle<R> {
@@ -93,11 +67,11 @@ fn fork<T: Send + Sync + 'static, R: 'static>(
 }
 
 /// Writes some data on another thread, and then runs `publish` there.
-fn publish<T: Send + Sync + 'static>(
+pub fn publish<T: Send + Sync + 'static>(
     shared: &Arc<T>,
     publish: impl FnOnce(&T) + 'static,
-) -> (Arc<Data>, thread::JoinHandle<()>) {
-    let data = Arc::new(Data::default());
+) -> (Plain, thread::JoinHandle<()>) {
+    let data = Plain::new();
     let written = data.clone();
     let thread = fork(shared, move |shared| {
         written.bump();
@@ -107,7 +81,7 @@ fn publish<T: Send + Sync + 'static>(
 }
 
 /// Checks that whoever `observe`s the effect of `act` also sees what was written before it.
-fn check_publication<T: Send + Sync + 'static>(
+pub fn check_publication<T: Send + Sync + 'static>(
     new: fn() -> T,
     act: fn(&T),
     observe: fn(&T) -> bool,
@@ -115,7 +89,7 @@ fn check_publication<T: Send + Sync + 'static>(
     let observed = Arc::new(AtomicBool::new(false));
     let ever = observed.clone();
     model(move || {
-        let shared = Arc::new((new(), Data::default()));
+        let shared = Arc::new((new(), Plain::new()));
         // Loom does not always try a lone load later than it first ran, so the observer runs last.
         let observer = fork(&shared, move |(it, data)| observe(it).then(|| data.get()));
         shared.1.bump();
@@ -130,7 +104,7 @@ fn check_publication<T: Send + Sync + 'static>(
 
 /// Races `release` with two polls of the future that `wait` makes. The wait must end, and must
 /// see what was written before the release.
-fn check_release<T: Send + Sync + 'static>(
+pub fn check_release<T: Send + Sync + 'static>(
     new: fn() -> T,
     release: fn(&T),
     wait: impl AsyncFn(&T) + Send + Sync + 'static,
@@ -151,5 +125,67 @@ fn check_release<T: Send + Sync + 'static>(
             releaser.join().unwrap();
             waiting.finish();
         });
+    }
+}
+
+/// Polls `future` once with a waker that does nothing, and drops it.
+pub fn poll_once<F: Future>(future: F) -> Poll<F::Output> {
+    pin!(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// Runs `one` and `other` at once, with each as the first to run, and then `check`.
+pub fn in_both_orders<T: Send + Sync + 'static>(
+    new: fn() -> T,
+    [one, other]: [fn(&T); 2],
+    check: fn(&T),
+) {
+    for (here, there) in [(one, other), (other, one)] {
+        model(move || {
+            let shared = Arc::new(new());
+            let thread = fork(&shared, there);
+            here(&shared);
+            thread.join().unwrap();
+            check(&shared);
+        });
+    }
+}
+
+/// Checks that `second` sees what was written before `first`, whenever it comes later and says that it
+/// took effect. Loom cannot see the flag that puts them in order, so that orders no memory.
+pub fn check_succession<T: Send + Sync + 'static>(
+    new: fn() -> T,
+    first: fn(&T),
+    second: fn(&T) -> bool,
+) {
+    let followed = Arc::new(AtomicBool::new(false));
+    let ever = followed.clone();
+    model(move || {
+        let (shared, done) = (Arc::new(new()), Arc::new(AtomicBool::new(false)));
+        let (is_done, data, ever) = (done.clone(), Plain::new(), ever.clone());
+        let written = data.clone();
+        let later = fork(&shared, move |it| {
+            if is_done.load(Relaxed) && second(it) {
+                assert_eq!(written.get(), 1);
+                ever.store(true, Relaxed);
+            }
+        });
+        data.bump();
+        first(&shared);
+        done.store(true, Relaxed);
+        later.join().unwrap();
+    });
+    assert!(followed.load(Relaxed), "in no execution did the second take effect");
+}
+
+/// Something for one thread of a model to take, behind a lock that loom cannot see.
+pub struct Spare<T>(std::sync::Mutex<Option<T>>);
+
+impl<T> Spare<T> {
+    pub fn new(value: T) -> Self {
+        Self(Some(value).into())
+    }
+
+    pub fn take(&self) -> T {
+        self.0.lock().unwrap().take().unwrap()
     }
 }

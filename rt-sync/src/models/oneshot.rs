@@ -1,12 +1,21 @@
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
-use rt_task::loom::{model, thread};
+use rt_task::loom::{Plain, model, thread};
 use rt_task::park::block_on;
 
-use super::{Witness, poll_once};
+use super::race::poll_once;
 use crate::oneshot::channel;
+
+/// A waker whose wake must come after its making.
+struct Witness(Plain);
+
+impl Wake for Witness {
+    fn wake(self: Arc<Self>) {
+        self.0.bump();
+    }
+}
 
 #[test]
 fn a_receiver_that_changes_its_waker_gets_the_value_or_the_error() {
@@ -27,22 +36,22 @@ fn a_receiver_that_changes_its_waker_gets_the_value_or_the_error() {
 fn each_waker_is_released_once_however_the_ends_race() {
     model(|| {
         let (mut tx, mut rx) = channel::<()>();
-        let witnesses = [(); 3].map(|()| Witness::default());
+        let witnesses = [(); 3].map(|()| Arc::new(Witness(Plain::new())));
         let [first, second, senders] = witnesses.clone();
         let sender = thread::spawn(move || {
-            senders.touch();
-            let _ = tx.poll_closed(&mut Context::from_waker(&Waker::from(senders.0)));
+            senders.0.bump();
+            let _ = tx.poll_closed(&mut Context::from_waker(&Waker::from(senders)));
         });
         for witness in [first, second] {
-            witness.touch();
-            let waker = Waker::from(witness.0);
+            witness.0.bump();
+            let waker = Waker::from(witness);
             if Pin::new(&mut rx).poll(&mut Context::from_waker(&waker)).is_ready() {
                 break;
             }
         }
         drop(rx);
         sender.join().unwrap();
-        assert!(witnesses.iter().all(|witness| Arc::strong_count(&witness.0) == 1));
+        assert!(witnesses.iter().all(|witness| Arc::strong_count(witness) == 1));
     });
 }
 
@@ -87,15 +96,16 @@ fn a_value_that_races_with_the_receivers_drop_is_dropped_once() {
 #[test]
 fn a_sender_learns_of_a_close_and_sees_what_came_before() {
     model(|| {
-        let ((mut tx, mut rx), (before, after)) = (channel::<()>(), Witness::pair());
+        let ((mut tx, mut rx), before) = (channel::<()>(), Plain::new());
+        let after = before.clone();
         let receiver = thread::spawn(move || {
-            before.touch();
+            before.bump();
             rx.close();
             rx
         });
         let _ = poll_once(tx.closed());
         block_on(tx.closed());
-        after.touch();
+        after.bump();
         receiver.join().unwrap();
     });
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rt_task::loom::model;
 
-use super::{Probe, check_publication, check_release, fork};
+use super::race::{Probe, check_publication, check_release, fork};
 use crate::{OnceCell, SetOnce};
 
 #[test]

@@ -1,0 +1,101 @@
+//! The place of one message, and of the count of receivers that have yet to read it.
+//!
+//! A message need not be `Sync`, so one receiver at a time clones it, under the slot's latch. That is
+//! the user's code, which may take any time or use the channel. So `Pending` here means that the latch
+//! is held, and only a receive that is allowed to block ever waits for it.
+
+use std::task::{Poll, ready};
+
+use rt_task::latch::{LatchGuard, SpinLatch};
+use rt_task::loom::atomic::AtomicUsize;
+use rt_task::loom::atomic::Ordering::Relaxed;
+use rt_task::loom::spin_loop;
+
+/// How often a brief wait tries the latch, and the spin-loop hints between tries. Together they
+/// outlast the clone of a small message. More would waste more time on a slow one.
+const TRIES: u32 = if cfg!(rt_loom) { 0 } else { 16 };
+const PAUSE: u32 = 16;
+
+/// How long to wait for a slot's latch.
+#[derive(Clone, Copy)]
+pub(super) enum Patience {
+    None,
+    Brief,
+    Endless,
+}
+
+pub(super) struct Slot<T> {
+    message: SpinLatch<Option<T>>,
+    /// The receivers that have yet to read it; zero when there is no message. Written under the
+    /// slot's latch.
+    unread: AtomicUsize,
+}
+
+impl<T> Slot<T> {
+    pub(super) fn new() -> Self {
+        Self { message: SpinLatch::new(None), unread: AtomicUsize::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.unread.load(Relaxed) == 0
+    }
+
+    /// Fills a slot that no receiver knows of yet.
+    #[inline]
+    pub(super) fn fill(&self, message: T, receivers: usize) {
+        let mut place = self.message.lock();
+        *place = Some(message);
+        self.unread.store(receivers, Relaxed);
+    }
+
+    /// Clones the message for one of its receivers, for whom it counts as read even if that panics.
+    /// The last of them drops it. `None` if it has been evicted.
+    #[inline]
+    pub(super) fn read(&self, patience: Patience) -> Poll<Option<T>>
+    where
+        T: Clone,
+    {
+        let mut place = ready!(self.lock(patience));
+        let Some(others) = self.unread.load(Relaxed).checked_sub(1) else {
+            return Poll::Ready(None);
+        };
+        self.unread.store(others, Relaxed);
+        if others > 0 {
+            return Poll::Ready(place.clone());
+        }
+        let message = place.take();
+        drop(place);
+        let clone = message.clone();
+        // By name, or a panic here would leak the clone.
+        drop(message);
+        Poll::Ready(clone)
+    }
+
+    /// Notes that up to `receivers` will not read the message, and takes it if they were the last.
+    #[inline]
+    pub(super) fn release(&self, receivers: usize, patience: Patience) -> Poll<Option<T>> {
+        let mut place = ready!(self.lock(patience));
+        let others = self.unread.load(Relaxed).saturating_sub(receivers);
+        self.unread.store(others, Relaxed);
+        Poll::Ready(place.take_if(|_| others == 0))
+    }
+
+    #[inline]
+    fn lock(&self, patience: Patience) -> Poll<LatchGuard<'_, Option<T>>> {
+        let place = match patience {
+            Patience::None => self.message.try_lock(),
+            Patience::Brief => self.message.try_lock().or_else(|| self.retry()),
+            Patience::Endless => Some(self.message.lock()),
+        };
+        place.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    #[cold]
+    fn retry(&self) -> Option<LatchGuard<'_, Option<T>>> {
+        std::iter::repeat_n((), TRIES as usize).find_map(|()| {
+            (0..PAUSE).for_each(|_| spin_loop());
+            self.message.try_lock()
+        })
+    }
+}

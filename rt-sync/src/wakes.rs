@@ -1,0 +1,136 @@
+//! How every primitive wakes: after its lock is released, and whatever the wakers do.
+//!
+//! Another executor's waker may run any code. It may panic, which must not cost the others their
+//! wake-up. It may also poll or drop its task on the spot, which wakes the next task, and so on down
+//! a chain of any length.
+#![forbid(unsafe_code)]
+
+use std::any::Any;
+use std::cell::Cell;
+use std::mem::{self, ManuallyDrop};
+use std::panic::{self, AssertUnwindSafe};
+use std::task::Waker;
+use std::thread;
+
+use rt_task::{contain, is_task_waker};
+
+/// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
+const FIRST_CAPACITY: usize = 32;
+
+/// A wake inside this many others is put off until the innermost of them returns. More would need
+/// more stack; fewer would be noticed sooner by a waker that waits for the effect of its own wakes.
+const MAX_DEPTH: u32 = 64;
+
+// Neither has a destructor, so both work while the thread ends.
+rt_task::loom::thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    static PUT_OFF: Cell<ManuallyDrop<Vec<Waker>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
+}
+
+/// Wakes its wakers, in order, when it is dropped.
+#[derive(Default)]
+pub(crate) struct Wakes {
+    /// Most operations serve one waiter, which then needs no allocation.
+    first: Option<Waker>,
+    rest: Option<Vec<Waker>>,
+}
+
+impl Wakes {
+    #[inline]
+    pub(crate) fn push(&mut self, waker: Waker) {
+        match self.first {
+            None => self.first = Some(waker),
+            Some(_) => self.push_further(waker),
+        }
+    }
+
+    #[inline(never)]
+    fn push_further(&mut self, waker: Waker) {
+        self.rest.get_or_insert_with(|| Vec::with_capacity(FIRST_CAPACITY)).push(waker);
+    }
+
+    /// Takes over the wakers of `other`.
+    pub(crate) fn append(&mut self, other: &mut Self) {
+        let rest = other.rest.take().into_iter().flatten();
+        other.first.take().into_iter().chain(rest).for_each(|waker| self.push(waker));
+    }
+}
+
+impl Drop for Wakes {
+    #[inline]
+    fn drop(&mut self) {
+        match (self.first.take(), self.rest.take()) {
+            (None, none) => mem::forget(none),
+            (Some(only), None) => wake(only),
+            (Some(first), Some(rest)) => wake_each(first, rest),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn wake(waker: Waker) {
+    if is_task_waker(&waker) { waker.wake() } else { wake_foreign(waker) }
+}
+
+#[inline(never)]
+fn wake_foreign(waker: Waker) {
+    wake_nested([waker]);
+}
+
+fn wake_each(first: Waker, rest: Vec<Waker>) {
+    wake_nested([first].into_iter().chain(rest));
+}
+
+/// The first panic is held back until the end. If the thread is unwinding already, it has nobody to
+/// go to, and would abort the process.
+#[inline(always)]
+fn wake_nested(wakers: impl IntoIterator<Item = Waker>) {
+    let outer = DEPTH.with(Cell::get);
+    if outer == MAX_DEPTH {
+        return put_off(wakers);
+    }
+    DEPTH.with(|depth| depth.set(outer + 1));
+    let mut panic = None;
+    wakers.into_iter().for_each(|waker| try_wake(waker, &mut panic));
+    if outer + 1 == MAX_DEPTH {
+        catch_up(&mut panic);
+    }
+    DEPTH.with(|depth| depth.set(outer));
+    match panic {
+        Some(payload) if thread::panicking() => discard(payload),
+        Some(payload) => panic::resume_unwind(payload),
+        None => {}
+    }
+}
+
+type Payload = Box<dyn Any + Send>;
+
+#[inline(always)]
+fn try_wake(waker: Waker, panic: &mut Option<Payload>) {
+    match panic::catch_unwind(AssertUnwindSafe(|| waker.wake())) {
+        Err(payload) if panic.is_some() => discard(payload),
+        Err(payload) => *panic = Some(payload),
+        Ok(()) => {}
+    }
+}
+
+#[cold]
+fn discard(payload: Payload) {
+    contain(|| drop(payload));
+}
+
+#[cold]
+fn put_off(wakers: impl IntoIterator<Item = Waker>) {
+    let mut all = PUT_OFF.with(Cell::take);
+    all.extend(wakers);
+    PUT_OFF.with(|put_off| put_off.set(all));
+}
+
+#[cold]
+fn catch_up(panic: &mut Option<Payload>) {
+    while let wakers = ManuallyDrop::into_inner(PUT_OFF.with(Cell::take))
+        && !wakers.is_empty()
+    {
+        wakers.into_iter().for_each(|waker| try_wake(waker, panic));
+    }
+}
