@@ -5,17 +5,7 @@ use std::sync::Arc;
 
 use rt_sync::{Mutex, Notify, OnceCell, RwLock, Semaphore};
 
-use crate::budget::without_budget;
-use crate::probe::{Probe, now};
-
-/// Runs a closure when it is dropped.
-struct Defer<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for Defer<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
+use crate::probe::{OnDrop, Probe, now, without_budget};
 
 /// `take` waits for something that only one can have, and gives it back when its output is dropped.
 /// `hold` takes it in a way that keeps `take` waiting.
@@ -96,7 +86,7 @@ fn notify() {
     notify.notify_one();
     let baton = || {
         let notify = notify.clone();
-        Defer(move || notify.notify_one())
+        OnDrop(move || notify.notify_one())
     };
     let owned = async || (notify.clone().notified_owned().await, baton());
     check(owned, async || (notify.notified().await, baton()));

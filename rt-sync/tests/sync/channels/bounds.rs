@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 use std::marker::PhantomPinned;
-use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use rt_sync::{broadcast, mpsc, oneshot, watch};
 
@@ -43,9 +43,7 @@ fn handles_and_their_futures_ask_only_that_messages_are_send() {
 
 #[track_caller]
 fn assert_panics_with<R>(fix: &str, misuse: impl FnOnce() -> R) {
-    let payload = catch_unwind(AssertUnwindSafe(misuse)).err().expect("it did not panic");
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(payload.downcast_ref().copied()).unwrap();
+    let text = crate::probe::panic_of(misuse);
     assert!(text.contains(fix), "{text}");
 }
 

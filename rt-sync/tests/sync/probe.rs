@@ -1,9 +1,12 @@
 //! Futures that are polled by hand, and messages that are counted.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
+
+use rt_task::{budget, coop};
 
 /// A waker that remembers a wake.
 #[derive(Default)]
@@ -37,26 +40,49 @@ impl<'a, T> Probe<'a, T> {
         Self { future: Box::pin(future), flag: Arc::default() }
     }
 
-    /// Polls `future` once, and checks that it waits.
     #[track_caller]
     pub fn waiting(future: impl Future<Output = T> + 'a) -> Self {
-        let mut probe = Self::new(future);
-        assert!(probe.poll().is_pending() && !probe.woken());
-        probe
+        Self::new(future).waits()
+    }
+
+    /// Polls it, and checks that it waits. Only the want of budget may wake it meanwhile.
+    #[track_caller]
+    pub fn waits(mut self) -> Self {
+        assert!(self.poll().is_pending(), "it did not wait");
+        assert!(!self.is_woken() || !coop::has_budget_remaining(), "it woke itself");
+        self
     }
 
     pub fn poll(&mut self) -> Poll<T> {
         self.flag.poll(|cx| self.future.as_mut().poll(cx))
     }
 
-    pub fn woken(&self) -> bool {
+    pub fn poll_with(&mut self, waker: &Waker) -> Poll<T> {
+        self.future.as_mut().poll(&mut Context::from_waker(waker))
+    }
+
+    /// Whether it was woken since its last poll.
+    pub fn is_woken(&self) -> bool {
         self.flag.is_set()
+    }
+
+    #[track_caller]
+    pub fn assert_waits(&mut self) {
+        assert!(!self.is_woken(), "it was woken for nothing");
+        assert!(self.poll().is_pending(), "it stopped waiting");
+    }
+
+    /// Drops the future, which must leave no copy of its waker behind.
+    #[track_caller]
+    pub fn cancel(self) {
+        drop(self.future);
+        assert_eq!(Arc::strong_count(&self.flag), 1, "its waker was kept");
     }
 
     /// Checks that it has been woken, and can now finish.
     #[track_caller]
     pub fn finish(mut self) -> T {
-        assert!(self.woken(), "it was not woken");
+        assert!(self.is_woken(), "it was not woken");
         let Poll::Ready(output) = self.poll() else { panic!("it is still waiting") };
         output
     }
@@ -67,6 +93,24 @@ impl<'a, T> Probe<'a, T> {
 pub fn now<T>(future: impl Future<Output = T>) -> T {
     let Poll::Ready(output) = Probe::new(future).poll() else { panic!("it waits") };
     output
+}
+
+/// Runs `run` as a task would that has just spent its budget.
+pub fn without_budget<R>(run: impl FnOnce() -> R) -> R {
+    budget::renew(|| {
+        while coop::has_budget_remaining() {
+            budget::spend();
+        }
+        run()
+    })
+}
+
+/// The message with which `run` must panic.
+#[track_caller]
+pub fn panic_of<T>(run: impl FnOnce() -> T) -> String {
+    let Err(payload) = catch_unwind(AssertUnwindSafe(run)) else { panic!("it did not panic") };
+    let text = payload.downcast_ref::<&str>().map(|text| text.to_string());
+    text.unwrap_or_else(|| *payload.downcast().unwrap())
 }
 
 /// Hands out messages, and counts those that are alive.
@@ -92,25 +136,37 @@ impl<F: FnMut()> Drop for OnDrop<F> {
     }
 }
 
+/// What is done to a waker.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Event {
+    Clone,
+    Wake,
+    Drop,
+}
+
 /// A waker that runs `hook` whenever it is cloned, woken or dropped.
-pub fn hooked_waker(hook: impl Fn() + Send + Sync + 'static) -> Waker {
+pub fn hooked_waker(hook: impl Fn(Event) + Send + Sync + 'static) -> Waker {
     use std::task::{RawWaker, RawWakerVTable};
-    type Hook = Arc<dyn Fn() + Send + Sync>;
+    type Hook = Arc<dyn Fn(Event) + Send + Sync>;
     fn raw(hook: Hook) -> RawWaker {
         RawWaker::new(Box::into_raw(Box::new(hook)).cast(), &VTABLE)
     }
-    fn run(data: *const ()) -> Hook {
+    fn run(data: *const (), event: Event) -> Hook {
         // SAFETY: `data` is a live box from `raw`.
         let hook = unsafe { &*data.cast::<Hook>() };
-        hook();
+        hook(event);
         hook.clone()
     }
-    fn consume(data: *const ()) {
+    fn consume(data: *const (), event: Event) {
         // SAFETY: as above, and this is its last use.
-        (unsafe { Box::from_raw(data.cast_mut().cast::<Hook>()) })();
+        (unsafe { Box::from_raw(data.cast_mut().cast::<Hook>()) })(event);
     }
-    static VTABLE: RawWakerVTable =
-        RawWakerVTable::new(|data| raw(run(data)), consume, |data| drop(run(data)), consume);
+    static VTABLE: RawWakerVTable = RawWakerVTable::new(
+        |data| raw(run(data, Event::Clone)),
+        |data| consume(data, Event::Wake),
+        |data| drop(run(data, Event::Wake)),
+        |data| consume(data, Event::Drop),
+    );
     // SAFETY: each waker owns one box, whose hook is `Send` and `Sync`.
     unsafe { Waker::from_raw(raw(Arc::new(hook))) }
 }

@@ -3,7 +3,7 @@ use std::future::pending;
 
 use rt_sync::{CancellationToken, Notify};
 
-use crate::probe::{Probe, now};
+use crate::probe::{Event, Probe, hooked_waker, now};
 
 #[test]
 fn a_cancellation_wakes_all_who_still_wait() {
@@ -54,4 +54,22 @@ fn only_clones_are_equal() {
     let token = CancellationToken::new();
     let tokens = [token.clone(), token.child_token(), CancellationToken::default(), token];
     assert_eq!(tokens.iter().collect::<HashSet<_>>().len(), 3);
+}
+
+#[test]
+fn the_whole_tree_is_cancelled_before_anyone_wakes() {
+    let root = CancellationToken::new();
+    let leaf = root.child_token().child_token();
+    let waker = hooked_waker(move |event| assert!(event != Event::Wake || leaf.is_cancelled()));
+    let mut waiting = Probe::new(root.cancelled());
+    assert!(waiting.poll_with(&waker).is_pending());
+    root.cancel();
+    assert!(waiting.poll().is_ready());
+}
+
+#[test]
+fn a_large_future_is_held_once() {
+    let (token, large) = (CancellationToken::new(), || std::future::ready([0_u8; 4096]));
+    assert!(size_of_val(&token.run_until_cancelled(large())) < 4096 + 256);
+    assert!(size_of_val(&token.run_until_cancelled_owned(large())) < 4096 + 256);
 }

@@ -132,7 +132,7 @@ impl World<'_> {
         self.grant();
         assert_eq!(self.rx.len(), self.queue.len());
         assert!(!(self.rx_waits && self.has_answer()) || self.rx_flag.is_set());
-        assert!(self.line.iter().all(|it| it.probe.woken() == (it.granted || self.closed)));
+        assert!(self.line.iter().all(|it| it.probe.is_woken() == (it.granted || self.closed)));
     }
 }
 

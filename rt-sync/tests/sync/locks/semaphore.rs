@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rt_sync::{Semaphore, TryAcquireError};
 
@@ -77,4 +78,17 @@ fn too_many_permits_panic_and_change_nothing() {
     }
     semaphore.add_permits(1);
     assert_eq!(semaphore.available_permits(), MAX);
+}
+
+#[test]
+fn a_waiter_that_is_leaked_harms_nobody() {
+    let semaphore = Semaphore::new(0);
+    // A leak checker passes over what a static points to.
+    static LEAKED: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+    let leaked = Box::into_raw(Box::new(Probe::waiting(semaphore.acquire())));
+    LEAKED.store(leaked.cast(), Ordering::Relaxed);
+    let moved = Box::new(semaphore);
+    let next = Probe::waiting(moved.acquire());
+    moved.add_permits(2);
+    assert!(next.finish().is_ok());
 }

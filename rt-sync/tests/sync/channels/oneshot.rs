@@ -4,13 +4,15 @@ use std::task::{Context, Poll};
 
 use rt_sync::oneshot::{channel, error::TryRecvError};
 
-use crate::probe::{Census, Flag, Probe, hooked_waker, now};
+use crate::probe::{Census, Event, Flag, Probe, hooked_waker, now, panic_of};
 
 /// Every sequence of six operations, against what the documentation says of each.
 #[test]
 fn every_short_program_matches_the_model() {
     const OPERATIONS: u32 = 8;
-    for program in 0..OPERATIONS.pow(6) {
+    let mut program = 0;
+    while program < OPERATIONS.pow(6) {
+        let mut alike = 1;
         let census = Census::default();
         let (tx, rx) = channel();
         let (mut tx, mut rx) = (Some(tx), Some(rx));
@@ -18,15 +20,15 @@ fn every_short_program_matches_the_model() {
         // The flag of each end's latest poll, if that was pending.
         let (mut tx_waits, mut rx_waits): (Option<Arc<Flag>>, Option<Arc<Flag>>) = (None, None);
         let mut flags = Vec::new();
-        for step in 0..6 {
+        for unit in (0..6).rev().map(|left| OPERATIONS.pow(left)) {
             let settled = tx.is_none() || closed;
             let flag = Arc::<Flag>::default();
-            match (program / OPERATIONS.pow(step) % OPERATIONS, &mut tx, &mut rx) {
+            match (program / unit % OPERATIONS, &mut tx, &mut rx) {
                 (0, Some(_), _) => {
                     held = tx.take().unwrap().send(census.message()).is_ok();
                     assert_eq!(held, !closed);
                 }
-                (1, ..) => tx = None,
+                (1, Some(_), _) => tx = None,
                 (2, Some(tx), _) => {
                     assert_eq!(flag.poll(|cx| tx.poll_closed(cx)).is_ready(), closed);
                     tx_waits = Some(flag.clone()).filter(|_| !closed);
@@ -46,8 +48,12 @@ fn every_short_program_matches_the_model() {
                     rx.close();
                     closed = true;
                 }
-                (7, ..) => (rx, closed, held) = (None, true, false),
-                _ => {}
+                (7, _, Some(_)) => (rx, closed, held) = (None, true, false),
+                // It cannot be done, so neither can any other program that begins like this.
+                _ => {
+                    alike = unit;
+                    break;
+                }
             }
             flags.push(flag);
             assert_eq!(census.alive(), usize::from(held), "program {program}");
@@ -62,6 +68,7 @@ fn every_short_program_matches_the_model() {
         }
         drop((tx, rx, tx_waits, rx_waits));
         assert!(census.alive() == 0 && flags.iter().all(|flag| Arc::strong_count(flag) == 1));
+        program += alike;
     }
 }
 
@@ -71,7 +78,7 @@ fn a_dropped_wait_loses_no_value() {
     drop((Probe::waiting(&mut rx), Probe::waiting(tx.closed())));
     let woken = Probe::waiting(&mut rx);
     tx.send(1).unwrap();
-    assert!(woken.woken());
+    assert!(woken.is_woken());
     drop(woken);
     assert_eq!(now(rx), Ok(1));
 }
@@ -80,11 +87,20 @@ fn a_dropped_wait_loses_no_value() {
 fn a_send_from_inside_the_receivers_waker_is_not_missed() {
     let (tx, mut rx) = channel();
     let tx = std::sync::Mutex::new(Some(tx));
-    let waker = hooked_waker(move || {
+    let waker = hooked_waker(move |_| {
         let tx = tx.lock().unwrap().take();
         tx.into_iter().for_each(|tx| tx.send(1).unwrap());
     });
     assert_eq!(Pin::new(&mut rx).poll(&mut Context::from_waker(&waker)), Poll::Ready(Ok(1)));
+}
+
+#[test]
+fn a_refused_value_is_dropped_even_if_the_receivers_waker_panics() {
+    let (census, (tx, mut rx)) = (Census::default(), channel());
+    let waker = hooked_waker(|event| assert!(event != Event::Wake, "faulty"));
+    assert!(Pin::new(&mut rx).poll(&mut Context::from_waker(&waker)).is_pending());
+    rx.close();
+    assert_eq!((panic_of(|| tx.send(census.message())), census.alive()), ("faulty".into(), 0));
 }
 
 #[test]

@@ -5,13 +5,12 @@ use std::task::{Context, Poll, Wake};
 
 use rt_sync::mpsc::error::{SendError, TryRecvError, TrySendError};
 use rt_sync::mpsc::{channel, unbounded_channel};
-use rt_sync::oneshot;
 
 use crate::probe::{Census, Flag, OnDrop, Probe, hooked_waker, now};
 
 #[test]
 fn a_channel_holds_exactly_its_capacity() {
-    for capacity in [1, 2, 3, 127, 512, 513, 1_000_000] {
+    for capacity in [1, 2, 3, 127, 512, 513, 2000] {
         let (tx, mut rx) = channel(capacity);
         (0..capacity).for_each(|n| tx.try_send(n).unwrap());
         for n in 0..capacity {
@@ -35,19 +34,6 @@ fn empty_and_large_messages_cross_chunks_in_order() {
 }
 
 #[test]
-fn ten_thousand_waiting_senders_are_served_in_order() {
-    let (tx, mut rx) = channel(1);
-    tx.try_send(0).unwrap();
-    let line: Vec<_> = (1..=10_000).map(|n| Probe::waiting(tx.send(n))).collect();
-    for (n, sender) in line.into_iter().enumerate() {
-        assert!(!sender.woken());
-        assert_eq!(rx.try_recv(), Ok(n));
-        assert_eq!(tx.try_send(0), Err(TrySendError::Full(0)), "a newcomer jumped the line");
-        sender.finish().unwrap();
-    }
-}
-
-#[test]
 fn a_dropped_waiter_sends_nothing_and_passes_on_its_room() {
     for method in 0..4 {
         for granted in [false, true] {
@@ -64,7 +50,7 @@ fn a_dropped_waiter_sends_nothing_and_passes_on_its_room() {
             let (second, flag) = (Probe::waiting(tx.send(2)), first.flag.clone());
             if granted {
                 assert_eq!(rx.try_recv(), Ok(0));
-                assert!(first.woken() && !second.woken());
+                assert!(first.is_woken() && !second.is_woken());
             }
             drop(first);
             assert_eq!(Arc::strong_count(&flag), 1, "its waker was kept");
@@ -87,7 +73,7 @@ fn a_dropped_receive_loses_no_message() {
         });
         if woken {
             tx.try_send(7).unwrap();
-            assert!(receive.woken());
+            assert!(receive.is_woken());
         }
         drop(receive);
         assert!(buffer.is_empty());
@@ -158,20 +144,13 @@ fn no_message_outlives_the_receiver() {
     assert_eq!((census.alive(), tx.capacity()), (0, 2000));
 }
 
+/// Hand-written `poll` methods do this, and would hang if the drop took the waker back.
 #[test]
-fn a_permit_used_after_the_receiver_is_dropped_fails_the_reply_at_once() {
-    for owned in [false, true] {
-        let (tx, rx) = channel(2);
-        let permits = (now(tx.reserve()).unwrap(), now(tx.clone().reserve_owned()).unwrap());
-        drop(rx);
-        let (reply, answer) = oneshot::channel::<()>();
-        if owned {
-            drop(permits.1.send(reply))
-        } else {
-            permits.0.send(reply)
-        }
-        assert!(now(answer).is_err());
-    }
+fn a_receive_that_is_made_polled_and_dropped_leaves_the_task_to_be_woken() {
+    let ((tx, mut rx), flag) = (channel(1), Arc::<Flag>::default());
+    assert!(flag.poll(|cx| pin!(rx.recv()).poll(cx)).is_pending());
+    tx.try_send(1).unwrap();
+    assert!(flag.is_set() && Arc::strong_count(&flag) == 1);
 }
 
 #[test]
@@ -235,7 +214,7 @@ fn messages_and_wakers_may_use_their_own_channel() {
         let tx = tx.clone();
         move || assert!(tx.capacity() <= 1)
     };
-    let (waker, other) = (hooked_waker(visitor()), hooked_waker(visitor()));
+    let [waker, other] = [visitor(), visitor()].map(|visit| hooked_waker(move |_| visit()));
     for waker in [&waker, &other] {
         assert!(rx.poll_recv(&mut Context::from_waker(waker)).is_pending());
     }

@@ -2,12 +2,9 @@
 
 mod bounds;
 mod broadcast;
-mod budget;
-mod memory;
 mod mpsc;
 mod mpsc_model;
 mod oneshot;
-mod probe;
 #[cfg(feature = "time")]
 mod runtime;
 mod threads;

@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 use std::panic::catch_unwind;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
 
 use fastrand::Rng;
 use rt_sync::broadcast::error::{RecvError, TryRecvError};
@@ -150,4 +151,89 @@ fn a_message_that_panics_in_drop_leaves_no_other_behind() {
     }
     assert!(catch_unwind(|| drop(rx)).is_err());
     assert_eq!((census.alive(), tx.len()), (0, 0));
+}
+
+/// A message whose first clone runs a closure.
+struct Hooked(Mutex<Option<Box<dyn FnOnce() + Send>>>, Arc<()>);
+
+impl Hooked {
+    fn new(census: &Census, hook: impl FnOnce() + Send + 'static) -> Self {
+        Self(Mutex::new(Some(Box::new(hook))), census.message())
+    }
+}
+
+impl Clone for Hooked {
+    fn clone(&self) -> Self {
+        self.0.lock().unwrap().take().into_iter().for_each(|hook| hook());
+        Self(Mutex::default(), self.1.clone())
+    }
+}
+
+#[test]
+fn a_clone_may_evict_its_own_message_or_drop_its_other_receivers() {
+    for evicts in [false, true] {
+        let (census, (tx, mut rx)) = (Census::default(), channel(1));
+        let (sender, mut other) = (tx.clone(), Some(tx.subscribe()));
+        let _kept = other.take_if(|_| evicts);
+        let hook = move || match other {
+            Some(other) => drop(other),
+            None => assert!(sender.send(Hooked::new(&Census::default(), || ())).is_ok()),
+        };
+        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && rx.try_recv().is_ok());
+        assert_eq!((census.alive(), tx.len()), (0, usize::from(evicts)));
+    }
+}
+
+#[test]
+fn a_clone_that_blocks_holds_up_no_sender_and_no_other_thread() {
+    for evicts in [false, true] {
+        let (census, (tx, mut slow)) = (Census::default(), channel(1));
+        let (mut waiting, leaving) = (tx.subscribe(), tx.subscribe());
+        let ((began, has_begun), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
+        let hook = move || began.send(()).map(|()| may_go_on.recv().unwrap()).unwrap();
+        assert!(tx.send(Hooked::new(&census, hook)).is_ok());
+        let cloning = thread::spawn(move || (slow.try_recv().is_ok(), slow));
+        has_begun.recv().unwrap();
+
+        let mut receive = Probe::new(waiting.recv());
+        assert!(receive.poll().is_pending());
+        drop(leaving);
+        if evicts {
+            assert!(tx.send(Hooked::new(&Census::default(), || ())).is_ok());
+        }
+        go_on.send(()).unwrap();
+        let (received, _slow) = cloning.join().unwrap();
+        assert!(received && census.alive() == usize::from(!evicts));
+        assert_eq!(receive.finish().err(), evicts.then_some(RecvError::Lagged(1)));
+        assert_eq!(census.alive(), 0);
+    }
+}
+
+#[test]
+fn a_message_whose_clone_panics_after_an_eviction_goes_with_its_receiver() {
+    let (census, (tx, mut rx)) = (Census::default(), channel(1));
+    let (sender, _other) = (tx.clone(), tx.subscribe());
+    let hook = move || assert!(sender.send(Hooked::new(&Census::default(), || ())).is_err());
+    assert!(tx.send(Hooked::new(&census, hook)).is_ok());
+    assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
+    assert_eq!(census.alive(), 0);
+}
+
+#[test]
+fn the_last_receivers_clone_is_dropped_even_if_the_original_panics_in_drop() {
+    struct Original(bool, Arc<()>);
+    impl Clone for Original {
+        fn clone(&self) -> Self {
+            Self(false, self.1.clone())
+        }
+    }
+    impl Drop for Original {
+        fn drop(&mut self) {
+            assert!(!self.0);
+        }
+    }
+    let (census, (tx, mut rx)) = (Census::default(), channel(1));
+    assert!(tx.send(Original(true, census.message())).is_ok());
+    assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
+    assert_eq!(census.alive(), 0);
 }

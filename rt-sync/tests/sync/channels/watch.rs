@@ -130,7 +130,7 @@ fn closed_waits_for_the_last_receiver() {
     let (tx, rx) = channel(());
     let (closed, dropped) = (Probe::waiting(tx.closed()), Probe::waiting(tx.closed()));
     drop((rx.clone(), dropped));
-    assert!(!closed.woken() && !tx.is_closed());
+    assert!(!closed.is_woken() && !tx.is_closed());
     drop(rx);
     closed.finish();
 }

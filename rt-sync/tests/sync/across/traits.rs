@@ -82,6 +82,39 @@ check!(
     [] but not [Send Sync]
 );
 
+check!(
+    oneshot::Sender<OnlySync>, oneshot::Receiver<OnlySync>, mpsc::Sender<OnlySync>,
+    mpsc::WeakSender<OnlySync>, mpsc::Receiver<OnlySync>, mpsc::UnboundedSender<OnlySync>,
+    mpsc::WeakUnboundedSender<OnlySync>, mpsc::UnboundedReceiver<OnlySync>,
+    mpsc::Permit<'static, OnlySync>, mpsc::PermitIterator<'static, OnlySync>,
+    mpsc::OwnedPermit<OnlySync>, broadcast::Sender<OnlySync>, broadcast::WeakSender<OnlySync>,
+    broadcast::Receiver<OnlySync>, watch::Sender<OnlySync>, watch::Receiver<OnlySync>,
+    watch::Sender<OnlySend>, watch::Receiver<OnlySend>, watch::Ref<'static, OnlySend>:
+    [] but not [Send Sync]
+);
+check!(watch::Ref<'static, Both>: [Sync] but not [Send]);
+
+type Borrows<'a> = (
+    (Notified<'a>, WaitForCancellationFuture<'a>, TaskTrackerWaitFuture<'a>, DropGuardRef<'a>),
+    (MutexGuard<'a, u8>, MappedMutexGuard<'a, u8>, SemaphorePermit<'a>, mpsc::Permit<'a, u8>),
+    (RwLockReadGuard<'a, &'a u8>, RwLockWriteGuard<'a, u8>, RwLockMappedWriteGuard<'a, u8>),
+);
+
+#[expect(dead_code)]
+fn every_borrow_can_be_shortened<'a>(long: Borrows<'static>) -> Borrows<'a> {
+    long
+}
+
+/// It compiles only if each guard implies that its value outlives it.
+#[expect(dead_code)]
+fn no_borrowed_guard_outlives_its_value<'a, A, B, C>(
+    a: MappedMutexGuard<'a, A>,
+    b: RwLockReadGuard<'a, B>,
+    c: RwLockMappedWriteGuard<'a, C>,
+) -> impl Sized + 'a {
+    (a, b, c)
+}
+
 type Callback = dyn Fn(&str) + Send + Sync;
 
 /// Locks of trait objects and of borrowed values are where the compiler's proof of `Send` is frail.

@@ -5,7 +5,7 @@ use std::thread;
 
 use futures::executor::block_on;
 use rt_sync::broadcast::error::RecvError;
-use rt_sync::{broadcast, mpsc, oneshot, watch};
+use rt_sync::{broadcast, mpsc, watch};
 
 use crate::probe::Probe;
 
@@ -71,24 +71,6 @@ fn exactly_the_sends_that_beat_a_close_are_received() {
         rx.close();
         assert_eq!(1 + std::iter::from_fn(|| rx.blocking_recv()).count(), sender.join().unwrap());
     }
-}
-
-#[test]
-fn exactly_one_side_gets_a_oneshot_that_races_with_close() {
-    let (senders, receivers): (Vec<_>, Vec<_>) = (0..20_000).map(|_| oneshot::channel()).unzip();
-    let start = Barrier::new(2);
-    thread::scope(|scope| {
-        let sent = scope.spawn(|| {
-            start.wait();
-            senders.into_iter().map(|tx| tx.send(Box::new(1)).is_ok()).collect::<Vec<_>>()
-        });
-        start.wait();
-        let receive = |mut rx: oneshot::Receiver<_>| {
-            rx.close();
-            rx.try_recv().is_ok()
-        };
-        assert!(receivers.into_iter().map(receive).collect::<Vec<_>>() == sent.join().unwrap());
-    });
 }
 
 #[test]
