@@ -167,6 +167,7 @@ lint: lint-compare-api lint-ecosystem
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
 	$(CARGO) fmt --check --manifest-path tests/stress/Cargo.toml -p stress-on-rt
+	rustfmt --check --edition 2024 bench/shim/libraries.rs
 	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
