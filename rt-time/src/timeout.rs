@@ -17,6 +17,19 @@ use crate::error::Elapsed;
 use crate::service::{View, no_runtime};
 use crate::timer::Timer;
 
+/// Each step that spares an optimised build a copy of the future costs an unoptimised one a copy on
+/// its stack, as a function would here.
+macro_rules! limit {
+    ($future:ident, $timer:expr) => {
+        if cfg!(debug_assertions) {
+            let timer = View::current($timer);
+            Timeout { future: $future.into_future(), timer }
+        } else {
+            in_place($future, $timer)
+        }
+    };
+}
+
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
 ///
 /// The future is polled before the clock is read, so an output that is ready wins, however late. A
@@ -31,7 +44,7 @@ use crate::timer::Timer;
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    limit(future, |view| Timer::after(view, duration))
+    limit!(future, |view| Timer::after(view, duration))
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
@@ -43,12 +56,12 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[inline]
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    limit(future, |view| Timer::at(view, deadline.nanos()))
+    limit!(future, |view| Timer::at(view, deadline.nanos()))
 }
 
 #[inline(always)]
 #[track_caller]
-fn limit<F: IntoFuture>(
+fn in_place<F: IntoFuture>(
     future: F,
     timer: impl FnOnce(View<'_>) -> Timer,
 ) -> Timeout<F::IntoFuture> {
