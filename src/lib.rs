@@ -123,7 +123,7 @@ pub use rt_trace as trace;
 #[cfg(feature = "macros")]
 #[doc(hidden)]
 pub mod __private {
-    pub use rt_macros::{join, reject, select};
+    pub use rt_macros::{join, reject, select, try_join};
     pub use rt_task::budget::with_at_least_one;
 
     pub use crate::macros::join::{Arm, Rotation};

@@ -1,26 +1,28 @@
 //! What `select!` and `join!` share: a tuple of futures, pinned in place and polled in turn.
 
-use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote_spanned};
-use syn::parse::{Parse, ParseStream};
-use syn::{LitBool, Result};
 
-/// How the input from a `macro_rules!` front starts: `$crate`, then whether `biased;` was given.
-pub(crate) struct Header {
+/// The input from a `macro_rules!` front: `$crate`, and then pieces in parentheses. The front has
+/// parsed the user's code, so nothing here can be malformed.
+pub(crate) struct Input {
     pub(crate) support: TokenStream,
     pub(crate) biased: bool,
+    pub(crate) pieces: Vec<TokenStream>,
 }
 
-impl Parse for Header {
-    fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let facade: TokenTree = input.parse()?;
-        Ok(Self { support: hygienic!(#facade::__private), biased: input.parse::<LitBool>()?.value })
+impl Input {
+    /// The first piece is `biased`, or empty.
+    pub(crate) fn new(tokens: TokenStream) -> Self {
+        let mut tokens = tokens.into_iter();
+        let facade = tokens.next();
+        let mut pieces = tokens.map(|token| match token {
+            TokenTree::Group(group) => group.stream(),
+            _ => unreachable!("a front puts each piece in parentheses"),
+        });
+        let biased = pieces.next().is_some_and(|piece| !piece.is_empty());
+        Self { support: hygienic!(#facade::__private), biased, pieces: pieces.collect() }
     }
-}
-
-/// A piece of the user's code, which the front has parsed and put in parentheses.
-pub(crate) fn fragment(input: ParseStream<'_>) -> Result<TokenStream> {
-    Ok(input.parse::<Group>()?.stream())
 }
 
 /// A span that resolves names as [`hygienic!`] does, and shows errors at `code`.

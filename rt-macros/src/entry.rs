@@ -5,8 +5,8 @@
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::{Error, Result};
 
+use crate::error::{Error, Result};
 use crate::options::{Entry, Options};
 
 /// An `async fn`, less the `async`.
@@ -36,7 +36,7 @@ impl Function {
 
         let misplaced = |signature: &[TokenTree]| {
             let message = "this attribute goes on an `async fn` that has a body";
-            Error::new_spanned(quote!(#(#signature)*), message)
+            Error::at(quote!(#(#signature)*), message)
         };
         let keyword = signature.iter().position(|token| is(token, "fn"));
         let (Some(keyword), Some(body)) = (keyword, signature.last().and_then(block)) else {
@@ -44,7 +44,7 @@ impl Function {
         };
         let Some(asyncness) = signature[..keyword].iter().position(|token| is(token, "async"))
         else {
-            return Err(Error::new(signature[keyword].span(), "write `async fn` here"));
+            return Err(Error::at(&signature[keyword], "write `async fn` here"));
         };
         signature.remove(asyncness);
         signature.pop();
@@ -61,14 +61,14 @@ impl Function {
                         && !arguments.stream().is_empty()
                     {
                         let message = "`main` takes no arguments: read `std::env::args()`";
-                        return Err(Error::new_spanned(arguments.stream(), message));
+                        return Err(Error::at(arguments.stream(), message));
                     }
                 }
             }
             Entry::Test => {
                 if let Some(attribute) = self.attributes.iter().find(|token| is_test(token)) {
                     let message = "this function is a test already: remove this attribute";
-                    return Err(Error::new(attribute.span(), message));
+                    return Err(Error::at(attribute, message));
                 }
             }
         }
@@ -77,7 +77,7 @@ impl Function {
 
     fn on_runtime(&self, entry: Entry, options: TokenStream) -> Result<TokenStream> {
         self.check(entry)?;
-        let options: Options = syn::parse2(options)?;
+        let options = Options::parse(options)?;
         let test = (entry == Entry::Test).then(|| quote!(#[::core::prelude::v1::test]));
         let (build, seeds) = (options.build(entry)?, options.seeds(entry)?);
 
@@ -90,7 +90,7 @@ impl Function {
         let (prelude, mut run) = block_on(&build, &statements, body.span());
         if let Some(count) = seeds {
             let name = signature.iter().skip_while(|token| !is(token, "fn")).nth(1);
-            let builder = options.builder();
+            let builder = options.builder()?;
             run = hygienic! {
                 let __path = __std::concat!(__std::module_path!(), "::", __std::stringify!(#name));
                 #builder::__try_seeds(#count, __path, |__seed| { #run })

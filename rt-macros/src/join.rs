@@ -2,38 +2,24 @@
 
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
-use syn::parse::{Parse, ParseStream};
-use syn::{LitBool, Result};
 
-use crate::arms::{self, Header};
+use crate::arms::{self, Input};
 
-/// `$crate biased fallible (future)+`
+/// `$crate (biased) (future)+`
 pub(crate) struct Join {
-    header: Header,
-    fallible: bool,
-    futures: Vec<TokenStream>,
-}
-
-impl Parse for Join {
-    fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let (header, fallible) = (input.parse()?, input.parse::<LitBool>()?.value);
-        let mut futures = Vec::new();
-        while !input.is_empty() {
-            futures.push(arms::fragment(input)?);
-        }
-        Ok(Self { header, fallible, futures })
-    }
+    pub(crate) input: Input,
+    pub(crate) fallible: bool,
 }
 
 impl Join {
     pub(crate) fn expand(&self) -> TokenStream {
-        let Header { support, biased } = &self.header;
-        let count = self.futures.len();
+        let Input { support, biased, pieces: futures } = &self.input;
+        let count = futures.len();
         let rotates = !biased && count > 1;
 
         let first = rotates.then(|| hygienic!(let __first = __rotation.advance(#count);));
         let turns = arms::in_turn(rotates, (0..count).map(|index| self.turn(index)));
-        let pinned = self.futures.iter().enumerate().map(|(i, future)| arms::pinned(i, future));
+        let pinned = futures.iter().enumerate().map(|(i, future)| arms::pinned(i, future));
         let mut outputs = hygienic!((#(#pinned.take(),)*));
         if self.fallible {
             outputs = hygienic!(::core::result::Result::Ok(#outputs));
@@ -49,18 +35,18 @@ impl Join {
             ::core::task::Poll::Pending
         };
 
-        let arms = self.futures.iter().enumerate().map(|(index, expression)| {
+        let arms = futures.iter().enumerate().map(|(index, expression)| {
             let future = arms::future(index, expression);
             quote_spanned!(arms::at(expression)=> #support::Arm::Running { future: #future })
         });
-        let values = self.futures.iter().enumerate().map(|(i, future)| arms::evaluate(i, future));
+        let values = futures.iter().enumerate().map(|(i, future)| arms::evaluate(i, future));
         let wait = arms::wait(support, arms, &poll);
         let rotation = rotates.then(|| hygienic!(let mut __rotation = #support::Rotation::START;));
         hygienic!({ #(#values)* #rotation #wait })
     }
 
     fn turn(&self, index: usize) -> TokenStream {
-        let future = &self.futures[index];
+        let future = &self.input.pieces[index];
         let (arm, span) = (arms::pinned(index, future), arms::at(future));
         if self.fallible {
             quote_spanned!(span=> match #arm.try_poll(__cx) {

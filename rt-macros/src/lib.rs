@@ -8,16 +8,19 @@ macro_rules! hygienic {
 
 mod arms;
 mod entry;
+mod error;
 mod facade;
 mod join;
 mod manifest;
 mod options;
 mod select;
+mod value;
 
 use proc_macro::TokenStream;
-use syn::parse::{ParseStream, Parser};
-use syn::{LitStr, parse_macro_input};
 
+use crate::arms::Input;
+use crate::error::Error;
+use crate::join::Join;
 use crate::options::Entry;
 
 /// Turns an `async fn` into a plain one that builds a runtime and runs its body there.
@@ -70,23 +73,28 @@ pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn select(input: TokenStream) -> TokenStream {
-    parse_macro_input!(input as select::Select).expand().into()
+    select::expand(&Input::new(input.into())).into()
 }
 
-/// The back of `join!` and `try_join!`.
+/// The back of `join!`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn join(input: TokenStream) -> TokenStream {
-    parse_macro_input!(input as join::Join).expand().into()
+    Join { input: Input::new(input.into()), fallible: false }.expand().into()
+}
+
+/// The back of `try_join!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn try_join(input: TokenStream) -> TokenStream {
+    Join { input: Input::new(input.into()), fallible: true }.expand().into()
 }
 
 /// `reject!("message" tokens)` is a `compile_error!` that points at the tokens.
 #[doc(hidden)]
 #[proc_macro]
 pub fn reject(input: TokenStream) -> TokenStream {
-    let parse = |input: ParseStream<'_>| {
-        let message = input.parse::<LitStr>()?.value();
-        Ok(syn::Error::new_spanned(input.parse::<proc_macro2::TokenStream>()?, message))
-    };
-    parse.parse(input).unwrap_or_else(|error| error).into_compile_error().into()
+    let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
+    let message = tokens.next();
+    Error::at(proc_macro2::TokenStream::from_iter(tokens), message).into_compile_error().into()
 }

@@ -6,17 +6,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote_spanned};
-use syn::Result;
-use syn::parse::{Parse, ParseStream};
 
-use crate::arms::{self, Header, fragment};
-
-/// `$crate biased (else handler) branch*`
-pub(crate) struct Select {
-    header: Header,
-    otherwise: TokenStream,
-    branches: Vec<Branch>,
-}
+use crate::arms::{self, Input};
 
 /// `(cfg) (pattern) (future) (precondition) (handler)`, where `cfg` may be empty.
 struct Branch {
@@ -28,76 +19,62 @@ struct Branch {
     handler: TokenStream,
 }
 
-impl Parse for Select {
-    fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let (header, otherwise) = (input.parse()?, fragment(input)?);
-        let mut branches = Vec::new();
-        while !input.is_empty() {
-            branches.push(Branch {
-                index: branches.len(),
-                cfg: fragment(input)?,
-                pattern: fragment(input)?,
-                future: fragment(input)?,
-                precondition: fragment(input)?,
-                handler: fragment(input)?,
-            });
-        }
-        Ok(Self { header, otherwise, branches })
+/// `$crate (biased) (else handler) branch*`
+pub(crate) fn expand(Input { support, biased, pieces }: &Input) -> TokenStream {
+    let (otherwise, pieces) = pieces.split_first().expect("the front gives an `else`");
+    let branches = Vec::from_iter(pieces.as_chunks().0.iter().enumerate().map(Branch::new));
+    if branches.is_empty() {
+        return hygienic!((#otherwise));
     }
-}
+    let each = |piece: fn(&Branch) -> TokenStream| branches.iter().map(piece);
+    let gates: Vec<_> = each(Branch::gate).collect();
+    let variants: Vec<_> = branches.iter().map(Branch::variant).collect();
+    let (count, indices) = (branches.len(), 0..branches.len());
+    let always = branches.iter().any(|branch| branch.cfg.is_empty() && branch.is_always_on());
 
-impl Select {
-    pub(crate) fn expand(&self) -> TokenStream {
-        let Self { header: Header { support, biased }, otherwise, branches } = self;
-        if branches.is_empty() {
-            return hygienic!((#otherwise));
-        }
-        let each = |piece: fn(&Branch) -> TokenStream| branches.iter().map(piece);
-        let gates: Vec<_> = each(Branch::gate).collect();
-        let variants: Vec<_> = branches.iter().map(Branch::variant).collect();
-        let (count, indices) = (branches.len(), 0..branches.len());
-        let always = branches.iter().any(|branch| branch.cfg.is_empty() && branch.is_always_on());
-
-        // The pick comes before the look at the budget, so that the first turn need not look again.
-        let pick =
-            (!biased).then(|| hygienic!(let __first = #support::pick(&[#(#gates #indices),*]);));
-        let turns = arms::in_turn(!biased, branches.iter().map(|branch| branch.turn(support)));
-        let poll = hygienic! {
-            #pick
-            #support::poll_select(__cx, |__cx| {
-                #turns
-                if #always || __enabled != [false; #count] {
-                    ::core::task::Poll::Pending
-                } else {
-                    ::core::task::Poll::Ready(__Selected::Else)
-                }
-            })
-        };
-        let wait = arms::wait(support, each(Branch::arm), &poll);
-
-        let enabled = each(Branch::enabled);
-        let values = each(|branch| arms::evaluate(branch.index, &branch.future));
-        let patterns = branches.iter().map(|branch| &branch.pattern);
-        let handlers = branches.iter().map(|branch| &branch.handler);
-        hygienic!({
-            enum __Selected<#(#gates #variants),*> {
-                #(#gates #variants(#variants),)*
-                Else,
-            }
-            match {
-                let mut __enabled = [#(#enabled),*];
-                #(#gates #values)*
-                #wait
-            } {
-                #(#gates __Selected::#variants(#patterns) => (#handlers),)*
-                __Selected::Else => (#otherwise),
-                _ => ::core::unreachable!(),
+    // The pick comes before the look at the budget, so that the first turn need not look again.
+    let pick = (!biased).then(|| hygienic!(let __first = #support::pick(&[#(#gates #indices),*]);));
+    let turns = arms::in_turn(!biased, branches.iter().map(|branch| branch.turn(support)));
+    let poll = hygienic! {
+        #pick
+        #support::poll_select(__cx, |__cx| {
+            #turns
+            if #always || __enabled != [false; #count] {
+                ::core::task::Poll::Pending
+            } else {
+                ::core::task::Poll::Ready(__Selected::Else)
             }
         })
-    }
+    };
+    let wait = arms::wait(support, each(Branch::arm), &poll);
+
+    let enabled = each(Branch::enabled);
+    let values = each(|branch| arms::evaluate(branch.index, &branch.future));
+    let patterns = branches.iter().map(|branch| &branch.pattern);
+    let handlers = branches.iter().map(|branch| &branch.handler);
+    hygienic!({
+        enum __Selected<#(#gates #variants),*> {
+            #(#gates #variants(#variants),)*
+            Else,
+        }
+        match {
+            let mut __enabled = [#(#enabled),*];
+            #(#gates #values)*
+            #wait
+        } {
+            #(#gates __Selected::#variants(#patterns) => (#handlers),)*
+            __Selected::Else => (#otherwise),
+            _ => ::core::unreachable!(),
+        }
+    })
 }
 
 impl Branch {
+    fn new((index, pieces): (usize, &[TokenStream; 5])) -> Self {
+        let [cfg, pattern, future, precondition, handler] = pieces.clone();
+        Self { index, cfg, pattern, future, precondition, handler }
+    }
+
     fn variant(&self) -> Ident {
         format_ident!("Branch{}", self.index)
     }

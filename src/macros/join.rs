@@ -28,10 +28,10 @@ use std::task::{Context, Poll};
 macro_rules! join {
     ($(biased;)?) => { async {}.await };
     (biased; $($future:expr),+ $(,)?) => {
-        $crate::__private::join!($crate true false $(($future))+)
+        $crate::__private::join!($crate (biased) $(($future))+)
     };
     ($($future:expr),+ $(,)?) => {
-        $crate::__private::join!($crate false false $(($future))+)
+        $crate::__private::join!($crate () $(($future))+)
     };
 }
 
@@ -58,10 +58,10 @@ macro_rules! join {
 macro_rules! try_join {
     ($(biased;)?) => { async { ::core::result::Result::Ok(()) }.await };
     (biased; $($future:expr),+ $(,)?) => {
-        $crate::__private::join!($crate true true $(($future))+)
+        $crate::__private::try_join!($crate (biased) $(($future))+)
     };
     ($($future:expr),+ $(,)?) => {
-        $crate::__private::join!($crate false true $(($future))+)
+        $crate::__private::try_join!($crate () $(($future))+)
     };
 }
 

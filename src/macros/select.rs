@@ -70,8 +70,8 @@ macro_rules! select {
     ($(biased;)?) => {
         ::core::compile_error!("`select!` needs a branch: `pattern = future => handler`")
     };
-    (biased; $($branches:tt)+) => { $crate::__select_branches!(true [] $($branches)+) };
-    ($($branches:tt)+) => { $crate::__select_branches!(false [] $($branches)+) };
+    (biased; $($branches:tt)+) => { $crate::__select_branches!((biased) [] $($branches)+) };
+    ($($branches:tt)+) => { $crate::__select_branches!(() [] $($branches)+) };
 }
 
 /// Moves one branch at a time into the brackets, in the form that rt-macros takes.

@@ -25,7 +25,7 @@ async fn test_is_current_thread_by_default() {
     assert_eq!(Handle::current().runtime_flavor(), RuntimeFlavor::CurrentThread);
 }
 
-#[rt::test(flavor = "multi_thread", worker_threads = 5)]
+#[rt::test(flavor = "multi_thread", worker_threads = 5_u32)]
 async fn worker_threads_gives_that_many_threads() {
     let all_running = Arc::new(Barrier::new(5));
     let tasks = [(); 5].map(|()| {
@@ -56,7 +56,7 @@ async fn start_paused_stops_the_clock() {
     assert_eq!(start.elapsed(), Duration::ZERO);
 }
 
-#[rt::test(flavor = "multi_thread", start_paused = false, name = "billing")]
+#[rt::test(flavor = "multi_thread", start_paused = false, name = r#"billing"#)]
 async fn name_names_the_runtime() {
     assert_eq!(Handle::current().name(), Some("billing"));
 }

@@ -32,8 +32,8 @@ pub async fn f6() {}
 //                          ^ 1 or more
 pub async fn f7() {}
 
-#[rt::main(worker_threads = -1)]
-//                          ^ 1 or more
+#[rt::main(worker_threads = 2 + 2)]
+//                            ^ one literal
 pub async fn f8() {}
 
 #[rt::main(worker_threads = "two")]
