@@ -12,7 +12,7 @@ use rt_task::budget::{Wait, poll_op};
 
 use crate::Instant;
 use crate::service::View;
-use crate::timer::Timer;
+use crate::timer::{Setting, Timer};
 
 /// Waits until `duration` after this call. A duration too long to represent means for ever.
 ///
@@ -57,7 +57,7 @@ pin_project! {
 impl Sleep {
     #[inline]
     fn new(view: View<'_>, deadline: Instant) -> Self {
-        Self { deadline, timer: Timer::at(view, deadline.nanos()) }
+        Self { deadline, timer: Timer::new(Setting::at(view, deadline.nanos())) }
     }
 
     /// When it completes.

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -14,21 +13,8 @@ use rt_task::coop::has_budget_remaining;
 
 use crate::Instant;
 use crate::error::Elapsed;
-use crate::service::{View, no_runtime};
-use crate::timer::Timer;
-
-/// Each step that spares an optimised build a copy of the future costs an unoptimised one a copy on
-/// its stack, as a function would here.
-macro_rules! limit {
-    ($future:ident, $timer:expr) => {
-        if cfg!(debug_assertions) {
-            let timer = View::current($timer);
-            Timeout { future: $future.into_future(), timer }
-        } else {
-            in_place($future, $timer)
-        }
-    };
-}
+use crate::service::View;
+use crate::timer::{Setting, Timer};
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
 ///
@@ -44,7 +30,8 @@ macro_rules! limit {
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    limit!(future, |view| Timer::after(view, duration))
+    let setting = View::current(|view| Setting::after(view, duration));
+    Timeout { future: future.into_future(), timer: Timer::new(setting) }
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
@@ -56,22 +43,8 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[inline]
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    limit!(future, |view| Timer::at(view, deadline.nanos()))
-}
-
-#[inline(always)]
-#[track_caller]
-fn in_place<F: IntoFuture>(
-    future: F,
-    timer: impl FnOnce(View<'_>) -> Timer,
-) -> Timeout<F::IntoFuture> {
-    // With no unwinding path that needs its address, the future is not copied on its way.
-    let future = ManuallyDrop::new(future);
-    let Some(timer) = View::try_current(timer) else {
-        drop(ManuallyDrop::into_inner(future));
-        no_runtime()
-    };
-    Timeout { future: ManuallyDrop::into_inner(future).into_future(), timer }
+    let setting = View::current(|view| Setting::at(view, deadline.nanos()));
+    Timeout { future: future.into_future(), timer: Timer::new(setting) }
 }
 
 pin_project! {

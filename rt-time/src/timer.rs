@@ -50,13 +50,20 @@ enum Found {
     NoWheel(Waker),
 }
 
-impl Timer {
+/// What a timer is made from. It is small, so that the timer itself can be built where it will stay.
+pub(crate) struct Setting {
+    home: Home,
+    phase: Phase,
+    deadline: Nanos,
+}
+
+impl Setting {
     #[inline]
     pub(crate) fn at(view: View<'_>, deadline: Nanos) -> Self {
-        Self { home: view.home(), phase: Phase::Made, entry: Entry::new(deadline) }
+        Self { home: view.home(), phase: Phase::Made, deadline }
     }
 
-    /// A timer that is due no sooner than `delay` from now.
+    /// Due no sooner than `delay` from now.
     #[inline]
     pub(crate) fn after(view: View<'_>, delay: Duration) -> Self {
         let delay = monotonic::from_duration(delay);
@@ -65,9 +72,15 @@ impl Timer {
             None if delay >= LONG => monotonic::ceiling(),
             None => monotonic::now(),
         };
-        let entry = Entry::new(now.saturating_add(delay));
         let phase = if delay >= DISTANT { Phase::MadeDistant } else { Phase::Made };
-        Self { home: view.home(), phase, entry }
+        Self { home: view.home(), phase, deadline: now.saturating_add(delay) }
+    }
+}
+
+impl Timer {
+    #[inline(always)]
+    pub(crate) fn new(Setting { home, phase, deadline }: Setting) -> Self {
+        Self { home, phase, entry: Entry::new(deadline) }
     }
 
     /// The time by this timer's clock, wherever it is asked.
