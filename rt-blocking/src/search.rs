@@ -79,3 +79,31 @@ impl Search {
         self.0.load(Relaxed) & CLOSED != 0
     }
 }
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use super::{Role, Search};
+
+    #[test]
+    fn a_thread_is_called_only_while_nobody_searches() {
+        let search = Search::new();
+        for closed in [false, true] {
+            assert!(search.try_call() && !search.try_call());
+            assert!(search.try_spin() && !search.try_spin());
+            search.stop(Role::Called);
+            assert!(!search.try_call());
+            search.stop(Role::Spinning);
+            assert_eq!(search.is_closed(), closed);
+            search.close();
+        }
+    }
+
+    #[test]
+    fn no_more_threads_are_on_their_way_than_are_wanted() {
+        let search = Search::new();
+        assert!(search.try_spin());
+        assert_eq!((0..10).filter(|_| search.try_call_more(3)).count(), 3);
+        search.stop(Role::Called);
+        assert!(!search.try_call_more(2) && search.try_call_more(3));
+    }
+}

@@ -102,6 +102,7 @@ pub(crate) fn on_behalf_of(raw: Raw, run: impl FnOnce()) {
     with(|frame| frame.task.set(outer));
 }
 
+#[inline]
 pub(crate) fn task_id() -> Option<Id> {
     let task = with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY);
     // Whoever set the frame's task, further up this stack, has a claim on it.

@@ -36,6 +36,7 @@ crate::loom::thread_local! {
 
 impl Id {
     /// The id as a number, which is never 0.
+    #[inline]
     pub fn as_u64(self) -> u64 {
         self.0.get()
     }
@@ -70,12 +71,14 @@ impl fmt::Display for Id {
 ///
 /// # Panics
 /// Outside a task, which includes the future given to `block_on`.
+#[inline]
 #[track_caller]
 pub fn id() -> Id {
     try_id().expect("`task::id` was called outside a task; `task::try_id` gives `None` there")
 }
 
 /// The id of the task or blocking job that is running, if one is.
+#[inline]
 pub fn try_id() -> Option<Id> {
     frame::task_id()
 }

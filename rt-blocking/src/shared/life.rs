@@ -100,7 +100,7 @@ impl Servant<'_> {
                 if let Some(called) = role.replace(Role::Spinning) {
                     search.stop(called);
                 }
-                self.spinner.spin(|| !queue.is_empty());
+                self.spinner.spin(|| !queue.is_empty() || search.is_closed());
             }
         }
         if let Some(role) = role {

@@ -53,7 +53,8 @@ fn work_accepted_just_before_the_drop_runs() {
 fn a_join_that_runs_out_of_time_can_be_repeated() {
     let pool = Pool::default();
     let (release, job) = occupy(&pool);
-    assert!(!pool.join(Some(Instant::now() + Duration::from_millis(5))));
+    let deadline = Instant::now() + Duration::from_millis(5);
+    assert!(!pool.join(Some(deadline)) && Instant::now() >= deadline);
     drop(release);
     assert!(pool.join(None) && job.is_finished());
 }

@@ -3,7 +3,7 @@ use std::panic::panic_any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
 use rt_blocking::{Builder, Pool};
@@ -153,4 +153,13 @@ fn a_thread_locals_destructor_can_use_the_pool_of_its_thread() {
     drop(pool.spawn(|| AT_EXIT.set(Some(at_exit))));
     assert_eq!(results.recv_timeout(PATIENCE), Ok((7, false)));
     assert!(pool.join(None));
+}
+
+#[test]
+fn an_idle_thread_stays_for_its_keep_alive() {
+    let keep_alive = Duration::from_millis(30);
+    let (pool, events) = watched(Pool::builder().keep_alive(keep_alive));
+    let job_ended = block_on(pool.spawn(Instant::now)).unwrap();
+    assert_eq!(events.iter().nth(1), Some("stop"));
+    assert!(job_ended.elapsed() >= keep_alive);
 }

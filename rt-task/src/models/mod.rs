@@ -2,6 +2,7 @@
 
 mod latch;
 mod pairs;
+mod seclusion;
 mod task;
 
 use std::future::poll_fn;
@@ -92,4 +93,3 @@ fn race(here: impl FnOnce(), there: impl FnOnce() + Send + 'static) {
     here();
     other.join().unwrap();
 }
-mod seclusion;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::race;
 use crate::latch::Seclusion;
 use crate::loom::{Mutex, Plain, model, thread};
 
@@ -39,4 +40,38 @@ fn a_visitor_never_meets_an_owner_that_works_alone() {
 #[test]
 fn a_visitor_that_is_expected_sees_what_was_done_alone() {
     against_a_visitor(Seclusion::end);
+}
+
+#[test]
+fn a_seclusion_that_begins_again_sees_one_visit_and_yields_to_the_next() {
+    for swapped in [false, true] {
+        model(move || {
+            let ours = Arc::new((Seclusion::default(), Mutex::new(()), Plain::new()));
+            let (theirs, memory) = (Arc::clone(&ours), ours.2.clone());
+            let owner = move || {
+                let (seclusion, lock, memory) = &*ours;
+                for _ in 0..2 {
+                    if seclusion.alone(|| memory.bump()).is_none() {
+                        let _locked = lock.lock();
+                        memory.bump();
+                        seclusion.begin();
+                    }
+                }
+            };
+            let visitor = move || {
+                let (seclusion, lock, memory) = &*theirs;
+                for _ in 0..2 {
+                    let _visit = lock.lock();
+                    seclusion.intrude();
+                    memory.bump();
+                }
+            };
+            if swapped {
+                race(visitor, owner)
+            } else {
+                race(owner, visitor)
+            }
+            assert_eq!(memory.get(), 4);
+        });
+    }
 }

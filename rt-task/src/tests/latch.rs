@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::alone;
-use crate::latch::{Biased, Gate, Latch};
+use crate::latch::{Biased, Gate, Latch, Seclusion};
 
 /// Takes the latch until it is biased, which waits for barriers to be affordable.
 fn make_local(latch: &Latch<u64>) {
@@ -141,6 +141,19 @@ fn a_bias_from_before_a_sandbox_ends_safely_and_is_the_last() {
         });
         assert!(waited > Duration::from_millis(10), "the owner was not given a tick");
         assert!(!idle.is_local() && !can_be_biased());
+    });
+}
+
+#[test]
+fn a_seclusion_from_before_a_sandbox_ends_and_is_the_last() {
+    alone(&[], || {
+        let seclusion = Seclusion::default();
+        seclusion.begin();
+        assert_eq!(seclusion.alone(|| 1), Some(1));
+        enter_sandbox();
+        seclusion.intrude();
+        seclusion.begin();
+        assert_eq!(seclusion.alone(|| 1), None);
     });
 }
 

@@ -64,7 +64,8 @@ fn a_wake_during_a_poll_brings_one_more_poll_whoever_makes_it() {
         inner.spawn(async { waker.wake() });
         inner.run();
     }
-    for wake in [Waker::wake, |waker: Waker| waker.wake_by_ref(), from_another_task] {
+    let twice = |waker: Waker| [waker.clone(), waker].into_iter().for_each(from_another_task);
+    for wake in [Waker::wake, |waker: Waker| waker.wake_by_ref(), from_another_task, twice] {
         leaks_nothing(|executor| {
             let handle = executor.spawn(async move {
                 let _kept = own_waker().await;
@@ -108,14 +109,15 @@ fn the_last_claim_frees_the_cell_whichever_it_is_and_whenever_the_task_ends() {
 
 #[test]
 fn a_waker_that_a_task_clones_in_its_last_poll_keeps_the_cell() {
-    for detached in [false, true] {
+    for (detached, yields) in [(false, false), (true, false), (false, true), (true, true)] {
         leaks_nothing(|executor| {
             let (send, receive) = mpsc::sync_channel(2);
-            let sender = send.clone();
             let handle = executor.spawn(async move {
-                for _ in 0..2 {
-                    sender.try_send(own_waker().await).unwrap();
+                send.try_send(own_waker().await).unwrap();
+                if yields {
+                    yield_now().await;
                 }
+                send.try_send(own_waker().await).unwrap();
             });
             let (handle, before) = ((!detached).then_some(handle), held());
             executor.run();

@@ -92,3 +92,17 @@ fn a_dropped_roster_lasts_until_its_last_task_ends() {
         assert!(held() < before);
     });
 }
+
+#[test]
+fn a_wait_for_a_job_is_told_from_a_wait_for_a_task() {
+    leaks_nothing(|executor| {
+        let (_job, of_job) = rt_task::job(|| ());
+        executor.spawn(of_job);
+        executor.spawn(executor.spawn(pending::<()>()));
+        executor.run();
+        let waits = executor.roster.waiting().into_iter().map(|it| it.wait);
+        assert!(waits.eq([Wait::Blocking, Wait::Other, Wait::Join]));
+        executor.roster.abort_all();
+        executor.run();
+    });
+}
