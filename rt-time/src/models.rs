@@ -73,8 +73,8 @@ fn race(owner: Owner, visit: Visit, owner_is_spawned: bool) {
     let (ours, theirs) = (wheel.clone(), wheel.clone());
     let own = move || (owner(&ours, &mut entry, &probe), entry, probe);
     let visit = move || match visit {
-        Visit::Fire => _ = theirs.expire(100, || {}),
-        Visit::MoveDown => _ = theirs.expire(70, || {}),
+        Visit::Fire => _ = theirs.expire(100, &|| {}),
+        Visit::MoveDown => _ = theirs.expire(70, &|| {}),
         Visit::Close => theirs.close(),
     };
     let (given_back, _entry, probe) = if owner_is_spawned {
@@ -85,7 +85,7 @@ fn race(owner: Owner, visit: Visit, owner_is_spawned: bool) {
         let visit = thread::spawn(visit);
         (own(), visit.join().unwrap()).0
     };
-    wheel.expire(LATE, || {});
+    wheel.expire(LATE, &|| {});
     assert_eq!((probe.wakes(), wheel.len()), (usize::from(!given_back), 0));
     assert!(probe.is_released());
     // Loom reports a spare reference that is left behind as a leak.
@@ -99,7 +99,7 @@ const LATE: Nanos = 5000;
 fn reuse(mut entry: Pin<&mut Entry>) {
     let (other, probe) = (Arc::new(Wheel::new()), Probe::default());
     entry.as_mut().file(&other, probe.waker(), 0);
-    other.expire(LATE, || {});
+    other.expire(LATE, &|| {});
     assert!(probe.wakes() == 1 && probe.is_released());
 }
 
@@ -144,11 +144,11 @@ fn a_worker_and_its_rescuer_fire_each_entry_once() {
         let (mut later, second) = (Box::pin(Entry::new(101)), Probe::default());
         let firing = [100, 101].map(|now| {
             let wheel = wheel.clone();
-            thread::spawn(move || wheel.expire(now, || {}))
+            thread::spawn(move || wheel.expire(now, &|| {}))
         });
         later.as_mut().file(&wheel, second.waker(), 0);
         let fired: usize = firing.map(|thread| thread.join().unwrap()).iter().sum();
-        assert_eq!(fired + wheel.expire(101, || {}), 2);
+        assert_eq!(fired + wheel.expire(101, &|| {}), 2);
         assert_eq!((first.wakes(), second.wakes()), (1, 1));
     });
 }

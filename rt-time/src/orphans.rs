@@ -51,7 +51,7 @@ fn start() -> Option<(Arc<Wheel>, Thread)> {
 
 fn serve(wheel: &Wheel) {
     loop {
-        wheel.expire(monotonic::now(), || {});
+        wheel.expire(monotonic::now(), &|| {});
         if keeper().take_if(|_| wheel.len() == 0).is_some() {
             return;
         }

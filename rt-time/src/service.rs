@@ -59,7 +59,7 @@ impl Deadlines for Timers {
             return None;
         }
         let now = monotonic::from_instant(now);
-        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), || {});
+        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), &|| {});
         if fired > 0 {
             rest.earn(now, fired, wheel.len());
         }
@@ -84,7 +84,7 @@ impl Deadlines for Timers {
             if next == NEVER {
                 break;
             }
-            if wheel.expire(next, || _ = self.clock.advance(|_| next)) > 0 {
+            if wheel.expire(next, &|| _ = self.clock.advance(|_| next)) > 0 {
                 return true;
             }
         }
@@ -245,7 +245,7 @@ pub(crate) fn follow_clock() {
     let Some((runtime, worker)) = current else { return };
     let view = View::new(&runtime, worker);
     let wheel = &view.timers.workers[0].wheel;
-    wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), || {});
+    wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), &|| {});
     if worker.is_none() && wheel.earliest() != NEVER {
         view.alert(0, wheel.earliest());
     }

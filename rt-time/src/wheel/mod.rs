@@ -56,7 +56,7 @@ impl Wheel {
 
     /// Wakes the entries that are due at `now`, earliest first, and counts them. `before_waking`
     /// is called before the first, and perhaps between others.
-    pub(crate) fn expire(&self, now: Nanos, before_waking: impl Fn()) -> usize {
+    pub(crate) fn expire(&self, now: Nanos, before_waking: &dyn Fn()) -> usize {
         debug_assert!(now < NEVER);
         if self.earliest() > now {
             return 0;
@@ -69,7 +69,7 @@ impl Wheel {
         let mut locked = self.locked.lock();
         (locked.closed, locked.spare) = (true, None);
         drop(locked);
-        self.wake_each(Levels::evict, || {});
+        self.wake_each(Levels::evict, &|| {});
     }
 
     /// For the holder of the lock, who has just put `deadline` on the wheel.
@@ -82,7 +82,7 @@ impl Wheel {
         Filed::First
     }
 
-    fn wake_each(&self, step: impl Fn(&mut Levels) -> Step, before_waking: impl Fn()) -> usize {
+    fn wake_each(&self, step: impl Fn(&mut Levels) -> Step, before_waking: &dyn Fn()) -> usize {
         let mut batch = [const { None }; BATCH];
         let (mut woken, mut done) = (0, false);
         while !done {

@@ -60,7 +60,7 @@ impl Pair {
     fn advance_to(&mut self, now: Nanos) {
         assert!(self.wheel.earliest() <= self.first(), "the worker would oversleep");
         self.now = now.clamp(self.now, NEVER - 1);
-        let count = self.wheel.expire(self.now, || {});
+        let count = self.wheel.expire(self.now, &|| {});
         let woken = std::mem::take(&mut *self.woken.lock().unwrap());
         let mut woken: Vec<_> = woken.iter().map(|&id| (self.entries[id].deadline(), id)).collect();
         assert!(woken.is_sorted_by_key(|timer| timer.0), "out of order: {woken:?}");
@@ -126,7 +126,7 @@ fn equal_deadlines_fire_in_the_order_of_filing() {
         pair.set(100, pair.now + (1 << 40) / 100);
         pair.advance_to(pair.first());
     }
-    pair.wheel.expire(1 << 41, || {});
+    pair.wheel.expire(1 << 41, &|| {});
     assert_eq!(*pair.woken.lock().unwrap(), Vec::from_iter(0..100));
 }
 
@@ -156,7 +156,7 @@ fn entries_come_and_go_while_a_slot_is_drained() {
     trigger.as_mut().file(&wheel, meddler.clone().into(), 0);
     (1..200).for_each(|id| pair.set(id, (1 << 30) + 100 * id as u64));
     *meddler.0.lock().unwrap() = pair;
-    wheel.expire(1 << 31, || {});
+    wheel.expire(1 << 31, &|| {});
     assert_eq!(*woken.lock().unwrap(), Vec::from_iter([1, 0].into_iter().chain(2..199)));
 }
 
@@ -216,7 +216,8 @@ fn expire_announces_itself_before_the_first_wake_and_only_if_there_is_one() {
     pair.set(1, 100);
     pair.set(0, 300);
     pair.cancel(1);
-    assert_eq!((pair.wheel.expire(200, announce), pair.wheel.expire(300, announce)), (0, 1));
+    assert!(pair.wheel.expire(200, &announce) == 0 && woken.lock().unwrap().is_empty());
+    assert_eq!(pair.wheel.expire(300, &announce), 1);
     assert_eq!(*woken.lock().unwrap(), [usize::MAX, 0]);
 }
 

@@ -122,6 +122,20 @@ fn advance_returns_to_a_task_after_those_that_it_woke_and_to_block_on_before_the
 }
 
 #[test]
+fn one_yield_after_an_advance_lets_all_that_follows_from_it_happen() {
+    paused(async {
+        let chain = spawn(async {
+            sleep(ms(1)).await;
+            spawn(async { spawn(async {}).await }).await
+        });
+        yield_now().await;
+        advance(ms(1)).await;
+        yield_now().await;
+        assert!(chain.is_finished());
+    });
+}
+
+#[test]
 fn the_longest_advance_does_not_reach_never() {
     paused(async {
         let (mut never, probe) = (pin!(sleep(Duration::MAX)), Probe::new());
