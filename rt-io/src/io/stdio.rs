@@ -8,8 +8,9 @@
 use std::fmt;
 use std::io::{self, IoSlice, Read, Result, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -19,17 +20,18 @@ use super::{AsyncRead, AsyncWrite, ReadBuf};
 use crate::offload::{DEFAULT_MAX_CHUNK, Device, Offloaded};
 
 macro_rules! standard_stream {
-    ($(#[$doc:meta])* $open:ident -> $stream:ident) => {
+    ($(#[$doc:meta])* $open:ident -> $stream:ident $(with $field:ident: $type:ident)?) => {
         $(#[$doc])*
         pub fn $open() -> $stream {
             static STD: LazyLock<io::$stream> = LazyLock::new(io::$open);
-            $stream { std: &STD, jobs: Offloaded::default() }
+            $stream { std: &STD, jobs: Offloaded::default(), $($field: $type::open())? }
         }
 
         #[doc = concat!("A handle to a standard stream, from [`", stringify!($open), "`].")]
         pub struct $stream {
             std: &'static io::$stream,
             jobs: Offloaded,
+            $($field: $type,)?
         }
 
         impl AsFd for $stream {
@@ -58,7 +60,7 @@ standard_stream! {
     /// A read that has begun cannot be stopped. If its future is dropped, the bytes go to the next
     /// read on the same handle, so keep one handle. It waits on a thread that belongs to no
     /// runtime, and so holds up neither a shutdown nor the process's exit.
-    stdin -> Stdin
+    stdin -> Stdin with input: Input
 }
 
 standard_stream! {
@@ -75,18 +77,36 @@ standard_stream! {
     stderr -> Stderr
 }
 
-impl Device for &'static io::Stdin {
+/// The thread that reads the standard input: one, since reads take turns anyway. It starts at the
+/// first read, and ends once no handle and no read is left to own it.
+#[derive(Clone)]
+struct Input(Arc<Pool>);
+
+// No code of the caller's runs in this pool.
+impl UnwindSafe for Input {}
+impl RefUnwindSafe for Input {}
+
+impl Input {
+    fn open() -> Self {
+        static SHARED: Mutex<Weak<Pool>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let pool = shared.upgrade().unwrap_or_else(|| {
+            // A thread that ended sooner would be left unjoined if the process then exited.
+            let pool = Pool::builder().max_threads(1).keep_alive(Duration::MAX);
+            Arc::new(pool.thread_name_fn(|| "rt-stdin".into()).build())
+        });
+        *shared = Arc::downgrade(&pool);
+        Self(pool)
+    }
+}
+
+impl Device for Input {
     fn read(&self, buf: &mut [u8]) -> Result<usize> {
-        self.lock().read(buf)
+        io::stdin().read(buf)
     }
 
-    fn with_reading_pool<R>(submit: impl FnOnce(&Pool) -> R) -> R {
-        // One thread, since reads take turns anyway. It does not linger, as nobody ever joins it.
-        static POOL: LazyLock<Pool> = LazyLock::new(|| {
-            let pool = Pool::builder().max_threads(1).keep_alive(Duration::from_millis(100));
-            pool.thread_name_fn(|| "rt-stdin".into()).build()
-        });
-        submit(&POOL)
+    fn with_reading_pool<R>(&self, submit: impl FnOnce(&Pool) -> R) -> R {
+        submit(&self.0)
     }
 }
 
@@ -98,7 +118,7 @@ impl AsyncRead for Stdin {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<Result<()>> {
         let this = self.get_mut();
-        this.jobs.poll_read(cx, &this.std, buf, DEFAULT_MAX_CHUNK)
+        this.jobs.poll_read(cx, &this.input, buf, DEFAULT_MAX_CHUNK)
     }
 }
 

@@ -38,7 +38,7 @@ pub(crate) trait Device: Clone + Send + 'static {
     }
 
     /// Lends the pool on which it is read.
-    fn with_reading_pool<R>(submit: impl FnOnce(&Pool) -> R) -> R {
+    fn with_reading_pool<R>(&self, submit: impl FnOnce(&Pool) -> R) -> R {
         with_pool(submit)
     }
 }
@@ -103,24 +103,24 @@ impl Offloaded {
                 if let Some(stop) = self.read_stop.take() {
                     return Poll::Ready(stop);
                 }
-                self.start_read(device.clone(), buf.remaining().min(max_chunk));
+                self.start_read(device, buf.remaining().min(max_chunk));
             }
             Poll::Ready(Ok(()))
         })
     }
 
-    fn start_read<D: Device>(&mut self, device: D, len: usize) {
-        let mut input = take(&mut self.input);
+    fn start_read(&mut self, device: &impl Device, len: usize) {
+        let (source, mut input) = (device.clone(), take(&mut self.input));
         if input.len() < len {
             input = vec![0; len];
         }
         let read = move || loop {
-            match device.read(&mut input[..len]) {
+            match source.read(&mut input[..len]) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 result => return (input, result.map(|count| count as u64)),
             }
         };
-        self.job = Some((Kind::Read, D::with_reading_pool(|pool| pool.spawn(read))));
+        self.job = Some((Kind::Read, device.with_reading_pool(|pool| pool.spawn(read))));
     }
 
     /// Accepts bytes once the job before has ended well. Their own job then runs whatever becomes

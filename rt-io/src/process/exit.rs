@@ -31,6 +31,8 @@ impl Watch {
         match pidfd {
             Some(Ok(pidfd)) => Ok(Self::Pidfd(pidfd)),
             Some(Err(error)) if is_rt_shutdown_err(&error) => Err(error),
+            // Something else has reaped it, as the kernel does where `SIGCHLD` is ignored.
+            Some(Err(error)) if error.raw_os_error() == Some(libc::ESRCH) => Err(error),
             _ => Signal::new(SignalKind::child()).map(Self::Sigchld),
         }
     }

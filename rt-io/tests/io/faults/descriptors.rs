@@ -129,3 +129,14 @@ fn a_child_that_was_dropped_with_no_descriptor_left_is_reaped_after_the_next_spa
         });
     });
 }
+
+#[test]
+fn a_child_that_is_reaped_by_another_just_before_its_wait_installs_no_handler() {
+    alone(|| {
+        let (runtime, before) = (current_thread(), handled());
+        let (mut child, _input) = runtime.block_on(async { lingering(false) });
+        let result =
+            refusing(&[libc::SYS_pidfd_open], libc::ESRCH, || runtime.block_on(child.wait()));
+        assert!(result.is_err() && handled() == before);
+    });
+}

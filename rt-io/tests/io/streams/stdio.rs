@@ -42,3 +42,28 @@ fn a_waiting_read_holds_up_no_shutdown_and_loses_nothing() {
     child.stdin.as_mut().unwrap().write_all(&[1, 2]).unwrap();
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn the_reading_thread_ends_with_the_last_handle_or_the_last_read() {
+    let Some(mut command) = own_process() else {
+        let has_thread = || {
+            let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+            let mut names = threads.flat_map(|thread| std::fs::read(thread.path().join("comm")));
+            names.any(|name| name == b"rt-stdin\n")
+        };
+        let mut input = stdin();
+        assert!(block_on(input.read_u8()).is_ok() && has_thread());
+        drop(input);
+        eventually(|| !has_thread());
+
+        assert!(poll_once(stdin().read_u8()).is_pending());
+        eventually(has_thread);
+        eprintln!("a read is abandoned");
+        return eventually(|| !has_thread());
+    };
+    let mut child = command.spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(&[1]).unwrap();
+    let said = BufReader::new(child.stderr.as_mut().unwrap()).lines().next();
+    assert_eq!(said.unwrap().unwrap(), "a read is abandoned");
+    assert!(child.wait().unwrap().success());
+}
