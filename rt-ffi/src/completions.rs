@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -113,7 +113,8 @@ impl Posted {
     fn advance(self: Arc<Self>) -> Option<(Names, Outcome)> {
         let waker = Waker::from(Arc::clone(&self));
         let mut work = self.work.lock();
-        let Poll::Ready(outcome) = work.as_mut()?.poll(&mut Context::from_waker(&waker)) else {
+        let Poll::Ready(outcome) = Pin::new(work.as_mut()?).poll(&mut Context::from_waker(&waker))
+        else {
             return None;
         };
         *work = None;

@@ -10,6 +10,7 @@ mod joint;
 mod pointer;
 mod recycling;
 mod sys;
+mod then;
 mod timer;
 mod turns;
 mod wait;

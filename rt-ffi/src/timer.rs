@@ -62,7 +62,7 @@ pub(crate) fn after(nanos: i64) -> Result<i64> {
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline {
     at: rt_time::Instant,
-    home: Home,
+    pub(crate) home: Home,
 }
 
 impl Deadline {

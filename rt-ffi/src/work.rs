@@ -5,6 +5,9 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use rt_task::{budget, coop};
+
+use crate::api::status::RT_E_WOULD_BLOCK;
 use crate::block::BoxedFuture;
 use crate::body::Outcome;
 use crate::boundary::Result;
@@ -30,13 +33,26 @@ impl Work {
             self.expiry = Some(Box::pin(Timer::new(deadline)));
         }
     }
+}
 
-    /// The caller drops the work once this is ready.
+/// The caller drops the work once it is ready.
+impl Future for Work {
+    type Output = Result<Outcome>;
+
     #[inline(always)]
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
-        match &mut self.expiry {
-            None => self.future.as_mut().poll(cx),
-            Some(timer) => timer.as_mut().limit(self.future.as_mut(), cx).map(Result::flatten),
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+        let Self { future, expiry } = self.get_mut();
+        match expiry {
+            None => future.as_mut().poll(cx),
+            Some(timer) => timer.as_mut().limit(future.as_mut(), cx).map(Result::flatten),
         }
     }
+}
+
+/// The result of `attempt`, unless that or the budget says to wait. It spares the common case of an
+/// op the making of a waiter.
+#[inline(always)]
+pub(crate) fn at_once(attempt: impl FnOnce() -> Result<()>) -> Option<Result<()>> {
+    let result = coop::has_budget_remaining().then(attempt)?;
+    (result != Err(RT_E_WOULD_BLOCK.into())).then(budget::spend).map(|()| result)
 }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use rt_sync::mpsc::error::{TryRecvError, TrySendError};
 use rt_sync::{mpsc, oneshot};
-use rt_task::budget::{self, Wait};
+use rt_task::budget::Wait;
 use rt_task::coop;
 use rt_task::latch::SpinLatch;
 
@@ -18,6 +18,7 @@ use crate::body::{Outcome, Value};
 use crate::boundary::{Result, call, ensure, quietly};
 use crate::pointer::{Counted, Opaque, Out};
 use crate::turns::Turns;
+use crate::work::at_once;
 
 /// The capacity of a channel whose senders never wait.
 #[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
@@ -74,17 +75,7 @@ impl Sender {
     }
 
     /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
-    #[inline(always)]
     async fn send(&self, message: Opaque) -> Result<()> {
-        if coop::has_budget_remaining() {
-            match self.try_send(message) {
-                Err(error) if error.status() == RT_E_WOULD_BLOCK => {}
-                result => {
-                    budget::spend();
-                    return result;
-                }
-            }
-        }
         let SendingEnd::Queue(sender) = &self.end else {
             coop::consume_budget().await;
             return self.try_send(message);
@@ -190,7 +181,13 @@ pub extern "C" fn rt_oneshot_new(
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
     make(out, || {
         let sender = sender.share()?;
-        Ok((None, move || async move { sender.send(message).await.map(|()| Outcome::OK) }))
+        Ok((None, move || async move {
+            match at_once(|| sender.try_send(message)) {
+                Some(result) => result?,
+                None => sender.send(message).await?,
+            }
+            Ok(Outcome::OK)
+        }))
     })
 }
 

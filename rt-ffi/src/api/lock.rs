@@ -9,17 +9,18 @@ use crate::block::Shared;
 use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
 use crate::pointer::{Counted, Out};
+use crate::work::at_once;
 
 /// A count of permits. Waiters are served first come, first served.
 pub struct Semaphore(rt_sync::Semaphore);
 
 impl Semaphore {
-    #[inline(always)]
-    async fn acquire(&self, permits: u32) -> Result<Outcome> {
+    async fn acquire(&self, permits: u32) -> Result<()> {
         self.0.acquire_many(permits).await.map_err(|_| RT_E_CLOSED)?.forget();
-        Ok(Outcome::OK)
+        Ok(())
     }
 
+    #[inline(always)]
     fn try_acquire(&self, permits: u32) -> Result<()> {
         self.0.try_acquire_many(permits).map(SemaphorePermit::forget).map_err(|error| match error {
             TryAcquireError::Closed => RT_E_CLOSED.into(),
@@ -51,7 +52,12 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
     make(out, || {
         let mutex = mutex.share()?;
         Ok((None, move || async move {
-            mutex.permit.acquire(1).await.inspect(|_| *mutex.held.lock() = true)
+            match at_once(|| mutex.permit.try_acquire(1)) {
+                Some(result) => result?,
+                None => mutex.permit.acquire(1).await?,
+            }
+            *mutex.held.lock() = true;
+            Ok(Outcome::OK)
         }))
     })
 }
@@ -109,7 +115,13 @@ pub extern "C" fn rt_semaphore_acquire(
 ) -> Status {
     make(out, || {
         let semaphore = semaphore.share()?;
-        Ok((None, move || async move { semaphore.acquire(permits).await }))
+        Ok((None, move || async move {
+            match at_once(|| semaphore.try_acquire(permits)) {
+                Some(result) => result?,
+                None => semaphore.acquire(permits).await?,
+            }
+            Ok(Outcome::OK)
+        }))
     })
 }
 

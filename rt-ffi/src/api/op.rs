@@ -11,12 +11,13 @@ use super::runtime::Runtime;
 use super::status::*;
 use super::task::start;
 use super::waker::TaskContext;
-use crate::body::{Outcome, Output, Value, without_waits};
+use crate::body::Outcome;
 use crate::boundary::{Result, call, create, guard, quietly};
 use crate::completions::Posted;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
-use crate::timer::{Deadline, after};
+use crate::then::Then;
+use crate::timer::{Deadline, Timer, after};
 use crate::wait::{Home, Timeout, look};
 use crate::work::Work;
 use crate::{block, recycling};
@@ -38,6 +39,8 @@ pub struct Op {
 }
 
 enum Stage {
+    /// A sleep that has not started. Given a callback, its timer goes inside the task.
+    Sleep(Deadline),
     Idle(Work),
     Posted(Arc<Posted>),
     Spent,
@@ -75,30 +78,40 @@ where
     })
 }
 
+/// For a function that makes a sleep.
+#[inline(always)]
+pub(crate) fn make_sleep(out: Out<*mut Op>, body: impl FnOnce() -> Result<Deadline>) -> Status {
+    create(out, || {
+        recycling::start();
+        let at = body()?;
+        Ok(block::create(|| Op { stage: Stage::Sleep(at), home: at.home, poller: None }).as_ptr())
+    })
+}
+
 impl Op {
     #[inline(always)]
     fn work(&mut self) -> Result<&mut Work> {
+        if let Stage::Sleep(at) = self.stage {
+            self.stage = Stage::Idle(Work::new(|| Timer::new(at)));
+        }
         match &mut self.stage {
             Stage::Idle(work) => Ok(work),
-            Stage::Posted(_) | Stage::Spent => Err(RT_E_INVALID.into()),
+            _ => Err(RT_E_INVALID.into()),
         }
     }
 
     #[inline(always)]
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
-        let outcome = ready!(self.work()?.poll(cx));
+        let outcome = ready!(Pin::new(self.work()?).poll(cx));
         self.stage = Stage::Spent;
         Poll::Ready(outcome)
     }
 
-    #[inline(always)]
     fn take_work(&mut self) -> Result<Work> {
+        self.work()?;
         match mem::replace(&mut self.stage, Stage::Spent) {
             Stage::Idle(work) => Ok(work),
-            other => {
-                self.stage = other;
-                Err(RT_E_INVALID.into())
-            }
+            _ => unreachable!("it has work"),
         }
     }
 
@@ -178,39 +191,6 @@ pub extern "C" fn rt_op_wait(mut op: Owned<Op>, timeout_ns: i64, result: Out<OpR
     })
 }
 
-/// A task that waits for an op. It calls the callback exactly once, when dropped if not before.
-struct Then {
-    work: Option<Work>,
-    callback: extern "C" fn(Opaque, *const OpResult),
-    arg: Opaque,
-}
-
-impl Then {
-    fn finish(&mut self, outcome: Outcome) {
-        // The op ends first, so that the callback may free its buffer.
-        if self.work.take().is_some() {
-            without_waits(|| (self.callback)(self.arg, &outcome.release()));
-        }
-    }
-}
-
-impl Future for Then {
-    type Output = Output;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
-        let work = self.work.as_mut().expect("a task is not polled after it has ended");
-        let outcome = ready!(work.poll(cx));
-        self.finish(outcome.unwrap_or_else(Outcome::failure));
-        Poll::Ready(Ok(Value::NONE))
-    }
-}
-
-impl Drop for Then {
-    fn drop(&mut self) {
-        self.finish(Outcome::failure(RT_E_CANCELLED));
-    }
-}
-
 /// Turns an op into a task that waits for it and then calls `callback`, never inside this call. The
 /// op is consumed: do not use or free it afterwards.
 ///
@@ -228,14 +208,16 @@ pub extern "C" fn rt_op_then(
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
         let callback = callback.ok_or(RT_E_INVALID)?;
-        let then = Then { work: Some(op.get_mut()?.take_work()?), callback, arg };
-        match runtime.core.handle().try_spawn(then, |it| keeper.keep(it)) {
-            Ok(()) => op.free(),
-            Err(mut refused) => {
-                op.get_mut()?.stage = refused.work.take().map_or(Stage::Spent, Stage::Idle);
-                Err(RT_E_SHUTDOWN.into())
-            }
+        let inner = op.get_mut()?;
+        if let Stage::Sleep(at) = inner.stage {
+            Then::spawn(Timer::new(at), (callback, arg), runtime, keeper)
+                .map_err(|_| RT_E_SHUTDOWN)?;
+        } else if let Err(work) = Then::spawn(inner.take_work()?, (callback, arg), runtime, keeper)
+        {
+            inner.stage = Stage::Idle(work);
+            return Err(RT_E_SHUTDOWN.into());
         }
+        op.free()
     })
 }
 

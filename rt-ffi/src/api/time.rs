@@ -1,12 +1,12 @@
 //! Timers
 
-use super::op::{Op, make};
+use super::op::{Op, make_sleep};
 use super::runtime::Runtime;
 use super::status::*;
 use crate::boundary::Result;
 use crate::pointer::{Counted, Out};
 use crate::sys;
-use crate::timer::{Deadline, Timer, after};
+use crate::timer::{Deadline, after};
 
 /// The time on `CLOCK_MONOTONIC`, in nanoseconds.
 #[unsafe(no_mangle)]
@@ -20,11 +20,7 @@ fn sleep(
     deadline: impl FnOnce() -> Result<i64>,
     out: Out<*mut Op>,
 ) -> Status {
-    make(out, || {
-        let runtime = runtime.get()?;
-        let deadline = Deadline::new(runtime, deadline()?)?;
-        Ok((runtime.home(), move || Timer::new(deadline)))
-    })
+    make_sleep(out, || Deadline::new(runtime.get()?, deadline()?))
 }
 
 /// Makes an op that ends `duration_ns` after this call, never sooner. `RT_FOREVER` means never.
