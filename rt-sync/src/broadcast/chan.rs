@@ -74,7 +74,11 @@ impl<T> Chan<T> {
     /// The positions of the messages that have been sent and not evicted.
     #[inline]
     pub(super) fn window(&self) -> Range<u64> {
-        let end = self.end.load(Ordering::Acquire);
+        self.window_to(self.end.load(Ordering::Acquire))
+    }
+
+    #[inline]
+    fn window_to(&self, end: u64) -> Range<u64> {
         end.saturating_sub(self.capacity)..end
     }
 
@@ -88,7 +92,7 @@ impl<T> Chan<T> {
         if receivers == 0 {
             return Err(message);
         }
-        locked.log.push(end, message, receivers);
+        locked.log.push(self.window_to(end), message, receivers);
         // Before the eviction, so that a receiver that finds its slot empty also finds that it lags.
         self.end.store(end + 1, Ordering::Release);
         _evicted = end.checked_sub(self.capacity).and_then(|at| self.evict(&mut locked, at));
@@ -105,9 +109,18 @@ impl<T> Chan<T> {
             return message;
         }
         let debt = Debt { block: block.clone(), position, receivers: ALL };
-        locked.debts.push(debt);
-        self.in_debt.store(true, Ordering::Relaxed);
+        self.incur(locked, debt);
         None
+    }
+
+    /// Keeps one debt for each slot, so that there are no more of them than threads.
+    #[cold]
+    fn incur(&self, locked: &mut Locked<'_, T>, debt: Debt<T>) {
+        match locked.debts.iter_mut().find(|earlier| earlier.position == debt.position) {
+            Some(earlier) => earlier.receivers = earlier.receivers.saturating_add(debt.receivers),
+            None => locked.debts.push(debt),
+        }
+        self.in_debt.store(true, Ordering::Relaxed);
     }
 
     #[inline]
@@ -123,15 +136,13 @@ impl<T> Chan<T> {
         // Declared first, so that they are dropped after the lock.
         let mut messages = Vec::new();
         let mut locked = self.lock();
-        locked.debts.extend(debts);
-        // Set before the try, so that a holder who makes it fail sees the flag.
-        self.in_debt.store(!locked.debts.is_empty(), Ordering::Relaxed);
+        debts.into_iter().for_each(|debt| self.incur(&mut locked, debt));
         locked.debts.retain(|debt| {
             let released = debt.block.slot(debt.position).release(debt.receivers, Patience::None);
             released.map(|message| messages.extend(message)).is_pending()
         });
         self.in_debt.store(!locked.debts.is_empty(), Ordering::Relaxed);
-        locked.log.trim(self.window().end);
+        locked.log.trim(self.window());
     }
 
     /// Counts a receiver out, and drops what only it had yet to read, from position `next` on.

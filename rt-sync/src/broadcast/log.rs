@@ -54,31 +54,33 @@ impl<T> Log<T> {
         self.blocks.get((position / Block::<T>::LEN).checked_sub(self.first)? as usize)
     }
 
-    /// Appends message number `end`, for that many `receivers`.
+    /// Appends the message that follows those in `window`, for that many `receivers`.
     #[inline]
-    pub(super) fn push(&mut self, end: u64, message: T, receivers: usize) {
+    pub(super) fn push(&mut self, window: Range<u64>, message: T, receivers: usize) {
+        let end = window.end;
         if end.is_multiple_of(Block::<T>::LEN) {
-            self.extend(end);
+            self.extend(window);
         }
         self.blocks[self.blocks.len() - 1].slot(end).fill(message, receivers);
     }
 
     #[cold]
-    fn extend(&mut self, end: u64) {
-        let spare = self.trim(end);
+    fn extend(&mut self, window: Range<u64>) {
+        let spare = self.trim(window);
         self.blocks.push_back(spare.unwrap_or_else(Block::new));
     }
 
-    /// Lets go of the blocks that are done with, where `end` messages have been sent. Returns one
-    /// that nobody else holds, if there is one.
+    /// Lets go of the blocks that are done with, where `window` has the messages that have been sent
+    /// and not evicted. Returns one that nobody else holds, if there is one.
     ///
-    /// Messages are read and evicted in order, so a block is done with when its last slot is.
-    /// Whoever may yet empty an earlier slot holds the block, so no message is dropped here.
-    pub(super) fn trim(&mut self, end: u64) -> Option<Block<T>> {
-        let mut spare = None;
-        while self.first < end / Block::<T>::LEN
-            && let Some(mut block) =
-                self.blocks.pop_front_if(|block| block.slot(Block::<T>::LEN - 1).is_empty())
+    /// Messages are read and evicted in order, so a block is done with when its last one is.
+    /// Whoever may yet empty a slot of it holds the block, so no message is dropped here.
+    pub(super) fn trim(&mut self, window: Range<u64>) -> Option<Block<T>> {
+        let (len, mut spare) = (Block::<T>::LEN, None);
+        while self.first < window.end / len
+            && let Some(mut block) = self.blocks.pop_front_if(|block| {
+                self.first < window.start / len || block.slot(len - 1).is_empty()
+            })
         {
             self.first += 1;
             if Arc::get_mut(&mut block.0).is_some() {

@@ -4,7 +4,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::Poll;
 
 use rt_task::loom::Arc;
-use rt_task::{coop, park};
+use rt_task::{budget, coop, park};
 
 use super::chan::Chan;
 use super::error::{RecvError, TryRecvError};
@@ -76,7 +76,7 @@ impl<T> Receiver<T> {
         // Dropped after the lock; a block that the log has let go is freed by its last reader.
         let _previous = self.block.take();
         let mut locked = self.chan.lock();
-        let _spare = locked.log.trim(self.chan.window().end);
+        let _spare = locked.log.trim(self.chan.window());
         self.block = locked.log.block(self.next).cloned();
         self.block_end = (self.next + 1).next_multiple_of(Block::<T>::LEN);
         drop(locked);
@@ -99,7 +99,12 @@ impl<T: Clone> Receiver<T> {
     #[inline]
     pub async fn recv(&mut self) -> Result<T, RecvError> {
         loop {
-            Waiter::new(&*self.chan, self.next).await;
+            // Most receives are spared the making of a waiter.
+            if self.chan.window().end > self.next && coop::has_budget_remaining() {
+                budget::spend();
+            } else {
+                Waiter::new(&*self.chan, self.next).await;
+            }
             if let Poll::Ready(result) = self.poll_next(Patience::Brief) {
                 return result;
             }

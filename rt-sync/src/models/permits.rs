@@ -193,3 +193,15 @@ fn two_requests_that_come_and_go_leave_the_permits_as_they_were() {
         |it| assert!(it.try_acquire().is_ok()),
     );
 }
+
+#[test]
+fn two_closes_past_a_waiter_leave_it_closed() {
+    model(|| {
+        let semaphore = Arc::new(empty());
+        let waiting = Probe::waiting(semaphore.acquire());
+        let other = fork(&semaphore, Semaphore::close);
+        semaphore.close();
+        other.join().unwrap();
+        assert!(waiting.finish().is_err() && semaphore.is_closed());
+    });
+}

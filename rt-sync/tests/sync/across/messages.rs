@@ -7,10 +7,12 @@ use rt_sync::{broadcast, mpsc, oneshot};
 
 use crate::probe::{Census, Probe, now};
 
+/// The message, if it was refused, and what is left of the sender.
+type Sent<T> = (Option<T>, Box<dyn Send>);
+
 /// The two ends of a channel, with a send under way that needs no more waiting.
 struct Ends<T> {
-    /// Gives the message back if it is refused. The channel lives on in what else it returns.
-    send: Box<dyn FnOnce(T) -> (Option<T>, Box<dyn Send>) + Send>,
+    send: Box<dyn FnOnce(T) -> Sent<T> + Send>,
     /// Closes the receiver and takes what was accepted. Dropping this drops the receiver.
     close: Box<dyn FnOnce() -> Option<T> + Send>,
 }

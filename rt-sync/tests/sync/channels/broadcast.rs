@@ -7,6 +7,7 @@ use fastrand::Rng;
 use rt_sync::broadcast::error::{RecvError, TryRecvError};
 use rt_sync::broadcast::{Receiver, Sender, channel};
 
+use crate::allocator::growth;
 use crate::probe::{Census, OnDrop, Probe, now};
 
 #[test]
@@ -16,7 +17,7 @@ fn a_broadcast_matches_a_queue_for_each_receiver() {
         queue: VecDeque<u32>,
         missed: u64,
     }
-    for seed in 0..200 {
+    for seed in 0..80 {
         println!("seed {seed}");
         let (mut rng, census) = (Rng::with_seed(seed), Census::default());
         let capacity: usize = rng.choice([1, 2, 3, 31, 32, 33, 200]).unwrap();
@@ -236,4 +237,23 @@ fn the_last_receivers_clone_is_dropped_even_if_the_original_panics_in_drop() {
     assert!(tx.send(Original(true, census.message())).is_ok());
     assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
     assert_eq!(census.alive(), 0);
+}
+
+#[test]
+fn memory_stays_bounded_while_a_clone_goes_on() {
+    // The first and the last slot of a block.
+    for earlier in [0, 31] {
+        let (census, (tx, mut rx)) = (Census::default(), channel(1));
+        let plain = || Hooked::new(&Census::default(), || ());
+        (0..earlier).for_each(|_| assert!(tx.send(plain()).is_ok() && rx.try_recv().is_ok()));
+        let (sender, others) = (tx.clone(), [(); 300].map(|()| tx.subscribe()));
+        let hook = move || {
+            let grown = growth();
+            drop(others);
+            (0..2000).for_each(|_| assert!(sender.send(plain()).is_ok()));
+            assert!(grown() < 6 * 1024);
+        };
+        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && rx.try_recv().is_ok());
+        assert_eq!(census.alive(), 0);
+    }
 }

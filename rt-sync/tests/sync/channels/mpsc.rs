@@ -107,6 +107,7 @@ fn after_close_the_end_waits_for_every_permit() {
     tx.try_send(1).unwrap();
     let (used, unused) = (tx.try_reserve().unwrap(), tx.clone().try_reserve_owned().unwrap());
     let (waiting, closed) = (Probe::waiting(tx.send(9)), Probe::waiting(tx.closed()));
+    assert!(!tx.is_closed() && !rx.is_closed());
     rx.close();
     closed.finish();
     assert_eq!(waiting.finish(), Err(SendError(9)));

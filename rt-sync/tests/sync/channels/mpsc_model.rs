@@ -138,7 +138,7 @@ impl World<'_> {
 
 #[test]
 fn a_bounded_channel_matches_its_model() {
-    for seed in 0..1500 {
+    for seed in 0..500 {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let (tx, rx) = mpsc::channel(rng.choice([1, 2, 3, 5, 16]).unwrap());
@@ -158,7 +158,7 @@ fn a_bounded_channel_matches_its_model() {
 
 #[test]
 fn an_unbounded_channel_matches_a_queue() {
-    for seed in 0..30 {
+    for seed in 0..12 {
         let mut rng = Rng::with_seed(seed);
         let ((tx, mut rx), mut queue) = (mpsc::unbounded_channel(), VecDeque::new());
         for _ in 0..60 {

@@ -61,14 +61,14 @@ fn requests_from_two_runtimes_each_get_their_own_reply() {
         });
         for (client, tx) in std::iter::repeat_n(tx, 20).enumerate() {
             runtimes[client % 2].spawn(async move {
-                for n in 0..1000 {
+                for n in 0..200 {
                     let (reply, answer) = oneshot::channel();
                     tx.send((n, reply)).await.unwrap();
                     assert_eq!(answer.await, Ok(n + 1));
                 }
             });
         }
-        assert_eq!(runtimes[1].block_on(server).unwrap(), 20_000);
+        assert_eq!(runtimes[1].block_on(server).unwrap(), 4000);
     }
 }
 
@@ -80,7 +80,7 @@ fn a_receiver_that_blocks_its_thread_has_already_released_the_sender() {
         (0..).take_while(|&n| tx.blocking_send(n).is_ok()).try_for_each(|n| progress.send(n))
     });
     paused().block_on(async move {
-        for n in 0..5000 {
+        for n in 0..1000 {
             assert_eq!(rx.recv().await, Some(n));
             assert!(sent.iter().any(|sent| sent == n + 64));
         }

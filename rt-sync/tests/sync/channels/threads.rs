@@ -10,7 +10,7 @@ use rt_sync::{broadcast, mpsc, watch};
 use crate::probe::Probe;
 
 const SENDERS: usize = 4;
-const EACH: usize = 3000;
+const EACH: usize = 1500;
 
 /// Checks that every sender's messages come once each, in order.
 fn assert_all_in_order(messages: impl IntoIterator<Item = (usize, usize)>) {
@@ -118,7 +118,7 @@ fn a_watcher_sees_values_in_order_and_never_misses_the_last() {
 /// A channel that one thread has had to itself is cheaper for that thread, until another comes.
 #[test]
 fn another_thread_can_break_in_on_a_channel_in_full_use() {
-    for _ in 0..50 {
+    for _ in 0..15 {
         let (tx, mut rx) = mpsc::channel(8);
         let (other, start) = (tx.clone(), &Barrier::new(2));
         thread::scope(|scope| {

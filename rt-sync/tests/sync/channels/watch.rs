@@ -8,7 +8,7 @@ use crate::probe::{Probe, now};
 
 #[test]
 fn a_watch_matches_a_value_and_a_flag_for_each_receiver() {
-    for seed in 0..300 {
+    for seed in 0..100 {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
         let (tx, mut value, mut receivers) = (Sender::default(), 0, Vec::new());

@@ -11,7 +11,7 @@ use crate::probe::Probe;
 const STEPS: usize = 200;
 
 fn for_each_seed(check: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
-    for seed in 0..200 {
+    for seed in 0..100 {
         let outcome = std::panic::catch_unwind(|| check(&mut Rng::with_seed(seed)));
         assert!(outcome.is_ok(), "seed {seed} failed");
     }

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use rt_sync::{Semaphore, TryAcquireError};
 
-use crate::probe::{Probe, now, panic_of};
+use crate::probe::{Event, Probe, hooked_waker, now, panic_of, without_budget};
 
 #[test]
 fn a_large_request_is_not_overtaken() {
@@ -25,7 +25,7 @@ fn closing_fails_every_request_and_loses_no_permit() {
     let held = semaphore.clone().try_acquire_owned().unwrap();
     let waiting = [1, 2, 1].map(|n| Probe::waiting(semaphore.acquire_many(n)));
     semaphore.add_permits(2);
-    semaphore.close();
+    (0..2).for_each(|_| semaphore.close());
     for request in waiting {
         assert_eq!(request.finish().unwrap_err().to_string(), "semaphore closed");
     }
@@ -91,4 +91,21 @@ fn a_waiter_that_is_leaked_harms_nobody() {
     let next = Probe::waiting(moved.acquire());
     moved.add_permits(2);
     assert!(next.finish().is_ok());
+}
+
+#[test]
+fn a_request_for_nothing_waits_for_nobody_even_without_budget() {
+    let semaphore = Semaphore::new(0);
+    let _ahead = Probe::waiting(semaphore.acquire());
+    let nothing = without_budget(|| Probe::waiting(semaphore.acquire_many(0)));
+    assert!(nothing.finish().is_ok());
+}
+
+#[test]
+fn permits_that_come_just_before_a_request_lines_up_are_counted() {
+    static SEMAPHORE: Semaphore = Semaphore::const_new(0);
+    let waker =
+        hooked_waker(|event| SEMAPHORE.add_permits(if event == Event::Clone { 3 } else { 0 }));
+    let permit = Probe::new(SEMAPHORE.acquire()).poll_with(&waker);
+    assert!(permit.is_ready() && SEMAPHORE.available_permits() == 2);
 }
