@@ -116,9 +116,9 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
     let done = Cell::new(false);
     let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
     let (stand_in, handle) = scheduler.stand_in(poll_fn(poll_main));
-    let mut outcome = Ok(());
-    with_the_worker(scheduler, Some(&main), |worker| {
-        worker.poll(stand_in);
+    let (mut stand_in, mut outcome) = (Some(stand_in), Ok(()));
+    with_the_worker(scheduler, Some(&main), &mut |worker| {
+        stand_in.take().into_iter().for_each(|task| worker.poll(task));
         // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.
         outcome = catch_unwind(AssertUnwindSafe(|| worker.run(&done))).inspect_err(|_| {
             worker.disown_finish();
@@ -134,7 +134,7 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
 #[track_caller]
 pub(crate) fn tick(handle: &Handle) -> bool {
     let _inside = enter(handle);
-    with_the_worker(&handle.scheduler, None, |worker| worker.tick())
+    with_the_worker(&handle.scheduler, None, &mut |worker| worker.tick())
 }
 
 /// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns
@@ -142,7 +142,7 @@ pub(crate) fn tick(handle: &Handle) -> bool {
 fn with_the_worker<'a>(
     scheduler: &'a Scheduler,
     main: Option<&'a Main<'a>>,
-    run: impl FnOnce(&Worker<'a>) -> bool,
+    run: &mut dyn FnMut(&Worker<'a>) -> bool,
 ) -> bool {
     let Some(pass) = scheduler.runners.enter() else { return false };
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {

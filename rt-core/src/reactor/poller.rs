@@ -4,12 +4,13 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::RwLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Token};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::alarm::Alarm;
 use super::source::{Sources, shutdown_error, wake_all};
@@ -18,6 +19,7 @@ use super::{EventLimits, Wait, now};
 
 /// The token of the waker and of the alarm. It only ends a wait.
 const STIR: Token = Token(usize::MAX);
+const UNPOISONED: &str = "closing a descriptor does not panic";
 
 /// Each part is `None` once the runtime has closed its descriptors.
 pub(crate) struct Poller {
@@ -66,7 +68,7 @@ impl Poller {
 
     /// Ends the current wait, or else the next.
     pub(crate) fn wake(&self) {
-        if let Some(waker) = &*self.waker.read() {
+        if let Some(waker) = &*self.waker.read().expect(UNPOISONED) {
             waker.wake().expect("could not wake a worker");
         }
     }
@@ -164,7 +166,7 @@ impl Poller {
 
     pub(crate) fn close(&self) {
         *self.selector.lock() = None;
-        *self.waker.write() = None;
+        *self.waker.write().expect(UNPOISONED) = None;
         *self.alarm.lock() = None;
     }
 }
