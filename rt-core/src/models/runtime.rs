@@ -87,6 +87,23 @@ fn shutdown_races_with_the_end_of_a_job_whether_or_not_it_waits() {
     }
 }
 
+/// Closing the pool passes a fence too, which hides this one from the models of a whole shutdown.
+#[test]
+fn a_runner_that_leaves_is_seen_by_the_closer_or_sees_the_closing() {
+    model(|| {
+        let handle = Builder::new_current_thread().open(1, None).unwrap();
+        let (pass, theirs) = (handle.scheduler.runners.enter(), handle.clone());
+        let closer = thread::spawn(move || {
+            theirs.scheduler.close();
+            theirs.scheduler.runners.is_vacant()
+        });
+        drop(pass);
+        handle.scheduler.stir_finisher();
+        let stirs = handle.scheduler.is_closed();
+        assert!(closer.join().unwrap() || stirs);
+    });
+}
+
 #[test]
 fn shutdown_races_with_a_spawn() {
     for runtime in [current_thread, || workers(1)] {

@@ -115,11 +115,13 @@ impl Idle {
 
     /// Follows the rise of the count, so that whoever clears the flag cannot lower it sooner.
     fn mark_searching(&self, worker: usize) {
+        // Unmodelled: this orders two read-modify-writes, which loom never reorders.
         self.searching[worker].store(true, Release);
     }
 
     fn unmark_searching(&self, worker: usize) -> bool {
         let flag = &self.searching[worker];
+        // Unmodelled: as for `mark_searching`.
         flag.load(Relaxed) && flag.swap(false, Acquire)
     }
 

@@ -164,7 +164,7 @@ impl Scheduler {
         if let Some(call) = self.idle.call() {
             self.wake(call);
         }
-        // The fence in `call` pairs with the one in `sweep`.
+        // The fence in `call` pairs with the one in `close`.
         if self.is_closed() {
             self.shutdown.stir();
         }

@@ -242,7 +242,7 @@ impl Owner<'_> {
         let queue = self.own();
         let retreat = || {
             let (head, tail) = (queue.head.load(Relaxed), queue.tail.load(Relaxed));
-            (head < tail).then(|| queue.tail.store(tail - 1, Release))?;
+            (head < tail).then(|| queue.tail.store(tail - 1, Relaxed))?;
             Some(tail - 1)
         };
         let position = queue.alone(retreat).unwrap_or_else(|| {
@@ -258,7 +258,7 @@ impl Owner<'_> {
         let queue = self.own();
         assert!(!queue.stealable);
         let head = queue.head.load(Relaxed);
-        if places > 0 && (places as usize) < queue.len() {
+        if (places as usize) < queue.len() {
             // SAFETY: both positions hold tasks, which only we can take.
             unsafe {
                 let other = self.entry(head + u64::from(places));

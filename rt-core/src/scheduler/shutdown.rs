@@ -94,15 +94,17 @@ impl Scheduler {
     }
 
     /// Refuses new tasks, and makes the workers stop once they are awake.
-    fn close(&self) {
+    pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
         self.injectors.close();
         self.runners.close();
+        // Pairs with the fences in `notify` and `stir_finisher`: what a sweep misses will stir it.
+        fence(SeqCst);
     }
 
     /// After doing something that a finisher may be waiting for.
     pub(crate) fn stir_finisher(&self) {
-        // Pairs with the fence in `sweep`.
+        // Pairs with the fence in `close`.
         fence(SeqCst);
         if self.is_closed() {
             self.shutdown.stir();
@@ -119,8 +121,6 @@ impl Scheduler {
 
     /// Cancels every task that is not being polled. Returns whether none is left, or can come.
     fn sweep(&self) -> bool {
-        // Pairs with the fences in `notify` and `stir_finisher`: what we miss below will stir us.
-        fence(SeqCst);
         let no_runners = self.runners.is_vacant();
         self.see_injectors_out();
         for station in &self.stations {

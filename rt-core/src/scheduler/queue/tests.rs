@@ -65,7 +65,7 @@ fn random_operations_keep_the_order_of_a_plain_queue() {
         let [mut ours, mut theirs] = queues.each_ref().map(Checked::new);
         for _ in 0..1000 {
             let count = random.usize(..200);
-            match random.u8(..7) {
+            match random.u8(..9) {
                 0 => ours.push(count as u64),
                 1 => ours.pop(count as u64),
                 2 => ours.fill_slot(),
@@ -82,6 +82,14 @@ fn random_operations_keep_the_order_of_a_plain_queue() {
                         ours.line.swap(0, places);
                     }
                 }
+                6 => {
+                    for _ in 0..count % 8 {
+                        let end = ours.owner.end() - u64::from(!ours.line.is_empty());
+                        assert_eq!(id(ours.owner.pop_newest()), ours.line.pop_back());
+                        assert_eq!(ours.owner.end(), end);
+                    }
+                }
+                7 if stealable => ours.owner.set_secluded(count % 4 == 0),
                 _ => std::mem::swap(&mut ours, &mut theirs),
             }
             let queue = ours.owner.queue;
@@ -139,6 +147,22 @@ fn shutdown_drains_a_queue_under_its_owner_only_if_thieves_may() {
 }
 
 #[test]
+fn a_seclusion_lasts_until_its_owner_or_a_thief_ends_it() {
+    let queue = RunQueue::new(true);
+    let owner = queue.claim().unwrap();
+    let is_alone = || queue.alone(|| ()).is_some();
+    // It does not begin while other tests have used up the process's ration of barriers.
+    let seclude = || assert!((0..100_000_000).any(|_| (owner.set_secluded(true), is_alone()).1));
+    assert!(!is_alone());
+    seclude();
+    owner.set_secluded(false);
+    assert!(!is_alone());
+    seclude();
+    queue.steal(1, drop);
+    assert!(!is_alone());
+}
+
+#[test]
 fn a_thief_makes_room_before_it_takes_its_victims_lock() {
     let (ours, theirs) = (RunQueue::new(true), RunQueue::new(true));
     let mut thief = Checked::new(&ours);
@@ -160,9 +184,11 @@ fn the_ring_grows_with_the_backlog_and_a_large_one_is_given_back() {
         checked.owner.trim();
         capacity(&queue)
     };
-    assert_eq!(after(0, 0), 0);
+    assert_eq!([after(0, 0), after(1, 1)], [0, MIN_CAPACITY]);
+    let first = queue.ring.lock().as_ptr();
     for _ in 0..10 {
         assert_eq!(after(100, 100), MIN_CAPACITY);
+        assert_eq!(queue.ring.lock().as_ptr(), first);
     }
     assert_eq!(after(KEPT_CAPACITY / 2, KEPT_CAPACITY / 2), KEPT_CAPACITY);
     assert_eq!(after(KEPT_CAPACITY + 1, 0), 4 * KEPT_CAPACITY);
