@@ -145,7 +145,8 @@ mutants: $(MUTATED:%=mutants-%)
 loom-%:
 	LOOM_MAX_PREEMPTIONS=$(PREEMPTIONS) $(CARGO) loom -p $*
 
-scale:
+scale: $(OUT)/tests/c/scale
+	$< 1000000
 	$(CARGO) test --workspace --all-features --release --tests -- --ignored scale
 
 stress:
