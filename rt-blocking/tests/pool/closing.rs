@@ -121,3 +121,29 @@ fn every_job_that_races_with_close_resolves() {
         assert!(jobs.iter().all(|job| job.is_finished()));
     }
 }
+
+#[test]
+fn a_join_from_a_job_waits_for_the_other_jobs() {
+    let pool = Arc::new(Pool::default());
+    let (_release, _job) = occupy(&pool);
+    let theirs = pool.clone();
+    let joined = pool.spawn(move || theirs.join(Some(Instant::now())));
+    assert!(!block_on(joined).unwrap());
+}
+
+#[test]
+fn a_join_waits_for_what_a_wrapper_does_after_its_threads_life() {
+    let gate = Arc::new(Barrier::new(2));
+    let theirs = gate.clone();
+    let around = move |life: &mut dyn FnMut()| {
+        life();
+        (0..2).for_each(|_| _ = theirs.wait());
+    };
+    let pool = Pool::builder().around_thread(around).build();
+    block_on(pool.spawn(|| ())).unwrap();
+    pool.close();
+    gate.wait();
+    let early = pool.join(Some(Instant::now()));
+    gate.wait();
+    assert!(!early && pool.join(None));
+}

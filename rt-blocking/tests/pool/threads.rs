@@ -163,3 +163,11 @@ fn an_idle_thread_stays_for_its_keep_alive() {
     assert_eq!(events.iter().nth(1), Some("stop"));
     assert!(job_ended.elapsed() >= keep_alive);
 }
+
+#[test]
+fn on_idle_follows_a_job_that_was_refused_a_thread() {
+    let (notify, notified) = mpsc::channel();
+    let pool = Pool::builder().around_spawn(|_| {}).on_idle(move || _ = notify.send(())).build();
+    assert!(pool.spawn(|| ()).is_finished());
+    assert_eq!(notified.try_recv(), Ok(()));
+}
