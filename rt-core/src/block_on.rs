@@ -146,8 +146,10 @@ fn with_the_worker<'a>(
 ) -> bool {
     let Some(pass) = scheduler.runners.enter() else { return false };
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
+        worker.take_in(scheduler.lobby.clear());
         let more = context::as_worker(&worker, || with_seed(scheduler, || run(&worker)));
         worker.trim();
+        scheduler.lobby.reopen();
         drop(worker);
         let understudies = std::mem::take(&mut *scheduler.understudies.lock());
         understudies.into_iter().for_each(Waker::wake);

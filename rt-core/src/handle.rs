@@ -91,7 +91,7 @@ impl Handle {
     /// Like [`spawn`](Self::spawn), but gives the future back if shutdown has begun.
     ///
     /// `keep` gets the handle before the task can run, so it can store it where the task will look.
-    /// It must not block: shutdown waits for it.
+    /// It must neither block nor use the runtime: shutdown waits for it.
     #[inline]
     #[track_caller]
     pub fn try_spawn<F>(&self, future: F, keep: impl FnOnce(JoinHandle<F::Output>)) -> Result<(), F>

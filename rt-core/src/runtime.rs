@@ -107,6 +107,7 @@ impl Runtime {
     #[track_caller]
     pub fn descriptor(&self) -> io::Result<OwnedFd> {
         self.assert_can_be_hosted();
+        self.handle.scheduler.lobby.bar();
         self.handle.scheduler.stations[0].poller.share_with_host()
     }
 

@@ -70,7 +70,7 @@ impl Scheduler {
     }
 
     fn spawned(&self) -> u64 {
-        self.total(|tally| &tally.spawns) + self.injectors.entries()
+        self.total(|tally| &tally.spawns) + self.injectors.entries() + self.lobby.entries()
     }
 
     pub(crate) fn alive_tasks(&self) -> usize {
@@ -117,7 +117,7 @@ impl RuntimeMetrics {
 
     /// Tasks that other threads have spawned or woken, and that no worker has taken yet.
     pub fn global_queue_depth(&self) -> usize {
-        self.0.scheduler.injected.len()
+        self.0.scheduler.injected.len() + self.0.scheduler.lobby.len()
     }
 
     /// How often a task has been sent to the back of its queue for running out of budget.

@@ -3,6 +3,7 @@
 pub(crate) mod config;
 pub(crate) mod gate;
 pub(crate) mod idle;
+pub(crate) mod lobby;
 pub(crate) mod offers;
 pub(crate) mod patrol;
 pub(crate) mod queue;
@@ -28,6 +29,7 @@ use rt_task::loom::{Mutex, Queue};
 use self::config::{Config, RuntimeFlavor};
 use self::gate::Gate;
 use self::idle::{Call, Idle};
+use self::lobby::Lobby;
 use self::offers::Offers;
 use self::patrol::Patrol;
 use self::services::Services;
@@ -53,6 +55,7 @@ pub(crate) struct Scheduler {
     pub(crate) stations: Box<[Station]>,
     /// Tasks spawned or woken by threads that hold no worker.
     pub(crate) injected: Queue<Task>,
+    pub(crate) lobby: CachePadded<Lobby>,
     /// The threads that are pushing to `injected`, or calling a worker for what they pushed.
     pub(crate) injectors: CachePadded<Gate>,
     /// The threads that may be polling tasks.
@@ -102,6 +105,7 @@ impl Scheduler {
             id: next_id(),
             started: now(),
             injected: Queue::new(),
+            lobby: CachePadded::new(Lobby::new()),
             injectors: CachePadded::new(Gate::new()),
             runners: CachePadded::new(Gate::new()),
             closed: AtomicBool::new(false),

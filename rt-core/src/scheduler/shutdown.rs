@@ -96,6 +96,7 @@ impl Scheduler {
     /// Refuses new tasks, and makes the workers stop once they are awake.
     pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
+        self.lobby.bar();
         self.injectors.close();
         self.runners.close();
         // Pairs with the fences in `notify` and `stir_finisher`: what a sweep misses will stir it.
@@ -127,6 +128,7 @@ impl Scheduler {
             station.queue.drain().into_iter().for_each(|task| self.cancel(task));
             station.roster.abort_all();
         }
+        self.lobby.clear().into_iter().for_each(|task| self.cancel(task));
         while let Some(task) = self.injected.pop() {
             self.cancel(task);
         }

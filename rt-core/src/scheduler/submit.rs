@@ -3,7 +3,8 @@
 //! A task holds no count on its scheduler, which would be a write to shared memory at each spawn.
 //! The scheduler outlives its unfinished tasks instead:
 //!
-//! 1. A task is admitted only by a thread inside the `runners` or the `injectors` gate.
+//! 1. A task is admitted only by a thread inside the `runners` or the `injectors` gate, or that
+//!    holds a seat in the lobby.
 //! 2. An admitted task is always queued, being polled inside `runners`, or listed in a roster.
 //! 3. The scheduler holds itself until shutdown has seen both gates vacant and every queue and
 //!    roster empty. If that never happens, it is leaked.
@@ -92,6 +93,14 @@ impl Scheduler {
         Some(Admission { scheduler: self, _pass })
     }
 
+    #[inline(always)]
+    fn may_use_lobby(&self) -> bool {
+        self.is_current_thread()
+            && self.current_worker().is_none()
+            && self.injected.is_empty()
+            && !self.is_attended()
+    }
+
     /// Queues a new task, or returns it if shutdown has begun.
     fn admit(&self, task: Task) -> Option<Task> {
         let Some(admission) = self.admission() else { return Some(task) };
@@ -124,11 +133,18 @@ impl Scheduler {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let Some(admission) = self.admission() else { return Err(future) };
+        let mut seat = self.may_use_lobby().then(|| self.lobby.seat()).flatten();
+        let admission = if seat.is_none() { self.admission() } else { None };
+        if seat.is_none() && admission.is_none() {
+            return Err(future);
+        }
         let (task, handle) = rt_task::spawn(future, Home(self.into()));
         // Whatever this does, the thread stays inside the gate that it is in.
         keep(handle);
-        admission.queue(task);
+        match &mut seat {
+            Some(seat) => seat.fill(task),
+            None => admission.expect("there is one or the other").queue(task),
+        }
         Ok(())
     }
 

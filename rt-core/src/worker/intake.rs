@@ -34,6 +34,11 @@ impl Worker<'_> {
         self.next_intake.set(caught_up.then(|| now() + GATHER_TIME));
     }
 
+    /// Queues tasks that were admitted while nobody held the worker.
+    pub(crate) fn take_in(&self, tasks: Vec<rt_task::Task>) {
+        tasks.into_iter().for_each(|task| self.queue.push(task));
+    }
+
     /// Before queueing a task on `current_thread`, which is first in, first out, wherever the
     /// earlier ones came from.
     #[inline]
