@@ -66,6 +66,11 @@ impl Worker<'_> {
         if searchers > 1 && searchers > *PROCESSORS / 2 {
             return false;
         }
+        // A paused clock waits for us to run out of work, so its next timer is due at once.
+        let paused = self.scheduler.services.deadlines().is_some_and(|it| it.is_paused());
+        if paused && self.scheduler.blocking.is_idle() {
+            return false;
+        }
         let mut spinner = self.spinner.get();
         let found = spinner.spin(|| {
             if self.station.poller.sources.any() {
