@@ -64,6 +64,7 @@ impl Builder {
                 event_interval: None,
                 io_events: EventLimits { idle: 1024, busy: None },
                 open_io: false,
+                open_time: false,
                 start_paused: false,
                 on_park: None,
                 on_unpark: None,
@@ -235,8 +236,10 @@ impl Builder {
         self
     }
 
-    /// Changes nothing: `build` always opens what timers need, as the rescue needs it too.
+    /// Opens at `build` the descriptors that timers would open on first use. `multi_thread` always
+    /// does, as the rescue needs them too.
     pub fn enable_time(&mut self) -> &mut Self {
+        self.config.open_time = true;
         self
     }
 

@@ -16,9 +16,19 @@ pub(crate) struct Poller {
 }
 
 impl Poller {
-    pub(crate) fn new(_: EventLimits, _: bool) -> io::Result<Self> {
-        Ok(Self::default())
+    pub(crate) fn new(_: EventLimits) -> Self {
+        Self::default()
     }
+
+    pub(crate) fn open(&self, _: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        true
+    }
+
+    pub(crate) fn open_or_nap(&self) {}
 
     pub(super) fn open_io(&self) -> io::Result<()> {
         Ok(())

@@ -20,9 +20,12 @@ use super::{EventLimits, Wait, now};
 /// The token of the waker and of the alarm. It only ends a wait.
 const STIR: Token = Token(usize::MAX);
 const UNPOISONED: &str = "closing a descriptor does not panic";
+/// How long a worker that the OS refuses descriptors sleeps between looks for work.
+const BLIND_NAP: Duration = Duration::from_millis(1);
 
-/// Each part is `None` once the runtime has closed its descriptors.
+/// Each part is `None` until it is opened, and once the runtime has closed its descriptors.
 pub(crate) struct Poller {
+    unopened: Mutex<Option<EventLimits>>,
     selector: Mutex<Option<Selector>>,
     waker: RwLock<Option<mio::Waker>>,
     alarm: Mutex<Option<Alarm>>,
@@ -37,23 +40,35 @@ struct Selector {
 }
 
 impl Poller {
-    pub(crate) fn new(limits: EventLimits, open_io: bool) -> io::Result<Self> {
+    /// A poller with no descriptors yet.
+    pub(crate) fn new(limits: EventLimits) -> Self {
+        Self {
+            unopened: Mutex::new(Some(limits)),
+            selector: Mutex::new(None),
+            waker: RwLock::new(None),
+            alarm: Mutex::new(None),
+            hosted: AtomicBool::new(false),
+            sources: Sources::default(),
+        }
+    }
+
+    /// Opens what a wait needs, and with `io` what descriptors need, unless it was opened before.
+    pub(crate) fn open(&self, io: bool) -> io::Result<()> {
+        let mut unopened = self.unopened.lock();
+        let Some(limits) = *unopened else { return Ok(()) };
         let poll = mio::Poll::new()?;
         let waker = mio::Waker::new(poll.registry(), STIR)?;
         let alarm = Alarm::new(Timer::new(poll.registry(), STIR)?);
+        if io {
+            self.sources.open(poll.registry().try_clone()?);
+        }
         let events = Events::with_capacity(limits.idle);
         let busy_events = limits.busy.map(Events::with_capacity);
-        let poller = Self {
-            selector: Mutex::new(Some(Selector { poll, events, busy_events })),
-            waker: RwLock::new(Some(waker)),
-            alarm: Mutex::new(Some(alarm)),
-            hosted: AtomicBool::new(false),
-            sources: Sources::default(),
-        };
-        if open_io {
-            poller.open_io()?;
-        }
-        Ok(poller)
+        *self.waker.write().expect(UNPOISONED) = Some(waker);
+        *self.alarm.lock() = Some(alarm);
+        *self.selector.lock() = Some(Selector { poll, events, busy_events });
+        *unopened = None;
+        Ok(())
     }
 
     /// Makes descriptors able to register. It must not be called while the worker may be asleep.
@@ -75,6 +90,7 @@ impl Poller {
 
     /// A descriptor that is readable when a wait would end. It is so at once, for a first tick.
     pub(crate) fn share_with_host(&self) -> io::Result<OwnedFd> {
+        self.open(true)?;
         self.hosted.store(true, Relaxed);
         // This also ends the wait of a `block_on`, which holds the lock below.
         let descriptor = loop {
@@ -92,6 +108,19 @@ impl Poller {
     pub(crate) fn wake_host(&self) {
         if self.hosted.load(Relaxed) {
             self.wake();
+        }
+    }
+
+    /// Whether wakes and alarms reach it. Until then they are lost, so the worker asks before its last
+    /// look for work.
+    pub(crate) fn is_open(&self) -> bool {
+        self.unopened.lock().is_none()
+    }
+
+    /// For a worker that would wait if it could. It must then look for work again.
+    pub(crate) fn open_or_nap(&self) {
+        if self.open(true).is_err() {
+            std::thread::sleep(BLIND_NAP);
         }
     }
 
@@ -165,6 +194,7 @@ impl Poller {
     }
 
     pub(crate) fn close(&self) {
+        *self.unopened.lock() = None;
         *self.selector.lock() = None;
         *self.waker.write().expect(UNPOISONED) = None;
         *self.alarm.lock() = None;

@@ -60,7 +60,10 @@ impl Registration {
         state: State,
     ) -> io::Result<Self> {
         let state = Arc::new(state);
-        // The first worker's poller is always open. Another's takes a descriptor to open.
+        if runtime.scheduler.is_current_thread() {
+            runtime.scheduler.stations[0].poller.open(true)?;
+        }
+        // The first worker's poller is now open. Another's takes a descriptor to open.
         let worker =
             runtime.scheduler.current_worker().filter(|&at| open(runtime, at)).unwrap_or(0);
         let token = runtime.scheduler.stations[worker].poller.sources.add(fd, interest, &state)?;

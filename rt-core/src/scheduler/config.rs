@@ -30,6 +30,7 @@ pub(crate) struct Config {
     pub(crate) event_interval: Option<u32>,
     pub(crate) io_events: EventLimits,
     pub(crate) open_io: bool,
+    pub(crate) open_time: bool,
     pub(crate) start_paused: bool,
     pub(crate) on_park: Option<Hook>,
     pub(crate) on_unpark: Option<Hook>,

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use crossbeam_utils::CachePadded;
 use rt_task::{Polling, Roster};
 
-use super::config::Config;
+use super::config::{Config, RuntimeFlavor};
 use super::queue::RunQueue;
 use super::relief::Relief;
 use crate::diagnostics::metrics::Tally;
@@ -52,6 +52,12 @@ struct Signs {
 
 impl Station {
     pub(crate) fn new(index: usize, config: &Config) -> io::Result<Self> {
+        let poller = Poller::new(config.io_events);
+        // A `current_thread` runtime may never wait. Threads that hold no worker register descriptors
+        // with the first.
+        if config.flavor != RuntimeFlavor::CurrentThread || config.open_io || config.open_time {
+            poller.open(config.open_io || index == 0)?;
+        }
         Ok(Self {
             queue: RunQueue::new(config.workers > 1),
             tally: Tally::default(),
@@ -59,8 +65,7 @@ impl Station {
             roster: Roster::new(),
             signs: CachePadded::default(),
             relief: Relief::default(),
-            // Threads that hold no worker register descriptors with the first.
-            poller: Poller::new(config.io_events, config.open_io || index == 0)?,
+            poller,
         })
     }
 

@@ -55,6 +55,7 @@ impl Worker<'_> {
     /// and returns true.
     pub(super) fn prepare_to_wait(&self) -> bool {
         let (scheduler, poller) = (self.scheduler, &self.station.poller);
+        let is_open = poller.is_open();
         let deadlines = scheduler.services.deadlines().filter(|_| scheduler.is_current_thread());
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
         let may_skip = deadlines.filter(|_| scheduler.blocking.is_idle());
@@ -78,6 +79,10 @@ impl Worker<'_> {
             if self.backlog() > 0 || self.in_order(|| scheduler.services.skip_ahead()) {
                 return false;
             }
+        }
+        if !is_open {
+            poller.open_or_nap();
+            return false;
         }
 
         let deadline = deadline.into_iter().chain(self.patience_ends()).min();

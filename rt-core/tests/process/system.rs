@@ -55,6 +55,26 @@ fn unsanitized_a_worker_that_can_open_no_descriptor_still_registers_a_socket() {
 }
 
 #[test]
+fn a_current_thread_runtime_opens_descriptors_when_asked_to_or_when_it_first_waits() {
+    alone(|| {
+        let before = threads_and_descriptors().1;
+        let runtime = Builder::new_current_thread().build().unwrap();
+        assert_eq!(in_task(&runtime, async { threads_and_descriptors().1 }), before);
+        let _timed = Builder::new_current_thread().enable_time().build().unwrap();
+        assert!(threads_and_descriptors().1 > before);
+
+        // Refused, it fails sockets and still serves everything else.
+        let (socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+        limit(libc::RLIMIT_NOFILE, 0);
+        let refusal = Readiness::new(runtime.handle(), socket).unwrap_err();
+        assert_eq!(refusal.raw_os_error(), Some(libc::EMFILE));
+        let metrics = runtime.metrics();
+        let job = runtime.spawn_blocking(move || wait_until(|| metrics.worker_park_count(0) > 2));
+        runtime.block_on(job).unwrap();
+    });
+}
+
+#[test]
 fn a_panic_in_the_hook_for_every_build_harms_no_runtime() {
     alone(|| {
         let before = threads_and_descriptors();

@@ -55,6 +55,8 @@ impl Options {
             RT_FLAVOR_CURRENT_THREAD => Builder::new_current_thread(),
             _ => return Err(RT_E_INVALID.into()),
         };
+        // So that a lack of descriptors shows here, and a host's first tick finds nothing to do.
+        builder.enable_time();
         let stack = if self.stack_size == 0 { DEFAULT_STACK } else { self.stack_size };
         ensure(self.worker_threads <= MAX_WORKERS, RT_E_INVALID)?;
         ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), RT_E_INVALID)?;

@@ -20,7 +20,7 @@ use rt_io::process::{Child, Command};
 pub const ANY_PORT: &str = "127.0.0.1:0";
 
 pub fn current_thread() -> Runtime {
-    Builder::new_current_thread().build().unwrap()
+    Builder::new_current_thread().enable_io().build().unwrap()
 }
 
 pub fn workers(count: usize) -> Runtime {
