@@ -156,10 +156,12 @@ stress:
 sanitize: verify-matrix-gcc-O2-shared-valgrind
 	scripts/sanitize
 
+# Status 3 says that some mutant made a test hang, which counts as caught. It hides any survivor.
 mutants-%:
 	@scripts/need cargo-mutants
 	@mkdir -p target/mutants/$*
-	env -u MAKEFLAGS $(CARGO) mutants -p $* --config $*/mutants.toml --output target/mutants/$*
+	env -u MAKEFLAGS $(CARGO) mutants -p $* --config $*/mutants.toml --output target/mutants/$* \
+	    || { [ $$? -eq 3 ] && ! grep . target/mutants/$*/mutants.out/missed.txt; }
 
 # Style, and speed
 

@@ -6,7 +6,11 @@ use std::process::Command;
 /// Compares the output with `expected` line by line, where `*` stands for any text. The lines in
 /// `unordered` come from concurrent tasks, and are sorted first.
 fn check(program: &str, unordered: Range<usize>, expected: &[&str]) {
-    for workers in ["1", "2", "8"] {
+    check_on(&["1", "2", "8"], program, unordered, expected);
+}
+
+fn check_on(workers: &[&str], program: &str, unordered: Range<usize>, expected: &[&str]) {
+    for workers in workers {
         let output = Command::new(program).env("RT_WORKER_THREADS", workers).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         let text = String::from_utf8(output.stdout).unwrap();
@@ -131,5 +135,6 @@ fn the_demo_spawns_aborts_and_joins() {
         "join:  the search was cancelled: true",
         "many:  1000000 tasks summed to 499500000, at * a spawn and join",
     ];
-    check(env!("CARGO_BIN_EXE_demo"), 0..0, &expected);
+    // Unoptimised, it takes seconds.
+    check_on(&["2"], env!("CARGO_BIN_EXE_demo"), 0..0, &expected);
 }

@@ -6,7 +6,7 @@ mod budget;
 mod entry;
 mod inference;
 mod join;
-mod large_futures;
+mod large_futures_unsanitized;
 mod manual;
 mod probes;
 mod reaper;

@@ -1,7 +1,8 @@
 //! A future of 1 MiB in a debug build, where each move is a copy in another frame.
 //!
 //! Whoever passes a future by value has one copy in its frame, and rustc gives the function that
-//! moves it to the heap another. The runtime may add none to those two.
+//! moves it to the heap another. The runtime may add none to those two. A sanitizer's
+//! frames would not fit these stacks.
 
 use std::hint::black_box;
 use std::time::Duration;
