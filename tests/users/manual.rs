@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use crate::workspace::ROOT;
+use crate::workspace::{ROOT, run};
 
 /// The first block of `language` on `page` that holds `text`.
 #[track_caller]
@@ -50,4 +51,20 @@ fn every_link_leads_somewhere() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_table_of_protocols_names_real_code_and_models() {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
+    let (_, table) = page.split_once("| code | models |\n").unwrap();
+    for row in table.lines().skip(1) {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let source = Path::new(ROOT).join(cells[1]).join("src");
+        for name in cells[3..].iter().flat_map(|cell| cell.split('`').skip(1).step_by(2)) {
+            if !source.join(name).exists() {
+                let model = format!("fn {}", name.trim_end_matches('…'));
+                run(Command::new("grep").args(["-r", &model]).arg(&source));
+            }
+        }
+    }
 }
