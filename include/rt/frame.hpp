@@ -24,7 +24,8 @@ template <class T> struct outcome {
     }
 };
 
-// The part of a promise that does not depend on the result. A frame frees itself when it returns.
+// The part of a promise that does not depend on the result. A frame frees itself when it returns,
+// unless it is the root of a spawned chain.
 class frame {
 public:
     // Runs the chain that ends in `innermost` until it must wait. Once all have returned, that is null.
@@ -44,6 +45,11 @@ public:
     static void destroy_chain(frame *innermost) noexcept {
         while (innermost) std::exchange(innermost, innermost->caller_)->destroy();
     }
+
+    // Makes this outermost frame the owner of its chain, which spares a spawn the allocation of one.
+    void become_root(frame *innermost) noexcept { is_root_ = true, innermost_ = innermost; }
+    void run_as_root(rt_context *cx) noexcept { run(innermost_, cx); }
+    void destroy_as_root() noexcept { destroy_chain(innermost_ ? innermost_ : this); }
 
     rt_context *context() const noexcept { return turn_->cx; }
 
@@ -70,7 +76,14 @@ public:
         return note_the_handle(this);
     }
 
-    std::suspend_never final_suspend() noexcept { return {}; }
+    auto final_suspend() noexcept {
+        struct if_root : std::suspend_always {
+            explicit if_root(bool root) : stays(root) {}
+            bool await_ready() const noexcept { return !stays; }
+            bool stays;
+        };
+        return if_root(is_root_);
+    }
 
 private:
     // What a frame tells the loop, which it may not outlive.
@@ -100,6 +113,8 @@ private:
     turn *turn_ = nullptr;
     bool (*retry_)(void *, rt_context *) noexcept = nullptr;
     void *awaiter_ = nullptr;
+    frame *innermost_ = nullptr;
+    bool is_root_ = false;
 };
 
 // Awaits a future, which lives at least as long as the `co_await` expression.

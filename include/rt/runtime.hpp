@@ -81,9 +81,9 @@ inline auto named(decltype(rt_spawn_named) *spawner, const std::string &name) {
 template <class F>
 inline constexpr rt_task_vtable vtable = {
     [](void *state, rt_context *cx, void **result) noexcept {
-        return detail::report(result, [&] { return static_cast<F *>(state)->poll(cx); });
+        return detail::report(result, [&] { return spawned<F>::poll(state, cx); });
     },
-    [](void *state) noexcept { delete static_cast<F *>(state); },
+    spawned<F>::drop,
     drop_result,
 };
 
@@ -156,7 +156,7 @@ protected:
 private:
     template <class... Sources, class F> auto launch(auto spawner, F future) const {
         using handle = join_handle<detail::void_for_unit<value_of<F>>>;
-        auto state = std::make_unique<F>(std::move(future));
+        detail::unique<void, detail::spawned<F>::drop> state(detail::spawned<F>::adopt(std::move(future)));
         handle task(detail::output<rt_task *>(spawner, runtime_, &detail::vtable<F>, state.get()));
         state.release();
         return detail::made_from<handle, Sources...>(std::move(task));

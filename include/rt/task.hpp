@@ -7,6 +7,8 @@ namespace rt {
 
 namespace detail {
 
+template <class F> struct spawned;
+
 template <class T> struct returning : frame {
     template <class U = T>
         requires std::convertible_to<U, T>
@@ -31,6 +33,7 @@ template <class T = void> class [[nodiscard]] task {
 
     using value = detail::unit_for_void<T>;
     template <class> friend class task;
+    friend struct detail::spawned<task>;
     class awaiter;
 
 public:
@@ -68,10 +71,12 @@ public:
 private:
     explicit task(promise_type *promise) noexcept : outermost_(promise), innermost_(promise) {}
 
-    void deliver_to(detail::outcome<value> &outcome) {
+    promise_type &unfinished() {
         if (!innermost_) throw error(RT_E_INVALID, "this rt::task was already awaited, or was moved from");
-        outermost_->destination = &outcome;
+        return *outermost_;
     }
+
+    void deliver_to(detail::outcome<value> &outcome) { unfinished().destination = &outcome; }
 
     template <class F> static auto awaiter_for(detail::frame &caller, F &awaited) {
         return detail::future_awaiter<F>(caller, awaited);
@@ -106,6 +111,36 @@ private:
     task &callee_;
     detail::outcome<value> outcome_;
 };
+
+namespace detail {
+
+// A future as the state of a task.
+template <class F> struct spawned {
+    static void *adopt(F &&future) { return new F(std::move(future)); }
+    static auto poll(void *state, rt_context *cx) { return static_cast<F *>(state)->poll(cx); }
+    static void drop(void *state) noexcept { delete static_cast<F *>(state); }
+};
+
+template <class T> struct spawned<task<T>> {
+    using promise = typename task<T>::promise_type;
+
+    static void *adopt(task<T> &&coroutine) {
+        promise &root = coroutine.unfinished();
+        root.become_root(std::exchange(coroutine.innermost_, nullptr));
+        return &root;
+    }
+
+    static std::optional<unit_for_void<T>> poll(void *state, rt_context *cx) {
+        outcome<unit_for_void<T>> result;
+        static_cast<promise *>(state)->destination = &result;
+        static_cast<promise *>(state)->run_as_root(cx);
+        return result.take();
+    }
+
+    static void drop(void *state) noexcept { static_cast<promise *>(state)->destroy_as_root(); }
+};
+
+} // namespace detail
 
 /// Lets the other tasks run: the awaiting one goes to the back of the queue.
 class [[nodiscard]] yield {

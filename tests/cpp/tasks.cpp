@@ -208,6 +208,36 @@ static void reports_show_a_task_s_name(rt::runtime &runtime) {
     CHECK_THROWS(runtime.spawn_named("\xff", [](Tracked) {}, Tracked()), rt::error, e.status() == RT_E_INVALID);
 }
 
+static rt::task<int> after_two_yields(Tracked value) {
+    co_await rt::yield();
+    co_await rt::yield();
+    co_return *value.number;
+}
+
+static rt::task<int> nest(rt::task<int> inner) { co_return co_await inner; }
+
+static rt::task<> a_coroutine_may_be_spawned_half_way_but_only_once() {
+    for (bool aborts : {false, true}) {
+        rt::task<int> begun = nest(aborts ? nest([]() -> rt::task<int> {
+            Tracked local;
+            co_await never();
+            co_return 0;
+        }()) : after_two_yields(Tracked(7)));
+        auto first = co_await rt::when_any(begun, rt::yield());
+        CHECK(first.index() == 1);
+        auto handle = rt::spawn(std::move(begun));
+        CHECK_THROWS(rt::spawn(std::move(begun)), rt::error, e.status() == RT_E_INVALID);
+        if (aborts) {
+            handle.abort();
+            CHECK_THROWS(co_await handle, rt::cancelled, true);
+        } else {
+            int value = co_await handle;
+            CHECK(value == 7);
+        }
+        CHECK(Tracked::alive == 0);
+    }
+}
+
 int main() {
     a_stuck_poll_is_reported();
     RUN(values_of_any_type_come_back);
@@ -217,6 +247,7 @@ int main() {
     RUN(parameters_are_destroyed_before_the_join);
     RUN(an_abort_destroys_the_frames_from_the_inside);
     RUN(reports_show_a_task_s_name);
+    RUN(a_coroutine_may_be_spawned_half_way_but_only_once);
     RUN(a_dropped_handle_detaches);
     RUN(a_task_is_lazy_and_is_awaited_once);
     RUN(shutdown_cancels_and_refuses);
