@@ -38,10 +38,12 @@ impl<F> Then<F> {
     fn finish(self: Pin<&mut Self>, outcome: Outcome) {
         let mut this = self.project();
         if this.future.is_some() {
-            // The op ends first, so that the callback may free its buffer.
-            this.future.set(None);
             let (function, arg) = *this.callback;
-            without_waits(|| function(arg, &outcome.release()));
+            without_waits(|| {
+                // The op ends first, so that the callback may free its buffer.
+                this.future.set(None);
+                function(arg, &outcome.release());
+            });
         }
     }
 }

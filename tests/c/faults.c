@@ -89,7 +89,7 @@ static void no_wait_ends_early_or_fails_for_a_signal(rt_runtime *runtime) {
     rt_cq_free(cq);
 }
 
-static void use_and_free(void *runtime) {
+static void use(rt_runtime *runtime) {
     rt_task *job;
     rt_op *op;
     EQUAL(run_inside(runtime, identity, number(7)), 7);
@@ -97,14 +97,22 @@ static void use_and_free(void *runtime) {
     EQUAL(finish(job), 8);
     OK(rt_sleep(runtime, MS, &op));
     OK(settle(op).status);
-    rt_runtime_free(runtime);
 }
+
+static void use_and_free(void *runtime) { use(runtime), rt_runtime_free(runtime); }
 
 static pthread_key_t key;
 
+/* A thread's first sleep, and the first thread that it starts, each register a destructor. glibc
+ * leaks the record of one that comes too late, so both happen here first. */
 static void *leave_to_the_destructor(void *flavor) {
+    rt_completion completion;
+    rt_cq *cq;
+    OK(rt_cq_new(&cq));
+    EQUAL(rt_cq_next(cq, 50 * MS, &completion), RT_E_TIMEOUT);
+    rt_cq_free(cq);
     rt_runtime *runtime = new_runtime((uint32_t)(intptr_t)flavor);
-    run_inside(runtime, identity, NULL);
+    use(runtime);
     return number(pthread_setspecific(key, runtime));
 }
 

@@ -282,6 +282,27 @@ static void replace_the_runtime_s_descriptors(void *arg) {
 
 static void a_panic_is_a_status(void) { in_child(replace_the_runtime_s_descriptors, NULL); }
 
+static rt_runtime *stalled;
+static blocker stuck;
+
+static void free_the_stalled_runtime(void *arg, const rt_task_info *task) {
+    (void)arg, (void)task;
+    if (peek(&stuck.released)) return;
+    await_count(&stuck.entered, 1);
+    rt_runtime_free(stalled);
+    bump(&stuck.released);
+}
+
+static void a_stall_report_may_free_the_runtime(void) {
+    rt_options options = options_for(RT_FLAVOR_MULTI_THREAD);
+    rt_task *task;
+    options.on_stall = free_the_stalled_runtime;
+    options.stall_threshold_ns = MS;
+    OK(rt_runtime_new(&options, &stalled));
+    OK(rt_spawn_fn(stalled, block, &stuck, &task));
+    EQUAL(finish(task), &stuck);
+}
+
 int main(void) {
     RUN(a_child_can_make_a_runtime_if_none_was_alive());
     RUN_BOTH(a_child_cannot_use_or_harm_an_inherited_runtime);
@@ -289,6 +310,7 @@ int main(void) {
     RUN(the_process_exits_cleanly_with_a_runtime_alive());
     RUN(a_callback_may_join_and_free_the_runtime(RT_FLAVOR_MULTI_THREAD));
     RUN(a_callback_may_join_and_free_the_runtime(RT_FLAVOR_CURRENT_THREAD));
+    RUN(a_stall_report_may_free_the_runtime());
     RUN(signals_are_left_to_the_host());
     RUN(no_descriptor_survives_exec());
     RUN_MULTI(callbacks_have_deep_stacks);
