@@ -88,7 +88,8 @@ fn generate(root: &Path) -> String {
     let mut source = String::new();
     for name in SOURCES {
         let file = read(&format!("src/{name}.rs"));
-        source.extend(file.lines().filter(|line| !line.starts_with("//!")).flat_map(|l| [l, "\n"]));
+        let is_inner = |line: &str| line.starts_with("//!") || line.starts_with("#![");
+        source.extend(file.lines().filter(|line| !is_inner(line)).flat_map(|l| [l, "\n"]));
     }
     let source = POINTERS.iter().fold(source, |source, (from, to)| source.replace(from, to));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rt_h.rs");
