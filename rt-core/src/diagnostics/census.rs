@@ -1,23 +1,21 @@
 //! What other threads may know of a `LocalSet`'s tasks, which belong to no worker.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use rt_task::{Polling, Roster};
 
 use super::metrics::Count;
 use crate::Handle;
-use crate::reactor::now;
 use crate::scheduler::next_id;
 
 /// Only the set's own thread writes it.
 pub(crate) struct Census {
     pub(crate) id: u64,
+    /// Its clock is [`rough_millis`](crate::reactor::rough_millis).
     pub(crate) roster: Roster,
     pub(crate) polling: Polling,
     /// The tasks that have not ended.
     pub(crate) alive: Count,
-    started: Instant,
 }
 
 impl Census {
@@ -27,18 +25,7 @@ impl Census {
             roster: Roster::new(),
             polling: Polling::default(),
             alive: Count::default(),
-            started: now(),
         }
-    }
-
-    /// The clock of the roster. It wraps after 49 days.
-    pub(super) fn uptime_millis(&self) -> u32 {
-        (now() - self.started).as_millis() as u32
-    }
-
-    /// Before a batch of polls.
-    pub(crate) fn read_clock(&self) {
-        self.roster.set_clock(self.uptime_millis());
     }
 }
 

@@ -11,7 +11,7 @@ use rt_task::budget::Wait;
 use rt_task::{Id, Label, Waiting};
 
 use super::names::name_of;
-use crate::reactor::now;
+use crate::reactor::{now, rough_millis};
 use crate::scheduler::Scheduler;
 
 /// What a runtime's tasks were doing. See [`Handle::dump`](crate::Handle::dump).
@@ -36,7 +36,8 @@ pub struct TaskDump {
     pub site: &'static Location<'static>,
     /// What it was doing.
     pub state: TaskState,
-    /// For a waiting task, the time since it first waited, to the millisecond and modulo 49 days.
+    /// For a waiting task, the time since it first waited, modulo 49 days. It is to the millisecond or,
+    /// in a `LocalSet`, to the kernel's tick.
     pub age: Option<Duration>,
 }
 
@@ -80,7 +81,7 @@ impl Scheduler {
             }));
         };
         self.stations.iter().for_each(|at| list(at.roster.waiting(), self.uptime_millis(now())));
-        sets.iter().for_each(|set| list(set.roster.waiting(), set.uptime_millis()));
+        sets.iter().for_each(|set| list(set.roster.waiting(), rough_millis()));
 
         // A task that has gone from one poll to a wait or another poll meanwhile is listed once.
         let mut unlisted: HashSet<_> = running.iter().map(|task| task.id).collect();

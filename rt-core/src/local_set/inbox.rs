@@ -10,10 +10,16 @@ use std::task::Waker;
 
 use rt_task::Task;
 use rt_task::latch::SpinLatch;
+use rt_task::loom::atomic::AtomicBool;
+use rt_task::loom::atomic::Ordering::Relaxed;
 
 use crate::Handle;
 
-pub(super) struct Inbox(SpinLatch<Mail>);
+pub(super) struct Inbox {
+    mail: SpinLatch<Mail>,
+    /// Whether `mail` may have tasks. It is written under the lock, and spares most polls that.
+    flag: AtomicBool,
+}
 
 #[derive(Default)]
 struct Mail {
@@ -26,11 +32,11 @@ struct Mail {
 
 impl Inbox {
     pub(super) fn new() -> Self {
-        Self(SpinLatch::new(Mail::default()))
+        Self { mail: SpinLatch::new(Mail::default()), flag: AtomicBool::new(false) }
     }
 
     pub(super) fn report_to(&self, runtime: &Handle) {
-        let previous = self.0.lock().runtime.replace(runtime.clone());
+        let previous = self.mail.lock().runtime.replace(runtime.clone());
         drop(previous);
     }
 
@@ -50,8 +56,9 @@ impl Inbox {
     }
 
     fn rouse(&self, add: impl FnOnce(&mut Mail)) {
-        let mut mail = self.0.lock();
+        let mut mail = self.mail.lock();
         add(&mut mail);
+        self.flag.store(true, Relaxed);
         let runners = mem::take(&mut mail.runners);
         drop(mail);
         for (_, waker) in runners {
@@ -59,23 +66,30 @@ impl Inbox {
         }
     }
 
+    /// Takes the tasks. It may miss one that has only just come.
+    #[inline]
     pub(super) fn collect(&self) -> Vec<Task> {
-        mem::take(&mut self.0.lock().tasks)
+        if self.flag.load(Relaxed) { self.take(&mut self.mail.lock()) } else { Vec::new() }
     }
 
-    /// Has `waker` woken by the next task. Returns false if there is one already.
-    pub(super) fn wait(&self, key: u64, waker: &Waker) -> bool {
+    fn take(&self, mail: &mut Mail) -> Vec<Task> {
+        self.flag.store(false, Relaxed);
+        mem::take(&mut mail.tasks)
+    }
+
+    /// Takes all of the tasks, and has `waker` woken by the next.
+    pub(super) fn collect_and_wait(&self, key: u64, waker: &Waker) -> Vec<Task> {
         let mut waker = waker.clone();
-        let mut mail = self.0.lock();
+        let mut mail = self.mail.lock();
         match mail.runners.iter_mut().find(|(known, _)| *known == key) {
             Some((_, stored)) => mem::swap(stored, &mut waker),
             None => mail.runners.push((key, waker)),
         }
-        mail.tasks.is_empty()
+        self.take(&mut mail)
     }
 
     pub(super) fn forget_runner(&self, key: u64) {
-        let mut mail = self.0.lock();
+        let mut mail = self.mail.lock();
         let place = mail.runners.iter().position(|(known, _)| *known == key);
         let runner = place.map(|place| mail.runners.swap_remove(place));
         drop(mail);

@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll};
-use std::{fmt, iter};
+use std::task::{Context, Poll, Waker};
 
 use rt_task::loom::thread;
 use rt_task::{JoinHandle, Ran, Schedule, Task};
@@ -15,6 +15,7 @@ use super::inbox::Inbox;
 use crate::context;
 use crate::diagnostics::census::{Census, Listing};
 use crate::diagnostics::observer::{Observer, PollEnd};
+use crate::reactor::rough_millis;
 
 /// Tasks polled before the set yields to whatever runs it.
 const BATCH: usize = 64;
@@ -111,8 +112,11 @@ impl Tasks {
         }
     }
 
-    fn collect_mail(&self) {
-        self.queue.borrow_mut().extend(self.inbox.collect());
+    #[inline]
+    fn accept(&self, mail: Vec<Task>) {
+        if !mail.is_empty() {
+            self.queue.borrow_mut().extend(mail);
+        }
     }
 
     #[inline]
@@ -134,30 +138,39 @@ impl Tasks {
     ) -> Poll<T> {
         let _running = Running::new(self);
         self.follow_runtime();
-        self.collect_mail();
+        self.accept(self.inbox.collect());
         let output = main(cx);
-        if output.is_pending() && (self.run_batch() || !self.inbox.wait(key, cx.waker())) {
+        if output.is_pending() && self.run_batch(key, cx.waker()) {
             cx.waker().wake_by_ref();
         }
         output
     }
 
-    /// Returns whether more tasks are queued.
-    fn run_batch(&self) -> bool {
-        let next = || self.pop().or_else(|| (self.collect_mail(), self.pop()).1);
-        let Some(first) = next() else { return false };
-        self.census.read_clock();
-        let was_in_task = self.in_task.replace(true);
-        for task in iter::once(first).chain(iter::from_fn(next)).take(BATCH) {
+    /// Returns true if there may be more to run. Otherwise `waker` is woken by the next task.
+    fn run_batch(&self, key: u64, waker: &Waker) -> bool {
+        self.census.roster.set_clock(rough_millis());
+        for _ in 0..BATCH {
+            let Some(task) = self.pop().or_else(|| {
+                self.accept(self.inbox.collect_and_wait(key, waker));
+                self.pop()
+            }) else {
+                self.trim();
+                return false;
+            };
+            let was_in_task = self.in_task.replace(true);
             self.run(task, |task| task.run(&self.census.roster));
+            self.in_task.set(was_in_task);
         }
-        self.in_task.set(was_in_task);
+        self.trim();
+        true
+    }
+
+    fn trim(&self) {
         let mut queue = self.queue.borrow_mut();
         let room = KEPT_ROOM.max(2 * queue.len());
         if queue.capacity() > 2 * room {
             queue.shrink_to(room);
         }
-        !queue.is_empty()
     }
 
     /// Has `step` poll or drop `task`, and keeps the record.
@@ -207,7 +220,7 @@ impl Tasks {
         let _running = Running::new(self);
         self.census.roster.abort_all();
         loop {
-            self.collect_mail();
+            self.accept(self.inbox.collect());
             while let Some(task) = self.pop() {
                 self.run(task, |task| (drop(task), Ran::Finished).1);
             }

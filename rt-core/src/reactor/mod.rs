@@ -13,7 +13,7 @@ mod registration;
 #[cfg_attr(rt_loom, allow(dead_code))]
 mod source;
 mod state;
-#[cfg(not(rt_loom))]
+#[cfg_attr(rt_loom, allow(dead_code, unused_imports))]
 mod sys;
 mod waiters;
 
@@ -57,4 +57,11 @@ pub(crate) enum Wait {
 pub(crate) fn now() -> Instant {
     static FROZEN: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
     if cfg!(rt_loom) { *FROZEN } else { Instant::now() }
+}
+
+/// A clock for a path that cannot afford [`now`]. It may be a few milliseconds behind, and wraps
+/// after 49 days.
+#[inline]
+pub(crate) fn rough_millis() -> u32 {
+    sys::rough_millis() as u32
 }

@@ -1,9 +1,10 @@
-//! A timer that ends a poller's wait, and that any thread can set without waking the sleeper.
+//! A timer that ends a poller's wait, and that any thread can set without waking the sleeper, and
+//! a clock that is cheap to read.
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::Timer;
+pub(super) use linux::{Timer, rough_millis};
 #[cfg(not(target_os = "linux"))]
-pub(super) use portable::Timer;
+pub(super) use portable::{Timer, rough_millis};
 
 /// A timerfd: precise to microseconds, where mio rounds a timeout up to a millisecond.
 #[cfg(target_os = "linux")]
@@ -14,6 +15,17 @@ mod linux {
 
     use mio::unix::SourceFd;
     use mio::{Interest, Registry, Token};
+
+    /// The time of the kernel's last tick.
+    pub(crate) fn rough_millis() -> u64 {
+        // SAFETY: all zeroes is a valid `timespec`, and the call only writes it.
+        let time = unsafe {
+            let mut time: libc::timespec = std::mem::zeroed();
+            libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut time);
+            time
+        };
+        time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+    }
 
     pub(crate) struct Timer(OwnedFd);
 
@@ -62,6 +74,11 @@ mod portable {
     use std::time::{Duration, Instant};
 
     use mio::{Registry, Token};
+
+    pub(crate) fn rough_millis() -> u64 {
+        static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+        START.elapsed().as_millis() as u64
+    }
 
     pub(crate) struct Timer;
 

@@ -272,8 +272,10 @@ fn without_a_new_thread_a_job_waits_for_a_live_one_and_a_shutdown_still_ends() {
     }
 }
 
+type Farewell = OnDrop<Box<dyn FnOnce()>>;
+
 thread_local! {
-    static AT_EXIT: RefCell<Option<OnDrop<Box<dyn FnOnce()>>>> = const { RefCell::new(None) };
+    static AT_EXIT: RefCell<Option<Farewell>> = const { RefCell::new(None) };
 }
 
 /// A panic in `run` aborts the process.
@@ -298,7 +300,7 @@ fn a_runtime_can_be_built_used_and_dropped_as_a_thread_exits() {
 fn a_runtimes_own_threads_can_use_it_as_they_exit() {
     for mut builder in builders() {
         let (report, reports) = mpsc::channel();
-        builder.on_thread_start(move || {
+        builder.thread_keep_alive(Duration::MAX).on_thread_start(move || {
             let (handle, report) = (Handle::current(), report.clone());
             at_exit(move || {
                 let refused = handle.block_on(handle.spawn(async {})).is_err();

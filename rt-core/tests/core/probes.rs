@@ -255,8 +255,9 @@ impl Clock {
     }
 
     fn take(&self, step: &Step) {
-        let step = step.lock().unwrap().take();
-        step.into_iter().inspect(|_| self.calls.bump()).for_each(|step| step());
+        let Some(step) = step.lock().unwrap().take() else { return };
+        self.calls.bump();
+        step();
     }
 }
 

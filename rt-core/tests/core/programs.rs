@@ -74,7 +74,7 @@ fn a_local_future_and_its_output_are_dropped_at_home_whoever_lets_go_last() {
             Rc::new(OnDrop(Some(check)))
         };
         let elsewhere = |run: Box<dyn FnOnce() + Send>| thread::spawn(run).join().unwrap();
-        let kept = stage.block_on(async {
+        let [kept] = stage.block_on(async {
             for started in [false, true] {
                 let (mut set, task) = (JoinSet::new(), spawn_local(hold(local())));
                 set.spawn_local(hold(local()));
@@ -86,7 +86,7 @@ fn a_local_future_and_its_output_are_dropped_at_home_whoever_lets_go_last() {
                 elsewhere(Box::new(move || drop((set, task.abort(), task, go, detached))));
             }
             yield_until(|| at_home.get() == 6).await;
-            spawn_local(hold(local()))
+            [spawn_local(hold(local()))]
         });
         match stage {
             Stage::Local(runtime) => runtime.shutdown_background(),

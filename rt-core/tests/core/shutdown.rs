@@ -190,7 +190,7 @@ fn tasks_are_dropped_though_the_only_worker_gets_stuck_after_shutdown_has_begun(
     wait_until(|| Clock::of(runtime.handle()).calls.get() == 1);
     drop(runtime);
     assert!(block_on(waiting).unwrap_err().is_cancelled());
-    // It is cancelled if another task was first in the queue.
+    // A worker that looks again before its next poll has the task cancelled instead.
     assert_ne!(block_on(stuck).ok(), Some(Err(mpsc::RecvTimeoutError::Timeout)));
 }
 

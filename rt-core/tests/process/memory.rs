@@ -143,7 +143,7 @@ fn chains(depth: usize) {
         let (spawner, meter) = (stage.spawner(), Meter::new());
         let (aborted, shut_down) = (Counter::default(), Counter::default());
         let (first, second) = (aborted.on_drop(), shut_down.on_drop());
-        let owner = on(&stage, async move {
+        let [owner] = on(&stage, async move {
             // Each waits for the one before.
             let (go, gone) = oneshot::channel();
             let count_on =
@@ -164,7 +164,7 @@ fn chains(depth: usize) {
             drop((0..depth).fold(spawner.spawn(hold(second)), own_in_a_set));
 
             // Each has the one before in its output.
-            (0..depth).fold(None, |last, _| Some(spawner.spawn(async { Link(last) }))).unwrap()
+            [(0..depth).fold(None, |last, _| Some(spawner.spawn(async { Link(last) }))).unwrap()]
         });
         stage.block_on(yield_until(|| aborted.get() == 1 && owner.is_finished()));
         drop((owner, stage));

@@ -89,7 +89,7 @@ fn random_operations_keep_the_order_of_a_plain_queue() {
                         assert_eq!(ours.owner.end(), end);
                     }
                 }
-                7 if stealable => ours.owner.set_secluded(count % 4 == 0),
+                7 if stealable => ours.owner.set_secluded(count < 50),
                 _ => std::mem::swap(&mut ours, &mut theirs),
             }
             let queue = ours.owner.queue;
