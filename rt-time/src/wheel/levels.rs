@@ -107,7 +107,16 @@ impl Levels {
     unsafe fn link(&mut self, node: NonNull<Node>) {
         // SAFETY: the caller's promise.
         let filed = unsafe { node.as_ref() };
-        let due = filed.deadline().max(self.cursor);
+        let index = self.note_insertion(filed.deadline());
+        // SAFETY: the caller's promise.
+        unsafe { self.slots[index].nodes.push_back(node) };
+        filed.set_slot(index);
+    }
+
+    /// Gives the slot for `deadline`, and counts the node that is about to join it.
+    #[inline]
+    fn note_insertion(&mut self, deadline: Nanos) -> usize {
+        let due = deadline.max(self.cursor);
         let index = if due == NEVER {
             NEVER_SLOT
         } else {
@@ -116,12 +125,10 @@ impl Levels {
         };
         let slot = &mut self.slots[index];
         slot.earliest = if slot.nodes.is_empty() { due } else { slot.earliest.min(due) };
-        // SAFETY: the caller's promise.
-        unsafe { slot.nodes.push_back(node) };
-        filed.set_slot(index);
         self.len += 1;
         self.used_slots[index / SLOTS] |= 1 << (index % SLOTS);
         self.used_levels |= 1 << (index / SLOTS);
+        index
     }
 
     /// Moves `node` to the slot for its new deadline. `now` must not be ahead of the clock.
