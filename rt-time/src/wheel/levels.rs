@@ -187,6 +187,7 @@ impl Levels {
                 return Step::Fired(Node::unfile(node));
             }
             self.link(node);
+            debug_assert_ne!(node.as_ref().slot(), Some(index), "this slot would never drain");
         }
         Step::Moved
     }

@@ -271,9 +271,9 @@ fn an_entry_that_retires_while_its_wheel_is_closing_leaves_no_reference() {
     let (mut first, mut last) = (Box::pin(Entry::new(1)), Box::pin(Entry::new(NEVER)));
     last.as_mut().file(&pair.wheel, Waker::noop().clone(), 0);
     let retire = Arc::new(Retire(pair.wheel.clone(), Mutex::new(last)));
-    first.as_mut().file(&pair.wheel, retire.into(), 0);
+    first.as_mut().file(&pair.wheel, retire.clone().into(), 0);
     (0..BATCH).for_each(|id| pair.set(id, 100));
     pair.wheel.close();
-    drop((first, pair.entries));
+    drop((first, retire, pair.entries));
     assert_eq!(Arc::strong_count(&pair.wheel), 1);
 }
