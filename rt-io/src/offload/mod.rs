@@ -6,7 +6,7 @@
 #[cfg_attr(not(feature = "fs"), expect(dead_code, reason = "only files seek"))]
 mod stream;
 
-use std::io::{Error, Result};
+use std::io::Error;
 
 use rt_blocking::Pool;
 use rt_core::{JoinError, driver};
@@ -26,8 +26,8 @@ pub(crate) fn with_pool<R>(submit: impl FnOnce(&Pool) -> R) -> R {
 /// Makes one blocking call on the pool. Dropping the future does not stop it.
 #[cfg(any(feature = "fs", feature = "net"))]
 pub(crate) async fn call<T: Send + 'static>(
-    operation: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+    operation: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> std::io::Result<T> {
     with_pool(|pool| pool.spawn(operation)).await.map_err(never_ran)?
 }
 
