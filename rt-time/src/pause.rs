@@ -56,8 +56,9 @@ pub async fn advance(duration: Duration) {
     let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
     assert!(View::current(|view| view.clock().advance(jump).is_some()), "{NOT_PAUSED}");
     // Tests that were written for Tokio count on this order.
-    let goes_first = rt_task::try_id().is_none() && View::current(|view| view.holds_worker());
-    if !goes_first {
+    if rt_task::try_id().is_none() && View::current(|view| view.holds_worker()) {
+        View::current(|view| view.hold_timers());
+    } else {
         follow_clock();
     }
     rt_task::yield_now().await;

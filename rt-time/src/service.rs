@@ -27,6 +27,8 @@ static HOMES: RwLock<Vec<(Home, WeakHandle)>> = RwLock::new(Vec::new());
 pub(crate) struct Timers {
     home: Home,
     clock: Clock,
+    /// For how many more looks the one worker leaves its wheel to a call of `advance`.
+    held: AtomicUsize,
     workers: Box<[WorkerTimers]>,
 }
 
@@ -48,7 +50,8 @@ impl Service for Timers {
             clock.pause();
         }
         let worker = |_| WorkerTimers { wheel: Arc::new(Wheel::new()), rest: Rest::default() };
-        Self { home, clock, workers: (0..driver::workers(runtime)).map(worker).collect() }
+        let workers = (0..driver::workers(runtime)).map(worker).collect();
+        Self { home, clock, held: AtomicUsize::new(0), workers }
     }
 }
 
@@ -57,6 +60,10 @@ impl Deadlines for Timers {
         let WorkerTimers { wheel, rest } = &self.workers[worker];
         if wheel.earliest() == NEVER {
             return None;
+        }
+        if let looks @ 1.. = self.held.load(Relaxed) {
+            self.held.store(looks - 1, Relaxed);
+            return Some(now);
         }
         let now = monotonic::from_instant(now);
         let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), &|| {});
@@ -172,6 +179,12 @@ impl<'a> View<'a> {
         &self.timers.clock
     }
 
+    /// Keeps the worker, which this thread holds, from firing timers until [`follow_clock`]. In case
+    /// that never comes it lapses, though only after more polls than a yield waits for.
+    pub(crate) fn hold_timers(&self) {
+        self.timers.held.store(256, Relaxed);
+    }
+
     pub(crate) fn holds_worker(&self) -> bool {
         self.worker.is_some()
     }
@@ -244,6 +257,7 @@ pub(crate) fn follow_clock() {
     let current = View::try_current(|view| (view.runtime.clone(), view.worker));
     let Some((runtime, worker)) = current else { return };
     let view = View::new(&runtime, worker);
+    view.timers.held.store(0, Relaxed);
     let wheel = &view.timers.workers[0].wheel;
     wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), &|| {});
     if worker.is_none() && wheel.earliest() != NEVER {

@@ -25,7 +25,7 @@ datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr);
 impl UdpSocket {
     /// Binds to the first of `addr`'s addresses that works. Port 0 picks a free one. Cancel-safe.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> Result<Self> {
-        try_each(addr, async |addr| {
+        try_each(addr, |addr| async move {
             let socket = sys::socket(Domain::for_address(addr), Type::DGRAM)?;
             socket.bind(&addr.into())?;
             Ok(Self { io: register(socket)? })

@@ -110,6 +110,8 @@ fn advance_returns_to_a_task_after_those_that_it_woke_and_to_block_on_before_the
         let (sleeper, mut own, probe) = (spawn(sleep(ms(1))), pin!(sleep(ms(1))), Probe::new());
         assert!(probe.poll(own.as_mut()).is_pending());
         yield_now().await;
+        // Slow enough that the worker looks at its timers in between.
+        (0..20).for_each(|_| drop(spawn(async { thread::sleep(Duration::from_micros(200)) })));
         advance(ms(1)).await;
         assert_eq!(probe.wakes(), 1);
         let has_run = sleeper.is_finished();
@@ -119,6 +121,18 @@ fn advance_returns_to_a_task_after_those_that_it_woke_and_to_block_on_before_the
     }
     assert!(!paused(sleeper_has_run()));
     assert!(paused(async { spawn(sleeper_has_run()).await.unwrap() }));
+}
+
+#[test]
+fn an_advance_that_is_left_half_way_still_fires_what_it_passed() {
+    paused(async {
+        let (sleeper, mut abandoned) = (spawn(sleep(ms(1))), pin!(advance(ms(1))));
+        yield_now().await;
+        assert!(Probe::new().poll(abandoned.as_mut()).is_pending());
+        while !sleeper.is_finished() {
+            yield_now().await;
+        }
+    });
 }
 
 #[test]

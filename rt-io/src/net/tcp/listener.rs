@@ -24,7 +24,7 @@ impl TcpListener {
     /// It sets `SO_REUSEADDR`, so that a restarted server can have its port back, and asks for the
     /// longest backlog that the system allows. [`TcpSocket`] gives other choices.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, async |addr| {
+        try_each(addr, |addr| async move {
             let socket = TcpSocket::for_address(addr)?;
             socket.set_reuseaddr(true)?;
             socket.bind(addr)?;

@@ -40,7 +40,8 @@ impl TcpStream {
     ///
     /// Not cancel-safe: the peer may see a connection open and close.
     pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, async |addr| TcpSocket::for_address(addr)?.connect(addr).await).await
+        try_each(addr, |addr| async move { TcpSocket::for_address(addr)?.connect(addr).await })
+            .await
     }
 
     /// Waits for bytes, and copies them to `buf` while leaving them to be read. Cancel-safe.

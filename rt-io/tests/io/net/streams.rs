@@ -172,7 +172,7 @@ macro_rules! suite {
             #[test]
             fn reads_and_writes_from_different_workers_lose_no_wake_up() {
                 const BYTES: usize = 400_000;
-                let stress = async |seed: u64| {
+                let stress = |seed: u64| async move {
                     let (a, b) = pair().await?;
                     let mut tasks = rt_core::JoinSet::new();
                     for (end, seed) in [(a, 2 * seed), (b, 2 * seed + 1)] {
