@@ -10,7 +10,7 @@ use tokio::task::{AbortHandle, yield_now};
 
 use super::child::Child;
 use super::place::{Body, Place};
-use super::{Actor, relay};
+use super::{AbortOnDrop, Actor, relay};
 use crate::checks::roster;
 use crate::plan::{Ingredient, spread};
 
@@ -109,6 +109,7 @@ impl Actor {
                 victim.abort();
             }),
             _ => {
+                // Even if this task is refused or shut down.
                 let victim = AbortOnDrop(victim);
                 self.host().handle.spawn(async move {
                     for _ in 0..yields {
@@ -118,14 +119,5 @@ impl Actor {
                 });
             }
         }
-    }
-}
-
-/// Aborts even if the task that was to do so is refused or shut down.
-struct AbortOnDrop(AbortHandle);
-
-impl Drop for AbortOnDrop {
-    fn drop(&mut self) {
-        self.0.abort();
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::panic;
 
+use tokio::task::AbortHandle;
+
 use super::Actor;
 use crate::CancellationToken;
 use crate::checks::ledger::Tracked;
@@ -23,6 +25,14 @@ impl Actor {
             assert!(self.stage.plan.is_deadly(), "{}: {error:?}", self.name);
             die()
         })
+    }
+}
+
+pub struct AbortOnDrop(pub AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
     }
 }
 

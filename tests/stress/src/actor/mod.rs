@@ -19,7 +19,7 @@ use crate::checks::transcript;
 use crate::plan::{Ingredient, Kind, spread};
 use crate::stage::{Host, Stage};
 
-pub use death::{Pact, Planned, die};
+pub use death::{AbortOnDrop, Pact, Planned, die};
 pub(crate) use patience::wait;
 use place::Place;
 

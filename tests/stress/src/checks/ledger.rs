@@ -46,7 +46,7 @@ impl Drop for Tracked {
 pub fn assert_all_dropped() {
     let entries = LIVE[..MADE.load(Relaxed)].iter();
     let lines: Vec<_> = entries.map(|line| line.load(Relaxed)).filter(|&line| line != 0).collect();
-    assert!(lines.is_empty(), "values were never dropped; they were made on lines {lines:?}");
+    assert!(lines.is_empty(), "never dropped: values from `Tracked::new` on lines {lines:?}");
 }
 
 /// Ends a program's accounts, and returns how many values it made.

@@ -6,6 +6,7 @@
 mod broadcast;
 mod bytes;
 mod cancellation;
+mod crush;
 mod files;
 mod local;
 mod locks;
@@ -34,6 +35,9 @@ const SCENES: &[(&str, Scene)] = scenes![
     broadcast::fan_out,
     cancellation::tokens,
     cancellation::tracker,
+    crush::channel,
+    crush::permits,
+    crush::waker,
     files::write_and_read,
     local::set,
     locks::mutex,
