@@ -39,8 +39,7 @@ fn filled_stays_within_initialized_within_capacity() {
 fn a_reader_that_swaps_its_buffer_is_not_believed() {
     let liar = || {
         ReadWith(|buf: &mut ReadBuf<'_>| {
-            *buf = ReadBuf::new(vec![0; 8].leak());
-            buf.advance(8);
+            *buf = ReadBuf::new(&mut []);
             Ok(())
         })
     };
