@@ -190,10 +190,16 @@ impl<T> Chan<T> {
         true
     }
 
-    /// [`Unread::free`], by the cheaper of its two ways.
+    /// Whether this thread can now take the latch without a read-modify-write.
+    #[inline]
+    pub(super) fn is_local(&self) -> bool {
+        self.line.is_local()
+    }
+
+    /// [`Unread::free`], by the cheaper of its two ways. Either is right whatever `was_local` says.
     #[inline(always)]
-    pub(super) fn free_unread(&self, count: usize) -> bool {
-        if self.line.is_local() {
+    pub(super) fn free_unread(&self, count: usize, was_local: bool) -> bool {
+        if was_local {
             let _locked = self.lock();
             self.unread.free_under_latch(count)
         } else {

@@ -13,11 +13,20 @@ use super::error::TryRecvError;
 use super::queue::Chunk;
 use crate::wait_list::WakerId;
 
+/// Spin-loop hints for which a blocking receiver lets a stream gather: about a microsecond, which
+/// is added to the latency of the stream's messages.
+const GATHER_PAUSE: u32 = 64;
+
 pub(super) struct Inbox<T, const BOUNDED: bool> {
     messages: Chunk<T>,
     pub(super) chan: Arc<Chan<T>>,
     /// The waker last left in the channel. It is still there while `Chan::parked` is set.
     parked_as: WakerId,
+    /// [`Chan::is_local`] at the last collection. To ask at each message would take the latch's
+    /// cache line from a sender on another core.
+    was_local: bool,
+    /// Whether a blocking receiver last found a few messages waiting, and room for many more.
+    streaming: bool,
 }
 
 // SAFETY: no method reaches a message through `&self`.
@@ -28,7 +37,13 @@ impl<T, const BOUNDED: bool> RefUnwindSafe for Inbox<T, BOUNDED> {}
 
 impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
-        Self { messages: Chunk::new(), chan, parked_as: WakerId::of(None) }
+        Self {
+            messages: Chunk::new(),
+            chan,
+            parked_as: WakerId::of(None),
+            was_local: false,
+            streaming: false,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -66,6 +81,21 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
             }
         }
         self.messages.pop_front().ok_or(TryRecvError::Disconnected)
+    }
+
+    /// [`try_recv`](Self::try_recv) for a thread that is about to block. If it has caught up with a
+    /// stream, it first lets more gather, as each collection costs the senders their cache lines.
+    #[inline]
+    pub(super) fn try_recv_from_stream(&mut self) -> Option<T> {
+        let collects = self.messages.is_empty();
+        if collects && self.streaming {
+            (0..GATHER_PAUSE).for_each(|_| std::hint::spin_loop());
+        }
+        let message = self.try_recv().ok();
+        if collects {
+            self.streaming = (1..self.chan.capacity / 4).contains(&self.messages.len());
+        }
+        message
     }
 
     pub(super) fn poll_recv_many(
@@ -119,7 +149,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     #[inline]
     fn claim_collected(&mut self, limit: usize) -> usize {
         let count = limit.min(self.messages.len());
-        if BOUNDED && !self.chan.free_unread(count) {
+        if BOUNDED && !self.chan.free_unread(count, self.was_local) {
             self.free_for_senders(count);
         }
         count
@@ -186,6 +216,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         chan.queued.store(queued - collected, Ordering::Relaxed);
         let count = limit.min(collected);
         if BOUNDED {
+            self.was_local = chan.is_local();
             locked.room.lend(collected);
             Self::settle(chan, &mut locked, collected - count);
         }

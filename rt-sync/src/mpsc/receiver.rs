@@ -81,7 +81,7 @@ macro_rules! receiver_methods {
             #[track_caller]
             pub fn blocking_recv(&mut self) -> Option<T> {
                 park::assert_may_block();
-                self.try_recv().ok().or_else(|| park::block_on(self.recv()))
+                self.inbox.try_recv_from_stream().or_else(|| park::block_on(self.recv()))
             }
 
             /// [`recv_many`](Self::recv_many) for a thread that may block.
