@@ -33,7 +33,9 @@ impl Bunk {
 
     pub(crate) fn give(&self, order: Order) {
         *self.order.lock() = Some(order);
-        rt_task::as_overhead(|| _ = self.given.notify_one());
+        rt_task::as_overhead(|| {
+            self.given.notify_one();
+        });
     }
 
     /// The next order, or `None` if `patience` runs out first.

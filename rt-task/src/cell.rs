@@ -120,12 +120,16 @@ struct Vtable {
 /// Runs user code, such as a waker or a destructor, whose panic has nobody to go to.
 #[inline]
 pub fn contain(run: impl FnOnce()) {
-    // A payload whose own destructor panics is leaked: it could do that without end.
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(run))
-        && let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(panic)))
-    {
-        mem::forget(again);
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
+        discard(panic);
     }
+}
+
+/// A payload's destructor may panic with another, and so on without end. The last of a few is leaked.
+#[cold]
+fn discard(panic: Panic) {
+    let drop_one = |panic: Panic, _| catch_unwind(AssertUnwindSafe(|| drop(panic))).err();
+    mem::forget((0..8).try_fold(panic, drop_one));
 }
 
 impl<F: Future, S: Schedule> Cell<F, S> {

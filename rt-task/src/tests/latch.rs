@@ -158,7 +158,7 @@ fn a_seclusion_from_before_a_sandbox_ends_and_is_the_last() {
 }
 
 #[test]
-fn a_forked_child_ends_the_biases_that_it_inherits_and_begins_its_own() {
+fn unsanitized_a_forked_child_ends_inherited_biases_and_begins_its_own() {
     alone(&[], || {
         let (ours, theirs) = (Latch::new(0), Latch::new(0));
         make_local(&ours);

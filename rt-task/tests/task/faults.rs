@@ -70,6 +70,20 @@ fn an_unclaimed_output_or_payload_may_panic_when_dropped() {
 }
 
 #[test]
+fn a_payload_that_panics_with_another_is_dropped_unless_that_never_ends() {
+    struct Endless;
+    impl Drop for Endless {
+        fn drop(&mut self) {
+            resume_unwind(Box::new(Self));
+        }
+    }
+    leaks_nothing(|_| {
+        rt_task::contain(|| resume_unwind(Box::new(FailsOnDrop("again"))));
+        rt_task::contain(|| drop(Endless));
+    });
+}
+
+#[test]
 fn a_joiner_that_panics_when_woken_spares_the_runner() {
     struct FailsOnWake;
     impl Wake for FailsOnWake {
