@@ -25,7 +25,7 @@ harness::subject!(|| {
                 .versus(move |run| on_crossfire(run, senders, capacity)),
         ]);
     }
-    rows.into_iter().map(|row| row.only(|flavour| flavour == Flavour::Current)).collect()
+    rows.into_iter().map(|row| row.only(Flavour::is_current)).collect()
 });
 
 /// Defines a workload in which threads send numbers to one that adds them up.

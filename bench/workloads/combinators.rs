@@ -7,10 +7,11 @@ use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::{self, FuturesUnordered};
 use harness::Row;
-use tokio::sync::{Mutex, Semaphore, mpsc, oneshot};
+use tokio::sync::{Mutex, Semaphore, mpsc};
 use tokio::task::{spawn, spawn_blocking, yield_now};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
+use crate::actor::Actor;
 use crate::runtime::{in_block_on, in_task, repeat, sum_below};
 
 harness::subject!(|| vec![
@@ -49,27 +50,6 @@ async fn unordered<F: Future<Output = u64>>(count: u64, start: impl Fn(u64) -> F
 fn task(number: u64) -> impl Future<Output = u64> {
     let handle = spawn(async move { number });
     async { handle.await.unwrap() }
-}
-
-/// A task that answers each number with itself.
-struct Actor(mpsc::Sender<(u64, oneshot::Sender<u64>)>);
-
-impl Actor {
-    fn start() -> Self {
-        let (calls, mut inbox) = mpsc::channel::<(u64, oneshot::Sender<u64>)>(64);
-        spawn(async move {
-            while let Some((number, reply)) = inbox.recv().await {
-                reply.send(number).unwrap();
-            }
-        });
-        Self(calls)
-    }
-
-    async fn call(&self, number: u64) -> u64 {
-        let (reply, answer) = oneshot::channel();
-        self.0.send((number, reply)).await.unwrap();
-        timeout(Duration::from_secs(10), answer).await.unwrap().unwrap()
-    }
 }
 
 async fn unordered_tasks(count: u64) -> u64 {

@@ -3,14 +3,13 @@
 
 use std::sync::{Arc, mpsc as std_mpsc};
 use std::thread;
-use std::time::Duration;
 
 use harness::{Flavour, Row, Run, compute};
 use tokio::runtime::Handle;
-use tokio::sync::{Mutex, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 use tokio::task::spawn;
-use tokio::time::timeout;
 
+use crate::actor::{Actor, Call};
 use crate::runtime::{build, in_task, in_thread, join, on_threads};
 
 harness::subject!(|| vec![
@@ -27,8 +26,6 @@ harness::subject!(|| vec![
 ]);
 
 const EACH: u64 = 200;
-
-type Call = (u64, oneshot::Sender<u64>);
 
 /// Tasks hand work to a thread and await its answer, as with a database or a compute pool.
 fn answers(run: Run, tasks: u64, micros: u64) -> f64 {
@@ -49,51 +46,23 @@ fn answers(run: Run, tasks: u64, micros: u64) -> f64 {
     in_task(run, run.wall(move || join((0..tasks).map(|_| spawn(ask(jobs.clone()))).collect())))
 }
 
-fn actor(runtime: &Handle) -> mpsc::Sender<Call> {
-    let (calls, mut inbox) = mpsc::channel::<Call>(64);
-    runtime.spawn(async move {
-        while let Some((n, reply)) = inbox.recv().await {
-            reply.send(n + 1).unwrap();
-        }
-    });
-    calls
-}
-
-/// Times `threads` threads that each do `step` with every number below [`EACH`].
-fn from_threads<S>(run: Run, threads: u64, step: fn(Handle) -> S) -> f64
-where
-    S: Fn(u64) + Sync + 'static,
-{
+/// Times `threads` threads that each `call` an actor with every number below [`EACH`].
+fn callers(run: Run, threads: u64, call: fn(&Handle, &Actor, u64) -> u64) -> f64 {
     in_thread(run, async move |runtime| {
-        let step = step(runtime);
-        run.wall(|| async { on_threads(threads, || (0..EACH).map(&step).count() as u64) }).await
+        let actor = Actor::start_on(&runtime);
+        let calls = || (0..EACH).map(|n| assert_eq!(call(&runtime, &actor, n), n)).count() as u64;
+        run.wall(|| async { on_threads(threads, calls) }).await
     })
 }
 
 /// A blocking client of an async library.
 fn calls(run: Run, threads: u64) -> f64 {
-    from_threads(run, threads, |runtime| {
-        let calls = actor(&runtime);
-        move |n| {
-            let (reply, answer) = oneshot::channel();
-            calls.blocking_send((n, reply)).unwrap();
-            assert_eq!(answer.blocking_recv(), Ok(n + 1));
-        }
-    })
-}
-
-async fn call(calls: &mpsc::Sender<Call>, n: u64) {
-    let (reply, answer) = oneshot::channel();
-    calls.send((n, reply)).await.unwrap();
-    assert_eq!(timeout(Duration::from_secs(10), answer).await, Ok(Ok(n + 1)));
+    callers(run, threads, |_, actor, n| actor.blocking_call(n))
 }
 
 /// The same client, written with `Handle::block_on`.
 fn block_on(run: Run) -> f64 {
-    from_threads(run, 4, |runtime| {
-        let calls = actor(&runtime);
-        move |n| runtime.block_on(call(&calls, n))
-    })
+    callers(run, 4, |runtime, actor, n| runtime.block_on(actor.call(n)))
 }
 
 fn spawners(run: Run) -> f64 {
@@ -153,13 +122,13 @@ fn shared_mutex(run: Run) -> f64 {
 /// Tasks call an actor that lives on another runtime.
 fn two_runtimes(run: Run) -> f64 {
     let other = build(run.on(Flavour::Workers(1)));
-    let (calls, tasks) = (actor(other.handle()), run.size(16));
-    let client = |calls| async move {
+    let (actor, tasks) = (Actor::start_on(other.handle()), run.size(16));
+    let client = |actor: Actor| async move {
         for n in 0..EACH {
-            call(&calls, n).await;
+            assert_eq!(actor.call(n).await, n);
         }
         EACH
     };
-    let round = move || join((0..tasks).map(|_| spawn(client(calls.clone()))).collect());
+    let round = move || join((0..tasks).map(|_| spawn(client(actor.clone()))).collect());
     in_task(run, run.wall(round))
 }

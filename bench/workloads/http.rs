@@ -6,21 +6,20 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use harness::{Flavour, Row, Run, median};
+use harness::{Flavour, Row, Run, is_installed, median};
 
-use crate::shim::{BENCH, SIDE, build, program};
+use crate::shim::{SIDE, build, program};
 
 harness::subject!(|| {
-    let has_sibling = |flavour: Flavour| flavour.threads() > 1;
     vec![
         Row::new("http/behind_blocked_worker", behind_blocked_worker)
             .at_most(5e6)
-            .only(has_sibling)
+            .only(Flavour::has_siblings)
             .after(|| build("http")),
         Row::new("http/cpu_per_request", cpu_per_request)
             .at_least(1.2)
-            .only(|flavour| flavour != Flavour::Current)
-            .after(|| Ok(has_wrk()? && build("http")?)),
+            .only(Flavour::has_workers)
+            .after(|| Ok(is_installed("wrk")? && build("http")?)),
     ]
 });
 
@@ -108,8 +107,4 @@ impl Drop for Server {
         let status = self.process.wait().unwrap();
         assert!(status.success() || thread::panicking(), "the server ended with {status}");
     }
-}
-
-fn has_wrk() -> harness::Result<bool> {
-    Ok(Command::new(format!("{BENCH}/../scripts/need")).arg("wrk").status()?.success())
 }

@@ -9,11 +9,14 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::runtime::in_task;
 
 harness::subject!(|| {
-    let has_sibling = |flavour: Flavour| flavour.threads() > 1;
     vec![
         Row::new("costs/sleep_lateness", sleep_lateness).at_most(100e3),
-        Row::new("costs/child_behind_busy_worker", child_behind).at_most(5e6).only(has_sibling),
-        Row::new("costs/timer_behind_busy_worker", timer_behind).at_most(5e6).only(has_sibling),
+        Row::new("costs/child_behind_busy_worker", child_behind)
+            .at_most(5e6)
+            .only(Flavour::has_siblings),
+        Row::new("costs/timer_behind_busy_worker", timer_behind)
+            .at_most(5e6)
+            .only(Flavour::has_siblings),
     ]
 });
 

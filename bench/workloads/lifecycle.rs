@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use crate::runtime::{build, in_no_runtime, join, repeat};
 
 harness::subject!(|| {
-    let on_workers = |row: Row| row.only(|flavour| flavour != Flavour::Current);
+    let on_workers = |row: Row| row.only(Flavour::has_workers);
     vec![
         Row::new("runtime/start_stop", |run| whole_life(run, async || ())),
         Row::new("runtime/start_stop_without_drivers", without_drivers),

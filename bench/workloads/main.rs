@@ -1,11 +1,12 @@
 //! The workloads, written once against `tokio::` and built twice: `on-tokio` gives that name to
-//! Tokio, and `on-rt` to rt. Each module but `runtime` is a subject, which adds its own rows.
+//! Tokio, and `on-rt` to rt. Each module after the first two is a subject, which adds its own rows.
 #![forbid(unsafe_code)]
 
 // rt has `CancellationToken` and `TaskTracker` itself, under the paths that tokio-util gives them.
 #[cfg(feature = "rt")]
 extern crate tokio as tokio_util;
 
+mod actor;
 mod runtime;
 
 mod alone;

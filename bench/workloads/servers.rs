@@ -41,7 +41,9 @@ impl Client for Publisher {
 }
 
 /// Per message and subscriber.
-fn publish(run: Run, subscribers: u64) -> f64 {
+fn publish(mut run: Run, subscribers: u64) -> f64 {
+    // One message to hundreds takes a millisecond, and only whole messages are counted.
+    run.time *= 3;
     let subscribers = run.size(subscribers);
     in_task(run, async move {
         let (topic, (receipt, receipts)) = (broadcast::Sender::new(16), mpsc::unbounded_channel());

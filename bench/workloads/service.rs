@@ -9,13 +9,15 @@ use tokio::spawn;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
-use crate::runtime::{in_task, sum_below};
+use crate::actor::Call;
+use crate::runtime::{in_block_on, in_task, sum_below};
 
 harness::subject!(|| {
     vec![
         Row::new("service/requests", |run| service(run, 64)),
         Row::new("service/4_in_flight", |run| service(run, 4)).extra(),
         Row::new("service/2000_in_flight", |run| service(run, 2000)).extra(),
+        Row::new("service/from_block_on", |run| in_block_on(run, measure(run, 64))).extra(),
         Row::new("profiled/requests", |run| profiled(run, 64))
             .multiplies_at_most("service/requests", 2.0),
         Row::new("profiled/4_in_flight", |run| profiled(run, 4))
@@ -24,8 +26,6 @@ harness::subject!(|| {
             .multiplies_at_most("service/2000_in_flight", 2.0),
     ]
 });
-
-type Call = (u64, oneshot::Sender<u64>);
 
 fn service(run: Run, in_flight: u64) -> f64 {
     in_task(run, measure(run, in_flight))

@@ -5,7 +5,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Flavour, Row};
+use harness::{BENCH, Flavour, Row, succeed};
 
 harness::subject!(|| {
     let row = |name: &'static str| {
@@ -20,12 +20,9 @@ harness::subject!(|| {
         "shim/cancel_tasks",
     ];
     let paused = ["paused/sleep", "paused/sleep_among_1000", "paused/advance", "paused/whole_test"]
-        .map(|name| row(name).only(|flavour| flavour == Flavour::Current));
+        .map(|name| row(name).only(Flavour::is_current));
     libraries.map(row).into_iter().chain(paused).collect()
 });
-
-/// The folder `bench/`.
-pub const BENCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// This side's name, as folders and programs have it.
 pub const SIDE: &str = if cfg!(feature = "rt") { "rt" } else { "tokio" };
@@ -41,9 +38,7 @@ pub fn build(name: &str) -> harness::Result<bool> {
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args(["build", "--release", "--quiet", "--features", name]);
         cargo.args(["--target-dir", &format!("{BENCH}/target")]);
-        if !cargo.current_dir(format!("{BENCH}/shim/on-{side}")).status()?.success() {
-            return Err(format!("{cargo:?} failed").into());
-        }
+        succeed(cargo.current_dir(format!("{BENCH}/shim/on-{side}")))?;
     }
     Ok(true)
 }

@@ -18,10 +18,8 @@ harness::subject!(|| {
     let dozens = |run| tcp_echo(run, 48, 64);
     vec![
         Row::new("network/echo_one", |run| tcp_echo(run, 1, 64)),
-        Row::new("network/echo_dozens", dozens).only(|flavour| flavour == Flavour::Current),
-        Row::new("network/echo_dozens_on_workers", dozens)
-            .only(|flavour| flavour != Flavour::Current)
-            .at_least(1.6),
+        Row::new("network/echo_dozens", dozens).only(Flavour::is_current),
+        Row::new("network/echo_dozens_on_workers", dozens).only(Flavour::has_workers).at_least(1.6),
         Row::new("network/echo_four", |run| tcp_echo(run, 4, 64)).extra(),
         Row::new("network/echo_hundreds", |run| tcp_echo(run, 240, 64)).extra(),
         Row::new("network/echo_16_kib", |run| tcp_echo(run, 8, 16 << 10)).extra(),

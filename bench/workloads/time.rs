@@ -34,7 +34,7 @@ fn rows() -> Vec<Row> {
         Row::new("time/interval_among_5000", intervals),
         Row::new("time/replace_among_10000", |run| replace(run, 10_000)),
         Row::new("time/replace_among_ten_million", |run| replace(run, 10_000_000))
-            .only(|flavour| flavour == Flavour::Current),
+            .only(Flavour::is_current),
     ];
     rows.extend(extras.map(Row::extra));
     rows

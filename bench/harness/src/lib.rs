@@ -3,6 +3,7 @@
 
 mod compare;
 mod options;
+mod programs;
 mod row;
 mod run;
 mod sys;
@@ -15,9 +16,10 @@ use std::time::Duration;
 pub use inventory;
 
 use options::{Action, Options};
+pub use programs::{BENCH, cost_of, is_installed, succeed};
 pub use results::Result;
 pub use row::{Row, Subject};
-pub use run::{Flavour, Run, compute, cost_of, median, quantile};
+pub use run::{Flavour, Run, compute, median, quantile};
 pub use sys::{cpu_time, redirected, resident_bytes, signal_self};
 
 /// How long a run may outlast its measuring time before it counts as hung.

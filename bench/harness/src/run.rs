@@ -4,9 +4,8 @@
 use std::fmt;
 use std::hint::black_box;
 use std::num::NonZero;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -28,6 +27,21 @@ impl Flavour {
     /// How many threads run tasks.
     pub fn threads(self) -> usize {
         self.workers().unwrap_or(1)
+    }
+
+    /// Whether it is `current_thread`.
+    pub fn is_current(self) -> bool {
+        self == Self::Current
+    }
+
+    /// Whether it is `multi_thread`.
+    pub fn has_workers(self) -> bool {
+        !self.is_current()
+    }
+
+    /// Whether a worker has another beside it.
+    pub fn has_siblings(self) -> bool {
+        self.threads() > 1
     }
 
     pub(crate) fn workers(self) -> Option<usize> {
@@ -92,7 +106,7 @@ impl Run {
         if let Some(seed) = self.seed {
             command.args(["--seed", &seed.to_string()]);
         }
-        cost_of(&mut command)
+        crate::cost_of(&mut command)
     }
 
     /// `usual`, or under a seed a size from half to twice that, the same on both sides. One stays
@@ -137,23 +151,6 @@ impl Run {
             }
         }
     }
-}
-
-/// Runs a program that prints a cost.
-pub fn cost_of(command: &mut Command) -> crate::Result<f64> {
-    let problem = match command.stderr(Stdio::inherit()).output() {
-        Ok(output) if output.status.success() => {
-            let text = String::from_utf8_lossy(&output.stdout);
-            match text.trim().parse::<f64>() {
-                Ok(cost) if cost.is_finite() && cost > 0.0 => return Ok(cost),
-                _ => format!("{text:?} is not a cost"),
-            }
-        }
-        Ok(output) if output.status.signal() == Some(libc::SIGALRM) => "it hung".to_owned(),
-        Ok(output) => output.status.to_string(),
-        Err(error) => error.to_string(),
-    };
-    Err(format!("{command:?} failed: {problem}").into())
 }
 
 /// Computes for about `micros` microseconds, and returns a value that depends only on `micros`.

@@ -55,7 +55,12 @@ pub fn draw(results: &Results) -> String {
         .set("fill", INK)
         .add(Title::new(title))
         .add(text(title, 8.0, 22.0, "start").set("font-size", 18).set("font-weight", "bold"))
-        .add(text("Tokio's cost over rt's: each group's geometric mean", 8.0, 42.0, "start"))
+        .add(text(
+            "Tokio's cost over rt's: each group's geometric mean, on a log scale",
+            8.0,
+            42.0,
+            "start",
+        ))
         .add(text(results.machine, 8.0, bottom + 42.0, "start").set("font-size", 11));
     let legend = ["current_thread".to_owned(), format!("{} workers", results.cores)];
     for ((name, colour), y) in legend.iter().zip(COLOURS).zip([22.0, 42.0]) {
