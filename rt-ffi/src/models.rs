@@ -157,7 +157,9 @@ struct Stock(usize, Option<Waker>);
 impl Stock {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         self.1 = (self.0 == 0).then(|| cx.waker().clone());
-        self.0.checked_sub(1).map_or(Poll::Pending, |left| Poll::Ready(self.0 = left))
+        let Some(left) = self.0.checked_sub(1) else { return Poll::Pending };
+        self.0 = left;
+        Poll::Ready(())
     }
 }
 
