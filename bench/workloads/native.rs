@@ -1,15 +1,14 @@
 //! rt from C and C++, beside the libraries that those languages have. The programs are in `native/`.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use harness::{Flavour, Row, Run};
+use harness::{BENCH, Flavour, Row, Run, cost_of, succeed};
 
 harness::subject!(rows);
 
 fn rows() -> Vec<Row> {
-    let on_workers = |row: Row| row.only(|flavour| flavour != Flavour::Current);
-    let on_one_thread = |row: Row| row.only(|flavour| flavour == Flavour::Current);
+    let on_workers = |row: Row| row.only(Flavour::has_workers);
+    let on_one_thread = |row: Row| row.only(Flavour::is_current);
     let mut rows = Vec::new();
     rows.extend(
         [
@@ -119,18 +118,12 @@ fn row(name: &str, program: &'static str, workload: &'static str, size: u64) -> 
 }
 
 fn cost(program: &str, workload: &str, size: u64, run: Run) -> f64 {
-    let workers = if run.flavour == Flavour::Current { 0 } else { run.flavour.threads() as u64 };
+    let workers = if run.flavour.is_current() { 0 } else { run.flavour.threads() as u64 };
     let numbers = [workers, run.size(size), run.time.as_millis() as u64];
     let path = std::env::current_exe().unwrap().with_file_name(format!("native-{program}"));
     let mut command = Command::new(path);
     command.arg(workload).args(numbers.map(|number| number.to_string()));
-    let output = command.stderr(Stdio::inherit()).output().expect("`make -C bench/native` has run");
-    assert!(output.status.success(), "{command:?}: {}", output.status);
-    String::from_utf8_lossy(&output.stdout).trim().parse().expect("it prints a cost")
-}
-
-fn bench() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+    cost_of(&mut command).expect("the program runs")
 }
 
 /// Whether the peer's library is there. If not, this says which is missing.
@@ -141,11 +134,10 @@ fn is_installed(peer: &str) -> harness::Result<bool> {
         "tbb" => "oneapi/tbb/task_group.h",
         _ => return Ok(true),
     };
-    Ok(Command::new(bench().join("../scripts/need")).arg(header).status()?.success())
+    harness::is_installed(header)
 }
 
 fn make(program: &str) -> harness::Result<bool> {
-    let mut make = Command::new("make");
-    let status = make.args(["-s", program, "-C"]).arg(bench().join("native")).status()?;
-    if status.success() { Ok(true) } else { Err(format!("{make:?} failed").into()) }
+    succeed(Command::new("make").args(["-s", program, "-C", &format!("{BENCH}/native")]))
+        .map(|()| true)
 }
