@@ -118,6 +118,24 @@ fn shutdown_races_with_a_spawn() {
 }
 
 #[test]
+fn a_spawn_through_the_lobby_races_with_block_on_starting_and_with_shutdown() {
+    for drives in [true, false] {
+        model(move || {
+            let (runtime, (job, done)) = (current_thread(), rt_task::job(|| ()));
+            let handle = runtime.handle().clone();
+            let spawner = thread::spawn(move || _ = handle.try_spawn(async { job.run() }, drop));
+            if drives {
+                runtime.block_on(done).unwrap();
+            } else {
+                drop(runtime);
+                assert!(block_on(done).unwrap_err().is_cancelled());
+            }
+            spawner.join().unwrap();
+        });
+    }
+}
+
+#[test]
 fn shutdown_races_with_a_foreign_wake() {
     model(|| {
         let runtime = current_thread();

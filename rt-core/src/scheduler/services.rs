@@ -15,10 +15,11 @@ pub trait Deadlines: Any + Send + Sync {
     /// for every worker until the last blocking job has ended.
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
 
-    /// How many deadlines are being waited for, on all workers.
+    /// How many deadlines are being waited for, on all workers. It must not panic.
     fn pending(&self) -> usize;
 
-    /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling.
+    /// Whether time stands still, so that [`skip_ahead`](Self::skip_ahead) is worth calling. It
+    /// must not panic.
     fn is_paused(&self) -> bool;
 
     /// On `current_thread`, no task can run and no blocking job is in flight, or else shutdown

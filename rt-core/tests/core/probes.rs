@@ -278,7 +278,9 @@ impl driver::Deadlines for Clock {
     }
 
     fn is_paused(&self) -> bool {
-        self.take(&self.on_sleep);
+        if Handle::current().metrics().worker_park_unpark_count(0) % 2 == 1 {
+            self.take(&self.on_sleep);
+        }
         true
     }
 
