@@ -211,34 +211,11 @@ impl Host for Node {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, rt_loom))]
 impl super::CancellationToken {
     /// The number of nodes above this token's.
     pub(crate) fn depth(&self) -> usize {
         let parent = |node: &Arc<Node>| node.parent.lock().clone();
         std::iter::successors(parent(&self.0), parent).count()
-    }
-}
-
-#[cfg(all(test, not(rt_loom)))]
-mod tests {
-    use std::collections::VecDeque;
-
-    use crate::CancellationToken;
-
-    #[test]
-    fn tokens_that_were_dropped_leave_the_tree() {
-        let root = CancellationToken::new();
-        let mut kept = VecDeque::from([root.child_token()]);
-        for _ in 0..1000 {
-            let parent = kept.back().unwrap();
-            let fork = parent.child_token();
-            kept.push_back(parent.child_token());
-            kept.drain(..kept.len().saturating_sub(3));
-            drop(fork);
-        }
-        assert_eq!(kept[2].depth(), 3);
-        root.cancel();
-        assert!(kept[2].is_cancelled());
     }
 }

@@ -98,8 +98,24 @@ pub fn check_waiters(case: &Case, count: usize) {
 #[test]
 fn a_burst_is_given_back() {
     check_mpsc_burst(BURST);
-    check_broadcast_burst(BURST);
+    check_broadcast_burst(4 * BURST);
     check_token_burst(BURST);
+}
+
+#[test]
+fn tokens_that_were_dropped_leave_the_tree() {
+    // With a fork, the parent can go only when that does.
+    for forks in [false, true] {
+        let (grown, root) = (growth(), CancellationToken::new());
+        let mut youngest = root.child_token();
+        for _ in 0..1000 {
+            let _fork = forks.then(|| youngest.child_token());
+            youngest = youngest.child_token();
+        }
+        assert!(grown() < 1024);
+        root.cancel();
+        assert!(youngest.is_cancelled());
+    }
 }
 
 #[test]

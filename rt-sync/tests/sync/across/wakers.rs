@@ -59,6 +59,25 @@ fn no_waker_is_cloned_woken_or_dropped_under_a_lock() {
     });
 }
 
+/// A waker is cloned between the first look and the lining up, and again when it is replaced.
+#[test]
+fn a_release_from_inside_a_wakers_clone_is_not_missed() {
+    for_each_case(|case| {
+        for waited_before in [false, true] {
+            let rig = (case.rig)(1);
+            let (mut probe, release) = (Probe::new((rig.wait)()), Mutex::new(Some(rig.release)));
+            if waited_before {
+                probe.assert_waits();
+            }
+            let waker = hooked_waker(move |_| {
+                let release = release.lock().unwrap().take();
+                release.into_iter().for_each(|release| release());
+            });
+            assert!(probe.poll_with(&waker).is_ready());
+        }
+    });
+}
+
 #[test]
 fn a_wake_that_panics_costs_nobody_a_wake_up_and_leaks_nothing() {
     for_each_case(|case| {

@@ -211,10 +211,13 @@ fn a_clone_that_blocks_holds_up_no_sender_and_no_other_thread() {
 }
 
 #[test]
-fn a_message_whose_clone_panics_after_an_eviction_goes_with_its_receiver() {
+fn a_message_that_others_gave_up_during_a_clone_that_panics_goes_with_its_receiver() {
     let (census, (tx, mut rx)) = (Census::default(), channel(1));
-    let (sender, _other) = (tx.clone(), tx.subscribe());
-    let hook = move || assert!(sender.send(Hooked::new(&Census::default(), || ())).is_err());
+    let other = tx.subscribe();
+    let hook = move || {
+        drop(other);
+        panic!("in clone");
+    };
     assert!(tx.send(Hooked::new(&census, hook)).is_ok());
     assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
     assert_eq!(census.alive(), 0);

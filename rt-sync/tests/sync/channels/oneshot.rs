@@ -84,17 +84,6 @@ fn a_dropped_wait_loses_no_value() {
 }
 
 #[test]
-fn a_send_from_inside_the_receivers_waker_is_not_missed() {
-    let (tx, mut rx) = channel();
-    let tx = std::sync::Mutex::new(Some(tx));
-    let waker = hooked_waker(move |_| {
-        let tx = tx.lock().unwrap().take();
-        tx.into_iter().for_each(|tx| tx.send(1).unwrap());
-    });
-    assert_eq!(Pin::new(&mut rx).poll(&mut Context::from_waker(&waker)), Poll::Ready(Ok(1)));
-}
-
-#[test]
 fn a_refused_value_is_dropped_even_if_the_receivers_waker_panics() {
     let (census, (tx, mut rx)) = (Census::default(), channel());
     let waker = hooked_waker(|event| assert!(event != Event::Wake, "faulty"));
