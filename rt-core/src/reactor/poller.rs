@@ -111,8 +111,8 @@ impl Poller {
         }
     }
 
-    /// Whether wakes and alarms reach it. Until then they are lost, so the worker asks before its last
-    /// look for work.
+    /// Whether wakes and alarms reach it. Until then they are lost, so the worker asks before it lies
+    /// down and can be called.
     pub(crate) fn is_open(&self) -> bool {
         self.unopened.lock().is_none()
     }

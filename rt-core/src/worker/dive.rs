@@ -7,7 +7,7 @@
 
 use std::cell::Cell;
 
-use rt_task::Task;
+use rt_task::{Id, Task};
 
 use super::Worker;
 use crate::scheduler::station::Sharing;
@@ -23,6 +23,9 @@ const DEEP: u32 = 64;
 /// The positions in the queue that are taken newest first, for as long as nothing is behind them.
 #[derive(Default)]
 pub(super) struct Dive {
+    /// The task whose children these are. Its next poll ends the dive, or one that forks and joins
+    /// in a loop would have a thousand polls for each of another's.
+    root: Cell<Option<Id>>,
     start: Cell<u64>,
     end: Cell<u64>,
     polls_left: Cell<u32>,
@@ -34,6 +37,10 @@ impl Dive {
         self.polls_left.get() > 0
     }
 
+    pub(super) fn end(&self) {
+        self.polls_left.set(0);
+    }
+
     /// Whether the tasks in the queue, its likely kin, are worth a sibling's while.
     pub(super) fn is_deep(&self) -> bool {
         self.is_on() && MAX_POLLS - self.polls_left.get() >= DEEP
@@ -41,18 +48,19 @@ impl Dive {
 }
 
 impl Worker<'_> {
-    /// A poll that began when the queue ended at `start` now waits to join a task.
+    /// `task`, whose poll began when the queue ended at `start`, now waits to join another.
     #[inline]
-    pub(super) fn note_join(&self, start: u64) {
+    pub(super) fn note_join(&self, task: Id, start: u64) {
         let (dive, end) = (&self.dive, self.queue.end());
         if dive.is_on() && dive.end.get() == start {
             dive.end.set(end);
         } else if end > start
             && self.station.queue.len() as u64 >= end - start + LEAST_BACKLOG
             && self.uses_slot.get()
-            && self.station.sharing() == Sharing::Nothing
             && self.slot_streak.get() == 0
+            && self.grain.borrow().sharing() == Sharing::Nothing
         {
+            dive.root.set(Some(task));
             dive.start.set(start);
             dive.end.set(end);
             dive.polls_left.set(MAX_POLLS);
@@ -69,8 +77,8 @@ impl Worker<'_> {
             (end > dive.start.get() && end == self.queue.end()).then(|| dive.end.set(end - 1))?;
             self.queue.pop_newest()
         });
-        if task.is_none() || self.station.sharing() != Sharing::Nothing {
-            dive.polls_left.set(0);
+        if task.as_ref().is_none_or(|task| Some(task.id()) == dive.root.get()) {
+            dive.end();
         }
         // The front of the queue comes next.
         self.slot_streak.set(super::MAX_SLOT_STREAK);

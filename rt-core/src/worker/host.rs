@@ -25,7 +25,8 @@ impl Worker<'_> {
             let Some(task) = self.next_task() else { break };
             self.poll(task);
         }
+        let is_open = self.station.poller.is_open();
         let _ = self.scheduler.idle.lie_down(self.index, true);
-        !self.scheduler.is_closed() && (self.backlog() > 0 || !self.prepare_to_wait())
+        !self.scheduler.is_closed() && (self.backlog() > 0 || !self.prepare_to_wait(is_open))
     }
 }

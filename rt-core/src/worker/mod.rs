@@ -271,6 +271,9 @@ impl<'a> Worker<'a> {
         let (grain, config) = (self.grain.borrow(), &self.scheduler.config);
         let limits = [config.global_queue_interval, config.event_interval];
         self.countdown.set(limits.into_iter().flatten().fold(grain.batch(), u32::min));
+        if grain.sharing() != Sharing::Nothing {
+            self.dive.end();
+        }
         if self.has_siblings() {
             self.update_seclusion(grain.sharing());
             self.station.set_sharing(grain.sharing());

@@ -12,7 +12,7 @@ impl Worker<'_> {
         self.station.tally.polls.add(1);
         self.station.polling.begin(task.label());
         self.countdown.update(|left| left.saturating_sub(1));
-        let queue_end = self.queue.end();
+        let (id, queue_end) = (task.id(), self.queue.end());
         let ran = match self.scheduler.is_attended() {
             false => task.run(&self.station.roster),
             true => self.run_attended(task),
@@ -22,12 +22,12 @@ impl Worker<'_> {
         }
         self.station.polling.end();
         match ran {
-            Ran::Waiting(Wait::Join) => self.note_join(queue_end),
+            Ran::Waiting(Wait::Join) => self.note_join(id, queue_end),
             Ran::Waiting(_) => {}
             Ran::Finished => self.station.tally.finishes.add(1),
             Ran::Again { task, spent_budget } => {
                 self.station.tally.budget_yields.add(spent_budget.into());
-                self.last_yielder.set(Some(task.id()));
+                self.last_yielder.set(Some(id));
                 self.keep_order();
                 self.queue.push(task);
             }

@@ -22,10 +22,10 @@ impl Worker<'_> {
         }
         self.in_order(|| run_hook(scheduler.config.on_park.as_ref()));
         if self.backlog() == 0 {
-            let since = now();
+            let (since, is_open) = (now(), self.station.poller.is_open());
             self.lie_down(since);
             self.station.tally.parks.add(1);
-            while self.doze() {}
+            while self.prepare_to_wait(is_open) && self.doze() {}
             self.station.tally.parks.add(1);
             scheduler.update_watch(scheduler.idle.get_up(self.index));
 
@@ -52,10 +52,9 @@ impl Worker<'_> {
     }
 
     /// The last look for work, by a worker that has lain down. If there is none it sets the alarm,
-    /// and returns true.
-    pub(super) fn prepare_to_wait(&self) -> bool {
+    /// and returns true. `is_open` is what the poller said before it lay down.
+    pub(super) fn prepare_to_wait(&self, is_open: bool) -> bool {
         let (scheduler, poller) = (self.scheduler, &self.station.poller);
-        let is_open = poller.is_open();
         let deadlines = scheduler.services.deadlines().filter(|_| scheduler.is_current_thread());
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
         let may_skip = deadlines.filter(|_| scheduler.blocking.is_idle());
@@ -92,9 +91,6 @@ impl Worker<'_> {
 
     /// Waits for one round of events, and returns whether to sleep on.
     fn doze(&self) -> bool {
-        if !self.prepare_to_wait() {
-            return false;
-        }
         self.station.set_asleep(true);
         self.serve_descriptors(self.index, Wait::Yes);
         self.station.set_asleep(false);

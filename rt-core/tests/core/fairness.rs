@@ -268,6 +268,29 @@ fn endless_trees_of_tasks_starve_no_task_that_yields() {
 }
 
 #[test]
+fn tasks_that_fork_and_join_in_a_loop_get_few_turns_for_each_of_another() {
+    const PARENTS: usize = 200;
+    for runtime in serial_runtimes() {
+        let rounds = Counter::default();
+        for rounds in std::iter::repeat_n(rounds.clone(), PARENTS) {
+            runtime.spawn(async move {
+                loop {
+                    futures::future::join_all([(); 4].map(|()| spawn(async {}))).await;
+                    rounds.bump();
+                }
+            });
+        }
+        in_task(&runtime, async move {
+            for _ in 0..20 {
+                let before = rounds.get();
+                yield_now().await;
+                assert!(rounds.get() - before <= 2 * PARENTS);
+            }
+        });
+    }
+}
+
+#[test]
 fn a_yield_in_block_on_lets_a_short_chain_of_tasks_finish_but_not_an_endless_one() {
     fn chain(links: u64, ran: Counter) {
         spawn(async move {
