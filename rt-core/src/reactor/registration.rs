@@ -163,6 +163,8 @@ impl Registration {
         let (flows, station) = (&scheduler.flows, &scheduler.stations[home.worker]);
         if worker == home.worker {
             let welcomes = |&to: &usize| to != worker && !scheduler.stations[to].is_lagging();
+            // Only the first worker's poller is sure to be open.
+            let host = host.filter(|&to| to == 0 || self.sources(to).any());
             if let Some(to) = host.or_else(|| flows.leader(home.flow).filter(welcomes)) {
                 self.move_to(to, home);
             }
