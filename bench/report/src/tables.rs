@@ -30,16 +30,18 @@ fn mean(summary: &Summary) -> String {
 
 fn tally(results: &Results) -> String {
     let judged = || results.lines.iter().filter(|line| line.is_judged());
-    let clear = || judged().filter(|line| !line.is_tie());
+    let rivalled = || judged().filter(|line| !is_beside_ours(line));
+    let clear = || rivalled().filter(|line| !line.is_tie());
     let mut text = format!(
-        "Of {} figures on `current_thread` and {} workers, rt is ahead in {}, ties in {} and is \
-         behind in {}.\n{} miss a goal.",
-        judged().count(),
+        "Of {} figures beside a peer, on `current_thread` and {} workers, rt is ahead in {}, ties \
+         in {} and is behind in {}.\nWith those that compare rt with itself, {} of {} miss a goal.",
+        rivalled().count(),
         results.cores,
         clear().filter(|line| line.ratio > 1.0).count(),
-        judged().count() - clear().count(),
+        rivalled().count() - clear().count(),
         clear().filter(|line| line.ratio < 1.0).count(),
         judged().filter(|line| line.missed).count(),
+        judged().count(),
     );
     let coarse = judged().filter(|line| line.goals.contains("speed-up"));
     let mut speed_ups = Vec::from_iter(coarse.filter_map(|line| line.speed_up));
@@ -51,6 +53,11 @@ fn tally(results: &Results) -> String {
         );
     }
     text
+}
+
+/// Whether its goal sets it beside another row of ours, and not beside a peer.
+fn is_beside_ours(line: &Line) -> bool {
+    line.goals.contains(" our ")
 }
 
 /// Where and how the figures were measured.
@@ -72,7 +79,8 @@ pub fn weakest(results: &Results) -> String {
     let loses = |line: &Line| line.ratio < 1.0 && !line.is_tie();
     let mut lines = Vec::from_iter(results.lines.iter().filter(|line| line.missed));
     // A row whose goal allows it to lose on the judged flavours is no weaker for losing on the rest.
-    let may_lose = |row| results.lines.iter().any(|l| l.row == row && l.is_judged() && loses(l));
+    let excused = |it: &Line| is_beside_ours(it) || (it.is_judged() && loses(it) && !it.missed);
+    let may_lose = |row| results.lines.iter().any(|it| it.row == row && excused(it));
     let crowded = results.lines.iter().filter(|line| !line.is_judged() && loses(line));
     lines.extend(crowded.filter(|&line| !may_lose(&*line.row)));
     lines.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
@@ -160,11 +168,12 @@ mod tests {
         let lines = [
             line("a/ahead", 2, [2.0; 3]),
             line("a/behind", 2, [0.9; 3]),
+            line("a/behind", 8, [0.7; 3]),
             line("a/crowded", 8, [0.5; 3]),
             line("a/level", 8, [0.5, 0.6, 1.5]),
         ];
         let table = weakest(&Results::new(&lines, "").unwrap());
         let rows = table.lines().skip(2).map(|row| row.split(' ').nth(1).unwrap());
-        assert_eq!(Vec::from_iter(rows), ["a/crowded", "a/behind"]);
+        assert_eq!(Vec::from_iter(rows), ["a/crowded", "a/behind", "a/behind"]);
     }
 }
