@@ -35,6 +35,11 @@ const BAR: f64 = 13.0;
 const LEFT: f64 = 236.0;
 const RIGHT: f64 = WIDTH - 56.0;
 
+/// The Markdown that shows the chart.
+pub fn image(path: &str) -> String {
+    format!("![Tokio's cost over rt's, for each kind of work]({path})")
+}
+
 pub fn draw(results: &Results) -> String {
     let flavours = [None, Some(results.cores)];
     let mean = |group, workers| Summary::of(results.lines, group, workers).map(|it| it.mean);

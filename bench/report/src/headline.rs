@@ -1,7 +1,7 @@
 //! The figures in the README.
 
-use crate::Results;
 use crate::tables::ratio;
+use crate::{Results, chart};
 
 /// The chart, and a sentence for each of a few rows. A row that was skipped has none.
 pub fn text(results: &Results) -> String {
@@ -20,6 +20,6 @@ pub fn text(results: &Results) -> String {
     let from_c = Vec::from_iter(from_c).join(", and ");
     let from_c = (!from_c.is_empty())
         .then(|| format!("- A batch of short jobs from C, as a multiple of our cost: {from_c}.\n"));
-    let chart = "![Tokio's cost over rt's, for each kind of work](docs/performance.svg)\n\n";
-    [chart.to_owned()].into_iter().chain(costs).chain(from_c).collect()
+    let chart = chart::image("docs/performance.svg") + "\n\n";
+    [chart].into_iter().chain(costs).chain(from_c).collect()
 }

@@ -2,9 +2,9 @@
 
 use results::{Group, Line, Summary, distinct, times};
 
-use crate::Results;
+use crate::{Results, chart};
 
-/// Each group's mean and worst row, and how the whole run went.
+/// The chart, each group's mean and worst row, and how the whole run went.
 pub fn summary(results: &Results) -> String {
     let flavours = flavours(results);
     let heads = flavours.iter().map(|&workers| heading(workers));
@@ -20,7 +20,8 @@ pub fn summary(results: &Results) -> String {
         let cells = summaries.map(|summary| summary.as_ref().map_or(String::new(), mean));
         start.into_iter().chain(cells).chain([goal.unwrap_or_default()]).collect()
     });
-    format!("{}\n{}", table(heads.collect(), groups), tally(results))
+    let chart = chart::image("performance.svg");
+    format!("{chart}\n\n{}\n{}", table(heads.collect(), groups), tally(results))
 }
 
 fn mean(summary: &Summary) -> String {
