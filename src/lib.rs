@@ -87,13 +87,10 @@ pub mod sync {
 
 /// Spawning, joining and grouping tasks.
 pub mod task {
-    // Only where Tokio has it: elsewhere it would clash with `runtime::Builder` in glob imports.
-    #[cfg(all(feature = "rt", tokio_unstable))]
-    pub use rt_core::TaskBuilder as Builder;
     #[cfg(feature = "rt")]
     pub use rt_core::{
-        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder, block_in_place, spawn, spawn_blocking,
-        spawn_local,
+        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder as Builder, block_in_place, spawn,
+        spawn_blocking, spawn_local,
     };
     #[cfg(feature = "sync")]
     pub use rt_sync::{TaskTracker, task_tracker};

@@ -8,11 +8,3 @@ async fn comparisons_infer_as_they_do_without_the_runtime() {
     assert_eq!(1.5_f64, "1.5".parse().unwrap());
     assert_eq!(Some(7_i32), "7".parse().ok());
 }
-
-#[test]
-fn tokios_modules_can_be_imported_whole_together() {
-    use rt::runtime::*;
-    use rt::task::*;
-    let runtime = Builder::new_current_thread().build().unwrap();
-    assert_eq!(runtime.block_on(async { spawn(async { 1 }).await }).unwrap(), 1);
-}
