@@ -84,6 +84,9 @@ fn mix() {
     bursts();
 }
 
+/// How many waits each client measures, however short the run.
+const LEAST_SAMPLES: usize = 10;
+
 /// When a run's samples begin and end.
 fn span(run: Run) -> (Instant, Instant) {
     let warm = Instant::now() + run.time / 2;
@@ -102,7 +105,7 @@ where
         let sample = |mut ask: C| {
             thread::spawn(move || {
                 let mut waits = Vec::new();
-                while Instant::now() < end {
+                while Instant::now() < end || waits.len() < LEAST_SAMPLES {
                     let counts = Instant::now() > warm;
                     waits.extend(Some(ask().as_nanos() as f64).filter(|_| counts));
                     thread::sleep(think);
@@ -151,7 +154,7 @@ fn sleeps(run: Run) -> f64 {
         let ((warm, end), nap) = (span(run), Duration::from_millis(1));
         let sleeper = || async move {
             let mut waits = Vec::new();
-            while Instant::now() < end {
+            while Instant::now() < end || waits.len() < LEAST_SAMPLES {
                 let due = Instant::now() + nap;
                 sleep(nap).await;
                 waits.extend(Some(due.elapsed().as_nanos() as f64).filter(|_| due > warm));
