@@ -68,7 +68,7 @@ impl Deadlines for Timers {
         let now = monotonic::from_instant(now);
         let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), &|| {});
         if fired > 0 {
-            rest.earn(now, fired, wheel.len());
+            rest.earn(now, fired, wheel.len(), self.workers.iter().map(|worker| &worker.rest));
         }
         let next = Some(wheel.earliest()).filter(|&next| next != NEVER)?;
         Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest.until())))
