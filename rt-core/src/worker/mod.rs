@@ -38,8 +38,8 @@ use crate::scheduler::station::{Sharing, Station};
 /// How many tasks in a row may come from the slot while the queue waits. It trades the warm caches
 /// of a hand-off against fairness.
 const MAX_SLOT_STREAK: u32 = 8;
-/// How often a busy worker asks the kernel about its descriptors, unless told otherwise. It waits that
-/// long for each task that the last answer woke, so that a stream of events comes in batches.
+/// How often a busy worker asks the kernel about its descriptors, unless told otherwise. Behind a long
+/// queue it asks less often, as what it learns would have to wait anyway.
 const IO_PERIOD: Duration = Duration::from_micros(12);
 const MAX_IO_PERIOD: Duration = Duration::from_micros(100);
 
@@ -147,6 +147,11 @@ impl<'a> Worker<'a> {
         self.station.backlog()
     }
 
+    /// About how long the backlog will take.
+    fn backlog_time(&self) -> Duration {
+        self.grain.borrow().poll_time().saturating_mul(self.backlog() as u32)
+    }
+
     /// Queues a task that was spawned on this thread.
     #[inline]
     pub(crate) fn admit(&self, task: Task) {
@@ -242,9 +247,8 @@ impl<'a> Worker<'a> {
         if self.station.poller.sources.any()
             && (now >= self.next_io.get() || self.scheduler.config.event_interval.is_some())
         {
-            let backlog = self.backlog();
             self.serve_descriptors(self.index, Wait::No);
-            self.plan_io(now, self.backlog().saturating_sub(backlog));
+            self.plan_io(now);
         }
         if self.has_siblings() && now >= self.next_patrol.get() {
             self.next_patrol.set(now + WATCH_PERIOD);
@@ -252,8 +256,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn plan_io(&self, now: Instant, woken: usize) {
-        self.next_io.set(now + MAX_IO_PERIOD.min(IO_PERIOD * (woken as u32).max(1)));
+    fn plan_io(&self, now: Instant) {
+        self.next_io.set(now + (self.backlog_time() / 4).clamp(IO_PERIOD, MAX_IO_PERIOD));
     }
 
     fn record_batch(&self, now: Instant) {

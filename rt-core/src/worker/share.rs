@@ -63,7 +63,7 @@ impl Worker<'_> {
         if !coarse && now < self.next_offer.get() {
             return;
         }
-        let work = self.grain.borrow().poll_time().saturating_mul(backlog as u32);
+        let work = self.backlog_time();
         let kept = work < WORTH_UNPACKING && self.keeps_work();
         let pressing = coarse && backlog > 1 && work >= WORTH_A_WAKE_UP;
         if !kept && (pressing || self.make_offer(now)) {

@@ -30,7 +30,7 @@ impl Worker<'_> {
             scheduler.update_watch(scheduler.idle.get_up(self.index));
 
             let now = now();
-            self.plan_io(now, self.backlog());
+            self.plan_io(now);
             self.last_batch.set(Duration::ZERO);
             let slept = LONGEST_REMEMBERED.min(now - since);
             self.recent_sleep.update(|recent| slept.max(recent - recent / 8));
