@@ -24,7 +24,12 @@ pub fn own_process() -> Option<Command> {
 pub fn assert_passes(command: &mut Command) {
     let output = command.output().unwrap();
     let passed = String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed");
-    assert!(passed, "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        passed && output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// Runs a test that changes or inspects the whole process.
