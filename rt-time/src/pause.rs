@@ -2,7 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
+
+use pin_project_lite::pin_project;
 
 use crate::monotonic;
 use crate::service::{View, follow_clock};
@@ -52,9 +56,35 @@ pub fn resume() {
 /// # Panics
 ///
 /// Outside a runtime, or if the clock is not paused.
-pub async fn advance(duration: Duration) {
-    let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
-    assert!(View::current(|view| view.clock().advance(jump).is_some()), "{NOT_PAUSED}");
+pub fn advance(duration: Duration) -> impl Future<Output = ()> {
+    Advance { duration: Some(duration), settle: settle() }
+}
+
+pin_project! {
+    /// An `async fn` could not give a panic the place of the caller's `.await`.
+    struct Advance<F> {
+        duration: Option<Duration>,
+        #[pin]
+        settle: F,
+    }
+}
+
+impl<F: Future<Output = ()>> Future for Advance<F> {
+    type Output = ();
+
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let this = self.project();
+        if let Some(duration) = this.duration.take() {
+            let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
+            assert!(View::current(|view| view.clock().advance(jump).is_some()), "{NOT_PAUSED}");
+        }
+        this.settle.poll(cx)
+    }
+}
+
+/// Wakes the timers that a jump has made due, and yields.
+async fn settle() {
     // Tests that were written for Tokio count on this order.
     if rt_task::try_id().is_none() && View::current(|view| view.holds_worker()) {
         View::current(|view| view.hold_timers());

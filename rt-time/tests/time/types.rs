@@ -66,9 +66,9 @@ fn misuse_panics_at_the_callers_line_and_names_the_fix() {
 }
 
 #[test]
-#[should_panic(expected = "call `pause` first")]
 fn a_running_clock_cannot_be_advanced() {
-    current_thread().block_on(advance(ms(1)));
+    let misuse = async { advance(ms(1)).await };
+    assert_blames_caller("call `pause` first", || current_thread().block_on(misuse));
 }
 
 /// A wheel points into them. With `Unpin`, the name below would be ambiguous.
