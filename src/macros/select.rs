@@ -121,6 +121,16 @@ macro_rules! __select_branches {
             $($done)* ($($($cfg)+)?) ($pattern) ($future) ($($precondition)?) ($handler)
         ] $($($rest)*)?)
     };
+    // A future with no pattern: a name or a call, and then `=>` or a `.`.
+    (
+        $biased:tt $done:tt $(&mut)? $($path:ident)::+ $(($($arguments:tt)*))?
+        $(, if $precondition:expr)? => $($rest:tt)*
+    ) => {
+        $crate::__private::reject!("this branch needs a pattern: `_ = future => handler`" $($path)::+)
+    };
+    ($biased:tt $done:tt $(&mut)? $($path:ident)::+ $(($($arguments:tt)*))? . $($rest:tt)*) => {
+        $crate::__private::reject!("this branch needs a pattern: `_ = future => handler`" $($path)::+)
+    };
 }
 
 /// One poll of a `select!`. It pays afterwards: paying first could leave a ready branch no budget,

@@ -7,7 +7,15 @@ pub async fn f0() {
 
 pub async fn f1() {
     rt::select! { a => 1 };
-//                  ^ no rules expected `=>`
+//                ^ needs a pattern
+    rt::select! { a = f() => 1, time::sleep(d), if c => 2 };
+//                              ^ needs a pattern
+    rt::select! { &mut stop => 1 };
+//                     ^ needs a pattern
+    rt::select! { self.rx.recv() => {} };
+//                ^ needs a pattern
+    rt::select! { a = f() => {} g(x).h() => {} };
+//                              ^ needs a pattern
 }
 
 pub async fn f2() {
