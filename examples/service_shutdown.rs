@@ -140,6 +140,11 @@ fn main() -> std::io::Result<()> {
 
     // Drops whatever tasks remain, and bounds the wait for blocking jobs.
     runtime.shutdown_timeout(deadline.saturating_duration_since(Instant::now()));
+    // With no time left, that returns while the workers are still dropping tasks. Let them finish,
+    // so that the report shows only what is stuck.
+    for _ in (0..1000).take_while(|_| handle.dump().pending() > 0) {
+        thread::sleep(Duration::from_millis(1));
+    }
     report("5. end the runtime", &handle, *deadline);
     // The handle outlives the runtime. Waiting tasks are dropped; it is running code that holds on.
     for site in handle.dump().by_site() {

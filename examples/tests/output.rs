@@ -116,7 +116,7 @@ fn a_shutdown_that_runs_out_of_time_names_the_sites_that_held_it() {
     };
     let (before, after) = text.split_once("5. end the runtime").unwrap();
     assert!(before.contains(&format!("{} waiting: blocking", site("handlers.spawn("))), "{text}");
-    assert!(after.contains("time left: 0.000ns"), "{text}");
+    assert!(after.contains("pending: 0, oldest: -, time left: 0.000ns"), "{text}");
     assert!(after.contains(&format!("{} blocking job", site("spawn_blocking(||"))), "{text}");
 }
 
