@@ -398,7 +398,7 @@ typedef struct rt_metrics {
 #define RT_PENDING 1
 
 /**
- * A NULL handle, a bad argument, or a result that was already taken.
+ * A NULL handle, a bad argument, or a result that was already taken. rt_last_error says which.
  */
 #define RT_E_INVALID (-1)
 
@@ -480,6 +480,14 @@ const char *rt_version_string(void);
  * Describes a status in English. The text is static, and never NULL.
  */
 const char *rt_status_message(rt_status status);
+
+/**
+ * Describes the latest negative status that a call on this thread returned, and for RT_E_INVALID
+ * names the cause. As with errno, ask straight after the failure: a success does not clear it, and
+ * a task's next poll may be on another thread. A status that comes only in a callback's or a
+ * completion's result does not set it. The text is static, and never NULL.
+ */
+const char *rt_last_error(void);
 
 /**
  * Makes a runtime, which the caller frees. NULL options give a multi-thread one with defaults.
@@ -1110,14 +1118,17 @@ rt_status rt_runtime_metrics(rt_runtime *runtime, rt_metrics *metrics);
 
 /**
  * Calls visit, inside this call, for each waiting task, oldest first, and then for each running
- * task and blocking job. Tasks that are only queued are left out. Returns RT_OK.
+ * task and blocking job. Tasks that are only queued are left out, and one may still show as running
+ * for a moment after its join. Returns RT_OK.
  */
 rt_status rt_runtime_visit(rt_runtime *runtime, rt_report_fn visit, void *arg);
 
 /**
  * Describes what the tasks are doing, with a line for each name and state that gives their number
- * and the oldest. After a shutdown that timed out, this tells what holds it up. The caller frees
- * *text with rt_text_free. Returns RT_OK.
+ * and the oldest. After a shutdown that timed out, this tells what holds it up. A task may still
+ * show as running for a moment after its join. The caller frees *text with rt_text_free.
+ *
+ * Returns RT_OK.
  */
 rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
 

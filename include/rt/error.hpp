@@ -33,6 +33,7 @@ namespace detail {
 [[noreturn]] inline void fail(rt_status status, int os_error) {
     if (status == RT_E_IO) throw std::system_error(os_error, std::generic_category());
     if (status == RT_E_CANCELLED) throw cancelled();
+    if (status == RT_E_INVALID) throw error(status, rt_last_error());
     throw error(status);
 }
 
@@ -45,6 +46,12 @@ inline void check(rt_status status) {
 
 inline void check(const rt_result &result) {
     if (result.status != RT_OK) fail(result.status, result.os_error);
+}
+
+// For a call that blocks the thread, where rt.h's advice would be to poll.
+inline rt_status outside_a_task(rt_status status) {
+    if (status != RT_E_WOULD_DEADLOCK) return status;
+    throw error(status, "cannot block inside a task: use co_await in place of join(), wait() or block_on()");
 }
 
 // Whether a call succeeded, where `refusal` is an answer and not an error.

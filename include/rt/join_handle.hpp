@@ -123,7 +123,7 @@ private:
 
     std::optional<value> block(std::int64_t timeout) {
         void *result = nullptr;
-        rt_status status = rt_join(task_.get(), timeout, &result);
+        rt_status status = detail::outside_a_task(rt_join(task_.get(), timeout, &result));
         if (status == RT_E_TIMEOUT) return std::nullopt;
         return detail::some(detail::unpack_result<value>(status, result));
     }

@@ -34,7 +34,7 @@ public:
 private:
     std::optional<value> block(std::int64_t timeout) {
         rt_result result;
-        return conclude(rt_op_wait(op_.get(), timeout, &result), RT_E_TIMEOUT, result);
+        return conclude(detail::outside_a_task(rt_op_wait(op_.get(), timeout, &result)), RT_E_TIMEOUT, result);
     }
 
     std::optional<value> conclude(rt_status status, rt_status unfinished, const rt_result &result) {

@@ -13,7 +13,7 @@ public:
 
     /// A token that is cancelled with this one, but whose own cancellation does not reach this one.
     cancellation_token child() const {
-        if (!native_handle()) detail::fail(RT_E_INVALID);
+        if (!native_handle()) throw error(RT_E_INVALID, "this rt::cancellation_token is empty, or was moved from");
         return cancellation_token(detail::output<rt_token *>(rt_token_new, native_handle()));
     }
 

@@ -147,6 +147,8 @@ impl Handle {
     }
 
     /// What each task is doing now. The runtime runs on meanwhile, and may be stuck or shut down.
+    ///
+    /// A task may still count, and show as running, for a moment after its handle has resolved.
     pub fn dump(&self) -> Dump {
         self.scheduler.dump()
     }

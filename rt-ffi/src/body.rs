@@ -12,6 +12,7 @@ use crate::api::status::*;
 use crate::api::task::{DropFn, TaskVtable};
 use crate::api::waker::TaskContext;
 use crate::boundary::{Error, Result, ensure};
+use crate::invalid::Invalid;
 use crate::pointer::Opaque;
 
 /// A pointer that has an owner. It goes to its drop function unless it is released.
@@ -103,8 +104,8 @@ impl Body {
     /// Takes ownership of `state`, unless this fails.
     #[inline]
     pub(crate) fn new(vtable: Lasting<TaskVtable>, state: Opaque) -> Result<Self> {
-        let vtable = vtable.0.ok_or(RT_E_INVALID)?;
-        ensure(vtable.poll.is_some(), RT_E_INVALID)?;
+        let vtable = vtable.0.ok_or(Invalid::NullVtable)?;
+        ensure(vtable.poll.is_some(), Invalid::NullVtable)?;
         Ok(Self { vtable: vtable.into(), state })
     }
 

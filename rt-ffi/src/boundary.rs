@@ -2,25 +2,29 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
+use std::ffi::CStr;
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{error, io, iter};
 
 use crate::api::status::*;
 use crate::census;
+use crate::invalid::{Invalid, MESSAGES};
 use crate::pointer::Out;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// Any status but `RT_OK`, with the `errno` of an `RT_E_IO`. It is one word, so that a result is
-/// written and read as one: a load that spans two recent stores stalls the processor.
+/// Any status but `RT_OK`, with the `errno` of an `RT_E_IO` or the cause of an `RT_E_INVALID`. It is
+/// one word, so that a result is written and read as one: a load that spans two recent stores stalls
+/// the processor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Error(NonZeroU64);
 
 impl Error {
     #[inline(always)]
-    fn new(status: Status, os_error: i32) -> Self {
-        let word = u64::from(os_error.cast_unsigned()) << 32 | u64::from(status.cast_unsigned());
+    fn new(status: Status, detail: i32) -> Self {
+        let word = u64::from(detail.cast_unsigned()) << 32 | u64::from(status.cast_unsigned());
         Self(NonZeroU64::new(word).expect("`RT_OK` is no error"))
     }
 
@@ -30,14 +34,49 @@ impl Error {
     }
 
     #[inline(always)]
-    pub(crate) fn os_error(self) -> i32 {
+    fn detail(self) -> i32 {
         (self.0.get() >> 32) as i32
+    }
+
+    #[inline(always)]
+    pub(crate) fn os_error(self) -> i32 {
+        if self.status() == RT_E_IO { self.detail() } else { 0 }
+    }
+
+    pub(crate) fn message(self) -> &'static CStr {
+        match self.status() {
+            RT_E_INVALID => MESSAGES[self.detail() as usize],
+            status => describe(status),
+        }
+    }
+
+    /// Leaves the cause where the caller can ask for it.
+    #[cold]
+    #[inline(never)]
+    fn record(self) {
+        LATEST.set(Some(self));
+        if self.status() == RT_E_IO {
+            errno::set_errno(errno::Errno(self.detail()));
+        }
+    }
+}
+
+thread_local! {
+    /// The latest failure that a call on this thread returned.
+    pub(crate) static LATEST: Cell<Option<Error>> = const { Cell::new(None) };
+}
+
+impl From<Invalid> for Error {
+    #[inline(always)]
+    fn from(cause: Invalid) -> Self {
+        Self::new(RT_E_INVALID, cause as i32)
     }
 }
 
 impl From<Status> for Error {
     #[inline(always)]
     fn from(status: Status) -> Self {
+        debug_assert_ne!(status, RT_E_INVALID, "use an `Invalid`, which names the cause");
         Self::new(status, 0)
     }
 }
@@ -50,16 +89,16 @@ impl From<io::Error> for Error {
         let mut causes = iter::successors(Some(&error as &dyn error::Error), |at| at.source());
         let code = causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
         if code.is_none() && error.kind() == io::ErrorKind::InvalidInput {
-            return RT_E_INVALID.into();
+            return Invalid::Unusable.into();
         }
         Self::new(RT_E_IO, code.unwrap_or(libc::EIO))
     }
 }
 
-/// Fails with `status` unless `condition` holds.
+/// Fails with `error` unless `condition` holds.
 #[inline]
-pub(crate) fn ensure(condition: bool, status: Status) -> Result<()> {
-    if condition { Ok(()) } else { Err(status.into()) }
+pub(crate) fn ensure(condition: bool, error: impl Into<Error>) -> Result<()> {
+    if condition { Ok(()) } else { Err(error.into()) }
 }
 
 /// Runs `body`, unless this is a child that inherited a runtime, and catches its panic.
@@ -75,8 +114,8 @@ pub(crate) fn call(body: impl FnOnce() -> Result<()>) -> Status {
     match guard(body) {
         Ok(()) => RT_OK,
         Err(error) => {
-            if error.status() == RT_E_IO {
-                errno::set_errno(errno::Errno(error.os_error()));
+            if error.status() != RT_PENDING {
+                error.record();
             }
             error.status()
         }

@@ -21,14 +21,18 @@ use rt_task::latch::SpinLatch;
 use rt_task::loom::Mutex;
 use rt_task::{Id, JoinError, JoinHandle};
 
-use crate::api::status::{RT_E_CANCELLED, RT_E_INVALID, Status};
+use crate::api::status::RT_E_CANCELLED;
 use crate::block::Shared;
 use crate::body::{Outcome, Output};
+use crate::boundary::Error;
+use crate::invalid::Invalid;
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
 pub(crate) struct Joint {
     pub(crate) home: Home,
+    /// What reports say that its joiners wait for.
+    kind: Wait,
     state: SpinLatch<State>,
 }
 
@@ -45,7 +49,7 @@ enum Joiners {
     One(Key, Waker),
     Many(Arc<Crowd>),
     /// The result was taken, and this is what later joins give.
-    TooLate(Status),
+    TooLate(Error),
 }
 
 #[derive(Default)]
@@ -76,8 +80,8 @@ impl Wake for Crowd {
 
 impl State {
     #[inline(always)]
-    fn wait(&mut self, key: Key, cx: &mut Context<'_>) -> Poll<()> {
-        budget::poll_op(cx, Wait::Join, |cx| self.enlist(key, cx.waker()))
+    fn wait(&mut self, kind: Wait, key: Key, cx: &mut Context<'_>) -> Poll<()> {
+        budget::poll_op(cx, kind, |cx| self.enlist(key, cx.waker()))
     }
 
     /// Has `waker` woken at the task's end, unless that has come (rule 2).
@@ -121,13 +125,13 @@ impl State {
     #[inline(always)]
     fn take(&mut self) -> Option<Outcome> {
         let Some(result) = self.handle.try_join() else {
-            let Joiners::TooLate(status) = self.joiners else { return None };
-            return Some(Outcome::failure(status));
+            let Joiners::TooLate(error) = self.joiners else { return None };
+            return Some(Outcome::failure(error));
         };
         // A cancelled task has no value to take, so every join may as well learn the truth.
         let cancelled = result.as_ref().is_err_and(JoinError::is_cancelled);
-        let later = Joiners::TooLate(if cancelled { RT_E_CANCELLED } else { RT_E_INVALID });
-        match mem::replace(&mut self.joiners, later) {
+        let later = if cancelled { RT_E_CANCELLED.into() } else { Invalid::Joined.into() };
+        match mem::replace(&mut self.joiners, Joiners::TooLate(later)) {
             // Rule 3.
             Joiners::Many(crowd) => crowd.wake(),
             Joiners::One(_, waker) => drop(waker),
@@ -139,9 +143,10 @@ impl State {
 
 impl Joint {
     #[inline(always)]
-    pub(crate) fn new(handle: JoinHandle<Output>, home: Home) -> Shared<Self> {
+    pub(crate) fn new(handle: JoinHandle<Output>, home: Home, kind: Wait) -> Shared<Self> {
         Shared::new(|| Self {
             home,
+            kind,
             state: SpinLatch::new(State { handle, joiners: Joiners::None }),
         })
     }
@@ -186,7 +191,7 @@ impl Joint {
         if state.handle.is_finished() {
             budget::spend();
         } else {
-            ready!(state.wait(key, cx));
+            ready!(state.wait(self.kind, key, cx));
         }
         state.take().map_or(Poll::Pending, Poll::Ready)
     }

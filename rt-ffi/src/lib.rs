@@ -6,6 +6,7 @@ mod body;
 mod boundary;
 mod census;
 mod completions;
+mod invalid;
 mod joint;
 mod pointer;
 mod recycling;

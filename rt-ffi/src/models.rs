@@ -30,7 +30,7 @@ fn task() -> (Job, TaskRef, Arc<AtomicUsize>) {
     let drops = Arc::new(AtomicUsize::new(0));
     let value = Opaque(Arc::as_ptr(&drops).cast_mut().cast());
     let (job, handle) = rt_task::job(move || Ok(Value::new(value, Some(drop_value))));
-    (job, Joint::new(handle, None), drops)
+    (job, Joint::new(handle, None, rt_task::budget::Wait::Join), drops)
 }
 
 fn status(outcome: Outcome) -> Status {

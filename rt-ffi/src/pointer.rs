@@ -10,12 +10,12 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::slice;
 
-use crate::api::status::RT_E_INVALID;
 use crate::block::{self, Shared};
 use crate::boundary::{Result, ensure, guard};
+use crate::invalid::Invalid;
 
 fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
-    pointer.ok_or(RT_E_INVALID.into())
+    pointer.ok_or(Invalid::NullHandle.into())
 }
 
 /// A value that the call may use, and that nothing else uses meanwhile.
@@ -26,7 +26,7 @@ impl<T> Lent<T> {
     #[inline]
     pub(crate) fn get(&mut self) -> Result<&mut T> {
         // SAFETY: the type's promise.
-        Ok(unsafe { required(self.0)?.as_mut() })
+        Ok(unsafe { self.0.ok_or(Invalid::NullContext)?.as_mut() })
     }
 }
 
@@ -105,7 +105,7 @@ impl<T> Out<T> {
 
     #[inline]
     pub(crate) fn require(&self) -> Result<()> {
-        required(self.0).map(drop)
+        ensure(self.is_wanted(), Invalid::NullOut)
     }
 
     /// Stores what `make` gives, if the caller wants it.
@@ -131,11 +131,11 @@ impl Text {
 
     /// `None` for NULL, and an error if it is not UTF-8.
     pub(crate) fn get(&self) -> Result<Option<&str>> {
-        self.c_str().map(CStr::to_str).transpose().map_err(|_| RT_E_INVALID.into())
+        self.c_str().map(CStr::to_str).transpose().map_err(|_| Invalid::NotUtf8.into())
     }
 
     pub(crate) fn path(&self) -> Result<&Path> {
-        Ok(OsStr::from_bytes(self.c_str().ok_or(RT_E_INVALID)?.to_bytes()).as_ref())
+        Ok(OsStr::from_bytes(self.c_str().ok_or(Invalid::NullText)?.to_bytes()).as_ref())
     }
 }
 
@@ -190,7 +190,7 @@ pub(crate) struct Filled<T>(Option<NonNull<T>>);
 impl<T> Filled<T> {
     /// Stores as much of what `make` gives as the caller's header knows of.
     pub(crate) fn write(&self, make: impl FnOnce(usize) -> T) -> Result<()> {
-        let room = required(self.0)?;
+        let room = self.0.ok_or(Invalid::NullOut)?;
         // SAFETY: the type's promise, and both structures then have `size` bytes.
         unsafe {
             let size = known_size(room, 2 * size_of::<usize>())?;
@@ -207,8 +207,9 @@ impl<T> Filled<T> {
 unsafe fn known_size<T>(structure: NonNull<T>, least: usize) -> Result<usize> {
     // SAFETY: the caller's promise.
     let size = unsafe { structure.cast::<usize>().read() };
+    ensure(size != 0, Invalid::SizeUnset)?;
     let known = (least..=size_of::<T>()).contains(&size) && size % align_of::<T>() == 0;
-    ensure(known, RT_E_INVALID).map(|()| size)
+    ensure(known, Invalid::SizeUnknown).map(|()| size)
 }
 
 /// Bytes for an op to fill. They are the op's alone until it ends or is freed.
@@ -220,8 +221,9 @@ pub(crate) struct Room(Opaque);
 pub(crate) struct Data(Opaque);
 
 fn extent(start: Opaque, size: usize) -> Result<NonNull<u8>> {
-    ensure(size <= isize::MAX as usize, RT_E_INVALID)?;
-    if size == 0 { Ok(NonNull::dangling()) } else { required(NonNull::new(start.0.cast())) }
+    ensure(size <= isize::MAX as usize, Invalid::HugeBuffer)?;
+    let start = if size == 0 { Some(NonNull::dangling()) } else { NonNull::new(start.0.cast()) };
+    start.ok_or(Invalid::NullBuffer.into())
 }
 
 impl Room {

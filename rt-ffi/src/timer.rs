@@ -16,6 +16,7 @@ use crate::api::status::*;
 use crate::body::Outcome;
 use crate::boundary::{Result, ensure};
 use crate::census;
+use crate::invalid::Invalid;
 use crate::sys::monotonic_nanos;
 use crate::wait::Home;
 
@@ -54,7 +55,7 @@ impl Epoch {
 /// The deadline that is `nanos` from now.
 #[inline]
 pub(crate) fn after(nanos: i64) -> Result<i64> {
-    ensure(nanos >= RT_FOREVER, RT_E_INVALID)?;
+    ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
     Ok(if nanos == RT_FOREVER { i64::MAX } else { monotonic_nanos().saturating_add(nanos) })
 }
 

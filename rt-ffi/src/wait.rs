@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::future::poll_fn;
+use std::panic::Location;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use rt_task::park::{Driving, Parker};
 use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::census;
+use crate::invalid::Invalid;
 use crate::timer::{Deadline, Timer, after};
 
 /// The runtime that something needs in order to finish. Channels and locks have none.
@@ -27,7 +29,7 @@ impl Timeout {
     /// Refuses a wait inside a poll even if it would end at once, so that the mistake always shows.
     #[inline]
     pub(crate) fn new(nanos: i64) -> Result<Self> {
-        ensure(nanos >= RT_FOREVER, RT_E_INVALID)?;
+        ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
         ensure(nanos == 0 || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         Ok(Self(u64::try_from(nanos).ok().map(Duration::from_nanos)))
     }
@@ -56,6 +58,12 @@ impl Timeout {
         }
         park(future, deadline).ok_or(RT_E_TIMEOUT.into())
     }
+}
+
+/// What reports call a task that has no name. On a current-thread runtime they also show the futures
+/// that this file blocks on, which are no tasks of the host's.
+pub(crate) fn title_of(site: &Location<'_>) -> &'static str {
+    if site.file() == file!() { "host's waits" } else { "unnamed" }
 }
 
 /// Polls once with no budget, leaving `waker` to be woken if there is one.

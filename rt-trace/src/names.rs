@@ -2,20 +2,26 @@
 
 #![forbid(unsafe_code)]
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::panic::Location;
+use std::sync::OnceLock;
 
-static BY_NAME: AtomicBool = AtomicBool::new(false);
+static TITLE_OF: OnceLock<fn(&Location<'_>) -> &'static str> = OnceLock::new();
 
 /// From now on, in this process, tasks of one name have a profile row of their own, and a timeline's
-/// slices take their task's name.
+/// slices take their task's name. Other tasks go by the title that `title_of` gives their spawn site.
+/// Only the first call counts.
 ///
 /// It is for a binding to another language, all of whose tasks come from the same few lines of Rust.
-/// A profile has rows for about 256 names, and counts tasks of any other under their spawn site.
-pub fn group_by_name() {
-    BY_NAME.store(true, Relaxed);
+/// A profile has rows for about 256 names, and counts tasks of any other as if they had none.
+pub fn group_by_name(title_of: fn(&Location<'_>) -> &'static str) {
+    TITLE_OF.get_or_init(|| title_of);
 }
 
 pub(crate) fn is_grouping() -> bool {
-    BY_NAME.load(Relaxed)
+    TITLE_OF.get().is_some()
+}
+
+/// What stands for `site` while grouping.
+pub(crate) fn title(site: &Location<'_>) -> Option<&'static str> {
+    TITLE_OF.get().map(|title_of| title_of(site))
 }

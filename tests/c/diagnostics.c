@@ -117,6 +117,64 @@ static void a_dump_names_what_holds_up_a_shutdown(rt_runtime *runtime) {
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
 }
 
+static rt_status poll_join(void *task, rt_context *cx, void **value) {
+    return rt_join_poll(task, cx, value);
+}
+
+static void a_wait_for_a_job_is_told_from_a_wait_for_a_task(rt_runtime *runtime) {
+    static const rt_task_vtable joiner = {poll_join, NULL, NULL};
+    blocker gate = {0};
+    rt_task *job, *first, *second;
+    OK(rt_spawn_blocking_fn(runtime, block, &gate, &job));
+    OK(rt_spawn_named(runtime, "first", &joiner, job, &first));
+    OK(rt_spawn_named(runtime, "second", &joiner, first, &second));
+    while (!dump_has(runtime, "\"first\" waiting") || !dump_has(runtime, "\"second\" waiting"))
+        run_inside(runtime, identity, NULL);
+    CHECK(dump_has(runtime, "\"first\" waiting: blocking"));
+    CHECK(dump_has(runtime, "\"second\" waiting: join"));
+    bump(&gate.released);
+    finish(second);
+    rt_task_free(first);
+    rt_task_free(job);
+}
+
+#define INVALID(call, words) (EQUAL(call, RT_E_INVALID), CHECK(strstr(rt_last_error(), words)))
+
+static void *last_error(void *arg) { return (void)arg, (void *)rt_last_error(); }
+
+static void the_last_error_names_the_cause(rt_runtime *runtime) {
+    rt_options options = {0};
+    rt_runtime *other;
+    rt_sender *sender;
+    rt_receiver *receiver;
+    rt_task *task;
+    rt_result result;
+    rt_op *op;
+    int fd;
+    INVALID(rt_runtime_new(&options, &other), "size field is 0");
+    options = options_for(7);
+    INVALID(rt_runtime_new(&options, &other), "flavor");
+    INVALID(rt_runtime_new(NULL, NULL), "result is NULL");
+    INVALID(rt_runtime_fd(runtime, &fd), "multi-thread");
+    INVALID(rt_channel_new(0, NULL, &sender, &receiver), "capacity");
+    INVALID(rt_join(NULL, 0, NULL), "handle is NULL");
+    OK(rt_spawn_fn(runtime, identity, NULL, &task));
+    INVALID(rt_join(task, -2, NULL), "negative");
+    OK(rt_join(task, RT_FOREVER, NULL));
+    CHECK(strstr(rt_last_error(), "negative"));
+    INVALID(rt_join(task, RT_FOREVER, NULL), "already joined");
+    OK(rt_join_op(task, &op));
+    INVALID(rt_op_wait(op, RT_FOREVER, &result), "already joined");
+    EQUAL(result.os_error, 0);
+    INVALID(rt_op_wait(op, RT_FOREVER, &result), "already given");
+    rt_op_free(op);
+    rt_task_free(task);
+    CHECK(strstr((const char *)join_thread(start_thread(last_error, NULL)), "no call has failed"));
+    OK(rt_runtime_shutdown(runtime, RT_FOREVER));
+    EQUAL(rt_spawn_fn(runtime, identity, NULL, NULL), RT_E_SHUTDOWN);
+    CHECK(!strcmp(rt_last_error(), rt_status_message(RT_E_SHUTDOWN)));
+}
+
 static blocker stuck;
 
 static void release_the_stuck(void *seen, const rt_task_info *task) {
@@ -201,6 +259,23 @@ static void spawn_and_join(rt_runtime *runtime, const char *name) {
     finish(task);
 }
 
+static void unnamed_tasks_share_one_title(rt_runtime *runtime) {
+    rt_profile *profile;
+    rt_timeline *timeline;
+    char *text;
+    OK(rt_profile_start(runtime, &profile));
+    OK(rt_timeline_start(runtime, 0, &timeline));
+    spawn_and_join(runtime, NULL);
+    run_inside(runtime, identity, NULL);
+    OK(rt_profile_stop(profile, &text));
+    OK(rt_timeline_save(timeline, path, NULL));
+    EQUAL(row_of(text, "\nunnamed"), 2002);
+    CHECK(!strstr(text, ".rs:") && !file_has(".rs:") && file_has("\"unnamed\""));
+    rt_text_free(text);
+    rt_profile_free(profile);
+    rt_timeline_free(timeline);
+}
+
 static void a_profile_has_a_row_for_each_name_up_to_a_limit(rt_runtime *runtime) {
     rt_profile *profile;
     char *text, name[16];
@@ -236,11 +311,14 @@ int main(void) {
     RUN_MULTI(metrics_fill_only_the_size_that_is_given);
     RUN_BOTH(a_dump_groups_tasks_by_name_and_wait);
     RUN_BOTH(a_dump_names_what_holds_up_a_shutdown);
+    RUN_BOTH(a_wait_for_a_job_is_told_from_a_wait_for_a_task);
+    RUN_MULTI(the_last_error_names_the_cause);
     RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_MULTI_THREAD));
     RUN(a_stall_is_reported_while_the_poll_is_stuck(RT_FLAVOR_CURRENT_THREAD));
     close(mkstemp(path));
     RUN_BOTH(a_timeline_shows_named_tasks_and_counts_what_it_dropped);
     RUN_BOTH(a_profile_is_a_table_of_waits);
+    RUN_BOTH(unnamed_tasks_share_one_title);
     RUN_BOTH(a_profile_has_a_row_for_each_name_up_to_a_limit);
     RUN(the_environment_asks_for_a_timeline());
     return remove(path);

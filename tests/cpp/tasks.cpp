@@ -114,9 +114,21 @@ static void shutdown_cancels_and_refuses(rt::runtime &runtime) {
     CHECK_THROWS(runtime.spawn(give(Tracked())), rt::error, e.status() == RT_E_SHUTDOWN)
 }
 
+static bool says(const rt::error &error, rt_status status, const char *words) {
+    return error.status() == status && std::string(error.what()).find(words) != std::string::npos;
+}
+
+static void bad_input_is_named(rt::runtime &runtime) {
+    auto task = runtime.spawn(give(1));
+    task.join();
+    CHECK_THROWS(task.join(), rt::error, says(e, RT_E_INVALID, "already joined"))
+    CHECK_THROWS(rt::join_handle<>().join(), rt::error, says(e, RT_E_INVALID, "moved from"))
+    CHECK_THROWS(rt::channel<int>(0), rt::error, says(e, RT_E_INVALID, "capacity"))
+}
+
 static rt::task<> a_task_cannot_block_and_a_job_can() {
-    CHECK_THROWS(rt::current_runtime().block_on([] { std::abort(); }), rt::error, e.status() == RT_E_WOULD_DEADLOCK)
-    CHECK_THROWS(rt::spawn(never()).join(), rt::error, e.status() == RT_E_WOULD_DEADLOCK)
+    CHECK_THROWS(rt::current_runtime().block_on([] { std::abort(); }), rt::error, says(e, RT_E_WOULD_DEADLOCK, "co_await"))
+    CHECK_THROWS(rt::spawn(never()).join(), rt::error, says(e, RT_E_WOULD_DEADLOCK, "co_await"))
     CHECK(co_await rt::spawn_blocking([] { return rt::current_runtime().block_on(give(5)); }) == 5);
 }
 
@@ -251,6 +263,7 @@ int main() {
     RUN(a_dropped_handle_detaches);
     RUN(a_task_is_lazy_and_is_awaited_once);
     RUN(shutdown_cancels_and_refuses);
+    RUN(bad_input_is_named);
     RUN(a_task_cannot_block_and_a_job_can);
     RUN(outside_a_task_the_error_names_the_fix);
     RUN(a_coroutine_may_await_only_in_conditions);

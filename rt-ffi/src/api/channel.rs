@@ -16,6 +16,7 @@ use super::task::{DropFn, deliver};
 use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, call, ensure, quietly};
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Opaque, Out};
 use crate::turns::Turns;
 use crate::work::at_once;
@@ -147,7 +148,7 @@ pub extern "C" fn rt_channel_new(
     receiver: Out<*mut Receiver>,
 ) -> Status {
     open(sender, receiver, || {
-        ensure(capacity > 0, RT_E_INVALID)?;
+        ensure(capacity > 0, Invalid::Capacity)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((
             Shared::biased(|| Sender { end: SendingEnd::Queue(sender), drop_message }),

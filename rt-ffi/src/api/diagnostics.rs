@@ -8,9 +8,10 @@ use std::time::Duration;
 use rt_core::{Dump, Id, RuntimeMetrics, TaskDump};
 
 use super::runtime::Runtime;
-use super::status::{RT_E_INVALID, Status};
+use super::status::Status;
 use crate::body::without_waits;
 use crate::boundary::{call, create, quietly};
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Filled, Opaque, Out, OwnedText};
 
 /// A runtime's counters. Those of its workers are added up.
@@ -118,7 +119,8 @@ pub extern "C" fn rt_runtime_metrics(
 }
 
 /// Calls `visit`, inside this call, for each waiting task, oldest first, and then for each running
-/// task and blocking job. Tasks that are only queued are left out. Returns `RT_OK`.
+/// task and blocking job. Tasks that are only queued are left out, and one may still show as running
+/// for a moment after its join. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_visit(
     runtime: Counted<Runtime>,
@@ -126,7 +128,7 @@ pub extern "C" fn rt_runtime_visit(
     arg: Opaque,
 ) -> Status {
     call(|| {
-        let visit = (visit.ok_or(RT_E_INVALID)?, arg);
+        let visit = (visit.ok_or(Invalid::NullFunction)?, arg);
         for TaskDump { id, name, state, age, .. } in runtime.get()?.core.handle().dump().tasks() {
             report(visit, *id, name.as_deref(), &state.to_string(), age.unwrap_or_default());
         }
@@ -152,8 +154,10 @@ fn describe(dump: &Dump) -> String {
 }
 
 /// Describes what the tasks are doing, with a line for each name and state that gives their number
-/// and the oldest. After a shutdown that timed out, this tells what holds it up. The caller frees
-/// `*text` with `rt_text_free`. Returns `RT_OK`.
+/// and the oldest. After a shutdown that timed out, this tells what holds it up. A task may still
+/// show as running for a moment after its join. The caller frees `*text` with `rt_text_free`.
+///
+/// Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_dump(runtime: Counted<Runtime>, text: Out<*mut c_char>) -> Status {
     create(text, || Ok(c_text(describe(&runtime.get()?.core.handle().dump())).into_raw()))

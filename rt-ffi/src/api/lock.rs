@@ -8,6 +8,7 @@ use super::status::*;
 use crate::block::Shared;
 use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Out};
 use crate::work::at_once;
 
@@ -76,7 +77,7 @@ pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
 pub extern "C" fn rt_mutex_unlock(mutex: Counted<Mutex>) -> Status {
     call(|| {
         let mutex = mutex.share()?;
-        ensure(std::mem::take(&mut *mutex.held.lock()), RT_E_INVALID)?;
+        ensure(std::mem::take(&mut *mutex.held.lock()), Invalid::NotLocked)?;
         mutex.permit.0.add_permits(1);
         Ok(())
     })
@@ -100,7 +101,7 @@ pub extern "C" fn rt_mutex_free(mutex: Counted<Mutex>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_semaphore_new(permits: usize, out: Out<*mut Semaphore>) -> Status {
     create(out, || {
-        ensure(permits <= rt_sync::Semaphore::MAX_PERMITS, RT_E_INVALID)?;
+        ensure(permits <= rt_sync::Semaphore::MAX_PERMITS, Invalid::Permits)?;
         Ok(Shared::biased(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
     })
 }
@@ -139,7 +140,7 @@ pub extern "C" fn rt_semaphore_release(semaphore: Counted<Semaphore>, permits: u
     call(|| {
         let semaphore = semaphore.share()?;
         let room = rt_sync::Semaphore::MAX_PERMITS - semaphore.0.available_permits();
-        ensure(permits as usize <= room, RT_E_INVALID)?;
+        ensure(permits as usize <= room, Invalid::Permits)?;
         semaphore.0.add_permits(permits as usize);
         Ok(())
     })

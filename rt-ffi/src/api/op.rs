@@ -14,6 +14,7 @@ use super::waker::TaskContext;
 use crate::body::Outcome;
 use crate::boundary::{Result, call, create, guard, quietly};
 use crate::completions::Posted;
+use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
 use crate::then::Then;
@@ -96,7 +97,7 @@ impl Op {
         }
         match &mut self.stage {
             Stage::Idle(work) => Ok(work),
-            _ => Err(RT_E_INVALID.into()),
+            _ => Err(Invalid::OpSpent.into()),
         }
     }
 
@@ -207,7 +208,7 @@ pub extern "C" fn rt_op_then(
     out: Out<*mut Joint>,
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
-        let callback = callback.ok_or(RT_E_INVALID)?;
+        let callback = callback.ok_or(Invalid::NullFunction)?;
         let inner = op.get_mut()?;
         if let Stage::Sleep(at) = inner.stage {
             Then::spawn(Timer::new(at), (callback, arg), runtime, keeper)

@@ -5,8 +5,8 @@ use std::time::Duration;
 use rt_core::Builder;
 
 use super::diagnostics::{ReportFn, report};
-use super::status::RT_E_INVALID;
 use crate::boundary::{Result, ensure};
+use crate::invalid::Invalid;
 use crate::pointer::{Opaque, Text};
 use crate::sys::SignalsBlocked;
 
@@ -53,13 +53,13 @@ impl Options {
         let mut builder = match self.flavor {
             RT_FLAVOR_MULTI_THREAD => Builder::new_multi_thread(),
             RT_FLAVOR_CURRENT_THREAD => Builder::new_current_thread(),
-            _ => return Err(RT_E_INVALID.into()),
+            _ => return Err(Invalid::Flavor.into()),
         };
         // So that a lack of descriptors shows here, and a host's first tick finds nothing to do.
         builder.enable_time();
         let stack = if self.stack_size == 0 { DEFAULT_STACK } else { self.stack_size };
-        ensure(self.worker_threads <= MAX_WORKERS, RT_E_INVALID)?;
-        ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), RT_E_INVALID)?;
+        ensure(self.worker_threads <= MAX_WORKERS, Invalid::Workers)?;
+        ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), Invalid::Stack)?;
         builder.thread_stack_size(stack);
         builder.around_thread_spawn(|spawn| {
             let _signals = SignalsBlocked::new();
@@ -74,10 +74,11 @@ impl Options {
         if let Some(name) = self.thread_name.get()? {
             builder.thread_name(name);
         }
-        let threshold = match u64::try_from(self.stall_threshold_ns).map_err(|_| RT_E_INVALID)? {
-            0 => DEFAULT_STALL,
-            nanos => Duration::from_nanos(nanos),
-        };
+        let threshold =
+            match u64::try_from(self.stall_threshold_ns).map_err(|_| Invalid::StallThreshold)? {
+                0 => DEFAULT_STALL,
+                nanos => Duration::from_nanos(nanos),
+            };
         if let Some(hook) = self.on_stall.map(|function| (function, self.stall_arg)) {
             builder.on_stall(threshold, move |stall| {
                 // What is no task is the inside of a wait, which is not the host's code.

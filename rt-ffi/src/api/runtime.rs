@@ -19,13 +19,14 @@ use rt_task::park::Driving;
 use super::options::Options;
 use super::status::*;
 use crate::block::Shared;
-use crate::boundary::{Result, answer, call, create, ensure, quietly};
+use crate::boundary::{Error, Result, answer, call, create, ensure, quietly};
 use crate::census::{self, Alive};
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Growing, Opaque, Out};
 use crate::recycling;
 use crate::sys::SignalsBlocked;
 use crate::timer::Epoch;
-use crate::wait::{Home, Timeout};
+use crate::wait::{Home, Timeout, title_of};
 
 /// A scheduler, with its timers, its sockets and its pool for blocking jobs.
 pub struct Runtime {
@@ -88,7 +89,7 @@ impl Runtime {
 
     /// Leaves the running of tasks to this thread.
     fn adopt(&self) -> Result<()> {
-        ensure(self.is_current_thread(), RT_E_INVALID)?;
+        ensure(self.is_current_thread(), Invalid::MultiThread)?;
         self.open_handle()?;
         self.host.store(this_thread(), Relaxed);
         self.hosted.store(true, Relaxed);
@@ -136,12 +137,14 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
     create(out, || {
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
         let alive = Alive::new()?;
-        rt_trace::group_by_name();
-        // A status cannot say which variable is wrong, and the host's code is not at fault.
-        let core = builder.build().inspect_err(|error| {
+        rt_trace::group_by_name(title_of);
+        // Static text cannot say which variable is wrong, and the host's code is not at fault.
+        let core = builder.build().map_err(|error| {
             if error.kind() == io::ErrorKind::InvalidInput && error.source().is_none() {
                 _ = writeln!(io::stderr(), "rt: {error}");
+                return Invalid::Environment.into();
             }
+            Error::from(error)
         })?;
         let runtime = Shared::biased(|| Runtime {
             core,

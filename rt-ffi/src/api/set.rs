@@ -11,6 +11,7 @@ use super::status::*;
 use crate::block::Shared;
 use crate::body::{Outcome, Output};
 use crate::boundary::{call, create, quietly};
+use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Out};
 use crate::turns::Turns;
@@ -61,7 +62,7 @@ pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<Joint>) -> Status 
         let home = task.home;
         let handle = Joint::into_handle(task).map_err(|kept| {
             std::mem::forget(kept);
-            RT_E_INVALID
+            Invalid::NotForSet
         })?;
         set.0.with(|members| {
             members.indices.insert(handle.id(), members.added);

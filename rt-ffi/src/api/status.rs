@@ -1,6 +1,8 @@
 //! Statuses
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
+
+use crate::boundary::{Error, LATEST};
 
 /// What a call or an op came to: `RT_OK`, `RT_PENDING`, or a negative error.
 pub type Status = i32;
@@ -9,7 +11,7 @@ pub type Status = i32;
 pub const RT_OK: Status = 0;
 /// Not finished yet.
 pub const RT_PENDING: Status = 1;
-/// A NULL handle, a bad argument, or a result that was already taken.
+/// A NULL handle, a bad argument, or a result that was already taken. `rt_last_error` says which.
 pub const RT_E_INVALID: Status = -1;
 /// The task was aborted, or dropped when its runtime shut down.
 pub const RT_E_CANCELLED: Status = -2;
@@ -42,11 +44,24 @@ pub const RT_FOREVER: i64 = -1;
 /// Describes a status in English. The text is static, and never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_status_message(status: Status) -> *const c_char {
-    let message = match status {
+    describe(status).as_ptr()
+}
+
+/// Describes the latest negative status that a call on this thread returned, and for `RT_E_INVALID`
+/// names the cause. As with `errno`, ask straight after the failure: a success does not clear it, and
+/// a task's next poll may be on another thread. A status that comes only in a callback's or a
+/// completion's result does not set it. The text is static, and never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_last_error() -> *const c_char {
+    LATEST.get().map_or(c"no call has failed on this thread", Error::message).as_ptr()
+}
+
+pub(crate) fn describe(status: Status) -> &'static CStr {
+    match status {
         RT_OK => c"success",
         RT_PENDING => c"not finished yet",
         RT_E_INVALID => {
-            c"a handle is NULL, an argument is invalid, or the result was already taken"
+            c"an argument is invalid, or the result was already taken: see rt_last_error"
         }
         RT_E_CANCELLED => c"the task was cancelled",
         RT_E_FAILED => c"the task failed",
@@ -61,6 +76,5 @@ pub extern "C" fn rt_status_message(status: Status) -> *const c_char {
         RT_E_INTERNAL => c"internal error: see stderr",
         RT_E_UNKNOWN_HOST => c"the host name could not be resolved",
         _ => c"unknown status",
-    };
-    message.as_ptr()
+    }
 }

@@ -4,12 +4,14 @@ use std::task::Poll;
 use std::{mem, ptr};
 
 use rt_core::{Handle, JoinHandle, TaskBuilder};
+use rt_task::budget::Wait;
 
 use super::runtime::{Runtime, is_on_worker};
 use super::status::*;
 use super::waker::TaskContext;
 use crate::body::{Body, Lasting, Outcome, Output, Value};
 use crate::boundary::{Result, call, quietly};
+use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Text};
 use crate::recycling;
@@ -49,7 +51,7 @@ pub(crate) fn start(
     call(|| {
         recycling::start();
         let runtime = runtime.get()?;
-        spawn(runtime, Keeper { out: &out, home: runtime.home() })
+        spawn(runtime, Keeper { out: &out, home: runtime.home(), kind: Wait::Join })
     })
 }
 
@@ -57,12 +59,13 @@ pub(crate) fn start(
 pub(crate) struct Keeper<'a> {
     out: &'a Out<*mut Joint>,
     home: Home,
+    kind: Wait,
 }
 
 impl Keeper<'_> {
     #[inline(always)]
     pub(crate) fn keep(self, handle: JoinHandle<Output>) {
-        self.out.set(|| Joint::new(handle, self.home).into_raw());
+        self.out.set(|| Joint::new(handle, self.home, self.kind).into_raw());
     }
 }
 
@@ -70,12 +73,13 @@ impl Keeper<'_> {
 fn start_if_open(
     runtime: &Counted<Runtime>,
     out: Out<*mut Joint>,
+    kind: Wait,
     spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
     start(runtime, out, |borrowed, keeper| {
         // Shutdown waits for a worker. Any other caller needs a count of its own.
         let _count = (!is_on_worker(keeper.home)).then(|| runtime.share());
-        spawn(borrowed.open_handle()?).map(|it| keeper.keep(it))
+        spawn(borrowed.open_handle()?).map(|it| Keeper { kind, ..keeper }.keep(it))
     })
 }
 
@@ -117,7 +121,7 @@ pub extern "C" fn rt_spawn_fn(
     out: Out<*mut Joint>,
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
-        let function = function.ok_or(RT_E_INVALID)?;
+        let function = function.ok_or(Invalid::NullFunction)?;
         let task = async move { Ok(Value::new(function(arg), None)) };
         runtime
             .core
@@ -139,7 +143,7 @@ pub extern "C" fn rt_spawn_blocking(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, |handle| {
+    start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let body = Body::new(vtable, state)?;
         Ok(handle.spawn_blocking(|| body.run()))
     })
@@ -156,7 +160,7 @@ pub extern "C" fn rt_spawn_named(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, |handle| {
+    start_if_open(&runtime, out, Wait::Join, |handle| {
         Ok(named(&name)?.spawn_on(Body::new(vtable, state)?, handle)?)
     })
 }
@@ -170,7 +174,7 @@ pub extern "C" fn rt_spawn_blocking_named(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, |handle| {
+    start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let (builder, body) = (named(&name)?, Body::new(vtable, state)?);
         Ok(builder.spawn_blocking_on(|| body.run(), handle)?)
     })
@@ -184,8 +188,8 @@ pub extern "C" fn rt_spawn_blocking_fn(
     arg: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, |handle| {
-        let function = function.ok_or(RT_E_INVALID)?;
+    start_if_open(&runtime, out, Wait::Blocking, |handle| {
+        let function = function.ok_or(Invalid::NullFunction)?;
         Ok(handle.spawn_blocking(move || Ok(Value::new(function(arg), None))))
     })
 }

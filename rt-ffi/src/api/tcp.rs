@@ -24,6 +24,7 @@ use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
 use crate::census;
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Data, Opaque, Out, Room, Text};
 use crate::wait::{Home, look};
 
@@ -81,7 +82,7 @@ impl Drop for Tcp {
 
 fn address(out: Out<Address>, find: impl FnOnce() -> Result<Option<SocketAddr>>) -> Status {
     answer(out, Address { host: [0; _], port: 0 }, || {
-        let found = find()?.ok_or(RT_E_INVALID)?;
+        let found = find()?.ok_or(Invalid::Unusable)?;
         let mut address = Address { host: [0; _], port: found.port() };
         for (place, byte) in address.host.iter_mut().zip(found.ip().to_string().bytes()) {
             *place = byte as c_char;
@@ -109,7 +110,8 @@ pub extern "C" fn rt_listen(
     out: Out<*mut Listener>,
 ) -> Status {
     create(out, || {
-        let (runtime, host) = (runtime.get()?.open_handle()?, host.get()?.ok_or(RT_E_INVALID)?);
+        let (runtime, host) =
+            (runtime.get()?.open_handle()?, host.get()?.ok_or(Invalid::NullText)?);
         ensure(host.parse::<IpAddr>().is_ok() || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         let found = (host, port).to_socket_addrs().map_err(|_| RT_E_UNKNOWN_HOST)?;
         let mut bind = pin!(within(runtime, TcpListener::bind(found.as_slice())));
@@ -168,7 +170,7 @@ pub extern "C" fn rt_connect(
 ) -> Status {
     make(out, || {
         let runtime = runtime.get()?.open_handle()?.clone();
-        let host = host.get()?.ok_or(RT_E_INVALID)?.to_owned();
+        let host = host.get()?.ok_or(Invalid::NullText)?.to_owned();
         let home = Some(runtime.id());
         Ok((home, move || async move { within(&runtime, connect(&runtime, &host, port)).await }))
     })
@@ -187,7 +189,7 @@ pub extern "C" fn rt_tcp_read(
     out: Out<*mut Op>,
 ) -> Status {
     make(out, || {
-        ensure(size > 0, RT_E_INVALID)?;
+        ensure(size > 0, Invalid::EmptyRead)?;
         let (tcp, mut buffer) = (tcp.share()?, ReadBuf::uninit(buffer.for_op(size)?));
         Ok((tcp.home, move || async move {
             let mut reader = tcp.reader.lock().await;
@@ -203,7 +205,7 @@ fn write(tcp: Counted<Tcp>, data: Data, size: usize, least: usize, out: Out<*mut
         let (tcp, data) = (tcp.share()?, data.for_op(size)?);
         Ok((tcp.home, move || async move {
             let (mut turn, mut size) = (tcp.writer.lock().await, 0);
-            let writer = turn.as_mut().ok_or(RT_E_INVALID)?;
+            let writer = turn.as_mut().ok_or(Invalid::WriteShut)?;
             while size < least {
                 match writer.write(&data[size..]).await {
                     Ok(count) => size += count,

@@ -4,9 +4,10 @@ use std::ffi::c_char;
 
 use super::diagnostics::c_text;
 use super::runtime::Runtime;
-use super::status::{RT_E_INVALID, Status};
+use super::status::{RT_E_INTERNAL, Status};
 use crate::block;
 use crate::boundary::{call, create, quietly};
+use crate::invalid::Invalid;
 use crate::pointer::{Counted, Out, Owned, Text};
 
 /// Records a runtime's polls and wakes. No two calls on it may overlap.
@@ -52,7 +53,7 @@ pub extern "C" fn rt_timeline_save(
     call(|| {
         let (Timeline { recorder, recorded }, path) = (timeline.get_mut()?, path.path()?);
         *recorded = recorded.take().or_else(|| Some(recorder.take()?.stop()));
-        let recorded = recorded.as_ref().ok_or(RT_E_INVALID)?;
+        let recorded = recorded.as_ref().ok_or(RT_E_INTERNAL)?;
         dropped.set(|| recorded.dropped());
         Ok(recorded.save(path)?)
     })
@@ -81,7 +82,7 @@ pub extern "C" fn rt_profile_start(runtime: Counted<Runtime>, out: Out<*mut Prof
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_profile_stop(mut profile: Owned<Profile>, text: Out<*mut c_char>) -> Status {
     create(text, || {
-        let profiler = profile.get_mut()?.0.take().ok_or(RT_E_INVALID)?;
+        let profiler = profile.get_mut()?.0.take().ok_or(Invalid::ProfileStopped)?;
         Ok(c_text(profiler.stop().to_string()).into_raw())
     })
 }

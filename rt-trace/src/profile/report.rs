@@ -61,12 +61,12 @@ impl Site {
         Self { origin, totals, period }
     }
 
-    /// The source file.
+    /// The source file, or the title of unnamed tasks after [`group_by_name`](crate::group_by_name).
     pub fn file(&self) -> &'static str {
         self.origin.file
     }
 
-    /// The line in it.
+    /// The line in it, or 0 with a title.
     pub fn line(&self) -> u32 {
         self.origin.line
     }
@@ -121,10 +121,7 @@ impl Site {
         let polls = [self.poll_quantile(0.5), self.poll_quantile(0.99), self.longest_poll()];
         let times = [self.queued(), self.running()].into_iter();
         let times = times.chain(WAITS.map(|wait| self.waiting(wait))).chain(polls);
-        let Origin { file, line, name } = &self.origin;
-        let title =
-            name.as_ref().map_or_else(|| format!("{file}:{line}"), |name| format!("{name:?}"));
-        let counts = [title, self.tasks().to_string(), self.polls().to_string()];
+        let counts = [self.origin.to_string(), self.tasks().to_string(), self.polls().to_string()];
         counts.into_iter().chain(times.map(brief)).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::num::Wrapping;
 use std::panic::Location;
-use std::ptr;
 use std::sync::{Arc, OnceLock};
+use std::{fmt, ptr};
 
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
@@ -25,6 +25,25 @@ pub(super) struct Origin {
     pub(super) file: &'static str,
     pub(super) line: u32,
     pub(super) name: Option<Arc<str>>,
+}
+
+impl Origin {
+    /// A title takes the place of the file, at line 0, so that its sites share one row.
+    fn unnamed(site: &Location<'static>) -> Self {
+        let (file, line) =
+            names::title(site).map_or((site.file(), site.line()), |title| (title, 0));
+        Self { file, line, name: None }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { name: Some(name), .. } => write!(f, "{name:?}"),
+            Self { file: title, line: 0, .. } => f.write_str(title),
+            Self { file, line, .. } => write!(f, "{file}:{line}"),
+        }
+    }
 }
 
 /// What a task was doing when the profile started, and its name.
@@ -124,9 +143,7 @@ impl Tally {
         *self.numbers.entry(ptr::from_ref(site).addr()).or_insert_with(|| {
             let mut sites = self.shared.sites.lock();
             let next = sites.len() as u32;
-            *sites
-                .entry(Origin { file: site.file(), line: site.line(), name: None })
-                .or_insert(next)
+            *sites.entry(Origin::unnamed(site)).or_insert(next)
         })
     }
 

@@ -123,8 +123,10 @@ impl Writer<'_> {
         self.open("X", here)?;
         let duration = self.between(at, until);
         let site = self.sites.entry(ptr::from_ref(task.site).addr());
-        let site =
-            site.or_insert_with(|| quoted(&format!("{}:{}", task.site.file(), task.site.line())));
+        let site = site.or_insert_with(|| match names::title(task.site) {
+            Some(title) => quoted(title),
+            None => quoted(&format!("{}:{}", task.site.file(), task.site.line())),
+        });
         let name = self.timeline.names.get(&task.id).map(|name| quoted(name));
         let title = name.as_ref().filter(|_| names::is_grouping()).unwrap_or(site);
         write!(self.out, r#""dur":{duration},"name":{title},"args":{{"task":{}"#, task.id)?;
