@@ -17,6 +17,8 @@ CXXFLAGS ?= -O2 -g
 export CARGO CC CXX PREFIX DESTDIR LIBDIR
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
+# A second copy of those, which would defeat the `env -u MAKEFLAGS` below.
+unexport MFLAGS
 .DELETE_ON_ERROR:
 .PHONY: all install demo test test-rust test-c verify loom scale stress sanitize mutants \
         lint bench clean
