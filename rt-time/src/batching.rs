@@ -1,7 +1,7 @@
 //! When a worker's timers are worth firing together.
 //!
 //! Waking a worker costs as much as firing a hundred timers. So one that has thousands of timers, and
-//! deadlines that come thick and fast, *rests*: it sets no alarm for a while after firing some, and
+//! deadlines that come thick and fast, *rests*: it fires none for a while after firing some, and
 //! then fires all that are due. Timers that are few, or far apart, are on time. A crowd that is spread
 //! over several workers counts as a whole, or each would wake for every one of its own.
 
@@ -41,7 +41,7 @@ pub(crate) struct Rest {
 }
 
 impl Rest {
-    /// The real time before which no alarm should ring.
+    /// The real time before which no timer should fire.
     pub(crate) fn until(&self) -> Nanos {
         self.until.load(Relaxed)
     }

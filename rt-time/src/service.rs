@@ -66,7 +66,11 @@ impl Deadlines for Timers {
             return Some(now);
         }
         let now = monotonic::from_instant(now);
-        let fired = wheel.expire(self.clock.simulated_now().unwrap_or(now), &|| {});
+        let fired = match self.clock.simulated_now() {
+            // A worker that fired each as it came would never get as far as sleeping.
+            None if now < rest.until() => 0,
+            simulated => wheel.expire(simulated.unwrap_or(now), &|| {}),
+        };
         if fired > 0 {
             rest.earn(now, fired, wheel.len(), self.workers.iter().map(|worker| &worker.rest));
         }
