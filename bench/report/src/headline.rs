@@ -16,10 +16,11 @@ pub fn text(results: &Results) -> String {
         Some(format!("- {} {peer}.\n", words.replace("{}", &ours)))
     });
     let peers = [("libuv", "libuv/batch"), ("Asio", "asio/batch")].into_iter();
-    let from_c = peers.filter_map(|(peer, row)| Some(format!("{} on {peer}", ratio(line(row)?))));
+    let from_c =
+        peers.filter_map(|(peer, row)| Some(format!("{} as fast as on {peer}", ratio(line(row)?))));
     let from_c = Vec::from_iter(from_c).join(", and ");
-    let from_c = (!from_c.is_empty())
-        .then(|| format!("- A batch of short jobs from C, as a multiple of our cost: {from_c}.\n"));
+    let from_c =
+        (!from_c.is_empty()).then(|| format!("- From C, a batch of short jobs is {from_c}.\n"));
     let chart = chart::image("docs/performance.svg") + "\n\n";
     [chart].into_iter().chain(costs).chain(from_c).collect()
 }
