@@ -34,13 +34,9 @@ impl Signal {
     }
 }
 
-/// For a model that takes minutes with the usual three preemptions: it gets two unless
-/// `LOOM_MAX_PREEMPTIONS` says otherwise, and leaves the pool's end to the smaller models.
+/// For a model with so many schedules that it leaves the pool's end to the smaller ones.
 fn large_model(run: fn() -> Pool) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(2);
-    (builder.max_duration, builder.max_permutations) = (None, None);
-    builder.check(move || {
+    model(move || {
         let _pool = run();
         loom::stop_exploring();
     });

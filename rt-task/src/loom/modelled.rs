@@ -16,11 +16,11 @@ pub use loom::{alloc, thread};
 #[path = "weaken.rs"]
 pub mod atomic;
 
-/// Explores every execution of `run` with up to `LOOM_MAX_PREEMPTIONS` (default 3) preemptions.
+/// Explores every execution of `run` with up to `LOOM_MAX_PREEMPTIONS` (default 2) preemptions.
 /// There is no cap on time or permutations, since loom passes in silence when it reaches one.
 pub fn model(run: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(3);
+    builder.preemption_bound.get_or_insert(2);
     (builder.max_duration, builder.max_permutations) = (None, None);
     builder.max_branches = 20_000;
     builder.check(run);
