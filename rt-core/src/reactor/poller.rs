@@ -160,6 +160,13 @@ impl Poller {
         })
     }
 
+    /// Likewise, and wakes the worker if that is the only way for it to learn of the change.
+    fn adjust_for_sleeper(&self, change: impl FnOnce(&mut Alarm, Instant)) {
+        if self.adjust_alarm(change) {
+            self.wake();
+        }
+    }
+
     pub(crate) fn forget_deadline(&self) {
         self.alarm.lock().iter_mut().for_each(Alarm::forget_deadline);
     }
@@ -174,23 +181,17 @@ impl Poller {
 
     /// Ends the worker's wait by `deadline`.
     pub(crate) fn ring_by(&self, deadline: Instant) {
-        if self.adjust_alarm(|alarm, _| alarm.add_deadline(Some(deadline))) {
-            self.wake();
-        }
+        self.adjust_for_sleeper(|alarm, _| alarm.add_deadline(Some(deadline)));
     }
 
     /// `watching` is asked under the alarm's lock, so the last of two racing updates is current.
     pub(crate) fn update_watch(&self, watching: impl FnOnce() -> bool) {
-        if self.adjust_alarm(|alarm, now| alarm.set_watching(watching(), now)) {
-            self.wake();
-        }
+        self.adjust_for_sleeper(|alarm, now| alarm.set_watching(watching(), now));
     }
 
     /// For the last worker to lie down: at `asleep`, nobody was stuck.
     pub(crate) fn put_off_round(&self, asleep: Instant) {
-        if self.adjust_alarm(|alarm, _| alarm.put_off_round(asleep)) {
-            self.wake();
-        }
+        self.adjust_for_sleeper(|alarm, _| alarm.put_off_round(asleep));
     }
 
     pub(crate) fn close(&self) {
