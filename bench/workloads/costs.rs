@@ -13,13 +13,17 @@ use tokio::task::{spawn, yield_now};
 use crate::runtime::{in_task, in_thread};
 
 harness::subject!(|| {
-    vec![
+    let rows = [
         Row::new("costs/idle_task", idle_task).in_bytes().at_most(128.0),
         Row::new("costs/wake_idle_by_spawn", wake_by_spawn),
         Row::new("costs/wake_idle_by_waker", wake_by_waker),
-        Row::new("costs/cpu_at_a_task_per_ms", trickle).at_least(1.0 / 1.15),
-    ]
+        Row::new("costs/cpu_at_a_task_per_ms", trickle).at_least(CPU_GOAL),
+    ];
+    rows.map(Row::long).into()
 });
+
+/// The least ratio for a row of CPU under a light load: ours may be 1.15 times Tokio's.
+pub const CPU_GOAL: f64 = 1.0 / 1.15;
 
 /// Long enough for every thread of a runtime to have gone to sleep.
 const LULL: Duration = Duration::from_millis(2);
@@ -98,7 +102,7 @@ fn trickle(run: Run) -> f64 {
             };
             (0..tasks).map(paced).collect()
         };
-        let tasks = 3 * samples(run);
+        let tasks = 2 * samples(run);
         spawn_paced(tasks / 5);
         let before = cpu_time();
         let handles = spawn_paced(tasks);

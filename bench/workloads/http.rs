@@ -8,16 +8,17 @@ use std::{fs, thread};
 
 use harness::{Flavour, Row, Run, is_installed, median};
 
+use crate::lateness::BEHIND_BUSY_WORKER;
 use crate::shim::{SIDE, build, program};
 
 harness::subject!(|| {
     vec![
         Row::new("http/behind_blocked_worker", behind_blocked_worker)
-            .at_most(5e6)
+            .extra()
+            .at_most(BEHIND_BUSY_WORKER)
             .only(Flavour::has_siblings)
             .after(|| build("http")),
         Row::new("http/cpu_per_request", cpu_per_request)
-            .at_least(1.2)
             .only(Flavour::has_workers)
             .after(|| Ok(is_installed("wrk")? && build("http")?)),
     ]

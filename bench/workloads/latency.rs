@@ -1,46 +1,31 @@
-//! The 99th percentile of a wait, while the runtime has other work.
+//! The 99th percentile of a wait, on an idle runtime and beside a mix of work. `tail.rs` has the
+//! loads that fill a worker.
 //!
 //! Requests come at a pace, from threads outside the runtime. Clients that asked as fast as they
 //! could would flatter an unfair runtime: the one that it favoured would give most of the samples.
 
-use std::io::{Read, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use harness::{Row, Run, compute, quantile};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
-use tokio::task::{spawn, yield_now};
+use tokio::task::spawn;
 use tokio::time::sleep;
 
+use crate::caller::Caller;
 use crate::runtime::{in_task, in_thread};
 use crate::sockets::{echo, tcp_pairs};
 
 harness::subject!(|| vec![
     Row::new("p99/echo_when_idle", |run| echoes(run, || ())),
-    Row::new("p99/echo_beside_compute", |run| echoes(run, computing)),
-    Row::new("p99/echo_beside_chatter", |run| echoes(run, chatter)),
     Row::new("p99/echo_beside_sockets", |run| echoes(run, busy_sockets)),
-    Row::new("p99/echo_beside_bursts", |run| echoes(run, bursts)),
     Row::new("p99/echo_beside_mix", |run| echoes(run, mix)),
     Row::new("p99/spawn_beside_mix", spawns),
     Row::new("p99/sleep_beside_mix", sleeps),
 ]);
-
-/// Tasks that compute for 50 µs between yields.
-fn computing() {
-    for _ in 0..4 {
-        spawn(async {
-            loop {
-                compute(50);
-                yield_now().await;
-            }
-        });
-    }
-}
 
 /// Pairs of tasks that pass a message to and fro.
 fn chatter() {
@@ -121,18 +106,8 @@ where
 /// Round trips over TCP.
 fn echoes(run: Run, load: fn()) -> f64 {
     tail(run, load, |runtime| {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let mut client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        listener.set_nonblocking(true).unwrap();
-        runtime.spawn(async {
-            echo(TcpListener::from_std(listener).unwrap().accept().await.unwrap().0, 64).await;
-        });
-        move || {
-            let (start, mut answer) = (Instant::now(), [0; 4]);
-            client.write_all(b"ping").and_then(|()| client.read_exact(&mut answer)).unwrap();
-            assert_eq!(&answer, b"ping");
-            start.elapsed()
-        }
+        let mut caller = Caller::to_echo(runtime);
+        move || caller.ping()
     })
 }
 

@@ -1,24 +1,31 @@
-//! How late a timer or a task is: on an idle runtime, and behind a worker that is busy.
+//! How late a timer, a task or a read is: on an idle runtime, and behind a worker that is busy.
 
+use std::io::Write;
 use std::time::Duration;
 
-use harness::{Flavour, Row, Run, median};
+use harness::{Flavour, Row, Run};
+use tokio::io::AsyncReadExt;
 use tokio::spawn;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::runtime::in_task;
+use crate::caller::connection;
+use crate::runtime::{in_task, median_of};
 
 harness::subject!(|| {
-    vec![
+    let rows = [
         Row::new("costs/sleep_lateness", sleep_lateness).at_most(100e3),
-        Row::new("costs/child_behind_busy_worker", child_behind)
-            .at_most(5e6)
-            .only(Flavour::has_siblings),
-        Row::new("costs/timer_behind_busy_worker", timer_behind)
-            .at_most(5e6)
-            .only(Flavour::has_siblings),
-    ]
+        behind("costs/child_behind_busy_worker", child_behind),
+        behind("costs/timer_behind_busy_worker", timer_behind),
+        behind("costs/socket_behind_busy_worker", socket_behind),
+    ];
+    rows.map(Row::long).into()
 });
+
+/// The most nanoseconds that work may wait behind a busy worker, while another is idle.
+pub const BEHIND_BUSY_WORKER: f64 = 250e3;
+
+/// How long the worker is busy for.
+const BUSY: Duration = Duration::from_millis(50);
 
 /// Long enough for the other workers to have gone to sleep.
 const SETTLE: Duration = Duration::from_millis(3);
@@ -30,41 +37,56 @@ async fn lateness(deadline: Instant) -> f64 {
     late.expect("a timer never fires early").as_nanos() as f64
 }
 
-fn hold_the_worker() {
+fn hold_the_worker(time: Duration) {
     let start = Instant::now();
-    while start.elapsed() < Duration::from_millis(50) {}
+    while start.elapsed() < time {}
 }
 
 fn sleep_lateness(run: Run) -> f64 {
-    in_task(run, async move {
-        let (nap, start) = (Duration::from_micros(run.size(1000)), Instant::now());
-        let mut samples = Vec::new();
-        while samples.len() < 20 || start.elapsed() < run.time {
-            samples.push(lateness(Instant::now() + nap).await);
-        }
-        median(samples)
-    })
+    let nap = Duration::from_micros(run.size(1000));
+    in_task(run, median_of(run, 20, move || lateness(Instant::now() + nap)))
+}
+
+/// A row for the median of several tries, each of which starts on an idle runtime.
+fn behind<F: Future<Output = f64> + Send + 'static>(name: &str, attempt: fn(Run) -> F) -> Row {
+    let settled = move |run| async move {
+        sleep(SETTLE).await;
+        attempt(run).await
+    };
+    Row::new(name, move |run| in_task(run, median_of(run, 5, move || settled(run))))
+        .at_most(BEHIND_BUSY_WORKER)
+        .only(Flavour::has_siblings)
 }
 
 /// From a spawn to the child's first poll, while the parent holds its worker.
-fn child_behind(run: Run) -> f64 {
-    in_task(run, async {
-        sleep(SETTLE).await;
-        let spawned = Instant::now();
-        let child = spawn(async move { spawned.elapsed() });
-        hold_the_worker();
-        child.await.unwrap().as_nanos() as f64
-    })
+async fn child_behind(_: Run) -> f64 {
+    let spawned = Instant::now();
+    let child = spawn(async move { spawned.elapsed() });
+    hold_the_worker(BUSY);
+    child.await.unwrap().as_nanos() as f64
 }
 
 /// The lateness of a child's sleep, which falls due while the parent holds their worker.
-fn timer_behind(run: Run) -> f64 {
-    in_task(run, async move {
-        sleep(SETTLE).await;
-        let due = Instant::now() + SETTLE + Duration::from_micros(run.size(6000));
-        let child = spawn(lateness(due));
-        sleep(SETTLE).await;
-        hold_the_worker();
-        child.await.unwrap()
-    })
+async fn timer_behind(run: Run) -> f64 {
+    let due = Instant::now() + SETTLE + Duration::from_micros(run.size(6000));
+    let child = spawn(lateness(due));
+    sleep(SETTLE).await;
+    hold_the_worker(BUSY);
+    child.await.unwrap()
+}
+
+/// From a write to a child's read of it, while the parent holds their worker.
+async fn socket_behind(run: Run) -> f64 {
+    let (mut near, mut far) = connection();
+    let child = spawn(async move {
+        assert_eq!(far.read_u8().await.unwrap(), 7);
+        Instant::now()
+    });
+    sleep(SETTLE).await;
+    let before = Duration::from_micros(run.size(6000));
+    hold_the_worker(before);
+    let written = Instant::now();
+    near.write_all(&[7]).unwrap();
+    hold_the_worker(BUSY - before);
+    (child.await.unwrap() - written).as_nanos() as f64
 }

@@ -1,5 +1,5 @@
 //! The workloads, written once against `tokio::` and built twice: `on-tokio` gives that name to
-//! Tokio, and `on-rt` to rt. Each module after the first two is a subject, which adds its own rows.
+//! Tokio, and `on-rt` to rt. Each module after the first four is a subject, which adds its own rows.
 #![forbid(unsafe_code)]
 
 // rt has `CancellationToken` and `TaskTracker` itself, under the paths that tokio-util gives them.
@@ -7,6 +7,8 @@
 extern crate tokio as tokio_util;
 
 mod actor;
+mod background;
+mod caller;
 mod runtime;
 
 mod alone;
@@ -20,18 +22,22 @@ mod http;
 mod latency;
 mod lateness;
 mod lifecycle;
+mod loads;
 mod local;
 mod locks;
 mod macros;
+mod many;
 mod native;
 mod on_smol;
 mod parallel;
 mod pipeline;
+mod rates;
 mod servers;
 mod service;
 mod shim;
 mod sockets;
 mod streams;
+mod tail;
 mod tasks;
 mod time;
 mod unix;

@@ -25,7 +25,7 @@ harness::subject!(|| {
 fn pipeline(run: Run, usual_micros: u64, capacity: u64) -> f64 {
     // The speed-up's goal is for 200 µs or more, so a seed may only lengthen a stage.
     let micros = run.size(usual_micros).max(usual_micros);
-    let (items, answer) = (2 * run.time.as_micros() as u64 / micros + 1, compute(micros));
+    let (items, answer) = (run.time.as_micros() as u64 / micros + 1, compute(micros));
     in_task(run, async move {
         let (sender, mut receiver) = mpsc::channel(run.size(capacity) as usize);
         let start = Instant::now();

@@ -2,12 +2,16 @@
 
 use std::future::ready;
 use std::thread;
+use std::time::Instant;
 
 use futures::FutureExt;
 use futures::channel::oneshot;
-use harness::{Flavour, Run};
+use harness::{Flavour, Run, median};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
+
+/// The two flavours in which no other worker can help.
+pub const ONE_WORKER: &[Flavour] = &[Flavour::Current, Flavour::Workers(1)];
 
 /// A runtime as `#[tokio::main]` would build it.
 pub fn build(run: Run) -> Runtime {
@@ -58,6 +62,18 @@ where
 /// Repeats `round`, which may block, on this thread and outside any runtime.
 pub fn in_no_runtime(run: Run, mut round: impl FnMut() -> u64) -> f64 {
     run.wall(|| ready(round())).now_or_never().expect("no round waits")
+}
+
+/// The median of what `attempt` gives, over at least `least` tries and the run's time.
+pub async fn median_of<F>(run: Run, least: usize, mut attempt: impl FnMut() -> F) -> f64
+where
+    F: Future<Output = f64>,
+{
+    let (start, mut samples) = (Instant::now(), Vec::new());
+    while samples.len() < least || start.elapsed() < run.time {
+        samples.push(attempt().await);
+    }
+    median(samples)
 }
 
 /// Runs `work` on each of `threads` new threads, and adds up their results.

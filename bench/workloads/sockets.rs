@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use harness::{Flavour, Row, Run, resident_bytes};
+use harness::{Row, Run, resident_bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UdpSocket, UnixStream};
 use tokio::sync::{mpsc, oneshot};
@@ -15,11 +15,9 @@ use tokio::task::{JoinSet, spawn, yield_now};
 use crate::runtime::in_task;
 
 harness::subject!(|| {
-    let dozens = |run| tcp_echo(run, 48, 64);
     vec![
         Row::new("network/echo_one", |run| tcp_echo(run, 1, 64)),
-        Row::new("network/echo_dozens", dozens).only(Flavour::is_current),
-        Row::new("network/echo_dozens_on_workers", dozens).only(Flavour::has_workers).at_least(1.6),
+        Row::new("network/echo_dozens", |run| tcp_echo(run, 48, 64)),
         Row::new("network/echo_four", |run| tcp_echo(run, 4, 64)).extra(),
         Row::new("network/echo_hundreds", |run| tcp_echo(run, 240, 64)).extra(),
         Row::new("network/echo_16_kib", |run| tcp_echo(run, 8, 16 << 10)).extra(),

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use results::{Line, distinct, times};
+use results::{Line, Unit, distinct, times};
 
 use crate::options::Options;
 use crate::row::Goal;
@@ -22,30 +22,36 @@ pub(crate) fn measure(row: &Row, options: &Options) -> Result<Vec<Line>> {
     let with_speed_up = |flavour| row.shows_speed_up && flavour == Flavour::per_core();
     let (one, two) = (Flavour::Workers(1), Flavour::Workers(2));
 
-    // Each turn has the number of runs that it needs.
+    // Each turn has the length of its runs, which is the same for any two that are compared.
     let mut turns = Vec::new();
     for &flavour in &shown {
+        let time = options.time_of(row, flavour);
         if with_speed_up(flavour) {
-            turns.extend([one, two].map(|flavour| (OURS, flavour, options.pairs)));
+            turns.extend([one, two].map(|flavour| (OURS, flavour, time)));
         }
-        turns.extend([PEER, OURS].map(|side| (side, flavour, options.pairs_on(flavour))));
+        turns.extend([PEER, OURS].map(|side| (side, flavour, time)));
     }
     let mut turns = distinct(turns);
     let mut costs = HashMap::<_, Vec<f64>>::new();
-    for pair in 0..options.pairs {
-        for &(side, flavour, _) in turns.iter().filter(|&&(_, _, runs)| pair < runs) {
+    for _ in 0..options.pairs {
+        for &(side, flavour, time) in &turns {
             let (program, name) = contestants[side];
-            let cost = Run::new(flavour, options.seed, options.time).alone(program, name)?;
-            costs.entry((side, flavour)).or_default().push(cost);
+            let cost = Run::new(flavour, options.seed, time).alone(program, name)?;
+            if cost == 0.0 && row.unit != Unit::Count {
+                return Err(format!("{name} cost nothing in {}", program.display()).into());
+            }
+            costs.entry((side, flavour, time)).or_default().push(cost);
         }
         // Neither side always goes first.
         turns.reverse();
     }
 
     let line = |flavour: Flavour| {
-        let (peer, ours) = (&costs[&(PEER, flavour)], &costs[&(OURS, flavour)]);
-        let [least, ratio, greatest] = ratios(peer, ours);
-        let speed_up = || ratios(&costs[&(OURS, one)], &costs[&(OURS, two)])[1];
+        let time = options.time_of(row, flavour);
+        let of = |side, flavour| &costs[&(side, flavour, time)];
+        let (peer, ours) = (of(PEER, flavour), of(OURS, flavour));
+        let [least, ratio, greatest] = ratios(row.unit, peer, ours);
+        let speed_up = || ratios(row.unit, of(OURS, one), of(OURS, two))[1];
         let line = Line {
             row: row.name.clone(),
             extra: row.extra,
@@ -60,14 +66,15 @@ pub(crate) fn measure(row: &Row, options: &Options) -> Result<Vec<Line>> {
             method: options.method(),
             ..Line::default()
         };
-        if flavour.has_goals() { judge(row, line) } else { line }
+        if row.is_judged_on(flavour) { judge(row, line) } else { line }
     };
     Ok(shown.iter().copied().map(line).collect())
 }
 
 /// The least, the median and the greatest ratio of runs that were made side by side.
-fn ratios(above: &[f64], below: &[f64]) -> [f64; 3] {
-    [0.0, 0.5, 1.0].map(|share| quantile(above.iter().zip(below).map(|(a, b)| a / b), share))
+fn ratios(unit: Unit, above: &[f64], below: &[f64]) -> [f64; 3] {
+    let ratios = || above.iter().zip(below).map(|(&a, &b)| unit.ratio(a, b));
+    [0.0, 0.5, 1.0].map(|share| quantile(ratios(), share))
 }
 
 fn judge(row: &Row, line: Line) -> Line {
@@ -94,7 +101,10 @@ mod tests {
 
     #[test]
     fn a_ratio_is_the_median_of_pairs_and_not_a_ratio_of_medians() {
-        assert_eq!(ratios(&[10.0, 20.0, 90.0], &[5.0, 1.0, 30.0]), [2.0, 3.0, 20.0]);
+        assert_eq!(
+            ratios(Unit::Nanoseconds, &[10.0, 20.0, 90.0], &[5.0, 1.0, 30.0]),
+            [2.0, 3.0, 20.0]
+        );
     }
 
     #[test]
@@ -105,7 +115,7 @@ mod tests {
             !judge(&row, Line { peer, ours, ratio: peer / ours, speed_up, ..Line::default() })
                 .missed
         };
-        assert!(!met(row("tasks/a"), 150.0) && met(row("sync/a"), 150.0));
+        assert!(!met(row("tasks/a"), 250.0) && met(row("sync/a"), 250.0));
         assert!(met(row("tasks/a").extra(), 100.0) && !met(row("tasks/a").extra(), 99.0));
         assert!(met(row("a").at_most(100.0), 1.0) && !met(row("a").at_most(99.0), 150.0));
         let (adds, doubles) =

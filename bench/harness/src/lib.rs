@@ -20,7 +20,9 @@ pub use programs::{BENCH, cost_of, is_installed, succeed};
 pub use results::Result;
 pub use row::{Row, Subject};
 pub use run::{Flavour, Run, compute, median, quantile};
-pub use sys::{cpu_time, redirected, resident_bytes, signal_self};
+pub use sys::{
+    cpu_time, redirected, resident_bytes, signal_self, sleep_precisely, thread_cpu_time, wake_ups,
+};
 
 /// How long a run may outlast its measuring time before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -59,13 +61,14 @@ fn act(side: Side) -> Result<()> {
         Action::Help => print!("{}", options::HELP),
         Action::List => rows.iter().for_each(|row| println!("{}", row.name)),
         Action::Alone => {
-            let (&[row], &[flavour]) = (&rows[..], &options.flavours[..]) else {
+            let (&[row], Some(&[flavour])) = (&rows[..], options.flavours.as_deref()) else {
                 return Err("--alone takes one row and one flavour, as in \
                             `--alone tasks/yield --flavours current`"
                     .into());
             };
-            sys::die_after(PATIENCE + options.time * 2);
-            println!("{}", row.cost(side, Run::new(flavour, options.seed, options.time)));
+            let time = options.time_of(row, flavour);
+            sys::die_after(PATIENCE + time * 2);
+            println!("{}", row.cost(side, Run::new(flavour, options.seed, time)));
         }
         Action::Compare => compare_all(&options, &rows, &all)?,
     }

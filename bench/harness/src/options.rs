@@ -18,10 +18,11 @@ Usage: bench/run                          run every row, and write the results i
 
 A FILTER is a group's name, a row's name, or else any part of a name. Commas separate them too.
 
-  --flavours LIST  of `current`, `cores` and numbers of workers [current,cores,8, and 64 for
-                   the rows that count in a mean]
-  --pairs N        runs of each side, for each row and flavour [5, and 3 where no goal applies]
-  --millis N       how long a run measures for [20]
+  --flavours LIST  of `current`, `cores` and numbers of workers [those that the row has goals on;
+                   also 8 and 64 for the rows that count in a mean]
+  --pairs N        runs of each side, for each row and flavour [3]
+  --millis N       how long a run measures for [300 where it counts towards a goal for a mean or a
+                   speed-up, and in `costs` and `loads`; else 20]
   --seed N         draw each size from half to twice its usual value
   --no-extras      leave out the extra rows
   --peer PROGRAM   the build of the workloads to compare with [on-tokio]
@@ -30,6 +31,13 @@ A FILTER is a group's name, a row's name, or else any part of a name. Commas sep
   --list           print the rows' names
   --alone          run one row on one flavour in this process, and print its cost
 ";
+
+/// Long enough for a scheduler that adapts to have settled.
+const LONG_RUN: Duration = Duration::from_millis(300);
+/// Short enough for hundreds of rows to take a few minutes.
+const SHORT_RUN: Duration = Duration::from_millis(20);
+/// More workers than cores, to show whether a row collapses there.
+const OVERSUBSCRIBED: [Flavour; 2] = [Flavour::Workers(8), Flavour::Workers(64)];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
@@ -41,17 +49,17 @@ pub(crate) enum Action {
 
 pub(crate) struct Options {
     pub action: Action,
-    pub flavours: Vec<Flavour>,
+    /// The flavours for every row, if the command line gave them.
+    pub flavours: Option<Vec<Flavour>>,
     pub pairs: usize,
-    pub time: Duration,
     pub seed: Option<u64>,
     pub peer: PathBuf,
     pub ours: PathBuf,
     pub save: Option<PathBuf>,
     /// Whether the programs are the usual two.
     usual_programs: bool,
-    /// Whether the command line gave the flavours, which then all have as many pairs.
-    chosen_flavours: bool,
+    /// The length of every run, if the command line gave it.
+    time: Option<Duration>,
     extras: bool,
     filters: Vec<String>,
 }
@@ -66,19 +74,16 @@ impl Options {
                 .map_or(Action::Compare, |(_, action)| action);
         let listed: Option<Vec<_>> = arguments
             .opt_value_from_fn("--flavours", |list| list.split(',').map(str::parse).collect())?;
-        let usual = vec![Flavour::Current, Flavour::per_core(), Flavour::Workers(8)];
+        let millis: Option<NonZero<u32>> = arguments.opt_value_from_str("--millis")?;
         let peer = arguments.opt_value_from_str("--peer")?;
         let ours = arguments.opt_value_from_str("--ours")?;
         let program = std::env::current_exe()?;
         let beside = |name| program.with_file_name(name);
         let mut options = Self {
             action,
-            chosen_flavours: listed.is_some(),
-            flavours: distinct(listed.unwrap_or(usual)),
-            pairs: arguments.opt_value_from_str("--pairs")?.map_or(5, NonZero::get),
-            time: Duration::from_millis(
-                arguments.opt_value_from_str("--millis")?.map_or(20, NonZero::<u32>::get).into(),
-            ),
+            flavours: listed.map(distinct),
+            pairs: arguments.opt_value_from_str("--pairs")?.map_or(3, NonZero::get),
+            time: millis.map(|millis| Duration::from_millis(millis.get().into())),
             seed: arguments.opt_value_from_str("--seed")?,
             save: arguments.opt_value_from_str("--save")?,
             usual_programs: peer.is_none() && ours.is_none(),
@@ -99,24 +104,40 @@ impl Options {
 
     /// The flavours to run `row` on.
     pub fn flavours_of(&self, row: &Row) -> Vec<Flavour> {
-        let in_a_mean = !row.extra && Group::named(row.group()).is_some_and(|it| it.mean.is_some());
-        let crowd = (in_a_mean && !self.chosen_flavours).then_some(Flavour::Workers(64));
-        distinct(self.flavours.iter().copied().chain(crowd).filter(|&it| (row.runs_on)(it)))
+        let flavours = self.flavours.clone().unwrap_or_else(|| {
+            let has_mean = Group::named(row.group()).is_some_and(|group| group.mean.is_some());
+            let mut flavours = row.judged_flavours();
+            if has_mean && !row.extra && row.own_flavours.is_none() {
+                flavours.extend(OVERSUBSCRIBED);
+            }
+            flavours
+        });
+        distinct(flavours.into_iter().filter(|&flavour| (row.runs_on)(flavour)))
     }
 
-    pub fn pairs_on(&self, flavour: Flavour) -> usize {
-        if flavour.has_goals() || self.chosen_flavours { self.pairs } else { self.pairs.min(3) }
+    /// How long a run of `row` measures for.
+    pub fn time_of(&self, row: &Row, flavour: Flavour) -> Duration {
+        self.time.unwrap_or(if row.is_long_on(flavour) { LONG_RUN } else { SHORT_RUN })
     }
 
     /// Everything that makes figures unlike those of another run.
     pub fn method(&self) -> String {
         let sizes = self.seed.map_or("the usual sizes".into(), |seed| format!("seed {seed}"));
-        let mut method =
-            format!("medians of {} pairs of {:?} runs, with {sizes}", self.pairs, self.time);
+        let runs = match self.time {
+            Some(time) => format!("A run measures for at least {} ms", time.as_millis()),
+            None => format!(
+                "A run measures for at least {} ms where it counts towards a goal for a mean or a \
+                 speed-up, and in `costs` and `loads`, unless it does a fixed amount of work. \
+                 Other runs measure for at least {} ms",
+                LONG_RUN.as_millis(),
+                SHORT_RUN.as_millis(),
+            ),
+        };
+        let mut method = format!("medians of {} pairs of runs, with {sizes}", self.pairs);
         if !self.usual_programs {
             method += &format!(", of {} and {}", self.peer.display(), self.ours.display());
         }
-        method
+        format!("{method}. {runs}")
     }
 
     /// The rows that the command line asks for.
@@ -166,6 +187,28 @@ mod tests {
         let row = || Row::new("tasks/a", |_| 1.0);
         assert!(crowded(&[], row()) && !crowded(&["--flavours", "2"], row()));
         assert_eq!(crowded(&[], row().extra()), Flavour::per_core() == Flavour::Workers(64));
+    }
+
+    #[test]
+    fn a_row_with_flavours_of_its_own_is_run_and_judged_on_those_alone() {
+        const OWN: &[Flavour] = &[Flavour::Workers(3), Flavour::Workers(16)];
+        let row = Row::new("many/a", |_| 1.0).on(OWN);
+        assert_eq!(Options::parse(Vec::new()).unwrap().flavours_of(&row), OWN);
+        assert!(row.is_judged_on(OWN[1]) && !row.is_judged_on(Flavour::Current));
+    }
+
+    #[test]
+    fn runs_that_count_towards_a_goal_are_long_unless_a_length_is_given() {
+        let time = |arguments: &[&str], row: Row, flavour| {
+            let options = Options::parse(arguments.iter().map(Into::into).collect()).unwrap();
+            options.time_of(&row, flavour).as_millis()
+        };
+        let row = |name| Row::new(name, |_| 1.0);
+        assert_eq!(time(&[], row("tasks/a"), Flavour::Current), 300);
+        assert_eq!(time(&[], row("costs/a").long(), Flavour::Current), 300);
+        assert_eq!(time(&[], row("tasks/a").extra(), Flavour::Current), 20);
+        assert_eq!(time(&[], row("tasks/a"), Flavour::Workers(9999)), 20);
+        assert_eq!(time(&["--millis", "7"], row("tasks/a"), Flavour::Current), 7);
     }
 
     #[test]

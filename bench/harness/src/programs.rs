@@ -25,7 +25,7 @@ pub fn cost_of(command: &mut Command) -> Result<f64> {
         Ok(output) if output.status.success() => {
             let text = String::from_utf8_lossy(&output.stdout);
             match text.trim().parse::<f64>() {
-                Ok(cost) if cost.is_finite() && cost > 0.0 => return Ok(cost),
+                Ok(cost) if cost.is_finite() && cost >= 0.0 => return Ok(cost),
                 _ => format!("{text:?} is not a cost"),
             }
         }

@@ -26,6 +26,8 @@ pub struct Row {
     pub(crate) unit: Unit,
     pub(crate) goal: Goal,
     pub(crate) extra: bool,
+    long: bool,
+    pub(crate) own_flavours: Option<&'static [Flavour]>,
     pub(crate) shows_speed_up: bool,
     pub(crate) least_speed_up: Option<f64>,
     pub(crate) runs_on: fn(Flavour) -> bool,
@@ -45,6 +47,8 @@ impl Row {
             unit: Unit::Nanoseconds,
             goal: Goal::Ratio(1.0),
             extra: false,
+            long: false,
+            own_flavours: None,
             shows_speed_up: false,
             least_speed_up: None,
             runs_on: |_| true,
@@ -53,14 +57,25 @@ impl Row {
             peer: None,
         };
         match Group::named(row.group()) {
-            Some(group) => row.at_least(group.worst),
+            Some(group) => Self { long: group.mean.is_some(), ..row }.at_least(group.worst),
             None => row,
         }
     }
 
     /// Leaves the row out of its group's mean, and asks only that it does not lose.
     pub fn extra(self) -> Self {
-        Self { extra: true, ..self }.at_least(1.0)
+        Self { extra: true, long: false, ..self }.at_least(1.0)
+    }
+
+    /// Gives the row long runs, as every row has that counts in a group's mean or has a
+    /// goal for its speed-up.
+    pub fn long(self) -> Self {
+        Self { long: true, ..self }
+    }
+
+    /// Runs and judges the row on these flavours, in place of the usual ones.
+    pub fn on(self, flavours: &'static [Flavour]) -> Self {
+        Self { own_flavours: Some(flavours), ..self }
     }
 
     /// Makes the goal a least ratio of the peer's cost over ours.
@@ -93,9 +108,15 @@ impl Row {
         Self { unit: Unit::Bytes, ..self }
     }
 
+    /// Says that the workload returns a count, such as of steps or wake-ups, which may be zero.
+    pub fn in_counts(self) -> Self {
+        Self { unit: Unit::Count, ..self }
+    }
+
     /// Also measures the speed of two workers over that of one, which must be `least` if given.
     pub fn speed_up(self, least: Option<f64>) -> Self {
-        Self { shows_speed_up: true, least_speed_up: least, ..self }
+        let long = self.long || least.is_some();
+        Self { shows_speed_up: true, least_speed_up: least, long, ..self }
     }
 
     /// Runs the row only on the flavours that `runs_on` accepts.
@@ -110,6 +131,21 @@ impl Row {
 
     pub(crate) fn group(&self) -> &str {
         results::group_of(&self.name)
+    }
+
+    /// The flavours that the row's goals apply to.
+    pub(crate) fn judged_flavours(&self) -> Vec<Flavour> {
+        let usual = [Flavour::Current, Flavour::per_core()];
+        let flavours = self.own_flavours.unwrap_or(&usual).iter().copied();
+        flavours.filter(|&flavour| (self.runs_on)(flavour)).collect()
+    }
+
+    pub(crate) fn is_judged_on(&self, flavour: Flavour) -> bool {
+        self.judged_flavours().contains(&flavour)
+    }
+
+    pub(crate) fn is_long_on(&self, flavour: Flavour) -> bool {
+        self.long && self.is_judged_on(flavour)
     }
 
     pub(crate) fn cost(&self, side: Side, run: Run) -> f64 {

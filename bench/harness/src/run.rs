@@ -50,10 +50,6 @@ impl Flavour {
             Self::Workers(workers) => Some(workers),
         }
     }
-
-    pub(crate) fn has_goals(self) -> bool {
-        self == Self::Current || self == Self::per_core()
-    }
 }
 
 impl FromStr for Flavour {

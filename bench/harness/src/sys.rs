@@ -6,11 +6,39 @@ use std::time::Duration;
 
 /// The CPU time that all of this process's threads have used.
 pub fn cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+/// The CPU time that this thread has used.
+pub fn thread_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for the write.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    assert_eq!(status, 0, "the process has no CPU clock");
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
+    assert_eq!(status, 0, "there is no CPU clock");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// How often this process's other threads have gone to sleep, which each does once per wake-up.
+pub fn wake_ups() -> u64 {
+    let sleeps = |whose| {
+        let mut usage = libc::rusage::default();
+        // SAFETY: `usage` is valid for the write.
+        assert_eq!(unsafe { libc::getrusage(whose, &mut usage) }, 0);
+        usage.ru_nvcsw as u64
+    };
+    let own = sleeps(libc::RUSAGE_THREAD);
+    sleeps(libc::RUSAGE_SELF) - own
+}
+
+/// Sets the timer slack to 1 ns, for this thread and those that it starts from now on. By default
+/// Linux may add 50 µs to each sleep.
+pub fn sleep_precisely() {
+    // SAFETY: this option touches no memory.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) }, 0);
 }
 
 /// The resident size of this process's heap and stacks, which includes the allocator's overhead.

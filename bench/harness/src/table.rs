@@ -3,7 +3,7 @@
 
 use std::io::IsTerminal;
 
-use results::{Group, Line, Summary, distinct, times};
+use results::{GROUPS, Line, Summary, distinct, times};
 
 use crate::{Flavour, Row};
 
@@ -46,25 +46,23 @@ pub(crate) fn print(progress: &str, line: &Line) {
 pub(crate) fn end(lines: &[Line], all: &[Row]) {
     println!();
     let mut judged = Vec::from_iter(lines.iter().filter(|l| l.is_judged()).map(|l| !l.missed));
-    for (name, workers) in distinct(lines.iter().map(|line| (line.group(), line.workers))) {
-        let Some((group, summary)) = Group::named(name).zip(Summary::of(lines, name, workers))
-        else {
-            continue;
+    for group in GROUPS {
+        let name = group.name;
+        let flavours = lines.iter().filter(|line| line.group() == name).map(|line| line.workers);
+        for workers in distinct(flavours) {
+            if let Some(summary) = Summary::of(lines, name, |line| line.workers == workers) {
+                print_mean(name, &flavour(workers).to_string(), &summary, "");
+            }
+        }
+        let Some((summary, least)) = Summary::judged(lines, name).zip(group.mean) else { continue };
+        let rows = all.iter().filter(|row| row.group() == name && !row.extra);
+        let whole: usize = rows.map(|row| row.judged_flavours().len()).sum();
+        let met = summary.meets_goal().filter(|_| summary.lines == whole);
+        let goal = match met {
+            Some(met) => format!(" (≥ {least}x {})", verdict(met)),
+            None => format!(" (not judged: {} of {whole} figures)", summary.lines),
         };
-        let flavour = flavour(workers);
-        let counts = |row: &&Row| row.group() == name && !row.extra && (row.runs_on)(flavour);
-        let rows = all.iter().filter(counts).count();
-        let met = summary.meets_goal().filter(|_| summary.rows == rows);
-        let goal =
-            met.zip(group.mean).map(|(met, least)| format!(" (≥ {least}x {})", verdict(met)));
-        println!(
-            "{name:<9} {flavour:>7}  {} of {rows} rows: geometric mean {}{}, worst {} in {}",
-            summary.rows,
-            times(summary.mean),
-            goal.unwrap_or_default(),
-            times(summary.worst.ratio),
-            summary.worst.row,
-        );
+        print_mean(name, "overall", &summary, &goal);
         judged.extend(met);
     }
     let mut missed = Vec::from_iter(lines.iter().filter(|line| line.missed));
@@ -75,6 +73,12 @@ pub(crate) fn end(lines: &[Line], all: &[Row]) {
     missed.into_iter().for_each(|line| print("", line));
     let met = judged.iter().filter(|&&met| met).count();
     println!("\nGoals: {met} met, {} missed.", judged.len() - met);
+}
+
+fn print_mean(group: &str, flavours: &str, summary: &Summary, goal: &str) {
+    let (mean, worst) = (times(summary.mean), times(summary.worst.ratio));
+    let row = &summary.worst.row;
+    println!("{group:<9} {flavours:>7}  geometric mean {mean}{goal}, worst {worst} in {row}");
 }
 
 fn flavour(workers: Option<usize>) -> Flavour {

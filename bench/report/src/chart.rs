@@ -7,8 +7,10 @@ use svg::{Document, Node};
 
 use crate::Results;
 
-/// Groups whose peer is Tokio, and what a reader would call them.
+/// Groups whose peer is Tokio, and what a reader would call them. A label gives the number of
+/// workers where that is not one for each core.
 const KINDS: &[(&str, &str)] = &[
+    ("tail", "Tail latency, on one full worker"),
     ("tasks", "Spawn, join, yield, abort"),
     ("sync", "Channels and locks"),
     ("time", "Timers"),
@@ -18,9 +20,10 @@ const KINDS: &[(&str, &str)] = &[
     ("futures", "FuturesUnordered and its kin"),
     ("threads", "Calls between threads and tasks"),
     ("parallel", "Parallel computation"),
+    ("many", "16 and 64 workers"),
     ("network", "TCP echo"),
     ("servers", "Proxies and socket fan-outs"),
-    ("p99", "p99 latency under load"),
+    ("loads", "Awkward loads, on 1 to 16 workers"),
 ];
 
 // The background is the page's, so these are mid-tones that show on both white and black.
@@ -32,7 +35,7 @@ const TOP: f64 = 74.0;
 const PITCH: f64 = 36.0;
 const BAR: f64 = 13.0;
 /// The ends of the axis.
-const LEFT: f64 = 236.0;
+const LEFT: f64 = 250.0;
 const RIGHT: f64 = WIDTH - 56.0;
 
 /// The Markdown that shows the chart.
@@ -41,9 +44,12 @@ pub fn image(path: &str) -> String {
 }
 
 pub fn draw(results: &Results) -> String {
-    let flavours = [None, Some(results.cores)];
-    let mean = |group, workers| Summary::of(results.lines, group, workers).map(|it| it.mean);
-    let kinds = KINDS.iter().map(|&(group, label)| (label, flavours.map(|f| mean(group, f))));
+    let mean = |group, has_workers| {
+        let wanted = |it: &results::Line| it.is_judged() && it.workers.is_some() == has_workers;
+        Summary::of(results.lines, group, wanted).map(|summary| summary.mean)
+    };
+    let kinds =
+        KINDS.iter().map(|&(group, label)| (label, [false, true].map(|it| mean(group, it))));
     let kinds = Vec::from_iter(kinds.filter(|(_, means)| means.iter().any(Option::is_some)));
     let doublings = || kinds.iter().flat_map(|(_, means)| means).flatten().map(|mean| mean.log2());
     let low = doublings().fold(0.0, f64::min).floor();
@@ -67,10 +73,11 @@ pub fn draw(results: &Results) -> String {
             "start",
         ))
         .add(text(results.machine, 8.0, bottom + 42.0, "start").set("font-size", 11));
-    let legend = ["current_thread".to_owned(), format!("{} workers", results.cores)];
+    let legend =
+        ["current_thread".to_owned(), format!("{} workers, or as labelled", results.cores)];
     for ((name, colour), y) in legend.iter().zip(COLOURS).zip([22.0, 42.0]) {
-        chart.append(bar(WIDTH - 140.0, WIDTH - 140.0 + BAR, y - BAR + 2.0, colour));
-        chart.append(text(name, WIDTH - 120.0, y, "start"));
+        chart.append(bar(WIDTH - 200.0, WIDTH - 200.0 + BAR, y - BAR + 2.0, colour));
+        chart.append(text(name, WIDTH - 180.0, y, "start"));
     }
     for ratio in (low as i32..=high as i32).map(|doublings| 2f64.powi(doublings)) {
         let rule = Line::new().set("x1", x(ratio)).set("x2", x(ratio)).set("stroke", INK);

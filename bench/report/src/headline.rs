@@ -1,9 +1,11 @@
 //! The figures in the README.
 
+use results::{Line, Summary, times};
+
 use crate::tables::ratio;
 use crate::{Results, chart};
 
-/// The chart, and a sentence for each of a few rows. A row that was skipped has none.
+/// Tail latency, the chart, and a sentence for each of a few rows. A row that was skipped has none.
 pub fn text(results: &Results) -> String {
     let line = |row| results.line(row, Some(results.cores));
     let costs = [
@@ -22,5 +24,43 @@ pub fn text(results: &Results) -> String {
     let from_c =
         (!from_c.is_empty()).then(|| format!("- From C, a batch of short jobs is {from_c}.\n"));
     let chart = chart::image("docs/performance.svg") + "\n\n";
-    [chart].into_iter().chain(costs).chain(from_c).collect()
+    tail_latency(results).into_iter().chain([chart]).chain(costs).chain(from_c).collect()
+}
+
+/// The range of each side's p99 over the group's rows and flavours, and their mean ratio.
+fn tail_latency(results: &Results) -> Option<String> {
+    let summary = Summary::judged(results.lines, "tail")?;
+    let range = |cost: fn(&Line) -> f64| {
+        let lines = results.lines.iter().filter(|it| it.group() == "tail" && it.is_judged());
+        let costs = lines.filter(|line| !line.extra).map(cost);
+        let ends = [costs.clone().fold(f64::INFINITY, f64::min), costs.fold(0.0, f64::max)];
+        ends.map(|cost| summary.worst.unit.show(cost)).join(" to ")
+    };
+    Some(format!(
+        "While its only worker is full of other work, rt answers a light request in {} at p99. \
+         Tokio takes {}: {} as long, by the geometric mean.\n\n",
+        range(|line| line.ours),
+        range(|line| line.peer),
+        times(summary.mean),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tail_latency_comes_first() {
+        let line = |workers, ours: f64, peer: f64| {
+            let (row, goals) = ("tail/a".into(), "any".into());
+            Line { row, goals, workers, ours, peer, ratio: peer / ours, ..Line::default() }
+        };
+        let lines = [line(None, 1e5, 4e6), line(Some(1), 2e5, 2e6)];
+        let text = text(&Results::new(&lines, "").unwrap());
+        let first = text.lines().next().unwrap();
+        assert!(
+            first.contains("100.0 µs to 200.0 µs") && first.contains("4.00 ms: 20.0x"),
+            "{text}"
+        );
+    }
 }

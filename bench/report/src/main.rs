@@ -70,7 +70,9 @@ struct Results<'a> {
 
 impl<'a> Results<'a> {
     fn new(lines: &'a [Line], machine: &'a str) -> Result<Self> {
-        let cores = lines.iter().filter(|line| line.is_judged()).find_map(|line| line.workers);
+        // A few rows are judged on flavours of their own, and all the rest on this one.
+        let judged = || lines.iter().filter(|line| line.is_judged()).filter_map(|it| it.workers);
+        let cores = judged().max_by_key(|&workers| judged().filter(|&it| it == workers).count());
         Ok(Self { lines, machine, cores: cores.ok_or("the results are not those of a full run")? })
     }
 
@@ -83,9 +85,10 @@ impl<'a> Results<'a> {
 fn merge(lines: &mut Vec<Line>, later: Vec<Line>) -> Result<()> {
     for line in later {
         if let Some(first) = lines.first().filter(|first| first.method != line.method) {
-            return Err(format!("cannot merge {} into {}", line.method, first.method).into());
+            return Err(
+                format!("cannot merge \"{}\" into \"{}\"", line.method, first.method).into()
+            );
         }
-        let line = Line { merged: true, ..line };
         match lines.iter_mut().find(|old| old.row == line.row && old.workers == line.workers) {
             Some(old) => *old = line,
             None => lines.push(line),
@@ -121,8 +124,8 @@ mod tests {
         let line = |row: &str, ratio| Line { row: row.into(), ratio, ..Line::default() };
         let mut lines = vec![line("a", 2.0), line("b", 2.0)];
         merge(&mut lines, vec![line("b", 1.0), line("c", 3.0)]).unwrap();
-        let merged = Vec::from_iter(lines.iter().map(|line| (line.ratio, line.merged)));
-        assert_eq!(merged, [(2.0, false), (1.0, true), (3.0, true)]);
+        let merged = Vec::from_iter(lines.iter().map(|line| line.ratio));
+        assert_eq!(merged, [2.0, 1.0, 3.0]);
         assert!(
             merge(&mut lines, vec![Line { method: "seeded".into(), ..line("a", 9.0) }]).is_err()
         );

@@ -7,25 +7,28 @@ use crate::{Results, chart};
 /// The chart, each group's mean and worst row, and how the whole run went.
 pub fn summary(results: &Results) -> String {
     let flavours = flavours(results);
-    let heads = flavours.iter().map(|&workers| heading(workers));
-    let heads = ["group".into(), "rows".into()].into_iter().chain(heads).chain(["goal".into()]);
+    let heads = ["group", "rows", "where goals apply", "goal"].map(String::from).into_iter();
+    let heads = heads.chain(flavours.iter().map(|&workers| heading(workers)));
     let groups = distinct(results.lines.iter().map(Line::group)).into_iter().map(|name| {
-        let summaries = flavours.iter().map(|&workers| Summary::of(results.lines, name, workers));
         let counted = results.lines.iter().filter(|line| line.group() == name && !line.extra);
+        let rows = distinct(counted.map(|line| &line.row)).len().to_string();
+        let overall = Summary::judged(results.lines, name)
+            .map(|summary| mean(&summary, summary.meets_goal() == Some(false)));
         let goal = Group::named(name).map(|group| match group.mean {
             Some(mean) => format!("{mean}x ({}x)", group.worst),
             None => format!("({}x)", group.worst),
         });
-        let start = [name.to_owned(), distinct(counted.map(|line| &line.row)).len().to_string()];
-        let cells = summaries.map(|summary| summary.as_ref().map_or(String::new(), mean));
-        start.into_iter().chain(cells).chain([goal.unwrap_or_default()]).collect()
+        let on = |&workers| Summary::of(results.lines, name, |line| line.workers == workers);
+        let cells = flavours.iter().map(on).map(|summary| Some(mean(&summary?, false)));
+        let cells = [overall, goal].into_iter().chain(cells).map(Option::unwrap_or_default);
+        [name.to_owned(), rows].into_iter().chain(cells).collect()
     });
     let chart = chart::image("performance.svg");
     format!("{chart}\n\n{}\n{}", table(heads.collect(), groups), tally(results))
 }
 
-fn mean(summary: &Summary) -> String {
-    let mean = bold_if(summary.meets_goal() == Some(false), times(summary.mean));
+fn mean(summary: &Summary, missed: bool) -> String {
+    let mean = bold_if(missed, times(summary.mean));
     format!("{mean} ({})", bold_if(summary.worst.missed, times(summary.worst.ratio)))
 }
 
@@ -34,10 +37,9 @@ fn tally(results: &Results) -> String {
     let rivalled = || judged().filter(|line| !is_beside_ours(line));
     let clear = || rivalled().filter(|line| !line.is_tie());
     let mut text = format!(
-        "Of {} figures beside a peer, on `current_thread` and {} workers, rt is ahead in {}, ties \
+        "Of {} figures beside a peer, on the flavours that have goals, rt is ahead in {}, ties \
          in {} and is behind in {}.\nWith those that compare rt with itself, {} of {} miss a goal.",
         rivalled().count(),
-        results.cores,
         clear().filter(|line| line.ratio > 1.0).count(),
         rivalled().count() - clear().count(),
         clear().filter(|line| line.ratio < 1.0).count(),
@@ -63,16 +65,8 @@ fn is_beside_ours(line: &Line) -> bool {
 
 /// Where and how the figures were measured.
 pub fn run(results: &Results) -> String {
-    let merged = results.lines.iter().filter(|line| line.merged);
-    let merged = distinct(merged.map(|line| format!("`{}`", line.row)));
-    let mut text = format!(
-        "The figures are from one run of `make bench`, on {}.\nThey are {}.",
-        results.machine, results.lines[0].method
-    );
-    if !merged.is_empty() {
-        text += &format!("\nThese rows were measured again afterwards: {}.", merged.join(", "));
-    }
-    text
+    let (machine, method) = (results.machine, &results.lines[0].method);
+    format!("The figures are from `make bench`, on {machine}.\nThey are {method}.")
 }
 
 /// The rows that miss a goal, or that clearly lose on more workers, the worst first.
@@ -93,8 +87,24 @@ pub fn weakest(results: &Results) -> String {
     table(heads.into(), lines.into_iter().map(cells))
 }
 
-/// Costs and a ratio on each flavour that has goals, and a ratio on the others.
+/// A table of the groups that run on the usual flavours, and one of those that choose their own.
 pub fn every_row(results: &Results) -> String {
+    let is_unusual =
+        |line: &&Line| line.is_judged() && line.workers.is_some_and(|it| it != results.cores);
+    let groups = distinct(results.lines.iter().filter(is_unusual).map(Line::group));
+    let (own, usual): (Vec<_>, Vec<_>) =
+        results.lines.iter().cloned().partition(|line| groups.contains(&line.group()));
+    let heads = ["row", "flavour", "ours / peer", "ratio"].map(Into::into);
+    let cells = |line: &Line| vec![name(line), heading(line.workers), costs(line), ratio(line)];
+    format!(
+        "{}\nThese groups have flavours of their own. Counts are each raised by one for a ratio.\n\n{}",
+        by_flavour(&Results { lines: &usual, ..*results }),
+        table(heads.into(), own.iter().map(cells)),
+    )
+}
+
+/// Costs and a ratio on each flavour that has goals, and a ratio on the others.
+fn by_flavour(results: &Results) -> String {
     let flavours = flavours(results);
     let has_costs = |workers: Option<usize>| workers.is_none_or(|count| count == results.cores);
     let mut heads = vec!["row".to_owned()];
@@ -122,7 +132,11 @@ fn flavours(results: &Results) -> Vec<Option<usize>> {
 }
 
 fn heading(workers: Option<usize>) -> String {
-    workers.map_or("`current_thread`".into(), |count| format!("{count} workers"))
+    match workers {
+        None => "`current_thread`".into(),
+        Some(1) => "1 worker".into(),
+        Some(count) => format!("{count} workers"),
+    }
 }
 
 fn name(line: &Line) -> String {
@@ -162,6 +176,19 @@ mod tests {
         assert_eq!(ratio(&line("a", 2, [0.9, 1.1, 1.2])), "tie (1.10x)");
         assert_eq!(ratio(&line("a", 2, [0.8, 0.9, 1.0])), "tie (**0.90x**)");
         assert_eq!(ratio(&line("a", 2, [1.01, 1.1, 1.2])), "1.10x");
+    }
+
+    #[test]
+    fn a_group_with_flavours_of_its_own_is_judged_on_them_and_shows_their_costs() {
+        let many =
+            |workers, ratio| Line { goals: "any".into(), ..line("many/a", workers, [ratio; 3]) };
+        let usual = |row| line(row, 2, [2.0; 3]);
+        let lines = [many(16, 1.0), many(64, 2.25), usual("a/b"), usual("a/c")];
+        let results = Results::new(&lines, "").unwrap();
+        assert_eq!(results.cores, 2);
+        assert!(summary(&results).contains("| many | 1 | **1.50x** (1.00x) | 2x (0.8x) |"));
+        assert!(every_row(&results).contains("| many/a | 64 workers | 0.0 ns / 0.0 ns | 2.25x |"));
+        assert!(chart::draw(&results).contains("1.50x"));
     }
 
     #[test]

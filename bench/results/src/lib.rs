@@ -21,13 +21,21 @@ pub enum Unit {
     Nanoseconds,
     /// Memory.
     Bytes,
+    /// Steps, wake-ups or messages. Only this cost may be zero.
+    Count,
 }
 
 impl Unit {
+    /// One cost over another. Counts are each raised by one first, so that zero has a ratio too.
+    pub fn ratio(self, above: f64, below: f64) -> f64 {
+        if self == Self::Count { (above + 1.0) / (below + 1.0) } else { above / below }
+    }
+
     /// A cost, to three or four figures.
     pub fn show(self, cost: f64) -> String {
         match (self, cost) {
             (Self::Bytes, _) => format!("{cost:.0} B"),
+            (Self::Count, _) => ((cost * 10.0).round() / 10.0).to_string(),
             (Self::Nanoseconds, ..1e2) => format!("{cost:.1} ns"),
             (Self::Nanoseconds, ..1e4) => format!("{cost:.0} ns"),
             (Self::Nanoseconds, ..1e6) => format!("{:.1} µs", cost / 1e3),
@@ -71,8 +79,6 @@ pub struct Line {
     pub missed: bool,
     /// How it was measured, in words. Only lines that agree in this belong in one table.
     pub method: String,
-    /// Whether it comes from a later run than the other lines.
-    pub merged: bool,
 }
 
 impl Line {
@@ -127,6 +133,13 @@ pub fn load(path: &Path) -> Result<Vec<Line>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_count_of_zero_has_a_ratio_and_is_shown() {
+        let ratios = [(0.0, 0.0), (3.0, 0.0), (0.0, 1.0)].map(|(a, b)| Unit::Count.ratio(a, b));
+        assert_eq!(ratios, [1.0, 4.0, 0.5]);
+        assert_eq!([0.0, 2.5, 3.33].map(|count| Unit::Count.show(count)), ["0", "2.5", "3.3"]);
+    }
 
     #[test]
     fn lines_come_back_as_they_were_saved() {
