@@ -10,6 +10,7 @@
 # make sanitize   the Rust tests and random programs under ASan and TSan, the C tests under valgrind
 # make mutants    cargo-mutants, on each crate that has a mutants.toml
 # make bench      rt beside its peers (FILTER picks rows, SEED draws their sizes)
+# make cliffs     random mixes of load, to find where rt is twice as bad as Tokio (SEED, SEEDS)
 
 CARGO ?= cargo
 CFLAGS ?= -O2 -g
@@ -21,7 +22,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 unexport MFLAGS
 .DELETE_ON_ERROR:
 .PHONY: all install demo test test-rust test-c verify loom scale stress sanitize mutants \
-        lint bench clean
+        lint bench cliffs clean
 
 # The libraries
 
@@ -188,6 +189,9 @@ lint-%:
 
 bench:
 	bench/run $(if $(SEED),--seed $(SEED)) $(FILTER)
+
+cliffs:
+	bench/cliffs/run --seed $(or $(SEED),1) --seeds $(or $(SEEDS),300)
 
 clean:
 	rm -rf target bench/target tests/stress/target tokio-shim/*/target

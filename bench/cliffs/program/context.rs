@@ -1,0 +1,89 @@
+//! What every ingredient is given: a schedule, a place to spawn, and its work.
+
+use std::hint::black_box;
+use std::sync::Mutex;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use cliffs::mix::{LONG_POLL, SPAN};
+use cliffs::sys::thread_cpu_time;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+/// The latencies that an ingredient measured, or only its time to finish.
+pub type Samples = Vec<Duration>;
+
+#[derive(Clone, Copy)]
+pub struct Context {
+    /// When every ingredient's load begins.
+    pub start: Instant,
+    /// The microseconds that [`Self::work`] takes.
+    pub work: u64,
+    /// Whether to spawn in the `LocalSet`.
+    pub local: bool,
+    /// Whether long work sleeps, which holds a worker as computing does but needs no core.
+    pub sleeps: bool,
+}
+
+impl Context {
+    pub fn work(self) {
+        if self.sleeps && self.work >= LONG_POLL {
+            thread::sleep(Duration::from_micros(self.work));
+        } else {
+            black_box(harness::compute(self.work));
+        }
+    }
+
+    pub fn spawn<F>(self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        if self.local { tokio::task::spawn_local(future) } else { tokio::spawn(future) }
+    }
+
+    /// When the `index`th of `count` evenly spread events is due.
+    pub fn due(self, index: u64, count: u64) -> Instant {
+        self.start + Duration::from_nanos(SPAN * 1000 * index / count)
+    }
+}
+
+pub async fn sleep_until(due: Instant) {
+    tokio::time::sleep_until(due.into()).await;
+}
+
+pub fn block_until(due: Instant) {
+    thread::sleep(due.saturating_duration_since(Instant::now()));
+}
+
+/// Starts `job` on a thread that is not the runtime's.
+pub fn on_thread<T: Send + 'static>(
+    job: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = T> {
+    let (sender, result) = oneshot::channel();
+    thread::spawn(move || sender.send(job()).is_ok());
+    async { result.await.unwrap() }
+}
+
+/// Awaits the tasks in order, and gathers their samples.
+pub async fn gather(tasks: Vec<JoinHandle<impl IntoIterator<Item = Duration>>>) -> Samples {
+    let mut samples = Vec::new();
+    for task in tasks {
+        samples.extend(task.await.unwrap());
+    }
+    samples
+}
+
+static LOAD_GENERATORS_CPU: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
+/// Runs `job`, which calls nothing of the runtime's, and leaves its CPU time out of the run's.
+/// That time is the same on both sides, and would pull their ratio towards one.
+pub fn generate_load<T>(job: impl FnOnce() -> T) -> T {
+    let before = thread_cpu_time();
+    let result = job();
+    *LOAD_GENERATORS_CPU.lock().unwrap() += thread_cpu_time() - before;
+    result
+}
+
+pub fn load_generators_cpu() -> Duration {
+    *LOAD_GENERATORS_CPU.lock().unwrap()
+}
