@@ -13,6 +13,10 @@ pub const RUNS: usize = 7;
 /// So many times the peer's figure is a cliff.
 const CLIFF: f64 = 2.0;
 
+/// A figure within this factor of a cliff is measured again. It trades time for fewer cliffs
+/// hidden by a slow run of the peer's.
+const MARGIN: f64 = 1.33;
+
 /// Each kind of work is promised a fifth of a worker, so giving way may cost it this factor.
 const GIVING_WAY: f64 = 5.0;
 
@@ -43,9 +47,9 @@ pub struct Comparison {
 
 impl Comparison {
     /// Our best value, and the peer's median. A busy machine can thus not make a cliff unless it
-    /// slows every run of ours, nor hide one by slowing a later run of the peer's.
+    /// slows every run of ours.
     pub fn values(&self) -> (f64, f64) {
-        (quantile(self.ours.iter().copied(), 0.0), quantile(self.peer.iter().copied(), 0.5))
+        (best(&self.ours), quantile(self.peer.iter().copied(), 0.5))
     }
 
     /// Our value over the peer's.
@@ -57,6 +61,15 @@ impl Comparison {
     /// Judges the figure, which is one of `mix`'s.
     pub fn verdict(&self, mix: &Mix) -> Verdict {
         let (ours, peer) = self.values();
+        self.judge(ours, peer, mix)
+    }
+
+    /// Whether more runs could show a cliff: it is one, or nearly one beside the peer's best run.
+    pub fn is_suspect(&self, mix: &Mix) -> bool {
+        self.judge(MARGIN * best(&self.ours), best(&self.peer), mix) == Verdict::Cliff
+    }
+
+    fn judge(&self, ours: f64, peer: f64, mix: &Mix) -> Verdict {
         match self.figure {
             _ if ours < CLIFF * peer || ours - peer < floor(self.figure) => Verdict::Level,
             Figure::Time(it) if ours <= GIVING_WAY * peer && may_give_way(it, mix) => {
@@ -65,6 +78,10 @@ impl Comparison {
             _ => Verdict::Cliff,
         }
     }
+}
+
+fn best(values: &[f64]) -> f64 {
+    quantile(values.iter().copied(), 0.0)
 }
 
 /// A smaller difference than this is noise.
@@ -131,6 +148,15 @@ mod tests {
         assert_eq!(verdict(&[90.0, 10.0], &[10.0, 10.0]), Level);
         assert_eq!(verdict(&[30.0, 30.0, 30.0], &[10.0, 30.0, 30.0]), Level);
         assert_eq!(verdict(&[30.0, 30.0, 30.0], &[10.0, 10.0, 90.0]), Cliff);
+    }
+
+    #[test]
+    fn what_is_or_may_become_a_cliff_is_run_again() {
+        let mix = Mix { flavour: Flavour::Current, ingredients: vec![BULK] };
+        let suspect = |ours, peer| Comparison { figure: Figure::Cpu, ours, peer }.is_suspect(&mix);
+        assert!(suspect(vec![20.0], vec![10.0]) && suspect(vec![16.0], vec![10.0]));
+        assert!(suspect(vec![30.0, 30.0], vec![10.0, 90.0]));
+        assert!(!suspect(vec![14.0], vec![10.0]) && !suspect(vec![90.0, 10.0], vec![10.0, 10.0]));
     }
 
     #[test]

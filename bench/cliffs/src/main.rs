@@ -107,7 +107,7 @@ fn examine(seed: u64, programs: &[PathBuf; 2], options: &Options) -> Result<bool
     Ok(found)
 }
 
-/// Runs both sides, and again for as long as some figure looks like a cliff.
+/// Runs both sides, and again for as long as some figure may be a cliff.
 fn compare(mix: &Mix, programs: &[PathBuf; 2], arguments: &[String]) -> Result<Vec<Comparison>> {
     let empty = |figure| Comparison { figure, ours: Vec::new(), peer: Vec::new() };
     let mut comparisons = Vec::from_iter(Figure::all(mix).into_iter().map(empty));
@@ -119,7 +119,7 @@ fn compare(mix: &Mix, programs: &[PathBuf; 2], arguments: &[String]) -> Result<V
                 [&mut it.ours, &mut it.peer][side].push(value);
             }
         }
-        if comparisons.iter().all(|it| it.verdict(mix) != Verdict::Cliff) {
+        if !comparisons.iter().any(|it| it.is_suspect(mix)) {
             break;
         }
     }
