@@ -248,10 +248,12 @@ fn behind_late_interval(run: Run) -> f64 {
     let attempt = move || async move {
         let reader = Reader::start(|far| spawn(read(far))).await;
         let mut interval = interval(Duration::from_micros(period));
-        let round = async move || {
+        let mut round = async move || {
             interval.tick().await;
             hold(period * 7 / 5);
         };
+        // From here on it is always behind its schedule.
+        round().await;
         reader.steps_until_read(round).await
     };
     in_task(run, median_of(run, 1, attempt))

@@ -6,6 +6,7 @@ mod jobs;
 #[cfg(all(test, rt_loom))]
 mod models;
 mod pool;
+mod queue;
 mod roster;
 mod search;
 mod shared;

@@ -33,7 +33,7 @@ impl Bunk {
 
     pub(crate) fn give(&self, order: Order) {
         *self.order.lock() = Some(order);
-        rt_task::as_overhead(|| {
+        rt_task::as_wake_up(|| {
             self.given.notify_one();
         });
     }

@@ -3,7 +3,7 @@
 //! | to have | use |
 //! | --- | --- |
 //! | a value in each runtime, made on first use | [`Service`], [`service`] |
-//! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`] |
+//! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`], [`clock_changed`] |
 //! | a task wait for a descriptor | [`Readiness`] |
 //! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
 //! | an environment variable, read as the runtime reads its own | [`setting`], [`yes_or_no`] |
@@ -13,21 +13,16 @@
 
 use std::time::Instant;
 
-pub use crate::diagnostics::observer::{
-    Observer, PollEnd, observer, on_every_build, set_observing,
-};
-pub use crate::handle::WeakHandle;
-pub use crate::reactor::{Condition, Direction, Interest, Readiness, Ready, Report};
+use crate::builder::Builder;
+pub use crate::diagnostics::observing::{observer, on_every_build, set_observing};
+use crate::handle::{Handle, context};
+pub use crate::handle::{Service, WeakHandle};
+pub use crate::probes::observer::{Observer, PollEnd};
+pub use crate::reactor::{Condition, Direction, Interest, Ready, Report};
+pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
-use crate::{Builder, Handle, context};
-
-/// A value of which each runtime has one. It is dropped with the runtime's last [`Handle`].
-pub trait Service: Send + Sync + Sized + 'static {
-    /// Makes the value. It must not ask for another service, and to keep the runtime it must use
-    /// [`Handle::downgrade`], or neither would ever be freed.
-    fn open(runtime: &Handle) -> Self;
-}
+use crate::worker;
 
 /// The runtime's `S`, opened if this is its first use.
 pub fn service<S: Service>(runtime: &Handle) -> &S {
@@ -45,11 +40,23 @@ pub fn deadlines<D: Deadlines + Service>(runtime: &Handle) -> &D {
 
 /// Makes sure that [`Deadlines::expire`] is called for `worker` by `deadline`.
 ///
-/// Call it after giving a worker an earlier deadline from a thread that does not hold that worker.
-/// It sets an alarm and wakes no thread.
+/// Call it after giving a worker an earlier deadline than it had, on any thread. It wakes none.
+#[inline]
 pub fn expire_by(runtime: &Handle, worker: usize, deadline: Instant) {
-    runtime.scheduler.stations[worker].poller.ring_by(deadline);
-    runtime.scheduler.stir_finisher();
+    let scheduler = &*runtime.scheduler;
+    if !worker::with_own(scheduler, |own| {
+        own.is_some_and(|own| own.index == worker && own.covers_its_timers())
+    }) {
+        scheduler.post_deadline(worker, Some(deadline));
+        scheduler.set_alarm();
+        scheduler.stir_finisher();
+    }
+}
+
+/// Call it after a change to [`Deadlines::is_paused`]. While that is true, the order of tasks does not
+/// depend on real time.
+pub fn clock_changed(runtime: &Handle) {
+    worker::with_own(&*runtime.scheduler, |own| own.map(|own| own.choose_clock()));
 }
 
 /// Marks a runtime that a library builds for itself. [`on_every_build`] does not hear of it, so it
@@ -63,19 +70,13 @@ pub fn keep_internal(builder: &mut Builder) -> &mut Builder {
 /// Returns `None` outside a runtime. `read` must not enter or leave a runtime.
 #[inline]
 pub fn with_current<R>(read: impl FnOnce(&Handle, Option<usize>) -> R) -> Option<R> {
-    context::with_handle(|runtime| read(runtime, runtime.scheduler.current_worker()))
-}
-
-/// The worker that has offered to wait in place of the one that this thread holds. While both have
-/// time to spare, giving it new deadlines saves waking two threads.
-pub fn host(runtime: &Handle) -> Option<usize> {
-    runtime.scheduler.with_own_worker(|worker| worker.host())?
+    context::with_handle(|runtime| read(runtime, worker::index_in(&runtime.scheduler)))
 }
 
 /// How many workers the runtime has. That is 1 on `current_thread`.
 #[inline]
 pub fn workers(runtime: &Handle) -> usize {
-    runtime.scheduler.stations.len()
+    runtime.scheduler.workers.len()
 }
 
 /// Whether the runtime was built with [`start_paused`](crate::Builder::start_paused).

@@ -10,10 +10,12 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::{fmt, mem};
 
 use rt_task::budget::{self, Wait};
-use rt_task::latch::SpinLatch;
+use rt_task::spin::SpinLock;
 use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large, contain};
 
-use crate::{Handle, LocalSet};
+use crate::handle::Handle;
+use crate::local_set::LocalSet;
+use crate::spawn;
 
 /// A set with more places than this frees the vacant ones, once they are seven in eight.
 const KEPT_PLACES: usize = 4096;
@@ -31,7 +33,7 @@ pub struct JoinSet<T> {
     freed: usize,
     /// The keys of finished tasks, taken from `finished` a batch at a time.
     joinable: VecDeque<usize>,
-    finished: Arc<SpinLatch<Finished>>,
+    finished: Arc<SpinLock<Finished>>,
 }
 
 struct Place<T> {
@@ -49,7 +51,7 @@ struct Finished {
 
 struct Reporter {
     key: usize,
-    finished: Arc<SpinLatch<Finished>>,
+    finished: Arc<SpinLock<Finished>>,
 }
 
 impl Wake for Reporter {
@@ -79,7 +81,7 @@ impl<T> JoinSet<T> {
             vacant: Vec::new(),
             freed: 0,
             joinable: VecDeque::new(),
-            finished: Arc::new(SpinLatch::new(Finished::default())),
+            finished: Arc::new(SpinLock::new(Finished::default())),
         }
     }
 
@@ -130,7 +132,7 @@ impl<T: 'static> JoinSet<T> {
         F: Future<Output = T> + Send + 'static,
         T: Send,
     {
-        box_if_large!(task: F => self.insert(crate::spawn(task)))
+        box_if_large!(task: F => self.insert(spawn::spawn(task)))
     }
 
     /// Adds a task on the given runtime.
@@ -152,7 +154,7 @@ impl<T: 'static> JoinSet<T> {
     where
         F: Future<Output = T> + 'static,
     {
-        box_if_large!(task: F => self.insert(crate::spawn_local(task)))
+        box_if_large!(task: F => self.insert(spawn::spawn_local(task)))
     }
 
     /// Adds a task on the given `LocalSet`.
@@ -174,7 +176,7 @@ impl<T: 'static> JoinSet<T> {
         F: FnOnce() -> T + Send + 'static,
         T: Send,
     {
-        self.insert(crate::spawn_blocking(f))
+        self.insert(spawn::spawn_blocking(f))
     }
 
     /// Adds a job on the given runtime's blocking pool.

@@ -2,15 +2,18 @@
 
 #![forbid(unsafe_code)]
 
-use std::io;
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use rt_task::{JoinHandle, box_if_large};
 
-use crate::{Builder, EnterGuard, Handle, Runtime, RuntimeMetrics};
+use crate::diagnostics::metrics::RuntimeMetrics;
+use crate::handle::Handle;
+use crate::handle::context::EnterGuard;
+use crate::runtime::Runtime;
+use crate::worker::submit;
 
-/// Settings for [`Builder::build_local`]. There are none yet.
+/// Settings for [`Builder::build_local`](crate::Builder::build_local). There are none yet.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct LocalOptions {
@@ -28,11 +31,6 @@ pub struct LocalRuntime {
 }
 
 impl LocalRuntime {
-    /// A local runtime with the default settings.
-    pub fn new() -> io::Result<Self> {
-        Builder::new_current_thread().build_local(LocalOptions::default())
-    }
-
     pub(crate) fn owning(runtime: Runtime) -> Self {
         Self { runtime, _thread: PhantomData }
     }
@@ -50,7 +48,7 @@ impl LocalRuntime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        box_if_large!(future: F => self.handle().scheduler.spawn_local(future))
+        box_if_large!(future: F => submit::spawn_local(&self.handle().scheduler, future))
     }
 
     /// See [`Runtime::spawn_blocking`].

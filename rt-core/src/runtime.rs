@@ -11,9 +11,12 @@ use std::time::{Duration, Instant};
 
 use rt_task::{JoinHandle, box_if_large};
 
-use crate::block_on::{Role, block_on, tick};
+use crate::diagnostics::metrics::RuntimeMetrics;
+use crate::handle::Handle;
+use crate::handle::context::EnterGuard;
 use crate::scheduler::shutdown::shut_down;
-use crate::{Builder, EnterGuard, Handle, RuntimeMetrics};
+use crate::worker::block_on::{Role, tick};
+use crate::worker::submit;
 
 /// A scheduler, its timers and sockets, and its blocking pool.
 ///
@@ -35,11 +38,6 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// A `multi_thread` runtime with the default settings.
-    pub fn new() -> io::Result<Self> {
-        Builder::new_multi_thread().build()
-    }
-
     pub(crate) fn owning(handle: Handle) -> Self {
         Self { handle, waited: AtomicBool::new(false) }
     }
@@ -58,7 +56,7 @@ impl Runtime {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        box_if_large!(future: F => self.handle.scheduler.spawn(future))
+        box_if_large!(future: F => submit::spawn(&self.handle.scheduler, future))
     }
 
     /// Runs a closure on the blocking pool. See [`spawn_blocking`](crate::spawn_blocking).
@@ -83,7 +81,7 @@ impl Runtime {
     /// Inside a task or another `block_on`, or if the future panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        box_if_large!(future: F => block_on(&self.handle, Role::Drive, pin!(Some(future))))
+        box_if_large!(future: F => self.handle.block_on_as(Role::Drive, pin!(Some(future))))
     }
 
     /// Makes this the thread's current runtime. See [`Handle::enter`].
@@ -107,8 +105,12 @@ impl Runtime {
     #[track_caller]
     pub fn descriptor(&self) -> io::Result<OwnedFd> {
         self.assert_can_be_hosted();
-        self.handle.scheduler.lobby.bar();
-        self.handle.scheduler.stations[0].poller.share_with_host()
+        let scheduler = &self.handle.scheduler;
+        let descriptor = scheduler.reactor.descriptor()?;
+        scheduler.is_hosted.store(true, Relaxed);
+        // It is readable at once, for a first tick.
+        scheduler.wake_host();
+        Ok(descriptor)
     }
 
     /// Runs the tasks, timers and sockets that are ready, without waiting, and starts no new task
@@ -120,7 +122,8 @@ impl Runtime {
     #[track_caller]
     pub fn tick(&self) -> bool {
         self.assert_can_be_hosted();
-        tick(&self.handle)
+        let _inside = self.handle.enter_to_drive();
+        tick(&self.handle.scheduler)
     }
 
     #[track_caller]
@@ -147,14 +150,19 @@ impl Runtime {
     /// at once. After any call, dropping the runtime does not wait.
     pub fn shutdown_within(&self, timeout: Option<Duration>) -> bool {
         self.waited.store(true, Relaxed);
-        shut_down(&self.handle, timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+        let (may_wait, _context) = (!self.handle.owns_current_thread(), self.handle.enter());
+        shut_down(
+            &self.handle.scheduler,
+            may_wait,
+            timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+        )
     }
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
         if !*self.waited.get_mut() {
-            shut_down(&self.handle, None);
+            self.shutdown_within(None);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;
 
-use crate::Builder;
+use crate::builder::Builder;
 use crate::setting::setting;
 
 /// What a test returns.

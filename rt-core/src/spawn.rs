@@ -1,17 +1,15 @@
 //! The functions that act on the current runtime.
 
-#![forbid(unsafe_code)]
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
 
 use rt_task::park::Driving;
 use rt_task::{JoinHandle, box_if_large};
 
-use crate::scheduler::submit::spawn_on_current;
-use crate::{Handle, context, local_set};
-
-/// Other crates' tests expect the words before the colon.
-pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` called from outside of a `task::LocalSet` \
-    or `runtime::LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future \
-    that is `Send`";
+use crate::handle::{Handle, context};
+use crate::local_set;
+use crate::worker;
+use crate::worker::submit::{self, NO_LOCAL_CONTEXT};
 
 /// Starts `future` as a task on the current runtime.
 ///
@@ -31,6 +29,24 @@ where
     box_if_large!(future: F => spawn_on_current(future))
 }
 
+/// It takes no count on the runtime.
+#[inline]
+#[track_caller]
+fn spawn_on_current<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    // With no unwinding path that needs its address, the future can be built in its cell.
+    let future = ManuallyDrop::new(future);
+    let Some(scheduler) = context::with_handle(|handle| NonNull::from(&*handle.scheduler)) else {
+        drop(ManuallyDrop::into_inner(future));
+        context::no_runtime()
+    };
+    // SAFETY: the context holds the scheduler, and only user code can change the context.
+    unsafe { submit::spawn_at(scheduler, ManuallyDrop::into_inner(future)) }
+}
+
 /// Starts a future that need not be `Send`, on the current [`LocalSet`](crate::LocalSet) or
 /// [`LocalRuntime`](crate::LocalRuntime). It is polled and dropped only on this thread.
 ///
@@ -46,7 +62,7 @@ where
     box_if_large!(future: F => match local_set::current() {
         Some(set) => set.spawn(future),
         None => match Handle::try_current() {
-            Ok(runtime) => runtime.scheduler.spawn_local(future),
+            Ok(runtime) => submit::spawn_local(&runtime.scheduler, future),
             Err(_) => panic!("{NO_LOCAL_CONTEXT}"),
         },
     })
@@ -87,7 +103,7 @@ where
     if !Driving::is_active() {
         return f();
     }
-    let current_thread = context::with_worker(|at| at.map(|at| at.scheduler.is_current_thread()))
+    let current_thread = worker::with_current(|at| at.map(|at| at.scheduler.is_current_thread()))
         .or_else(|| context::with_handle(|runtime| runtime.scheduler.is_current_thread()));
     assert!(
         current_thread != Some(true),
@@ -97,13 +113,13 @@ where
         !local_set::is_in_task(),
         "`block_in_place` would stall every task of this `LocalSet`: use `spawn_blocking`"
     );
-    context::with_worker(|worker| match worker {
-        Some(worker) => worker.hand_on(|| Driving::suspend(f)),
+    worker::with_current(|worker| match worker {
+        Some(worker) => worker.hand_off(|| Driving::suspend(f)),
         None => Driving::suspend(f),
     })
 }
 
 /// The index, from zero, of the worker that this thread holds. It can change at any `.await`.
 pub fn worker_index() -> Option<usize> {
-    context::with_worker(|worker| worker.map(|worker| worker.index))
+    worker::with_current(|worker| worker.map(|worker| worker.index))
 }

@@ -11,7 +11,9 @@ use pin_project_lite::pin_project;
 use rt_task::{JoinHandle, box_if_large};
 
 use crate::diagnostics::names::Registered;
-use crate::{Handle, LocalSet, driver};
+use crate::handle::Handle;
+use crate::local_set::LocalSet;
+use crate::{driver, spawn};
 
 /// Spawns a task with a name, which dumps, stall reports and timelines show.
 ///
@@ -48,7 +50,7 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        box_if_large!(future: F => Ok(crate::spawn(self.future(future))))
+        box_if_large!(future: F => Ok(spawn::spawn(self.future(future))))
     }
 
     /// See [`Handle::spawn`].
@@ -64,7 +66,7 @@ impl<'a> TaskBuilder<'a> {
     /// See [`spawn_local`](crate::spawn_local).
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
-        box_if_large!(future: F => Ok(crate::spawn_local(self.future(future))))
+        box_if_large!(future: F => Ok(spawn::spawn_local(self.future(future))))
     }
 
     /// See [`LocalSet::spawn_local`].
@@ -109,7 +111,7 @@ impl<'a> TaskBuilder<'a> {
 fn register(name: Arc<str>) -> Registered {
     let id = rt_task::id();
     driver::with_current(|runtime, worker| {
-        runtime.scheduler.observe(|observer| observer.named(worker, id, &name));
+        runtime.scheduler.observers.tell(|observer| observer.named(worker, id, &name));
     });
     Registered::new(id, name)
 }

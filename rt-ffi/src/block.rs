@@ -7,7 +7,6 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 
 use rt_task::cache;
-use rt_task::latch::Latch;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
@@ -62,7 +61,7 @@ impl<T> Drop for BoxedFuture<T> {
     }
 }
 
-/// An `Arc` whose count is cheap: each op counts a reference to its channel or lock.
+/// An `Arc` in the thread's cache of blocks, whose only reference is dropped with no atomic write.
 pub(crate) struct Shared<T>(NonNull<Block<T>>);
 
 struct Block<T> {
@@ -70,21 +69,13 @@ struct Block<T> {
     value: T,
 }
 
-enum Count {
-    /// The only reference is dropped with no atomic write.
-    Atomic(AtomicUsize),
-    /// Costs no atomic write while one thread uses it. The last holder has entered the latch after
-    /// every other left it, and so may free it.
-    Biased(Latch<usize>),
-}
+struct Count(AtomicUsize);
 
 /// Has loom check that every other reference was given up before the block is freed.
 #[cfg(rt_loom)]
 impl Drop for Count {
     fn drop(&mut self) {
-        if let Self::Atomic(count) = self {
-            count.with_mut(|_| ());
-        }
+        self.0.with_mut(|_| ());
     }
 }
 
@@ -97,15 +88,9 @@ unsafe impl<T: Send + Sync> Send for Shared<T> {}
 unsafe impl<T: Send + Sync> Sync for Shared<T> {}
 
 impl<T> Shared<T> {
-    /// For a value that is used a few times, or by many threads.
     #[inline(always)]
     pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
-        Self(create(|| Block { count: Count::Atomic(AtomicUsize::new(1)), value: make() }))
-    }
-
-    /// For a value that one thread is likely to use over and over.
-    pub(crate) fn biased(make: impl FnOnce() -> T) -> Self {
-        Self(create(|| Block { count: Count::Biased(Latch::new(1)), value: make() }))
+        Self(create(|| Block { count: Count(AtomicUsize::new(1)), value: make() }))
     }
 
     #[inline(always)]
@@ -135,10 +120,10 @@ impl<T> Shared<T> {
     /// Whether there is certain to be no other reference.
     #[inline(always)]
     fn is_only(&self) -> bool {
-        matches!(&self.block().count, Count::Atomic(count) if count.load(Acquire) == 1)
+        self.block().count.0.load(Acquire) == 1
     }
 
-    /// The value, if this is the only reference to one from [`new`](Self::new).
+    /// The value, if this is the only reference.
     #[inline]
     pub(crate) fn try_unwrap(self) -> Result<T, Self> {
         if !self.is_only() {
@@ -166,15 +151,7 @@ impl<T> Deref for Shared<T> {
 impl<T> Clone for Shared<T> {
     #[inline(always)]
     fn clone(&self) -> Self {
-        let before = match &self.block().count {
-            Count::Atomic(count) => count.fetch_add(1, Relaxed),
-            Count::Biased(count) => {
-                let mut count = count.lock();
-                *count += 1;
-                *count - 1
-            }
-        };
-        if before > MAX_COUNT {
+        if self.block().count.0.fetch_add(1, Relaxed) > MAX_COUNT {
             std::process::abort();
         }
         Self(self.0)
@@ -184,15 +161,7 @@ impl<T> Clone for Shared<T> {
 impl<T> Drop for Shared<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        let was_last = match &self.block().count {
-            Count::Atomic(count) => self.is_only() || count.fetch_sub(1, AcqRel) == 1,
-            Count::Biased(count) => {
-                let mut count = count.lock();
-                *count -= 1;
-                *count == 0
-            }
-        };
-        if was_last {
+        if self.is_only() || self.block().count.0.fetch_sub(1, AcqRel) == 1 {
             // SAFETY: nobody else has a reference.
             unsafe { destroy(self.0) };
         }

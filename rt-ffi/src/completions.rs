@@ -21,7 +21,7 @@ use std::{iter, mem};
 
 use rt_sync::Notify;
 use rt_task::budget;
-use rt_task::latch::SpinLatch;
+use rt_task::spin::SpinLock;
 
 use crate::body::Outcome;
 use crate::pointer::Opaque;
@@ -38,7 +38,7 @@ pub(crate) struct Queue(Arc<Inbox>);
 
 /// The part of a queue that its ops keep.
 struct Inbox {
-    woken: SpinLatch<Woken>,
+    woken: SpinLock<Woken>,
     pushed: Notify,
 }
 
@@ -53,7 +53,7 @@ struct Woken {
 
 /// An op in a queue. It is its own waker.
 pub(crate) struct Posted {
-    work: SpinLatch<Option<Work>>,
+    work: SpinLock<Option<Work>>,
     /// Whether it is in `Woken::ops`, under whose lock this is read and written.
     listed: AtomicBool,
     inbox: Arc<Inbox>,
@@ -124,13 +124,13 @@ impl Posted {
 
 impl Queue {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Inbox { woken: SpinLatch::new(Woken::default()), pushed: Notify::new() }))
+        Self(Arc::new(Inbox { woken: SpinLock::new(Woken::default()), pushed: Notify::new() }))
     }
 
     /// The caller wakes the op, to have it polled for the first time.
     pub(crate) fn admit(&self, work: Work, names: Names) -> Posted {
         let inbox = Arc::clone(&self.0);
-        Posted { work: SpinLatch::new(Some(work)), listed: false.into(), inbox, names }
+        Posted { work: SpinLock::new(Some(work)), listed: false.into(), inbox, names }
     }
 
     pub(crate) fn try_next(&self) -> Option<(Names, Outcome)> {

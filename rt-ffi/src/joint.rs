@@ -1,6 +1,6 @@
 //! What an `rt_task` points to: a `JoinHandle` that any number of threads and ops can share.
 //!
-//! 1. The latch is never held across the host's code: every waker that C can reach is the library's.
+//! 1. The lock is never held across the host's code: every waker that C can reach is the library's.
 //! 2. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
 //!    it with a [`Crowd`] that holds both, and each joiner enters the crowd before it looks at the
 //!    task, so the end of the task either is seen or finds it there.
@@ -17,8 +17,8 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, ptr};
 
 use rt_task::budget::{self, Wait};
-use rt_task::latch::SpinLatch;
 use rt_task::loom::Mutex;
+use rt_task::spin::SpinLock;
 use rt_task::{Id, JoinError, JoinHandle};
 
 use crate::api::status::RT_E_CANCELLED;
@@ -33,7 +33,7 @@ pub(crate) struct Joint {
     pub(crate) home: Home,
     /// What reports say that its joiners wait for.
     kind: Wait,
-    state: SpinLatch<State>,
+    state: SpinLock<State>,
 }
 
 struct State {
@@ -147,7 +147,7 @@ impl Joint {
         Shared::new(|| Self {
             home,
             kind,
-            state: SpinLatch::new(State { handle, joiners: Joiners::None }),
+            state: SpinLock::new(State { handle, joiners: Joiners::None }),
         })
     }
 
@@ -159,7 +159,7 @@ impl Joint {
         Ok(this.try_unwrap()?.state.into_inner().handle)
     }
 
-    /// A join that this lets finish needs the latch, so its caller cannot free the block under us.
+    /// A join that this lets finish needs the lock, so its caller cannot free the block under us.
     pub(crate) fn abort(&self) {
         self.state.lock().handle.abort();
     }

@@ -136,10 +136,9 @@ fn the_last_reference_sees_what_the_others_did() {
             assert_eq!(self.0.get(), 1);
         }
     }
-    for (biased, ours_writes) in [(false, false), (false, true), (true, false), (true, true)] {
+    for ours_writes in [false, true] {
         model(move || {
-            let make = || Checked(Plain::new());
-            let ours = if biased { Shared::biased(make) } else { Shared::new(make) };
+            let ours = Shared::new(|| Checked(Plain::new()));
             let theirs = ours.clone();
             let use_up =
                 |reference: Shared<Checked>, writes: bool| _ = writes.then(|| reference.0.bump());

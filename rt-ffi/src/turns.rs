@@ -1,6 +1,6 @@
 //! Lets any number of ops wait, first come, first served, on something that wakes only one.
 //!
-//! Only the op at the front polls the subject. Whichever way it leaves, it wakes the next. The latch
+//! Only the op at the front polls the subject. Whichever way it leaves, it wakes the next. The lock
 //! is never held across the host's code: every waker that C can reach is the library's.
 
 #![forbid(unsafe_code)]
@@ -10,9 +10,9 @@ use std::future::poll_fn;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
-use rt_task::latch::{Latch, LatchGuard};
+use rt_task::spin::{SpinGuard, SpinLock};
 
-pub(crate) struct Turns<T>(Latch<Line<T>>);
+pub(crate) struct Turns<T>(SpinLock<Line<T>>);
 
 type Ticket = u64;
 
@@ -26,7 +26,7 @@ struct Line<T> {
 impl<T> Turns<T> {
     #[inline]
     pub(crate) fn new(subject: T) -> Self {
-        Self(Latch::new(Line { subject, front: None, behind: BTreeMap::new(), issued: 0 }))
+        Self(SpinLock::new(Line { subject, front: None, behind: BTreeMap::new(), issued: 0 }))
     }
 
     /// Uses the subject out of turn.
@@ -93,14 +93,14 @@ impl<T> Drop for Place<'_, T> {
     }
 }
 
-fn leave<T>(mut line: LatchGuard<'_, Line<T>>, ticket: Ticket) {
+fn leave<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
     if line.behind.remove(&ticket).is_none() {
         line.front = line.behind.pop_first();
         wake_front(line);
     }
 }
 
-fn wake_front<T>(line: LatchGuard<'_, Line<T>>) {
+fn wake_front<T>(line: SpinGuard<'_, Line<T>>) {
     let front = line.front.as_ref().map(|(_, waker)| waker.clone());
     drop(line);
     front.into_iter().for_each(Waker::wake);

@@ -2,14 +2,21 @@
 //!
 //! A future that always finds its channel or socket ready would never return `Pending`, and would
 //! keep its thread for ever. So each poll of a task may complete 128 operations, after which every
-//! primitive returns `Pending` and the task goes to the back of its queue.
+//! primitive returns `Pending` and the task yields.
+//!
+//! Such a task may work for long on each message. So from then until it next waits, it is
+//! *rationed*: it is given its 128 in instalments, and no more once they have taken a
+//! [slice](SLICE). The time counts from its first operation, as fewer of those would not shorten
+//! whatever else it does in a poll.
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::fmt;
 use std::task::{Context, Poll};
 
-use crate::frame;
+use crate::clock::{self, SLICE};
+use crate::frame::{self, Frame};
 
 pub(crate) const BUDGET: i32 = 128;
 pub(crate) const UNLIMITED: i32 = -1;
@@ -77,11 +84,8 @@ pub fn note_side_wait(wait: Wait) {
 /// woken and gets `Pending`.
 #[inline(always)]
 pub fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
-    match remaining() {
-        0 => {
-            refuse(cx);
-            Poll::Pending
-        }
+    match frame::with(|frame| frame.budget.get()) {
+        0 => top_up_or_refuse(cx),
         left => Poll::Ready(left),
     }
 }
@@ -91,7 +95,11 @@ pub fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
 const MAX_REFUSALS: u32 = 1 << 14;
 
 #[cold]
-fn refuse(cx: &Context<'_>) {
+#[inline(never)]
+fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
+    if let left @ 1.. = top_up() {
+        return Poll::Ready(left);
+    }
     frame::with(|frame| {
         let (poll, count) = frame.refusals.get();
         let count = if poll == frame::activity() { count + 1 } else { 1 };
@@ -101,11 +109,50 @@ fn refuse(cx: &Context<'_>) {
         }
     });
     cx.waker().wake_by_ref();
+    Poll::Pending
 }
 
 #[inline(always)]
 pub(crate) fn remaining() -> i32 {
-    frame::with(|frame| frame.budget.get())
+    match frame::with(|frame| frame.budget.get()) {
+        0 => top_up(),
+        left => left,
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn top_up() -> i32 {
+    frame::with(next_instalment)
+}
+
+fn next_instalment(frame: &Frame) -> i32 {
+    let reserve @ 1.. = frame.reserve.get() else { return 0 };
+    let (now, spent) = (clock::now(), BUDGET - reserve);
+    if spent == 0 {
+        frame.ration_start.set(now);
+    }
+    let grant = instalment(spent, now.saturating_sub(frame.ration_start.get())).min(reserve);
+    frame.reserve.set(if grant == 0 { -reserve } else { reserve - grant });
+    frame.budget.set(grant);
+    grant
+}
+
+/// How many more operations to allow, after `spent` have taken `elapsed`.
+fn instalment(spent: i32, elapsed: clock::Nanos) -> i32 {
+    // A poll may need two to get anywhere: one to see that a socket is ready, and one to use it.
+    if spent == 0 {
+        return 2;
+    }
+    // The first few may have been the quick ones, so it only goes so far before it looks again.
+    let fitting = spent as u64 * SLICE.saturating_sub(elapsed) / (elapsed + 1);
+    fitting.min(7 * spent as u64) as i32
+}
+
+/// Whether a poll under the budget has outlasted a [slice](SLICE), and so ought to yield.
+#[inline]
+pub fn is_overdue() -> bool {
+    frame::with(|frame| frame.budget.get()) != UNLIMITED && clock::slice_is_over()
 }
 
 /// Spends one unit, if there is one.
@@ -126,12 +173,38 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
     run()
 }
 
-/// Runs `poll` with a full budget of its own, as `block_on` does for each poll of its future.
+/// The budget of a future that is no task, such as that of a `block_on`.
+#[derive(Debug, Default)]
+pub struct Ration {
+    /// Whether the last poll spent its budget.
+    is_rationed: Cell<bool>,
+}
+
+impl Ration {
+    /// Runs `poll` with a budget of its own, as if it were a task's.
+    #[inline]
+    pub fn poll<R>(&self, poll: impl FnOnce() -> R) -> R {
+        struct RestoreReserve(i32);
+        impl Drop for RestoreReserve {
+            fn drop(&mut self) {
+                frame::with(|frame| frame.reserve.set(self.0));
+            }
+        }
+        let reserve = BUDGET * i32::from(self.is_rationed.get());
+        let _budget = Restore(replace(BUDGET - reserve));
+        let _reserve = RestoreReserve(frame::with(|frame| frame.reserve.replace(reserve)));
+        frame::note_activity(1);
+        let result = poll();
+        self.is_rationed
+            .set(frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get() <= 0));
+        result
+    }
+}
+
+/// Runs `poll` with a full budget of its own.
 #[inline]
 pub fn renew<R>(poll: impl FnOnce() -> R) -> R {
-    let _restore = Restore(replace(BUDGET));
-    frame::note_activity(1);
-    poll()
+    Ration::default().poll(poll)
 }
 
 /// Runs `poll` with one unit if none is left, so that a future polled after a busy one is not starved.
@@ -147,5 +220,25 @@ impl Drop for Restore {
     #[inline]
     fn drop(&mut self) {
         replace(self.0);
+    }
+}
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use super::*;
+
+    /// The operations that a rationed poll completes, if each takes `cost`.
+    fn operations(cost: clock::Nanos) -> i32 {
+        let mut spent = 0;
+        while let grant @ 1.. = instalment(spent, spent as u64 * cost).min(BUDGET - spent) {
+            spent += grant;
+        }
+        spent
+    }
+
+    #[test]
+    fn a_rationed_poll_gets_what_fits_in_a_slice_from_two_to_the_whole_budget() {
+        let costs = [0, 10, 700, 3000, 30_000, SLICE, 1000 * SLICE];
+        assert_eq!(costs.map(operations), [128, 128, 128, 33, 3, 2, 2]);
     }
 }

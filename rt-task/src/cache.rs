@@ -21,14 +21,14 @@ const CLASSES: usize = 128;
 /// Bytes that one thread may keep. It trades idle memory against the size of the bursts of tasks
 /// that need no allocator.
 const CAPACITY: usize = 2 * 1024 * 1024;
-/// What a thread keeps once it has little to do.
-const IDLE_CAPACITY: usize = 256 * 1024;
+/// What a thread keeps while it sleeps.
+const IDLE_CAPACITY: usize = CAPACITY / 32;
 
 type FreeList = Option<NonNull<u8>>;
 
 struct Cache {
-    /// Bytes that may still be added. It is zero while the cache is closed.
-    room: Cell<usize>,
+    /// The most bytes that may be held. It is zero while the cache is closed.
+    capacity: Cell<usize>,
     held: Cell<usize>,
     /// Calls to [`open`] that have not been matched by [`close`].
     users: Cell<usize>,
@@ -39,7 +39,7 @@ struct Cache {
 crate::loom::thread_local! {
     static CACHE: Cache = const {
         Cache {
-            room: Cell::new(0),
+            capacity: Cell::new(0),
             held: Cell::new(0),
             users: Cell::new(0),
             free: [const { Cell::new(None) }; CLASSES],
@@ -82,7 +82,7 @@ pub fn allocate(layout: Layout) -> NonNull<u8> {
 fn allocate_fresh(layout: Layout, cacheable: bool) -> NonNull<u8> {
     // A cache that is full of other sizes would otherwise never take this one.
     CACHE.with(|cache| {
-        if cacheable && cache.room.get() < layout.size() {
+        if cacheable && !cache.has_room_for(layout) {
             cache.shrink_to(0);
         }
     });
@@ -98,8 +98,7 @@ fn allocate_fresh(layout: Layout, cacheable: bool) -> NonNull<u8> {
 pub unsafe fn free(cell: NonNull<u8>, layout: Layout) {
     let (layout, class) = round_up(layout);
     CACHE.with(|cache| match class {
-        Some(class) if cache.room.get() >= layout.size() => {
-            cache.room.update(|room| room - layout.size());
+        Some(class) if cache.has_room_for(layout) => {
             cache.held.update(|held| held + layout.size());
             // SAFETY: the memory is ours, and has room and alignment for a pointer.
             unsafe { cell.cast().write(cache.free[class].replace(Some(cell))) };
@@ -111,13 +110,16 @@ pub unsafe fn free(cell: NonNull<u8>, layout: Layout) {
 
 impl Cache {
     #[inline]
+    fn has_room_for(&self, layout: Layout) -> bool {
+        self.held.get() + layout.size() <= self.capacity.get()
+    }
+
+    #[inline]
     fn pop(&self, class: usize) -> FreeList {
         let cell = self.free[class].get()?;
         // SAFETY: `free` wrote the next link there.
         self.free[class].set(unsafe { cell.cast().read() });
-        let size = class * STEP + OVERHEAD;
-        self.room.update(|room| room + size);
-        self.held.update(|held| held - size);
+        self.held.update(|held| held - layout_of(class).size());
         Some(cell)
     }
 
@@ -139,12 +141,12 @@ impl Cache {
 pub(crate) fn open() {
     CACHE.with(|cache| {
         if cache.users.replace(cache.users.get() + 1) == 0 && !sys::memory_is_checked() {
-            cache.room.set(CAPACITY);
+            cache.capacity.set(CAPACITY);
         }
     });
 }
 
-/// Gives back what a burst left, for a thread that expects to be idle for a while.
+/// Gives back what a burst left, for a thread that is about to sleep.
 pub fn trim() {
     CACHE.with(|cache| cache.shrink_to(IDLE_CAPACITY));
 }
@@ -154,7 +156,7 @@ pub(crate) fn close() {
         cache.users.update(|users| users - 1);
         if cache.users.get() == 0 {
             cache.shrink_to(0);
-            cache.room.set(0);
+            cache.capacity.set(0);
         }
     });
 }

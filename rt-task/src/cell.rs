@@ -4,7 +4,7 @@
 //!    [`Task`], a waker or a handle therefore keeps it alive, as does finding it in a roster, under
 //!    the roster's lock.
 //! 2. At most one `Task` exists for a cell. Until `COMPLETE`, only its holder touches `stage`,
-//!    `outcome`, `scheduler` and `roster`.
+//!    `outcome`, `scheduler`, `streak` and `roster`.
 //! 3. The holder drops the future and the scheduler, stores the outcome, and leaves the roster,
 //!    all before it sets `COMPLETE`.
 //! 4. After `COMPLETE` the `JoinHandle` alone touches `stage` and `outcome`. If the handle went
@@ -49,12 +49,22 @@ pub(crate) struct Header {
     pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
     outcome: UnsafeCell<Outcome>,
     kind: AtomicU8,
+    pub(crate) streak: UnsafeCell<Streak>,
     /// The roster's clock when the task first waited. It belongs to the roster's lock.
     pub(crate) since: UnsafeCell<u32>,
     pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
     pub(crate) id: Id,
     site: &'static Location<'static>,
     links: Links<Header>,
+}
+
+/// What a task's polls have done since the last that waited.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Streak {
+    None,
+    Yielded,
+    /// Some poll has spent its budget, so the next are [rationed](crate::budget).
+    SpentBudget,
 }
 
 /// What a cell is used for. It affects only how the cell is reported.
@@ -223,13 +233,13 @@ impl Raw {
         let vtable = &Cell::<F, S>::VTABLE;
         let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
         frame::note_activity(1);
-        frame::note_moved::<F>();
         let header = Header {
             state: State::new(),
             vtable,
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
             kind: AtomicU8::new(Kind::Task as u8),
+            streak: UnsafeCell::new(Streak::None),
             since: UnsafeCell::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),

@@ -1,8 +1,8 @@
 //! Cooperative scheduling: the budget that keeps a busy task from starving the rest.
 //!
 //! Each poll of a task has a budget of 128. Every channel, lock, timer, socket or join operation
-//! that completes costs one, and at zero they all return `Pending` until the task has been to the
-//! back of its queue. There is no budget outside the runtime, in a blocking job, or for `try_*` and
+//! that completes costs one, and at zero they all return `Pending` until the task has yielded.
+//! From then until it next waits, it gets only as much of its 128 as fits in about 100 µs. There is no budget outside the runtime, in a blocking job, or for `try_*` and
 //! `blocking_*` calls.
 //!
 //! The budget is public because it protects only what takes part in it. A loop over another crate's
@@ -20,7 +20,8 @@ use pin_project_lite::pin_project;
 
 use crate::budget::{self, UNLIMITED, Wait};
 
-/// Sends the task to the back of its queue, so that others can run. Cancel-safe.
+/// Lets other tasks run: those that are ready now (of a long queue, at least 64), and any that a
+/// timer or a socket is due to wake. Cancel-safe.
 #[inline]
 pub async fn yield_now() {
     let mut yielded = false;

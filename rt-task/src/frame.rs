@@ -8,11 +8,11 @@
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
-use std::time::{Duration, Instant};
 
 use crate::Id;
 use crate::budget::{UNLIMITED, Wait};
 use crate::cell::{Header, Kind, Raw};
+use crate::clock::{self, Nanos};
 
 pub(crate) struct Frame {
     /// The task being polled, or null. With [`NAME_ONLY`] it matches no waker.
@@ -24,10 +24,16 @@ pub(crate) struct Frame {
     pub(crate) wait: Cell<Wait>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
+    /// Operations that are held back from a rationed poll. It is negated once the poll is denied them.
+    pub(crate) reserve: Cell<i32>,
+    /// When a rationed poll began its first operation.
+    pub(crate) ration_start: Cell<Nanos>,
     /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
     pub(crate) refusals: Cell<(u32, u32)>,
     activity: Cell<u32>,
-    overhead: Cell<Duration>,
+    overhead: Cell<Nanos>,
+    /// The thread has woken another since it last spun.
+    pub(crate) woke_a_thread: Cell<bool>,
 }
 
 /// Marks a task that only lends its id to the code that is running.
@@ -41,9 +47,12 @@ crate::loom::thread_local! {
             woken: Cell::new(false),
             wait: Cell::new(Wait::Other),
             budget: Cell::new(UNLIMITED),
+            reserve: Cell::new(0),
+            ration_start: Cell::new(0),
             refusals: Cell::new((0, 0)),
             activity: Cell::new(0),
- overhead: Cell::new(Duration::ZERO),
+            overhead: Cell::new(0),
+            woke_a_thread: Cell::new(false),
         }
     };
 }
@@ -69,27 +78,36 @@ pub(crate) struct Effects {
 }
 
 /// Runs `poll`, which must not unwind, as a poll of `raw`, which the caller holds. Polls may nest.
+/// Of `budget`, `reserve` is held back at first.
 #[inline(always)]
-pub(crate) fn polling<R>(raw: Raw, budget: i32, poll: impl FnOnce() -> R) -> (R, Effects) {
-    let (task, refs, woken, wait, outer_budget) = with(|frame| {
+pub(crate) fn polling<R>(
+    raw: Raw,
+    budget: i32,
+    reserve: i32,
+    poll: impl FnOnce() -> R,
+) -> (R, Effects) {
+    let (task, refs, woken, wait, outer_budget, outer_reserve) = with(|frame| {
         (
             frame.task.replace(raw.0.as_ptr()),
             frame.refs.replace(0),
             frame.woken.replace(false),
             frame.wait.replace(Wait::Other),
-            frame.budget.replace(budget),
+            frame.budget.replace(budget - reserve),
+            frame.reserve.replace(reserve),
         )
     });
     let result = poll();
     with(|frame| {
-        let spent = budget - frame.budget.replace(outer_budget);
+        let (left, reserve) =
+            (frame.budget.replace(outer_budget), frame.reserve.replace(outer_reserve));
+        let spent = budget - left - reserve.abs();
         frame.activity.set(frame.activity.get().wrapping_add_signed(1 + spent));
         frame.task.set(task);
         let effects = Effects {
             refs: frame.refs.replace(refs),
             woken: frame.woken.replace(woken),
             wait: frame.wait.replace(wait),
-            spent_budget: spent == budget,
+            spent_budget: left == 0 && reserve <= 0,
         };
         (result, effects)
     })
@@ -115,23 +133,6 @@ pub(crate) fn note_activity(operations: u32) {
     with(|frame| frame.activity.set(frame.activity.get().wrapping_add(operations)));
 }
 
-/// Counts the moving of a `T` to another task as [`activity`], by its size. It is free for a small one.
-#[inline]
-pub fn note_moved<T>() {
-    note_copied(size_of::<T>());
-}
-
-/// Counts the copying of `bytes` for another task as [`activity`]. A second core would only make that
-/// slower, so it must not look like long work.
-#[inline(always)]
-pub fn note_copied(bytes: usize) {
-    /// Moving this much between cores costs about as much as one operation.
-    const BYTES: usize = 1024;
-    if bytes >= BYTES {
-        note_activity((bytes / BYTES) as u32);
-    }
-}
-
 /// A wrapping count of this thread's spawns, polls and budgeted operations.
 ///
 /// Each of those would cost a cache miss or two if the work were shared with another core, so the
@@ -141,17 +142,23 @@ pub fn activity() -> u32 {
     with(|frame| frame.activity.get())
 }
 
-/// Runs `run`, which wakes or waits for another thread, and adds its time to [`overhead`].
+/// Runs `run`, which signals or waits for another thread, and adds its time to [`overhead`].
 pub fn as_overhead(run: impl FnOnce()) {
-    let (start, before) = (Instant::now(), overhead());
+    let (start, before) = (clock::exact(), overhead());
     run();
-    with(|frame| frame.overhead.set(before + start.elapsed()));
+    with(|frame| frame.overhead.set(before + clock::exact() - start));
+}
+
+/// Like [`as_overhead`], for a `wake` that ends another thread's sleep.
+pub fn as_wake_up(wake: impl FnOnce()) {
+    with(|frame| frame.woke_a_thread.set(true));
+    as_overhead(wake);
 }
 
 /// The time that this thread has lost to dealing with others. It comes of sharing work, so it must not
 /// make that work look long enough to share.
 #[inline]
-pub fn overhead() -> Duration {
+pub fn overhead() -> Nanos {
     with(|frame| frame.overhead.get())
 }
 

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use crate::budget::{self, Wait};
 use crate::cell::{Header, Kind, Raw};
@@ -98,12 +98,11 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let wait = if self.raw.header().kind() == Kind::Job { Wait::Blocking } else { Wait::Join };
-        budget::poll_op(cx, wait, |cx| {
-            self.poll_finished(cx.waker()).map(|()| {
-                // SAFETY: the task is complete, so the handle owns the outcome (rule 4).
-                unsafe { self.raw.take_outcome() }.expect("`JoinHandle` polled after it resolved")
-            })
-        })
+        ready!(budget::poll_op(cx, wait, |cx| self.poll_finished(cx.waker())));
+        // SAFETY: the task is complete, so the handle owns the outcome (rule 4).
+        Poll::Ready(
+            unsafe { self.raw.take_outcome() }.expect("`JoinHandle` polled after it resolved"),
+        )
     }
 }
 

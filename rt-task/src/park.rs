@@ -8,12 +8,12 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::loom::atomic::AtomicU8;
 use crate::loom::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::loom::{Condvar, Mutex};
-pub use crate::spinner::Spinner;
+use crate::loom::std_sync::{Condvar, Mutex};
+pub use crate::spinner::{Spinner, WAKE_UP};
 use crate::{budget, cache};
 
 crate::loom::thread_local! {
@@ -50,6 +50,7 @@ impl Driving {
             }
         }
         let _resume = Resume(DRIVING.with(Cell::take));
+        cache::trim();
         budget::suspend(run)
     }
 }
@@ -103,12 +104,16 @@ pub struct Parker {
     _not_sync: PhantomData<Cell<()>>,
 }
 
+const UNPOISONED: &str = "nothing panics under a parker's lock";
+
 const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
 const WOKEN: u8 = 2;
 
 /// The sleeper stores `ASLEEP` under the lock, which it keeps until it waits. A waker that replaces
 /// `ASLEEP` passes through the lock before it notifies, so its notification finds the sleeper waiting.
+///
+/// The lock is std's. A thread that slept in parking_lot's table could hang a forked child.
 struct Signal {
     state: AtomicU8,
     lock: Mutex<()>,
@@ -122,7 +127,7 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if self.state.swap(WOKEN, Release) == ASLEEP {
-            crate::as_overhead(|| {
+            crate::as_wake_up(|| {
                 drop(self.lock.lock());
                 self.condvar.notify_one();
             });
@@ -159,15 +164,16 @@ impl Parker {
     pub fn sleep(&self, deadline: Option<Instant>) -> bool {
         let Signal { state, lock, condvar } = &*self.signal;
         if !self.is_woken() {
-            let mut guard = lock.lock();
+            cache::trim();
+            let mut guard = lock.lock().expect(UNPOISONED);
             // This fails if a wake came first, which ends the loop at once.
             let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
             while !self.is_woken() {
-                match deadline {
-                    None => condvar.wait(&mut guard),
-                    Some(at) if condvar.wait_until(&mut guard, at).timed_out() => break,
-                    Some(_) => {}
-                }
+                guard = match deadline.map(|at| at.saturating_duration_since(Instant::now())) {
+                    None => condvar.wait(guard).expect(UNPOISONED),
+                    Some(Duration::ZERO) => break,
+                    Some(left) => condvar.wait_timeout(guard, left).expect(UNPOISONED).0,
+                };
             }
         }
         state.swap(AWAKE, Acquire) == WOKEN

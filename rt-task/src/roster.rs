@@ -12,8 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::Label;
 use crate::budget::Wait;
 use crate::cell::{Header, Kind, Raw};
-use crate::latch::Latch;
 use crate::list::List;
+use crate::spin::SpinLock;
 use crate::state::Wake;
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
@@ -25,7 +25,7 @@ pub struct Roster(Arc<Members>);
 /// Aligned so that two workers' locks never share a cache line.
 #[repr(align(128))]
 pub(crate) struct Members {
-    listed: Latch<Listed>,
+    listed: SpinLock<Listed>,
     clock: AtomicU32,
 }
 
@@ -53,7 +53,7 @@ pub struct Waiting {
 impl Roster {
     /// An empty roster.
     pub fn new() -> Self {
-        let listed = Latch::new(Listed { tasks: List::new(), orphaned: None });
+        let listed = SpinLock::new(Listed { tasks: List::new(), orphaned: None });
         Self(Arc::new(Members { listed, clock: AtomicU32::new(0) }))
     }
 

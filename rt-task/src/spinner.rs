@@ -1,35 +1,22 @@
-//! Spinning before a sleep, for as long as that pays.
+//! Spinning before a sleep, for as long as that costs less CPU than sleeping.
 
 #![forbid(unsafe_code)]
 
-use std::time::{Duration, Instant};
+use crate::clock::{self, Nanos};
+use crate::frame;
+
+/// The CPU time of a sleep and its wake-up, which is what a spin that finds its work saves.
+pub const WAKE_UP: Nanos = 10_000;
 
 /// The longest spin. It must outlast a sleeping thread's wake-up, or two threads that answer each
 /// other would never get from sleeping to spinning.
-const LIMIT: Duration = Duration::from_micros(LIMIT_US as u64);
-const LIMIT_US: i32 = 40;
-
-/// The kernel often wakes a thread on its waker's core, where it cannot answer until the spinner
-/// yields. Yielding also keeps both runnable, so that the kernel moves one to an idle core.
-const YIELD_EVERY: Duration = Duration::from_micros(10);
-/// A yield that takes longer than this let another thread run.
-const THREAD_SWITCH: Duration = Duration::from_micros(1);
-
-// The account is kept in half microseconds.
-/// A spin that ends in a sleep wasted all of its time.
-const MISS: i32 = -2 * LIMIT_US;
-/// A spin that finds its work saved a sleep and a wake-up.
-const HIT: i32 = 20;
-/// Each sleep without a spin goes a little way towards the next trial. This is all that spinning
-/// costs a thread for which it never pays.
-const SLEEP: i32 = 1;
-/// Past success excuses only a few misses in a row.
-const MAX_CREDIT: i32 = -4 * MISS;
+const LIMIT: Nanos = 4 * WAKE_UP;
 
 /// Decides, from how its earlier spins went, whether a thread should spin before it sleeps.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spinner {
-    credit: i32,
+    /// The CPU time that spinning has lately saved. The thread spins unless it is negative.
+    credit: i64,
     /// Whether the last yield let another thread run.
     shares_core: bool,
 }
@@ -43,28 +30,36 @@ impl Spinner {
     /// Calls `ready` until it returns true, for some tens of microseconds at most, or not at all if
     /// that has not paid lately. Returns false if the caller should go to sleep.
     pub fn spin(&mut self, mut ready: impl FnMut() -> bool) -> bool {
+        let woke_a_thread = frame::with(|frame| frame.woke_a_thread.take());
         if cfg!(rt_loom) || self.credit < 0 {
-            self.credit += SLEEP;
+            // Each sleep goes a little way towards the next trial, which so adds a fiftieth at most.
+            self.credit += (WAKE_UP / 50).cast_signed();
             return false;
         }
-        let start = Instant::now();
-        let mut yield_at = if self.shares_core { Duration::ZERO } else { YIELD_EVERY };
+        let (start, mut spun) = (clock::exact(), 0);
+        let mut yield_at = if self.shares_core { 0 } else { WAKE_UP };
         while !ready() {
-            let mut spun = start.elapsed();
+            spun = clock::exact() - start;
+            // The kernel often wakes a thread on its waker's core, where it cannot answer until the
+            // spinner yields. Yielding also keeps both runnable, so that one is moved to an idle core.
             if (yield_at..LIMIT).contains(&spun) {
                 std::thread::yield_now();
-                let before = std::mem::replace(&mut spun, start.elapsed());
-                self.shares_core = spun - before > THREAD_SWITCH;
-                yield_at = spun + YIELD_EVERY;
+                let before = std::mem::replace(&mut spun, clock::exact() - start);
+                self.shares_core = spun - before > WAKE_UP / 10;
+                yield_at = spun + WAKE_UP;
             }
             if spun > LIMIT {
                 // A yield to a busy thread can cost its whole time slice.
-                self.credit += MISS * (spun.as_micros() / LIMIT.as_micros()).min(100) as i32;
+                self.credit -= spun.min(100 * LIMIT).cast_signed();
                 return false;
             }
             std::hint::spin_loop();
         }
-        self.credit = MAX_CREDIT.min(self.credit + HIT);
+        // An answer from a thread that had to be woken will be quick once that thread spins too.
+        let cost = if woke_a_thread { 0 } else { spun };
+        // Past success excuses only a few misses in a row.
+        let most = (4 * LIMIT).cast_signed();
+        self.credit = most.min(self.credit + WAKE_UP.cast_signed() - cost.cast_signed());
         true
     }
 }

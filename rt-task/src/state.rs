@@ -120,8 +120,9 @@ impl State {
     /// published its writes. Any later wake set `NOTIFIED`; if this load misses it, `suspend` won't.
     #[inline]
     pub(crate) fn begin(&self) -> Begin {
-        let mut word = self.0.load(Relaxed);
-        if word & NOTIFIED != 0 {
+        // Acquire: an abort publishes its caller's writes to the destructor, and needs no write back.
+        let mut word = self.0.load(Acquire);
+        if word & (NOTIFIED | CANCELLED) == NOTIFIED {
             word = self.0.fetch_and(!NOTIFIED, Acquire);
         }
         if word & CANCELLED == 0 { Begin::Poll } else { Begin::Cancel }

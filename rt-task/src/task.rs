@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::task::Poll;
 
 use crate::budget::{BUDGET, UNLIMITED, Wait};
-use crate::cell::{Header, Kind, Panic, Raw, contain};
+use crate::cell::{Header, Kind, Panic, Raw, Streak, contain};
 use crate::state::{Begin, Complete, Suspend};
 use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys};
 
@@ -86,7 +86,7 @@ pub struct Task(pub(crate) Raw);
 
 // SAFETY: the future is `Send`, or else the caller of `spawn_local` vouches for where this is used.
 unsafe impl Send for Task {}
-// SAFETY: a shared reference gives only the label, which never changes.
+// SAFETY: a shared reference only reads.
 unsafe impl Sync for Task {}
 
 /// How a [run](Task::run) ended.
@@ -97,7 +97,7 @@ pub enum Ran {
     Finished,
     /// It will be scheduled when it is woken.
     Waiting(Wait),
-    /// It was woken during the poll, and belongs at the back of a queue.
+    /// It was woken during the poll, and must be queued again.
     Again {
         /// The task.
         task: Task,
@@ -107,14 +107,18 @@ pub enum Ran {
 }
 
 impl Task {
-    /// Polls the task once with a full budget, or drops its future if it was aborted.
+    /// Polls the task once under [the budget](crate::budget), or drops its future if it was aborted.
     ///
     /// A task that waits for the first time joins `roster`, through which it can be cancelled later.
     #[inline(always)]
     pub fn run(self, roster: &Roster) -> Ran {
         let raw = self.into_inner();
+        let streak = &raw.header().streak;
         // SAFETY: we hold the task (rule 2), and it is not complete.
-        let (poll, effects) = unsafe { step(raw, BUDGET) };
+        let (poll, effects) = unsafe {
+            let is_rationed = streak.with(|streak| *streak == Streak::SpentBudget);
+            step(raw, BUDGET, BUDGET * i32::from(is_rationed))
+        };
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
             unsafe { finish(raw, effects.refs) };
@@ -125,10 +129,17 @@ impl Task {
             if effects.refs != 0 {
                 state.retain(effects.refs);
             }
-            return Ran::Again { task: Self(raw), spent_budget: effects.spent_budget };
+            let spent_budget = effects.spent_budget;
+            let this = if spent_budget { Streak::SpentBudget } else { Streak::Yielded };
+            // SAFETY: we hold the task (rule 2).
+            streak.with_mut(|streak| unsafe { *streak = this.max(*streak) });
+            return Ran::Again { task: Self(raw), spent_budget };
         }
         // SAFETY: we hold the task. It must be listed before another thread can claim it.
-        unsafe { roster.enrol(raw) };
+        unsafe {
+            streak.with_mut(|streak| *streak = Streak::None);
+            roster.enrol(raw);
+        }
         match state.suspend(effects.refs, effects.wait) {
             Suspend::Idle => Ran::Waiting(effects.wait),
             Suspend::Again => Ran::Again { task: Self(raw), spent_budget: false },
@@ -139,7 +150,7 @@ impl Task {
     pub(crate) fn run_job(self) {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
-        let (poll, effects) = unsafe { step(raw, UNLIMITED) };
+        let (poll, effects) = unsafe { step(raw, UNLIMITED, 0) };
         assert!(poll.is_ready());
         // SAFETY: we hold the task, and its outcome is stored.
         unsafe { finish(raw, effects.refs) };
@@ -150,7 +161,7 @@ impl Task {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and `end` stores an outcome.
         unsafe {
-            let ((), effects) = frame::polling(raw, UNLIMITED, || raw.end(cause));
+            let ((), effects) = frame::polling(raw, UNLIMITED, 0, || raw.end(cause));
             finish(raw, effects.refs);
         }
     }
@@ -174,6 +185,20 @@ impl Task {
     pub fn stand_in(self) -> Self {
         self.0.header().set_kind(Kind::StandIn);
         self
+    }
+
+    /// Whether its last poll woke it, and so meant to give way. A task that another thread woke during
+    /// that poll has not yielded.
+    #[inline]
+    pub fn has_yielded(&self) -> bool {
+        // SAFETY: we hold the task (rule 2), and only a run, which takes it by value, writes this.
+        self.0.header().streak.with(|streak| unsafe { *streak != Streak::None })
+    }
+
+    /// Whether it is a [stand-in](Self::stand_in).
+    #[inline]
+    pub fn is_stand_in(&self) -> bool {
+        self.0.header().kind() == Kind::StandIn
     }
 
     /// The task's id and spawn site.
@@ -206,10 +231,10 @@ impl Task {
 /// # Safety
 /// The caller holds the task, and its future is there.
 #[inline(always)]
-unsafe fn step(raw: Raw, budget: i32) -> (Poll<()>, frame::Effects) {
+unsafe fn step(raw: Raw, budget: i32, reserve: i32) -> (Poll<()>, frame::Effects) {
     let begin = raw.header().state.begin();
     // SAFETY: the caller's promise. Both calls catch every panic.
-    frame::polling(raw, budget, || unsafe {
+    frame::polling(raw, budget, reserve, || unsafe {
         match begin {
             Begin::Poll => raw.poll(),
             Begin::Cancel => {

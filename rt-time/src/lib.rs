@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod batching;
 mod clock;
 pub mod error;
 mod instant;

@@ -55,7 +55,7 @@ fn serve(wheel: &Wheel) {
         if keeper().take_if(|_| wheel.len() == 0).is_some() {
             return;
         }
-        let wait = wheel.earliest().saturating_sub(monotonic::now());
+        let wait = wheel.alarm().saturating_sub(monotonic::now());
         thread::park_timeout(LINGER.min(Duration::from_nanos(wait)));
     }
 }

@@ -12,7 +12,6 @@ use rt_core::driver::{self, Deadlines, Service, WeakHandle};
 use rt_core::{Handle, RuntimeFlavor};
 use rt_task::loom::Arc;
 
-use crate::batching::Rest;
 use crate::clock::Clock;
 use crate::monotonic::{self, NEVER, Nanos};
 use crate::wheel::{Entry, Filed, Wheel};
@@ -29,13 +28,7 @@ pub(crate) struct Timers {
     clock: Clock,
     /// For how many more looks the one worker leaves its wheel to a call of `advance`.
     held: AtomicUsize,
-    workers: Box<[WorkerTimers]>,
-}
-
-#[repr(align(128))]
-struct WorkerTimers {
-    wheel: Arc<Wheel>,
-    rest: Rest,
+    wheels: Box<[Arc<Wheel>]>,
 }
 
 impl Service for Timers {
@@ -49,16 +42,15 @@ impl Service for Timers {
         if driver::starts_paused(runtime) {
             clock.pause();
         }
-        let worker = |_| WorkerTimers { wheel: Arc::new(Wheel::new()), rest: Rest::default() };
-        let workers = (0..driver::workers(runtime)).map(worker).collect();
-        Self { home, clock, held: AtomicUsize::new(0), workers }
+        let wheels = (0..driver::workers(runtime)).map(|_| Arc::new(Wheel::new())).collect();
+        Self { home, clock, held: AtomicUsize::new(0), wheels }
     }
 }
 
 impl Deadlines for Timers {
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant> {
-        let WorkerTimers { wheel, rest } = &self.workers[worker];
-        if wheel.earliest() == NEVER {
+        let wheel = &self.wheels[worker];
+        if wheel.alarm() == NEVER {
             return None;
         }
         if let looks @ 1.. = self.held.load(Relaxed) {
@@ -66,20 +58,17 @@ impl Deadlines for Timers {
             return Some(now);
         }
         let now = monotonic::from_instant(now);
-        let fired = match self.clock.simulated_now() {
-            // A worker that fired each as it came would never get as far as sleeping.
-            None if now < rest.until() => 0,
-            simulated => wheel.expire(simulated.unwrap_or(now), &|| {}),
-        };
-        if fired > 0 {
-            rest.earn(now, fired, wheel.len(), self.workers.iter().map(|worker| &worker.rest));
+        match self.clock.simulated_now() {
+            // A worker that fired each as it came would never get as far as parking.
+            None if now < wheel.alarm() => {}
+            simulated => _ = wheel.expire(simulated.unwrap_or(now), &|| {}),
         }
-        let next = Some(wheel.earliest()).filter(|&next| next != NEVER)?;
-        Some(monotonic::to_instant(self.clock.real_time_of(next)?.max(rest.until())))
+        let next = Some(wheel.alarm()).filter(|&next| next != NEVER)?;
+        Some(monotonic::to_instant(self.clock.real_time_of(next)?))
     }
 
     fn pending(&self) -> usize {
-        self.workers.iter().map(|worker| worker.wheel.len()).sum()
+        self.wheels.iter().map(|wheel| wheel.len()).sum()
     }
 
     fn is_paused(&self) -> bool {
@@ -87,7 +76,7 @@ impl Deadlines for Timers {
     }
 
     fn skip_ahead(&self) -> bool {
-        let wheel = &self.workers[0].wheel;
+        let wheel = &self.wheels[0];
         // The wheel's earliest time may be that of a timer since cancelled or postponed, where the
         // clock must not stop.
         while self.clock.is_paused() {
@@ -104,7 +93,7 @@ impl Deadlines for Timers {
 
     fn close(&self) {
         self.clock.end_simulation();
-        self.workers.iter().for_each(|worker| worker.wheel.close());
+        self.wheels.iter().for_each(|wheel| wheel.close());
     }
 }
 
@@ -202,44 +191,55 @@ impl<'a> View<'a> {
     #[inline]
     pub(crate) fn file(
         &self,
-        mut entry: Pin<&mut Entry>,
+        entry: Pin<&mut Entry>,
         waker: Waker,
         now: Nanos,
     ) -> Result<(), Waker> {
-        let worker = match self.worker {
-            // One that has just fired some of a crowd lets them gather on its host.
-            Some(own) if now < self.timers.workers[own].rest.until() => {
-                driver::host(self.runtime).unwrap_or(own)
-            }
-            Some(own) => own,
-            None => self.usual_worker(),
-        };
-        match entry.as_mut().file(&self.timers.workers[worker].wheel, waker, now) {
-            Filed::First if self.worker != Some(worker) => self.alert(worker, entry.deadline()),
-            Filed::First | Filed::Behind => {}
+        let worker = self.worker.unwrap_or_else(|| self.usual_worker());
+        match entry.file(&self.timers.wheels[worker], waker, now) {
+            Filed::First => self.alert(worker),
+            Filed::Behind => {}
             Filed::Refused(waker) => return Err(waker),
         }
         Ok(())
     }
 
+    /// Gives `entry` a new deadline, if it is on the wheel of the worker that this thread holds.
+    #[inline]
+    pub(crate) fn try_move(
+        &self,
+        entry: Pin<&mut Entry>,
+        deadline: Nanos,
+        now: Nanos,
+    ) -> Option<()> {
+        if let Filed::First = entry.try_move(self.own_wheel()?, deadline, now)? {
+            self.alert(self.worker?);
+        }
+        Some(())
+    }
+
     /// The wheel of the worker that this thread holds.
     #[inline]
     pub(crate) fn own_wheel(&self) -> Option<&Arc<Wheel>> {
-        Some(&self.timers.workers[self.worker?].wheel)
+        Some(&self.timers.wheels[self.worker?])
     }
 
     /// A thread that holds no worker keeps to one wheel, whose alarm it then seldom has to move.
     fn usual_worker(&self) -> usize {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Relaxed));
-        NUMBER.with(|number| number % self.timers.workers.len())
+        NUMBER.with(|number| number % self.timers.wheels.len())
     }
 
-    /// Makes a worker that may be asleep look at its wheel by `deadline`, or at once if the clock is
-    /// paused, since it may then have to move it.
-    fn alert(&self, worker: usize, deadline: Nanos) {
-        let real = self.clock().real_time_of(deadline).unwrap_or_else(monotonic::now);
-        driver::expire_by(self.runtime, worker, monotonic::to_instant(real));
+    /// Has some worker look at `worker`'s wheel by its alarm, or at once if the clock is paused, since
+    /// it may then have to move it.
+    #[inline]
+    fn alert(&self, worker: usize) {
+        let alarm = self.timers.wheels[worker].alarm();
+        if alarm != NEVER {
+            let real = self.clock().real_time_of(alarm).unwrap_or_else(monotonic::now);
+            driver::expire_by(self.runtime, worker, monotonic::to_instant(real));
+        }
     }
 }
 
@@ -262,11 +262,10 @@ pub(crate) fn follow_clock() {
     let Some((runtime, worker)) = current else { return };
     let view = View::new(&runtime, worker);
     view.timers.held.store(0, Relaxed);
-    let wheel = &view.timers.workers[0].wheel;
+    let wheel = &view.timers.wheels[0];
     wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), &|| {});
-    if worker.is_none() && wheel.earliest() != NEVER {
-        view.alert(0, wheel.earliest());
-    }
+    view.alert(0);
+    driver::clock_changed(&runtime);
 }
 
 #[cold]

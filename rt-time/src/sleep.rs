@@ -14,7 +14,11 @@ use crate::Instant;
 use crate::service::View;
 use crate::timer::{Setting, Timer};
 
-/// Waits until `duration` after this call. A duration too long to represent means for ever.
+/// A shorter sleep could be over before it is polled, and a loop of them would spin.
+const SHORTEST: Duration = Duration::from_micros(50);
+
+/// Waits until `duration` after this call, and for at least 50 µs unless it is zero. A duration too
+/// long to represent means for ever.
 ///
 /// Cancel-safe: dropping the future cancels the timer, and one that is polled again keeps its
 /// deadline.
@@ -26,7 +30,12 @@ use crate::timer::{Setting, Timer};
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
     View::current(|view| {
-        Sleep::new(view, Instant::now_or(view.clock().simulated_now()).saturating_add(duration))
+        let simulated = view.clock().simulated_now();
+        let now = Instant::now_or(simulated);
+        let deadline = now.saturating_add(duration);
+        let is_tiny = simulated.is_none() && duration < SHORTEST && !duration.is_zero();
+        let ends = if is_tiny { now.saturating_add(SHORTEST) } else { deadline };
+        Sleep { deadline, timer: Timer::new(Setting::at(view, ends.nanos())) }
     })
 }
 
@@ -38,7 +47,7 @@ pub fn sleep(duration: Duration) -> Sleep {
 #[inline]
 #[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    View::current(|view| Sleep::new(view, deadline))
+    View::current(|view| Sleep { deadline, timer: Timer::new(Setting::at(view, deadline.nanos())) })
 }
 
 pin_project! {
@@ -55,11 +64,6 @@ pin_project! {
 }
 
 impl Sleep {
-    #[inline]
-    fn new(view: View<'_>, deadline: Instant) -> Self {
-        Self { deadline, timer: Timer::new(Setting::at(view, deadline.nanos())) }
-    }
-
     /// When it completes.
     #[inline]
     pub fn deadline(&self) -> Instant {

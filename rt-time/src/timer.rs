@@ -7,6 +7,7 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
+use rt_task::budget;
 
 use crate::monotonic::{self, Nanos};
 use crate::orphans;
@@ -95,7 +96,8 @@ impl Timer {
             && View::serving(self.home, |view| floor_for(view, deadline)) >= deadline
     }
 
-    /// Spends no budget.
+    /// Spends no budget. A deadline that has come before it is first polled makes a long poll yield,
+    /// or a loop that is always behind its schedule would keep its thread for a whole budget of rounds.
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
         let this = self.project();
         let (home, mut entry) = (this.home, this.entry);
@@ -124,6 +126,10 @@ impl Timer {
                 view.file(entry.as_mut(), waker, now).map_or_else(Found::NoWheel, |()| Found::Filed)
             });
             match found {
+                Found::Due if phase != Phase::Polled && budget::is_overdue() => {
+                    waker.wake_by_ref();
+                    return Poll::Pending;
+                }
                 Found::Due => return Poll::Ready(()),
                 Found::Filed => return Poll::Pending,
                 Found::NoWaker => own = Some(waker.clone()),
@@ -158,12 +164,9 @@ impl Timer {
         let mut entry = self.as_mut().project().entry;
         let moved = View::try_current(|view| {
             let now = floor_for(Some(view), deadline);
-            now < deadline
-                && view
-                    .own_wheel()
-                    .is_some_and(|wheel| entry.as_mut().try_move(wheel, deadline, now))
+            (now < deadline).then(|| view.try_move(entry.as_mut(), deadline, now))?
         });
-        if moved != Some(true)
+        if moved.flatten().is_none()
             && let Some(waker) = entry.set_deadline(deadline)
         {
             // It may well be due, and then the poll needs no clone.

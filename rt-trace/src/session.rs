@@ -14,7 +14,7 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rt_core::Handle;
 use rt_core::driver::{self, Observer, PollEnd, Service};
-use rt_task::latch::{LatchGuard, SpinLatch};
+use rt_task::spin::{SpinGuard, SpinLock};
 use rt_task::{Id, Label};
 
 use crate::clock::{self, Mark, Period, Ticks};
@@ -41,7 +41,7 @@ pub(crate) trait Sink: Any + Send {
 type Sinks = Vec<(usize, Box<dyn Sink>)>;
 
 struct Lanes {
-    lanes: Box<[CachePadded<SpinLatch<Sinks>>]>,
+    lanes: Box<[CachePadded<SpinLock<Sinks>>]>,
     closed: OnceLock<Mark>,
     on_close: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
@@ -61,15 +61,15 @@ impl Lanes {
 
     /// A session starts and stops in all lanes at once, so it misses nothing between two events
     /// that it hears of.
-    fn lock_all(&self) -> Vec<LatchGuard<'_, Sinks>> {
+    fn lock_all(&self) -> Vec<SpinGuard<'_, Sinks>> {
         self.lanes.iter().map(|lane| lane.lock()).collect()
     }
 }
 
 impl Service for Lanes {
     fn open(runtime: &Handle) -> Self {
-        let lanes = (0..driver::workers(runtime) + OUTSIDE_LANES)
-            .map(|_| SpinLatch::new(Vec::new()).into());
+        let lanes =
+            (0..driver::workers(runtime) + OUTSIDE_LANES).map(|_| SpinLock::new(Vec::new()).into());
         Self { lanes: lanes.collect(), closed: OnceLock::new(), on_close: Mutex::new(None) }
     }
 }

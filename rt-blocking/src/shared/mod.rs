@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rt_task::Job;
-use rt_task::loom::{Condvar, Mutex, MutexGuard, Queue, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
 
 use crate::Builder;
 use crate::jobs::Jobs;
+use crate::queue::Queue;
 use crate::roster::{Bunk, Order, Roster, wait_until};
 use crate::search::{Role, Search};
 

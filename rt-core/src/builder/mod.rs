@@ -9,12 +9,14 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use self::start::default_workers;
-use crate::diagnostics::stall::{Stall, StallHook};
+use crate::local_runtime::{LocalOptions, LocalRuntime};
+use crate::probes::stall::{Stall, StallHook};
 use crate::reactor::EventLimits;
-use crate::scheduler::config::{Config, Hook};
-use crate::{LocalOptions, LocalRuntime, Runtime, RuntimeFlavor, context};
+use crate::runtime::Runtime;
+use crate::scheduler::config::{Config, Hook, RuntimeFlavor};
+use crate::scheduler::thread_token::ThreadToken;
 
-/// Each worker allocates room for its limit on events, so a larger one counts as this.
+/// Each poller allocates room for its limit on events, so a larger one counts as this.
 const MAX_EVENTS: usize = 1 << 16;
 
 type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
@@ -28,6 +30,10 @@ pub struct Builder {
     pub(crate) is_internal: bool,
     config: Config,
     workers: Option<usize>,
+    global_queue_interval: Option<u32>,
+    event_interval: Option<u32>,
+    open_io: bool,
+    open_time: bool,
     max_blocking_threads: usize,
     keep_alive: Duration,
     thread_name: Arc<dyn Fn() -> String + Send + Sync>,
@@ -60,11 +66,8 @@ impl Builder {
                 flavor,
                 workers: 1,
                 name: None,
-                global_queue_interval: None,
-                event_interval: None,
+                polls_per_look: None,
                 io_events: EventLimits { idle: 1024, busy: None },
-                open_io: false,
-                open_time: false,
                 start_paused: false,
                 on_park: None,
                 on_unpark: None,
@@ -75,6 +78,10 @@ impl Builder {
             },
             is_internal: false,
             workers: None,
+            global_queue_interval: None,
+            event_interval: None,
+            open_io: false,
+            open_time: false,
             max_blocking_threads: 512,
             keep_alive: Duration::from_secs(10),
             thread_name: Arc::new(|| "rt-worker".to_owned()),
@@ -184,26 +191,25 @@ impl Builder {
 
     /// The most polls between a worker's looks at tasks spawned or woken by other threads.
     ///
-    /// By default it looks after about 16 µs of polls, and after 64 at most, which this can only lower.
+    /// By default it looks after each poll or, if they are tiny, after every four. This can only lower that.
     ///
     /// # Panics
     /// If `val` is 0.
     #[track_caller]
     pub fn global_queue_interval(&mut self, val: u32) -> &mut Self {
-        self.config.global_queue_interval = Some(positive("global_queue_interval", val));
+        self.global_queue_interval = Some(positive("global_queue_interval", val));
         self
     }
 
     /// The most polls between a worker's looks at its timers and sockets.
     ///
-    /// By default it looks at timers as often as at [other threads' tasks](Self::global_queue_interval),
-    /// and at sockets every 50 µs.
+    /// By default it looks about every 20 µs, between polls. This can only make it look more often.
     ///
     /// # Panics
     /// If `val` is 0.
     #[track_caller]
     pub fn event_interval(&mut self, val: u32) -> &mut Self {
-        self.config.event_interval = Some(positive("event_interval", val));
+        self.event_interval = Some(positive("event_interval", val));
         self
     }
 
@@ -232,14 +238,14 @@ impl Builder {
 
     /// Opens at `build` the descriptors that sockets would open on first use.
     pub fn enable_io(&mut self) -> &mut Self {
-        self.config.open_io = true;
+        self.open_io = true;
         self
     }
 
     /// Opens at `build` the descriptors that timers would open on first use. `multi_thread` always
-    /// does, as the rescue needs them too.
+    /// does, as its workers wait in them.
     pub fn enable_time(&mut self) -> &mut Self {
-        self.config.open_time = true;
+        self.open_time = true;
         self
     }
 
@@ -281,8 +287,8 @@ impl Builder {
     /// Starts the runtime.
     ///
     /// # Errors
-    /// If the OS refuses a thread or a descriptor, or `RT_WORKER_THREADS` is not a positive number.
-    /// Nothing is left behind.
+    /// If the OS refuses a thread or a descriptor, `RT_WORKER_THREADS` is not a positive number, or
+    /// there are to be over 65,536 workers. Nothing is left behind.
     ///
     /// # Panics
     /// If a `multi_thread` runtime is to start paused, or has a seed.
@@ -312,7 +318,21 @@ impl Builder {
             self.config.flavor == RuntimeFlavor::CurrentThread,
             "a `LocalRuntime` has one thread: use `Builder::new_current_thread`"
         );
-        self.start(1, Some(context::thread_token())).map(LocalRuntime::owning)
+        self.start(1, Some(ThreadToken::current())).map(LocalRuntime::owning)
+    }
+}
+
+impl Runtime {
+    /// A `multi_thread` runtime with the default settings.
+    pub fn new() -> io::Result<Self> {
+        Builder::new_multi_thread().build()
+    }
+}
+
+impl LocalRuntime {
+    /// A local runtime with the default settings.
+    pub fn new() -> io::Result<Self> {
+        Builder::new_current_thread().build_local(LocalOptions::default())
     }
 }
 

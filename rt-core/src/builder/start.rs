@@ -7,17 +7,21 @@ use std::{env, error, fmt, io};
 use rt_blocking::Pool;
 
 use super::Builder;
-use crate::context::ThreadToken;
-use crate::diagnostics::{observer, stall};
-use crate::handle::WeakHandle;
+use crate::diagnostics::{observing, stall};
+use crate::handle::{Handle, WeakHandle};
+use crate::policy::tuning::STRIDE;
+use crate::runtime::Runtime;
+use crate::scheduler::Scheduler;
 use crate::scheduler::config::{Config, run_hook};
-use crate::scheduler::{self, Scheduler};
+use crate::scheduler::thread_token::ThreadToken;
 use crate::setting::setting;
-use crate::{Handle, Runtime, worker};
+use crate::worker;
 
 /// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
 /// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 8 << 20;
+/// Far above any machine's processors. Each worker's state is made before any thread is started.
+const MAX_WORKERS: usize = 1 << 16;
 /// The first that is set counts. The second keeps a ported program's deployment as it was.
 const WORKERS_VARIABLES: [&str; 2] = ["RT_WORKER_THREADS", "TOKIO_WORKER_THREADS"];
 
@@ -30,11 +34,11 @@ impl Builder {
         let handle = self.open(workers, local_to)?;
         handle.scheduler.hold_until_finished();
         if !self.is_internal {
-            observer::announce(&handle);
+            observing::announce(&handle);
         }
         let mut threads = (0..workers)
             .filter(|_| !handle.scheduler.is_current_thread())
-            .map(|index| worker::thread::start(&handle, index))
+            .map(|index| worker::thread::start(&handle.scheduler, index))
             .map(|started| started.map_err(context_of("start a worker thread")));
         threads.next().transpose().inspect_err(|_| handle.scheduler.finish_if_first())?;
         // From here on there is a thread to see a shutdown through.
@@ -46,19 +50,32 @@ impl Builder {
 
     /// Makes the scheduler, and starts no thread.
     pub(crate) fn open(&self, workers: usize, local_to: Option<ThreadToken>) -> io::Result<Handle> {
-        let mut config = Config { workers, local_to, ..self.config.clone() };
-        if config.seed.is_some() {
-            config.event_interval = Some(1);
+        if workers > MAX_WORKERS {
+            let message =
+                format!("a runtime cannot have {workers} workers: ask for {MAX_WORKERS} or fewer");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
-        let stations =
-            scheduler::open_stations(&config).map_err(context_of("open a worker's descriptors"))?;
+        let limits = [
+            self.event_interval,
+            self.global_queue_interval.filter(|&polls| polls < STRIDE.into()),
+            self.config.seed.map(|_| 1),
+        ];
+        let polls_per_look = limits.into_iter().flatten().min();
+        let config = Config { workers, local_to, polls_per_look, ..self.config.clone() };
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
             let owner = Weak::clone(this);
             let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
             let blocking = self.pool(this, self.max_blocking_threads).on_idle(went_idle).build();
             let threads = self.pool(this, usize::MAX).build();
-            Scheduler::new(WeakHandle(Weak::clone(this)), config, stations, blocking, threads)
+            Scheduler::new(Weak::clone(this), config, blocking, threads)
         });
+        // A `current_thread` runtime may never wait.
+        let refused = context_of("open the runtime's descriptors");
+        if self.open_io {
+            scheduler.reactor.open_poller(0, false).map_err(refused)?;
+        } else if self.open_time || !scheduler.is_current_thread() {
+            scheduler.reactor.open().map_err(refused)?;
+        }
         Ok(Handle::lease(scheduler))
     }
 

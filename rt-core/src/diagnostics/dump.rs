@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Label, Waiting};
+use rt_task::{Id, Label, clock};
 
 use super::names::name_of;
-use crate::reactor::{now, rough_millis};
+use crate::handle::Handle;
+use crate::probes::counters::millis;
 use crate::scheduler::Scheduler;
 
 /// What a runtime's tasks were doing. See [`Handle::dump`](crate::Handle::dump).
@@ -36,8 +37,7 @@ pub struct TaskDump {
     pub site: &'static Location<'static>,
     /// What it was doing.
     pub state: TaskState,
-    /// For a waiting task, the time since it first waited, modulo 49 days. It is to the millisecond or,
-    /// in a `LocalSet`, to the kernel's tick.
+    /// For a waiting task, the time since it first waited, modulo 49 days. It is to the millisecond.
     pub age: Option<Duration>,
 }
 
@@ -63,25 +63,34 @@ pub struct SiteSummary<'a> {
     pub oldest: &'a TaskDump,
 }
 
+impl Handle {
+    /// What each task is doing now. The runtime runs on meanwhile, and may be stuck or shut down.
+    ///
+    /// A task may still count, and show as running, for a moment after its handle has resolved.
+    pub fn dump(&self) -> Dump {
+        self.scheduler.dump()
+    }
+}
+
 impl Scheduler {
     pub(crate) fn dump(&self) -> Dump {
         let describe =
             |Label { id, site }, state, age| TaskDump { id, name: name_of(id), site, state, age };
         let sets: Vec<_> = self.outside.local_sets.lock().values().cloned().collect();
         let mut running = self.outside.in_place.lock().clone();
-        running.extend(self.stations.iter().filter_map(|station| station.polling.task()));
+        running.extend(self.workers.iter().filter_map(|state| state.polling.task()));
         running.extend(sets.iter().filter_map(|set| set.polling.task()));
 
         let mut tasks = Vec::new();
-        // The clock is read after the roster, so that no task is younger than it.
-        let mut list = |waiting: Vec<Waiting>, clock: u32| {
+        let rosters = self.workers.iter().map(|state| &state.roster);
+        for roster in rosters.chain(sets.iter().map(|set| &set.roster)) {
+            // The clock is read after the roster, so that no task is younger than it.
+            let (waiting, now) = (roster.waiting(), millis(clock::exact()));
             tasks.extend(waiting.into_iter().map(|task| {
-                let age = Duration::from_millis(clock.wrapping_sub(task.since).into());
+                let age = Duration::from_millis(now.wrapping_sub(task.since).into());
                 describe(task.label, TaskState::Waiting(task.wait), Some(age))
             }));
-        };
-        self.stations.iter().for_each(|at| list(at.roster.waiting(), self.uptime_millis(now())));
-        sets.iter().for_each(|set| list(set.roster.waiting(), rough_millis()));
+        }
 
         // A task that has gone from one poll to a wait or another poll meanwhile is listed once.
         let mut unlisted: HashSet<_> = running.iter().map(|task| task.id).collect();

@@ -1,86 +1,14 @@
-//! Counters. Each worker writes only its own, and a reader adds them up.
+//! Reading the counters.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use rt_task::Label;
+use crate::handle::Handle;
+use crate::scheduler::WorkerState;
 
-use super::census::Census;
-use crate::Handle;
-use crate::scheduler::Scheduler;
-use crate::scheduler::gate::ENTRY_BITS;
-use crate::scheduler::station::Station;
-
-/// A counter with one writer, which so needs no read-modify-write.
-#[derive(Default)]
-pub(crate) struct Count(AtomicU64);
-
-impl Count {
-    #[inline]
-    pub(crate) fn add(&self, amount: u64) {
-        // Unmodelled: it orders only a report, and would multiply the schedules of every model.
-        self.0.store(self.get().wrapping_add(amount), Release);
-    }
-
-    #[inline]
-    pub(crate) fn get(&self) -> u64 {
-        // Unmodelled: as for `add`.
-        self.0.load(Acquire)
-    }
-}
-
-/// One worker's counters.
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) polls: Count,
-    pub(crate) spawns: Count,
-    pub(crate) finishes: Count,
-    pub(crate) budget_yields: Count,
-    pub(crate) steals: Count,
-    pub(crate) rescues: Count,
-    /// Counts going to sleep and getting up, so it is odd during a sleep.
-    pub(crate) parks: Count,
-    pub(crate) busy_nanos: Count,
-}
-
-/// What happens to tasks on threads that hold no worker.
-#[derive(Default)]
-pub(crate) struct Outside {
-    finishes: AtomicU64,
-    /// The tasks that are in `block_in_place`, or in their destructors at shutdown.
-    pub(crate) in_place: Mutex<Vec<Label>>,
-    /// The sets that were last polled in this runtime, by id.
-    pub(super) local_sets: Mutex<BTreeMap<u64, Arc<Census>>>,
-}
-
-impl Outside {
-    pub(crate) fn note_finishes(&self, count: u64) {
-        // Unmodelled: as for `Count::add`.
-        self.finishes.fetch_add(count, Release);
-    }
-}
-
-impl Scheduler {
-    fn total(&self, count: fn(&Tally) -> &Count) -> u64 {
-        self.stations.iter().fold(0, |sum, station| sum.wrapping_add(count(&station.tally).get()))
-    }
-
-    fn spawned(&self) -> u64 {
-        self.total(|tally| &tally.spawns) + self.injectors.entries() + self.lobby.entries()
-    }
-
-    pub(crate) fn alive_tasks(&self) -> usize {
-        // Ends are read first, so that each comes with its spawn.
-        // Unmodelled: as for `Count::add`.
-        let ended = self.outside.finishes.load(Acquire);
-        let ended = ended.wrapping_add(self.total(|tally| &tally.finishes));
-        // The count of spawns from outside wraps sooner than the others.
-        let spare = u64::BITS - ENTRY_BITS;
-        ((self.spawned().wrapping_sub(ended) << spare).cast_signed() >> spare).max(0) as usize
+impl Handle {
+    /// The runtime's counters, which are always kept.
+    pub fn metrics(&self) -> RuntimeMetrics {
+        RuntimeMetrics(self.clone())
     }
 }
 
@@ -89,19 +17,19 @@ impl Scheduler {
 /// A method that takes a `worker` panics unless that is below [`num_workers`](Self::num_workers).
 /// The tasks of a `LocalSet` count as part of whatever polls the set.
 #[derive(Clone, Debug)]
-pub struct RuntimeMetrics(pub(crate) Handle);
+pub struct RuntimeMetrics(Handle);
 
 impl RuntimeMetrics {
     #[track_caller]
-    fn station(&self, worker: usize) -> &Station {
+    fn state(&self, worker: usize) -> &WorkerState {
         let workers = self.num_workers();
         assert!(worker < workers, "there is no worker {worker}: this runtime has {workers}");
-        &self.0.scheduler.stations[worker]
+        &self.0.scheduler.workers[worker]
     }
 
     /// How many workers there are. That is 1 on `current_thread`.
     pub fn num_workers(&self) -> usize {
-        self.0.scheduler.stations.len()
+        self.0.scheduler.workers.len()
     }
 
     /// Tasks that have been spawned and have not ended. A task may still count for a moment after
@@ -117,12 +45,12 @@ impl RuntimeMetrics {
 
     /// Tasks that other threads have spawned or woken, and that no worker has taken yet.
     pub fn global_queue_depth(&self) -> usize {
-        self.0.scheduler.injected.len() + self.0.scheduler.lobby.len()
+        self.0.scheduler.injection.len()
     }
 
-    /// How often a task has been sent to the back of its queue for running out of budget.
+    /// How often a task has had to yield for running out of budget.
     pub fn budget_forced_yield_count(&self) -> u64 {
-        self.0.scheduler.total(|tally| &tally.budget_yields)
+        self.0.scheduler.total(|counters| &counters.budget_yields)
     }
 
     /// Timers that are being waited for.
@@ -145,10 +73,10 @@ impl RuntimeMetrics {
         self.0.scheduler.blocking.queued()
     }
 
-    /// The time that a worker has spent running tasks, up to the end of its last batch of polls.
+    /// The time that a worker has spent running tasks, as of its last look at timers and sockets.
     #[track_caller]
     pub fn worker_total_busy_duration(&self, worker: usize) -> Duration {
-        Duration::from_nanos(self.station(worker).tally.busy_nanos.get())
+        Duration::from_nanos(self.state(worker).counters.busy_nanos.get())
     }
 
     /// How often a worker has gone to sleep.
@@ -160,31 +88,32 @@ impl RuntimeMetrics {
     /// How often a worker has gone to sleep or got up. It is odd while the worker sleeps.
     #[track_caller]
     pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
-        self.station(worker).tally.parks.get()
+        self.state(worker).counters.parks.get()
     }
 
     /// The polls that a worker has started. On `current_thread` those of `block_on` count too.
     #[track_caller]
     pub fn worker_poll_count(&self, worker: usize) -> u64 {
-        self.station(worker).tally.polls.get()
+        self.state(worker).counters.polls.get()
     }
 
     /// The tasks that a worker has stolen from busy siblings.
     #[track_caller]
     pub fn worker_steal_count(&self, worker: usize) -> u64 {
-        self.station(worker).tally.steals.get()
+        self.state(worker).counters.steals.get()
     }
 
-    /// The tasks that a worker has rescued from behind a sibling's long poll. If this grows, some
-    /// task blocks its thread: [`Builder::on_stall`](crate::Builder::on_stall) says which.
+    /// The tasks that a worker has rescued from a sibling that was stuck in a poll that should have been
+    /// quick. Those that a sibling shared before a poll that it knew to be long count as stolen. If this
+    /// grows, some task blocks its thread: [`Builder::on_stall`](crate::Builder::on_stall) says which.
     #[track_caller]
     pub fn worker_rescue_count(&self, worker: usize) -> u64 {
-        self.station(worker).tally.rescues.get()
+        self.state(worker).counters.rescues.get()
     }
 
-    /// The tasks in a worker's queue and slot.
+    /// The tasks in a worker's queues.
     #[track_caller]
     pub fn worker_local_queue_depth(&self, worker: usize) -> usize {
-        self.station(worker).backlog()
+        self.state(worker).queues.backlog()
     }
 }

@@ -9,21 +9,28 @@ use std::mem;
 use std::task::Waker;
 
 use rt_task::Task;
-use rt_task::latch::SpinLatch;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Relaxed;
+use rt_task::spin::SpinLock;
 
-use crate::Handle;
+use crate::handle::Handle;
+use crate::queue::Lane;
+use crate::scheduler::thread_token::ThreadToken;
+
+/// Tasks, each with the lane that it is for.
+pub(super) type Delivery = Vec<(Lane, Task)>;
 
 pub(super) struct Inbox {
-    mail: SpinLatch<Mail>,
+    /// The set's thread.
+    pub(super) thread: ThreadToken,
+    mail: SpinLock<Mail>,
     /// Whether `mail` may have tasks. It is written under the lock, and spares most polls that.
     flag: AtomicBool,
 }
 
 #[derive(Default)]
 struct Mail {
-    tasks: Vec<Task>,
+    tasks: Delivery,
     /// The futures that wait to run the set, each under a key of its own.
     runners: Vec<(u64, Waker)>,
     /// Whose observer hears of wakes.
@@ -32,7 +39,11 @@ struct Mail {
 
 impl Inbox {
     pub(super) fn new() -> Self {
-        Self { mail: SpinLatch::new(Mail::default()), flag: AtomicBool::new(false) }
+        Self {
+            thread: ThreadToken::current(),
+            mail: SpinLock::default(),
+            flag: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn report_to(&self, runtime: &Handle) {
@@ -41,21 +52,21 @@ impl Inbox {
     }
 
     /// Adds a task that was woken away from its set.
-    pub(super) fn deliver(&self, task: Task) {
-        self.rouse(|mail| {
-            if let Some(runtime) = &mail.runtime {
-                runtime.scheduler.observe(|observer| observer.woken(None, task.label()));
+    pub(super) fn deliver(&self, lane: Lane, task: Task) {
+        self.wake_runners_after(|mail| {
+            if let Some(runtime) = mail.runtime.as_ref().filter(|_| !task.is_stand_in()) {
+                runtime.scheduler.observers.tell(|observer| observer.woken(None, task.label()));
             }
-            mail.tasks.push(task);
+            mail.tasks.push((lane, task));
         });
     }
 
     /// Wakes the runners, with `task` for them if there is one.
-    pub(super) fn call_runners(&self, task: Option<Task>) {
-        self.rouse(|mail| mail.tasks.extend(task));
+    pub(super) fn wake_runners(&self, task: Option<Task>) {
+        self.wake_runners_after(|mail| mail.tasks.extend(task.map(|task| (Lane::Ready, task))));
     }
 
-    fn rouse(&self, add: impl FnOnce(&mut Mail)) {
+    fn wake_runners_after(&self, add: impl FnOnce(&mut Mail)) {
         let mut mail = self.mail.lock();
         add(&mut mail);
         self.flag.store(true, Relaxed);
@@ -68,17 +79,17 @@ impl Inbox {
 
     /// Takes the tasks. It may miss one that has only just come.
     #[inline]
-    pub(super) fn collect(&self) -> Vec<Task> {
+    pub(super) fn collect(&self) -> Delivery {
         if self.flag.load(Relaxed) { self.take(&mut self.mail.lock()) } else { Vec::new() }
     }
 
-    fn take(&self, mail: &mut Mail) -> Vec<Task> {
+    fn take(&self, mail: &mut Mail) -> Delivery {
         self.flag.store(false, Relaxed);
         mem::take(&mut mail.tasks)
     }
 
     /// Takes all of the tasks, and has `waker` woken by the next.
-    pub(super) fn collect_and_wait(&self, key: u64, waker: &Waker) -> Vec<Task> {
+    pub(super) fn collect_and_wait(&self, key: u64, waker: &Waker) -> Delivery {
         let mut waker = waker.clone();
         let mut mail = self.mail.lock();
         match mail.runners.iter_mut().find(|(known, _)| *known == key) {

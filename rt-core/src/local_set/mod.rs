@@ -1,6 +1,7 @@
 //! A set of tasks that stay on one thread, run by a future.
 
 mod inbox;
+mod stand_in;
 mod tasks;
 
 use std::cell::Cell;
@@ -12,10 +13,12 @@ use std::task::{Context, Poll};
 
 use rt_task::{JoinHandle, box_if_large};
 
+use self::stand_in::StandIn;
 pub use self::tasks::LocalEnterGuard;
 use self::tasks::Tasks;
 pub(crate) use self::tasks::{current, is_in_task};
-use crate::{Runtime, RuntimeId};
+use crate::handle::RuntimeId;
+use crate::runtime::Runtime;
 
 /// The key under which the set waits when it is itself awaited.
 const OWN_KEY: u64 = 0;
@@ -24,11 +27,12 @@ const OWN_KEY: u64 = 0;
 struct Runner<'a> {
     tasks: &'a Tasks,
     key: u64,
+    stand_in: Rc<StandIn>,
 }
 
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
-        self.tasks.retire_runner(self.key);
+        self.tasks.retire_runner(self.key, Some(&self.stand_in));
     }
 }
 
@@ -90,9 +94,16 @@ impl LocalSet {
     /// It is as cancel-safe as `future`.
     pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
         self.last_key.update(|key| key + 1);
-        let runner = Runner { tasks: &self.tasks, key: self.last_key.get() };
+        let runner = Runner {
+            tasks: &self.tasks,
+            key: self.last_key.get(),
+            stand_in: self.tasks.stand_in(),
+        };
         let mut future = pin!(future);
-        poll_fn(|cx| self.tasks.poll(runner.key, cx, |cx| future.as_mut().poll(cx))).await
+        poll_fn(|cx| {
+            self.tasks.poll(runner.key, Some(&runner.stand_in), cx, |cx| future.as_mut().poll(cx))
+        })
+        .await
     }
 
     /// An id that no other set or runtime in the process has.
@@ -105,14 +116,14 @@ impl Future for LocalSet {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let _ = self.tasks.poll(OWN_KEY, cx, |_| Poll::<()>::Pending);
+        let _ = self.tasks.poll(OWN_KEY, None, cx, |_| Poll::<()>::Pending);
         if self.tasks.is_empty() { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 
 impl Drop for LocalSet {
     fn drop(&mut self) {
-        self.tasks.retire_runner(OWN_KEY);
+        self.tasks.retire_runner(OWN_KEY, None);
         self.tasks.close();
     }
 }

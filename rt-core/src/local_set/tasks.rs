@@ -1,26 +1,24 @@
 //! The part of a set that only its own thread touches, and which set is current there.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 
-use rt_task::loom::thread;
-use rt_task::{JoinHandle, Ran, Schedule, Task};
+use rt_task::{JoinHandle, Ran, Schedule, Task, clock, spin};
 
-use super::inbox::Inbox;
-use crate::context;
-use crate::diagnostics::census::{Census, Listing};
-use crate::diagnostics::observer::{Observer, PollEnd};
-use crate::reactor::rough_millis;
-
-/// Tasks polled before the set yields to whatever runs it.
-const BATCH: usize = 64;
-/// A larger queue is given back once the burst that needed it is over.
-const KEPT_ROOM: usize = 16 * 1024;
+use super::inbox::{Delivery, Inbox};
+use super::stand_in::StandIn;
+use crate::handle::{Handle, context};
+use crate::lanes::{Lanes, Order};
+use crate::probes::counters::{LocalTasks, millis};
+use crate::probes::observer::{Observer, PollEnd};
+use crate::queue::{Lane, Owner, RunQueues};
+use crate::scheduler::next_id;
+use crate::scheduler::thread_token::ThreadToken;
+use crate::worker;
 
 rt_task::loom::thread_local! {
     /// It has no destructor, so that a set can be dropped as its thread exits.
@@ -33,184 +31,266 @@ pub(crate) fn current() -> Option<Rc<Tasks>> {
 }
 
 pub(crate) fn is_in_task() -> bool {
-    current().is_some_and(|set| set.in_task.get())
+    current().is_some_and(|set| set.polling.get() == Polling::Task)
 }
 
 pub(crate) struct Tasks {
-    queue: RefCell<VecDeque<Task>>,
+    id: u64,
+    lanes: Lanes<Box<RunQueues>>,
     inbox: Arc<Inbox>,
-    census: Arc<Census>,
-    /// With the runtime in which the set was last polled.
-    listing: RefCell<Option<Listing>>,
-    /// The set is being polled, and will look at `queue` before it waits.
+    record: Arc<LocalTasks>,
+    /// The runtime in which the set was last polled, whose dumps list it.
+    runtime: RefCell<Option<Handle>>,
+    /// The set is being polled, and will look at `lanes` before it waits.
     running: Cell<bool>,
-    in_task: Cell<bool>,
+    polling: Cell<Polling>,
+    /// The stand-ins that no `run_until` is using, and how many of all are in `lanes`.
+    spare_stand_ins: RefCell<Vec<Rc<StandIn>>>,
+    queued_stand_ins: Cell<usize>,
     closed: Cell<bool>,
 }
 
-#[derive(Clone)]
-struct Home(Arc<Inbox>);
+#[derive(Clone, Copy, PartialEq)]
+enum Polling {
+    Nothing,
+    Task,
+    /// The future of a `run_until`.
+    Main,
+}
 
-impl Schedule for Home {
+/// Where a set's tasks go when they are woken.
+#[derive(Clone)]
+struct Address(Arc<Inbox>);
+
+impl Schedule for Address {
     fn schedule(self, task: Task) {
         match current() {
             Some(set) if Arc::ptr_eq(&set.inbox, &self.0) => {
-                set.observe(|observer| observer.woken(None, task.label()));
+                if !task.is_stand_in() {
+                    set.observe(|observer| observer.woken(None, task.label()));
+                }
                 set.push(task);
             }
-            _ => self.0.deliver(task),
+            _ => {
+                let is_event = self.0.thread != ThreadToken::current()
+                    || worker::with_current(|at| at.is_some_and(|at| at.lanes.is_urgent()));
+                self.0.deliver(if is_event { Lane::Events } else { Lane::Ready }, task);
+            }
         }
     }
 }
 
 impl Tasks {
     pub(super) fn new() -> Rc<Self> {
+        let queues = Owner::claim(Box::new(RunQueues::new(false))).expect("they are new");
         Rc::new(Self {
-            queue: RefCell::default(),
+            id: next_id(),
+            lanes: Lanes::new(queues, Order::Strict, false),
             inbox: Arc::new(Inbox::new()),
-            census: Arc::new(Census::new()),
-            listing: RefCell::new(None),
+            record: Arc::default(),
+            runtime: RefCell::new(None),
             running: Cell::new(false),
-            in_task: Cell::new(false),
+            polling: Cell::new(Polling::Nothing),
+            spare_stand_ins: RefCell::default(),
+            queued_stand_ins: Cell::new(0),
             closed: Cell::new(false),
         })
     }
 
     pub(super) fn id(&self) -> u64 {
-        self.census.id
+        self.id
     }
 
     /// Whether every task has ended.
     pub(super) fn is_empty(&self) -> bool {
-        self.census.alive.get() == 0
+        self.record.alive.get() == 0
+    }
+
+    #[inline]
+    #[track_caller]
+    fn make_task<F: Future + 'static>(&self, future: F) -> (Task, JoinHandle<F::Output>) {
+        // SAFETY: tasks leave the lanes and the inbox only through `Tasks`, which is not `Send`.
+        // The inbox is never dropped with a task in it, since each task keeps it alive.
+        unsafe { rt_task::spawn_local(future, Address(Arc::clone(&self.inbox))) }
     }
 
     #[inline]
     #[track_caller]
     pub(crate) fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        // SAFETY: tasks leave the queue and the inbox only through `Tasks`, which is not `Send`.
-        // The inbox is never dropped with a task in it, since each task keeps it alive.
-        let (task, handle) = unsafe { rt_task::spawn_local(future, Home(Arc::clone(&self.inbox))) };
+        let (task, handle) = self.make_task(future);
         self.admit(task);
         handle
     }
 
     fn admit(&self, task: Task) {
         if !self.closed.get() {
-            self.census.alive.add(1);
+            self.record.alive.add(1);
             self.observe(|observer| observer.spawned(None, task.label()));
             self.push(task);
         }
     }
 
+    /// A stand-in for a new `run_until`.
+    pub(super) fn stand_in(&self) -> Rc<StandIn> {
+        let spare = self.spare_stand_ins.borrow_mut().pop();
+        spare.unwrap_or_else(|| {
+            let stand_in = Rc::default();
+            self.run_stand_in(self.make_task(StandIn::future(&stand_in)).0.stand_in());
+            stand_in
+        })
+    }
+
     #[inline]
     fn push(&self, task: Task) {
-        if self.running.get() {
-            self.queue.borrow_mut().push_back(task);
+        if !self.running.get() {
+            self.inbox.wake_runners(Some(task));
+        } else if self.count_if_stand_in(&task) && self.polling.get() == Polling::Main {
+            self.lanes.push_yielded(task, !rt_task::coop::has_budget_remaining());
         } else {
-            self.inbox.call_runners(Some(task));
+            self.lanes.push(task);
         }
     }
 
+    /// For a task that is about to be put in `lanes`.
     #[inline]
-    fn accept(&self, mail: Vec<Task>) {
-        if !mail.is_empty() {
-            self.queue.borrow_mut().extend(mail);
-        }
+    fn count_if_stand_in(&self, task: &Task) -> bool {
+        self.queued_stand_ins.update(|count| count + usize::from(task.is_stand_in()));
+        task.is_stand_in()
     }
 
+    /// Returns whether there were any.
     #[inline]
-    fn pop(&self) -> Option<Task> {
-        let mut queue = self.queue.borrow_mut();
-        if rt_task::is_seeded() {
-            let pick = rt_task::random_below(queue.len() as u32);
-            return queue.swap_remove_front(pick as usize);
+    fn accept(&self, delivery: Delivery) -> bool {
+        let any = !delivery.is_empty();
+        for (lane, task) in delivery {
+            self.count_if_stand_in(&task);
+            self.lanes.queues.push(lane, task);
+            self.lanes.reconsider();
         }
-        queue.pop_front()
+        any
     }
 
-    /// Polls `main`, and if that is pending a batch of tasks, and arranges the next poll.
+    /// Runs tasks, and `main` in its stand-in's turns, until that is ready or whatever runs the set is
+    /// due to look at events. Arranges the next poll.
     pub(super) fn poll<T>(
         self: &Rc<Self>,
         key: u64,
+        stand_in: Option<&StandIn>,
         cx: &mut Context<'_>,
-        main: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+        mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let _running = Running::new(self);
+        let (lanes, _running) = (&self.lanes, Running::new(self));
+        let mut poll_main = |stand_in: &StandIn| {
+            self.polling.set(Polling::Main);
+            (stand_in.poll(&mut main), self.polling.set(Polling::Nothing)).0
+        };
         self.follow_runtime();
         self.accept(self.inbox.collect());
-        let output = main(cx);
-        if output.is_pending() && self.run_batch(key, cx.waker()) {
-            cx.waker().wake_by_ref();
+        // Like any future it may be polled for no reason, but not out of its turn.
+        if let Some(stand_in) =
+            stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
+            && let output @ Poll::Ready(_) = poll_main(stand_in)
+        {
+            return output;
         }
-        output
-    }
-
-    /// Returns true if there may be more to run. Otherwise `waker` is woken by the next task.
-    fn run_batch(&self, key: u64, waker: &Waker) -> bool {
-        self.census.roster.set_clock(rough_millis());
-        for _ in 0..BATCH {
-            let Some(task) = self.pop().or_else(|| {
-                self.accept(self.inbox.collect_and_wait(key, waker));
-                self.pop()
-            }) else {
-                self.trim();
-                return false;
+        self.start_batch();
+        loop {
+            let Some(task) = lanes.next() else {
+                if self.accept(self.inbox.collect_and_wait(key, cx.waker())) {
+                    continue;
+                }
+                lanes.forget_debts();
+                lanes.queues.trim();
+                return Poll::Pending;
             };
-            let was_in_task = self.in_task.replace(true);
-            self.run(task, |task| task.run(&self.census.roster));
-            self.in_task.set(was_in_task);
+            lanes.begin(&task);
+            if !task.is_stand_in() {
+                self.run(task, |task| task.run(&self.record.roster));
+            } else {
+                self.queued_stand_ins.update(|count| count - 1);
+                self.run_stand_in(task);
+                match stand_in.filter(|it| it.has_run()).map(&mut poll_main) {
+                    Some(output @ Poll::Ready(_)) => return output,
+                    Some(Poll::Pending) => {}
+                    // It is another runner's.
+                    None => self.inbox.wake_runners(None),
+                }
+            }
+            let look_is_due = lanes.end().inspect(|_| _ = self.accept(self.inbox.collect()));
+            // An event's followers do not wait for whatever else the runtime has.
+            if look_is_due == Some(true) && lanes.queues.len(Lane::Followers) == 0
+                || lanes.has_lone_yielder()
+            {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
         }
-        self.trim();
-        true
     }
 
-    fn trim(&self) {
-        let mut queue = self.queue.borrow_mut();
-        let room = KEPT_ROOM.max(2 * queue.len());
-        if queue.capacity() > 2 * room {
-            queue.shrink_to(room);
-        }
+    fn start_batch(&self) {
+        let (meter, counted) = (&self.lanes.meter, clock::is_counted());
+        meter.time_every_poll(counted);
+        meter.resume();
+        // The clock that the meter has just read may be a little ahead.
+        let now = if counted { clock::exact() } else { meter.now().saturating_sub(clock::SLICE) };
+        self.record.roster.set_clock(millis(now));
     }
 
     /// Has `step` poll or drop `task`, and keeps the record.
     #[inline(always)]
     fn run(&self, task: Task, step: impl FnOnce(Task) -> Ran) {
-        let label = task.label();
-        self.census.polling.begin(label);
+        let (label, outer) = (task.label(), self.polling.replace(Polling::Task));
+        self.record.polling.begin(label);
         self.observe(|observer| observer.poll_started(None, label));
         let ran = step(task);
         self.observe(|observer| observer.poll_ended(None, label, PollEnd::of(&ran)));
-        self.census.polling.end();
+        self.record.polling.end();
+        self.polling.set(outer);
         match ran {
             Ran::Waiting(_) => {}
-            Ran::Finished => self.census.alive.add(1_u64.wrapping_neg()),
-            Ran::Again { task, .. } => self.queue.borrow_mut().push_back(task),
+            Ran::Finished => self.record.alive.add(1_u64.wrapping_neg()),
+            Ran::Again { task, spent_budget } => self.lanes.push_again(task, spent_budget),
+        }
+    }
+
+    /// A stand-in is no task to dumps or observers.
+    fn run_stand_in(&self, task: Task) {
+        if let Ran::Again { task, .. } = task.run(&self.record.roster) {
+            self.accept(vec![(Lane::Events, task)]);
         }
     }
 
     /// Shows the tasks in the dumps and profiles of the current runtime, if there is one.
     fn follow_runtime(&self) {
-        let listed = self.listing.borrow().as_ref().map(|listing| listing.runtime.id());
+        let listed = self.runtime.borrow().as_ref().map(Handle::id);
         let moved = context::with_handle(|at| (listed != Some(at.id())).then(|| at.clone()));
         if let Some(runtime) = moved.flatten() {
+            self.leave_runtime();
             self.inbox.report_to(&runtime);
-            self.listing.replace(Some(Listing::new(runtime, &self.census)));
+            runtime.scheduler.outside.local_sets.lock().insert(self.id, Arc::clone(&self.record));
+            self.runtime.replace(Some(runtime));
+        }
+    }
+
+    fn leave_runtime(&self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.scheduler.outside.local_sets.lock().remove(&self.id);
         }
     }
 
     #[inline]
     fn observe(&self, tell: impl Fn(&dyn Observer)) {
-        if let Some(listing) = &*self.listing.borrow() {
-            listing.runtime.scheduler.observe(tell);
+        if let Some(runtime) = &*self.runtime.borrow() {
+            runtime.scheduler.observers.tell(tell);
         }
     }
 
     /// One runner has ended. The others are told of any tasks that it leaves.
-    pub(super) fn retire_runner(&self, key: u64) {
+    pub(super) fn retire_runner(&self, key: u64, stand_in: Option<&Rc<StandIn>>) {
+        self.spare_stand_ins.borrow_mut().extend(stand_in.cloned());
         self.inbox.forget_runner(key);
-        if !self.queue.borrow().is_empty() {
-            self.inbox.call_runners(None);
+        if self.lanes.queues.backlog() > 0 {
+            self.inbox.wake_runners(None);
         }
     }
 
@@ -218,17 +298,20 @@ impl Tasks {
     pub(super) fn close(self: &Rc<Self>) {
         self.closed.set(true);
         let _running = Running::new(self);
-        self.census.roster.abort_all();
+        self.record.roster.abort_all();
         loop {
-            self.accept(self.inbox.collect());
-            while let Some(task) = self.pop() {
-                self.run(task, |task| (drop(task), Ran::Finished).1);
+            while let Some(task) = self.lanes.next() {
+                if !task.is_stand_in() {
+                    self.run(task, |task| (drop(task), Ran::Finished).1);
+                }
             }
-            if self.is_empty() {
-                break;
+            if !self.accept(self.inbox.collect()) {
+                if self.is_empty() && self.record.roster.is_empty() {
+                    return self.leave_runtime();
+                }
+                // Another thread has just woken a task, and is about to deliver it.
+                spin::wait_until(|| self.accept(self.inbox.collect()));
             }
-            // Another thread has just woken a task, and is about to deliver it.
-            thread::yield_now();
         }
     }
 }
@@ -237,19 +320,26 @@ impl Tasks {
 struct Running<'a> {
     tasks: &'a Tasks,
     was_running: bool,
+    was_polling: Polling,
     _current: LocalEnterGuard,
 }
 
 impl<'a> Running<'a> {
     fn new(tasks: &'a Rc<Tasks>) -> Self {
         let was_running = tasks.running.replace(true);
-        Self { tasks, was_running, _current: LocalEnterGuard::new(tasks) }
+        Self {
+            tasks,
+            was_running,
+            was_polling: tasks.polling.get(),
+            _current: LocalEnterGuard::new(tasks),
+        }
     }
 }
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         self.tasks.running.set(self.was_running);
+        self.tasks.polling.set(self.was_polling);
     }
 }
 

@@ -1,67 +1,181 @@
-//! What workers sleep in, and how tasks wait for descriptors.
+//! What idle workers wait in, and the readiness of descriptors. Nothing here knows of workers or tasks.
+//!
+//! Descriptors are registered with a few *pollers*, which any worker can poll without waiting. Idle
+//! workers wait in the *wait set*, which a bell, an alarm or a poller with events can end. A poller
+//! that has ended a wait is *unarmed*: the worker that it woke polls it between tasks, so its further
+//! events wake nobody, until some worker arms it again.
 
-#[cfg(not(rt_loom))]
-mod alarm;
-mod flows;
 mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
-#[cfg_attr(rt_loom, path = "modelled_poller.rs")]
 mod poller;
-mod readiness;
-mod registration;
-#[cfg_attr(rt_loom, allow(dead_code))]
-mod source;
 mod state;
-#[cfg_attr(rt_loom, allow(dead_code, unused_imports))]
 mod sys;
 mod waiters;
 
-use std::time::{Duration, Instant};
+use std::io;
+use std::os::fd::{OwnedFd, RawFd};
+use std::sync::RwLock;
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
 
-pub(crate) use self::flows::Flows;
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+use rt_task::clock::{self, Nanos};
+
 pub use self::interest::{Interest, Ready};
-pub(crate) use self::poller::Poller;
-pub use self::readiness::Readiness;
-pub use self::source::is_rt_shutdown_err;
+pub use self::poller::is_rt_shutdown_err;
+pub(crate) use self::poller::{EventLimits, Poller, Urgency, shutdown_error};
+pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};
+pub(crate) use self::sys::LISTENERS;
+use self::sys::WaitSet;
+pub(crate) use self::waiters::Place;
 
-/// How often the watcher wakes while some worker is busy. A stuck worker is found within two
-/// periods, and each round costs a wake-up.
-pub(crate) const WATCH_PERIOD: Duration = Duration::from_millis(1);
-/// When every worker has gone to sleep, a round that is due within this is put off until twice this.
-/// It spares a trickle of work the cost of the watch, and delays the first round after it.
-pub(crate) const WATCH_RESPITE: Duration = Duration::from_micros(1250);
+/// A bit for each poller.
+pub(crate) type PollerSet = u16;
 
-/// The most events to take from the kernel at once.
-#[derive(Clone, Copy)]
-pub(crate) struct EventLimits {
-    pub(crate) idle: usize,
-    pub(crate) busy: Option<usize>,
+const MAX_POLLERS: usize = PollerSet::BITS as usize;
+/// It trades contention for a poller against how many there are to visit.
+const WORKERS_PER_POLLER: usize = 8;
+/// So many consecutive descriptors share a poller, so that a program opens few more than its own.
+const DESCRIPTORS_PER_POLLER: usize = 64;
+
+const UNPOISONED: &str = "opening and closing descriptors does not panic";
+
+pub(crate) struct Reactor {
+    workers: usize,
+    /// Listeners hold the lock while they wait, so it is written only when there can be none.
+    wait_set: RwLock<Option<WaitSet>>,
+    /// Held to open anything. It is true once nothing may be opened any more.
+    closed: Mutex<bool>,
+    /// What the alarm is set to. Setting it takes microseconds, so repeats are skipped.
+    alarm: CachePadded<Mutex<Option<Nanos>>>,
+    pollers: Box<[CachePadded<Poller>]>,
+    unarmed: CachePadded<AtomicU16>,
 }
 
-/// How a poller is asked for events.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Wait {
-    /// By its worker, which sleeps until there are some.
-    Yes,
-    /// By its worker, which has other things to do. This uses up a wake-up, so it is not for one that
-    /// has lain down.
-    No,
-    /// By a rescuer, which does not wait even for the poller's lock, and leaves a wake-up in place.
-    AsGuest,
+impl Reactor {
+    /// A reactor with no descriptors yet.
+    pub(crate) fn new(workers: usize, limits: EventLimits) -> Self {
+        let pollers = workers.div_ceil(WORKERS_PER_POLLER).min(MAX_POLLERS);
+        Self {
+            workers,
+            wait_set: RwLock::new(None),
+            closed: Mutex::new(false),
+            alarm: CachePadded::default(),
+            pollers: (0..pollers).map(|_| Poller::new(limits).into()).collect(),
+            unarmed: CachePadded::default(),
+        }
+    }
+
+    fn with_wait_set<R>(&self, with: impl FnOnce(&WaitSet) -> R) -> Option<R> {
+        self.wait_set.read().expect(UNPOISONED).as_ref().map(with)
+    }
+
+    /// Whether the wait set is open. Until then, rings and alarms are lost.
+    pub(crate) fn is_open(&self) -> bool {
+        self.with_wait_set(|_| ()).is_some()
+    }
+
+    pub(crate) fn open(&self) -> io::Result<()> {
+        self.open_with(|_| Ok(()))
+    }
+
+    fn open_with<R>(&self, more: impl FnOnce(&WaitSet) -> io::Result<R>) -> io::Result<R> {
+        let closed = self.closed.lock();
+        if *closed {
+            return Err(shutdown_error());
+        }
+        if !self.is_open() {
+            *self.wait_set.write().expect(UNPOISONED) = Some(WaitSet::new(self.workers)?);
+        }
+        self.with_wait_set(more).expect("it has just been opened")
+    }
+
+    /// Opens poller `index`, unless it is open. Without `has_listeners`, nobody may be waiting.
+    pub(crate) fn open_poller(&self, index: usize, has_listeners: bool) -> io::Result<usize> {
+        let poller = &self.pollers[index];
+        if !poller.is_open() {
+            self.open_with(|set| poller.open(|fd| set.add(index, fd, has_listeners)))?;
+        }
+        Ok(index)
+    }
+
+    /// Opens the poller that `fd` belongs with or, if the OS refuses that one, the first.
+    pub(crate) fn poller_for(&self, fd: RawFd) -> io::Result<usize> {
+        let index = fd as usize / DESCRIPTORS_PER_POLLER % self.pollers.len();
+        self.open_poller(index, true).or_else(|_| self.open_poller(0, true))
+    }
+
+    #[inline]
+    pub(crate) fn poller(&self, index: usize) -> &Poller {
+        &self.pollers[index]
+    }
+
+    /// The first poller after `index`, going round, that has descriptors.
+    #[inline]
+    pub(crate) fn poller_after(&self, index: usize) -> Option<usize> {
+        (index + 1..self.pollers.len()).chain(0..=index).find(|&at| self.pollers[at].is_used())
+    }
+
+    /// A descriptor that is readable when a wait would end.
+    pub(crate) fn descriptor(&self) -> io::Result<OwnedFd> {
+        self.open_with(WaitSet::descriptor)
+    }
+
+    /// Ends one wait, or else the next. Rings that come close together may end only one.
+    pub(crate) fn ring(&self) {
+        self.with_wait_set(WaitSet::ring);
+    }
+
+    /// Has one wait end at `time()`, unless that is `None`, which leaves the alarm as it is. It is
+    /// asked under a lock, so that the last of two racing calls is the current one.
+    pub(crate) fn set_alarm(&self, time: impl FnOnce() -> Option<Nanos>) {
+        let mut alarm = self.alarm.lock();
+        let Some(time) = time().map(|time| Some(time).filter(|&time| time != Nanos::MAX)) else {
+            return;
+        };
+        // A time that has passed is set again, as its event may have been taken already.
+        if time != *alarm || time.is_some_and(|time| time <= clock::exact()) {
+            rt_task::as_overhead(|| {
+                *alarm = self.with_wait_set(|set| set.set_alarm(time)).and(time)
+            });
+        }
+    }
+
+    /// Takes what has happened, waiting for something if `block` is set. Returns the pollers that
+    /// have events, and are now unarmed.
+    pub(crate) fn wait(&self, block: bool) -> PollerSet {
+        let pollers = self.with_wait_set(|set| set.wait(block)).unwrap_or(0);
+        if pollers != 0 {
+            self.unarmed.fetch_or(pollers, Relaxed);
+        }
+        pollers
+    }
+
+    /// Lets every poller end a wait again. Whoever's wait unarmed one calls this before it stops polling.
+    #[inline]
+    pub(crate) fn arm(&self) {
+        if self.unarmed.load(Relaxed) != 0 {
+            let unarmed = self.unarmed.swap(0, Relaxed);
+            self.with_wait_set(|set| members(unarmed).for_each(|poller| set.arm(poller)));
+        }
+    }
+
+    /// Makes every operation on a descriptor, pending or new, fail.
+    pub(crate) fn shut_down(&self) {
+        *self.closed.lock() = true;
+        self.pollers.iter().for_each(|poller| poller.shut_down());
+    }
+
+    /// Closes the descriptors, once nobody waits any more.
+    pub(crate) fn close(&self) {
+        *self.wait_set.write().expect(UNPOISONED) = None;
+        self.pollers.iter().for_each(|poller| poller.close());
+    }
 }
 
-/// The scheduler's clock. It stands still under loom, whose runs must repeat exactly.
-#[inline]
-pub(crate) fn now() -> Instant {
-    static FROZEN: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-    if cfg!(rt_loom) { *FROZEN } else { Instant::now() }
-}
-
-/// A clock for a path that cannot afford [`now`]. It may be a few milliseconds behind, and wraps
-/// after 49 days.
-#[inline]
-pub(crate) fn rough_millis() -> u32 {
-    sys::rough_millis() as u32
+pub(crate) fn members(pollers: PollerSet) -> impl Iterator<Item = usize> {
+    (0..MAX_POLLERS - pollers.leading_zeros() as usize).filter(move |at| pollers >> at & 1 != 0)
 }

@@ -62,7 +62,7 @@ impl Socket {
                 }
                 self.state.clear(report, Ready::EMPTY);
             }
-            if self.state.wait(direction.into(), &mut place, &waker).is_some() {
+            if self.state.wait(direction.into(), &mut place, &waker) {
                 task.sleep();
             }
         }
@@ -113,7 +113,7 @@ fn a_waiter_that_leaves_takes_no_wake_up_from_another() {
         let stays = socket.spawn(|socket| socket.transfer(Direction::Read, Place::NONE, 1));
         let leaves = socket.spawn(|Socket { state, .. }| {
             let mut place = Place::NONE;
-            if state.wait(Direction::Read.into(), &mut place, Waker::noop()).is_some() {
+            if state.wait(Direction::Read.into(), &mut place, Waker::noop()) {
                 state.cancel(place);
             }
         });

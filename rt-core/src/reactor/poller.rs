@@ -1,203 +1,216 @@
-//! A worker's `mio::Poll`, with the means to end its wait. No lock here is held across a waker.
+//! One `mio::Poll` and the descriptors that are registered with it. No thread waits in it, so its
+//! lock is held only for a system call, and never across a waker.
 
 #![forbid(unsafe_code)]
 
-use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::sync::RwLock;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::task::Waker;
+use std::time::Duration;
+use std::{error, fmt, io};
 
+use crossbeam_utils::CachePadded;
+use mio::unix::SourceFd;
 use mio::{Events, Token};
 use parking_lot::Mutex;
 
-use super::alarm::Alarm;
-use super::source::{Sources, shutdown_error, wake_all};
-use super::sys::Timer;
-use super::{EventLimits, Wait, now};
+use super::interest::{Interest, Ready};
+use super::state::State;
 
-/// The token of the waker and of the alarm. It only ends a wait.
-const STIR: Token = Token(usize::MAX);
-const UNPOISONED: &str = "closing a descriptor does not panic";
-/// How long a worker that the OS refuses descriptors sleeps between looks for work.
-const BLIND_NAP: Duration = Duration::from_millis(1);
+/// A table with room for no more than this is not worth shrinking after a burst.
+const KEPT_ROOM: usize = 1024;
 
-/// Each part is `None` until it is opened, and once the runtime has closed its descriptors.
-pub(crate) struct Poller {
-    unopened: Mutex<Option<EventLimits>>,
-    selector: Mutex<Option<Selector>>,
-    waker: RwLock<Option<mio::Waker>>,
-    alarm: Mutex<Option<Alarm>>,
-    hosted: AtomicBool,
-    pub(crate) sources: Sources,
+/// The most events to take from the kernel at once.
+#[derive(Clone, Copy)]
+pub(crate) struct EventLimits {
+    pub(crate) idle: usize,
+    pub(crate) busy: Option<usize>,
 }
 
-struct Selector {
+/// Why a worker polls.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Urgency {
+    /// It has nothing else to run, and so waits its turn at the poller.
+    Idle,
+    /// It has other tasks, and leaves the poller to whoever is at it.
+    Busy,
+}
+
+pub(crate) struct Poller {
+    limits: EventLimits,
+    /// Hints that spare the lock: whether there is a table, and whether it has descriptors.
+    is_open: AtomicBool,
+    is_used: AtomicBool,
+    table: CachePadded<Mutex<Option<Table>>>,
+}
+
+struct Table {
     poll: mio::Poll,
     events: Events,
     busy_events: Option<Events>,
+    /// Tokens are never reused, so a late event cannot reach another descriptor.
+    by_token: HashMap<Token, Arc<State>, BuildHasherDefault<Spread>>,
+    next_token: usize,
+    is_shut_down: bool,
+}
+
+/// Hashes a token. They are consecutive, and nobody outside chooses them, so one product will do.
+#[derive(Default)]
+struct Spread(u64);
+
+impl Hasher for Spread {
+    fn write_usize(&mut self, token: usize) {
+        self.0 = (token as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+    }
+
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a token hashes as one `usize`");
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 impl Poller {
-    /// A poller with no descriptors yet.
-    pub(crate) fn new(limits: EventLimits) -> Self {
-        Self {
-            unopened: Mutex::new(Some(limits)),
-            selector: Mutex::new(None),
-            waker: RwLock::new(None),
-            alarm: Mutex::new(None),
-            hosted: AtomicBool::new(false),
-            sources: Sources::default(),
-        }
+    pub(super) fn new(limits: EventLimits) -> Self {
+        Self { limits, is_open: false.into(), is_used: false.into(), table: CachePadded::default() }
     }
 
-    /// Opens what a wait needs, and with `io` what descriptors need, unless it was opened before.
-    pub(crate) fn open(&self, io: bool) -> io::Result<()> {
-        let mut unopened = self.unopened.lock();
-        let Some(limits) = *unopened else { return Ok(()) };
-        let poll = mio::Poll::new()?;
-        let waker = mio::Waker::new(poll.registry(), STIR)?;
-        let alarm = Alarm::new(Timer::new(poll.registry(), STIR)?);
-        if io {
-            self.sources.open(poll.registry().try_clone()?);
-        }
-        let events = Events::with_capacity(limits.idle);
-        let busy_events = limits.busy.map(Events::with_capacity);
-        *self.waker.write().expect(UNPOISONED) = Some(waker);
-        *self.alarm.lock() = Some(alarm);
-        *self.selector.lock() = Some(Selector { poll, events, busy_events });
-        *unopened = None;
-        Ok(())
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
     }
 
-    /// Makes descriptors able to register. It must not be called while the worker may be asleep.
-    pub(super) fn open_io(&self) -> io::Result<()> {
-        if !self.sources.is_open()
-            && let Some(selector) = &*self.selector.lock()
-        {
-            self.sources.open(selector.poll.registry().try_clone()?);
+    /// Whether it has descriptors, so that polling is worth a system call.
+    #[inline]
+    pub(super) fn is_used(&self) -> bool {
+        self.is_used.load(Relaxed)
+    }
+
+    /// Opens it, unless it is open, and has `watch` told its descriptor.
+    pub(super) fn open(&self, watch: impl FnOnce(RawFd) -> io::Result<()>) -> io::Result<()> {
+        let mut table = self.table.lock();
+        if table.is_none() {
+            let poll = mio::Poll::new()?;
+            watch(poll.as_raw_fd())?;
+            *table = Some(Table {
+                poll,
+                events: Events::with_capacity(self.limits.idle),
+                busy_events: self.limits.busy.map(Events::with_capacity),
+                by_token: HashMap::default(),
+                next_token: 0,
+                is_shut_down: false,
+            });
+            self.is_open.store(true, Relaxed);
         }
         Ok(())
     }
 
-    /// Ends the current wait, or else the next.
-    pub(crate) fn wake(&self) {
-        if let Some(waker) = &*self.waker.read().expect(UNPOISONED) {
-            waker.wake().expect("could not wake a worker");
+    pub(crate) fn add(
+        &self,
+        fd: RawFd,
+        interest: Interest,
+        state: &Arc<State>,
+    ) -> io::Result<Token> {
+        let mut table = self.table.lock();
+        let table =
+            table.as_mut().filter(|table| !table.is_shut_down).ok_or_else(shutdown_error)?;
+        let token = Token(table.next_token);
+        table.poll.registry().register(&mut SourceFd(&fd), token, interest.to_mio())?;
+        table.next_token += 1;
+        if table.by_token.is_empty() {
+            self.is_used.store(true, Relaxed);
+        }
+        table.by_token.insert(token, Arc::clone(state));
+        Ok(token)
+    }
+
+    /// Replaces the interest. Whatever of it holds already is reported again.
+    pub(crate) fn change(&self, fd: RawFd, token: Token, interest: Interest) {
+        if let Some(table) = &*self.table.lock() {
+            // It fails only if the descriptor is no longer registered.
+            let _ = table.poll.registry().reregister(&mut SourceFd(&fd), token, interest.to_mio());
         }
     }
 
-    /// A descriptor that is readable when a wait would end. It is so at once, for a first tick.
-    pub(crate) fn share_with_host(&self) -> io::Result<OwnedFd> {
-        self.open(true)?;
-        self.hosted.store(true, Relaxed);
-        // This also ends the wait of a `block_on`, which holds the lock below.
-        let descriptor = loop {
-            self.wake();
-            if let Some(selector) = self.selector.try_lock_for(Duration::from_millis(1)) {
-                let selector = selector.as_ref().ok_or_else(shutdown_error)?;
-                break selector.poll.registry().as_fd().try_clone_to_owned();
-            }
-        };
-        self.wake();
-        descriptor
-    }
-
-    /// Asks the host's loop, if there is one, for a tick.
-    pub(crate) fn wake_host(&self) {
-        if self.hosted.load(Relaxed) {
-            self.wake();
+    pub(crate) fn remove(&self, fd: RawFd, token: Token) {
+        let Some(Table { poll, by_token, .. }) = &mut *self.table.lock() else { return };
+        // It fails only if the descriptor is no longer registered.
+        let _ = poll.registry().deregister(&mut SourceFd(&fd));
+        by_token.remove(&token);
+        if by_token.capacity() > KEPT_ROOM.max(8 * by_token.len()) {
+            by_token.shrink_to(2 * by_token.len());
+        }
+        if by_token.is_empty() {
+            self.is_used.store(false, Relaxed);
         }
     }
 
-    /// Whether wakes and alarms reach it. Until then they are lost, so the worker asks before it lies
-    /// down and can be called.
-    pub(crate) fn is_open(&self) -> bool {
-        self.unopened.lock().is_none()
-    }
-
-    /// For a worker that would wait if it could. It must then look for work again.
-    pub(crate) fn open_or_nap(&self) {
-        if self.open(true).is_err() {
-            std::thread::sleep(BLIND_NAP);
-        }
-    }
-
-    /// Waits if asked to, and wakes the tasks whose descriptors are ready.
-    pub(crate) fn serve(&self, wait: Wait) {
-        let timeout = match wait {
-            Wait::Yes => self.alarm.lock().as_ref().and_then(Alarm::timeout),
-            Wait::No | Wait::AsGuest => Some(Duration::ZERO),
-        };
-        let guard = match wait {
-            Wait::AsGuest => self.selector.try_lock(),
-            Wait::Yes | Wait::No => Some(self.selector.lock()),
+    /// Wakes the tasks whose descriptors are ready.
+    pub(crate) fn poll(&self, urgency: Urgency) {
+        let guard = match urgency {
+            Urgency::Idle => Some(self.table.lock()),
+            Urgency::Busy => self.table.try_lock(),
         };
         let Some(mut guard) = guard else { return };
-        let Some(Selector { poll, events, busy_events }) = &mut *guard else { return };
-        let events = busy_events.as_mut().filter(|_| wait != Wait::Yes).unwrap_or(events);
-        match poll.poll(events, timeout) {
+        let Some(Table { poll, events, busy_events, by_token, .. }) = &mut *guard else { return };
+        let events = busy_events.as_mut().filter(|_| urgency == Urgency::Busy).unwrap_or(events);
+        match poll.poll(events, Some(Duration::ZERO)) {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
             Err(error) => panic!("could not poll for events: {error}"),
         }
-        // The worker may be about to sleep, counting on that event.
-        if wait == Wait::AsGuest && events.iter().any(|event| event.token() == STIR) {
-            self.wake();
+        let mut wakers = Vec::new();
+        for event in &*events {
+            if let Some(state) = by_token.get(&event.token()) {
+                state.record(Ready::from_mio(event), &mut wakers);
+            }
         }
-        let wakers = self.sources.dispatch(events.iter().filter(|event| event.token() != STIR));
         drop(guard);
         wake_all(wakers);
     }
 
-    /// Changes the alarm from any thread.
-    fn adjust_alarm(&self, change: impl FnOnce(&mut Alarm, Instant)) -> bool {
-        self.alarm.lock().as_mut().is_some_and(|alarm| {
-            let now = now();
-            change(alarm, now);
-            alarm.apply(now)
-        })
-    }
-
-    /// Likewise, and wakes the worker if that is the only way for it to learn of the change.
-    fn adjust_for_sleeper(&self, change: impl FnOnce(&mut Alarm, Instant)) {
-        if self.adjust_alarm(change) {
-            self.wake();
+    /// Makes every operation, pending or new, fail.
+    pub(super) fn shut_down(&self) {
+        let mut wakers = Vec::new();
+        if let Some(table) = &mut *self.table.lock() {
+            table.is_shut_down = true;
+            table.by_token.values().for_each(|state| state.shut_down(&mut wakers));
         }
+        wake_all(wakers);
     }
 
-    pub(crate) fn forget_deadline(&self) {
-        self.alarm.lock().iter_mut().for_each(Alarm::forget_deadline);
+    pub(super) fn close(&self) {
+        *self.table.lock() = None;
     }
+}
 
-    /// For the worker, just before it waits. `watching` is asked under the alarm's lock.
-    pub(crate) fn set_alarm(&self, deadline: Option<Instant>, watching: impl FnOnce() -> bool) {
-        self.adjust_alarm(|alarm, now| {
-            alarm.add_deadline(deadline);
-            alarm.set_watching(watching(), now);
-        });
+fn wake_all(wakers: Vec<Waker>) {
+    for waker in wakers {
+        rt_task::contain(|| waker.wake());
     }
+}
 
-    /// Ends the worker's wait by `deadline`.
-    pub(crate) fn ring_by(&self, deadline: Instant) {
-        self.adjust_for_sleeper(|alarm, _| alarm.add_deadline(Some(deadline)));
-    }
+#[derive(Debug)]
+struct ShutDown;
 
-    /// `watching` is asked under the alarm's lock, so the last of two racing updates is current.
-    pub(crate) fn update_watch(&self, watching: impl FnOnce() -> bool) {
-        self.adjust_for_sleeper(|alarm, now| alarm.set_watching(watching(), now));
+impl fmt::Display for ShutDown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the runtime that this descriptor belongs to has shut down")
     }
+}
 
-    /// For the last worker to lie down: at `asleep`, nobody was stuck.
-    pub(crate) fn put_off_round(&self, asleep: Instant) {
-        self.adjust_for_sleeper(|alarm, _| alarm.put_off_round(asleep));
-    }
+impl error::Error for ShutDown {}
 
-    pub(crate) fn close(&self) {
-        *self.unopened.lock() = None;
-        *self.selector.lock() = None;
-        *self.waker.write().expect(UNPOISONED) = None;
-        *self.alarm.lock() = None;
-    }
+pub(crate) fn shutdown_error() -> io::Error {
+    io::Error::other(ShutDown)
+}
+
+/// Whether an I/O operation failed because its runtime has shut down.
+pub fn is_rt_shutdown_err(err: &io::Error) -> bool {
+    err.get_ref().is_some_and(|cause| cause.is::<ShutDown>())
 }

@@ -76,7 +76,7 @@ impl From<Interest> for Condition {
 impl Condition {
     /// Where a `poll` method, which has no future to keep a place in, leaves its waker.
     #[inline]
-    pub(super) fn shared_place(self) -> Place {
+    pub(crate) fn shared_place(self) -> Place {
         if Ready(self.met_by).is_writable() { Place::WRITER } else { Place::READER }
     }
 }
@@ -96,47 +96,47 @@ impl Report {
     }
 
     #[inline]
-    pub(super) fn is_met(self) -> bool {
+    pub(crate) fn is_met(self) -> bool {
         self.word as u8 & self.condition.met_by != 0
     }
 
     #[inline]
-    pub(super) fn is_shut_down(self) -> bool {
+    pub(crate) fn is_shut_down(self) -> bool {
         self.word & SHUT_DOWN != 0
     }
 
     #[inline]
-    pub(super) fn concerns_writing(self) -> bool {
+    pub(crate) fn concerns_writing(self) -> bool {
         Ready(self.condition.met_by).is_writable()
     }
 
     /// Whether it holds something that `WouldBlock` will not clear.
     #[inline]
-    pub(super) fn is_lasting(self) -> bool {
+    pub(crate) fn is_lasting(self) -> bool {
         self.word as u8 & self.condition.met_by & !self.condition.disproves != 0
     }
 
     /// Whether a read can stop short with more to tell: an end, an error, or data past an urgent mark.
     #[inline]
-    pub(super) fn reads_stop_early(self) -> bool {
+    pub(crate) fn reads_stop_early(self) -> bool {
         self.word as u8 & (Ready::READ_CLOSED | Ready::ERROR | Ready::PRIORITY).0 != 0
     }
 }
 
-pub(super) struct State {
+pub(crate) struct State {
     word: AtomicU64,
     waiters: Mutex<Waiters>,
 }
 
 impl State {
     /// If `hopeful`, system calls are tried without waiting for a first event.
-    pub(super) fn new(hopeful: bool) -> Self {
+    pub(crate) fn new(hopeful: bool) -> Self {
         let untried = if hopeful { UNTRIED_READ | UNTRIED_WRITE } else { 0 };
         Self { word: AtomicU64::new(untried.into()), waiters: Mutex::default() }
     }
 
     #[inline]
-    pub(super) fn report(&self, condition: Condition) -> Report {
+    pub(crate) fn report(&self, condition: Condition) -> Report {
         // Acquire: an operation that follows must see what caused each event that is counted here.
         Report { word: self.word.load(Acquire), condition }
     }
@@ -144,7 +144,7 @@ impl State {
     /// Forgets what `report` said, but for `keep`, unless there has been an event since (rule 1).
     /// Returns the report without it.
     #[inline]
-    pub(super) fn clear(&self, report: Report, keep: Ready) -> Report {
+    pub(crate) fn clear(&self, report: Report, keep: Ready) -> Report {
         let stale = report.word & u64::from(report.condition.disproves & !keep.0);
         let cleared = |word| (word ^ report.word < ONE_EVENT).then_some(word & !stale);
         let _ = self.word.try_update(Relaxed, Relaxed, cleared);
@@ -152,47 +152,40 @@ impl State {
     }
 
     /// `interest`, less writing while that is known to be possible (rule 3).
-    pub(super) fn still_to_watch(&self, interest: Interest) -> Interest {
+    pub(crate) fn still_to_watch(&self, interest: Interest) -> Interest {
         let writable = self.word.load(Relaxed) as u8 & Ready::WRITABLE.0 != 0;
         interest.remove(Interest::WRITABLE).filter(|_| writable).unwrap_or(interest)
     }
 
-    /// Leaves `waker` at `place`, and returns whether no other task is waiting. Returns `None`
-    /// instead if there is no need to wait (rule 2).
-    pub(super) fn wait(
-        &self,
-        condition: Condition,
-        place: &mut Place,
-        waker: &Waker,
-    ) -> Option<bool> {
+    /// Leaves `waker` at `place`, or returns false if there is no need to wait (rule 2).
+    pub(crate) fn wait(&self, condition: Condition, place: &mut Place, waker: &Waker) -> bool {
         let own = waker.clone();
         let mut waiters = self.waiters.lock();
         let report = Report { word: self.word.load(Relaxed), condition };
         if report.is_met() || report.is_shut_down() {
-            return None;
+            return false;
         }
         let replaced = waiters.put(place, condition.met_by, own);
-        let alone = waiters.all_wake(waker);
         drop(waiters);
         drop(replaced);
-        Some(alone)
+        true
     }
 
     /// Gives up the waker at `place`, if it is still there.
-    pub(super) fn cancel(&self, place: Place) {
+    pub(crate) fn cancel(&self, place: Place) {
         let waker = self.waiters.lock().take(place);
         drop(waker);
     }
 
     /// Records an event, and adds to `wakers` those that it is for.
-    pub(super) fn record(&self, ready: Ready, wakers: &mut Vec<Waker>) {
+    pub(crate) fn record(&self, ready: Ready, wakers: &mut Vec<Waker>) {
         let bits = u64::from(ready.0);
         self.word.update(Release, Relaxed, |word| word.wrapping_add(ONE_EVENT) | bits);
         self.waiters.lock().take_matching(ready.0, wakers);
     }
 
     /// Makes every wait end, now and from now on.
-    pub(super) fn shut_down(&self, wakers: &mut Vec<Waker>) {
+    pub(crate) fn shut_down(&self, wakers: &mut Vec<Waker>) {
         self.word.fetch_or(SHUT_DOWN, Relaxed);
         self.waiters.lock().take_matching(u8::MAX, wakers);
     }

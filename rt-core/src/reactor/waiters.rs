@@ -7,19 +7,19 @@ use std::task::Waker;
 
 /// A waiter's number, by which it finds its waker again.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(super) struct Place(u64);
+pub(crate) struct Place(u64);
 
 impl Place {
     /// Shared by every `poll` method that reads: the latest caller has it.
-    pub(super) const READER: Self = Self(0);
+    pub(crate) const READER: Self = Self(0);
     /// Likewise for writing.
-    pub(super) const WRITER: Self = Self(1);
+    pub(crate) const WRITER: Self = Self(1);
     /// A future that has not waited yet.
-    pub(super) const NONE: Self = Self(2);
+    pub(crate) const NONE: Self = Self(2);
 }
 
 #[derive(Default)]
-pub(super) struct Waiters {
+pub(crate) struct Waiters {
     /// Sorted by place.
     line: Vec<Waiter>,
     /// How many in `line` have left. They are swept out together, so leaving is not quadratic.
@@ -42,7 +42,7 @@ impl Waiters {
     }
 
     /// Returns the waker that this one replaces. A future that is not in line gets a new place.
-    pub(super) fn put(&mut self, place: &mut Place, wanted: u8, waker: Waker) -> Option<Waker> {
+    pub(crate) fn put(&mut self, place: &mut Place, wanted: u8, waker: Waker) -> Option<Waker> {
         let index = match self.find(*place) {
             Ok(index) => {
                 self.line[index].wanted = wanted;
@@ -63,14 +63,8 @@ impl Waiters {
         None
     }
 
-    /// Whether the one or two waiters are all `waker`'s task.
-    pub(super) fn all_wake(&self, waker: &Waker) -> bool {
-        let same = |waiter: &Waiter| waiter.waker.as_ref().is_none_or(|w| w.will_wake(waker));
-        self.line.len() == 1 || self.line.len() == 2 && self.line.iter().all(same)
-    }
-
     /// For a future that will not use `place` again.
-    pub(super) fn take(&mut self, place: Place) -> Option<Waker> {
+    pub(crate) fn take(&mut self, place: Place) -> Option<Waker> {
         let index = self.find(place).ok()?;
         let waker = self.line[index].waker.take();
         self.gaps += 1;
@@ -81,7 +75,7 @@ impl Waiters {
     }
 
     /// Moves out the wakers of those that want any of `bits`, and closes the gaps.
-    pub(super) fn take_matching(&mut self, bits: u8, wakers: &mut Vec<Waker>) {
+    pub(crate) fn take_matching(&mut self, bits: u8, wakers: &mut Vec<Waker>) {
         self.line.retain_mut(|waiter| {
             wakers.extend(waiter.waker.take_if(|_| waiter.wanted & bits != 0));
             waiter.waker.is_some()

@@ -4,7 +4,8 @@
 
 use std::sync::Arc;
 
-use crate::diagnostics::stall::StallHook;
+use super::thread_token::ThreadToken;
+use crate::probes::stall::StallHook;
 use crate::reactor::EventLimits;
 
 /// Which scheduler a runtime has.
@@ -24,13 +25,9 @@ pub(crate) struct Config {
     pub(crate) flavor: RuntimeFlavor,
     pub(crate) workers: usize,
     pub(crate) name: Option<String>,
-    /// The most polls between two looks at the injection queue.
-    pub(crate) global_queue_interval: Option<u32>,
-    /// The most polls between two looks at timers and descriptors.
-    pub(crate) event_interval: Option<u32>,
+    /// The most polls between two looks at timers, sockets and the injection queue.
+    pub(crate) polls_per_look: Option<u32>,
     pub(crate) io_events: EventLimits,
-    pub(crate) open_io: bool,
-    pub(crate) open_time: bool,
     pub(crate) start_paused: bool,
     pub(crate) on_park: Option<Hook>,
     pub(crate) on_unpark: Option<Hook>,
@@ -39,7 +36,7 @@ pub(crate) struct Config {
     /// Describes a seeded run that is stuck. As a pointer, it keeps dumps out of other programs.
     pub(crate) describe: fn(&super::Scheduler) -> String,
     /// The thread of a `LocalRuntime`.
-    pub(crate) local_to: Option<crate::context::ThreadToken>,
+    pub(crate) local_to: Option<ThreadToken>,
 }
 
 /// Calls a user's hook. Its panic is reported by the panic hook, and harms nothing else.

@@ -1,35 +1,54 @@
-//! Which workers search for work, which sleep, and which sleeper keeps watch.
+//! Which workers are searching for work, and which are parked.
+//!
+//! The first few to park are *listeners*: they wait in the reactor, where a socket or the alarm can
+//! wake one. The rest are *sleepers*, each on a futex of its own.
 //!
 //! # Why no wake-up is lost
 //!
-//! A thread that makes work publishes it, passes the fence in [`Idle::call`], and reads `counts`. A
-//! worker that stops looking writes `counts`, passes the fence in [`Idle::lie_down`] or
+//! A thread that makes work publishes it, passes the fence in [`Idle::notify`], and reads `counts`. A
+//! worker that stops looking writes `counts`, passes the fence in [`Idle::park`] or
 //! [`Idle::stop_searching`], and looks for work once more. Of two such fences one comes first, so
-//! either the maker sees the new counts or the worker sees the work. The maker wakes a sleeper
+//! either the maker sees the new counts or the worker sees the work. The maker wakes a parked worker
 //! unless it sees a searcher, whose own last look is then still to come. If it sees neither, every
-//! worker is running tasks, and looks at the injection queue after each batch.
+//! worker is running tasks, and looks at the injection queue after every few.
 //!
-//! # The watch
+//! A listener is not woken by name. The notifier leaves a *token* and rings the bell. Whichever listener
+//! leaves next takes the token, and rings again if there is another, since rings can merge.
 //!
-//! Whenever one worker is awake and another asleep, one sleeper is the watcher, and wakes on a
-//! timer to look for a stuck worker. Methods that appoint or dismiss it return its index, and the
-//! caller then brings its alarm into line with [`Idle::is_watcher`].
+//! # Why someone listens
+//!
+//! A worker parks as a sleeper only while there are listeners. Each of those later leaves, and either
+//! parks as a listener again or finds work. Then, if it sees sleepers and no listener, it wakes one.
 
 #![forbid(unsafe_code)]
 
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
 
+use std::task::Waker;
+
 use crossbeam_utils::CachePadded;
 use rt_task::loom::Mutex;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use rt_task::loom::atomic::{AtomicBool, AtomicU64, fence};
 
-const SEARCHER: u64 = 1;
-const SLEEPER: u64 = 1 << 32;
+use crate::reactor::LISTENERS;
+
+// The units of three counts in one word. A worker that has been notified counts as a searcher.
+const LISTENER: u64 = 1;
+const SEARCHER: u64 = 1 << 8;
+const SLEEPER: u64 = 1 << 36;
+
+fn listeners(counts: u64) -> u64 {
+    counts % SEARCHER
+}
 
 fn searchers(counts: u64) -> u64 {
-    counts % SLEEPER
+    counts % SLEEPER / SEARCHER
+}
+
+fn parked(counts: u64) -> u64 {
+    listeners(counts) + counts / SLEEPER
 }
 
 pub(crate) struct Idle {
@@ -37,32 +56,29 @@ pub(crate) struct Idle {
     counts: CachePadded<AtomicU64>,
     /// Whether each worker is counted as a searcher. Whoever clears a flag lowers the count.
     searching: Box<[CachePadded<AtomicBool>]>,
-    beds: CachePadded<Mutex<Beds>>,
+    /// The counts of parked workers change only under this lock.
+    parked: CachePadded<Mutex<Parked>>,
 }
 
-struct Beds {
-    /// The last to lie down is called first: its caches are the warmest.
-    sleepers: Vec<usize>,
-    watcher: Option<usize>,
+#[derive(Default)]
+struct Parked {
+    /// The last to park is woken first: its caches are the warmest.
+    sleepers: Vec<(usize, Waker)>,
+    tokens: u64,
 }
 
-impl Beds {
-    /// Removes the sleeper at `place`, and returns a newly appointed watcher.
-    fn vacate(&mut self, place: usize) -> Option<usize> {
-        let worker = self.sleepers.remove(place);
-        if self.watcher.is_some_and(|watcher| watcher != worker) {
-            return None;
-        }
-        self.watcher = self.sleepers.first().copied();
-        self.watcher
-    }
+/// How a worker is parked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Listener,
+    Sleeper,
 }
 
-/// A sleeper that has been made a searcher, and must now be woken.
+/// What to do to wake a worker that has been made a searcher.
 #[must_use]
-pub(crate) struct Call {
-    pub(crate) worker: usize,
-    pub(crate) new_watcher: Option<usize>,
+pub(crate) enum WakeUp {
+    Ring,
+    Sleeper(Waker),
 }
 
 impl Idle {
@@ -70,38 +86,40 @@ impl Idle {
         Self {
             counts: CachePadded::new(AtomicU64::new(0)),
             searching: (0..workers).map(|_| CachePadded::new(AtomicBool::new(false))).collect(),
-            beds: CachePadded::new(Mutex::new(Beds { sleepers: Vec::new(), watcher: None })),
+            parked: CachePadded::default(),
         }
     }
 
-    /// After publishing work: picks a sleeper to fetch it, unless some worker is searching.
+    /// After publishing work: picks a parked worker to fetch it, unless `wanted` are searching.
     #[inline]
-    pub(crate) fn call(&self) -> Option<Call> {
+    pub(crate) fn notify(&self, wanted: u64) -> Option<WakeUp> {
         fence(SeqCst);
-        if self.needs_a_searcher() { self.call_sleeper() } else { None }
+        self.wake_if(|counts| searchers(counts) < wanted && parked(counts) > 0)
+    }
+
+    /// For a worker that has found work: picks a sleeper if nobody is left to listen.
+    #[inline]
+    pub(crate) fn replace_listener(&self) -> Option<WakeUp> {
+        self.wake_if(|counts| listeners(counts) == 0 && parked(counts) > 0)
     }
 
     #[inline]
-    fn needs_a_searcher(&self) -> bool {
-        let counts = self.counts.load(Relaxed);
-        searchers(counts) == 0 && counts >= SLEEPER
+    fn wake_if(&self, is_needed: impl Fn(u64) -> bool) -> Option<WakeUp> {
+        let is_needed = || is_needed(self.counts.load(Relaxed));
+        let mut parked = is_needed().then(|| self.parked.lock()).filter(|_| is_needed())?;
+        // Listeners go last, as each that leaves may have to be replaced.
+        let (was, wake_up) = match parked.sleepers.pop() {
+            Some((_, waker)) => (SLEEPER, WakeUp::Sleeper(waker)),
+            None => (LISTENER, WakeUp::Ring),
+        };
+        parked.tokens += u64::from(was == LISTENER);
+        self.counts.fetch_add(SEARCHER.wrapping_sub(was), Relaxed);
+        Some(wake_up)
     }
 
-    fn call_sleeper(&self) -> Option<Call> {
-        let mut beds = self.beds.lock();
-        if !self.needs_a_searcher() {
-            return None;
-        }
-        let place = beds.sleepers.iter().rposition(|&worker| Some(worker) != beds.watcher);
-        let place = place.unwrap_or(0);
-        let worker = beds.sleepers[place];
-        self.counts.fetch_sub(SLEEPER - SEARCHER, Relaxed);
-        self.mark_searching(worker);
-        Some(Call { worker, new_watcher: beds.vacate(place) })
-    }
-
-    pub(crate) fn awake(&self) -> u64 {
-        self.searching.len() as u64 - self.counts.load(Relaxed) / SLEEPER
+    #[inline]
+    pub(crate) fn parked(&self) -> u64 {
+        parked(self.counts.load(Relaxed))
     }
 
     /// Counts `worker` as a searcher, and returns how many there are.
@@ -126,7 +144,7 @@ impl Idle {
     }
 
     /// Stops counting `worker` as a searcher; a rescuer may do this for it. If that leaves none,
-    /// this returns true, and the caller must look for work and [`call`](Self::call) if it sees any.
+    /// this returns true, and the caller must look for work and [`notify`](Self::notify) if it sees any.
     #[must_use]
     pub(crate) fn stop_searching(&self, worker: usize) -> bool {
         let last = self.unmark_searching(worker)
@@ -137,56 +155,42 @@ impl Idle {
         last
     }
 
-    /// Announces that `worker` will sleep. It must then look for work once more.
-    ///
-    /// If it is the last one awake, this returns the watcher, who is dismissed if `end_watch` is set.
-    /// Otherwise the watcher finds out at its next round, which is cheaper if work resumes soon.
-    #[must_use]
-    pub(crate) fn lie_down(&self, worker: usize, end_watch: bool) -> Option<usize> {
-        let mut beds = self.beds.lock();
-        beds.sleepers.push(worker);
-        let searcher = if self.unmark_searching(worker) { SEARCHER } else { 0 };
-        self.counts.fetch_add(SLEEPER - searcher, Relaxed);
-        let unneeded = if beds.sleepers.len() < self.searching.len() {
-            beds.watcher.get_or_insert(worker);
-            None
+    /// Announces that `worker` will wait. It must then look for work once more. A sleeper is woken
+    /// through `waker`.
+    pub(crate) fn park(&self, worker: usize, waker: impl FnOnce() -> Waker) -> Role {
+        let mut parked = self.parked.lock();
+        let (role, unit) = if listeners(self.counts.load(Relaxed)) + parked.tokens < LISTENERS {
+            (Role::Listener, LISTENER)
         } else {
-            beds.watcher.take_if(|_| end_watch).or(beds.watcher)
+            parked.sleepers.push((worker, waker()));
+            (Role::Sleeper, SLEEPER)
         };
-        drop(beds);
+        let searcher = if self.unmark_searching(worker) { SEARCHER } else { 0 };
+        self.counts.fetch_add(unit.wrapping_sub(searcher), Relaxed);
+        drop(parked);
         fence(SeqCst);
-        unneeded
+        role
     }
 
-    /// Ends `worker`'s sleep, if a call has not, and returns a newly appointed watcher.
-    #[must_use]
-    pub(crate) fn get_up(&self, worker: usize) -> Option<usize> {
-        let mut beds = self.beds.lock();
-        let place = beds.sleepers.iter().rposition(|&sleeper| sleeper == worker)?;
-        self.counts.fetch_sub(SLEEPER, Relaxed);
-        beds.vacate(place)
-    }
-
-    /// What a sleeper that has stirred should do. A watcher with nobody to watch is dismissed.
-    pub(crate) fn duty(&self, worker: usize) -> Duty {
-        let mut beds = self.beds.lock();
-        if !beds.sleepers.contains(&worker) {
-            return Duty::Search;
+    /// Makes a parked `worker` a searcher, whether or not it was notified. Returns what else must be
+    /// woken.
+    pub(crate) fn unpark(&self, worker: usize, role: Role) -> Option<WakeUp> {
+        let mut parked = self.parked.lock();
+        let still_parked = match role {
+            Role::Listener if parked.tokens == 0 => Some(LISTENER),
+            Role::Listener => {
+                parked.tokens -= 1;
+                None
+            }
+            Role::Sleeper => {
+                let place = parked.sleepers.iter().rposition(|sleeper| sleeper.0 == worker);
+                place.map(|place| (parked.sleepers.remove(place), SLEEPER).1)
+            }
+        };
+        if let Some(unit) = still_parked {
+            self.counts.fetch_add(SEARCHER.wrapping_sub(unit), Relaxed);
         }
-        let all_asleep = beds.sleepers.len() == self.searching.len();
-        beds.watcher.take_if(|&mut watcher| watcher == worker && all_asleep);
-        if beds.watcher == Some(worker) { Duty::Watch } else { Duty::Sleep }
+        self.mark_searching(worker);
+        (role == Role::Listener && parked.tokens > 0).then_some(WakeUp::Ring)
     }
-
-    pub(crate) fn is_watcher(&self, worker: usize) -> bool {
-        self.beds.lock().watcher == Some(worker)
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub(crate) enum Duty {
-    /// It has been called.
-    Search,
-    Watch,
-    Sleep,
 }

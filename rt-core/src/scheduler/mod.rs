@@ -1,76 +1,75 @@
-//! What a runtime's threads share.
+//! What a runtime's threads share. Nothing here runs a task, or knows which thread is which worker.
 
 pub(crate) mod config;
-pub(crate) mod gate;
+pub(crate) mod deadlines;
+pub(crate) mod hand_off;
 pub(crate) mod idle;
-pub(crate) mod lobby;
-pub(crate) mod offers;
-pub(crate) mod patrol;
-pub(crate) mod queue;
-pub(crate) mod relief;
+pub(crate) mod lease;
+pub(crate) mod rundown;
 pub(crate) mod services;
 pub(crate) mod shutdown;
-pub(crate) mod station;
-pub(crate) mod submit;
+pub(crate) mod thread_token;
+mod totals;
+pub(crate) mod victims;
+pub(crate) mod watchdog;
 
-use std::io;
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, LazyLock, Weak};
 use std::task::Waker;
 use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 use rt_blocking::Pool;
-use rt_task::Task;
+use rt_task::clock;
+use rt_task::loom::Mutex;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Relaxed;
-use rt_task::loom::{Mutex, Queue};
+use rt_task::{Polling, Roster, Task};
 
 use self::config::{Config, RuntimeFlavor};
-use self::gate::Gate;
-use self::idle::{Call, Idle};
-use self::lobby::Lobby;
-use self::offers::Offers;
-use self::patrol::Patrol;
+use self::deadlines::PostedDeadlines;
+use self::hand_off::HandOff;
+use self::idle::{Idle, WakeUp};
+use self::rundown::Rundown;
 use self::services::Services;
 use self::shutdown::Shutdown;
-use self::station::Station;
-use crate::diagnostics::metrics::Outside;
-use crate::diagnostics::observer::Attended;
-use crate::diagnostics::stall::StallMonitor;
-use crate::handle::WeakHandle;
-use crate::reactor::{Flows, now};
-use crate::worker::Worker;
-use crate::{Handle, context};
+use self::victims::Victims;
+use self::watchdog::Watchdog;
+use crate::probes::counters::{Counters, Outside};
+use crate::probes::observer::Observers;
+use crate::probes::stall::StallMonitor;
+use crate::queue::{Arrival, Injection, RunQueues};
+use crate::reactor::Reactor;
 
 /// How many threads can run at once, as it stood when first asked.
 pub(crate) static PROCESSORS: LazyLock<u64> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, |count| count.get() as u64));
 
 pub(crate) struct Scheduler {
-    this: WeakHandle,
+    this: Weak<Self>,
     pub(crate) id: u64,
     pub(crate) config: Config,
-    pub(crate) started: Instant,
-    pub(crate) stations: Box<[Station]>,
-    /// Tasks spawned or woken by threads that hold no worker.
-    pub(crate) injected: Queue<Task>,
-    pub(crate) lobby: CachePadded<Lobby>,
-    /// The threads that are pushing to `injected`, or calling a worker for what they pushed.
-    pub(crate) injectors: CachePadded<Gate>,
+    pub(crate) workers: Box<[CachePadded<WorkerState>]>,
+    pub(crate) injection: Injection,
+    /// The threads that are pushing to `injection`, or waking a worker for what they pushed.
+    pub(crate) injectors: CachePadded<Rundown>,
     /// The threads that may be polling tasks.
-    pub(crate) runners: CachePadded<Gate>,
-    /// A copy of the gates' state that hot paths can read without sharing a written cache line.
+    pub(crate) runners: CachePadded<Rundown>,
+    /// A copy of those two's state that hot paths can read without sharing a written cache line.
     closed: AtomicBool,
     pub(crate) idle: Idle,
-    pub(crate) offers: CachePadded<Offers>,
-    pub(crate) patrol: CachePadded<Patrol>,
-    pub(crate) flows: CachePadded<Flows>,
+    pub(crate) victims: Victims,
+    pub(crate) watchdog: Watchdog,
+    pub(crate) deadlines: CachePadded<PostedDeadlines>,
+    pub(crate) reactor: Reactor,
+    /// Whether another event loop waits for this runtime.
+    pub(crate) is_hosted: AtomicBool,
+    /// Whether the one worker was left parked for that loop. It belongs to whoever holds the worker.
+    pub(crate) parked_for_host: AtomicBool,
     /// On `current_thread`, the `block_on` calls that would like the worker when it is free.
-    pub(crate) understudies: Mutex<Vec<Waker>>,
+    pub(crate) waiters: Mutex<Vec<Waker>>,
     pub(crate) services: Services,
-    /// Whether each poll must tell an observer or the stall monitor.
-    pub(crate) attended: Attended,
+    pub(crate) observers: Observers,
     pub(crate) stall_monitor: Option<StallMonitor>,
     pub(crate) outside: CachePadded<Outside>,
     /// In a seeded run, where its random numbers have got to.
@@ -81,9 +80,13 @@ pub(crate) struct Scheduler {
     pub(crate) threads: Pool,
 }
 
-/// Opens every descriptor that the scheduler needs, which is all that can fail in making one.
-pub(crate) fn open_stations(config: &Config) -> io::Result<Box<[Station]>> {
-    (0..config.workers).map(|index| Station::new(index, config)).collect()
+/// The part of a worker that other threads can reach, and that outlasts any one thread's hold on it.
+pub(crate) struct WorkerState {
+    pub(crate) queues: RunQueues,
+    pub(crate) counters: Counters,
+    pub(crate) polling: Polling,
+    pub(crate) roster: Roster,
+    pub(crate) hand_off: HandOff,
 }
 
 /// An id for a runtime or a `LocalSet`.
@@ -93,61 +96,45 @@ pub(crate) fn next_id() -> u64 {
 }
 
 impl Scheduler {
-    pub(crate) fn new(
-        this: WeakHandle,
-        config: Config,
-        stations: Box<[Station]>,
-        blocking: Pool,
-        threads: Pool,
-    ) -> Self {
+    pub(crate) fn new(this: Weak<Self>, config: Config, blocking: Pool, threads: Pool) -> Self {
+        let workers = config.workers;
+        let worker = |_| WorkerState {
+            queues: RunQueues::new(workers > 1),
+            counters: Counters::default(),
+            polling: Polling::default(),
+            roster: Roster::new(),
+            hand_off: HandOff::default(),
+        };
         Self {
             this,
             id: next_id(),
-            started: now(),
-            injected: Queue::new(),
-            lobby: CachePadded::new(Lobby::new()),
-            injectors: CachePadded::new(Gate::new()),
-            runners: CachePadded::new(Gate::new()),
+            workers: (0..workers).map(worker).map(CachePadded::new).collect(),
+            injection: Injection::default(),
+            injectors: CachePadded::new(Rundown::new()),
+            runners: CachePadded::new(Rundown::new()),
             closed: AtomicBool::new(false),
-            idle: Idle::new(config.workers),
-            offers: CachePadded::default(),
-            patrol: CachePadded::new(Patrol::new(config.workers)),
-            flows: CachePadded::new(Flows::new()),
-            understudies: Mutex::new(Vec::new()),
+            idle: Idle::new(workers),
+            victims: Victims::new(workers),
+            watchdog: Watchdog::new(workers),
+            deadlines: CachePadded::new(PostedDeadlines::new()),
+            reactor: Reactor::new(workers, config.io_events),
+            is_hosted: AtomicBool::new(false),
+            parked_for_host: AtomicBool::new(false),
+            waiters: Mutex::new(Vec::new()),
             services: Services::default(),
-            attended: Attended::new(config.on_stall.is_some()),
+            observers: Observers::new(config.on_stall.is_some()),
             stall_monitor: config.on_stall.as_ref().map(|_| StallMonitor::new()),
             outside: CachePadded::default(),
             seed: config.seed.map(AtomicU64::new),
             shutdown: Shutdown::new(),
             config,
-            stations,
             blocking,
             threads,
         }
     }
 
-    pub(crate) fn handle(&self) -> Handle {
+    pub(crate) fn to_arc(&self) -> Arc<Self> {
         self.this.upgrade().expect("whoever uses a scheduler holds it")
-    }
-
-    /// The index of our worker that this thread holds.
-    #[inline]
-    pub(crate) fn current_worker(&self) -> Option<usize> {
-        self.with_own_worker(|worker| worker.index)
-    }
-
-    /// Calls `f` with our worker that this thread holds.
-    #[inline]
-    pub(crate) fn with_own_worker<R>(&self, f: impl FnOnce(&Worker<'_>) -> R) -> Option<R> {
-        context::with_worker(|worker| {
-            worker.filter(|worker| std::ptr::eq(worker.scheduler, self)).map(f)
-        })
-    }
-
-    /// The clock of the rosters. It wraps after 49 days.
-    pub(crate) fn uptime_millis(&self, now: Instant) -> u32 {
-        now.saturating_duration_since(self.started).as_millis() as u32
     }
 
     /// Whether shutdown has begun.
@@ -161,48 +148,79 @@ impl Scheduler {
         self.config.flavor == RuntimeFlavor::CurrentThread
     }
 
+    /// Whether a test has paused the clock, which is made on first use.
+    pub(crate) fn is_paused(&self) -> bool {
+        self.services.deadlines().map_or(self.config.start_paused, |it| it.is_paused())
+    }
+
+    /// Leaves a task for the workers. The caller is inside `injectors` or `runners`.
+    #[inline]
+    pub(crate) fn inject(&self, arrival: Arrival, task: Task) {
+        self.injection.push(arrival, task);
+        self.notify();
+    }
+
     /// Makes sure that someone will see what the caller has just published: a worker, or during
     /// shutdown the thread that cancels tasks.
     #[inline]
     pub(crate) fn notify(&self) {
-        if let Some(call) = self.idle.call() {
-            self.wake(call);
-        }
-        // The fence in `call` pairs with the one in `close`.
+        self.wake(self.idle.notify(1));
+        // The fence in `Idle::notify` pairs with the one in `close`.
         if self.is_closed() {
             self.shutdown.stir();
         }
     }
 
-    pub(crate) fn wake(&self, call: Call) {
-        self.stations[call.worker].poller.wake();
-        self.update_watch(call.new_watcher);
-    }
-
-    /// Sets or clears the alarm of a worker that `Idle` appointed or dismissed as the watcher.
-    pub(crate) fn update_watch(&self, worker: Option<usize>) {
-        if let Some(worker) = worker {
-            self.stations[worker].poller.update_watch(|| self.idle.is_watcher(worker));
+    /// Returns whether there was a worker to wake.
+    #[inline]
+    pub(crate) fn wake(&self, wake_up: Option<WakeUp>) -> bool {
+        match wake_up {
+            Some(WakeUp::Ring) => rt_task::as_wake_up(|| self.reactor.ring()),
+            Some(WakeUp::Sleeper(waker)) => waker.wake(),
+            None => return false,
         }
+        true
     }
 
-    /// Whether `worker` would find anything if it searched. It visits every other worker, so it is
-    /// for the moments when a search ends.
+    /// Whether `worker` would find anything if it searched.
     pub(crate) fn has_work_for(&self, worker: usize) -> bool {
         let shares =
-            |(index, station): (usize, &Station)| index != worker && station.has_work_to_share();
-        !self.injected.is_empty() || self.stations.iter().enumerate().any(shares)
+            |at| self.victims.opening(at).is_some() && self.workers[at].queues.backlog() > 0;
+        !self.injection.is_empty() || self.victims.iter(worker, 0).any(shares)
     }
 
     /// Whether a thread that spins would take a processor from a worker that needs it.
     pub(crate) fn is_saturated(&self) -> bool {
-        self.idle.awake() >= *PROCESSORS
+        self.workers.len() as u64 - self.idle.parked() >= *PROCESSORS
     }
 
-    /// Stops counting `worker` as a searcher, and passes on the calls that it was absorbing.
+    /// Stops counting `worker` as a searcher, and passes on the notifications that it was absorbing.
     pub(crate) fn stop_searching(&self, worker: usize) {
         if self.idle.stop_searching(worker) && self.has_work_for(worker) {
             self.notify();
+        }
+    }
+
+    /// Has some worker fire `worker`'s timers by `deadline`. Call [`set_alarm`](Self::set_alarm) next.
+    pub(crate) fn post_deadline(&self, worker: usize, deadline: Option<Instant>) {
+        if let Some(deadline) = deadline {
+            self.deadlines.post(worker, clock::from_instant(deadline));
+        }
+    }
+
+    /// Brings the alarm into line with the posted deadlines and the watchdog.
+    ///
+    /// While no worker is parked they all look for themselves. One that parks calls this after it has
+    /// said so, and the alarm's lock then shows it every change that was made without seeing it.
+    pub(crate) fn set_alarm(&self) {
+        let time = || self.deadlines.next().min(self.watchdog.next_round());
+        self.reactor.set_alarm(|| (self.idle.parked() > 0).then(time));
+    }
+
+    /// Asks the host's loop, if there is one, for a tick.
+    pub(crate) fn wake_host(&self) {
+        if self.is_hosted.load(Relaxed) {
+            self.reactor.ring();
         }
     }
 

@@ -10,8 +10,8 @@ use std::time::Instant;
 pub trait Deadlines: Any + Send + Sync {
     /// Wakes whatever of `worker`'s is due at `now`, and returns its next deadline.
     ///
-    /// The worker calls this after each batch of polls and before it sleeps, so it must be cheap
-    /// when nothing is due. A rescuer may call it at the same time. During shutdown it is called
+    /// The worker calls this every 20 µs or so and before it parks, so it must be cheap
+    /// when nothing is due. Another worker may call it at the same time. During shutdown it is called
     /// for every worker until the last blocking job has ended.
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
 

@@ -5,24 +5,30 @@
 //! for stirs it afterwards, and it takes a stir before each look, so it misses none.
 //!
 //! On `multi_thread` the finisher is the first worker to stop, or a new thread if all are stuck. On
-//! `current_thread` it is the caller, which passes the rest to a new thread if it cannot wait.
+//! `current_thread`, or if there are no tasks, it is the caller, which passes the rest to a new thread
+//! if it cannot wait.
 
 #![forbid(unsafe_code)]
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rt_task::Task;
 use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
 use rt_task::loom::atomic::fence;
-use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard};
+use rt_task::{Task, clock, spin};
 
 use super::Scheduler;
-use crate::Handle;
-use crate::context::{self, ThreadToken};
-use crate::reactor::{WATCH_PERIOD, now};
+use super::thread_token::ThreadToken;
+use crate::queue::Arrival;
 
-/// How long every worker may stay in a poll before another thread is started to finish.
+/// How long every worker may stay in a poll before another thread is started to finish, and how often
+/// the finisher looks at the timers of one that does.
 const WORKER_PATIENCE: Duration = Duration::from_millis(10);
+
+fn now() -> Instant {
+    clock::to_instant(clock::exact())
+}
 
 pub(crate) struct Shutdown {
     state: Mutex<State>,
@@ -35,7 +41,7 @@ struct State {
     /// The OS refused the thread that was to finish.
     abandoned: bool,
     /// The scheduler's hold on itself, for the sake of the tasks that point at it.
-    hold: Option<Handle>,
+    hold: Option<Arc<Scheduler>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,7 +69,7 @@ impl Shutdown {
         let mut state = self.state.lock();
         let first = state.phase == Phase::NoFinisher;
         if first {
-            state.phase = Phase::Finishing(context::thread_token());
+            state.phase = Phase::Finishing(ThreadToken::current());
         }
         first
     }
@@ -90,13 +96,12 @@ impl Shutdown {
 impl Scheduler {
     /// Keeps the scheduler from being freed until its shutdown has finished.
     pub(crate) fn hold_until_finished(&self) {
-        self.shutdown.state.lock().hold = Some(self.handle());
+        self.shutdown.state.lock().hold = Some(self.to_arc());
     }
 
     /// Refuses new tasks, and makes the workers stop once they are awake.
     pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
-        self.lobby.bar();
         self.injectors.close();
         self.runners.close();
         // Pairs with the fences in `notify` and `stir_finisher`: what a sweep misses will stir it.
@@ -112,27 +117,29 @@ impl Scheduler {
         }
     }
 
-    /// Whether waiting for shutdown on this thread would wait for itself.
-    pub(crate) fn owns_current_thread(&self) -> bool {
+    /// Whether waiting for shutdown on this thread would wait for itself, even if it holds no worker.
+    pub(crate) fn waits_for_current_thread(&self) -> bool {
         self.threads.owns_current_thread()
             || self.blocking.owns_current_thread()
-            || self.current_worker().is_some()
-            || self.shutdown.state.lock().phase == Phase::Finishing(context::thread_token())
+            || self.shutdown.state.lock().phase == Phase::Finishing(ThreadToken::current())
     }
 
     /// Cancels every task that is not being polled. Returns whether none is left, or can come.
     fn sweep(&self) -> bool {
         let no_runners = self.runners.is_vacant();
         self.see_injectors_out();
-        for station in &self.stations {
-            station.queue.drain().into_iter().for_each(|task| self.cancel(task));
-            station.roster.abort_all();
+        for worker in &self.workers {
+            worker.queues.drain().into_iter().for_each(|task| self.cancel(task));
+            worker.roster.abort_all();
         }
-        self.lobby.clear().into_iter().for_each(|task| self.cancel(task));
-        while let Some(task) = self.injected.pop() {
-            self.cancel(task);
+        while !self.injection.is_empty() {
+            let mut tasks = Vec::new();
+            for arrival in [Arrival::Woken, Arrival::Spawned] {
+                self.injection.take(arrival, usize::MAX, |task| tasks.push(task));
+            }
+            tasks.into_iter().for_each(|task| self.cancel(task));
         }
-        no_runners && self.stations.iter().all(|station| station.roster.is_empty())
+        no_runners && self.workers.iter().all(|worker| worker.roster.is_empty())
     }
 
     fn cancel(&self, task: Task) {
@@ -140,13 +147,13 @@ impl Scheduler {
         self.outside.in_place.lock().push(label);
         drop(task);
         self.outside.in_place.lock().retain(|&other| other != label);
-        self.outside.note_finishes(1);
+        self.outside.note_finish();
     }
 
     /// They run no user code, so this is brief.
     fn see_injectors_out(&self) {
-        while !self.injectors.is_vacant() {
-            thread::yield_now();
+        if !self.injectors.is_vacant() {
+            spin::wait_until(|| self.injectors.is_vacant());
         }
     }
 
@@ -155,9 +162,7 @@ impl Scheduler {
         // A worker may have seen only a part of the closing.
         self.close();
         self.blocking.close();
-        for station in &self.stations {
-            station.poller.sources.close();
-        }
+        self.reactor.shut_down();
         loop {
             let no_tasks = self.sweep();
             if no_tasks && self.blocking.is_idle() {
@@ -170,8 +175,8 @@ impl Scheduler {
             if deadline.is_some_and(|deadline| deadline <= now()) {
                 return false;
             }
-            // A worker tells nobody of a timer that it arms, so one that is stuck needs the watch.
-            let round = (!self.runners.is_vacant()).then(|| now() + WATCH_PERIOD);
+            // A worker tells nobody of a timer that it arms, and it may be stuck.
+            let round = (!self.runners.is_vacant()).then(|| now() + WORKER_PATIENCE);
             let until = [self.fire_all_timers(), deadline, round].into_iter().flatten().min();
             self.shutdown.wait(until, |state| state.stirred).stirred = false;
         }
@@ -183,17 +188,16 @@ impl Scheduler {
     /// Stands in for the workers once they have stopped. Returns when to call it again.
     pub(crate) fn fire_all_timers(&self) -> Option<Instant> {
         let now = now();
-        let next = (0..self.stations.len()).filter_map(|at| self.services.expire(at, now)).min();
+        let next = (0..self.workers.len()).filter_map(|at| self.services.expire(at, now)).min();
         // No task will move a paused clock any more, and a job may be sleeping on it.
         if self.services.skip_ahead() { Some(now) } else { next }
     }
 
     fn release_resources(&self) {
         self.services.close();
-        self.close_diagnostics();
-        for station in &self.stations {
-            station.poller.close();
-        }
+        self.observers.close();
+        self.stall_monitor.iter().for_each(|monitor| monitor.stop());
+        self.reactor.close();
         self.threads.close();
         // The caller has a handle too, so this is not the last.
         self.shutdown.state.lock().hold = None;
@@ -218,25 +222,20 @@ impl Scheduler {
 }
 
 /// Shuts the runtime down. Returns whether it had ended, with its threads joined, by `deadline`.
-pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
-    let scheduler = &*handle.scheduler;
-    let may_wait = !scheduler.owns_current_thread();
-    let context = handle.enter();
+/// Unless it `may_wait`, it only starts the shutdown.
+pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<Instant>) -> bool {
+    // With no tasks to drop, there is no reason to wait for a worker to do it.
+    let by_caller = scheduler.is_current_thread() || may_wait && scheduler.alive_tasks() == 0;
+    let is_finisher = by_caller && scheduler.shutdown.volunteer();
+    let patience = if may_wait { deadline } else { Some(now()) };
     scheduler.close();
-    for station in &scheduler.stations {
-        station.poller.wake();
-    }
+    while scheduler.wake(scheduler.idle.notify(u64::MAX)) {}
     scheduler.blocking.close();
-    if scheduler.is_current_thread()
-        && scheduler.shutdown.volunteer()
-        && !scheduler.finish(if may_wait { deadline } else { Some(now()) })
-    {
+    if is_finisher && !scheduler.finish(patience) {
         scheduler.shutdown.set_phase(Phase::NoFinisher);
-        finish_in_background(handle);
-    }
-    drop(context);
-    if !scheduler.is_current_thread() {
-        see_to_a_finisher(handle, if may_wait { deadline } else { Some(now()) });
+        finish_in_background(scheduler);
+    } else if !by_caller {
+        see_to_a_finisher(scheduler, patience);
     }
     let finished = |state: &State| state.phase == Phase::Finished;
     may_wait
@@ -247,16 +246,16 @@ pub(crate) fn shut_down(handle: &Handle, deadline: Option<Instant>) -> bool {
 
 /// Waits for a worker to stop and become the finisher, and starts a thread if all are stuck. It
 /// looks more than once, as a worker that was between polls may have begun another.
-fn see_to_a_finisher(handle: &Handle, deadline: Option<Instant>) {
-    let Scheduler { shutdown, stations, .. } = &*handle.scheduler;
+fn see_to_a_finisher(scheduler: &Scheduler, deadline: Option<Instant>) {
+    let Scheduler { shutdown, workers, .. } = scheduler;
     let has_finisher = |state: &State| state.phase != Phase::NoFinisher;
     loop {
         let until = deadline.into_iter().fold(now() + WORKER_PATIENCE, Instant::min);
         if has_finisher(&shutdown.wait(Some(until), has_finisher)) {
             return;
         }
-        if stations.iter().all(|station| station.polling.get().is_some()) {
-            return finish_in_background(handle);
+        if workers.iter().all(|worker| worker.polling.get().is_some()) {
+            return finish_in_background(scheduler);
         }
         if deadline == Some(until) {
             return;
@@ -266,9 +265,9 @@ fn see_to_a_finisher(handle: &Handle, deadline: Option<Instant>) {
 
 /// If the OS refuses the thread, the work falls to a worker that stops, to the last job's thread, or
 /// to a later call of `shut_down`.
-fn finish_in_background(handle: &Handle) {
-    let (scheduler, finisher) = (&*handle.scheduler, handle.clone());
-    if scheduler.threads.start(move || finisher.scheduler.finish_if_first()).is_err() {
+fn finish_in_background(scheduler: &Scheduler) {
+    let finisher = scheduler.to_arc();
+    if scheduler.threads.start(move || finisher.finish_if_first()).is_err() {
         scheduler.shutdown.state.lock().abandoned = true;
         // Pairs with the fence that the last job's thread passes before it looks for a shutdown.
         scheduler.stir_finisher();

@@ -1,60 +1,71 @@
 //! One poll of one task, and the record that it leaves.
 
+#![forbid(unsafe_code)]
+
 use rt_task::budget::Wait;
 use rt_task::{Ran, Task};
 
 use super::Worker;
-use crate::diagnostics::observer::PollEnd;
+use crate::probes::observer::PollEnd;
+use crate::queue::{Arrival, Lane};
 
 impl Worker<'_> {
     #[inline(always)]
     pub(crate) fn poll(&self, task: Task) {
-        self.station.tally.polls.add(1);
-        self.station.polling.begin(task.label());
-        self.countdown.update(|left| left.saturating_sub(1));
-        let (id, queue_end) = (task.id(), self.queue.end());
-        let ran = match self.scheduler.is_attended() {
-            false => task.run(&self.station.roster),
-            true => self.run_attended(task),
+        let (lanes, state) = (&self.lanes, self.state);
+        let work = lanes.begin(&task);
+        if self.has_siblings && (work != 0 || !self.is_watched()) {
+            self.prepare_for_poll(work);
+        }
+        state.counters.polls.add(1);
+        state.polling.begin(task.label());
+        let (id, first_queued) = (task.id(), state.queues.span(Lane::Ready).end);
+        let ran = match self.scheduler.observers.any() {
+            false => task.run(&state.roster),
+            true => self.run_observed(task),
         };
         if !self.is_held() {
-            return self.after_handing_on(ran);
+            return self.after_handing_off(ran);
         }
-        self.station.polling.end();
+        state.polling.end();
         match ran {
-            Ran::Waiting(Wait::Join) => self.note_join(id, queue_end),
+            Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued),
             Ran::Waiting(_) => {}
-            Ran::Finished => self.station.tally.finishes.add(1),
+            Ran::Finished => state.counters.finishes.add(1),
             Ran::Again { task, spent_budget } => {
-                self.station.tally.budget_yields.add(spent_budget.into());
-                self.last_yielder.set(Some(id));
-                self.keep_order();
-                self.queue.push(task);
+                state.counters.budget_yields.add(spent_budget.into());
+                lanes.push_again(task, spent_budget);
+                if lanes.has_lone_yielder() {
+                    self.look_for_company();
+                }
             }
+        }
+        if let Some(look_is_due) = lanes.end() {
+            self.between_polls(look_is_due);
         }
     }
 
     /// Runs the task with an observer or a stall monitor looking on.
     #[inline(never)]
-    fn run_attended(&self, task: Task) -> Ran {
-        let (scheduler, label) = (self.scheduler, task.label());
-        if let Some(monitor) = &scheduler.stall_monitor {
+    fn run_observed(&self, task: Task) -> Ran {
+        let (observers, label) = (&self.scheduler.observers, task.label());
+        if let Some(monitor) = &self.scheduler.stall_monitor {
             monitor.rouse();
         }
-        scheduler.observe(|observer| observer.poll_started(Some(self.index), label));
-        let ran = task.run(&self.station.roster);
+        observers.tell(|observer| observer.poll_started(Some(self.index), label));
+        let ran = task.run(&self.state.roster);
         let end = PollEnd::of(&ran);
-        scheduler.observe(|observer| observer.poll_ended(Some(self.index), label, end));
+        observers.tell(|observer| observer.poll_ended(Some(self.index), label, end));
         ran
     }
 
-    /// The task has been through `block_in_place`, and the station is now another thread's.
+    /// The task has been through `block_in_place`, and the worker is now another thread's.
     #[cold]
-    fn after_handing_on(&self, ran: Ran) {
+    fn after_handing_off(&self, ran: Ran) {
         match ran {
             Ran::Waiting(_) => {}
-            Ran::Finished => self.scheduler.outside.note_finishes(1),
-            Ran::Again { task, .. } => self.scheduler.inject(task),
+            Ran::Finished => self.scheduler.outside.note_finish(),
+            Ran::Again { task, .. } => self.scheduler.inject(Arrival::Spawned, task),
         }
     }
 }

@@ -1,105 +1,134 @@
-//! What a worker does when its queue is empty.
+//! Taking work from siblings: when a worker has none, and when it has less than they do.
+
+#![forbid(unsafe_code)]
+
+use rt_task::clock;
 
 use super::Worker;
-use super::share::FIRST_OFFER;
-use crate::reactor::{Wait, now};
+use crate::policy::sharing::to_steal;
+use crate::policy::tuning::{Nanos, SLICE, STUCK};
+use crate::queue::Lane;
+use crate::reactor::Urgency;
 use crate::scheduler::PROCESSORS;
-use crate::scheduler::station::Sharing;
+use crate::scheduler::victims::Opening;
 
 impl Worker<'_> {
-    /// Returns once there may be a task in the queue, or the runtime has closed.
+    /// Returns once there may be a task in the queues, or the runtime has closed.
     #[inline(never)]
     pub(super) fn find_work(&self) {
-        if self.next_intake.get().is_none() && !self.scheduler.injected.is_empty() {
-            return self.end_batch();
+        self.lanes.pause();
+        self.look();
+        if self.backlog() > 0 {
+            return;
         }
-        let idle_since = now();
-        self.record_batch(idle_since);
-        self.station.set_offer(false);
-        // Our own sockets come before a sibling's tasks, which would bring theirs along.
-        self.next_io.set(idle_since);
-        self.serve_events(idle_since);
-        if self.backlog() == 0 {
-            self.load.borrow_mut().note_lull();
-        }
-        self.let_stream_gather();
-        let mut injected = false;
+        self.lanes.forget_debts();
+        let mut in_stream = false;
         while self.backlog() == 0 && !self.scheduler.is_closed() {
-            if !self.search(&mut injected) {
-                self.sleep();
+            in_stream = self.search();
+            if !in_stream {
+                self.park();
             }
         }
-
-        let now = now();
-        self.grain.borrow_mut().resume(now);
-        self.start_batch(now);
-        self.pick_at_random();
-        self.next_offer.set(now + FIRST_OFFER);
-        // A worker that is keeping up with a stream of short injected tasks will be back for more
-        // within microseconds. It stays a searcher, so that the stream wakes nobody else. That
-        // ends at its first offer, when its work proves coarse, or when the rescue finds it stuck.
-        if !injected || self.station.sharing() != Sharing::Nothing {
+        let now = clock::exact();
+        self.note_busy_until(now);
+        self.next_offer.set(now + SLICE);
+        self.scheduler.wake(self.scheduler.idle.replace_listener());
+        // A worker that keeps up with a stream of tiny injected tasks will be back for more within
+        // microseconds. It stays a searcher, so that the stream wakes nobody else. That ends with a
+        // poll that is not tiny, with a slice of work, or with its rescue.
+        if !in_stream || self.state.queues.len(Lane::Ready) > 0 {
             self.stop_searching();
         }
-        if self.has_siblings() {
-            self.share_backlog(now);
-        }
+        self.choose_clock();
     }
 
     /// Looks for work, and goes on looking for a moment if that has been paying.
-    fn search(&self, injected: &mut bool) -> bool {
-        let searchers = self.scheduler.idle.start_searching(self.index);
+    fn search(&self) -> bool {
+        let scheduler = self.scheduler;
+        let searchers = scheduler.idle.start_searching(self.index);
         self.searching.set(true);
-        let mut look = || {
-            *injected = !self.scheduler.injected.is_empty();
-            if *injected {
-                self.take_injected();
-            } else if self.has_siblings() {
-                self.steal();
-            }
-            self.backlog() > 0
-        };
-        if look() {
+        if self.take_any_work() {
             return true;
         }
-        // Spinning searchers may take up half of the processors.
-        if searchers > 1 && searchers > *PROCESSORS / 2 {
-            return false;
-        }
-        // A paused clock waits for us to run out of work, so its next timer is due at once.
-        let paused = self.scheduler.services.deadlines().is_some_and(|it| it.is_paused());
-        if paused && self.scheduler.blocking.is_idle() {
+        // Spinning searchers may take up half of the processors. A paused clock waits for us to run out
+        // of work, so its next timer is due at once.
+        if searchers > (*PROCESSORS / 2).max(1)
+            || scheduler.is_paused() && scheduler.blocking.is_idle()
+        {
             return false;
         }
         let mut spinner = self.spinner.get();
         let found = spinner.spin(|| {
-            if self.station.poller.sources.any() {
-                self.serve_descriptors(self.index, Wait::No);
+            self.take_any_work() || {
+                self.poll_sockets(Urgency::Busy);
+                self.backlog() > 0 || scheduler.is_closed()
             }
-            self.backlog() > 0 || look() || self.scheduler.is_closed()
         });
         self.spinner.set(spinner);
         found
     }
 
-    /// Takes half of the first queue that is open to us, or else a slot.
-    fn steal(&self) {
-        let stations = &self.scheduler.stations;
-        let first = if cfg!(rt_loom) { 0 } else { rt_task::random_below(stations.len() as u32) };
-        let (before, after) = stations.split_at(first as usize);
-        for victim in after.iter().chain(before).filter(|at| !std::ptr::eq(*at, self.station)) {
-            if victim.has_queue_to_share() {
-                victim.set_offer(false);
-                self.queue.steal_from(&victim.queue, victim.queue.len().div_ceil(2));
-            } else if victim.has_slot_to_share()
-                && let Some(task) = victim.queue.steal_slot()
+    /// Takes injected tasks or else a sibling's, and returns whether there were any.
+    pub(super) fn take_any_work(&self) -> bool {
+        if !self.scheduler.injection.is_empty() {
+            self.take_injected();
+        }
+        self.backlog() > 0
+            || self.has_siblings && self.victims().any(|at| self.steal(at, clock::now()))
+    }
+
+    pub(super) fn stop_searching(&self) {
+        if self.searching.replace(false) {
+            self.scheduler.stop_searching(self.index);
+        }
+    }
+
+    /// At each look: evens out our lanes with one sibling's. A worker that has only tasks that yielded
+    /// does so each time. Any other does so seldom, as the visit costs the sibling cache misses.
+    pub(super) fn balance(&self, now: Nanos) {
+        let queues = &self.state.queues;
+        let yielders = queues.len(Lane::Yielded) + queues.len(Lane::Overtaking);
+        if self.backlog() > yielders && now < self.next_balance.get() {
+            return;
+        }
+        self.next_balance.set(now + STUCK);
+        let has_tasks = |&at: &usize| self.scheduler.workers[at].queues.backlog() > 0;
+        if self.victims().find(has_tasks).is_some_and(|at| self.steal(at, now)) {
+            // If those turn out quick, the rest should not wait for a yielder's long poll.
+            self.lanes.pause_before_yielders();
+        }
+    }
+
+    fn victims(&self) -> impl Iterator<Item = usize> {
+        let workers = self.scheduler.workers.len() as u32;
+        let first = if cfg!(rt_loom) { 0 } else { rt_task::random_below(workers) };
+        self.scheduler.victims.iter(self.index, first as usize)
+    }
+
+    /// Takes some of worker `index`'s tasks, if it is open, and returns whether there were any.
+    fn steal(&self, index: usize, now: Nanos) -> bool {
+        let (scheduler, ours) = (self.scheduler, &self.lanes.queues);
+        let theirs = &scheduler.workers[index].queues;
+        let Some(opening) = scheduler.victims.enter(index) else { return false };
+        let (stuck, mut stolen) = (scheduler.watchdog.overdue(index, now), 0);
+        for from in Lane::ALL {
+            // Followers are urgent only for the slice that they have where they are.
+            let to = if from == Lane::Followers { Lane::Ready } else { from };
+            if let count @ 1.. =
+                to_steal(theirs.len(from), ours.len(to), stuck, self.poll_time.get())
             {
-                self.queue.push(task);
-            }
-            if self.backlog() > 0 {
-                self.station.tally.steals.add(self.backlog() as u64);
-                return;
+                let end = ours.span(to).end;
+                ours.take_from(theirs, from, to, count);
+                stolen += ours.span(to).end - end;
             }
         }
+        match opening {
+            Opening::Rescue => self.count_rescues(index, stolen as usize),
+            Opening::Offer | Opening::Surplus => self.state.counters.steals.add(stolen),
+        }
+        if stolen > 0 {
+            self.lanes.reconsider();
+        }
+        stolen > 0
     }
 }

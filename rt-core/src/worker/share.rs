@@ -1,104 +1,87 @@
-//! When a busy worker calls a sibling.
+//! When a busy worker lets others steal from it, and wakes them.
 //!
-//! Coarse work is shared as soon as there is enough to spare. Fine work stays where it is, except that
-//! a worker which always has a backlog offers half of it now and then: if there is lasting work for
-//! two, it divides once and stays divided.
+//! Tasks stay with the worker that spawned or woke them, where they cost least, unless what is predicted
+//! to run first would keep them waiting for longer than a wake-up takes. Tiny tasks never add up to
+//! that, so a worker that does not run out of them offers half now and then: if there is lasting work
+//! for two, it divides once and stays divided. When a prediction is wrong, [`super::watch`] steps in.
 
-use std::time::{Duration, Instant};
+#![forbid(unsafe_code)]
+
+use rt_task::clock;
 
 use super::Worker;
-use crate::reactor::now;
-use crate::scheduler::station::Sharing;
-
-/// How long a worker that has found work is busy before its first offer. This is how fast fine work
-/// spreads from each worker to the next.
-pub(super) const FIRST_OFFER: Duration = Duration::from_micros(100);
-/// The time between later offers, which bounds what they cost when they don't help.
-const OFFER_PERIOD: Duration = Duration::from_millis(1);
-/// A coarse backlog that will take less than this is run sooner than a sleeper can be woken for it,
-/// counting what that costs both. A worker that is searching already may still steal it.
-const WORTH_A_WAKE_UP: Duration = Duration::from_micros(50);
-/// The same, for a worker that has time to spare over all, and meets a burst of events.
-const WORTH_UNPACKING: Duration = Duration::from_micros(500);
-/// After this many batches with nothing to share, the queue is secluded. Each attempt costs a system
-/// call, and each rescue from a secluded queue interrupts every other thread.
-const SECLUDE_AFTER: u32 = 16;
+use crate::policy::sharing::helpers;
+use crate::policy::tuning::{Nanos, OFFER_PERIOD, SLICE, WORTH_A_WAKE_UP};
+use crate::scheduler::PROCESSORS;
+use crate::scheduler::victims::Opening;
 
 impl Worker<'_> {
-    /// At the start of a batch: secludes the queue, unless thieves are welcome to it.
-    pub(super) fn update_seclusion(&self, sharing: Sharing) {
-        if sharing != Sharing::Nothing {
-            self.expect_thieves();
-        } else if self.unshared_batches.replace(self.unshared_batches.get() + 1) >= SECLUDE_AFTER {
-            self.unshared_batches.set(0);
-            self.queue.set_secluded(!self.station.has_offer());
-        }
-    }
-
-    fn expect_thieves(&self) {
-        self.unshared_batches.set(0);
-        self.queue.set_secluded(false);
-    }
-
-    /// A poll has filled the slot, and our work is coarse.
+    /// Before a poll that is expected to do `work`, unless that is none and the worker is watched.
     #[inline(never)]
-    pub(super) fn share_new_task(&self) {
-        let again = self.grain.borrow().has_filled_slot();
-        let surplus = self.station.queue.len() > 0 && (again || !self.keeps_work());
-        if surplus || self.station.sharing() == Sharing::QueueAndSlot {
-            self.call_sibling();
-        }
-        self.grain.borrow_mut().note_slot_filled(now);
-        self.countdown.set(0);
-    }
-
-    /// Between polls: shares what we are not about to run.
-    pub(super) fn share_backlog(&self, now: Instant) {
-        let (coarse, backlog) = (self.station.sharing() != Sharing::Nothing, self.backlog());
-        if self.dive.is_deep() {
-            self.expect_thieves();
-            self.station.set_offer(true);
-            return self.call_sibling();
-        }
-        if !coarse && now < self.next_offer.get() {
-            return;
-        }
-        let work = self.backlog_time();
-        let kept = work < WORTH_UNPACKING && self.keeps_work();
-        let pressing = coarse && backlog > 1 && work >= WORTH_A_WAKE_UP;
-        if !kept && (pressing || self.make_offer(now)) {
-            self.call_sibling();
+    pub(super) fn prepare_for_poll(&self, work: Nanos) {
+        let now = self.lanes.meter.now();
+        if work >= SLICE {
+            self.hand_over(now);
         } else {
+            self.check_in(now, work);
+        }
+        if work != 0 {
+            let backlog = self.backlog();
+            self.share(helpers(backlog, work * backlog as u64), now);
             self.stop_searching();
         }
     }
 
-    /// Lets one thief take half of the queue, if an offer is due.
-    fn make_offer(&self, now: Instant) -> bool {
-        if now < self.next_offer.get() {
-            return false;
+    /// A task with `work` to do has just been queued, unless that is none and the worker is watched.
+    #[inline(never)]
+    pub(super) fn consider_new_task(&self, work: Nanos) {
+        let meter = &self.lanes.meter;
+        let mut wait = 0;
+        // Between polls there is no hurry: the next one is prepared for.
+        if !self.lanes.is_collecting() {
+            wait = self.queued_work.replace(self.queued_work.get() + work);
+            if meter.expected() >= WORTH_A_WAKE_UP {
+                wait += (meter.now() + meter.expected()).saturating_sub(clock::now());
+            }
         }
-        self.next_offer.set(now + OFFER_PERIOD);
-        let offer = self.backlog() > 1
-            && (!self.grain.borrow().is_tightly_knit()
-                || self.scheduler.offers.allow(now, self.scheduler.idle.awake()));
-        if offer {
-            self.expect_thieves();
+        if wait >= WORTH_A_WAKE_UP {
+            self.share(helpers(self.backlog(), wait), meter.now());
+        } else if !self.is_watched() {
+            self.promise_to_check_in(clock::now());
         }
-        self.station.set_offer(offer);
-        offer
     }
 
-    pub(super) fn call_sibling(&self) {
+    /// Opens the queues, and sees to it that so many `helpers` are searching.
+    fn share(&self, helpers: usize, now: Nanos) {
+        if helpers > 0 {
+            self.open(Opening::Surplus, now, helpers as u64);
+        }
+    }
+
+    fn open(&self, opening: Opening, now: Nanos, helpers: u64) {
+        let scheduler = self.scheduler;
+        scheduler.victims.open(self.index, opening);
+        self.shared_at.set(now);
         self.stop_searching();
-        if let Some(call) = self.scheduler.idle.call() {
-            rt_task::as_overhead(|| self.scheduler.wake(call));
-        }
+        // More could not run at once. Each that finds work wakes the next.
+        let helpers = helpers.min(*PROCESSORS);
+        let _ = (0..helpers).all(|_| scheduler.wake(scheduler.idle.notify(helpers)));
     }
 
-    pub(super) fn stop_searching(&self) {
-        if self.searching.replace(false) {
-            rt_task::as_overhead(|| self.scheduler.stop_searching(self.index));
+    /// At each look: closes the queues once thieves have had time to come, and makes an offer if one
+    /// is due.
+    pub(super) fn review_sharing(&self, now: Nanos) {
+        if self.lanes.has_deep_tree() {
+            self.open(Opening::Offer, now, 1);
+        } else if now >= self.shared_at.get() + SLICE {
+            self.scheduler.victims.close(self.index);
+            if now >= self.next_offer.get() {
+                self.stop_searching();
+                if self.backlog() > 1 {
+                    self.next_offer.set(now + OFFER_PERIOD);
+                    self.open(Opening::Offer, now, 1);
+                }
+            }
         }
     }
 }

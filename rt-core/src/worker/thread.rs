@@ -1,4 +1,6 @@
-//! The threads of a `multi_thread` runtime, and the passing of a worker between them.
+//! The threads of a `multi_thread` runtime, and the hand-off of a worker between them.
+
+#![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::io;
@@ -7,60 +9,60 @@ use rt_task::Label;
 use rt_task::park::Driving;
 
 use super::Worker;
-use crate::{Handle, context};
+use crate::scheduler::Scheduler;
 
 /// Has a thread take up worker `index`, unless by then another has.
-pub(crate) fn start(handle: &Handle, index: usize) -> io::Result<()> {
-    let runtime = handle.clone();
-    let relief = &handle.scheduler.stations[index].relief;
-    if !relief.request() {
+pub(crate) fn start(scheduler: &Scheduler, index: usize) -> io::Result<()> {
+    let hand_off = &scheduler.workers[index].hand_off;
+    if !hand_off.request() {
         return Ok(());
     }
-    let work = move || {
-        let scheduler = &*runtime.scheduler;
-        scheduler.stations[index].relief.arrive();
-        let pass = scheduler.runners.enter();
-        if pass.is_some()
-            && let Some(worker) = Worker::claim(scheduler, index, None)
-        {
-            let _driving = Driving::begin();
-            context::as_worker(&worker, || worker.run(&Cell::new(false)));
-        }
-        let refused = pass.is_none();
-        drop(pass);
-        scheduler.stir_finisher();
-        if refused || scheduler.is_closed() {
-            scheduler.finish_if_first();
-        }
-    };
-    handle.scheduler.threads.start(work).inspect_err(|_| relief.arrive())
+    let theirs = scheduler.to_arc();
+    scheduler.threads.start(move || work(&theirs, index)).inspect_err(|_| hand_off.arrive())
+}
+
+fn work(scheduler: &Scheduler, index: usize) {
+    scheduler.workers[index].hand_off.arrive();
+    let guard = scheduler.runners.enter();
+    if guard.is_some()
+        && let Some(worker) = Worker::claim(scheduler, index, None)
+    {
+        let _driving = Driving::begin();
+        worker.as_current(|| worker.run(&Cell::new(false)));
+    }
+    let refused = guard.is_none();
+    drop(guard);
+    scheduler.stir_finisher();
+    if refused || scheduler.is_closed() {
+        scheduler.finish_if_first();
+    }
 }
 
 impl Worker<'_> {
     /// Runs `block` with the worker handed to another thread. If none has taken it by the end, as
     /// after a short call, this thread has it back; otherwise its loop ends after the current poll.
-    pub(crate) fn hand_on<R>(&self, block: impl FnOnce() -> R) -> R {
+    pub(crate) fn hand_off<R>(&self, block: impl FnOnce() -> R) -> R {
         struct Reclaim<'a, 'w>(&'a Worker<'w>, Label);
         impl Drop for Reclaim<'_, '_> {
             fn drop(&mut self) {
                 let Self(worker, task) = *self;
                 worker.scheduler.outside.in_place.lock().retain(|&other| other != task);
-                if worker.queue.reclaim() {
-                    worker.station.polling.begin(task);
+                if worker.lanes.queues.reclaim() {
+                    worker.state.polling.begin(task);
                 }
             }
         }
-        let Some(task) = self.station.polling.task() else {
+        let Some(task) = self.state.polling.task() else {
             // A hook or a waker is blocking, in the middle of the worker's own business.
             return block();
         };
         self.scheduler.outside.in_place.lock().push(task);
-        self.station.polling.end();
+        self.state.polling.end();
         self.stop_searching();
-        self.queue.release();
+        self.lanes.queues.release();
         let _reclaim = Reclaim(self, task);
-        // If the OS refuses a thread, the worker looks stuck, and its siblings rescue its work.
-        let _ = start(&self.scheduler.handle(), self.index);
+        // If the OS refuses a thread, this is a long poll like any other.
+        let _ = start(self.scheduler, self.index);
         block()
     }
 }

@@ -8,7 +8,7 @@ use rt_sync::mpsc::error::{TryRecvError, TrySendError};
 use rt_sync::{mpsc, oneshot};
 use rt_task::budget::Wait;
 use rt_task::coop;
-use rt_task::latch::SpinLatch;
+use rt_task::spin::SpinLock;
 
 use super::op::{Op, make};
 use super::status::*;
@@ -38,7 +38,7 @@ pub struct Sender {
 
 enum SendingEnd {
     Queue(mpsc::Sender<Value>),
-    Once(SpinLatch<Option<oneshot::Sender<Value>>>),
+    Once(SpinLock<Option<oneshot::Sender<Value>>>),
 }
 
 /// The receiving end of a channel. Any number may wait on it: they are served in order, and each
@@ -151,8 +151,8 @@ pub extern "C" fn rt_channel_new(
         ensure(capacity > 0, Invalid::Capacity)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((
-            Shared::biased(|| Sender { end: SendingEnd::Queue(sender), drop_message }),
-            Shared::biased(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
+            Shared::new(|| Sender { end: SendingEnd::Queue(sender), drop_message }),
+            Shared::new(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
         ))
     })
 }
@@ -168,7 +168,7 @@ pub extern "C" fn rt_oneshot_new(
         let (sender, receiver) = oneshot::channel();
         Ok((
             Shared::new(|| Sender {
-                end: SendingEnd::Once(SpinLatch::new(Some(sender))),
+                end: SendingEnd::Once(SpinLock::new(Some(sender))),
                 drop_message,
             }),
             Shared::new(|| Receiver(Turns::new(ReceivingEnd::Once(receiver)))),

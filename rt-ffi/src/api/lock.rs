@@ -1,7 +1,7 @@
 //! Mutexes and semaphores
 
 use rt_sync::{SemaphorePermit, TryAcquireError};
-use rt_task::latch::Latch;
+use rt_task::spin::SpinLock;
 
 use super::op::{Op, make};
 use super::status::*;
@@ -35,7 +35,7 @@ impl Semaphore {
 pub struct Mutex {
     permit: Semaphore,
     /// Catches an unlock too many, which would let two holders in ever after.
-    held: Latch<bool>,
+    held: SpinLock<bool>,
 }
 
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
@@ -43,7 +43,7 @@ pub struct Mutex {
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
     let permit = || Semaphore(rt_sync::Semaphore::new(1));
     create(out, || {
-        Ok(Shared::biased(|| Mutex { permit: permit(), held: Latch::new(false) }).into_raw())
+        Ok(Shared::new(|| Mutex { permit: permit(), held: SpinLock::new(false) }).into_raw())
     })
 }
 
@@ -102,7 +102,7 @@ pub extern "C" fn rt_mutex_free(mutex: Counted<Mutex>) {
 pub extern "C" fn rt_semaphore_new(permits: usize, out: Out<*mut Semaphore>) -> Status {
     create(out, || {
         ensure(permits <= rt_sync::Semaphore::MAX_PERMITS, Invalid::Permits)?;
-        Ok(Shared::biased(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
+        Ok(Shared::new(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
     })
 }
 

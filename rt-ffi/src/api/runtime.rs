@@ -146,7 +146,7 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
             }
             Error::from(error)
         })?;
-        let runtime = Shared::biased(|| Runtime {
+        let runtime = Shared::new(|| Runtime {
             core,
             epoch: Epoch::new(),
             closed: false.into(),

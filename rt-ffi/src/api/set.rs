@@ -48,7 +48,7 @@ impl Members {
 /// Makes an empty set, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
-    create(out, || Ok(Shared::biased(|| Set(Turns::new(Members::default()))).into_raw()))
+    create(out, || Ok(Shared::new(|| Set(Turns::new(Members::default()))).into_raw()))
 }
 
 /// Moves a task or a blocking job into the set. Its handle is consumed, as by `rt_task_free`. Its

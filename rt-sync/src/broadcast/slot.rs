@@ -1,22 +1,22 @@
 //! The place of one message, and of the count of receivers that have yet to read it.
 //!
-//! A message need not be `Sync`, so one receiver at a time clones it, under the slot's latch. That is
-//! the user's code, which may take any time or use the channel. So `Pending` here means that the latch
+//! A message need not be `Sync`, so one receiver at a time clones it, under the slot's lock. That is
+//! the user's code, which may take any time or use the channel. So `Pending` here means that the lock
 //! is held, and only a receive that is allowed to block ever waits for it.
 
 use std::task::{Poll, ready};
 
-use rt_task::latch::{LatchGuard, SpinLatch};
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::spin_loop;
+use rt_task::spin::{SpinGuard, SpinLock};
 
-/// How often a brief wait tries the latch, and the spin-loop hints between tries. Together they
+/// How often a brief wait tries the lock, and the spin-loop hints between tries. Together they
 /// outlast the clone of a small message. More would waste more time on a slow one.
 const TRIES: u32 = if cfg!(rt_loom) { 0 } else { 16 };
 const PAUSE: u32 = 16;
 
-/// How long to wait for a slot's latch.
+/// How long to wait for a slot's lock.
 #[derive(Clone, Copy)]
 pub(super) enum Patience {
     None,
@@ -25,15 +25,15 @@ pub(super) enum Patience {
 }
 
 pub(super) struct Slot<T> {
-    message: SpinLatch<Option<T>>,
+    message: SpinLock<Option<T>>,
     /// The receivers that have yet to read it; zero when there is no message. Written under the
-    /// slot's latch.
+    /// slot's lock.
     unread: AtomicUsize,
 }
 
 impl<T> Slot<T> {
     pub(super) fn new() -> Self {
-        Self { message: SpinLatch::new(None), unread: AtomicUsize::new(0) }
+        Self { message: SpinLock::new(None), unread: AtomicUsize::new(0) }
     }
 
     #[inline]
@@ -82,7 +82,7 @@ impl<T> Slot<T> {
     }
 
     #[inline]
-    fn lock(&self, patience: Patience) -> Poll<LatchGuard<'_, Option<T>>> {
+    fn lock(&self, patience: Patience) -> Poll<SpinGuard<'_, Option<T>>> {
         let place = match patience {
             Patience::None => self.message.try_lock(),
             Patience::Brief => self.message.try_lock().or_else(|| self.retry()),
@@ -92,7 +92,7 @@ impl<T> Slot<T> {
     }
 
     #[cold]
-    fn retry(&self) -> Option<LatchGuard<'_, Option<T>>> {
+    fn retry(&self) -> Option<SpinGuard<'_, Option<T>>> {
         std::iter::repeat_n((), TRIES as usize).find_map(|()| {
             (0..PAUSE).for_each(|_| spin_loop());
             self.message.try_lock()

@@ -7,7 +7,7 @@ use super::race::{Probe, Spare, check_succession, poll_once};
 use crate::mpsc::error::TryRecvError;
 use crate::mpsc::{Receiver, Sender, channel, unbounded_channel};
 
-/// A full channel, whose messages are all in the inbox, so that a receive needs no latch.
+/// A full channel, whose messages are all in the inbox, so that a receive needs no lock.
 fn full_and_collected(capacity: usize) -> (Sender<u8>, Receiver<u8>) {
     let (tx, mut rx) = channel(capacity + 1);
     (0..=capacity).for_each(|_| tx.try_send(0).unwrap());
@@ -51,7 +51,7 @@ fn both_ends_waiting_in_turn_never_stall() {
 }
 
 #[test]
-fn a_slot_freed_without_the_latch_reaches_a_sender_that_is_about_to_wait() {
+fn a_slot_freed_without_the_lock_reaches_a_sender_that_is_about_to_wait() {
     for freed in [1, 2] {
         model(move || {
             let ((tx, mut rx), before) = (full_and_collected(2), Plain::new());

@@ -1,8 +1,8 @@
 //! What the two ends of a channel share, and what senders do to it.
 //!
-//! One latch guards the queue, the count of free slots, the line of waiting senders and the
+//! One lock guards the queue, the count of free slots, the line of waiting senders and the
 //! receiver's waker, so a send is at most one atomic read-modify-write. The atomics beside
-//! it are written only under the latch: they let others read a fact without taking it.
+//! it are written only under the lock: they let others read a fact without taking it.
 
 #![forbid(unsafe_code)]
 
@@ -28,7 +28,7 @@ pub(super) struct Chan<T> {
     pub(super) queued: AtomicUsize,
     /// Whether `State::receiver` holds a waker.
     pub(super) parked: AtomicBool,
-    /// A guess that the next sender must wait, and should bring a waker when it takes the latch.
+    /// A guess that the next sender must wait, and should bring a waker when it takes the lock.
     crowded: AtomicBool,
     /// The receiver has been closed or dropped.
     closed: AtomicBool,
@@ -39,7 +39,7 @@ pub(super) struct Chan<T> {
     pub(super) unread: Unread,
 }
 
-// No user code runs under the latch, so a panic cannot leave the channel half changed.
+// No user code runs under the lock, so a panic cannot leave the channel half changed.
 impl<T> RefUnwindSafe for Chan<T> {}
 
 pub(super) struct State<T> {
@@ -98,7 +98,7 @@ impl<T> Chan<T> {
         wait_closed(&self.on_close, || self.is_closed()).await;
     }
 
-    /// Closes the channel, and runs `also` under the same hold of the latch.
+    /// Closes the channel, and runs `also` under the same hold of the lock.
     pub(super) fn close(&self, also: impl FnOnce(&mut Locked<'_, T>)) {
         /// Notifies after the unlock, even if one of the unlock's wakes panics.
         struct NotifyLast<'a>(&'a Notify);
@@ -190,23 +190,6 @@ impl<T> Chan<T> {
         true
     }
 
-    /// Whether this thread can now take the latch without a read-modify-write.
-    #[inline]
-    pub(super) fn is_local(&self) -> bool {
-        self.line.is_local()
-    }
-
-    /// [`Unread::free`], by the cheaper of its two ways. Either is right whatever `was_local` says.
-    #[inline(always)]
-    pub(super) fn free_unread(&self, count: usize, was_local: bool) -> bool {
-        if was_local {
-            let _locked = self.lock();
-            self.unread.free_under_latch(count)
-        } else {
-            self.unread.free(count)
-        }
-    }
-
     /// Hands the free slots to the senders in line, in order.
     #[inline]
     pub(super) fn serve_line(&self, locked: &mut Locked<'_, T>) {
@@ -223,7 +206,6 @@ impl<T> Chan<T> {
     /// Queues a message. In a bounded channel the caller has taken a slot for it.
     #[inline(always)]
     pub(super) fn push(&self, locked: &mut Locked<'_, T>, message: T) {
-        rt_task::note_moved::<T>();
         locked.queue.push(message);
         self.queued.store(self.queued.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         self.wake_receiver(locked);

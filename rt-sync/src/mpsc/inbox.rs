@@ -1,4 +1,4 @@
-//! The receiving end, which collects a chunk of messages under the latch and reads it in private.
+//! The receiving end, which collects a chunk of messages under the lock and reads it in private.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::{Context, Poll, Waker, ready};
@@ -22,9 +22,6 @@ pub(super) struct Inbox<T, const BOUNDED: bool> {
     pub(super) chan: Arc<Chan<T>>,
     /// The waker last left in the channel. It is still there while `Chan::parked` is set.
     parked_as: WakerId,
-    /// [`Chan::is_local`] at the last collection. To ask at each message would take the latch's
-    /// cache line from a sender on another core.
-    was_local: bool,
     /// Whether a blocking receiver last found a few messages waiting, and room for many more.
     streaming: bool,
 }
@@ -37,13 +34,7 @@ impl<T, const BOUNDED: bool> RefUnwindSafe for Inbox<T, BOUNDED> {}
 
 impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
-        Self {
-            messages: Chunk::new(),
-            chan,
-            parked_as: WakerId::of(None),
-            was_local: false,
-            streaming: false,
-        }
+        Self { messages: Chunk::new(), chan, parked_as: WakerId::of(None), streaming: false }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -68,14 +59,13 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<T> {
-        rt_task::note_moved::<T>();
         self.messages.pop_front()
     }
 
     #[inline]
     pub(super) fn try_recv(&mut self) -> Result<T, TryRecvError> {
         if self.claim(1) == 0 {
-            // A message may have come just before the end, so only the latch can tell.
+            // A message may have come just before the end, so only the lock can tell.
             if !self.is_closed() || self.collect(1, None).is_pending() {
                 return Err(TryRecvError::Empty);
             }
@@ -149,7 +139,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     #[inline]
     fn claim_collected(&mut self, limit: usize) -> usize {
         let count = limit.min(self.messages.len());
-        if BOUNDED && !self.chan.free_unread(count, self.was_local) {
+        if BOUNDED && !self.chan.unread.free(count) {
             self.free_for_senders(count);
         }
         count
@@ -216,7 +206,6 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         chan.queued.store(queued - collected, Ordering::Relaxed);
         let count = limit.min(collected);
         if BOUNDED {
-            self.was_local = chan.is_local();
             locked.room.lend(collected);
             Self::settle(chan, &mut locked, collected - count);
         }
@@ -226,7 +215,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
 impl<T, const BOUNDED: bool> Drop for Inbox<T, BOUNDED> {
     fn drop(&mut self) {
-        // Dropped after the latch is released.
+        // Dropped after the lock is released.
         let mut _remains = None;
         self.chan.close(|locked| {
             locked.receiver_dropped = true;

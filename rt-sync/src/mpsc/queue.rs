@@ -16,7 +16,7 @@ pub(super) struct Queue<T> {
 
 impl<T> Queue<T> {
     /// The length at which a chunk stops doubling. It bounds both the copying that a push can do
-    /// under the latch and what a drained channel keeps, which is two chunks; a backlog allocates
+    /// under the lock and what a drained channel keeps, which is two chunks; a backlog allocates
     /// once per chunk. One poll's budget of sends fits, so steady traffic never allocates, unless
     /// that would take more than a mebibyte.
     const CHUNK: usize = match size_of::<T>() {

@@ -1,20 +1,20 @@
 //! How a bounded channel counts its free slots, and how a waiting sender learns of one.
 //!
 //! A slot is free, taken by a sender, or filled by a message in the queue or in the receiver's
-//! inbox. All moves happen under the channel's latch but one: the receiver frees a slot of its
+//! inbox. All moves happen under the channel's lock but one: the receiver frees a slot of its
 //! inbox by counting [`Unread`] down. Senders look at that word only when [`Room`] runs out, so
 //! each side mostly keeps to its own cache line.
 //!
 //! No wake-up is lost, because a sender that is about to wait and the receiver both use a
 //! read-modify-write on that one word. If the sender's comes second, it sees the freed slot. If the
-//! receiver's does, it sees `WAITING`, and takes the latch to serve the line. While the inbox is
-//! empty no flag is needed: the receiver cannot free a slot without the latch.
+//! receiver's does, it sees `WAITING`, and takes the lock to serve the line. While the inbox is
+//! empty no flag is needed: the receiver cannot free a slot without the lock.
 
 #![forbid(unsafe_code)]
 
 use rt_task::loom::atomic::{AtomicUsize, Ordering};
 
-/// Senders may be in line. Any holder of the latch sets it; only the receiver clears it.
+/// Senders may be in line. Any holder of the lock sets it; only the receiver clears it.
 const WAITING: usize = 1;
 const MESSAGE: usize = 2;
 
@@ -27,29 +27,21 @@ impl Unread {
     }
 
     /// For the receiver: frees `count` slots of the inbox. On `false` it must go on to take the
-    /// latch, [`Room::recount`], serve the line and [`reset`](Self::reset).
+    /// lock, [`Room::recount`], serve the line and [`reset`](Self::reset).
     #[inline]
     pub(super) fn free(&self, count: usize) -> bool {
         self.0.load(Ordering::Relaxed) & WAITING == 0
             && self.0.fetch_sub(count * MESSAGE, Ordering::Release) & WAITING == 0
     }
 
-    /// [`free`](Self::free), under the latch, when no other thread can write the word.
-    #[inline]
-    pub(super) fn free_under_latch(&self, count: usize) -> bool {
-        let word = self.0.load(Ordering::Relaxed);
-        self.0.store(word - count * MESSAGE, Ordering::Relaxed);
-        word & WAITING == 0
-    }
-
-    /// For the receiver, under the latch, when no other thread can write the word.
+    /// For the receiver, under the lock, when no other thread can write the word.
     #[inline]
     pub(super) fn reset(&self, unread: usize, waiting: bool) {
         self.0.store(unread * MESSAGE + usize::from(waiting), Ordering::Relaxed);
     }
 }
 
-/// The senders' view of the slots, kept under the latch.
+/// The senders' view of the slots, kept under the lock.
 pub(super) struct Room {
     /// Slots known to be free.
     free: usize,
@@ -101,7 +93,7 @@ impl Room {
         self.lent = unread;
     }
 
-    /// Counts the slots freed so far, and makes the receiver take the latch for any others.
+    /// Counts the slots freed so far, and makes the receiver take the lock for any others.
     #[inline]
     pub(super) fn announce_waiter(&mut self, unread: &Unread) {
         if self.lent > 0 {

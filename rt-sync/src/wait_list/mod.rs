@@ -19,11 +19,11 @@ use std::ptr::NonNull;
 use std::task::Waker;
 
 use rt_task::budget::Wait;
-use rt_task::latch::{Latch, LatchGuard};
 use rt_task::list::{self, Links, List};
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Release;
 use rt_task::loom::{UnsafeCell, const_fn};
+use rt_task::spin::{SpinGuard, SpinLock};
 pub(crate) use waiter::{Waiter, WakerId};
 
 use crate::wakes::Wakes;
@@ -61,7 +61,7 @@ pub(crate) trait Host {
 }
 
 /// A state `S`, and a line of waiters with claims `C`, under one lock.
-pub(crate) struct WaitList<S, C>(Latch<Inner<S, C>>);
+pub(crate) struct WaitList<S, C>(SpinLock<Inner<S, C>>);
 
 struct Inner<S, C> {
     state: S,
@@ -93,16 +93,7 @@ impl<S, C> WaitList<S, C> {
     const_fn! {
         #[inline]
         pub(crate) fn new(state: S) -> Self {
-            Self(Latch::new(Inner { state, nodes: List::new() }))
-        }
-    }
-
-    /// Whether [`lock`](Self::lock) now costs this thread no atomic read-modify-write.
-    #[inline]
-    pub(crate) fn is_local(&self) -> bool {
-        cfg_select! {
-            rt_loom => false,
-            _ => self.0.is_local(),
+            Self(SpinLock::new(Inner { state, nodes: List::new() }))
         }
     }
 
@@ -116,7 +107,7 @@ impl<S, C> WaitList<S, C> {
 /// wakes the waiters that were served.
 pub(crate) struct Locked<'a, S, C> {
     // Fields are dropped in this order.
-    inner: LatchGuard<'a, Inner<S, C>>,
+    inner: SpinGuard<'a, Inner<S, C>>,
     wakes: Wakes,
     list: &'a WaitList<S, C>,
 }

@@ -11,7 +11,7 @@ pub use loom::hint::spin_loop;
 pub use loom::sync::{Arc, RwLock, RwLockReadGuard};
 #[doc(hidden)]
 pub use loom::thread_local as __loom_thread_local;
-pub use loom::{alloc, thread};
+pub use loom::{alloc, sync as std_sync, thread};
 
 #[path = "weaken.rs"]
 pub mod atomic;
@@ -139,7 +139,8 @@ impl Condvar {
     }
 }
 
-/// Stands in for `SegQueue` with the one ordering that it promises: a push happens before its pop.
+/// A queue for the models' own executors, with the one ordering that any queue gives: a push happens
+/// before its pop.
 /// The items are behind a lock that loom cannot see, so that the lock adds no ordering.
 #[derive(Debug)]
 pub struct Queue<T> {

@@ -2,9 +2,8 @@
 
 pub use std::hint::spin_loop;
 pub use std::sync::{Arc, RwLock, RwLockReadGuard, atomic};
-pub use std::{alloc, thread};
+pub use std::{alloc, sync as std_sync, thread};
 
-pub use crossbeam_queue::SegQueue as Queue;
 pub use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// [`std::cell::UnsafeCell`] with loom's interface, which shows it each access.

@@ -1,8 +1,7 @@
 //! Loom models, and the executor that they share.
 
-mod latch;
 mod pairs;
-mod seclusion;
+mod spin;
 mod task;
 
 use std::future::poll_fn;

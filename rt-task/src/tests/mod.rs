@@ -1,7 +1,6 @@
 //! Tests that need the crate's insides, or a process to themselves.
 
 mod checkers;
-mod latch;
 mod overflow;
 
 use std::process::{Command, Output};

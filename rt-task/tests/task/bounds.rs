@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use rt_task::cache::Keep;
 use rt_task::coop::RestoreOnPending;
-use rt_task::latch::{Latch, LatchGuard, SpinLatch};
 use rt_task::list::{Links, List};
 use rt_task::park::{Driving, Parker};
+use rt_task::spin::{SpinGuard, SpinLock};
 use rt_task::{AbortHandle, Job, JoinError, JoinHandle, Roster, Task, TaskLocalFuture};
 
 macro_rules! has {
@@ -36,14 +36,14 @@ macro_rules! lacks {
 }
 
 has!(Send: JoinHandle<Cell<u8>>, AbortHandle, JoinError, Task, Job, Roster, Parker);
-has!(Sync: JoinHandle<Cell<u8>>, AbortHandle, JoinError, Roster, Latch<Cell<u8>>);
+has!(Sync: JoinHandle<Cell<u8>>, AbortHandle, JoinError, Roster, SpinLock<Cell<u8>>);
 has!(Unpin: JoinHandle<PhantomPinned>, AbortHandle);
 has!(UnwindSafe: JoinHandle<&'static mut u8>, AbortHandle);
 has!(RefUnwindSafe: JoinHandle<Cell<u8>>, AbortHandle);
 
-lacks!(Send: JoinHandle<Rc<u8>>, Latch<Rc<u8>>, LatchGuard<'static, u8>, List<Cell<u8>>);
+lacks!(Send: JoinHandle<Rc<u8>>, SpinLock<Rc<u8>>, SpinGuard<'static, u8>, List<Cell<u8>>);
 lacks!(Send: Driving, Keep, RestoreOnPending, TaskLocalFuture<Rc<u8>, ()>);
-lacks!(Sync: JoinHandle<Rc<u8>>, Latch<Rc<u8>>, SpinLatch<Rc<u8>>, LatchGuard<'static, Cell<u8>>);
+lacks!(Sync: JoinHandle<Rc<u8>>, SpinLock<Rc<u8>>, SpinGuard<'static, Cell<u8>>);
 lacks!(Sync: List<Cell<u8>>, Parker);
 lacks!(Unpin: Links<u8>, TaskLocalFuture<u8, ()>);
 lacks!(Clone: JoinHandle<u8>, Task, Job);

@@ -14,6 +14,7 @@ use std::task::Waker;
 
 use rt_task::list::List;
 
+use super::coalescing::Grain;
 use super::node::Node;
 use crate::monotonic::{NEVER, Nanos};
 
@@ -32,6 +33,8 @@ struct Slot {
     nodes: List<Node>,
     /// No node here is due before this. A cancellation does not raise it.
     earliest: Nanos,
+    /// The same, for deadlines that are rounded up to their grain.
+    alarm: Nanos,
 }
 
 pub(super) struct Levels {
@@ -53,13 +56,28 @@ pub(super) enum Step {
 
 impl Levels {
     pub(super) fn new() -> Self {
-        let slots = Box::new([const { Slot { nodes: List::new(), earliest: 0 } }; _]);
+        let slots = Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; _]);
         Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots, len: 0 }
     }
 
     /// A time that no deadline precedes, or `NEVER`.
     pub(super) fn earliest(&self) -> Nanos {
         self.first_slot().map_or(NEVER, |slot| self.slots[slot].earliest)
+    }
+
+    /// The first time by which some node must fire, or `NEVER`. No slot may be half drained.
+    pub(super) fn alarm(&self) -> Nanos {
+        let mut alarm = NEVER;
+        for (level, mut used) in self.used_slots.into_iter().enumerate() {
+            while used != 0 {
+                let slot = &self.slots[level * SLOTS + used.trailing_zeros() as usize];
+                if slot.earliest >= alarm {
+                    return alarm;
+                }
+                (alarm, used) = (alarm.min(slot.alarm), used & (used - 1));
+            }
+        }
+        alarm
     }
 
     pub(super) fn len(&self) -> usize {
@@ -107,7 +125,7 @@ impl Levels {
     unsafe fn link(&mut self, node: NonNull<Node>) {
         // SAFETY: the caller's promise.
         let filed = unsafe { node.as_ref() };
-        let index = self.note_insertion(filed.deadline());
+        let index = self.note_insertion(filed.deadline(), filed.grain());
         // SAFETY: the caller's promise.
         unsafe { self.slots[index].nodes.push_back(node) };
         filed.set_slot(index);
@@ -115,7 +133,7 @@ impl Levels {
 
     /// Gives the slot for `deadline`, and counts the node that is about to join it.
     #[inline]
-    fn note_insertion(&mut self, deadline: Nanos) -> usize {
+    fn note_insertion(&mut self, deadline: Nanos, grain: Grain) -> usize {
         let due = deadline.max(self.cursor);
         let index = if due == NEVER {
             NEVER_SLOT
@@ -124,7 +142,9 @@ impl Levels {
             level * SLOTS + (due >> (level * DIGIT_BITS)) as usize % SLOTS
         };
         let slot = &mut self.slots[index];
-        slot.earliest = if slot.nodes.is_empty() { due } else { slot.earliest.min(due) };
+        let (earliest, alarm) =
+            if slot.nodes.is_empty() { (NEVER, NEVER) } else { (slot.earliest, slot.alarm) };
+        (slot.earliest, slot.alarm) = (earliest.min(due), alarm.min(grain.round_up(due)));
         self.len += 1;
         self.used_slots[index / SLOTS] |= 1 << (index % SLOTS);
         self.used_levels |= 1 << (index / SLOTS);

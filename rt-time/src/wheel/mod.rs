@@ -1,5 +1,6 @@
 //! A timer wheel behind a lock, and the entries that wait on it, with a safe interface.
 
+mod coalescing;
 mod levels;
 mod node;
 #[cfg(all(test, not(rt_loom)))]
@@ -9,10 +10,11 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
 
-use rt_task::latch::Latch;
 use rt_task::loom::Arc;
 use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
+use rt_task::spin::SpinLock;
 
+use self::coalescing::Coalescing;
 use self::levels::{Levels, Step};
 use self::node::Node;
 use crate::monotonic::{NEVER, Nanos};
@@ -24,30 +26,50 @@ const BATCH: usize = 32;
 /// Aligned so that two workers' wheels share no cache line.
 #[repr(align(128))]
 pub(crate) struct Wheel {
-    /// No deadline precedes this. Written under the lock, and not raised by a cancellation, so that a
+    /// No entry needs firing before this. Written under the lock, and not raised by a cancellation, so that a
     /// run of timeouts that never fire does not keep moving the worker's alarm.
-    earliest: AtomicU64,
-    locked: Latch<Locked>,
+    alarm: AtomicU64,
+    locked: SpinLock<Locked>,
 }
 
 struct Locked {
     levels: Levels,
+    coalescing: Coalescing,
     closed: bool,
     /// A reference to this wheel that a finished entry left for the next, which saves both an atomic
     /// write. `close` breaks the cycle.
     spare: Option<Arc<Wheel>>,
 }
 
+impl Locked {
+    /// For a node that is about to be put on the wheel, beside so many `others`.
+    #[inline]
+    fn choose_grain(&mut self, node: &Node, now: Nanos, others: usize) {
+        node.set_grain(self.coalescing.grain(now, node.deadline().saturating_sub(now), others));
+    }
+}
+
 impl Wheel {
     pub(crate) fn new() -> Self {
-        let locked = Latch::new(Locked { levels: Levels::new(), closed: false, spare: None });
-        Self { earliest: AtomicU64::new(NEVER), locked }
+        let locked = SpinLock::new(Locked {
+            levels: Levels::new(),
+            coalescing: Coalescing::default(),
+            closed: false,
+            spare: None,
+        });
+        Self { alarm: AtomicU64::new(NEVER), locked }
     }
 
-    /// When to call [`Self::expire`] next, or `NEVER`.
+    /// When to call [`Self::expire`] next, or `NEVER`. Some entries may be due sooner, and are
+    /// [waiting to share](coalescing) that call.
     #[inline]
+    pub(crate) fn alarm(&self) -> Nanos {
+        self.alarm.load(Relaxed)
+    }
+
+    /// A time that no deadline precedes, or `NEVER`.
     pub(crate) fn earliest(&self) -> Nanos {
-        self.earliest.load(Relaxed)
+        self.locked.lock().levels.earliest()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -58,9 +80,6 @@ impl Wheel {
     /// is called before the first, and perhaps between others.
     pub(crate) fn expire(&self, now: Nanos, before_waking: &dyn Fn()) -> usize {
         debug_assert!(now < NEVER);
-        if self.earliest() > now {
-            return 0;
-        }
         self.wake_each(|levels| levels.step(now), before_waking)
     }
 
@@ -72,13 +91,14 @@ impl Wheel {
         self.wake_each(Levels::evict, &|| {});
     }
 
-    /// For the holder of the lock, who has just put `deadline` on the wheel.
+    /// For the holder of the lock, who has just put `node` on the wheel.
     #[inline]
-    fn note_deadline(&self, deadline: Nanos) -> Filed {
-        if deadline >= self.earliest() {
+    fn note_alarm(&self, node: &Node) -> Filed {
+        let alarm = node.grain().round_up(node.deadline());
+        if alarm >= self.alarm() {
             return Filed::Behind;
         }
-        self.earliest.store(deadline, Relaxed);
+        self.alarm.store(alarm, Relaxed);
         Filed::First
     }
 
@@ -93,12 +113,12 @@ impl Wheel {
                     Step::Fired(waker) => (batch[fired], fired) = (Some(waker), fired + 1),
                     Step::Moved => {}
                     Step::Done => {
+                        self.alarm.store(locked.levels.alarm(), Relaxed);
                         done = true;
                         break;
                     }
                 }
             }
-            self.earliest.store(locked.levels.earliest(), Relaxed);
             drop(locked);
             if fired > 0 {
                 before_waking();
@@ -114,7 +134,7 @@ impl Wheel {
 
 /// What came of [`Entry::file`].
 pub(crate) enum Filed {
-    /// Its deadline is the wheel's new earliest: whoever drives the wheel has to know.
+    /// It has brought the wheel's alarm forward: whoever drives the wheel has to know.
     First,
     Behind,
     /// The wheel is closed. Here is the waker back.
@@ -151,25 +171,25 @@ impl Entry {
         waker
     }
 
-    /// Changes the deadline in one hold of the lock, if the entry is filed on `wheel`. The caller must
-    /// be whoever drives that wheel, since nobody is told. `now` is as for [`Self::file`].
+    /// Changes the deadline in one hold of the lock, if the entry is filed on `wheel`. `now` is as
+    /// for [`Self::file`].
     #[inline]
     pub(crate) fn try_move(
         self: Pin<&mut Self>,
         wheel: &Arc<Wheel>,
         deadline: Nanos,
         now: Nanos,
-    ) -> bool {
+    ) -> Option<Filed> {
         if !self.last_filed_on(wheel) {
-            return false;
+            return None;
         }
         let mut locked = wheel.locked.lock();
-        let Some(slot) = self.node.slot() else { return false };
+        let (slot, others) = (self.node.slot()?, locked.levels.len() - 1);
         self.node.set_deadline(deadline);
+        locked.choose_grain(&self.node, now, others);
         // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
         unsafe { locked.levels.relink(NonNull::from(&self.node), slot, now) };
-        wheel.note_deadline(deadline);
-        true
+        Some(wheel.note_alarm(&self.node))
     }
 
     #[inline]
@@ -204,12 +224,14 @@ impl Entry {
         if !known {
             *home = locked.spare.take().or_else(|| Some(wheel.clone()));
         }
+        let others = locked.levels.len();
+        locked.choose_grain(node, now, others);
         // SAFETY: the node is unfiled. It is pinned, and our drop unfiles it from `self.wheel`.
         unsafe {
             node.set_waker(waker);
             locked.levels.insert(NonNull::from(&*node), now);
         }
-        wheel.note_deadline(node.deadline())
+        wheel.note_alarm(node)
     }
 
     /// Takes the entry off its wheel and gives its waker, if it was on one.

@@ -7,7 +7,7 @@
 //!
 //! 1. Only the owner files a node, under the wheel's lock. A filed node is in that slot's list, and
 //!    stays where it is in memory.
-//! 2. While it is filed, `links` and `slot` change only under that lock.
+//! 2. While it is filed, `links`, `slot` and `grain` change only under that lock.
 //! 3. `waker` is initialised exactly while the node is filed. The owner writes it just before it
 //!    files the node. After that it is only read: compared by the owner, and copied out once by
 //!    whoever unfiles the node.
@@ -19,21 +19,24 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU8;
 use std::task::Waker;
 
 use rt_task::list::{self, Links};
 use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
-use rt_task::loom::atomic::{AtomicU64, AtomicUsize};
+use rt_task::loom::atomic::{AtomicU32, AtomicU64};
 
+use super::coalescing::Grain;
 use crate::monotonic::Nanos;
 
-const UNFILED: usize = usize::MAX;
+const UNFILED: u32 = u32::MAX;
 
 pub(super) struct Node {
     links: Links<Self>,
     deadline: AtomicU64,
-    slot: AtomicUsize,
+    slot: AtomicU32,
+    grain: AtomicU8,
     waker: UnsafeCell<MaybeUninit<Waker>>,
 }
 
@@ -53,7 +56,8 @@ impl Node {
         Self {
             links: Links::new(),
             deadline: AtomicU64::new(deadline),
-            slot: AtomicUsize::new(UNFILED),
+            slot: AtomicU32::new(UNFILED),
+            grain: AtomicU8::new(Grain::EXACT.0),
             waker: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
@@ -68,16 +72,26 @@ impl Node {
         self.deadline.store(deadline, Relaxed);
     }
 
+    #[inline]
+    pub(super) fn grain(&self) -> Grain {
+        Grain(self.grain.load(Relaxed))
+    }
+
+    #[inline]
+    pub(super) fn set_grain(&self, grain: Grain) {
+        self.grain.store(grain.0, Relaxed);
+    }
+
     /// The slot that it is filed in. Only `None` can be relied on without the lock.
     #[inline]
     pub(super) fn slot(&self) -> Option<usize> {
-        Some(self.slot.load(Acquire)).filter(|&slot| slot != UNFILED)
+        Some(self.slot.load(Acquire)).filter(|&slot| slot != UNFILED).map(|slot| slot as usize)
     }
 
     /// Records the list that the node has just joined.
     #[inline]
     pub(super) fn set_slot(&self, slot: usize) {
-        self.slot.store(slot, Relaxed);
+        self.slot.store(slot as u32, Relaxed);
     }
 
     /// # Safety

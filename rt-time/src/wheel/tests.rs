@@ -44,7 +44,10 @@ impl Pair {
 
     fn try_move(&mut self, id: usize, deadline: Nanos) {
         let filed = self.sorted.remove(&(self.entries[id].deadline(), id));
-        assert_eq!(self.entries[id].as_mut().try_move(&self.wheel, deadline, self.now), filed);
+        assert_eq!(
+            self.entries[id].as_mut().try_move(&self.wheel, deadline, self.now).is_some(),
+            filed
+        );
         self.sorted.extend(filed.then_some((deadline, id)));
     }
 
@@ -58,7 +61,11 @@ impl Pair {
     }
 
     fn advance_to(&mut self, now: Nanos) {
-        assert!(self.wheel.earliest() <= self.first(), "the worker would oversleep");
+        assert!(
+            self.wheel.earliest() <= self.first().max(self.now),
+            "the clock would jump too far"
+        );
+        assert!(self.wheel.alarm() <= self.first() | ((1 << 20) - 1), "the worker would oversleep");
         self.now = now.clamp(self.now, NEVER - 1);
         let count = self.wheel.expire(self.now, &|| {});
         let woken = std::mem::take(&mut *self.woken.lock().unwrap());
@@ -69,6 +76,7 @@ impl Pair {
         assert_eq!(woken, Vec::from_iter(std::mem::replace(&mut self.sorted, later)));
         assert_eq!(count, woken.len());
         assert!(self.wheel.earliest() > self.now, "the worker would spin");
+        assert!(self.wheel.alarm() >= self.wheel.earliest(), "the worker would wake for nothing");
     }
 }
 
@@ -200,9 +208,9 @@ fn the_cursor_never_enters_a_slot_that_it_has_not_drained() {
 }
 
 #[test]
-fn only_a_new_earliest_deadline_is_first() {
+fn only_an_entry_that_brings_the_alarm_forward_is_first() {
     let (wheel, waker) = (Arc::new(Wheel::new()), Waker::noop());
-    let mut entries = [100, 100, 101, 99].map(|deadline| Box::pin(Entry::new(deadline)));
+    let mut entries = [100, 100, 101, 99].map(|deadline| Box::pin(Entry::new(deadline << 20)));
     let filed = entries.each_mut().map(|entry| entry.as_mut().file(&wheel, waker.clone(), 0));
     assert!(matches!(filed, [Filed::First, Filed::Behind, Filed::Behind, Filed::First]));
 }
@@ -239,7 +247,10 @@ fn an_entry_knows_its_waker_and_its_wheel() {
     entry.as_mut().file(&other, theirs.clone(), 0);
     entry.as_mut().file(&wheel, ours.clone(), 0);
     assert!(entry.will_wake(&ours) && !entry.will_wake(&theirs) && other.len() == 0);
-    assert!(!entry.as_mut().try_move(&other, 50, 0) && entry.as_mut().try_retire(&other).is_none());
+    assert!(
+        entry.as_mut().try_move(&other, 50, 0).is_none()
+            && entry.as_mut().try_retire(&other).is_none()
+    );
     assert!(entry.as_mut().cancel().is_some_and(|waker| waker.will_wake(&ours)));
     assert!(!entry.will_wake(&ours) && !entry.is_filed() && wheel.len() == 0);
 }

@@ -42,7 +42,7 @@ pub enum Ingredient {
     Digressions,
     /// Waits that are cancelled and begun again.
     Impatience,
-    /// Thousands of rounds, which overflow queues, spend budgets and bias latches.
+    /// Thousands of rounds, which overflow queues, spend budgets and bias locks.
     Bursts,
     /// Tasks that only shutdown will end.
     Lingerers,

@@ -93,15 +93,15 @@ fn an_event_wakes_those_who_wait_for_it_and_shutdown_wakes_the_rest() {
         state.wait(direction.into(), place, Waker::noop())
     };
     let shared = |direction: Direction| Condition::from(direction).shared_place();
-    assert_eq!(wait(READ, &mut shared(READ)), Some(true));
-    assert!(wait(WRITE, &mut shared(WRITE)).is_some());
+    assert!(wait(READ, &mut shared(READ)));
+    assert!(wait(WRITE, &mut shared(WRITE)));
     let mut cancelled = Place::NONE;
-    assert_eq!(wait(READ, &mut cancelled), Some(false));
+    assert!(wait(READ, &mut cancelled));
     state.cancel(cancelled);
 
     state.record(Ready::READABLE, &mut wakers);
-    assert_eq!((wakers.len(), wait(READ, &mut shared(READ))), (1, None));
+    assert_eq!((wakers.len(), wait(READ, &mut shared(READ))), (1, false));
     state.shut_down(&mut wakers);
-    assert_eq!((wakers.len(), wait(WRITE, &mut shared(WRITE))), (2, None));
+    assert_eq!((wakers.len(), wait(WRITE, &mut shared(WRITE))), (2, false));
     assert!(state.report(WRITE.into()).is_shut_down());
 }

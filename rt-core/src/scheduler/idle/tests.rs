@@ -1,96 +1,98 @@
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, atomic};
+use std::task::Wake;
+
 use super::*;
+
+/// Wakers that say whose was woken last.
+#[derive(Default)]
+struct Wakers(Arc<AtomicUsize>);
+
+impl Wakers {
+    fn of(&self, worker: usize) -> Waker {
+        struct Named(Arc<AtomicUsize>, usize);
+        impl Wake for Named {
+            fn wake(self: Arc<Self>) {
+                self.0.store(self.1, atomic::Ordering::Relaxed);
+            }
+        }
+        Arc::new(Named(self.0.clone(), worker)).into()
+    }
+
+    /// The sleeper that `wake_up` is for, unless it is a ring.
+    fn whose(&self, wake_up: WakeUp) -> Option<usize> {
+        let WakeUp::Sleeper(waker) = wake_up else { return None };
+        waker.wake();
+        Some(self.0.load(atomic::Ordering::Relaxed))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Doing {
     Running,
     Searching,
-    /// A worker that was called must still get up.
-    Called,
-    Sleeping,
+    Parked(Role),
+    /// A sleeper that was notified, and has still to unpark.
+    Notified,
 }
 
-fn asleep(workers: usize, sleepers: &[usize]) -> Idle {
-    let idle = Idle::new(workers);
-    for (before, &worker) in sleepers.iter().enumerate() {
-        let unneeded = (before + 1 == workers).then_some(sleepers[0]);
-        assert_eq!(idle.lie_down(worker, false), unneeded);
-    }
-    idle
-}
-
-/// Follows the alarms as the scheduler does, from the workers that each method returns.
 #[test]
-fn whatever_workers_do_work_calls_one_and_one_alarm_keeps_watch() {
+fn whatever_workers_do_work_wakes_one_and_someone_listens() {
     use Doing::*;
-    const WORKERS: usize = 4;
-    let mut random = fastrand::Rng::with_seed(1);
-    let (idle, mut doing, mut alarms) = (Idle::new(WORKERS), [Running; WORKERS], [false; WORKERS]);
+    const WORKERS: usize = 5;
+    let (mut random, wakers) = (fastrand::Rng::with_seed(1), Wakers::default());
+    let (idle, mut doing, mut rings) = (Idle::new(WORKERS), [Running; WORKERS], 0);
     let count = |doing: &[Doing], of: &[Doing]| doing.iter().filter(|it| of.contains(it)).count();
-    for _ in 0..5000 {
+    let (listener, sleeper) = (Parked(Role::Listener), Parked(Role::Sleeper));
+    for _ in 0..20_000 {
         let worker = random.usize(..WORKERS);
-        let searchers = count(&doing, &[Searching, Called]);
-        let mut changed = [None; 2];
+        let searchers = count(&doing, &[Searching, Notified]) + rings;
+        let parked = count(&doing, &[listener, sleeper]) - rings;
+        assert_eq!(idle.parked(), parked as u64);
+        let mut wake_up = None;
         match (doing[worker], random.u8(..5)) {
             (_, 0) => {
-                let call = idle.call();
-                assert_eq!(call.is_some(), searchers == 0 && doing.contains(&Sleeping));
-                if let Some(Call { worker, new_watcher }) = call {
-                    assert!(std::mem::replace(&mut doing[worker], Called) == Sleeping);
-                    changed = [Some(worker), new_watcher];
-                }
+                let wanted = random.usize(1..3);
+                wake_up = idle.notify(wanted as u64);
+                assert_eq!(wake_up.is_some(), searchers < wanted && parked > 0);
             }
-            (Running | Searching, 1) => {
+            (was @ (Running | Searching), 1) => {
                 doing[worker] = Searching;
-                let searchers = count(&doing, &[Searching, Called]);
-                assert_eq!(idle.start_searching(worker), searchers as u64);
+                assert_eq!(
+                    idle.start_searching(worker) as usize,
+                    searchers + usize::from(was == Running)
+                );
             }
             (was @ (Running | Searching), 2) => {
                 doing[worker] = Running;
                 assert_eq!(idle.stop_searching(worker), was == Searching && searchers == 1);
+                wake_up = idle.replace_listener();
             }
             (Running | Searching, _) => {
-                doing[worker] = Sleeping;
-                changed = [Some(worker), idle.lie_down(worker, random.bool())];
+                doing[worker] = Parked(idle.park(worker, || wakers.of(worker)))
             }
-            (Called, _) => {
+            (was, _) => {
                 doing[worker] = Searching;
-                assert_eq!((idle.duty(worker), idle.get_up(worker)), (Duty::Search, None));
-            }
-            (Sleeping, 1) => {
-                doing[worker] = Running;
-                changed = [Some(worker), idle.get_up(worker)];
-            }
-            (Sleeping, _) => {
-                let watches = alarms[worker] && count(&doing, &[Sleeping]) < WORKERS;
-                assert_eq!(idle.duty(worker), if watches { Duty::Watch } else { Duty::Sleep });
-                changed[0] = Some(worker);
+                rings -= usize::from(was == listener && rings > 0);
+                let role = if was == listener { Role::Listener } else { Role::Sleeper };
+                assert_eq!(idle.unpark(worker, role).is_some(), was == listener && rings > 0);
             }
         }
-        changed.into_iter().flatten().for_each(|at| alarms[at] = idle.is_watcher(at));
-
-        let sleepers = count(&doing, &[Sleeping]);
-        assert_eq!(idle.awake(), (WORKERS - sleepers) as u64);
-        let watchers: Vec<_> = (0..WORKERS).filter(|&at| alarms[at]).collect();
-        assert!(watchers.iter().all(|&at| doing[at] == Sleeping && idle.is_watcher(at)));
-        assert!(watchers.len() == sleepers.min(1) || sleepers == WORKERS && watchers.is_empty());
+        match wake_up.map(|wake_up| wakers.whose(wake_up)) {
+            Some(Some(woken)) => assert!(std::mem::replace(&mut doing[woken], Notified) == sleeper),
+            Some(None) => rings += 1,
+            None => {}
+        }
+        assert!(count(&doing, &[listener]) as u64 <= LISTENERS);
+        assert!(!doing.contains(&sleeper) || count(&doing, &[listener, Searching, Notified]) > 0);
     }
 }
 
 #[test]
-fn the_last_to_lie_down_is_called_first_and_the_watcher_last() {
-    let idle = asleep(4, &[1, 2, 3]);
-    let next = || {
-        let call = idle.call().unwrap();
-        assert!(idle.stop_searching(call.worker));
-        (call.worker, call.new_watcher)
-    };
-    assert_eq!([next(), next(), next()], [(3, None), (2, None), (1, None)]);
-}
-
-#[test]
-fn the_last_worker_to_lie_down_ends_the_watch_or_leaves_that_to_the_next_round() {
-    assert_eq!(asleep(2, &[1]).lie_down(0, true), Some(1));
-    let idle = asleep(2, &[1, 0]);
-    assert_eq!((idle.duty(0), idle.is_watcher(1)), (Duty::Sleep, true));
-    assert_eq!((idle.duty(1), idle.is_watcher(1)), (Duty::Sleep, false));
+fn the_last_sleeper_to_park_is_woken_first_and_the_listeners_last() {
+    let (idle, wakers) = (Idle::new(512), Wakers::default());
+    let roles = [3, 1, 4, 9].map(|worker| idle.park(worker, || wakers.of(worker)));
+    assert_eq!(roles, [Role::Listener, Role::Listener, Role::Sleeper, Role::Sleeper]);
+    let woken = std::iter::from_fn(|| idle.notify(u64::MAX)).map(|wake_up| wakers.whose(wake_up));
+    assert_eq!(Vec::from_iter(woken), [Some(9), Some(4), None, None]);
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
-use rt_task::latch::Latch;
+use rt_task::spin::SpinLock;
 
 use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 
@@ -21,7 +21,7 @@ use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 /// If `max_buf_size` is zero.
 #[track_caller]
 pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
-    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(Latch::new));
+    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(SpinLock::new));
     (DuplexStream { pipes: pipes.clone(), side: false }, DuplexStream { pipes, side: true })
 }
 
@@ -40,11 +40,11 @@ pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<Simpl
 /// Once it is shut down or dropped, the other end reads what is left and then ends. Once it is
 /// dropped, the other end's writes fail with [`BrokenPipe`](ErrorKind::BrokenPipe).
 pub struct DuplexStream {
-    pipes: Arc<[Latch<Pipe>; 2]>,
+    pipes: Arc<[SpinLock<Pipe>; 2]>,
     side: bool,
 }
 
-// No code of the caller's runs under the latches.
+// No code of the caller's runs under the locks.
 impl UnwindSafe for DuplexStream {}
 impl RefUnwindSafe for DuplexStream {}
 
@@ -132,7 +132,6 @@ impl Pipe {
         let unread = &self.bytes[self.start..];
         let count = unread.len().min(buf.remaining());
         buf.put_slice(&unread[..count]);
-        rt_task::note_copied(count);
         self.start += count;
         if self.start == self.bytes.len() {
             self.start = 0;
@@ -160,7 +159,6 @@ impl Pipe {
         if count == 0 && bufs.iter().any(|buf| !buf.is_empty()) {
             return Poll::Pending;
         }
-        rt_task::note_copied(count);
         Poll::Ready(Ok(count))
     }
 

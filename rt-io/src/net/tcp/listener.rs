@@ -36,7 +36,7 @@ impl TcpListener {
     fn take_connection(&self) -> io::Result<(TcpStream, SocketAddr)> {
         let (io, peer) = accept(&self.io)?;
         let peer = ip_addr(&peer)?;
-        Ok((TcpStream::accepted(io, peer), peer))
+        Ok((TcpStream { io }, peer))
     }
 
     accept_methods!(TcpStream, SocketAddr);

@@ -53,7 +53,7 @@ impl TcpSocket {
     /// Connects to `addr`. Not cancel-safe: a dropped call closes the socket, connected or not.
     pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
         let io = connect::<net::TcpStream>(self.socket, || Ok(addr.into())).await?;
-        TcpStream::connected(io)
+        Ok(TcpStream { io })
     }
 
     /// Starts to listen, with room for `backlog` connections to wait for `accept`.

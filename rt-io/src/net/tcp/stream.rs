@@ -6,7 +6,7 @@ use std::io;
 use std::net::{self, SocketAddr};
 use std::task::{Context, Poll};
 
-use rt_core::driver::{self, Direction, Readiness};
+use rt_core::driver::{Direction, Readiness};
 
 use crate::io::ReadBuf;
 use crate::net::buffer::{Mode, recv};
@@ -15,27 +15,13 @@ use crate::net::{TcpSocket, ToSocketAddrs};
 
 /// A TCP connection. Dropping it closes the socket; `shutdown` ends only the writing.
 pub struct TcpStream {
-    io: Readiness<net::TcpStream>,
+    pub(super) io: Readiness<net::TcpStream>,
 }
 
 stream_socket!(TcpStream(net::TcpStream), SocketAddr);
 halves!(TcpStream(net::TcpStream), SocketAddr);
 
 impl TcpStream {
-    /// A connection's flow is its client's port, which both ends know.
-    pub(super) fn accepted(mut io: Readiness<net::TcpStream>, peer: SocketAddr) -> Self {
-        io.set_flow(peer.port());
-        Self { io }
-    }
-
-    /// A flow chooses among workers, so with only one it is not worth a system call.
-    pub(super) fn connected(mut io: Readiness<net::TcpStream>) -> io::Result<Self> {
-        if driver::workers(io.runtime()) > 1 {
-            io.set_flow(io.get_ref().local_addr()?.port());
-        }
-        Ok(Self { io })
-    }
-
     /// Tries each of `addr`'s addresses in turn, and returns the first connection or the last error.
     ///
     /// Not cancel-safe: the peer may see a connection open and close.

@@ -1,0 +1,384 @@
+//! Which of a thread's runnable tasks runs next. A worker and a `LocalSet` each have one [`Lanes`].
+//!
+//! 1. On `multi_thread`, the task that the last poll spawned or woke last, a few times in a row. A
+//!    tree of tiny tasks is walked [depth first](depth_first).
+//! 2. The *followers* of the event that ran last: what it spawned or woke, and what those did. After
+//!    a slice, any that are left join the ready tasks.
+//! 3. The oldest task of the first [`Lane`] that has tasks and [credit](Shares). The lanes of tasks
+//!    that yielded wait, at a [`Barrier`], for those that were ready then.
+//!
+//! Under a seed it is any of the tasks, at random.
+
+#![forbid(unsafe_code)]
+
+mod depth_first;
+mod meter;
+
+use std::cell::{Cell, RefCell};
+use std::ops::{Deref, Range};
+
+use rt_task::{Id, Task, clock};
+
+use self::depth_first::DepthFirst;
+pub(crate) use self::meter::Meter;
+use crate::policy::tuning::{LIFO_STREAK, LONG_QUEUE, Nanos, READY_LIMIT, SLICE};
+use crate::policy::{Barrier, LaneSet, Shares};
+use crate::queue::{Lane, Owner, RunQueues};
+
+/// The order among the tasks that tasks spawn and wake.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    /// First in, first out, which tests can count on.
+    Strict,
+    /// The newest may go first, and a long queue overflows.
+    Loose,
+}
+
+pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
+    pub(crate) queues: Owner<Q>,
+    pub(crate) meter: Meter,
+    order: Order,
+    shares: RefCell<Shares>,
+    /// The lane that is being served, and the position in it at which to choose again.
+    turn: Cell<Lane>,
+    turn_end: Cell<u64>,
+    /// Whether `Ready` was empty when the turn began. What the turn's tasks wake then runs within it.
+    includes_ready: Cell<bool>,
+    /// Where a task that is spawned or woken now goes: `Followers`, `Events` or `Ready`.
+    target: Cell<Lane>,
+    /// When the followers' slice ends, once it has begun.
+    followers_until: Cell<Option<Nanos>>,
+    /// The task that the current poll queued last, and its lane.
+    newest: Cell<Option<(Id, Lane)>>,
+    /// How many tasks in a row have gone first as the newest, and the last that did.
+    streak: Cell<u8>,
+    last_newest: Cell<Option<Id>>,
+    depth_first: DepthFirst,
+    yielded: Cell<Barrier>,
+    overtaking: Cell<Barrier>,
+    /// How far bulk work had got when there was last none.
+    settled_at: Cell<u64>,
+    /// Whether to report no task, once, in place of one that yielded.
+    pauses: Cell<bool>,
+}
+
+impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
+    #[inline]
+    pub(crate) fn new(queues: Owner<Q>, order: Order, has_siblings: bool) -> Self {
+        Self {
+            settled_at: Cell::new(bulk(&queues).start),
+            queues,
+            meter: Meter::new(has_siblings),
+            order,
+            shares: RefCell::new(Shares::new()),
+            turn: Cell::new(Lane::Ready),
+            turn_end: Cell::new(0),
+            includes_ready: Cell::new(false),
+            depth_first: DepthFirst::default(),
+            target: Cell::new(Lane::Ready),
+            followers_until: Cell::new(None),
+            newest: Cell::new(None),
+            streak: Cell::new(0),
+            last_newest: Cell::new(None),
+            yielded: Cell::default(),
+            overtaking: Cell::default(),
+            pauses: Cell::new(false),
+        }
+    }
+
+    /// Queues a task that was spawned or woken on this thread.
+    #[inline(always)]
+    pub(crate) fn push(&self, task: Task) {
+        let mut lane = self.target.get();
+        if self.order == Order::Loose && lane != Lane::Events {
+            if lane == Lane::Ready && self.queues.len(lane) >= READY_LIMIT {
+                lane = Lane::Overflow;
+            }
+            self.newest.set(Some((task.id(), lane)));
+        }
+        self.queues.push(lane, task);
+    }
+
+    /// Queues a task that was woken during its own poll.
+    #[inline(always)]
+    pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
+        if task.has_yielded() {
+            return self.push_yielded(task, spent_budget);
+        }
+        self.queues.push(Lane::Events, task);
+        self.reconsider();
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_yielded(&self, task: Task, spent_budget: bool) {
+        if spent_budget {
+            self.meter.read_next();
+        }
+        let overtakes = spent_budget && self.queues.len(Lane::Yielded) >= LONG_QUEUE;
+        self.queues.push(if overtakes { Lane::Overtaking } else { Lane::Yielded }, task);
+    }
+
+    /// Runs `wake` between polls, and queues the tasks that it spawns or wakes in `lane`.
+    #[inline]
+    pub(crate) fn collect<R>(&self, lane: Lane, wake: impl FnOnce() -> R) -> R {
+        let (target, end) = (self.target.replace(lane), self.queues.span(lane).end);
+        let result = wake();
+        self.target.set(target);
+        if self.queues.span(lane).end != end {
+            self.reconsider();
+        }
+        result
+    }
+
+    /// After tasks were put straight into the queues: they may have a claim to go next.
+    #[inline]
+    pub(crate) fn reconsider(&self) {
+        self.end_turn();
+        if self.target.get() != Lane::Followers {
+            self.newest.set(None);
+        }
+    }
+
+    /// Has [`next`](Self::next) give `None` once, if it has only tasks that yielded to give.
+    pub(crate) fn pause_before_yielders(&self) {
+        self.pauses.set(true);
+    }
+
+    /// Whether what runs now is an event, one of its followers, or the code that collects events.
+    #[inline]
+    pub(crate) fn is_urgent(&self) -> bool {
+        self.target.get() != Lane::Ready
+    }
+
+    /// Whether this thread is inside [`collect`](Self::collect) for events.
+    #[inline]
+    pub(crate) fn is_collecting(&self) -> bool {
+        self.target.get() == Lane::Events
+    }
+
+    /// Whether the only task is one that yielded.
+    #[inline(always)]
+    pub(crate) fn has_lone_yielder(&self) -> bool {
+        self.queues.len(Lane::Yielded) == 1 && self.queues.backlog() == 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn next(&self) -> Option<Task> {
+        self.next_in_turn().or_else(|| self.start_turn())
+    }
+
+    /// The next task, unless a lane has to be chosen for it.
+    #[inline(always)]
+    pub(crate) fn next_in_turn(&self) -> Option<Task> {
+        let newest = self.newest.take();
+        if self.depth_first.is_on()
+            && let Some(task) = self.next_descendant()
+        {
+            return Some(task);
+        }
+        if let Some((id, lane)) = newest
+            && self.may_go_first(id, lane)
+            && let Some(task) = self.queues.pop_newest(lane)
+        {
+            return Some(task);
+        }
+        self.streak.set(0);
+        let turn = self.turn.get();
+        if turn != Lane::Ready {
+            if self.target.get() == Lane::Followers {
+                if let Some(task) = self.queues.pop(Lane::Followers) {
+                    return Some(task);
+                }
+                self.followers_until.set(None);
+            } else if self.includes_ready.get()
+                && let Some(task) = self.queues.pop(Lane::Ready)
+            {
+                return Some(task);
+            }
+        }
+        self.queues.pop_before(turn, self.turn_end.get())
+    }
+
+    #[inline]
+    fn next_descendant(&self) -> Option<Task> {
+        let goes_on =
+            self.turn_end.get() != 0 && self.depth_first.covers(self.queues.span(Lane::Ready).end);
+        let task = goes_on.then(|| self.queues.pop_newest(Lane::Ready)).flatten();
+        self.depth_first.note_next(task.as_ref().map(Task::id));
+        task
+    }
+
+    /// `task`, whose poll began when the ready tasks ended at position `first`, now waits to join.
+    #[inline(always)]
+    pub(crate) fn note_join(&self, task: Id, first: u64) {
+        if self.order == Order::Loose && !self.depth_first.is_on() && self.meter.was_tiny() {
+            self.depth_first.begin(task, self.queues.span(Lane::Ready), first, self.meter.now());
+        }
+    }
+
+    /// Whether the ready tasks are likely to be large subtrees.
+    pub(crate) fn has_deep_tree(&self) -> bool {
+        self.depth_first.is_deep(self.meter.now())
+    }
+
+    /// Whether the newest task goes before the others in its lane. It does not after a long streak.
+    /// Nor does one that tiny tasks wake again and again, such as a joiner or an actor: at the back of
+    /// the lane it serves them all in one poll.
+    #[inline(always)]
+    fn may_go_first(&self, id: Id, lane: Lane) -> bool {
+        let again = self.last_newest.replace(Some(id)) == Some(id);
+        self.streak.update(|streak| streak + 1);
+        self.streak.get() <= LIFO_STREAK
+            && !(again && self.meter.was_tiny() && self.queues.len(lane) > 1)
+    }
+
+    /// Chooses a lane, and takes its oldest task.
+    #[inline(never)]
+    pub(crate) fn start_turn(&self) -> Option<Task> {
+        // An earlier owner of the queues may have left some.
+        self.demote_followers();
+        self.target.set(Lane::Ready);
+        self.end_turn();
+        if rt_task::is_seeded() {
+            return self.pick_at_random();
+        }
+        loop {
+            let (lane, end) = self.choose()?;
+            if lane >= Lane::Overtaking && self.pauses.take() {
+                return None;
+            }
+            // If a thief came first, another lane may still have a task.
+            if let Some(task) = self.queues.pop(lane) {
+                self.turn.set(lane);
+                self.turn_end.set(end);
+                self.includes_ready.set(self.queues.len(Lane::Ready) == 0);
+                if lane < Lane::Ready {
+                    self.target.set(Lane::Followers);
+                }
+                return Some(task);
+            }
+        }
+    }
+
+    /// The lane to serve, and how far.
+    #[inline(always)]
+    fn choose(&self) -> Option<(Lane, u64)> {
+        let queues = &*self.queues;
+        let mut ends = [u64::MAX; Lane::ALL.len()];
+        let (bulk, yielded) = (bulk(queues), queues.span(Lane::Yielded));
+        if bulk.is_empty() {
+            self.settled_at.set(bulk.start);
+        }
+        // A test yields to let things settle, and how long that takes must not change the outcome.
+        let least = self.settled_at.get() + LONG_QUEUE as u64;
+        let least = if self.order == Order::Strict { least } else { 0 };
+        let release = |barrier: &Cell<Barrier>, own: Range<u64>, ahead, least| {
+            if own.is_empty() {
+                return 0;
+            }
+            let mut state = barrier.get();
+            (state.release(own, ahead, least), barrier.set(state)).0
+        };
+        // The turn is cut short to see whether another task may overtake by then.
+        ends[Lane::Yielded as usize] = release(&self.yielded, yielded.clone(), bulk, least)
+            .min(yielded.start + LONG_QUEUE as u64);
+        ends[Lane::Overtaking as usize] =
+            release(&self.overtaking, queues.span(Lane::Overtaking), yielded, 0);
+
+        let mut waiting = LaneSet::default();
+        for lane in Lane::ALL {
+            let Range { start, end } = queues.span(lane);
+            waiting.set(lane, start < end.min(ends[lane as usize]));
+        }
+        let lane = self.shares.borrow_mut().pick(waiting)?;
+        Some((lane, ends[lane as usize]))
+    }
+
+    #[cold]
+    fn pick_at_random(&self) -> Option<Task> {
+        let queues = &self.queues;
+        for lane in Lane::ALL.into_iter().filter(|&lane| lane != Lane::Ready) {
+            queues.take_from(queues, lane, Lane::Ready, queues.len(lane));
+        }
+        queues.bring_forward(Lane::Ready, rt_task::random_below(queues.len(Lane::Ready) as u32));
+        queues.pop(Lane::Ready)
+    }
+
+    /// Moves the followers to the back of the ready tasks, in order.
+    #[inline]
+    fn demote_followers(&self) {
+        let queues = &self.queues;
+        self.followers_until.set(None);
+        if let followers @ 1.. = queues.len(Lane::Followers) {
+            let room = match self.order {
+                Order::Strict => followers,
+                Order::Loose => READY_LIMIT.saturating_sub(queues.len(Lane::Ready)).min(followers),
+            };
+            queues.take_from(queues, Lane::Followers, Lane::Ready, room);
+            queues.take_from(queues, Lane::Followers, Lane::Overflow, followers - room);
+        }
+    }
+
+    /// A poll of `task` is about to start. Returns the work that it is expected to do.
+    #[inline(always)]
+    pub(crate) fn begin(&self, task: &Task) -> Nanos {
+        self.meter.begin(task, |time| self.charge(time))
+    }
+
+    /// The poll is over, and its task is back in a queue if it is to be. Returns `None` unless the
+    /// clock was read, and then whether it is time to look at events.
+    #[inline(always)]
+    pub(crate) fn end(&self) -> Option<bool> {
+        let now = self.meter.end()?;
+        let look = self.meter.look_is_due(now);
+        if look || self.meter.expected() != 0 {
+            self.account(now);
+        }
+        Some(look)
+    }
+
+    #[inline(never)]
+    fn account(&self, now: Nanos) {
+        self.charge(self.meter.account(now));
+        self.depth_first.note_time(now);
+        if self.target.get() == Lane::Followers {
+            match self.followers_until.get() {
+                // Their slice starts after the event's own poll, however long that was.
+                None => self.followers_until.set(Some(now + SLICE)),
+                Some(until) if now >= until => self.demote_followers(),
+                Some(_) => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn charge(&self, time: Nanos) {
+        if !self.shares.borrow_mut().charge(self.turn.get(), time) {
+            self.end_turn();
+        }
+    }
+
+    #[inline(always)]
+    fn end_turn(&self) {
+        self.turn_end.set(0);
+        self.includes_ready.set(false);
+    }
+
+    /// Accounts for the polls so far, before the thread does something else.
+    pub(crate) fn pause(&self) {
+        self.charge(self.meter.account(clock::now()));
+    }
+
+    /// The lanes have run dry, so none has been kept waiting, and none owes another anything.
+    #[inline]
+    pub(crate) fn forget_debts(&self) {
+        *self.shares.borrow_mut() = Shares::new();
+    }
+}
+
+/// The lanes that a yield gives way to, as if they were one queue.
+#[inline(always)]
+fn bulk(queues: &RunQueues) -> Range<u64> {
+    let spans = [Lane::Injected, Lane::Ready, Lane::Overflow].map(|lane| queues.span(lane));
+    spans.into_iter().fold(0..0, |sum, span| sum.start + span.start..sum.end + span.end)
+}

@@ -1,0 +1,41 @@
+//! The task that stands in for the future of a `run_until`, which so takes its turn among the set's
+//! tasks. The future is polled with the stand-in's waker, each time that the stand-in has run.
+
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, OnceCell};
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use rt_task::budget::Ration;
+
+#[derive(Default)]
+pub(super) struct StandIn {
+    waker: OnceCell<Waker>,
+    has_run: Cell<bool>,
+    ration: Ration,
+}
+
+impl StandIn {
+    /// What the task does. It never ends, and serves one `run_until` after another.
+    pub(super) fn future(self: &Rc<Self>) -> impl Future<Output = ()> + use<> {
+        let this = Rc::clone(self);
+        poll_fn(move |cx| {
+            this.waker.get_or_init(|| cx.waker().clone());
+            this.has_run.set(true);
+            Poll::Pending
+        })
+    }
+
+    /// Whether the task has run since the future was last polled.
+    pub(super) fn has_run(&self) -> bool {
+        self.has_run.get()
+    }
+
+    pub(super) fn poll<T>(&self, future: impl FnOnce(&mut Context<'_>) -> Poll<T>) -> Poll<T> {
+        self.has_run.set(false);
+        let waker = self.waker.get().expect("a stand-in runs as soon as it is made");
+        self.ration.poll(|| future(&mut Context::from_waker(waker)))
+    }
+}

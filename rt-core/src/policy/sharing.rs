@@ -1,0 +1,57 @@
+//! When work moves to another worker, and how much of it.
+
+use super::tuning::{Nanos, READY_LIMIT, SLICE, STUCK, STUCK_ON_WAKING, WORTH_A_WAKE_UP};
+
+/// How many workers should be looking for `tasks`, of which the last would `wait` that long here.
+#[inline]
+pub(crate) fn helpers(tasks: usize, wait: Nanos) -> usize {
+    if wait < WORTH_A_WAKE_UP { 0 } else { tasks.min((wait / SLICE).max(1) as usize) }
+}
+
+/// How many of a sibling's tasks to take, from a lane that has `theirs` there and `ours` here.
+///
+/// That is enough to even out lanes that differ by half. From a sibling that has been `stuck` for a
+/// while it is also as many as we can reach within that while, if each of our polls takes `poll`.
+pub(crate) fn to_steal(theirs: usize, ours: usize, stuck: Nanos, poll: Nanos) -> usize {
+    let evening = if theirs > ours + ours / 2 { (theirs - ours).div_ceil(2) } else { 0 };
+    let reachable = ((stuck / poll.max(1)) as usize).saturating_sub(ours);
+    // The limit keeps the victim's lock, and our own events, from waiting for a huge move.
+    evening.max(reachable).min(theirs).min(4 * READY_LIMIT)
+}
+
+/// How soon a worker that woke so long `ago` must check in again, or be taken for stuck.
+#[inline]
+pub(crate) fn time_to_check_in(ago: Nanos, is_wary: bool) -> Nanos {
+    if ago < SLICE && !is_wary { STUCK_ON_WAKING } else { STUCK }
+}
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_is_woken_for_each_slice_of_waiting_but_not_for_less_than_it_costs() {
+        let waits = [0, WORTH_A_WAKE_UP - 1, WORTH_A_WAKE_UP, 3 * SLICE, 100 * SLICE];
+        assert_eq!(waits.map(|wait| helpers(8, wait)), [0, 0, 1, 3, 8]);
+        assert_eq!(helpers(0, SLICE), 0);
+    }
+
+    #[test]
+    fn stealing_evens_out_lanes_and_leaves_those_that_are_nearly_even() {
+        let lanes = [(0, 0), (1, 0), (9, 0), (1, 1), (2, 1), (150, 100), (160, 100), (1 << 20, 0)];
+        let stolen = lanes.map(|(theirs, ours)| to_steal(theirs, ours, 0, SLICE));
+        assert_eq!(stolen, [0, 1, 5, 0, 1, 0, 30, 1024]);
+    }
+
+    #[test]
+    fn no_task_stays_behind_a_stuck_worker_for_longer_than_it_would_wait_here() {
+        let stolen = [10, 100, 103, 1000].map(|polls| to_steal(20, 100, polls * SLICE, SLICE));
+        assert_eq!(stolen, [0, 0, 3, 20]);
+    }
+
+    #[test]
+    fn only_a_trickle_of_work_that_has_kept_its_word_is_watched_loosely() {
+        let times = [(0, false), (0, true), (SLICE, false)].map(|it| time_to_check_in(it.0, it.1));
+        assert_eq!(times, [STUCK_ON_WAKING, STUCK, STUCK]);
+    }
+}

@@ -1,0 +1,107 @@
+//! The seam through which a profiler hears of each spawn, wake and poll.
+
+use std::any::Any;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rt_task::budget::Wait;
+use rt_task::{Id, Label, Ran};
+
+/// How a poll ended.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum PollEnd {
+    /// The task is over.
+    Finished,
+    /// It waits until it is [woken](Observer::woken).
+    Waiting(Wait),
+    /// It was woken during the poll, and is back in a queue.
+    Queued,
+}
+
+impl PollEnd {
+    pub(crate) fn of(ran: &Ran) -> Self {
+        match ran {
+            Ran::Finished => Self::Finished,
+            Ran::Waiting(wait) => Self::Waiting(*wait),
+            Ran::Again { .. } => Self::Queued,
+        }
+    }
+}
+
+/// Hears of a runtime's tasks while `set_observing` is on. Its methods are called on the hottest
+/// paths and perhaps under the caller's locks: they must not panic, spawn, wake or block.
+///
+/// `worker` is the worker that the calling thread holds. Two threads can report for one worker at
+/// once, after a `block_in_place`. A task can be woken, and even polled, on another thread before
+/// the end of its last poll is reported. On `current_thread` the future of `block_on` appears as a
+/// task that was never spawned. Tasks that shutdown drops are not reported.
+///
+/// The tasks of a `LocalSet` have no worker. They are reported from when the set is first polled
+/// inside the runtime, and their polls lie within those of whatever polls the set.
+pub trait Observer: Any + Send + Sync {
+    /// A new task is about to be queued.
+    fn spawned(&self, worker: Option<usize>, task: Label);
+    /// A waiting task is about to be queued.
+    fn woken(&self, worker: Option<usize>, task: Label);
+    /// A task is about to be polled, or dropped because it was aborted.
+    fn poll_started(&self, worker: Option<usize>, task: Label);
+    /// That poll is over.
+    fn poll_ended(&self, worker: Option<usize>, task: Label, end: PollEnd);
+    /// A task has a name. This comes during its first poll.
+    fn named(&self, worker: Option<usize>, task: Id, name: &str);
+    /// The runtime has ended. This comes whether or not observing is on.
+    fn close(&self);
+}
+
+const OBSERVED: u8 = 1;
+const MONITORED: u8 = 2;
+
+/// Who wants to hear of polls: the observer, and the stall monitor. It is one byte, so that a poll that
+/// nobody watches costs one load.
+pub(crate) struct Observers {
+    present: AtomicU8,
+    observer: OnceLock<Box<dyn Observer>>,
+}
+
+impl Observers {
+    pub(crate) fn new(monitored: bool) -> Self {
+        Self {
+            present: AtomicU8::new(if monitored { MONITORED } else { 0 }),
+            observer: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn open(&self, open: impl FnOnce() -> Box<dyn Observer>) -> &dyn Observer {
+        &**self.observer.get_or_init(open)
+    }
+
+    pub(crate) fn set_observing(&self, observing: bool) {
+        let bit = if observing { OBSERVED } else { 0 };
+        self.present.update(Relaxed, Relaxed, |present| present & !OBSERVED | bit);
+    }
+
+    #[inline]
+    pub(crate) fn any(&self) -> bool {
+        self.present.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub(crate) fn tell(&self, tell: impl Fn(&dyn Observer)) {
+        if self.present.load(Relaxed) & OBSERVED != 0 {
+            self.call(&tell);
+        }
+    }
+
+    pub(crate) fn close(&self) {
+        self.call(&|observer| observer.close());
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn call(&self, tell: &dyn Fn(&dyn Observer)) {
+        if let Some(observer) = self.observer.get() {
+            rt_task::contain(|| tell(&**observer));
+        }
+    }
+}

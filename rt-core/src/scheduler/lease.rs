@@ -1,0 +1,38 @@
+//! Counting references to a scheduler without a write that all workers share.
+
+#![forbid(unsafe_code)]
+
+use std::ops::Deref;
+use std::sync::{Arc, Weak};
+
+use crossbeam_utils::CachePadded;
+
+/// One count on an `Arc`, shared by its clones. Each of a runtime's threads has a lease of its own on
+/// the scheduler, which is what it clones for each socket and blocking job.
+pub(crate) struct Lease<T>(Arc<CachePadded<Arc<T>>>);
+
+impl<T> Lease<T> {
+    pub(crate) fn new(shared: Arc<T>) -> Self {
+        Self(Arc::new(CachePadded::new(shared)))
+    }
+
+    pub(crate) fn downgrade(&self) -> Weak<T> {
+        Arc::downgrade(&**self.0)
+    }
+}
+
+impl<T> Clone for Lease<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T> Deref for Lease<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

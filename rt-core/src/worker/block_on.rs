@@ -1,0 +1,164 @@
+//! Running a future on the calling thread.
+
+#![forbid(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Waker};
+
+use rt_task::budget::Ration;
+use rt_task::clock;
+use rt_task::park::Parker;
+
+use super::{Main, Worker, submit, with_current};
+use crate::scheduler::Scheduler;
+
+/// Whether the caller runs a `current_thread` runtime's tasks while it waits.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Drive,
+    Wait,
+}
+
+/// The caller has entered the runtime, and marked the thread as one that drives futures.
+#[track_caller]
+pub(crate) fn block_on<F: Future>(
+    scheduler: &Scheduler,
+    role: Role,
+    mut future: Pin<&mut Option<F>>,
+) -> F::Output {
+    let mut outcome = None;
+    let poll = |cx: &mut Context<'_>| {
+        // On `current_thread` this is called inside a task, which would keep a panic for itself.
+        let poll = || future.as_mut().as_pin_mut().expect("it has not completed").poll(cx);
+        let result = match catch_unwind(AssertUnwindSafe(poll)) {
+            Ok(Poll::Pending) => return Poll::Pending,
+            Ok(Poll::Ready(output)) => Ok(output),
+            Err(panic) => Err(panic),
+        };
+        // Dropped here, so that its destructor is still inside the runtime.
+        outcome = Some((result, catch_unwind(AssertUnwindSafe(|| future.set(None)))));
+        Poll::Ready(())
+    };
+    complete(scheduler, role, &RefCell::new(poll));
+    let (panic, rest) = match outcome.expect("the future has completed") {
+        (Ok(output), Ok(())) => return output,
+        (Ok(output), Err(panic)) => (panic, (Some(output), Ok(()))),
+        (Err(panic), dropped) => (panic, (None, dropped)),
+    };
+    rt_task::contain(|| drop(rest));
+    resume_unwind(panic)
+}
+
+#[track_caller]
+fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
+    let may_drive = role == Role::Drive && scheduler.is_current_thread();
+    if may_drive && drive(scheduler, main) {
+        return;
+    }
+
+    // Another thread has the worker, or this one is never to have it.
+    let (parker, ration) = (Parker::new(), Ration::default());
+    let mut cx = Context::from_waker(parker.waker());
+    loop {
+        if may_drive {
+            volunteer(scheduler, parker.waker());
+            if drive(scheduler, main) {
+                break;
+            }
+        }
+        clock::start_slice(clock::now());
+        if ration.poll(|| main.borrow_mut()(&mut cx)).is_ready() {
+            break;
+        }
+        if scheduler.is_closed() {
+            // This may be a destructor on the one thread that would fire its timers.
+            parker.sleep(scheduler.fire_all_timers());
+        } else if scheduler.is_saturated() {
+            parker.sleep(None);
+        } else {
+            parker.park(None);
+        }
+    }
+    if may_drive {
+        scheduler.waiters.lock().retain(|waker| !waker.will_wake(parker.waker()));
+    }
+}
+
+/// Asks to be woken when the worker is next released.
+fn volunteer(scheduler: &Scheduler, waker: &Waker) {
+    let mut waiters = scheduler.waiters.lock();
+    if !waiters.iter().any(|known| known.will_wake(waker)) {
+        waiters.push(waker.clone());
+    }
+}
+
+/// Runs the runtime's tasks until `main` completes. Returns false if the worker is taken, or if
+/// the runtime closes first.
+///
+/// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
+#[track_caller]
+fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
+    let done = Cell::new(false);
+    let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
+    let (stand_in, handle) = submit::stand_in(scheduler, poll_fn(poll_main));
+    let (mut stand_in, mut outcome) = (Some(stand_in), Ok(()));
+    with_the_worker(scheduler, Some(&main), &mut |worker| {
+        worker.take_injected_as_ready();
+        stand_in.take().into_iter().for_each(|task| worker.poll(task));
+        // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.
+        outcome = catch_unwind(AssertUnwindSafe(|| worker.run(&done))).inspect_err(|_| {
+            worker.disown_finish();
+            handle.abort();
+        });
+        true
+    });
+    outcome.unwrap_or_else(|panic| resume_unwind(panic));
+    done.get()
+}
+
+/// One turn of a runtime inside another event loop. Returns whether more is ready to run.
+pub(crate) fn tick(scheduler: &Scheduler) -> bool {
+    with_the_worker(scheduler, None, &mut |worker| worker.tick())
+}
+
+/// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns
+/// whether it may have left work, which a host's loop must then be told of.
+fn with_the_worker<'a>(
+    scheduler: &'a Scheduler,
+    main: Option<&'a Main<'a>>,
+    run: &mut dyn FnMut(&Worker<'a>) -> bool,
+) -> bool {
+    let Some(guard) = scheduler.runners.enter() else { return false };
+    let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
+        worker.return_from_host();
+        let more = worker.as_current(|| with_seed(scheduler, || run(&worker)));
+        worker.lanes.queues.trim();
+        drop(worker);
+        let waiters = std::mem::take(&mut *scheduler.waiters.lock());
+        waiters.into_iter().for_each(Waker::wake);
+        more
+    });
+    if more {
+        scheduler.wake_host();
+    }
+    drop(guard);
+    scheduler.stir_finisher();
+    more
+}
+
+/// For the thread that holds the worker.
+fn with_seed<R>(scheduler: &Scheduler, run: impl FnOnce() -> R) -> R {
+    let Some(seed) = &scheduler.seed else { return run() };
+    let mut state = seed.load(Relaxed);
+    let result = rt_task::with_seed(&mut state, run);
+    seed.store(state, Relaxed);
+    result
+}
+
+fn poll_main(cx: &mut Context<'_>) -> Poll<()> {
+    with_current(|worker| worker.expect("only a worker polls a stand-in").poll_main(cx))
+}

@@ -1,0 +1,179 @@
+//! What a worker does between polls: it collects the tasks that timers, sockets and other threads
+//! have for it, and sees to its siblings.
+
+#![forbid(unsafe_code)]
+
+use std::time::Instant;
+
+use rt_task::{Task, clock};
+
+use super::Worker;
+use crate::policy::tuning::{GATHER, LONG_QUEUE, Nanos, SLICE};
+use crate::probes::counters::millis;
+use crate::queue::{Arrival, Lane};
+use crate::reactor::{PollerSet, Urgency, members};
+
+impl Worker<'_> {
+    /// After a poll at which the clock was read.
+    #[inline(always)]
+    pub(super) fn between_polls(&self, look_is_due: bool) {
+        self.queued_work.set(0);
+        if look_is_due || self.has_polled_enough() {
+            self.look();
+        } else if !self.scheduler.injection.is_empty() {
+            self.take_injected();
+        }
+    }
+
+    /// Whether the user's limit on polls between looks has been reached.
+    #[inline(always)]
+    fn has_polled_enough(&self) -> bool {
+        let polls = || self.state.counters.polls.get() - self.last_look.get().1;
+        self.scheduler.config.polls_per_look.is_some_and(|most| polls() >= most.into())
+    }
+
+    /// Everything that a worker does besides polling tasks.
+    #[inline(never)]
+    pub(super) fn look(&self) {
+        let now = clock::exact();
+        let busy = self.note_busy_until(now);
+        self.take_injected();
+        self.fire_due_timers();
+        // With nothing to run, that is left to the search or the wait that follows.
+        if self.backlog() > 0 {
+            self.poll_sockets(Urgency::Busy);
+        }
+        if self.has_siblings {
+            self.keep_watch(now, busy);
+            self.review_sharing(now);
+            self.balance(now);
+        }
+        self.choose_clock();
+    }
+
+    /// Brings the counters up to `now`, and returns how long it is since the last look.
+    pub(super) fn note_busy_until(&self, now: Nanos) -> Nanos {
+        let polls = self.state.counters.polls.get();
+        let (then, polls_then) = self.last_look.replace((now, polls));
+        let busy = now.saturating_sub(then);
+        if polls > polls_then {
+            self.state.counters.busy_nanos.add(busy);
+            self.poll_time.set(busy / (polls - polls_then));
+        }
+        busy
+    }
+
+    /// Goes by the real clock, or by a counted one if a test must repeat exactly. The next poll starts
+    /// now.
+    pub(crate) fn choose_clock(&self) {
+        let scheduler = self.scheduler;
+        let counted =
+            scheduler.is_current_thread() && (scheduler.seed.is_some() || scheduler.is_paused());
+        if clock::set_counted(counted) != counted {
+            self.lanes.forget_debts();
+        }
+        self.lanes.meter.time_every_poll(counted || scheduler.config.polls_per_look.is_some());
+        self.lanes.meter.resume();
+        self.state.roster.set_clock(millis(self.last_look.get().0));
+    }
+
+    /// The only task has yielded, so it is waiting for something. Timers and other threads are looked at
+    /// when the clock is read.
+    #[inline(never)]
+    pub(super) fn look_for_company(&self) {
+        self.lanes.meter.read_next();
+        self.poll_sockets(Urgency::Idle);
+    }
+
+    /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
+    /// keeps its place in line.
+    pub(super) fn take_injected_as_ready(&self) {
+        let (injection, queues) = (&self.scheduler.injection, &self.lanes.queues);
+        if !injection.is_empty() {
+            for arrival in [Arrival::Woken, Arrival::Spawned] {
+                injection.take(arrival, usize::MAX, |task| queues.push(Lane::Ready, task));
+            }
+            self.earlier_end.set(queues.span(Lane::Ready).end);
+        }
+    }
+
+    /// Takes a batch of each kind from other threads, once the last has run. So a flood of them stays
+    /// in the injection queue, for any worker to take, and holds up no socket or timer.
+    #[inline(never)]
+    pub(super) fn take_injected(&self) {
+        let (injection, queues) = (&self.scheduler.injection, &self.lanes.queues);
+        let take = |arrival, lane| {
+            injection.take(arrival, LONG_QUEUE, |task: Task| {
+                task.prefetch();
+                queues.push(lane, task);
+            });
+            self.lanes.reconsider();
+        };
+        let events = queues.span(Lane::Events);
+        if injection.has(Arrival::Woken) && events.start >= self.woken_end.get().min(events.end) {
+            take(Arrival::Woken, Lane::Events);
+            self.woken_end.set(queues.span(Lane::Events).end);
+        }
+        if queues.len(Lane::Injected) == 0
+            && self.gather_until.get().is_none_or(|until| until <= clock::exact())
+            && injection.has(Arrival::Spawned)
+        {
+            let follows_earlier = queues.span(Lane::Ready).start < self.earlier_end.get();
+            take(Arrival::Spawned, if follows_earlier { Lane::Ready } else { Lane::Injected });
+            self.earlier_end
+                .update(|end| if follows_earlier { queues.span(Lane::Ready).end } else { end });
+            let has_caught_up = (2..LONG_QUEUE).contains(&queues.len(Lane::Injected));
+            self.gather_until.set(has_caught_up.then(|| clock::exact() + GATHER));
+        }
+    }
+
+    /// Fires worker `index`'s due timers, and returns its next deadline.
+    pub(super) fn fire_timers(&self, index: usize, now: Instant) -> Option<Instant> {
+        self.lanes.collect(self.timer_lane(), || self.scheduler.services.expire(index, now))
+    }
+
+    /// A test that counts time expects its timers to take their turn with everything else.
+    fn timer_lane(&self) -> Lane {
+        if clock::is_counted() { Lane::Ready } else { Lane::Events }
+    }
+
+    /// Fires our own due timers, and those that other workers have posted.
+    pub(super) fn fire_due_timers(&self) {
+        let scheduler = self.scheduler;
+        if scheduler.services.deadlines().is_none() && scheduler.deadlines.next() == Nanos::MAX {
+            return;
+        }
+        let time = clock::exact();
+        let now = clock::to_instant(time);
+        self.fire_timers(self.index, now);
+        if scheduler.deadlines.next() <= time {
+            let due = scheduler.deadlines.take_due(time);
+            // The watchdog must not have to wait for the wakers.
+            scheduler.set_alarm();
+            for index in due {
+                scheduler.post_deadline(index, self.fire_timers(index, now));
+            }
+            scheduler.set_alarm();
+        }
+    }
+
+    /// Polls the next poller. While we have events to run, further ones are left for another worker, or
+    /// to gather, for up to a slice.
+    pub(super) fn poll_sockets(&self, urgency: Urgency) {
+        let (reactor, now) = (&self.scheduler.reactor, self.lanes.meter.now());
+        let (last, polled_at) = self.last_poller.get();
+        if let Some(next) = reactor.poller_after(last)
+            && (self.state.queues.len(Lane::Events) == 0
+                || now.abs_diff(polled_at) >= SLICE
+                || self.scheduler.config.polls_per_look.is_some())
+        {
+            self.last_poller.set((next, now));
+            self.poll_pollers(1 << next, urgency);
+        }
+    }
+
+    pub(super) fn poll_pollers(&self, pollers: PollerSet, urgency: Urgency) {
+        let poll = |index| self.scheduler.reactor.poller(index).poll(urgency);
+        self.lanes.collect(Lane::Events, || members(pollers).for_each(poll));
+    }
+}

@@ -1,0 +1,159 @@
+//! A worker's wait for work. [`crate::scheduler::idle`] says why no wake-up is lost.
+
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use rt_task::clock;
+use rt_task::park::Parker;
+
+use super::Worker;
+use crate::policy::tuning::{Nanos, SLICE};
+use crate::queue::Lane;
+use crate::reactor::{PollerSet, Urgency};
+use crate::scheduler::config::{Hook, run_hook};
+use crate::scheduler::idle::Role;
+
+/// How long a worker that the OS refuses descriptors sleeps between looks for work.
+const BLIND_SLEEP: Duration = Duration::from_millis(1);
+/// How long a tick goes on starting tasks. It trades the host's latency against its overhead.
+const TICK: Nanos = 5 * SLICE;
+
+impl Worker<'_> {
+    /// Waits until there may be work, and collects it.
+    pub(super) fn park(&self) {
+        let (scheduler, parks) = (self.scheduler, &self.state.counters.parks);
+        self.run_hook(scheduler.config.on_park.as_ref());
+        let mut pollers = 0;
+        if self.backlog() == 0 {
+            // Only `current_thread` opens it this late, and only if there is something to wait for.
+            let is_open = scheduler.reactor.is_open();
+            let role = self.announce_park();
+            parks.add(1);
+            if self.prepare_to_wait() {
+                pollers = self.wait(role, is_open);
+            }
+            parks.add(1);
+            self.unpark(role);
+        }
+        self.collect_after_wait(pollers);
+        self.run_hook(scheduler.config.on_unpark.as_ref());
+    }
+
+    fn run_hook(&self, hook: Option<&Hook>) {
+        self.lanes.collect(Lane::Events, || run_hook(hook));
+    }
+
+    fn announce_park(&self) -> Role {
+        self.searching.set(false);
+        self.scheduler.victims.close(self.index);
+        self.scheduler
+            .idle
+            .park(self.index, || self.parker.get_or_init(Parker::new).waker().clone())
+    }
+
+    /// The last look for work, by a worker that has announced its park. If there is none it leaves
+    /// everything to the listeners, and returns true.
+    fn prepare_to_wait(&self) -> bool {
+        let scheduler = self.scheduler;
+        // Read before the look for work, as a job wakes its joiner before the pool goes idle.
+        let may_skip = scheduler.is_paused() && scheduler.blocking.is_idle();
+        if scheduler.is_closed() || scheduler.has_work_for(self.index) {
+            return false;
+        }
+        let deadline = scheduler
+            .services
+            .deadlines()
+            .and_then(|_| self.fire_timers(self.index, Instant::now()));
+        if may_skip && self.backlog() == 0 {
+            self.poll_sockets(Urgency::Idle);
+            if self.backlog() == 0
+                && self.lanes.collect(Lane::Ready, || scheduler.services.skip_ahead())
+            {
+                return false;
+            }
+        }
+        if self.backlog() > 0 {
+            return false;
+        }
+        scheduler.post_deadline(self.index, deadline.into_iter().chain(self.patience_ends()).min());
+        scheduler.reactor.arm();
+        let now = clock::exact();
+        if scheduler.watchdog.excuse(self.index, now) {
+            self.make_round(now);
+        } else {
+            scheduler.set_alarm();
+        }
+        self.backlog() == 0
+    }
+
+    /// `is_open` is what the reactor said before the park was announced. Otherwise a ring may be lost.
+    fn wait(&self, role: Role, is_open: bool) -> PollerSet {
+        let reactor = &self.scheduler.reactor;
+        self.lanes.queues.trim();
+        rt_task::cache::trim();
+        match role {
+            Role::Listener if is_open => return reactor.wait(true),
+            Role::Listener if reactor.open().is_ok() => {}
+            Role::Listener => std::thread::sleep(BLIND_SLEEP),
+            Role::Sleeper => _ = self.parker.get_or_init(Parker::new).sleep(None),
+        }
+        0
+    }
+
+    fn unpark(&self, role: Role) {
+        let scheduler = self.scheduler;
+        scheduler.wake(scheduler.idle.unpark(self.index, role));
+        self.searching.set(true);
+        let now = clock::exact();
+        self.woke_at.set(now);
+        self.note_busy_until(now);
+        if self.has_siblings {
+            self.promise_to_check_in(now);
+        }
+    }
+
+    /// `pollers` are those that ended the wait.
+    fn collect_after_wait(&self, pollers: PollerSet) {
+        self.fire_due_timers();
+        self.poll_pollers(pollers, Urgency::Idle);
+        if self.has_siblings {
+            self.make_round_if_due(self.woke_at.get(), 0);
+        }
+        if !self.take_any_work() {
+            self.assert_not_stuck();
+        }
+    }
+
+    /// For a `current_thread` worker inside another event loop: runs what is ready, for a bounded
+    /// time. Returns true if there is more. Otherwise the worker is left parked, so that whatever would
+    /// wake it makes the reactor's descriptor readable.
+    pub(crate) fn tick(&self) -> bool {
+        let (scheduler, end) = (self.scheduler, clock::now() + TICK);
+        let pollers = scheduler.reactor.wait(false);
+        self.look();
+        self.poll_pollers(pollers, Urgency::Idle);
+        while !scheduler.is_closed() && self.lanes.meter.now() < end {
+            let Some(task) =
+                self.lanes.next().or_else(|| self.take_any_work().then(|| self.lanes.next())?)
+            else {
+                break;
+            };
+            self.poll(task);
+        }
+        self.note_busy_until(clock::exact());
+        self.announce_park();
+        scheduler.parked_for_host.store(true, Relaxed);
+        !scheduler.is_closed() && (self.backlog() > 0 || !self.prepare_to_wait())
+    }
+
+    /// Undoes the park that a [tick](Self::tick) ends with.
+    pub(super) fn return_from_host(&self) {
+        if self.scheduler.parked_for_host.load(Relaxed) {
+            self.scheduler.parked_for_host.store(false, Relaxed);
+            self.unpark(Role::Listener);
+            self.stop_searching();
+        }
+    }
+}

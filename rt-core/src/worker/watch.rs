@@ -1,0 +1,110 @@
+//! Seeing to it that nothing waits behind a long poll.
+//!
+//! Before a poll that is expected to be long, a worker *hands over* its timers and the pollers, and
+//! shares its tasks. Before any other it checks in with the [watchdog](crate::scheduler::watchdog). If
+//! that finds it stuck, a *rescuer* does the same three things for it.
+
+#![forbid(unsafe_code)]
+
+use std::time::Instant;
+
+use super::Worker;
+use crate::policy::sharing::time_to_check_in;
+use crate::policy::tuning::{LOOK, Nanos, STUCK};
+use crate::scheduler::victims::Opening;
+use crate::scheduler::watchdog;
+
+impl Worker<'_> {
+    #[inline(always)]
+    pub(super) fn is_watched(&self) -> bool {
+        watchdog::is_watched(self.watch_state)
+    }
+
+    /// Whether this worker's timers will be fired on time even if nobody is told of a new one.
+    pub(crate) fn covers_its_timers(&self) -> bool {
+        !self.has_siblings || self.is_watched()
+    }
+
+    /// At each look, `busy` after the last.
+    pub(super) fn keep_watch(&self, now: Nanos, busy: Nanos) {
+        // After a hand-over, the next poll may be as long as the last.
+        if self.scheduler.victims.opening(self.index) == Some(Opening::Rescue) || self.is_watched()
+        {
+            if busy > STUCK {
+                self.scheduler.watchdog.make_wary(now);
+            }
+            self.promise_to_check_in(now);
+        }
+        self.make_round_if_due(now, 0);
+    }
+
+    /// Before a poll that is expected to do `work`.
+    pub(super) fn check_in(&self, now: Nanos, work: Nanos) {
+        self.promise_to_check_in(now);
+        self.make_round_if_due(now, work);
+    }
+
+    pub(super) fn promise_to_check_in(&self, now: Nanos) {
+        let watchdog = &self.scheduler.watchdog;
+        let time = time_to_check_in(now.saturating_sub(self.woke_at.get()), watchdog.is_wary(now));
+        // While a deadline is due, the alarm would ring at once. Whoever takes that sets it.
+        if watchdog.check_in(self.index, now + time) && self.scheduler.deadlines.next() > now {
+            self.scheduler.set_alarm();
+        }
+    }
+
+    /// If there is a listener for the alarm to wake, the round is made while there is still time to
+    /// move it on: before the look that follows a poll of `work` could be too late.
+    pub(super) fn make_round_if_due(&self, now: Nanos, work: Nanos) {
+        let next = self.scheduler.watchdog.next_round();
+        if now + work + 2 * LOOK >= next && (now >= next || self.scheduler.idle.parked() > 0) {
+            self.make_round(now);
+        }
+    }
+
+    pub(super) fn make_round(&self, now: Nanos) {
+        for index in self.scheduler.watchdog.round(now) {
+            if index != self.index {
+                self.rescue(index);
+            }
+        }
+        self.scheduler.set_alarm();
+    }
+
+    /// Leaves our timers and the pollers to the other workers.
+    pub(super) fn hand_over(&self, now: Nanos) {
+        let scheduler = self.scheduler;
+        scheduler.reactor.arm();
+        let deadline = scheduler
+            .services
+            .deadlines()
+            .and_then(|_| self.fire_timers(self.index, Instant::now()));
+        scheduler.post_deadline(self.index, deadline);
+        if scheduler.watchdog.excuse(self.index, now + STUCK) && scheduler.idle.parked() > 0 {
+            self.make_round(now);
+        } else if deadline.is_some() {
+            scheduler.set_alarm();
+        }
+    }
+
+    /// Does for a stuck worker what it would have done, had it known.
+    pub(crate) fn rescue(&self, index: usize) {
+        let (scheduler, backlog) = (self.scheduler, self.backlog());
+        scheduler.reactor.arm();
+        scheduler.post_deadline(index, self.fire_timers(index, Instant::now()));
+        self.count_rescues(index, self.backlog().saturating_sub(backlog));
+        scheduler.victims.open(index, Opening::Rescue);
+        scheduler.stop_searching(index);
+        self.next_balance.set(0);
+        if scheduler.workers[index].queues.backlog() > 0 {
+            scheduler.notify();
+        }
+    }
+
+    /// A worker that is overdue between polls has only lost its processor, which is no task's fault.
+    pub(super) fn count_rescues(&self, index: usize, tasks: usize) {
+        if self.scheduler.workers[index].polling.get().is_some() {
+            self.state.counters.rescues.add(tasks as u64);
+        }
+    }
+}
