@@ -1,9 +1,13 @@
 //! A tour of spawn, join and abort: counts primes on every core, stops a search that has no end,
-//! and times many small tasks.
+//! times many small tasks, and answers requests while every worker has a backlog.
 
+use std::error::Error;
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::{self, JoinError};
@@ -85,10 +89,50 @@ async fn many_small_tasks() -> Result<(), JoinError> {
     Ok(())
 }
 
+/// Sends pings one after another, and returns the median time to an answer.
+fn ping(server: SocketAddr) -> io::Result<Duration> {
+    let mut stream = TcpStream::connect(server)?;
+    let mut times = [Duration::ZERO; 101];
+    for time in &mut times {
+        std::thread::sleep(Duration::from_micros(500));
+        let start = Instant::now();
+        stream.write_all(b"?")?;
+        stream.read_exact(&mut [0])?;
+        *time = start.elapsed();
+    }
+    times.sort();
+    Ok(times[times.len() / 2])
+}
+
+async fn light_beside_heavy() -> Result<(), Box<dyn Error>> {
+    const JOBS: usize = 100_000;
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let server = listener.local_addr()?;
+    tokio::spawn(async move {
+        while let Ok((mut stream, _)) = listener.accept().await {
+            let (mut reader, mut writer) = stream.split();
+            _ = tokio::io::copy(&mut reader, &mut writer).await;
+        }
+    });
+    let alone = task::spawn_blocking(move || ping(server)).await??;
+    println!("light: a ping over TCP takes {alone:.0?} on an idle runtime");
+
+    let jobs = Handle::current().metrics().num_workers() * JOBS;
+    let jobs: Vec<_> = (0..jobs).map(|_| tokio::spawn(count_primes(0..1000))).collect();
+    println!("heavy: {JOBS} jobs for each worker count primes");
+    let beside = task::spawn_blocking(move || ping(server)).await??;
+    let waiting = jobs.iter().filter(|job| !job.is_finished()).count();
+    println!("light: a ping takes {beside:.0?} beside them, and {waiting} jobs still wait");
+    jobs.iter().for_each(|job| job.abort());
+    Ok(())
+}
+
 #[tokio::main]
-async fn main() -> Result<(), JoinError> {
+async fn main() -> Result<(), Box<dyn Error>> {
     println!("rt from Rust, on a {:?} runtime", Handle::current().runtime_flavor());
     spawn_and_join().await?;
     abort_and_join().await;
-    tokio::spawn(many_small_tasks()).await?
+    tokio::spawn(many_small_tasks()).await??;
+    light_beside_heavy().await
 }

@@ -28,9 +28,23 @@ cfg_select! {
     }
 }
 
-/// The longest sleep between two looks. It trades the CPU that a wait for a descheduled thread
-/// takes against how late the wait ends.
-const LONGEST_SLEEP: Duration = Duration::from_micros(500);
+/// The longest sleep between two looks, in microseconds. It trades the CPU that a wait for a
+/// descheduled thread takes against how late the wait ends.
+const LONGEST_NAP: u16 = 500;
+
+/// Sleeps between looks at something that another thread holds. The first is skipped, and the rest
+/// grow.
+#[derive(Default)]
+pub struct Naps(u16);
+
+impl Naps {
+    /// Blocks the thread for the next of them.
+    #[cold]
+    pub fn take(&mut self) {
+        std::thread::sleep(Duration::from_micros(self.0.into()));
+        self.0 = LONGEST_NAP.min(2 * self.0 + 1);
+    }
+}
 
 /// Waits until `done`, for another thread that needs only a moment of CPU to make it so.
 ///
@@ -39,15 +53,14 @@ const LONGEST_SLEEP: Duration = Duration::from_micros(500);
 #[cold]
 pub fn wait_until(mut done: impl FnMut() -> bool) {
     crate::as_overhead(|| {
-        let (backoff, mut sleep) = (Backoff::new(), Duration::from_micros(1));
+        let (backoff, mut naps) = (Backoff::new(), Naps::default());
         // Each look takes the cache line from the other thread, so let it finish a few steps first.
         (0..3).for_each(|_| backoff.spin());
         while !done() {
             if cfg!(rt_loom) {
                 crate::loom::spin_loop();
             } else if backoff.is_completed() {
-                std::thread::sleep(sleep);
-                sleep = LONGEST_SLEEP.min(2 * sleep);
+                naps.take();
             } else {
                 backoff.snooze();
             }

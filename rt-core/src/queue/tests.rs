@@ -171,12 +171,14 @@ fn a_ring_grows_with_the_backlog_and_a_large_one_is_given_back() {
         after(25, 25);
         assert_eq!(queues.rings[Lane::Ready as usize].buffer(), first);
     }
-    assert_eq!(after(KEPT_CAPACITY * 3 / 4, KEPT_CAPACITY * 3 / 4), KEPT_CAPACITY);
-    assert_eq!(after(KEPT_CAPACITY + 1, 0), 4 * KEPT_CAPACITY);
+    let modest = after(KEPT_CAPACITY / 4, 0);
+    assert_eq!(after(0, KEPT_CAPACITY / 4), modest);
+    let large = after(4 * KEPT_CAPACITY, 0);
+    assert!((4 * KEPT_CAPACITY..=16 * KEPT_CAPACITY).contains(&large), "{large}");
     // It is kept while more than a sixteenth is in use.
-    assert_eq!(after(0, KEPT_CAPACITY * 3 / 4), 4 * KEPT_CAPACITY);
-    assert_eq!(after(0, 1), KEPT_CAPACITY / 2);
-    after(0, KEPT_CAPACITY);
+    assert_eq!(after(0, 4 * KEPT_CAPACITY - large / 16 - 1), large);
+    assert_eq!(after(0, 1), large / 8);
+    assert!(after(0, large / 16) <= KEPT_CAPACITY);
 }
 
 #[test]

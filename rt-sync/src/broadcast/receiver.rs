@@ -4,6 +4,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::Poll;
 
 use rt_task::loom::Arc;
+use rt_task::spin::Naps;
 use rt_task::{budget, coop, park};
 
 use super::chan::Chan;
@@ -98,6 +99,7 @@ impl<T: Clone> Receiver<T> {
     /// Cancel-safe: a message counts as received only in the poll that returns it.
     #[inline]
     pub async fn recv(&mut self) -> Result<T, RecvError> {
+        let mut naps = Naps::default();
         loop {
             // Most receives are spared the making of a waiter.
             if self.chan.window().end > self.next && coop::has_budget_remaining() {
@@ -108,6 +110,8 @@ impl<T: Clone> Receiver<T> {
             if let Poll::Ready(result) = self.poll_next(Patience::Brief) {
                 return result;
             }
+            // The yield lets this worker's other tasks run, and the nap lets the cloning thread.
+            naps.take();
             coop::yield_now().await;
         }
     }
