@@ -16,7 +16,8 @@ use crate::shared::{Queued, Shared};
 /// threads, or after a [`join`](Self::join) that ran out of time.
 pub struct Pool {
     shared: Arc<Shared>,
-    gave_up: AtomicBool,
+    /// Whether a `join` has left nothing that the drop should wait for.
+    waited: AtomicBool,
 }
 
 impl Pool {
@@ -26,7 +27,7 @@ impl Pool {
     }
 
     pub(crate) fn with_settings(settings: Builder) -> Self {
-        Self { shared: Arc::new(Shared::new(settings)), gave_up: AtomicBool::new(false) }
+        Self { shared: Arc::new(Shared::new(settings)), waited: AtomicBool::new(false) }
     }
 
     /// Runs `f` on one of the pool's threads, and returns at once even if all of them are busy.
@@ -107,7 +108,7 @@ impl Pool {
     pub fn join(&self, deadline: Option<Instant>) -> bool {
         self.close();
         let joined = self.shared.join(deadline);
-        self.gave_up.store(!joined, Relaxed);
+        self.waited.store(!joined || !self.owns_current_thread(), Relaxed);
         joined
     }
 }
@@ -120,9 +121,9 @@ impl Default for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        if self.owns_current_thread() || *self.gave_up.get_mut() {
+        if self.owns_current_thread() {
             self.close();
-        } else {
+        } else if !*self.waited.get_mut() {
             self.join(None);
         }
     }

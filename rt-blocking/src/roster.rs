@@ -75,8 +75,8 @@ pub(crate) struct Roster {
     pub(crate) joining: usize,
     /// Threads that have started and not yet signed off.
     running: HashMap<ThreadId, (JoinHandle<()>, Arc<Bunk>)>,
-    /// The thread that signed off last. Each joins the one before it, so joining this joins all.
-    pub(crate) last_out: Option<JoinHandle<()>>,
+    /// Threads that have signed off, and that nobody has joined.
+    pub(crate) signed_off: Vec<JoinHandle<()>>,
 }
 
 impl Roster {
@@ -84,9 +84,8 @@ impl Roster {
         self.running.insert(thread.thread().id(), (thread, bunk));
     }
 
-    /// Records the end of the thread `id`, which must then join the thread that this returns.
-    pub(crate) fn sign_off(&mut self, id: ThreadId) -> Option<JoinHandle<()>> {
-        std::mem::replace(&mut self.last_out, self.running.remove(&id).map(|(thread, _)| thread))
+    pub(crate) fn sign_off(&mut self, id: ThreadId) {
+        self.signed_off.extend(self.running.remove(&id).map(|(thread, _)| thread));
     }
 
     pub(crate) fn running(&self) -> usize {

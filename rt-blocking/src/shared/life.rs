@@ -1,5 +1,6 @@
 //! The life of one of the pool's threads.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,15 +21,22 @@ pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
     // Jobs depend on this thread, whatever the wrapper did.
     life();
 
-    let previous = pool.roster.lock().sign_off(id);
-    pool.progress.notify_all();
-    reap(previous);
+    // While the pool is open, each thread that ends joins those before it, so that none pile up.
+    let mut roster = pool.roster.lock();
+    let earlier = if pool.search.is_closed() { Vec::new() } else { take(&mut roster.signed_off) };
+    roster.sign_off(id);
+    let was_last = roster.running() <= roster.joining;
+    drop(roster);
+    if was_last {
+        pool.progress.notify_all();
+    }
+    reap(earlier);
 }
 
-/// Joins a thread that has signed off.
-pub(super) fn reap(thread: Option<thread::JoinHandle<()>>) {
-    // It can have panicked only in dropping the pool's settings, which the panic hook has reported.
-    _ = thread.map(thread::JoinHandle::join);
+/// Joins threads that have signed off.
+pub(super) fn reap(threads: Vec<thread::JoinHandle<()>>) {
+    // One can have panicked only in dropping the pool's settings, which the panic hook has reported.
+    threads.into_iter().for_each(|thread| _ = thread.join());
 }
 
 struct Servant<'a> {
@@ -126,7 +134,7 @@ impl Servant<'_> {
         let pool = self.pool;
         let mut roster = pool.roster.lock();
         // Jobs with no searcher: the OS refused the thread that was called for them.
-        if std::mem::take(&mut roster.call_waiting)
+        if take(&mut roster.call_waiting)
             || (!pool.queue.is_empty() && pool.search.try_call())
         {
             return Order::Search(pool.jobs.progress());

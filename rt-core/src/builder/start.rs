@@ -62,11 +62,15 @@ impl Builder {
         ];
         let polls_per_look = limits.into_iter().flatten().min();
         let config = Config { workers, local_to, polls_per_look, ..self.config.clone() };
+        // With no size given, `std::thread` takes the variable's.
+        let default = || env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
+        let stack_size = self.stack_size.or_else(default);
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
             let owner = Weak::clone(this);
             let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
-            let blocking = self.pool(this, self.max_blocking_threads).on_idle(went_idle).build();
-            let threads = self.pool(this, usize::MAX).build();
+            let pool = |threads| self.pool(this, stack_size).max_threads(threads);
+            let blocking = pool(self.max_blocking_threads).on_idle(went_idle).build();
+            let threads = pool(usize::MAX).build();
             Scheduler::new(Weak::clone(this), config, blocking, threads)
         });
         // A `current_thread` runtime may never wait.
@@ -79,14 +83,13 @@ impl Builder {
         Ok(Handle::lease(scheduler))
     }
 
-    fn pool(&self, scheduler: &Weak<Scheduler>, max_threads: usize) -> rt_blocking::Builder {
+    fn pool(&self, scheduler: &Weak<Scheduler>, stack_size: Option<usize>) -> rt_blocking::Builder {
         let runtime = WeakHandle(Weak::clone(scheduler));
         let (name, on_start, on_stop) =
             (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
         let around_spawn = Arc::clone(&self.around_spawn);
         let pool = Pool::builder()
             .around_spawn(move |spawn| around_spawn(spawn))
-            .max_threads(max_threads)
             .keep_alive(self.keep_alive)
             .thread_name_fn(move || name())
             .around_thread(move |work| {
@@ -96,9 +99,7 @@ impl Builder {
                 work();
                 run_hook(on_stop.as_ref());
             });
-        // With no size given, `std::thread` takes the variable's.
-        let default = env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
-        match self.stack_size.or(default) {
+        match stack_size {
             Some(size) => pool.stack_size(size),
             None => pool,
         }

@@ -231,6 +231,10 @@ pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<
     scheduler.close();
     while scheduler.wake(scheduler.idle.notify(u64::MAX)) {}
     scheduler.blocking.close();
+    if is_finisher && patience.is_none() {
+        // No other thread will be needed, so each can end as soon as its worker has.
+        scheduler.threads.close();
+    }
     if is_finisher && !scheduler.finish(patience) {
         scheduler.shutdown.set_phase(Phase::NoFinisher);
         finish_in_background(scheduler);

@@ -50,9 +50,10 @@ impl Worker<'_> {
         if self.take_any_work() {
             return true;
         }
-        // Spinning searchers may take up half of the processors. A paused clock waits for us to run out
-        // of work, so its next timer is due at once.
-        if searchers > (*PROCESSORS / 2).max(1)
+        // A worker that has never had work expects none. Spinning searchers may take up half of the
+        // processors. A paused clock waits for us to run out of work, so its next timer is due at once.
+        if self.state.counters.polls.get() == 0
+            || searchers > (*PROCESSORS / 2).max(1)
             || scheduler.is_paused() && scheduler.blocking.is_idle()
         {
             return false;
