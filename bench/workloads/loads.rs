@@ -38,7 +38,8 @@ harness::subject!(|| {
         Row::new("loads/queue_behind_blocked_worker", queue_behind_blocked_worker)
             .on(&[Workers(2)])
             .only(Flavour::has_siblings),
-        Row::new("loads/logger_backlog", logger_backlog).on(&[Workers(1)]),
+        Row::new("loads/logger_backlog", |run| logger_backlog(run, 1)).on(&[Workers(1)]),
+        Row::new("loads/logger_backlog_by_tens", |run| logger_backlog(run, 10)).on(&[Workers(1)]),
         Row::new("loads/socket_behind_late_interval", behind_late_interval).on(ONE_WORKER),
         Row::new("loads/socket_after_quick_yields", |run| {
             in_task(run, median_of(run, 1, move || after_quick_yields(run, |far| spawn(read(far)))))
@@ -189,8 +190,8 @@ fn queue_behind_blocked_worker(run: Run) -> f64 {
     })
 }
 
-/// The longest backlog of a logger, to which a thousand tasks send between yields.
-fn logger_backlog(run: Run) -> f64 {
+/// The longest backlog of a logger, to which a thousand tasks send a `batch` between yields.
+fn logger_backlog(run: Run, batch: u64) -> f64 {
     let (tasks, each) = (run.size(1000), 2000);
     in_task(run, async move {
         let (sender, mut receiver) = mpsc::unbounded_channel();
@@ -206,7 +207,9 @@ fn logger_backlog(run: Run) -> f64 {
             spawn(async move {
                 for number in 0..each {
                     sender.send(number).unwrap();
-                    yield_now().await;
+                    if number % batch == batch - 1 {
+                        yield_now().await;
+                    }
                 }
             });
         }

@@ -16,7 +16,7 @@ use std::fmt;
 use std::task::{Context, Poll};
 
 use crate::clock::{self, SLICE};
-use crate::frame::{self, Frame};
+use crate::frame::{self, Frame, Reserve};
 
 pub(crate) const BUDGET: i32 = 128;
 pub(crate) const UNLIMITED: i32 = -1;
@@ -127,13 +127,13 @@ fn top_up() -> i32 {
 }
 
 fn next_instalment(frame: &Frame) -> i32 {
-    let reserve @ 1.. = frame.reserve.get() else { return 0 };
-    let (now, spent) = (clock::now(), BUDGET - reserve);
+    let Reserve { total, held: held @ 1.. } = frame.reserve.get() else { return 0 };
+    let (now, spent) = (clock::now(), total - held);
     if spent == 0 {
         frame.ration_start.set(now);
     }
-    let grant = instalment(spent, now.saturating_sub(frame.ration_start.get())).min(reserve);
-    frame.reserve.set(if grant == 0 { -reserve } else { reserve - grant });
+    let grant = instalment(spent, now.saturating_sub(frame.ration_start.get())).min(held);
+    frame.reserve.set(Reserve { total, held: if grant == 0 { -held } else { held - grant } });
     frame.budget.set(grant);
     grant
 }
@@ -147,6 +147,19 @@ fn instalment(spent: i32, elapsed: clock::Nanos) -> i32 {
     // The first few may have been the quick ones, so it only goes so far before it looks again.
     let fitting = spent as u64 * SLICE.saturating_sub(elapsed) / (elapsed + 1);
     fitting.min(7 * spent as u64) as i32
+}
+
+/// Lets a rationed poll do all that fits in its slice, however many operations that is. It is for a
+/// consumer whose backlog has grown, and which would otherwise never catch up.
+#[cold]
+pub fn catch_up() {
+    // No operation takes less than a nanosecond.
+    let total = SLICE as i32;
+    frame::with(|frame| {
+        if let Reserve { total: BUDGET, held: held @ 0.. } = frame.reserve.get() {
+            frame.reserve.set(Reserve { total, held: total - BUDGET + held });
+        }
+    });
 }
 
 /// Whether a poll under the budget has outlasted a [slice](SLICE), and so ought to yield.
@@ -184,7 +197,7 @@ impl Ration {
     /// Runs `poll` with a budget of its own, as if it were a task's.
     #[inline]
     pub fn poll<R>(&self, poll: impl FnOnce() -> R) -> R {
-        struct RestoreReserve(i32);
+        struct RestoreReserve(Reserve);
         impl Drop for RestoreReserve {
             fn drop(&mut self) {
                 frame::with(|frame| frame.reserve.set(self.0));
@@ -192,11 +205,12 @@ impl Ration {
         }
         let reserve = BUDGET * i32::from(self.is_rationed.get());
         let _budget = Restore(replace(BUDGET - reserve));
-        let _reserve = RestoreReserve(frame::with(|frame| frame.reserve.replace(reserve)));
+        let _reserve =
+            RestoreReserve(frame::with(|frame| frame.reserve.replace(Reserve::of(reserve))));
         frame::note_activity(1);
         let result = poll();
         self.is_rationed
-            .set(frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get() <= 0));
+            .set(frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get().held <= 0));
         result
     }
 }

@@ -24,8 +24,7 @@ pub(crate) struct Frame {
     pub(crate) wait: Cell<Wait>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
-    /// Operations that are held back from a rationed poll. It is negated once the poll is denied them.
-    pub(crate) reserve: Cell<i32>,
+    pub(crate) reserve: Cell<Reserve>,
     /// When a rationed poll began its first operation.
     pub(crate) ration_start: Cell<Nanos>,
     /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
@@ -47,7 +46,7 @@ crate::loom::thread_local! {
             woken: Cell::new(false),
             wait: Cell::new(Wait::Other),
             budget: Cell::new(UNLIMITED),
-            reserve: Cell::new(0),
+            reserve: Cell::new(Reserve::of(0)),
             ration_start: Cell::new(0),
             refusals: Cell::new((0, 0)),
             activity: Cell::new(0),
@@ -77,6 +76,21 @@ pub(crate) struct Effects {
     pub(crate) spent_budget: bool,
 }
 
+/// The operations that a rationed poll is given in instalments.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub(crate) struct Reserve {
+    pub(crate) total: i32,
+    /// Those that it has yet to be given. It is negated once the poll is denied them.
+    pub(crate) held: i32,
+}
+
+impl Reserve {
+    pub(crate) const fn of(total: i32) -> Self {
+        Self { total, held: total }
+    }
+}
+
 /// Runs `poll`, which must not unwind, as a poll of `raw`, which the caller holds. Polls may nest.
 /// Of `budget`, `reserve` is held back at first.
 #[inline(always)]
@@ -93,21 +107,21 @@ pub(crate) fn polling<R>(
             frame.woken.replace(false),
             frame.wait.replace(Wait::Other),
             frame.budget.replace(budget - reserve),
-            frame.reserve.replace(reserve),
+            frame.reserve.replace(Reserve::of(reserve)),
         )
     });
     let result = poll();
     with(|frame| {
-        let (left, reserve) =
+        let (left, Reserve { total, held }) =
             (frame.budget.replace(outer_budget), frame.reserve.replace(outer_reserve));
-        let spent = budget - left - reserve.abs();
+        let spent = budget - reserve - left + total - held.abs();
         frame.activity.set(frame.activity.get().wrapping_add_signed(1 + spent));
         frame.task.set(task);
         let effects = Effects {
             refs: frame.refs.replace(refs),
             woken: frame.woken.replace(woken),
             wait: frame.wait.replace(wait),
-            spent_budget: left == 0 && reserve <= 0,
+            spent_budget: left == 0 && held <= 0,
         };
         (result, effects)
     })

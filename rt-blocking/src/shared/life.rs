@@ -134,9 +134,7 @@ impl Servant<'_> {
         let pool = self.pool;
         let mut roster = pool.roster.lock();
         // Jobs with no searcher: the OS refused the thread that was called for them.
-        if take(&mut roster.call_waiting)
-            || (!pool.queue.is_empty() && pool.search.try_call())
-        {
+        if take(&mut roster.call_waiting) || (!pool.queue.is_empty() && pool.search.try_call()) {
             return Order::Search(pool.jobs.progress());
         }
         if pool.search.is_closed() {

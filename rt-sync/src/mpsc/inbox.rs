@@ -24,6 +24,8 @@ pub(super) struct Inbox<T, const BOUNDED: bool> {
     parked_as: WakerId,
     /// Whether a blocking receiver last found a few messages waiting, and room for many more.
     streaming: bool,
+    /// How many messages the last collection left in an unbounded channel.
+    left_behind: usize,
 }
 
 // SAFETY: no method reaches a message through `&self`.
@@ -34,7 +36,13 @@ impl<T, const BOUNDED: bool> RefUnwindSafe for Inbox<T, BOUNDED> {}
 
 impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
-        Self { messages: Chunk::new(), chan, parked_as: WakerId::of(None), streaming: false }
+        Self {
+            messages: Chunk::new(),
+            chan,
+            parked_as: WakerId::of(None),
+            streaming: false,
+            left_behind: 0,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -208,6 +216,11 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         if BOUNDED {
             locked.room.lend(collected);
             Self::settle(chan, &mut locked, collected - count);
+        } else {
+            let left = queued - collected;
+            if (1..left).contains(&std::mem::replace(&mut self.left_behind, left)) {
+                budget::catch_up();
+            }
         }
         *claimed = Poll::Ready(count);
     }
