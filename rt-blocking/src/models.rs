@@ -7,6 +7,7 @@ use std::time::Duration;
 use rt_task::loom::{Condvar, Mutex, Plain, model, thread};
 use rt_task::park::block_on;
 
+use crate::queue::Queue;
 use crate::{Builder, Pool};
 
 fn pool(max_threads: usize) -> Builder {
@@ -191,4 +192,24 @@ fn close_finds_a_thread_that_is_going_to_sleep_or_retiring() {
             assert_eq!(pool.threads(), 0);
         });
     }
+}
+
+/// Loom cannot see into the `SegQueue`, so only the counts order an item's push before its pop.
+#[test]
+fn each_item_of_the_queue_is_popped_once_with_what_was_written_before_its_push() {
+    model(|| {
+        let queue = Arc::new(Queue::<Plain>::new());
+        let pop = |queue: &Queue<Plain>| queue.pop().map(|item| assert_eq!(item.bump(), 2));
+        let poppers = [(); 2].map(|()| {
+            let queue = Arc::clone(&queue);
+            thread::spawn(move || pop(&queue))
+        });
+        for item in [Plain::new(), Plain::new()] {
+            item.bump();
+            queue.push(item);
+        }
+        let popped = poppers.into_iter().filter_map(|popper| popper.join().unwrap()).count();
+        assert_eq!(queue.len(), 2 - popped);
+        assert_eq!(std::iter::from_fn(|| pop(&queue)).count(), 2 - popped);
+    });
 }

@@ -131,7 +131,8 @@ impl State {
     /// After a poll that returned `Pending` and changed the count by `change`.
     #[inline]
     pub(crate) fn suspend(&self, change: i64, wait: Wait) -> Suspend {
-        let old = self.0.update(AcqRel, Relaxed, |word| {
+        // A wake that this consumes is acquired by the load in the next `begin`.
+        let old = self.0.update(Release, Relaxed, |word| {
             let cleared = if word & NOTIFIED != 0 { NOTIFIED } else { ACTIVE };
             add_refs(word & !(cleared | WAIT) | (wait as u64) << WAIT_SHIFT, change)
         });

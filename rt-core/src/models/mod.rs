@@ -5,3 +5,4 @@ mod queue;
 mod runtime;
 mod sets;
 mod stall;
+mod watchdog;

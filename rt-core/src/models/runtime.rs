@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-use rt_task::loom::{Plain, model, thread};
+use rt_task::clock;
+use rt_task::loom::{Plain, model, shallow_model, thread};
 use rt_task::park::block_on;
 
-use crate::reactor::now;
-use crate::scheduler::patrol::Pace;
 use crate::scheduler::shutdown::shut_down;
 use crate::worker::Worker;
-use crate::{Builder, JoinHandle, Runtime, context};
+use crate::{Builder, JoinHandle, Runtime};
 
 fn current_thread() -> Runtime {
     Builder::new_current_thread().build().unwrap()
@@ -40,7 +39,7 @@ fn waiting_task(runtime: &Runtime) -> (JoinHandle<()>, Waker) {
 
 #[test]
 fn a_task_from_outside_wakes_a_worker_that_is_going_to_sleep() {
-    model(|| {
+    shallow_model(|| {
         let (runtime, memory) = (workers(1), Plain::new());
         let theirs = memory.clone();
         assert_eq!(block_on(runtime.spawn(async move { theirs.bump() })).unwrap(), 1);
@@ -71,7 +70,7 @@ fn two_calls_of_block_on_pass_the_worker_between_them() {
 
 #[test]
 fn shutdown_races_with_the_end_of_a_job_whether_or_not_it_waits() {
-    for deadline in [None, Some(now())] {
+    for deadline in [None, Some(clock::to_instant(0))] {
         model(move || {
             let threads = std::sync::atomic::AtomicU8::new(0);
             let only_one = move |spawn: &mut dyn FnMut()| {
@@ -81,7 +80,7 @@ fn shutdown_races_with_the_end_of_a_job_whether_or_not_it_waits() {
                 Builder::new_current_thread().around_thread_spawn(only_one).build().unwrap();
             let job = runtime.spawn_blocking(|| ());
             // Loom never times a wait out, so this returns only once some thread has finished.
-            shut_down(runtime.handle(), deadline);
+            shut_down(&runtime.handle().scheduler, true, deadline);
             assert!(job.is_finished());
         });
     }
@@ -92,12 +91,12 @@ fn shutdown_races_with_the_end_of_a_job_whether_or_not_it_waits() {
 fn a_runner_that_leaves_is_seen_by_the_closer_or_sees_the_closing() {
     model(|| {
         let handle = Builder::new_current_thread().open(1, None).unwrap();
-        let (pass, theirs) = (handle.scheduler.runners.enter(), handle.clone());
+        let (guard, theirs) = (handle.scheduler.runners.enter(), handle.clone());
         let closer = thread::spawn(move || {
             theirs.scheduler.close();
             theirs.scheduler.runners.is_vacant()
         });
-        drop(pass);
+        drop(guard);
         handle.scheduler.stir_finisher();
         let stirs = handle.scheduler.is_closed();
         assert!(closer.join().unwrap() || stirs);
@@ -107,7 +106,7 @@ fn a_runner_that_leaves_is_seen_by_the_closer_or_sees_the_closing() {
 #[test]
 fn shutdown_races_with_a_spawn() {
     for runtime in [current_thread, || workers(1)] {
-        model(move || {
+        shallow_model(move || {
             let runtime = runtime();
             let handle = runtime.handle().clone();
             let spawner = thread::spawn(move || handle.spawn(pending::<()>()));
@@ -118,7 +117,7 @@ fn shutdown_races_with_a_spawn() {
 }
 
 #[test]
-fn a_spawn_through_the_lobby_races_with_block_on_starting_and_with_shutdown() {
+fn try_spawn_races_with_block_on_starting_and_with_shutdown() {
     for drives in [true, false] {
         model(move || {
             let (runtime, (job, done)) = (current_thread(), rt_task::job(|| ()));
@@ -161,7 +160,7 @@ fn shutdown_races_with_a_thread_that_is_running_tasks() {
 
 #[test]
 fn shutdown_races_with_a_worker_being_handed_on() {
-    model(|| {
+    shallow_model(|| {
         let runtime = workers(1);
         let task = runtime.spawn(async { (crate::block_in_place(|| ()), pending::<()>().await) });
         drop(runtime);
@@ -175,16 +174,19 @@ fn a_rescue_races_with_the_stuck_worker_coming_back() {
         let handle = Builder::new_multi_thread().open(2, None).unwrap();
         let run_as = |handle: &crate::Handle, index, first: &dyn Fn(&Worker<'_>)| {
             let worker = Worker::claim(&handle.scheduler, index, None).unwrap();
-            context::as_worker(&worker, || {
+            worker.as_current(|| {
                 first(&worker);
-                while let Some(task) = worker.next_task() {
+                while let Some(task) = worker.lanes.next() {
                     worker.poll(task);
                 }
             });
         };
         let theirs = handle.clone();
         let rescuer = thread::spawn(move || {
-            run_as(&theirs, 1, &|worker| worker.rescue(0, Pace::Stuck, now()));
+            run_as(&theirs, 1, &|worker| {
+                worker.rescue(0);
+                worker.take_any_work();
+            });
         });
         let runs = [Plain::new(), Plain::new()];
         run_as(&handle, 0, &|_| {

@@ -74,3 +74,34 @@ fn a_task_that_ends_as_it_is_detached_is_not_taken_for_the_next() {
         thread.join().unwrap();
     });
 }
+
+/// The waker of a `run_until`'s future, which is that of its stand-in.
+fn own_waker() -> impl Future<Output = Waker> {
+    poll_fn(|cx| Poll::Ready(cx.waker().clone()))
+}
+
+#[test]
+fn a_foreign_wake_reaches_the_future_of_run_until_through_its_stand_in() {
+    model(|| {
+        let (job, done) = rt_task::job(|| 5);
+        let other = thread::spawn(|| job.run());
+        assert_eq!(block_on(LocalSet::new().run_until(done)).unwrap(), 5);
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn a_late_wake_of_a_stand_in_races_with_its_reuse_and_the_drop_of_its_set() {
+    for is_reused in [false, true] {
+        model(move || {
+            let set = LocalSet::new();
+            let waker = block_on(set.run_until(own_waker()));
+            let other = thread::spawn(|| waker.wake());
+            if is_reused {
+                block_on(set.run_until(yield_now()));
+            }
+            drop(set);
+            other.join().unwrap();
+        });
+    }
+}

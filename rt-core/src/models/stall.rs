@@ -6,7 +6,7 @@ use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::{model, thread};
 
-use crate::diagnostics::stall::StallMonitor;
+use crate::probes::stall::StallMonitor;
 
 #[test]
 fn the_monitor_does_not_sleep_through_the_start_of_a_poll() {

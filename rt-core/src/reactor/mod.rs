@@ -50,7 +50,7 @@ pub(crate) struct Reactor {
     /// Held to open anything. It is true once nothing may be opened any more.
     closed: Mutex<bool>,
     /// What the alarm is set to. Setting it takes microseconds, so repeats are skipped.
-    alarm: CachePadded<Mutex<Option<Nanos>>>,
+    alarm: CachePadded<rt_task::loom::Mutex<Option<Nanos>>>,
     pollers: Box<[CachePadded<Poller>]>,
     unarmed: CachePadded<AtomicU16>,
 }

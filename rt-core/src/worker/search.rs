@@ -69,7 +69,7 @@ impl Worker<'_> {
     }
 
     /// Takes injected tasks or else a sibling's, and returns whether there were any.
-    pub(super) fn take_any_work(&self) -> bool {
+    pub(crate) fn take_any_work(&self) -> bool {
         if !self.scheduler.injection.is_empty() {
             self.take_injected();
         }

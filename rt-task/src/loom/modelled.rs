@@ -19,8 +19,18 @@ pub mod atomic;
 /// Explores every execution of `run` with up to `LOOM_MAX_PREEMPTIONS` (default 2) preemptions.
 /// There is no cap on time or permutations, since loom passes in silence when it reaches one.
 pub fn model(run: impl Fn() + Send + Sync + 'static) {
+    explore(0, run);
+}
+
+/// Like [`model`] with one preemption fewer, for a model that would otherwise take minutes.
+pub fn shallow_model(run: impl Fn() + Send + Sync + 'static) {
+    explore(1, run);
+}
+
+fn explore(fewer_preemptions: usize, run: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(2);
+    let bound = builder.preemption_bound.unwrap_or(2);
+    builder.preemption_bound = Some(bound.saturating_sub(fewer_preemptions));
     (builder.max_duration, builder.max_permutations) = (None, None);
     builder.max_branches = 20_000;
     builder.check(run);

@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{Dropped, Executor, Shared, race, waiting};
+use crate::loom::atomic::AtomicBool;
+use crate::loom::atomic::Ordering::Relaxed;
 use crate::loom::{Plain, model, thread};
 use crate::park::{Parker, block_on};
 
@@ -130,6 +132,46 @@ fn a_parked_thread_sees_what_was_written_before_each_wake() {
                 }
             };
             if swapped { race(answer, serve) } else { race(serve, answer) }
+        });
+    }
+}
+
+#[test]
+fn an_abort_publishes_its_callers_writes_to_the_destructor() {
+    model(|| {
+        let (executor, memory) = (Executor::default(), Plain::new());
+        let guard = Dropped(memory.clone());
+        let (task, handle) = executor.spawn(async move {
+            let _held = guard;
+            pending::<()>().await;
+        });
+        let (abort, written) = (handle.abort_handle(), memory.clone());
+        let other = executor.elsewhere(move || (written.bump(), abort.abort()).1);
+        executor.run(task);
+        other.join().unwrap();
+        assert_eq!(memory.get(), 2);
+    });
+}
+
+#[test]
+fn a_wake_that_merges_with_an_earlier_one_is_seen_by_the_poll_that_serves_both() {
+    for swapped in [false, true] {
+        model(move || {
+            let (executor, ready) = (Executor::default(), Shared::new(AtomicBool::new(false)));
+            let (is_ready, theirs) = (ready.clone(), executor.clone());
+            let (task, handle, waker) = waiting(&executor, true, move || {
+                if is_ready.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+            });
+            waker.wake_by_ref();
+            let run = move || theirs.run(task.unwrap());
+            let wake = move || (ready.store(true, Relaxed), waker.wake()).1;
+            if swapped {
+                race(wake, run)
+            } else {
+                race(run, wake)
+            }
+            executor.run_queued();
+            assert!(handle.is_finished());
         });
     }
 }
