@@ -157,7 +157,8 @@ fn a_worker_and_its_rescuer_fire_each_entry_once() {
 fn of_two_insertions_the_earlier_learns_that_the_worker_must_be_told() {
     model(|| {
         let wheel = Arc::new(Wheel::new());
-        let insertions = [100, 200].map(|deadline| {
+        // These are too far apart to share a wake-up.
+        let insertions = [100, 1_000_000].map(|deadline| {
             let (wheel, mut entry) = (wheel.clone(), Box::pin(Entry::new(deadline)));
             thread::spawn(move || (entry.as_mut().file(&wheel, Waker::noop().clone(), 0), entry))
         });
