@@ -373,6 +373,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline]
     pub(crate) fn forget_debts(&self) {
         *self.shares.borrow_mut() = Shares::new();
+        self.followers_until.set(None);
     }
 }
 

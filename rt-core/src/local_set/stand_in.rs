@@ -28,6 +28,11 @@ impl StandIn {
         })
     }
 
+    /// A new future is owed its first poll, for which nothing will wake the task.
+    pub(super) fn reuse(&self) {
+        self.has_run.set(true);
+    }
+
     /// Whether the task has run since the future was last polled.
     pub(super) fn has_run(&self) -> bool {
         self.has_run.get()

@@ -133,7 +133,7 @@ impl Tasks {
     /// A stand-in for a new `run_until`.
     pub(super) fn stand_in(&self) -> Rc<StandIn> {
         let spare = self.spare_stand_ins.borrow_mut().pop();
-        spare.unwrap_or_else(|| {
+        spare.inspect(|spare| spare.reuse()).unwrap_or_else(|| {
             let stand_in = Rc::default();
             self.run_stand_in(self.make_task(StandIn::future(&stand_in)).0.stand_in());
             stand_in
@@ -196,6 +196,12 @@ impl Tasks {
         self.start_batch();
         loop {
             let Some(task) = lanes.next() else {
+                // A `run_until` inside one of the tasks may have run our stand-in.
+                match stand_in.filter(|it| it.has_run()).map(&mut poll_main) {
+                    Some(output @ Poll::Ready(_)) => return output,
+                    Some(Poll::Pending) => continue,
+                    None => {}
+                }
                 if self.accept(self.inbox.collect_and_wait(key, cx.waker())) {
                     continue;
                 }

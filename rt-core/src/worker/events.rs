@@ -39,8 +39,10 @@ impl Worker<'_> {
         let busy = self.note_busy_until(now);
         self.take_injected();
         self.fire_due_timers();
-        // With nothing to run, that is left to the search or the wait that follows.
-        if self.backlog() > 0 {
+        // With nothing to run, that is left to the search or the wait that follows, unless steals keep
+        // cutting those short.
+        let polled_at = self.last_poller.get().1.max(self.woke_at.get());
+        if self.backlog() > 0 || self.has_siblings && now >= polled_at + SLICE {
             self.poll_sockets(Urgency::Busy);
         }
         if self.has_siblings {

@@ -24,6 +24,10 @@ impl Worker<'_> {
     /// Waits until there may be work, and collects it.
     pub(super) fn park(&self) {
         let (scheduler, parks) = (self.scheduler, &self.state.counters.parks);
+        // The hook may block while we still count as a searcher.
+        if self.has_siblings && scheduler.config.on_park.is_some() {
+            self.promise_to_check_in(clock::exact());
+        }
         self.run_hook(scheduler.config.on_park.as_ref());
         let mut pollers = 0;
         if self.backlog() == 0 {
@@ -130,11 +134,13 @@ impl Worker<'_> {
     /// time. Returns true if there is more. Otherwise the worker is left parked, so that whatever would
     /// wake it makes the reactor's descriptor readable.
     pub(crate) fn tick(&self) -> bool {
-        let (scheduler, end) = (self.scheduler, clock::now() + TICK);
+        let scheduler = self.scheduler;
         let pollers = scheduler.reactor.wait(false);
         self.look();
         self.poll_pollers(pollers, Urgency::Idle);
-        while !scheduler.is_closed() && self.lanes.meter.now() < end {
+        // The clock jumps, either way, if a task pauses or resumes time.
+        let start = self.lanes.meter.now();
+        while !scheduler.is_closed() && self.lanes.meter.now().abs_diff(start) < TICK {
             let Some(task) =
                 self.lanes.next().or_else(|| self.take_any_work().then(|| self.lanes.next())?)
             else {
