@@ -15,7 +15,7 @@ use rt::task::coop::{consume_budget, has_budget_remaining, unconstrained};
 use rt::task::{JoinHandle, JoinSet, TaskTracker, block_in_place, spawn_blocking, yield_now};
 use rt::time::{Instant, interval_at, sleep, sleep_until, timeout};
 
-use crate::probes::{BUDGET, busy, everywhere, leave_budget, poll_once};
+use crate::probes::{BUDGET, busy, everywhere, leave_budget, paused, poll_once, renew_budget};
 
 /// Spends what is left of the budget, and says how much that was.
 async fn budget_left() -> usize {
@@ -30,13 +30,13 @@ async fn budget_left() -> usize {
 
 /// Each operation can complete at once after its setup.
 macro_rules! costs_one {
-    ($($name:ident: { $($setup:tt)* } $operation:expr;)*) => {$(
+    ($run:ident; $($name:ident: { $($setup:tt)* } $operation:expr;)*) => {$(
         #[test]
         fn $name() {
-            everywhere(|| async {
+            $run(|| async {
                 {
                     $($setup)*
-                    yield_now().await;
+                    renew_budget().await;
                     assert!(poll_once(pin!($operation)).await.is_ready());
                     assert_eq!(BUDGET - budget_left().await, 1, "its cost");
                 }
@@ -79,7 +79,16 @@ async fn set_with_a_result() -> JoinSet<()> {
     set
 }
 
+// By the real clock, a timer that is already due would yield if the poll happened to be long.
 costs_one! {
+    paused;
+    sleep_of_zero: {} sleep(Duration::ZERO);
+    sleep_until_the_past: {} sleep_until(past());
+    interval_tick: { let mut ticks = interval_at(past(), Duration::from_millis(1)); } ticks.tick();
+}
+
+costs_one! {
+    everywhere;
     mpsc_send: { let (tx, _rx) = holding_one(); } tx.send(2);
     mpsc_send_when_closed: { let (tx, _) = holding_one(); } tx.send(2);
     mpsc_send_timeout: { let (tx, _rx) = holding_one(); } tx.send_timeout(2, Duration::MAX);
@@ -125,10 +134,6 @@ costs_one! {
     once_cell_first_init: { let cell = OnceCell::new(); } cell.get_or_init(|| ready(1));
     tracker_wait: { let tracker = TaskTracker::new(); tracker.close(); } tracker.wait();
 
-    sleep_of_zero: {} sleep(Duration::ZERO);
-    sleep_until_the_past: {} sleep_until(past());
-    interval_tick: { let mut ticks = interval_at(past(), Duration::from_millis(1)); } ticks.tick();
-
     join_a_task: { let task = finished(rt::spawn(async {})).await; } task;
     join_a_blocking_job: { let job = finished(spawn_blocking(|| ())).await; } job;
     join_an_aborted_task: {
@@ -144,10 +149,10 @@ costs_one! {
 }
 
 #[test]
-fn each_poll_starts_with_128_units() {
+fn the_first_poll_and_each_after_a_wait_start_with_128_units() {
     everywhere(|| async {
         assert_eq!(budget_left().await, 128);
-        yield_now().await;
+        renew_budget().await;
         assert_eq!(budget_left().await, 128);
     });
 }

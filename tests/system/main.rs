@@ -9,6 +9,7 @@ mod join;
 mod large_futures_unsanitized;
 mod manual;
 mod probes;
+mod promises;
 mod reaper;
 mod select;
 mod select_fairness;

@@ -31,13 +31,36 @@ pub fn everywhere<F: Future<Output = ()> + Send + 'static>(test: impl Fn() -> F)
     }
 }
 
+/// Runs `test` under a paused clock, as `block_on`'s future and as a task.
+pub fn paused<F: Future<Output = ()> + Send + 'static>(test: impl Fn() -> F) {
+    let runtime = Builder::new_current_thread().start_paused(true).build().unwrap();
+    runtime.block_on(test());
+    runtime.block_on(runtime.spawn(test())).unwrap();
+}
+
 pub async fn poll_once<F: Future>(mut future: Pin<&mut F>) -> Poll<F::Output> {
     poll_fn(|cx| Poll::Ready(future.as_mut().poll(cx))).await
 }
 
+/// Starts a poll that has the whole budget, on a runtime whose tasks share one thread. A yield alone
+/// would not do: after spending its budget, a task is rationed until it has waited.
+pub async fn renew_budget() {
+    rt::task::yield_now().await;
+    let mut has_waited = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        let waker = cx.waker().clone();
+        rt::spawn(async { waker.wake() });
+        Poll::Pending
+    })
+    .await;
+}
+
 /// Spends budget until `left` units remain, counting from a fresh poll.
 pub async fn leave_budget(left: usize) {
-    rt::task::yield_now().await;
+    renew_budget().await;
     for _ in left..BUDGET {
         rt::task::coop::consume_budget().await;
     }

@@ -31,13 +31,14 @@ fn metrics_count_polls_parks_busy_time_and_budget_yields() {
     let metrics = runtime.metrics();
     in_task(&runtime, async {
         std::thread::sleep(Duration::from_millis(5));
-        for _ in 0..3 * 128 + 1 {
+        // The second poll is rationed, but to no fewer than two operations.
+        for _ in 0..128 + 1 {
             rt_task::coop::consume_budget().await;
         }
         yield_now().await;
     });
     wait_until(|| metrics.worker_park_unpark_count(0) % 2 == 1);
-    assert_eq!((metrics.worker_poll_count(0), metrics.budget_forced_yield_count()), (5, 3));
+    assert_eq!((metrics.worker_poll_count(0), metrics.budget_forced_yield_count()), (3, 1));
     assert!(metrics.worker_total_busy_duration(0) >= Duration::from_millis(5));
     assert!(metrics.worker_park_count(0) >= 1 && metrics.num_workers() == 1);
     assert!(panic_message(|| metrics.worker_park_count(1)).contains("no worker 1"));

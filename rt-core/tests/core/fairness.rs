@@ -17,15 +17,20 @@ fn spendable() -> usize {
 
 #[test]
 fn each_poll_of_a_task_or_of_block_on_has_a_budget_of_128() {
-    let twice = || async {
-        let first = spendable();
-        yield_now().await;
-        (first, spendable())
+    let after_yields = |yields| async move {
+        for _ in 0..yields {
+            // A poll that spent all of it would have the next one rationed.
+            assert!((0..127).all(|_| consume_budget().now_or_never().is_some()));
+            yield_now().await;
+        }
+        spendable()
     };
     for runtime in all_runtimes() {
-        assert_eq!(runtime.block_on(twice()), (128, 128));
-        assert_eq!(runtime.handle().block_on(twice()), (128, 128));
-        assert_eq!(in_task(&runtime, twice()), (128, 128));
+        for yields in 0..3 {
+            assert_eq!(runtime.block_on(after_yields(yields)), 128);
+            assert_eq!(runtime.handle().block_on(after_yields(yields)), 128);
+            assert_eq!(in_task(&runtime, after_yields(yields)), 128);
+        }
     }
 }
 
@@ -95,15 +100,17 @@ fn a_task_that_yields_or_spends_its_budget_goes_to_the_back() {
 }
 
 #[test]
-fn block_ons_future_yields_to_every_queued_task_on_current_thread() {
-    let ran = Counter::default();
-    current_thread().block_on(async {
-        for ran in std::iter::repeat_n(ran.clone(), 1000) {
-            spawn(async move { ran.bump() });
-        }
-        yield_now().await;
-        assert_eq!(ran.get(), 1000);
-    });
+fn block_ons_future_yields_to_at_least_64_queued_tasks_on_current_thread() {
+    for queued in [1, 63, 64, 65, 1000] {
+        let ran = Counter::default();
+        current_thread().block_on(async {
+            for ran in std::iter::repeat_n(ran.clone(), queued) {
+                spawn(async move { ran.bump() });
+            }
+            yield_now().await;
+            assert!(ran.get() >= queued.min(64), "{} of {queued}", ran.get());
+        });
+    }
 }
 
 #[test]
@@ -300,13 +307,16 @@ fn a_yield_in_block_on_lets_a_short_chain_of_tasks_finish_but_not_an_endless_one
             }
         });
     }
-    current_thread().block_on(async {
-        let ran = Counter::default();
-        chain(5, ran.clone());
-        yield_now().await;
-        assert_eq!(ran.get(), 5);
-        chain(u64::MAX, ran.clone());
-        yield_now().await;
-        assert!((6..100).contains(&ran.get()));
-    });
+    // By the real clock, how many links fit in a slice depends on the machine.
+    for (runtime, most) in [(current_thread(), 10_000), (paused(), 200)] {
+        runtime.block_on(async {
+            let ran = Counter::default();
+            chain(5, ran.clone());
+            yield_now().await;
+            assert_eq!(ran.get(), 5);
+            chain(u64::MAX, ran.clone());
+            yield_now().await;
+            assert!((6..most).contains(&ran.get()), "{}", ran.get());
+        });
+    }
 }

@@ -240,7 +240,7 @@ fn block_in_place_without_a_new_thread_leaves_its_work_to_a_sibling() {
     refusing.store(true, SeqCst);
     for _ in 0..3 {
         in_task(&runtime, async {
-            look_fine_grained().await;
+            run_tiny_polls().await;
             let (signal, signals) = mpsc::channel();
             spawn(async move { signal.send(()) });
             block_in_place(|| receive(&signals));

@@ -7,6 +7,7 @@ mod fairness;
 mod faults;
 mod hosted;
 mod join_set;
+mod layers;
 mod local;
 mod probes;
 mod programs;

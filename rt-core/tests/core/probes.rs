@@ -21,6 +21,13 @@ pub fn current_thread() -> Runtime {
     Builder::new_current_thread().build().unwrap()
 }
 
+/// The scheduler counts polls on this runtime, in place of reading the time.
+pub fn paused() -> Runtime {
+    let runtime = Builder::new_current_thread().start_paused(true).build().unwrap();
+    Clock::of(runtime.handle());
+    runtime
+}
+
 pub fn workers(count: usize) -> Runtime {
     Builder::new_multi_thread().worker_threads(count).build().unwrap()
 }
@@ -112,8 +119,8 @@ pub async fn yield_until(mut done: impl FnMut() -> bool) {
     }
 }
 
-/// Makes the worker that runs this believe that its work is too fine to share.
-pub async fn look_fine_grained() {
+/// Makes the scheduler expect polls of this task that are too short to be worth sharing.
+pub async fn run_tiny_polls() {
     for _ in 0..30_000 {
         rt_task::coop::consume_budget().await;
     }

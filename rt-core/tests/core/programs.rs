@@ -23,7 +23,7 @@ fn a_child_runs_or_is_dropped_while_its_parent_blocks_a_thread() {
     async fn parent(way: usize) {
         let ((sender, receiver), mut set) = (mpsc::channel::<()>(), JoinSet::new());
         let polled = Counter::default();
-        look_fine_grained().await;
+        run_tiny_polls().await;
         match way {
             0 => drop(spawn(async { drop(sender) })),
             1 => drop(set.spawn(async { drop(sender) })),

@@ -169,9 +169,8 @@ fn watchers(socket: &impl AsRawFd) -> BTreeMap<PathBuf, i32> {
 }
 
 #[test]
-fn a_socket_follows_its_task_to_another_worker() {
+fn a_socket_keeps_its_poller_whichever_worker_waits_for_it() {
     let runtime = workers(2);
-    // Made outside the workers, so it starts with the first.
     let (socket, mut peer) = socket_pair(runtime.handle());
     let (socket, waits) = (Arc::new(socket), Counter::default());
     let first = watchers(socket.get_ref());
@@ -188,7 +187,7 @@ fn a_socket_follows_its_task_to_another_worker() {
     });
     wait_until(|| waits.get() > 0);
     let second = watchers(socket.get_ref());
-    assert!(!second.is_empty() && second.keys().all(|poller| !first.contains_key(poller)));
+    assert!(second.len() == 1 && second.keys().eq(first.keys()));
     peer.write_all(&[1]).unwrap();
     runtime.block_on(futures::future::try_join_all(on_each_worker)).unwrap();
 }

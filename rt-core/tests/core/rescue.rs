@@ -31,11 +31,11 @@ fn with_each_rescuer(test: impl Fn(&Runtime)) {
 }
 
 #[test]
-fn a_stuck_workers_slot_and_queue_are_served() {
+fn the_tasks_that_a_stuck_worker_has_spawned_are_served() {
     with_each_rescuer(|runtime| {
         for children in [1, 2, 100] {
             in_task(runtime, async move {
-                look_fine_grained().await;
+                run_tiny_polls().await;
                 let (signal, signals) = mpsc::channel();
                 for signal in std::iter::repeat_n(signal, children) {
                     spawn(async move { signal.send(()) });
@@ -52,7 +52,7 @@ fn a_task_woken_by_a_stuck_one_is_served() {
         in_task(runtime, async {
             let ((go, gone), (signal, signals)) = (oneshot::channel(), mpsc::channel());
             spawn(async move { signal.send(gone.await) });
-            look_fine_grained().await;
+            run_tiny_polls().await;
             go.send(3).unwrap();
             assert_eq!(receive(&signals), Ok(3));
         });
@@ -124,7 +124,7 @@ fn block_in_place_in_a_hook_keeps_the_worker() {
 }
 
 #[test]
-fn sockets_packed_onto_one_worker_are_served_when_it_sticks() {
+fn lightly_used_sockets_are_served_when_the_worker_that_served_them_blocks() {
     use std::io::{Read, Write};
     let runtime = workers(4);
     let (release, released) = std::sync::mpsc::channel();

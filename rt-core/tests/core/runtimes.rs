@@ -135,7 +135,7 @@ fn a_park_hook_can_make_work_and_a_panicking_hook_harms_nothing() {
 fn global_queue_interval_bounds_the_polls_before_an_injected_task_is_queued() {
     let runtime = Builder::new_multi_thread().worker_threads(1).global_queue_interval(1).build();
     in_task(&runtime.unwrap(), async {
-        look_fine_grained().await;
+        run_tiny_polls().await;
         let handle = Handle::current();
         let injected = thread::spawn(move || handle.spawn(async {})).join().unwrap();
         yield_now().await;

@@ -26,7 +26,7 @@ fn spawn_never_polls_inline_so_it_is_safe_under_a_lock() {
 }
 
 #[test]
-fn a_spawn_on_a_worker_takes_the_slot_and_moves_its_tenant_to_the_queue() {
+fn the_last_task_that_a_poll_spawns_runs_first_only_on_multi_thread() {
     let expected = [["a", "b", "c"], ["c", "a", "b"]];
     for (runtime, expected) in serial_runtimes().iter().zip(expected) {
         let log = Log::default();
@@ -37,15 +37,23 @@ fn a_spawn_on_a_worker_takes_the_slot_and_moves_its_tenant_to_the_queue() {
 }
 
 #[test]
-fn current_thread_is_first_in_first_out_wherever_tasks_are_spawned() {
+fn on_current_thread_the_spawns_of_tasks_keep_their_order_and_so_do_those_of_other_threads() {
     let (runtime, log) = (current_thread(), Log::default());
     runtime.spawn(log.task("before"));
     runtime.block_on(async {
-        spawn(log.task("inside"));
-        std::thread::scope(|scope| drop(scope.spawn(|| runtime.spawn(log.task("foreign")))));
-        spawn(log.task("last")).await.unwrap();
+        let from_afar = |name| {
+            std::thread::scope(|scope| {
+                scope.spawn(|| runtime.spawn(log.task(name))).join().unwrap()
+            })
+        };
+        let inside = |name| spawn(log.task(name));
+        let tasks = [inside("in 1"), from_afar("out 1"), inside("in 2"), from_afar("out 2")];
+        futures::future::try_join_all(tasks).await.unwrap();
     });
-    assert_eq!(log.entries(), ["before", "inside", "foreign", "last"]);
+    let without =
+        |kind| Vec::from_iter(log.entries().into_iter().filter(|it| !it.starts_with(kind)));
+    assert_eq!(without("out"), ["before", "in 1", "in 2"]);
+    assert_eq!(without("in"), ["before", "out 1", "out 2"]);
 }
 
 #[test]
@@ -69,7 +77,7 @@ fn idle_workers_steal_until_every_one_has_a_task() {
 }
 
 #[test]
-fn endless_fine_grained_work_spreads_to_every_worker() {
+fn endless_tiny_work_spreads_to_every_worker() {
     let seen = Arc::new(Mutex::new(HashSet::new()));
     in_task(&workers(4), async move {
         let spin = |_| {

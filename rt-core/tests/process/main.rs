@@ -8,6 +8,7 @@ mod leftovers;
 mod memory;
 #[path = "../core/probes.rs"]
 mod probes;
+mod promises;
 mod settings;
 mod system;
 

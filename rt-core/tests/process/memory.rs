@@ -14,7 +14,7 @@ use rt_core::{JoinHandle, JoinSet, TaskBuilder, spawn_blocking, yield_now};
 use crate::probes::*;
 use crate::{LIVE_BYTES, TOTAL_BYTES, alone};
 
-/// What a worker or a set may keep: 256 KiB of cells, a queue, and a `JoinSet`'s places.
+/// What a worker or a set may keep: 64 KiB of cells, its queues, and a `JoinSet`'s places.
 const KEPT: isize = 768 << 10;
 
 fn stages() -> [Stage; 3] {

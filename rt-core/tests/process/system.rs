@@ -1,6 +1,7 @@
 //! An OS that refuses and interrupts.
 
 use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
 use std::sync::{Arc, Barrier};
 use std::{fs, thread};
 
@@ -10,7 +11,7 @@ use rt_core::{Builder, block_in_place, spawn, spawn_blocking};
 use crate::probes::*;
 use crate::{alone, threads_and_descriptors};
 
-fn limit(resource: libc::__rlimit_resource_t, most: usize) {
+pub fn limit(resource: libc::__rlimit_resource_t, most: usize) {
     let limit = libc::rlimit { rlim_cur: most as _, rlim_max: most as _ };
     // SAFETY: the call only reads `limit`.
     assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
@@ -28,19 +29,32 @@ fn unsanitized_build_fails_cleanly_when_the_os_refuses_a_thread_or_a_descriptor(
                 refusal(Builder::new_multi_thread().worker_threads(32).thread_stack_size(stack));
             assert!(message.starts_with("could not start a worker thread"), "{message}");
         }
-        limit(libc::RLIMIT_NOFILE, before.1 + 20);
-        let message = refusal(Builder::new_multi_thread().worker_threads(usize::MAX));
-        assert!(message.starts_with("could not open a worker's descriptors"), "{message}");
+        for count in [65_537, usize::MAX] {
+            let error = Builder::new_multi_thread().worker_threads(count).build().unwrap_err();
+            assert_eq!(error.kind(), std::io::ErrorKind::InvalidInput);
+        }
+        // Room for one more descriptor, which takes the lowest number that is free.
+        wait_until(|| threads_and_descriptors() == before);
+        let lowest = fs::File::open("/dev/null").unwrap().as_raw_fd();
+        limit(libc::RLIMIT_NOFILE, lowest as usize + 1);
+        for mut builder in builders() {
+            let message = refusal(builder.enable_io());
+            assert!(message.starts_with("could not open the runtime's descriptors"), "{message}");
+        }
         wait_until(|| threads_and_descriptors() == before);
     });
 }
 
 #[test]
-fn unsanitized_a_worker_that_can_open_no_descriptor_still_registers_a_socket() {
+fn unsanitized_after_enable_io_every_worker_registers_a_socket_with_no_descriptor_to_spare() {
     alone(|| {
-        let (runtime, both_run) = (workers(2), Arc::new(Barrier::new(2)));
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_io().build().unwrap();
+        let (without_io, both_run) = (workers(2), Arc::new(Barrier::new(2)));
+        let (refused, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
         let pairs = [(); 2].map(|()| std::os::unix::net::UnixStream::pair().unwrap());
         limit(libc::RLIMIT_NOFILE, 0);
+        let refusal = Readiness::new(without_io.handle(), refused).unwrap_err();
+        assert_eq!(refusal.raw_os_error(), Some(libc::EMFILE));
         let on_each_worker = pairs.map(|(socket, mut peer)| {
             let (handle, both_run) = (runtime.handle().clone(), Arc::clone(&both_run));
             runtime.spawn(async move {

@@ -16,17 +16,18 @@ fn spend_all() -> usize {
 }
 
 #[test]
-fn each_poll_may_complete_128_operations_and_a_job_any_number() {
+fn a_poll_may_complete_128_operations_and_a_job_any_number() {
     let executor = Executor::default();
     executor.spawn(async {
-        for _ in 0..128 * 3 {
+        for _ in 0..128 + 2 {
             consume_budget().await;
         }
     });
     let ran = executor.pop().unwrap().run(&executor.roster);
     let Ran::Again { task, spent_budget: true } = ran else { panic!("{ran:?}") };
     executor.queue.lock().unwrap().push_back(task);
-    assert_eq!(executor.run(), 2);
+    // The next poll is rationed, but to no fewer than two.
+    assert_eq!(executor.run(), 1);
 
     let (job, mut spent) = rt_task::job(spend_all);
     job.run();

@@ -74,7 +74,7 @@ fn the_cache_keeps_a_bounded_amount_and_gives_it_back() {
     assert!((2047 * KIB..=2048 * KIB).contains(&kept), "{kept}");
     assert_eq!((burst(1000, 1000 * KIB), burst(4000, 100 * KIB)), (0, 0));
     cache::trim();
-    assert!((255 * KIB..=256 * KIB).contains(&(held() - before)));
+    assert!((63 * KIB..=64 * KIB).contains(&(held() - before)));
     burst(1000, 3000 * KIB);
     assert_eq!(held() - before, kept);
     burst(1800, 10 * KIB);

@@ -9,7 +9,7 @@ use rt_core::{block_in_place, spawn, yield_now};
 use rt_task::coop::{consume_budget, has_budget_remaining};
 use rt_time::{Duration, Instant, interval_at, sleep, timeout};
 
-use crate::{HOUR, PATIENCE, current_thread, everywhere, flavours, ms, workers};
+use crate::{HOUR, PATIENCE, current_thread, everywhere, flavours, ms, paused, workers};
 
 /// How many times `operation` completes in one poll.
 async fn per_poll<F: Future>(mut operation: impl FnMut() -> F) -> usize {
@@ -22,7 +22,8 @@ async fn per_poll<F: Future>(mut operation: impl FnMut() -> F) -> usize {
 
 #[test]
 fn each_timer_that_completes_costs_one() {
-    current_thread().block_on(async {
+    // By the real clock, a poll that outlasts a slice would be cut short.
+    paused(async {
         assert_eq!(per_poll(|| sleep(Duration::ZERO)).await, 128);
         assert_eq!(per_poll(|| timeout(Duration::ZERO, pending::<()>())).await, 128);
         let tick = || async { interval_at(Instant::now(), HOUR).tick().await };

@@ -48,8 +48,11 @@ fn one_that_fell_due_while_its_thread_was_blocked_is_ready() {
         let (mut polled, unpolled, probe) = (every_timer(ms(5)), every_timer(ms(5)), Probe::new());
         polled.retain_mut(|timer| probe.poll(timer.as_mut()).is_pending());
         thread::sleep(ms(20));
-        for mut timer in polled.into_iter().chain(unpolled) {
+        for mut timer in polled {
             assert!(probe.poll(timer.as_mut()).is_ready());
+        }
+        for mut timer in unpolled {
+            assert!(probe.poll_due(timer.as_mut()).is_ready());
         }
     });
 }

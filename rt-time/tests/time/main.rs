@@ -115,6 +115,15 @@ impl Probe {
         future.poll(&mut Context::from_waker(&Waker::from(self.clone())))
     }
 
+    /// For a timer that is due before its first poll. If the task's poll has been long, it yields once.
+    fn poll_due<F: Future + ?Sized>(self: &Arc<Self>, mut timer: Pin<&mut F>) -> Poll<F::Output> {
+        let wakes = self.wakes();
+        match self.poll(timer.as_mut()) {
+            Poll::Pending if self.wakes() > wakes => self.poll(timer),
+            poll => poll,
+        }
+    }
+
     fn wakes(&self) -> usize {
         self.0.load(SeqCst)
     }

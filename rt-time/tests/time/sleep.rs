@@ -30,7 +30,7 @@ fn the_deadline_counts_from_the_call() {
         let (before, sleep, after) = (Instant::now(), pin!(sleep(ms(5))), Instant::now());
         assert!((before + ms(5)..=after + ms(5)).contains(&sleep.deadline()));
         thread::sleep(ms(5));
-        assert!(Probe::new().poll(sleep).is_ready());
+        assert!(Probe::new().poll_due(sleep).is_ready());
     });
 }
 
@@ -49,13 +49,13 @@ fn a_sleep_has_not_elapsed_until_it_is_polled_or_reset() {
 }
 
 #[test]
-fn deadlines_in_the_past_are_ready_at_once() {
+fn deadlines_in_the_past_are_ready_after_one_yield_at_most() {
     everywhere(|| async {
         let long_ago = Instant::now().checked_sub(HOUR * 24 * 365 * 1000).unwrap();
         for deadline in [long_ago, Instant::now()] {
             let sleep = pin!(sleep_until(deadline));
             assert_eq!(sleep.deadline(), deadline);
-            assert!(Probe::new().poll(sleep).is_ready());
+            assert!(Probe::new().poll_due(sleep).is_ready());
         }
     });
 }

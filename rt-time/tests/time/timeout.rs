@@ -42,7 +42,7 @@ fn the_deadline_counts_from_the_call() {
         for delay in [Duration::ZERO, ms(2)] {
             let timeout = pin!(timeout(delay, pending::<()>()));
             thread::sleep(delay * 2);
-            assert!(matches!(Probe::new().poll(timeout), Poll::Ready(Err(_))));
+            assert!(matches!(Probe::new().poll_due(timeout), Poll::Ready(Err(_))));
         }
     });
 }

@@ -19,6 +19,9 @@ use crate::probes::*;
 
 /// How many times `operation` completes within one poll, up to 1,000.
 async fn completions(mut operation: impl AsyncFnMut()) -> u32 {
+    // Waiting ends the rationing that follows a spent budget.
+    yield_now().await;
+    spawn(async {}).await.unwrap();
     yield_now().await;
     let count = Cell::new(0);
     let mut repeat = pin!(async {

@@ -1,0 +1,121 @@
+//! Events, bulk work and yielders each get a fifth of a worker that they all want, and a consumer that
+//! is cheaper than its producers keeps up with them.
+
+use std::time::{Duration, Instant};
+
+use rt::sync::mpsc;
+use rt::task::yield_now;
+use rt::time::sleep;
+
+use super::harness::*;
+
+/// It spins, as sleeps this short are not of equal length.
+fn step(steps: &Counter) {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_micros(50) {}
+    steps.bump();
+}
+
+/// A job that spawns its successor.
+fn bulk(place: Place, steps: Counter) {
+    place.spawn(async move { (step(&steps), bulk(place, steps)).0 });
+}
+
+/// Each kind has steps of the same length. A sixth of them leaves room for the cost of the polls.
+fn each_kind_gets_its_share(queued_jobs: usize) {
+    for venue in Venue::serial().filter(|it| matches!(it.1, Place::Task | Place::LocalTask)) {
+        at_most(0, (venue, "thousandths short of a sixth"), || {
+            venue.run(|place| async move {
+                let kinds = [(); 3].map(|()| Counter::default());
+                for steps in std::iter::repeat_n(kinds[0].clone(), 32) {
+                    place.spawn(async move {
+                        loop {
+                            sleep(Duration::from_micros(100)).await;
+                            step(&steps);
+                        }
+                    });
+                }
+                for steps in std::iter::repeat_n(kinds[1].clone(), 64) {
+                    place.spawn(async move {
+                        loop {
+                            yield_now().await;
+                            step(&steps);
+                        }
+                    });
+                }
+                (0..queued_jobs).for_each(|_| bulk(place, kinds[2].clone()));
+                while kinds.iter().map(Counter::get).sum::<usize>() < 2000 {
+                    sleep(Duration::from_millis(5)).await;
+                }
+                let steps = kinds.map(|steps| steps.get());
+                println!("{venue:?}: steps of events, yielders and bulk work: {steps:?}");
+                166_usize.saturating_sub(
+                    1000 * steps.iter().min().unwrap() / steps.iter().sum::<usize>(),
+                )
+            })
+        });
+    }
+}
+
+#[test]
+fn events_yielders_and_a_short_queue_of_bulk_work_each_get_their_share() {
+    each_kind_gets_its_share(2);
+}
+
+#[test]
+fn events_yielders_and_a_long_queue_of_bulk_work_each_get_their_share() {
+    each_kind_gets_its_share(200);
+}
+
+#[test]
+fn a_task_that_sleeps_and_yields_finishes_beside_a_queue_that_only_grows() {
+    /// It only bounds a failure.
+    const JOBS: usize = 10_000;
+    fn multiply(place: Place, ran: Counter) {
+        place.spawn(async move {
+            work(20);
+            if ran.bump() < JOBS {
+                multiply(place, ran.clone());
+                multiply(place, ran);
+            }
+        });
+    }
+    let jobs_meanwhile = |venue: Venue| {
+        let ran = Counter::default();
+        let jobs = ran.clone();
+        venue.run(|place| async move {
+            multiply(place, jobs);
+            for _ in 0..5 {
+                sleep(Duration::from_micros(100)).await;
+                yield_now().await;
+            }
+        });
+        ran.get()
+    };
+    let starved = Vec::from_iter(Venue::all().filter(|&venue| jobs_meanwhile(venue) >= JOBS));
+    assert!(starved.is_empty(), "{starved:?}");
+}
+
+#[test]
+fn a_logger_keeps_up_with_a_thousand_tasks_that_send_between_yields() {
+    for venue in Venue::serial() {
+        at_most(4000, (venue, "the longest backlog, of 20,000"), || {
+            venue.run(|place| async move {
+                let (log, mut lines) = mpsc::unbounded_channel();
+                for log in std::iter::repeat_n(log, 1000) {
+                    place.spawn(async move {
+                        for _ in 0..20 {
+                            log.send(()).unwrap();
+                            yield_now().await;
+                        }
+                    });
+                }
+                let mut longest = 0;
+                while lines.recv().await.is_some() {
+                    longest = longest.max(lines.len());
+                }
+                longest
+            })
+        });
+    }
+}
