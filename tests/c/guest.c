@@ -271,6 +271,9 @@ static void a_refused_descriptor_is_an_error_with_errno(void) {
 /* The runtime cannot go on without its descriptors, and panics. */
 static void replace_the_runtime_s_descriptors(void *arg) {
     rt_runtime *runtime = new_runtime(RT_FLAVOR_CURRENT_THREAD);
+    rt_listener *listener;
+    /* A tick asks the poller only if that has a socket. */
+    OK(rt_listen(runtime, "127.0.0.1", 0, &listener));
     int null = open("/dev/null", O_RDWR), log = dup(2);
     (void)arg;
     for (int fd = 2; fd < null; fd++) dup2(null, fd);
