@@ -123,7 +123,7 @@ async fn light_beside_heavy() -> Result<(), Box<dyn Error>> {
     println!("heavy: {JOBS} jobs for each worker count primes");
     let beside = task::spawn_blocking(move || ping(server)).await??;
     let waiting = jobs.iter().filter(|job| !job.is_finished()).count();
-    println!("light: a ping takes {beside:.0?} beside them, and {waiting} jobs still wait");
+    println!("light: with {waiting} of them still waiting, a ping takes {beside:.0?}");
     jobs.iter().for_each(|job| job.abort());
     Ok(())
 }

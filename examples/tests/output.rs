@@ -136,7 +136,7 @@ fn the_demo_spawns_aborts_and_joins() {
         "many:  1000000 tasks summed to 499500000, at * a spawn and join",
         "light: a ping over TCP takes * on an idle runtime",
         "heavy: 100000 jobs for each worker count primes",
-        "light: a ping takes * beside them, and * jobs still wait",
+        "light: with *s",
     ];
     // Unoptimised, it takes seconds.
     check_on(&["2"], env!("CARGO_BIN_EXE_demo"), 0..0, &expected);

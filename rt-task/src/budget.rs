@@ -189,7 +189,7 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
 /// The budget of a future that is no task, such as that of a `block_on`.
 #[derive(Debug, Default)]
 pub struct Ration {
-    /// Whether the last poll spent its budget.
+    /// Whether a poll has spent its budget since the future last waited.
     is_rationed: Cell<bool>,
 }
 
@@ -209,9 +209,16 @@ impl Ration {
             RestoreReserve(frame::with(|frame| frame.reserve.replace(Reserve::of(reserve))));
         frame::note_activity(1);
         let result = poll();
-        self.is_rationed
-            .set(frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get().held <= 0));
+        if frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get().held <= 0) {
+            self.is_rationed.set(true);
+        }
         result
+    }
+
+    /// Notes that the last poll did not wake itself.
+    #[inline]
+    pub fn note_wait(&self) {
+        self.is_rationed.set(false);
     }
 }
 

@@ -179,8 +179,9 @@ impl Parker {
         state.swap(AWAKE, Acquire) == WOKEN
     }
 
+    /// Whether the next park would end at once.
     #[inline]
-    fn is_woken(&self) -> bool {
+    pub fn is_woken(&self) -> bool {
         self.signal.state.load(Relaxed) == WOKEN
     }
 }

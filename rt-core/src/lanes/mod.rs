@@ -54,8 +54,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     streak: Cell<u8>,
     last_newest: Cell<Option<Id>>,
     depth_first: DepthFirst,
-    yielded: Cell<Barrier>,
-    overtaking: Cell<Barrier>,
+    yielded: RefCell<Barrier>,
+    overtaking: RefCell<Barrier>,
     /// How far bulk work had got when there was last none.
     settled_at: Cell<u64>,
     /// Whether to report no task, once, in place of one that yielded.
@@ -80,8 +80,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             newest: Cell::new(None),
             streak: Cell::new(0),
             last_newest: Cell::new(None),
-            yielded: Cell::default(),
-            overtaking: Cell::default(),
+            yielded: RefCell::default(),
+            overtaking: RefCell::default(),
             pauses: Cell::new(false),
         }
     }
@@ -156,6 +156,12 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.target.get() == Lane::Events
     }
 
+    /// How many tasks one that joined `lane` now would wait for there, and at the lane's barrier.
+    pub(crate) fn ahead_in(&self, lane: Lane) -> usize {
+        let Range { start, end } = if lane >= Lane::Overtaking { bulk(&self.queues) } else { 0..0 };
+        self.queues.len(lane) + LONG_QUEUE.min(end.saturating_sub(start) as usize)
+    }
+
     /// Whether the only task is one that yielded.
     #[inline(always)]
     pub(crate) fn has_lone_yielder(&self) -> bool {
@@ -221,15 +227,17 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.depth_first.is_deep(self.meter.now())
     }
 
-    /// Whether the newest task goes before the others in its lane. It does not after a long streak.
-    /// Nor does one that tiny tasks wake again and again, such as a joiner or an actor: at the back of
-    /// the lane it serves them all in one poll.
+    /// Whether the newest task goes before the others in its lane. It does not after a long streak,
+    /// or while yielders wait for those others. Nor does one that tiny tasks wake again and again,
+    /// such as a joiner or an actor: at the back of the lane it serves them all in one poll.
     #[inline(always)]
     fn may_go_first(&self, id: Id, lane: Lane) -> bool {
         let again = self.last_newest.replace(Some(id)) == Some(id);
         self.streak.update(|streak| streak + 1);
         self.streak.get() <= LIFO_STREAK
-            && !(again && self.meter.was_tiny() && self.queues.len(lane) > 1)
+            && (self.queues.len(lane) <= 1
+                || !(again && self.meter.was_tiny())
+                    && (lane == Lane::Followers || self.queues.len(Lane::Yielded) == 0))
     }
 
     /// Chooses a lane, and takes its oldest task.
@@ -272,12 +280,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         // A test yields to let things settle, and how long that takes must not change the outcome.
         let least = self.settled_at.get() + LONG_QUEUE as u64;
         let least = if self.order == Order::Strict { least } else { 0 };
-        let release = |barrier: &Cell<Barrier>, own: Range<u64>, ahead, least| {
-            if own.is_empty() {
-                return 0;
-            }
-            let mut state = barrier.get();
-            (state.release(own, ahead, least), barrier.set(state)).0
+        let release = |barrier: &RefCell<Barrier>, own: Range<u64>, ahead, least| {
+            if own.is_empty() { 0 } else { barrier.borrow_mut().release(own, ahead, least) }
         };
         // The turn is cut short to see whether another task may overtake by then.
         ends[Lane::Yielded as usize] = release(&self.yielded, yielded.clone(), bulk, least)

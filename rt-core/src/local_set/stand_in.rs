@@ -14,7 +14,7 @@ use rt_task::budget::Ration;
 pub(super) struct StandIn {
     waker: OnceCell<Waker>,
     has_run: Cell<bool>,
-    ration: Ration,
+    pub(super) ration: Ration,
 }
 
 impl StandIn {
@@ -31,6 +31,7 @@ impl StandIn {
     /// A new future is owed its first poll, for which nothing will wake the task.
     pub(super) fn reuse(&self) {
         self.has_run.set(true);
+        self.ration.note_wait();
     }
 
     /// Whether the task has run since the future was last polled.

@@ -182,16 +182,25 @@ impl Tasks {
         let (lanes, _running) = (&self.lanes, Running::new(self));
         let mut poll_main = |stand_in: &StandIn| {
             self.polling.set(Polling::Main);
-            (stand_in.poll(&mut main), self.polling.set(Polling::Nothing)).0
+            let (queued, poll) = (self.queued_stand_ins.get(), stand_in.poll(&mut main));
+            self.polling.set(Polling::Nothing);
+            if self.queued_stand_ins.get() == queued {
+                stand_in.ration.note_wait();
+            }
+            poll
         };
         self.follow_runtime();
         self.accept(self.inbox.collect());
         // Like any future it may be polled for no reason, but not out of its turn.
         if let Some(stand_in) =
             stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
-            && let output @ Poll::Ready(_) = poll_main(stand_in)
         {
-            return output;
+            if let output @ Poll::Ready(_) = poll_main(stand_in) {
+                return output;
+            } else if self.queued_stand_ins.get() > 0 && lanes.has_lone_yielder() {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
         }
         self.start_batch();
         loop {

@@ -1,31 +1,50 @@
 //! Holding tasks that yielded behind those that were ready then.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::tuning::LONG_QUEUE;
 
-/// Lets a queue's tasks through a batch at a time, each once another queue has had its turn. It
-/// works on the queues' positions, so a poll costs it nothing, and a stolen task counts as run.
-#[derive(Clone, Copy, Default)]
+/// Lets each of a queue's tasks through once those that were then in another queue have run. It works
+/// on the queues' positions, so a poll costs it nothing, and a stolen task counts as run.
+#[derive(Default)]
 pub(crate) struct Barrier {
-    /// Where the batch ends.
+    /// Where the tasks that have been let through end.
+    released: u64,
+    /// No two wait for the same task, so there are at most [`LONG_QUEUE`].
+    held: VecDeque<Batch>,
+}
+
+struct Batch {
     end: u64,
     /// Where the tasks that it waits for end, in the other queue.
     after: u64,
 }
 
 impl Barrier {
-    /// The position up to which `own`, which has tasks, may run now. `ahead` is the queue that it gives way to, which
-    /// unless it runs dry must get at least as far as `least`.
+    /// The position up to which `own`, which has tasks, may run now. `ahead` is the queue that it gives
+    /// way to, which unless it runs dry must get at least as far as `least`.
     #[inline]
     pub(crate) fn release(&mut self, own: Range<u64>, ahead: Range<u64>, least: u64) -> u64 {
-        if own.start >= self.end {
-            *self = Self { end: own.end, after: ahead.end.min(ahead.start + LONG_QUEUE as u64) };
-        }
-        if ahead.is_empty() || ahead.start >= self.after.max(least) {
-            self.end.min(own.end)
+        if ahead.is_empty() {
+            self.held.clear();
+            self.released = own.end;
         } else {
-            0
+            self.advance(own.end, &ahead);
+        }
+        if ahead.is_empty() || ahead.start >= least { self.released.min(own.end) } else { 0 }
+    }
+
+    fn advance(&mut self, end: u64, ahead: &Range<u64>) {
+        while let Some(batch) = self.held.pop_front_if(|batch| batch.after <= ahead.start) {
+            self.released = batch.end;
+        }
+        let after = ahead.end.min(ahead.start + LONG_QUEUE as u64);
+        match self.held.back_mut() {
+            Some(last) if last.after >= after => last.end = end,
+            Some(last) if last.end >= end => {}
+            None if self.released >= end => {}
+            _ => self.held.push_back(Batch { end, after }),
         }
     }
 }
@@ -40,8 +59,9 @@ mod tests {
         assert_eq!(barrier.release(0..2, 10..13, 0), 0);
         assert_eq!(barrier.release(0..5, 12..20, 0), 0);
         assert_eq!(barrier.release(0..5, 13..20, 0), 2);
-        assert_eq!(barrier.release(2..5, 13..20, 0), 0);
-        assert_eq!(barrier.release(2..5, 19..19, 0), 5);
+        assert_eq!(barrier.release(2..6, 19..30, 0), 2);
+        assert_eq!(barrier.release(2..6, 20..30, 0), 5);
+        assert_eq!(barrier.release(5..6, 25..25, 0), 6);
     }
 
     #[test]

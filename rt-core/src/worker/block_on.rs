@@ -74,6 +74,9 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
         if ration.poll(|| main.borrow_mut()(&mut cx)).is_ready() {
             break;
         }
+        if !parker.is_woken() {
+            ration.note_wait();
+        }
         if scheduler.is_closed() {
             // This may be a destructor on the one thread that would fire its timers.
             parker.sleep(scheduler.fire_all_timers());

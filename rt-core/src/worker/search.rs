@@ -116,7 +116,7 @@ impl Worker<'_> {
             // Followers are urgent only for the slice that they have where they are.
             let to = if from == Lane::Followers { Lane::Ready } else { from };
             if let count @ 1.. =
-                to_steal(theirs.len(from), ours.len(to), stuck, self.poll_time.get())
+                to_steal(theirs.len(from), self.lanes.ahead_in(to), stuck, self.poll_time.get())
             {
                 let end = ours.span(to).end;
                 ours.take_from(theirs, from, to, count);

@@ -1,5 +1,6 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::task::Poll;
 use std::thread;
 
 use futures::channel::oneshot;
@@ -115,4 +116,23 @@ fn block_in_place_panics_in_a_local_task() {
         let error = spawn_local(async { rt_core::block_in_place(|| ()) }).await.unwrap_err();
         assert!(error.to_string().contains("spawn_blocking"));
     });
+}
+
+#[test]
+fn run_until_is_polled_after_two_that_overlapped_and_were_woken_late() {
+    let (runtime, set) = (current_thread(), LocalSet::new());
+    let wake_late = std::future::poll_fn(|cx| (cx.waker().wake_by_ref(), Poll::Ready(())).1);
+    runtime.block_on(set.run_until(set.run_until(wake_late)));
+    assert_eq!(runtime.block_on(set.run_until(async { 7 })), 7);
+}
+
+#[test]
+fn a_run_until_inside_a_task_loses_no_wake_of_the_one_outside() {
+    let (runtime, set) = (current_thread(), Rc::new(LocalSet::new()));
+    let ((sender, receiver), inner) = (oneshot::channel(), Rc::clone(&set));
+    let (end, never) = oneshot::channel::<()>();
+    set.spawn_local(async move { inner.run_until(async { (sender.send(7), never.await) }).await });
+    assert_eq!(runtime.block_on(set.run_until(receiver)), Ok(7));
+    drop(end);
+    runtime.block_on(set.run_until(yield_now()));
 }

@@ -126,3 +126,53 @@ fn a_rescue_is_counted_when_a_poll_that_should_have_been_quick_is_stuck() {
         });
     }
 }
+
+#[test]
+fn a_worker_that_lives_on_steals_still_looks_at_sockets() {
+    /// It only bounds a failure.
+    const JOBS: usize = 100;
+    at_most(4, "jobs before the socket was read", || {
+        workers(2).block_on(async {
+            let (event, wait) = Event::new(Source::Socket).await;
+            let theirs = Arc::clone(&event);
+            let reader = spawn(async move { (wait.await, theirs.steps_since()).1 });
+            let producer = spawn(async move {
+                for event in std::iter::repeat_n(event, JOBS) {
+                    if reader.is_finished() {
+                        break;
+                    }
+                    let (started, start) = mpsc::channel();
+                    spawn(async move { (started.send(()), event.step(2000)) });
+                    start.recv().unwrap();
+                }
+                reader.await.unwrap()
+            });
+            producer.await.unwrap()
+        })
+    });
+}
+
+#[test]
+fn a_park_hook_that_blocks_holds_up_no_new_task() {
+    let (hooks, (release, released)) = (Counter::default(), mpsc::channel::<()>());
+    let armed = Arc::new(std::sync::Mutex::new(None));
+    let (theirs, blocked) = (Arc::clone(&armed), hooks.clone());
+    let runtime = rt::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .on_thread_park(move || {
+            let is_ours = |it: &mut (_, _)| it.0 == std::thread::current().id();
+            let gate: Option<(_, mpsc::Receiver<()>)> = theirs.lock().unwrap().take_if(is_ours);
+            gate.into_iter().for_each(|gate| _ = (blocked.bump(), gate.1.recv_timeout(PATIENCE)));
+        })
+        .build()
+        .unwrap();
+    runtime.spawn(async move {
+        work(20_000);
+        *armed.lock().unwrap() = Some((std::thread::current().id(), released));
+    });
+    wait_until(|| hooks.get() == 1);
+    let (ran, runs) = mpsc::channel();
+    runtime.spawn(async move { ran.send(()) });
+    runs.recv_timeout(PATIENCE / 2).unwrap();
+    drop(release);
+}

@@ -119,3 +119,56 @@ fn a_logger_keeps_up_with_a_thousand_tasks_that_send_between_yields() {
         });
     }
 }
+
+#[test]
+fn a_logger_keeps_up_with_tasks_that_each_send_many_lines_between_yields() {
+    const ROUNDS: usize = 100;
+    for (venue, tasks) in Venue::serial().flat_map(|venue| [(venue, 20), (venue, 300)]) {
+        // The logger does less for a line than its sender.
+        let line = || (0..4).map(|n| std::hint::black_box(n).to_string().len()).sum::<usize>();
+        at_most(tasks * 10 * ROUNDS / 8, (venue, tasks, "the longest backlog"), || {
+            venue.run(|place| async move {
+                let (log, mut lines) = mpsc::unbounded_channel();
+                for log in std::iter::repeat_n(log, tasks) {
+                    place.spawn(async move {
+                        for _ in 0..ROUNDS {
+                            (0..10).for_each(|_| log.send(line()).unwrap());
+                            yield_now().await;
+                        }
+                    });
+                }
+                let mut longest = 0;
+                while lines.recv().await.is_some() {
+                    longest = longest.max(lines.len());
+                }
+                longest
+            })
+        });
+    }
+}
+
+#[test]
+fn pausing_time_does_not_prolong_an_events_slice() {
+    /// It only bounds a failure.
+    const LINKS: usize = 100_000;
+    fn chain(links: Counter) {
+        rt::spawn(async move {
+            match links.bump() {
+                1 => rt::time::pause(),
+                LINKS => return,
+                _ => {}
+            }
+            chain(links);
+        });
+    }
+    // The real clock must be far ahead of the counted one, which starts at zero.
+    let links = Venue(0, Place::BlockOn).run(|_| async {
+        sleep(Duration::from_millis(200)).await;
+        work(100);
+        let links = Counter::default();
+        chain(links.clone());
+        yield_now().await;
+        links.get()
+    });
+    assert!(links < LINKS / 10, "{links}");
+}

@@ -260,3 +260,21 @@ fn memory_stays_bounded_while_a_clone_goes_on() {
         assert_eq!(census.alive(), 0);
     }
 }
+
+#[test]
+fn a_receiver_does_not_spin_while_another_clones() {
+    let (tx, mut slow) = channel(1);
+    let mut waiting = tx.subscribe();
+    let ((began, has_begun), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
+    let hook = move || began.send(()).map(|()| may_go_on.recv().unwrap()).unwrap();
+    assert!(tx.send(Hooked::new(&Census::default(), hook)).is_ok());
+    let cloning = thread::spawn(move || slow.try_recv().is_ok());
+    has_begun.recv().unwrap();
+
+    let (mut receive, start) = (Probe::new(waiting.recv()), std::time::Instant::now());
+    (0..50).for_each(|_| assert!(receive.poll().is_pending()));
+    // Only a lower bound, which a slow machine cannot break.
+    assert!(start.elapsed().as_millis() >= 15);
+    go_on.send(()).unwrap();
+    assert!(cloning.join().unwrap() && receive.finish().is_ok());
+}
