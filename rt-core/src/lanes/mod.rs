@@ -42,24 +42,23 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     /// The lane that is being served, and the position in it at which to choose again.
     turn: Cell<Lane>,
     turn_end: Cell<u64>,
-    /// Whether `Ready` was empty when the turn began. What the turn's tasks wake then runs within it.
-    includes_ready: Cell<bool>,
     /// Where a task that is spawned or woken now goes: `Followers`, `Events` or `Ready`.
     target: Cell<Lane>,
     /// When the followers' slice ends, once it has begun.
     followers_until: Cell<Option<Nanos>>,
     /// The task that the current poll queued last, and its lane.
     newest: Cell<Option<(Id, Lane)>>,
-    /// How many tasks in a row have gone first as the newest, and the last that did.
+    /// Whether that poll then yielded.
+    follows_yield: Cell<bool>,
+    /// How many tasks in a row have gone first as the newest.
     streak: Cell<u8>,
-    last_newest: Cell<Option<Id>>,
+    /// The last task that was woken by one that finished.
+    last_joiner: Cell<Option<Id>>,
     depth_first: DepthFirst,
     yielded: RefCell<Barrier>,
     overtaking: RefCell<Barrier>,
     /// How far bulk work had got when there was last none.
     settled_at: Cell<u64>,
-    /// Whether to report no task, once, in place of one that yielded.
-    pauses: Cell<bool>,
 }
 
 impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
@@ -73,16 +72,15 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             shares: RefCell::new(Shares::new()),
             turn: Cell::new(Lane::Ready),
             turn_end: Cell::new(0),
-            includes_ready: Cell::new(false),
             depth_first: DepthFirst::default(),
             target: Cell::new(Lane::Ready),
             followers_until: Cell::new(None),
             newest: Cell::new(None),
+            follows_yield: Cell::new(false),
             streak: Cell::new(0),
-            last_newest: Cell::new(None),
+            last_joiner: Cell::new(None),
             yielded: RefCell::default(),
             overtaking: RefCell::default(),
-            pauses: Cell::new(false),
         }
     }
 
@@ -114,6 +112,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         if spent_budget {
             self.meter.read_next();
         }
+        if self.newest.get().is_some() {
+            self.follows_yield.set(true);
+        }
         let overtakes = spent_budget && self.queues.len(Lane::Yielded) >= LONG_QUEUE;
         self.queues.push(if overtakes { Lane::Overtaking } else { Lane::Yielded }, task);
     }
@@ -137,11 +138,6 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         if self.target.get() != Lane::Followers {
             self.newest.set(None);
         }
-    }
-
-    /// Has [`next`](Self::next) give `None` once, if it has only tasks that yielded to give.
-    pub(crate) fn pause_before_yielders(&self) {
-        self.pauses.set(true);
     }
 
     /// Whether what runs now is an event, one of its followers, or the code that collects events.
@@ -182,27 +178,20 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         {
             return Some(task);
         }
-        if let Some((id, lane)) = newest
-            && self.may_go_first(id, lane)
+        if let Some((_, lane)) = newest
+            && self.may_go_first(lane)
             && let Some(task) = self.queues.pop_newest(lane)
         {
             return Some(task);
         }
         self.streak.set(0);
-        let turn = self.turn.get();
-        if turn != Lane::Ready {
-            if self.target.get() == Lane::Followers {
-                if let Some(task) = self.queues.pop(Lane::Followers) {
-                    return Some(task);
-                }
-                self.followers_until.set(None);
-            } else if self.includes_ready.get()
-                && let Some(task) = self.queues.pop(Lane::Ready)
-            {
+        if self.target.get() == Lane::Followers {
+            if let Some(task) = self.queues.pop(Lane::Followers) {
                 return Some(task);
             }
+            self.followers_until.set(None);
         }
-        self.queues.pop_before(turn, self.turn_end.get())
+        self.queues.pop_before(self.turn.get(), self.turn_end.get())
     }
 
     #[inline]
@@ -227,17 +216,29 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.depth_first.is_deep(self.meter.now())
     }
 
-    /// Whether the newest task goes before the others in its lane. It does not after a long streak,
-    /// or while yielders wait for those others. Nor does one that tiny tasks wake again and again,
-    /// such as a joiner or an actor: at the back of the lane it serves them all in one poll.
+    /// The task that was polled has finished. If it is one of many tiny ones that wake the same joiner,
+    /// that stays at the back of its lane, where it joins them all in one poll.
     #[inline(always)]
-    fn may_go_first(&self, id: Id, lane: Lane) -> bool {
-        let again = self.last_newest.replace(Some(id)) == Some(id);
+    pub(crate) fn note_finish(&self) {
+        if let Some((id, lane)) = self.newest.get()
+            && self.last_joiner.replace(Some(id)) == Some(id)
+            && self.queues.len(lane) > 1
+            && self.meter.was_tiny()
+        {
+            self.newest.set(None);
+        }
+    }
+
+    /// Whether the newest task goes before the others in its lane. It does not after a long streak, or
+    /// while yielders wait for those others, unless one has just given way to it.
+    #[inline(always)]
+    fn may_go_first(&self, lane: Lane) -> bool {
         self.streak.update(|streak| streak + 1);
         self.streak.get() <= LIFO_STREAK
-            && (self.queues.len(lane) <= 1
-                || !(again && self.meter.was_tiny())
-                    && (lane == Lane::Followers || self.queues.len(Lane::Yielded) == 0))
+            && (self.queues.len(Lane::Yielded) == 0
+                || self.follows_yield.take()
+                || lane == Lane::Followers
+                || self.queues.len(lane) <= 1)
     }
 
     /// Chooses a lane, and takes its oldest task.
@@ -252,14 +253,10 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
         loop {
             let (lane, end) = self.choose()?;
-            if lane >= Lane::Overtaking && self.pauses.take() {
-                return None;
-            }
             // If a thief came first, another lane may still have a task.
             if let Some(task) = self.queues.pop(lane) {
                 self.turn.set(lane);
                 self.turn_end.set(end);
-                self.includes_ready.set(self.queues.len(Lane::Ready) == 0);
                 if lane < Lane::Ready {
                     self.target.set(Lane::Followers);
                 }
@@ -365,7 +362,6 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     fn end_turn(&self) {
         self.turn_end.set(0);
-        self.includes_ready.set(false);
     }
 
     /// Accounts for the polls so far, before the thread does something else.

@@ -5,6 +5,7 @@
 //! that has ended a wait is *unarmed*: the worker that it woke polls it between tasks, so its further
 //! events wake nobody, until some worker arms it again.
 
+mod combiner;
 mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
@@ -16,13 +17,14 @@ mod waiters;
 use std::io;
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::RwLock;
-use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU16, AtomicU64};
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rt_task::clock::{self, Nanos};
 
+use self::combiner::Combiner;
 pub use self::interest::{Interest, Ready};
 pub use self::poller::is_rt_shutdown_err;
 pub(crate) use self::poller::{EventLimits, Poller, Urgency, shutdown_error};
@@ -49,8 +51,8 @@ pub(crate) struct Reactor {
     wait_set: RwLock<Option<WaitSet>>,
     /// Held to open anything. It is true once nothing may be opened any more.
     closed: Mutex<bool>,
-    /// What the alarm is set to. Setting it takes microseconds, so repeats are skipped.
-    alarm: CachePadded<rt_task::loom::Mutex<Option<Nanos>>>,
+    /// Who sets the alarm, and to what it last did. That takes microseconds, so repeats are skipped.
+    alarm: CachePadded<(Combiner, AtomicU64)>,
     pollers: Box<[CachePadded<Poller>]>,
     unarmed: CachePadded<AtomicU16>,
 }
@@ -63,7 +65,7 @@ impl Reactor {
             workers,
             wait_set: RwLock::new(None),
             closed: Mutex::new(false),
-            alarm: CachePadded::default(),
+            alarm: CachePadded::new((Combiner::default(), AtomicU64::new(Nanos::MAX))),
             pollers: (0..pollers).map(|_| Poller::new(limits).into()).collect(),
             unarmed: CachePadded::default(),
         }
@@ -129,19 +131,21 @@ impl Reactor {
         self.with_wait_set(WaitSet::ring);
     }
 
-    /// Has one wait end at `time()`, unless that is `None`, which leaves the alarm as it is. It is
-    /// asked under a lock, so that the last of two racing calls is the current one.
-    pub(crate) fn set_alarm(&self, time: impl FnOnce() -> Option<Nanos>) {
-        let mut alarm = self.alarm.lock();
-        let Some(time) = time().map(|time| Some(time).filter(|&time| time != Nanos::MAX)) else {
-            return;
-        };
-        // A time that has passed is set again, as its event may have been taken already.
-        if time != *alarm || time.is_some_and(|time| time <= clock::exact()) {
-            rt_task::as_overhead(|| {
-                *alarm = self.with_wait_set(|set| set.set_alarm(time)).and(time)
-            });
-        }
+    /// Has one wait end at `time()`, unless that is `None`, which leaves the alarm as it is. Of calls
+    /// that race, one asks for all, so they must pass the same `time`.
+    pub(crate) fn set_alarm(&self, time: impl Fn() -> Option<Nanos>) {
+        let (setters, alarm) = &*self.alarm;
+        setters.run(|| {
+            let Some(time) = time() else { return };
+            let due = Some(time).filter(|&time| time != Nanos::MAX);
+            // A time that has passed is set again, as its event may have been taken already.
+            if time != alarm.load(Relaxed) || due.is_some_and(|due| due <= clock::exact()) {
+                self.with_wait_set(|set| {
+                    rt_task::as_overhead(|| set.set_alarm(due));
+                    alarm.store(time, Relaxed);
+                });
+            }
+        });
     }
 
     /// Takes what has happened, waiting for something if `block` is set. Returns the pollers that

@@ -159,17 +159,10 @@ impl Worker<'_> {
         }
     }
 
-    /// Polls the next poller. While we have events to run, further ones are left for another worker, or
-    /// to gather, for up to a slice.
+    /// Polls the next poller.
     pub(super) fn poll_sockets(&self, urgency: Urgency) {
-        let (reactor, now) = (&self.scheduler.reactor, self.lanes.meter.now());
-        let (last, polled_at) = self.last_poller.get();
-        if let Some(next) = reactor.poller_after(last)
-            && (self.state.queues.len(Lane::Events) == 0
-                || now.abs_diff(polled_at) >= SLICE
-                || self.scheduler.config.polls_per_look.is_some())
-        {
-            self.last_poller.set((next, now));
+        if let Some(next) = self.scheduler.reactor.poller_after(self.last_poller.get().0) {
+            self.last_poller.set((next, self.lanes.meter.now()));
             self.poll_pollers(1 << next, urgency);
         }
     }

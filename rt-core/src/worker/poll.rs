@@ -31,7 +31,10 @@ impl Worker<'_> {
         match ran {
             Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued),
             Ran::Waiting(_) => {}
-            Ran::Finished => state.counters.finishes.add(1),
+            Ran::Finished => {
+                state.counters.finishes.add(1);
+                lanes.note_finish();
+            }
             Ran::Again { task, spent_budget } => {
                 state.counters.budget_yields.add(spent_budget.into());
                 lanes.push_again(task, spent_budget);

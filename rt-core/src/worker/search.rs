@@ -94,9 +94,8 @@ impl Worker<'_> {
         }
         self.next_balance.set(now + STUCK);
         let has_tasks = |&at: &usize| self.scheduler.workers[at].queues.backlog() > 0;
-        if self.victims().find(has_tasks).is_some_and(|at| self.steal(at, now)) {
-            // If those turn out quick, the rest should not wait for a yielder's long poll.
-            self.lanes.pause_before_yielders();
+        if let Some(victim) = self.victims().find(has_tasks) {
+            self.steal(victim, now);
         }
     }
 

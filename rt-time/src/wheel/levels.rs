@@ -9,6 +9,7 @@
 //! in a lower digit, and moves down. Nothing is rounded, timers fire in the order of their deadlines,
 //! and a lone timer fires from whatever level it is on, after one wake-up.
 
+use std::ops::{Index, IndexMut};
 use std::ptr::NonNull;
 use std::task::Waker;
 
@@ -37,6 +38,31 @@ struct Slot {
     alarm: Nanos,
 }
 
+/// Every level's slots, in one range of indices. A level is allocated when it is first written, since
+/// each worker has a wheel and most use few levels or none.
+#[derive(Default)]
+struct Slots([Option<Box<[Slot; SLOTS]>>; LEVELS]);
+
+impl Index<usize> for Slots {
+    type Output = Slot;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Slot {
+        &self.0[index / SLOTS].as_ref().expect("only a used slot is read")[index % SLOTS]
+    }
+}
+
+impl IndexMut<usize> for Slots {
+    #[inline]
+    fn index_mut(&mut self, index: usize) -> &mut Slot {
+        #[cold]
+        fn level() -> Box<[Slot; SLOTS]> {
+            Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; _])
+        }
+        &mut self.0[index / SLOTS].get_or_insert_with(level)[index % SLOTS]
+    }
+}
+
 pub(super) struct Levels {
     cursor: Nanos,
     /// The slot that the cursor has entered, until it is empty. It comes before all others.
@@ -44,7 +70,7 @@ pub(super) struct Levels {
     /// A bit for each level that has nodes, and in each level a bit for each such slot.
     used_levels: u16,
     used_slots: [u64; LEVELS],
-    slots: Box<[Slot; LEVELS * SLOTS]>,
+    slots: Slots,
     len: usize,
 }
 
@@ -56,7 +82,7 @@ pub(super) enum Step {
 
 impl Levels {
     pub(super) fn new() -> Self {
-        let slots = Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; _]);
+        let slots = Slots::default();
         Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots, len: 0 }
     }
 
