@@ -317,6 +317,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             };
             queues.take_from(queues, Lane::Followers, Lane::Ready, room);
             queues.take_from(queues, Lane::Followers, Lane::Overflow, followers - room);
+            let last = if room < followers { Lane::Overflow } else { Lane::Ready };
+            self.newest.update(|newest| newest.map(|(id, _)| (id, last)));
         }
     }
 
