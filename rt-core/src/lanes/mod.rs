@@ -55,6 +55,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     /// The last task that was woken by one that finished.
     last_joiner: Cell<Option<Id>>,
     depth_first: DepthFirst,
+    /// Where `block_on`'s stand-in goes when its poll has woken it, unless that is a yield.
+    resume_in: Cell<Option<Lane>>,
     yielded: RefCell<Barrier>,
     overtaking: RefCell<Barrier>,
     /// How far bulk work had got when there was last none.
@@ -77,6 +79,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             followers_until: Cell::new(None),
             newest: Cell::new(None),
             follows_yield: Cell::new(false),
+            resume_in: Cell::new(None),
             streak: Cell::new(0),
             last_joiner: Cell::new(None),
             yielded: RefCell::default(),
@@ -100,11 +103,24 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     /// Queues a task that was woken during its own poll.
     #[inline(always)]
     pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
-        if task.has_yielded() {
-            return self.push_yielded(task, spent_budget);
+        match self.resume_in.get().filter(|_| task.is_stand_in()) {
+            None if task.has_yielded() => return self.push_yielded(task, spent_budget),
+            None => self.queues.push(Lane::Events, task),
+            Some(lane) => {
+                self.resume_in.set(None);
+                self.queues.push(lane, task);
+            }
         }
-        self.queues.push(Lane::Events, task);
         self.reconsider();
+    }
+
+    /// `block_on`'s future runs a `LocalSet` that has these `inner` lanes, and is about to wake
+    /// itself. Its stand-in is then queued as the most urgent kind of work that the set has.
+    pub(crate) fn resume_for(&self, inner: &RunQueues) {
+        // Behind `Ready`, the set's events would wait for a whole backlog.
+        let lanes = [(Lane::Events, Lane::Events), (Lane::Ready, Lane::Injected)];
+        let lane = lanes.into_iter().find(|lane| inner.len(lane.0) > 0);
+        self.resume_in.set(lane.map(|lane| lane.1));
     }
 
     #[inline(always)]

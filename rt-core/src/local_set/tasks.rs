@@ -236,6 +236,7 @@ impl Tasks {
             if look_is_due == Some(true) && lanes.queues.len(Lane::Followers) == 0
                 || lanes.has_lone_yielder()
             {
+                worker::with_current(|at| at.map(|at| at.lanes.resume_for(&lanes.queues)));
                 cx.waker().wake_by_ref();
                 return Poll::Pending;
             }

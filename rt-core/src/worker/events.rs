@@ -116,7 +116,8 @@ impl Worker<'_> {
             take(Arrival::Woken, Lane::Events);
             self.woken_end.set(queues.span(Lane::Events).end);
         }
-        if queues.len(Lane::Injected) == 0
+        // One may be the task that runs a `LocalSet`, which keeps coming back.
+        if queues.len(Lane::Injected) <= usize::from(self.main.is_some())
             && self.gather_until.get().is_none_or(|until| until <= clock::exact())
             && injection.has(Arrival::Spawned)
         {

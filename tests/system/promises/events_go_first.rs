@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt::task::yield_now;
+use rt::time::{Instant, sleep_until};
 
 use super::harness::*;
 
@@ -96,4 +97,20 @@ fn an_event_waits_for_a_few_rounds_of_an_interval_that_is_always_behind() {
             });
         }
     }
+}
+
+#[test]
+fn a_sets_events_do_not_each_wait_for_its_runtimes_yielders() {
+    at_most(60, "steps of yielders beside 20 events", || {
+        Venue(0, Place::RunUntil).run(|place| async move {
+            let (steps, due) = (Counter::default(), Instant::now() + Duration::from_millis(20));
+            let events = Vec::from_iter((0..20).map(|_| {
+                let steps = steps.clone();
+                place.spawn(async move { (sleep_until(due).await, work(30), steps.get()).2 })
+            }));
+            (0..50).for_each(|_| _ = rt::spawn(work_and_yield(10, steps.clone())));
+            let seen = futures::future::try_join_all(events).await.unwrap();
+            seen.iter().max().unwrap() - seen.iter().min().unwrap()
+        })
+    });
 }
