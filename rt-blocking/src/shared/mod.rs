@@ -8,8 +8,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rt_task::Job;
-use rt_task::loom::atomic::AtomicBool;
-use rt_task::loom::atomic::Ordering::{Acquire, Release};
 use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
 
 use crate::Builder;
@@ -35,8 +33,6 @@ pub(crate) struct Shared {
     pub(crate) jobs: Jobs,
     pub(crate) queue: Queue<Queued>,
     search: Search,
-    /// Whether a `close` has run to its end.
-    is_closed: AtomicBool,
     pub(crate) roster: Mutex<Roster>,
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
     progress: Condvar,
@@ -54,7 +50,6 @@ impl Shared {
             jobs: Jobs::new(),
             queue: Queue::new(),
             search: Search::new(),
-            is_closed: AtomicBool::new(false),
             roster: Mutex::new(Roster::default()),
             progress: Condvar::new(),
             reaping: Mutex::new(()),
@@ -185,9 +180,6 @@ impl Shared {
     }
 
     pub(crate) fn close(self: &Arc<Self>) {
-        if self.is_closed.load(Acquire) {
-            return;
-        }
         self.jobs.shut();
         self.search.close();
         self.sweep();
@@ -198,7 +190,6 @@ impl Shared {
         for bunk in sleepers {
             bunk.give(Order::Leave);
         }
-        self.is_closed.store(true, Release);
     }
 
     /// Cancels the queued jobs of a closed pool, and finds a thread for the mandatory ones.
