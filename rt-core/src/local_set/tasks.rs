@@ -303,6 +303,8 @@ impl Tasks {
 
     /// One runner has ended. The others are told of any tasks that it leaves.
     pub(super) fn retire_runner(&self, key: u64, stand_in: Option<&Rc<StandIn>>) {
+        // The set may never be polled again, and so never run dry.
+        self.lanes.queues.trim();
         self.spare_stand_ins.borrow_mut().extend(stand_in.cloned());
         self.inbox.forget_runner(key);
         if self.lanes.queues.backlog() > 0 {
