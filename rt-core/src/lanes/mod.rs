@@ -187,7 +187,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// The next task, unless a lane has to be chosen for it.
     #[inline(always)]
-    pub(crate) fn next_in_turn(&self) -> Option<Task> {
+    fn next_in_turn(&self) -> Option<Task> {
         let newest = self.newest.take();
         if self.depth_first.is_on()
             && let Some(task) = self.next_descendant()
@@ -259,7 +259,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// Chooses a lane, and takes its oldest task.
     #[inline(never)]
-    pub(crate) fn start_turn(&self) -> Option<Task> {
+    fn start_turn(&self) -> Option<Task> {
         // An earlier owner of the queues may have left some.
         self.demote_followers();
         self.target.set(Lane::Ready);

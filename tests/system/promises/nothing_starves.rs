@@ -96,26 +96,36 @@ fn a_task_that_sleeps_and_yields_finishes_beside_a_queue_that_only_grows() {
     assert!(starved.is_empty(), "{starved:?}");
 }
 
+/// The longest backlog of a logger, to which `tasks` each send a `batch` of lines and yield, for so
+/// many `rounds`.
+fn longest_backlog<T: Send + 'static>(
+    venue: Venue,
+    (tasks, rounds, batch): (usize, usize, usize),
+    line: fn() -> T,
+) -> usize {
+    venue.run(|place| async move {
+        let (log, mut lines) = mpsc::unbounded_channel();
+        for log in std::iter::repeat_n(log, tasks) {
+            place.spawn(async move {
+                for _ in 0..rounds {
+                    (0..batch).for_each(|_| log.send(line()).unwrap());
+                    yield_now().await;
+                }
+            });
+        }
+        let mut longest = 0;
+        while lines.recv().await.is_some() {
+            longest = longest.max(lines.len());
+        }
+        longest
+    })
+}
+
 #[test]
 fn a_logger_keeps_up_with_a_thousand_tasks_that_send_between_yields() {
     for venue in Venue::serial() {
         at_most(4000, (venue, "the longest backlog, of 20,000"), || {
-            venue.run(|place| async move {
-                let (log, mut lines) = mpsc::unbounded_channel();
-                for log in std::iter::repeat_n(log, 1000) {
-                    place.spawn(async move {
-                        for _ in 0..20 {
-                            log.send(()).unwrap();
-                            yield_now().await;
-                        }
-                    });
-                }
-                let mut longest = 0;
-                while lines.recv().await.is_some() {
-                    longest = longest.max(lines.len());
-                }
-                longest
-            })
+            longest_backlog(venue, (1000, 20, 1), || ())
         });
     }
 }
@@ -127,22 +137,7 @@ fn a_logger_keeps_up_with_tasks_that_each_send_many_lines_between_yields() {
         // The logger does less for a line than its sender.
         let line = || (0..4).map(|n| std::hint::black_box(n).to_string().len()).sum::<usize>();
         at_most(tasks * 10 * ROUNDS / 8, (venue, tasks, "the longest backlog"), || {
-            venue.run(|place| async move {
-                let (log, mut lines) = mpsc::unbounded_channel();
-                for log in std::iter::repeat_n(log, tasks) {
-                    place.spawn(async move {
-                        for _ in 0..ROUNDS {
-                            (0..10).for_each(|_| log.send(line()).unwrap());
-                            yield_now().await;
-                        }
-                    });
-                }
-                let mut longest = 0;
-                while lines.recv().await.is_some() {
-                    longest = longest.max(lines.len());
-                }
-                longest
-            })
+            longest_backlog(venue, (tasks, ROUNDS, 10), line)
         });
     }
 }
