@@ -149,17 +149,29 @@ fn instalment(spent: i32, elapsed: clock::Nanos) -> i32 {
     fitting.min(7 * spent as u64) as i32
 }
 
-/// Lets a rationed poll do all that fits in its slice, however many operations that is. It is for a
-/// consumer whose backlog has grown, and which would otherwise never catch up.
+/// Whether the next operation may be refused. It is for keeping cold code off the hot path.
+#[inline(always)]
+pub fn is_low() -> bool {
+    frame::with(|frame| frame.budget.get() == 0)
+}
+
+/// For a consumer whose backlog has grown, and which would otherwise never catch up. A rationed poll
+/// may do all that fits in its slice, however many operations that is. If that is not enough, its
+/// task [is behind](crate::Task::is_behind).
 #[cold]
 pub fn catch_up() {
     // No operation takes less than a nanosecond.
-    let total = SLICE as i32;
+    let (total, more) = (SLICE as i32, SLICE as i32 - BUDGET);
     frame::with(|frame| {
-        if let Reserve { total: BUDGET, held: held @ 0.. } = frame.reserve.get() {
-            frame.reserve.set(Reserve { total, held: total - BUDGET + held });
+        if let Reserve { total: BUDGET, held } = frame.reserve.get() {
+            frame.reserve.set(Reserve { total, held: held + if held < 0 { -more } else { more } });
         }
     });
+}
+
+/// Whether the current poll is trying to [catch up](catch_up).
+pub fn is_behind() -> bool {
+    frame::with(|frame| frame.reserve.get().total > BUDGET)
 }
 
 /// Whether a poll under the budget has outlasted a [slice](SLICE), and so ought to yield.

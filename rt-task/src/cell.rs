@@ -65,6 +65,8 @@ pub(crate) enum Streak {
     Yielded,
     /// Some poll has spent its budget, so the next are [rationed](crate::budget).
     SpentBudget,
+    /// The last to do so was trying to catch up with a backlog.
+    Behind,
 }
 
 /// What a cell is used for. It affects only how the cell is reported.
@@ -76,6 +78,11 @@ pub(crate) enum Kind {
 }
 
 impl Header {
+    #[inline]
+    pub(crate) fn origin(&self) -> usize {
+        std::ptr::from_ref(self.site).addr() ^ std::ptr::from_ref(self.vtable).addr() << 8
+    }
+
     #[inline]
     pub(crate) fn kind(&self) -> Kind {
         match self.kind.load(Relaxed) {

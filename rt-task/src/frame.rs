@@ -74,6 +74,7 @@ pub(crate) struct Effects {
     pub(crate) woken: bool,
     pub(crate) wait: Wait,
     pub(crate) spent_budget: bool,
+    pub(crate) is_behind: bool,
 }
 
 /// The operations that a rationed poll is given in instalments.
@@ -122,6 +123,7 @@ pub(crate) fn polling<R>(
             woken: frame.woken.replace(woken),
             wait: frame.wait.replace(wait),
             spent_budget: left == 0 && held <= 0,
+            is_behind: total > budget,
         };
         (result, effects)
     })

@@ -116,7 +116,7 @@ impl Task {
         let streak = &raw.header().streak;
         // SAFETY: we hold the task (rule 2), and it is not complete.
         let (poll, effects) = unsafe {
-            let is_rationed = streak.with(|streak| *streak == Streak::SpentBudget);
+            let is_rationed = streak.with(|streak| *streak >= Streak::SpentBudget);
             step(raw, BUDGET, BUDGET * i32::from(is_rationed))
         };
         if poll.is_ready() {
@@ -130,9 +130,13 @@ impl Task {
                 state.retain(effects.refs);
             }
             let spent_budget = effects.spent_budget;
-            let this = if spent_budget { Streak::SpentBudget } else { Streak::Yielded };
+            let next = |streak: Streak| match (spent_budget, effects.is_behind) {
+                (false, _) => streak.max(Streak::Yielded),
+                (true, false) => Streak::SpentBudget,
+                (true, true) => Streak::Behind,
+            };
             // SAFETY: we hold the task (rule 2).
-            streak.with_mut(|streak| unsafe { *streak = this.max(*streak) });
+            streak.with_mut(|streak| unsafe { *streak = next(*streak) });
             return Ran::Again { task: Self(raw), spent_budget };
         }
         // SAFETY: we hold the task. It must be listed before another thread can claim it.
@@ -205,6 +209,20 @@ impl Task {
     #[inline]
     pub fn label(&self) -> Label {
         self.0.header().label()
+    }
+
+    /// A number that tasks share if they have one spawn site and one type of future. The type tells
+    /// apart the users of a function that spawns for them.
+    #[inline]
+    pub fn origin(&self) -> usize {
+        self.0.header().origin()
+    }
+
+    /// Whether the task was trying to [catch up](crate::budget::catch_up) when it last spent its
+    /// budget, and has not waited since.
+    pub fn is_behind(&self) -> bool {
+        // SAFETY: we hold the task (rule 2).
+        self.0.header().streak.with(|streak| unsafe { *streak == Streak::Behind })
     }
 
     /// The task as a pointer, for a queue of atomic slots.

@@ -17,6 +17,9 @@ pub type Samples = Vec<Duration>;
 pub struct Context {
     /// When every ingredient's load begins.
     pub start: Instant,
+    /// How late the runtime's timers are. Threads keep to a schedule that is as late, so that the same
+    /// loads meet on both runtimes.
+    pub lag: Duration,
     /// The microseconds that [`Self::work`] takes.
     pub work: u64,
     /// Whether to spawn in the `LocalSet`.
@@ -45,14 +48,27 @@ impl Context {
     pub fn due(self, index: u64, count: u64) -> Instant {
         self.start + Duration::from_nanos(SPAN * 1000 * index / count)
     }
+
+    /// Blocks a thread until that event.
+    pub fn block_until(self, index: u64, count: u64) {
+        let due = self.due(index, count) + self.lag;
+        thread::sleep(due.saturating_duration_since(Instant::now()));
+    }
 }
 
 pub async fn sleep_until(due: Instant) {
     tokio::time::sleep_until(due.into()).await;
 }
 
-pub fn block_until(due: Instant) {
-    thread::sleep(due.saturating_duration_since(Instant::now()));
+/// How late a timer is that is due a whole number of milliseconds before `start`.
+pub async fn lag_before(start: Instant) -> Duration {
+    let mut lag = Duration::MAX;
+    for millis in [16, 12] {
+        let due = start - Duration::from_millis(millis);
+        sleep_until(due).await;
+        lag = lag.min(due.elapsed());
+    }
+    lag
 }
 
 /// Starts `job` on a thread that is not the runtime's.

@@ -10,9 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::interval_at;
 
-use crate::context::{
-    Context, Samples, block_until, gather, generate_load, on_thread, sleep_until,
-};
+use crate::context::{Context, Samples, gather, generate_load, on_thread, sleep_until};
 
 /// The tasks' beats are spread evenly over their period.
 pub async fn heartbeats(cx: Context, tasks: u64, beats: u64) -> Samples {
@@ -73,7 +71,7 @@ async fn bursts_from_a_thread<T: Send + 'static>(
     let thread = on_thread(move || {
         let mut results = Vec::new();
         for round in 0..rounds {
-            generate_load(|| block_until(cx.due(round, rounds)));
+            generate_load(|| cx.block_until(round, rounds));
             results.extend((round * burst..(round + 1) * burst).map(&event));
         }
         results

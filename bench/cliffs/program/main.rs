@@ -24,7 +24,7 @@ use context::{Context, Samples};
 const USAGE: &str = "the options are --seed N [--only 1,3] [--repeat N]";
 
 /// The time that ingredients have to open their sockets and start their tasks.
-const SET_UP: Duration = Duration::from_millis(15);
+const SET_UP: Duration = Duration::from_millis(22);
 
 fn main() -> ExitCode {
     // A runtime would catch a task's panic, and a failed check must end the run.
@@ -69,8 +69,9 @@ fn measure(mix: &Mix) -> Vec<f64> {
     };
     let runtime = runtime.expect("the runtime starts");
     let start = Instant::now() + SET_UP;
+    let lag = runtime.block_on(context::lag_before(start));
     let all = join_all(mix.ingredients.iter().map(|it| async move {
-        let cx = Context { start, work: it.work, local: it.local, sleeps };
+        let cx = Context { start, lag, work: it.work, local: it.local, sleeps };
         match it.shape {
             Shape::BlockOn { main_thread: true, .. } => run(cx, it.shape).await,
             _ => cx.spawn(run(cx, it.shape)).await.unwrap(),

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::runtime::Handle;
 
 use crate::actor::Actor;
-use crate::context::{Context, Samples, block_until, gather, generate_load, on_thread};
+use crate::context::{Context, Samples, gather, generate_load, on_thread};
 
 pub async fn in_tasks(cx: Context, count: u64, connections: u64, handler: Handler) -> Samples {
     let (clients, servers) = connect(connections);
@@ -56,7 +56,7 @@ fn connect(connections: u64) -> (Vec<net::TcpStream>, Vec<net::TcpStream>) {
 fn request(cx: Context, mut sockets: Vec<net::TcpStream>, count: u64) {
     let mut sent = vec![Vec::new(); sockets.len()];
     for index in 0..count {
-        block_until(cx.due(index, count));
+        cx.block_until(index, count);
         let connection = index as usize % sockets.len();
         let request = (cx.start.elapsed().as_nanos() as u64).to_be_bytes();
         sockets[connection].write_all(&request).unwrap();

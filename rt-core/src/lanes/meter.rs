@@ -53,7 +53,7 @@ impl Meter {
     /// The work that `task`'s next poll is expected to do. Zero means tiny.
     #[inline(always)]
     pub(crate) fn predict(&self, task: &Task) -> Nanos {
-        self.sites.predict(Sites::slot(task.label().site))
+        self.sites.predict(Sites::slot(task.origin()))
     }
 
     /// What was predicted for the current poll.
@@ -91,7 +91,7 @@ impl Meter {
     /// accounted for, and `charge` is given their time.
     #[inline(always)]
     pub(super) fn begin(&self, task: &Task, charge: impl FnOnce(Nanos)) -> Nanos {
-        let slot = Sites::slot(task.label().site);
+        let slot = Sites::slot(task.origin());
         let expected = self.sites.predict(slot) | self.floor.get();
         if expected != 0 {
             if rt_task::activity() != self.activity.get() {

@@ -104,7 +104,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
         match self.resume_in.get().filter(|_| task.is_stand_in()) {
-            None if task.has_yielded() => return self.push_yielded(task, spent_budget),
+            None if spent_budget => return self.push_spent(task.is_behind(), task),
+            None if task.has_yielded() => return self.push_yielded(Lane::Yielded, task),
             None => self.queues.push(Lane::Events, task),
             Some(lane) => {
                 self.resume_in.set(None);
@@ -124,15 +125,22 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     }
 
     #[inline(always)]
-    pub(crate) fn push_yielded(&self, task: Task, spent_budget: bool) {
-        if spent_budget {
-            self.meter.read_next();
-        }
+    pub(crate) fn push_yielded(&self, lane: Lane, task: Task) {
         if self.newest.get().is_some() {
             self.follows_yield.set(true);
         }
-        let overtakes = spent_budget && self.queues.len(Lane::Yielded) >= LONG_QUEUE;
-        self.queues.push(if overtakes { Lane::Overtaking } else { Lane::Yielded }, task);
+        self.queues.push(lane, task);
+    }
+
+    /// Queues a task that has spent its budget. One that `is_behind` waits for time and not for polls,
+    /// of which its producers may have any number.
+    pub(crate) fn push_spent(&self, is_behind: bool, task: Task) {
+        self.meter.read_next();
+        let overtakes = is_behind || self.queues.len(Lane::Yielded) >= LONG_QUEUE;
+        self.push_yielded(if overtakes { Lane::Overtaking } else { Lane::Yielded }, task);
+        if is_behind {
+            self.overtaking.borrow_mut().open(self.queues.span(Lane::Overtaking).end);
+        }
     }
 
     /// Runs `wake` between polls, and queues the tasks that it spawns or wakes in `lane`.
@@ -250,9 +258,10 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     fn may_go_first(&self, lane: Lane) -> bool {
         self.streak.update(|streak| streak + 1);
+        let follows_yield = self.follows_yield.take();
         self.streak.get() <= LIFO_STREAK
             && (self.queues.len(Lane::Yielded) == 0
-                || self.follows_yield.take()
+                || follows_yield
                 || lane == Lane::Followers
                 || self.queues.len(lane) <= 1)
     }

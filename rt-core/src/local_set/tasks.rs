@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use rt_task::{JoinHandle, Ran, Schedule, Task, clock, spin};
+use rt_task::{JoinHandle, Ran, Schedule, Task, budget, clock, coop, spin};
 
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
@@ -145,7 +145,10 @@ impl Tasks {
         if !self.running.get() {
             self.inbox.wake_runners(Some(task));
         } else if self.count_if_stand_in(&task) && self.polling.get() == Polling::Main {
-            self.lanes.push_yielded(task, !rt_task::coop::has_budget_remaining());
+            match coop::has_budget_remaining() {
+                true => self.lanes.push_yielded(Lane::Yielded, task),
+                false => self.lanes.push_spent(budget::is_behind(), task),
+            }
         } else {
             self.lanes.push(task);
         }

@@ -35,6 +35,12 @@ impl Barrier {
         if ahead.is_empty() || ahead.start >= least { self.released.min(own.end) } else { 0 }
     }
 
+    /// Lets the tasks up to position `end` through at once.
+    pub(crate) fn open(&mut self, end: u64) {
+        self.held.clear();
+        self.released = end;
+    }
+
     fn advance(&mut self, end: u64, ahead: &Range<u64>) {
         while let Some(batch) = self.held.pop_front_if(|batch| batch.after <= ahead.start) {
             self.released = batch.end;

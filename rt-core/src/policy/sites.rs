@@ -4,7 +4,6 @@
 //! That is what another core could save, and it is zero for a tiny poll.
 
 use std::cell::Cell;
-use std::panic::Location;
 
 use super::tuning::{BURST, MOVE, Nanos};
 
@@ -21,9 +20,8 @@ impl Sites {
     }
 
     #[inline(always)]
-    pub(crate) fn slot(site: &'static Location<'static>) -> u8 {
-        let address = std::ptr::from_ref(site).addr() as u32;
-        (address.wrapping_mul(0x9e37_79b9) >> (u32::BITS - u8::BITS)) as u8
+    pub(crate) fn slot(origin: usize) -> u8 {
+        ((origin as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - u8::BITS)) as u8
     }
 
     #[inline(always)]

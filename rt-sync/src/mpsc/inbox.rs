@@ -24,8 +24,8 @@ pub(super) struct Inbox<T, const BOUNDED: bool> {
     parked_as: WakerId,
     /// Whether a blocking receiver last found a few messages waiting, and room for many more.
     streaming: bool,
-    /// How many messages the last collection left in an unbounded channel.
-    left_behind: usize,
+    /// The fewest messages that were waiting when the budget ran out, since there were last none.
+    least_backlog: usize,
 }
 
 // SAFETY: no method reaches a message through `&self`.
@@ -41,7 +41,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
             chan,
             parked_as: WakerId::of(None),
             streaming: false,
-            left_behind: 0,
+            least_backlog: usize::MAX,
         }
     }
 
@@ -62,7 +62,27 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     /// Waits for a message or the end. The caller must then [`pop`](Self::pop) it.
     #[inline(always)]
     pub(super) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.keep_up();
         budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker()).map(drop))
+    }
+
+    /// Nothing holds back an unbounded channel's senders, so its receiver asks for more time when it
+    /// runs out of budget with a backlog that has grown.
+    #[inline(always)]
+    fn keep_up(&mut self) {
+        if !BOUNDED && budget::is_low() {
+            self.compare_backlog();
+        }
+    }
+
+    #[cold]
+    fn compare_backlog(&mut self) {
+        if !rt_task::coop::has_budget_remaining() {
+            self.least_backlog = self.least_backlog.min(self.len());
+            if self.len() > self.least_backlog {
+                budget::catch_up();
+            }
+        }
     }
 
     #[inline(always)]
@@ -105,6 +125,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         if limit == 0 {
             return budget::poll_op(cx, Wait::Channel, |_| Poll::Ready(0));
         }
+        self.keep_up();
         let mut claimed =
             ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(limit, cx.waker())));
         // Messages that arrive from now on are left for the next call, or a fast sender could
@@ -200,6 +221,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         let mut locked = chan.lock();
         let queued = chan.queued.load(Ordering::Relaxed);
         if queued == 0 {
+            self.least_backlog = usize::MAX;
             if chan.has_ended(&locked) {
                 *claimed = Poll::Ready(0);
             } else if waker.is_some() {
@@ -216,11 +238,6 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         if BOUNDED {
             locked.room.lend(collected);
             Self::settle(chan, &mut locked, collected - count);
-        } else {
-            let left = queued - collected;
-            if (1..left).contains(&std::mem::replace(&mut self.left_behind, left)) {
-                budget::catch_up();
-            }
         }
         *claimed = Poll::Ready(count);
     }

@@ -1,9 +1,17 @@
 //! Which timers share a wake-up.
 //!
-//! Waking a worker costs as much as firing a hundred timers. So where timers are set faster than one
-//! a millisecond for a while, the wheel's alarm for each is rounded up to a *grain* of time, and it
-//! fires with all that are due by then. Deadlines stay exact, so timers still fire in their order.
-//! Timers that are few or far apart have no grain, and are on time.
+//! Waking a worker costs as much as firing a hundred timers. So the wheel's alarm for a timer may be
+//! rounded up to a *grain* of time, and it then fires with all that are due by then. Deadlines stay
+//! exact, so timers still fire in their order.
+//!
+//! | timers of about its length | its grain |
+//! | --- | --- |
+//! | are set now and then, or fall due together | none |
+//! | have just been set for other times | a thousandth of its length |
+//! | are a *crowd*: they keep needing more than a wake-up a millisecond | about its length |
+//!
+//! No grain is over a millisecond. Only timers of about the same length make a crowd, so heartbeats
+//! and timeouts delay no short sleep.
 
 #![forbid(unsafe_code)]
 
@@ -15,8 +23,10 @@ const COARSEST: Grain = Grain(20);
 const FINEST: Grain = Grain(17);
 /// How far a burst of timers can run ahead of one for each grain before they share wake-ups.
 const ALLOWANCE: Nanos = 64 * COARSEST.length();
-/// Timers from this length up are counted apart, so that heartbeats and timeouts delay no short sleep.
-const LONG: Nanos = 100 * COARSEST.length();
+/// Deadlines that are this close share a wake-up as they are.
+const TOGETHER: Nanos = FINEST.length() / 2;
+/// Timers are counted in classes: under 4 ms, under 16, under 64, under 256, and longer.
+const CLASSES: usize = 5;
 
 /// A power of two of nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +34,12 @@ pub(super) struct Grain(pub(super) u8);
 
 impl Grain {
     pub(super) const EXACT: Self = Self(0);
+
+    /// The longest that is no longer than `length`.
+    #[inline]
+    fn within(length: Nanos) -> Self {
+        Self((length.ilog2() as u8).min(COARSEST.0))
+    }
 
     const fn length(self) -> Nanos {
         1 << self.0
@@ -36,73 +52,109 @@ impl Grain {
     }
 }
 
-/// A leaky bucket for short timers and one for long: when each will be empty.
 #[derive(Default)]
-pub(super) struct Coalescing([Nanos; 2]);
+pub(super) struct Coalescing([Class; CLASSES]);
+
+/// A leaky bucket, to which each timer that needs a wake-up of its own adds its coarse grain.
+#[derive(Default)]
+struct Class {
+    empty_at: Nanos,
+    /// The deadline of the last timer that added to it.
+    counted: Nanos,
+}
 
 impl Coalescing {
-    /// The grain of a timer of `length` that is set at `now`, beside so many `others`.
+    /// The grain of a timer that is set at `now` for `deadline`. `last` is the grain that it had
+    /// before: being that late makes an interval's next wait look shorter than its period.
     #[inline]
-    pub(super) fn grain(&mut self, now: Nanos, length: Nanos, others: usize) -> Grain {
-        if length < FINEST.length() {
+    pub(super) fn grain(&mut self, now: Nanos, deadline: Nanos, last: Grain) -> Grain {
+        let wait = deadline.saturating_sub(now);
+        if wait < FINEST.length() && last.0 <= FINEST.0 {
             return FINEST;
         }
-        // At most a quarter of its length, so that one task's loop never fills the bucket.
-        let grain = Grain((length.ilog2() as u8 - 2).min(COARSEST.0));
-        let empty_at = &mut self.0[usize::from(length >= LONG)];
-        let level = (empty_at.saturating_sub(now) + grain.length()).min(2 * ALLOWANCE);
-        *empty_at = now.saturating_add(level);
-        if level > ALLOWANCE && others > 0 { grain } else { Grain::EXACT }
+        let length = wait.max(last.length());
+        let coarse = Grain::within(length.saturating_add(length / 2));
+        let class = (length.ilog2().saturating_sub(COARSEST.0.into()) / 2) as usize;
+        let Class { empty_at, counted } = &mut self.0[class.min(CLASSES - 1)];
+        let level = empty_at.saturating_sub(now);
+        if deadline.abs_diff(*counted) >= TOGETHER {
+            // No more than its wait, so that one task's loop never fills the bucket.
+            let added = coarse.length().min(wait);
+            (*empty_at, *counted) =
+                (now.saturating_add((level + added).min(2 * ALLOWANCE)), deadline);
+        }
+        match level {
+            ALLOWANCE.. => coarse,
+            _ if level > COARSEST.length() => Grain::within(length / 1000),
+            _ => Grain::EXACT,
+        }
     }
 }
 
 #[cfg(all(test, not(rt_loom)))]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
 
     const MILLISECOND: Nanos = 1_000_000;
+    const SECOND: Nanos = 1000 * MILLISECOND;
 
-    /// The wake-ups for the second of two seconds in which a timer of `length` is set every `gap`, and
-    /// the most that one of those is late.
-    fn wake_ups(coalescing: &mut Coalescing, length: Nanos, gap: Nanos) -> (usize, Nanos) {
-        let (mut alarms, mut late) = (BTreeSet::new(), 0);
-        for now in (0..2000 * MILLISECOND).step_by(gap as usize) {
-            let alarm = coalescing.grain(now, length, 1).round_up(now + length);
-            if now >= 1000 * MILLISECOND {
-                alarms.insert(alarm);
-                late = late.max(alarm - now - length);
+    /// Runs intervals, each given by its period and its first deadline, on a wheel that wakes at their
+    /// alarms. Returns the wake-ups in the fourth second, and the most that each was late in it.
+    fn simulate(intervals: impl IntoIterator<Item = (Nanos, Nanos)>) -> (usize, Vec<Nanos>) {
+        let mut timers = Vec::from_iter(intervals.into_iter().map(|it| (it, Grain::EXACT, 0)));
+        let (mut coalescing, mut wake_ups) = (Coalescing::default(), 0);
+        loop {
+            let now = timers.iter().map(|it| it.1.round_up(it.0.1)).min().unwrap();
+            if now >= 4 * SECOND {
+                return (wake_ups, timers.iter().map(|it| it.2).collect());
+            }
+            wake_ups += usize::from(now >= 3 * SECOND);
+            for ((period, due), grain, late) in timers.iter_mut().filter(|it| it.0.1 <= now) {
+                *late = if now >= 3 * SECOND { (now - *due).max(*late) } else { 0 };
+                *due += ((now - *due) / *period + 1) * *period;
+                *grain = coalescing.grain(now, *due, *grain);
             }
         }
-        (alarms.len(), late)
+    }
+
+    fn spread(count: Nanos, period: Nanos) -> impl Iterator<Item = (Nanos, Nanos)> {
+        (0..count).map(move |place| (period, period * place / count))
     }
 
     #[test]
-    fn a_loop_of_sleeps_is_on_time_unless_they_are_tiny() {
-        for length in [FINEST.length(), 900_000, 5 * MILLISECOND, 300 * MILLISECOND] {
-            assert_eq!(wake_ups(&mut Coalescing::default(), length, length).1, 0);
+    fn timers_that_are_alone_or_fall_due_together_are_on_time_unless_they_are_tiny() {
+        for period in [FINEST.length(), 900_000, MILLISECOND, 5 * MILLISECOND, 300 * MILLISECOND] {
+            assert_eq!(simulate([(period, 0)]).1, [0]);
+            assert_eq!(simulate([(period, 0); 50]).1, [0; 50]);
         }
-        assert!(wake_ups(&mut Coalescing::default(), 1000, 1000).0 < 8000);
+        assert!(simulate([(1000, 0)]).0 < 8000);
     }
 
     #[test]
-    fn many_timers_share_a_wake_up_each_millisecond_and_delay_no_short_one() {
-        for length in [10 * MILLISECOND, 1000 * MILLISECOND] {
-            let coalescing = &mut Coalescing::default();
-            let (wake_ups, late) = wake_ups(coalescing, length, 100_000);
-            assert!(wake_ups <= 1000 && late < COARSEST.length());
-            let other_kind = 1010 * MILLISECOND - length;
-            assert_eq!(coalescing.grain(2000 * MILLISECOND, other_kind, 9), Grain::EXACT);
+    fn any_number_of_intervals_needs_little_more_than_a_wake_up_each_millisecond() {
+        for period in [1000, 1250, 2500, 10_000, 100_000].map(|micros| micros * 1000) {
+            for count in [1, 3, 5, 30, 300] {
+                let (wake_ups, late) = simulate(spread(count, period));
+                assert!(wake_ups <= 1150, "{wake_ups} for {count} of {period}");
+                assert!(late.iter().all(|&late| late < COARSEST.length()));
+            }
         }
     }
 
     #[test]
-    fn a_timer_is_on_time_if_it_is_alone_or_the_others_are_long_past() {
-        let (coalescing, end) = (&mut Coalescing::default(), 2000 * MILLISECOND);
-        wake_ups(coalescing, LONG, 1000);
-        let grains = [(end, 1), (end, 0), (end + 2 * ALLOWANCE, 1)];
-        let grains = grains.map(|(now, others)| coalescing.grain(now, LONG, others));
-        assert_eq!(grains, [COARSEST, Grain::EXACT, Grain::EXACT]);
+    fn a_crowd_delays_no_timer_of_another_length() {
+        for (crowd, lone) in [(100, 1), (10, 1), (100, 10), (1, 10)] {
+            let intervals = spread(300, crowd * MILLISECOND).chain([(lone * MILLISECOND, 7)]);
+            assert_eq!(simulate(intervals).1.last(), Some(&0));
+        }
+    }
+
+    #[test]
+    fn a_burst_of_heartbeats_is_late_by_a_thousandth_and_a_later_one_is_on_time() {
+        let mut coalescing = Coalescing::default();
+        let mut set = |now, place| coalescing.grain(now, now + SECOND + place, Grain::EXACT);
+        let grains = Vec::from_iter((0..60).map(|place| set(0, place * 100_000)));
+        assert!(grains[2..].iter().all(|grain| (500_000..=MILLISECOND).contains(&grain.length())));
+        assert_eq!([grains[0], set(2 * ALLOWANCE, 0)], [Grain::EXACT; 2]);
     }
 }

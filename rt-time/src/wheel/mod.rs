@@ -42,10 +42,10 @@ struct Locked {
 }
 
 impl Locked {
-    /// For a node that is about to be put on the wheel, beside so many `others`.
+    /// For a node that is about to be put on the wheel.
     #[inline]
-    fn choose_grain(&mut self, node: &Node, now: Nanos, others: usize) {
-        node.set_grain(self.coalescing.grain(now, node.deadline().saturating_sub(now), others));
+    fn choose_grain(&mut self, node: &Node, now: Nanos) {
+        node.set_grain(self.coalescing.grain(now, node.deadline(), node.grain()));
     }
 }
 
@@ -184,9 +184,9 @@ impl Entry {
             return None;
         }
         let mut locked = wheel.locked.lock();
-        let (slot, others) = (self.node.slot()?, locked.levels.len() - 1);
+        let slot = self.node.slot()?;
         self.node.set_deadline(deadline);
-        locked.choose_grain(&self.node, now, others);
+        locked.choose_grain(&self.node, now);
         // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
         unsafe { locked.levels.relink(NonNull::from(&self.node), slot, now) };
         Some(wheel.note_alarm(&self.node))
@@ -224,8 +224,7 @@ impl Entry {
         if !known {
             *home = locked.spare.take().or_else(|| Some(wheel.clone()));
         }
-        let others = locked.levels.len();
-        locked.choose_grain(node, now, others);
+        locked.choose_grain(node, now);
         // SAFETY: the node is unfiled. It is pinned, and our drop unfiles it from `self.wheel`.
         unsafe {
             node.set_waker(waker);
