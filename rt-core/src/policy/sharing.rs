@@ -25,6 +25,13 @@ pub(crate) fn time_to_check_in(ago: Nanos, is_wary: bool) -> Nanos {
     if ago < SLICE && !is_wary { STUCK_ON_WAKING } else { STUCK }
 }
 
+/// When a parked worker is to wake, for the first posted `deadline` and the watchdog's next `round`.
+/// A round that is near means that a busy worker is looking at the deadlines, which costs less.
+#[inline]
+pub(crate) fn alarm(deadline: Nanos, round: Nanos, now: impl FnOnce() -> Nanos) -> Nanos {
+    if round < Nanos::MAX && round <= now() + STUCK { round } else { deadline.min(round) }
+}
+
 #[cfg(all(test, not(rt_loom)))]
 mod tests {
     use super::*;
@@ -47,6 +54,12 @@ mod tests {
     fn no_task_stays_behind_a_stuck_worker_for_longer_than_it_would_wait_here() {
         let stolen = [10, 100, 103, 1000].map(|polls| to_steal(20, 100, polls * SLICE, SLICE));
         assert_eq!(stolen, [0, 0, 3, 20]);
+    }
+
+    #[test]
+    fn a_deadline_is_left_to_a_busy_worker_only_if_that_is_watched_closely() {
+        let rounds = [5, STUCK, STUCK_ON_WAKING, Nanos::MAX];
+        assert_eq!(rounds.map(|round| alarm(10, round, || 0)), [5, STUCK, 10, 10]);
     }
 
     #[test]

@@ -35,6 +35,7 @@ use self::services::Services;
 use self::shutdown::Shutdown;
 use self::victims::Victims;
 use self::watchdog::Watchdog;
+use crate::policy::sharing::alarm;
 use crate::probes::counters::{Counters, Outside};
 use crate::probes::observer::Observers;
 use crate::probes::stall::StallMonitor;
@@ -213,7 +214,7 @@ impl Scheduler {
     /// While no worker is parked they all look for themselves. One that parks calls this after it has
     /// said so, and the alarm's lock then shows it every change that was made without seeing it.
     pub(crate) fn set_alarm(&self) {
-        let time = || self.deadlines.next().min(self.watchdog.next_round());
+        let time = || alarm(self.deadlines.next(), self.watchdog.next_round(), clock::exact);
         self.reactor.set_alarm(|| (self.idle.parked() > 0).then(time));
     }
 

@@ -151,12 +151,15 @@ impl Worker<'_> {
         self.fire_timers(self.index, now);
         if scheduler.deadlines.next() <= time {
             let due = scheduler.deadlines.take_due(time);
-            // The watchdog must not have to wait for the wakers.
+            // The watchdog must not have to wait for the wakers. While it watches us, we see to the
+            // next deadlines ourselves.
             scheduler.set_alarm();
             for index in due {
                 scheduler.post_deadline(index, self.fire_timers(index, now));
             }
-            scheduler.set_alarm();
+            if !self.covers_its_timers() {
+                scheduler.set_alarm();
+            }
         }
     }
 

@@ -84,7 +84,8 @@ impl Worker<'_> {
         scheduler.post_deadline(self.index, deadline.into_iter().chain(self.patience_ends()).min());
         scheduler.reactor.arm();
         let now = clock::exact();
-        if scheduler.watchdog.excuse(self.index, now) {
+        if self.has_siblings {
+            scheduler.watchdog.excuse(self.index, now);
             self.make_round(now);
         } else {
             scheduler.set_alarm();

@@ -85,6 +85,8 @@ impl Coalescing {
         }
         match level {
             ALLOWANCE.. => coarse,
+            // A crowd stays one when its tasks move to another worker's wheel.
+            _ if level > COARSEST.length() && last == coarse => coarse,
             _ if level > COARSEST.length() => Grain::within(length / 1000),
             _ => Grain::EXACT,
         }
