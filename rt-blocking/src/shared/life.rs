@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use rt_task::contain;
 use rt_task::loom::thread;
-use rt_task::park::Spinner;
 
 use super::{OWNER, Queued, Shared};
 use crate::roster::{Bunk, Order};
@@ -15,7 +14,7 @@ use crate::search::Role;
 pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
     OWNER.with(|owner| owner.set(pool.id));
     let id = thread::current().id();
-    let mut waiting = Some(Servant { pool, bunk, spinner: Spinner::new() });
+    let mut waiting = Some(Servant { pool, bunk });
     let mut life = || waiting.take().map_or((), Servant::serve);
     contain(|| (pool.settings.around_thread)(&mut life));
     // Jobs depend on this thread, whatever the wrapper did.
@@ -42,11 +41,10 @@ pub(super) fn reap(threads: Vec<thread::JoinHandle<()>>) {
 struct Servant<'a> {
     pool: &'a Arc<Shared>,
     bunk: &'a Arc<Bunk>,
-    spinner: Spinner,
 }
 
 impl Servant<'_> {
-    fn serve(mut self) {
+    fn serve(self) {
         let mut order = self.await_order();
         loop {
             match order {
@@ -82,7 +80,7 @@ impl Servant<'_> {
     }
 
     /// Runs jobs until there are none.
-    fn drain(&mut self) {
+    fn drain(&self) {
         let mut role = Some(Role::Called);
         while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
             if mandatory || !self.pool.search.is_closed() {
@@ -97,8 +95,8 @@ impl Servant<'_> {
     }
 
     /// Finds a job, and gives up `role` by the rule in [`crate::search`].
-    fn next_job(&mut self, mut role: Option<Role>) -> Option<Queued> {
-        let Shared { queue, search, .. } = &**self.pool;
+    fn next_job(&self, mut role: Option<Role>) -> Option<Queued> {
+        let Shared { queue, search, spinner, .. } = &**self.pool;
         let mut job = queue.pop();
         if job.is_none() {
             // First of all, since whoever awaited the last job may be about to submit the next.
@@ -108,7 +106,7 @@ impl Servant<'_> {
                 if let Some(called) = role.replace(Role::Spinning) {
                     search.stop(called);
                 }
-                self.spinner.spin(|| !queue.is_empty() || search.is_closed());
+                spinner.lock().spin(|| !queue.is_empty() || search.is_closed());
             }
         }
         if let Some(role) = role {
@@ -130,7 +128,7 @@ impl Servant<'_> {
     }
 
     /// Sleeps until there is something to do, or it is time to leave.
-    fn rest(&mut self) -> Order {
+    fn rest(&self) -> Order {
         let pool = self.pool;
         let mut roster = pool.roster.lock();
         // Jobs with no searcher: the OS refused the thread that was called for them.

@@ -7,8 +7,11 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
+use crossbeam_utils::CachePadded;
 use rt_task::Job;
 use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
+use rt_task::park::Spinner;
+use rt_task::spin::SpinLock;
 
 use crate::Builder;
 use crate::jobs::Jobs;
@@ -33,6 +36,9 @@ pub(crate) struct Shared {
     pub(crate) jobs: Jobs,
     pub(crate) queue: Queue<Queued>,
     search: Search,
+    /// For the thread that has [`Role::Spinning`]. Jobs wait while that thread has yielded its core, so
+    /// what one learns of the cost must not have to be learnt again by each.
+    spinner: CachePadded<SpinLock<Spinner>>,
     pub(crate) roster: Mutex<Roster>,
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
     progress: Condvar,
@@ -50,6 +56,7 @@ impl Shared {
             jobs: Jobs::new(),
             queue: Queue::new(),
             search: Search::new(),
+            spinner: CachePadded::default(),
             roster: Mutex::new(Roster::default()),
             progress: Condvar::new(),
             reaping: Mutex::new(()),
