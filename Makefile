@@ -87,10 +87,10 @@ MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-ecosystem
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-ecosystem
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -133,6 +133,9 @@ verify-api:
 	tokio-shim/compare-api/run
 	$(CARGO) test --manifest-path tokio-shim/compare-api/Cargo.toml
 
+verify-documented:
+	env -u MAKEFLAGS $(CARGO) test --manifest-path tests/documented/Cargo.toml
+
 verify-ecosystem:
 	$(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
 
@@ -173,12 +176,14 @@ lint: lint-compare-api lint-ecosystem
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
 	$(CARGO) fmt --check --manifest-path tests/stress/Cargo.toml -p stress-on-rt
+	$(CARGO) fmt --check --manifest-path tests/documented/Cargo.toml -p documented-on-rt
 	rustfmt --check --edition 2024 bench/shim/libraries.rs
 	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
 	$(CARGO) clippy --manifest-path bench/Cargo.toml --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --manifest-path tests/stress/Cargo.toml --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --manifest-path tests/documented/Cargo.toml --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --all-features --no-deps
 	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
 
@@ -194,4 +199,4 @@ cliffs:
 	bench/cliffs/run --seed $(or $(SEED),1) --seeds $(or $(SEEDS),300)
 
 clean:
-	rm -rf target bench/target tests/stress/target tokio-shim/*/target
+	rm -rf target bench/target tests/*/target tokio-shim/*/target

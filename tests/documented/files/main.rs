@@ -1,0 +1,1 @@
+//! `fs`, and the standard streams.

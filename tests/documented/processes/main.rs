@@ -1,0 +1,1 @@
+//! `process` and `signal`.

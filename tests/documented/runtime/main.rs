@@ -1,0 +1,1 @@
+//! `runtime`, `task` and the macros.

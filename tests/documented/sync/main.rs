@@ -1,0 +1,1 @@
+//! `sync`, with the token and the tracker.
