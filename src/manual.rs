@@ -21,6 +21,9 @@ mod tasks {}
 #[doc = include_str!("../docs/files.md")]
 mod files {}
 
+#[doc = include_str!("../docs/processes.md")]
+mod processes {}
+
 #[doc = include_str!("../docs/io.md")]
 mod io {}
 

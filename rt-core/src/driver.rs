@@ -5,6 +5,7 @@
 //! | a value in each runtime, made on first use | [`Service`], [`service`] |
 //! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`], [`clock_changed`] |
 //! | a task wait for a descriptor | [`Readiness`] |
+//! | the error for an operation that a shutdown has ended | [`shutdown_error`] |
 //! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
 //! | an environment variable, read as the runtime reads its own | [`setting`], [`yes_or_no`] |
 //! | the current runtime and worker, with no atomic write | [`with_current`] |
@@ -18,7 +19,7 @@ pub use crate::diagnostics::observing::{observer, on_every_build, set_observing}
 use crate::handle::{Handle, context};
 pub use crate::handle::{Service, WeakHandle};
 pub use crate::probes::observer::{Observer, PollEnd};
-pub use crate::reactor::{Condition, Direction, Interest, Ready, Report};
+pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, shutdown_error};
 pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};

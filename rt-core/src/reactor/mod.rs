@@ -10,6 +10,7 @@ mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
 mod poller;
+mod shut_down;
 mod state;
 mod sys;
 mod waiters;
@@ -26,8 +27,8 @@ use rt_task::clock::{self, Nanos};
 
 use self::combiner::Combiner;
 pub use self::interest::{Interest, Ready};
-pub use self::poller::is_rt_shutdown_err;
-pub(crate) use self::poller::{EventLimits, Poller, Urgency, shutdown_error};
+pub(crate) use self::poller::{EventLimits, Poller, Urgency};
+pub use self::shut_down::{is_rt_shutdown_err, shutdown_error};
 pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};
 pub(crate) use self::sys::LISTENERS;

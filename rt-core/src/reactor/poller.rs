@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
-use std::{error, fmt, io};
 
 use crossbeam_utils::CachePadded;
 use mio::unix::SourceFd;
@@ -19,6 +19,7 @@ use mio::{Events, Token};
 use parking_lot::Mutex;
 
 use super::interest::{Interest, Ready};
+use super::shut_down::shutdown_error;
 use super::state::State;
 
 /// A table with room for no more than this is not worth shrinking after a burst.
@@ -193,24 +194,4 @@ fn wake_all(wakers: Vec<Waker>) {
     for waker in wakers {
         rt_task::contain(|| waker.wake());
     }
-}
-
-#[derive(Debug)]
-struct ShutDown;
-
-impl fmt::Display for ShutDown {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the runtime that this descriptor belongs to has shut down")
-    }
-}
-
-impl error::Error for ShutDown {}
-
-pub(crate) fn shutdown_error() -> io::Error {
-    io::Error::other(ShutDown)
-}
-
-/// Whether an I/O operation failed because its runtime has shut down.
-pub fn is_rt_shutdown_err(err: &io::Error) -> bool {
-    err.get_ref().is_some_and(|cause| cause.is::<ShutDown>())
 }
