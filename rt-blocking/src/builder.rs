@@ -11,6 +11,7 @@ type AroundThread = dyn Fn(&mut dyn FnMut()) + Send + Sync;
 #[must_use]
 pub struct Builder {
     pub(crate) max_threads: usize,
+    pub(crate) spare_threads: usize,
     pub(crate) keep_alive: Duration,
     pub(crate) stack_size: Option<usize>,
     pub(crate) thread_name: Box<dyn Fn() -> String + Send + Sync>,
@@ -23,6 +24,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             max_threads: 512,
+            spare_threads: 0,
             keep_alive: Duration::from_secs(10),
             stack_size: None,
             thread_name: Box::new(|| "rt-blocking".to_owned()),
@@ -43,6 +45,13 @@ impl Builder {
     pub fn max_threads(mut self, max: usize) -> Self {
         assert!(max > 0, "a pool with no threads could run no job: allow at least one");
         self.max_threads = max;
+        self
+    }
+
+    /// Sets how many calls of [`Pool::start`] may be running before they count towards the cap, as
+    /// for a runtime's workers. The default is none.
+    pub fn spare_threads(mut self, spare: usize) -> Self {
+        self.spare_threads = spare;
         self
     }
 

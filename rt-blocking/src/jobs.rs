@@ -29,6 +29,11 @@ impl Jobs {
         self.admitted.try_update(Relaxed, Relaxed, count).is_ok()
     }
 
+    /// Counts a new job even if the gate is shut.
+    pub(crate) fn admit_anyway(&self) {
+        self.admitted.fetch_add(ONE, Relaxed);
+    }
+
     /// Admits no more. The caller sees every earlier admission.
     pub(crate) fn shut(&self) {
         self.admitted.fetch_or(SHUT, Relaxed);

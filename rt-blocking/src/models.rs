@@ -183,6 +183,28 @@ fn a_job_at_the_cap_runs_when_a_thread_beyond_the_cap_ends_its_work() {
 }
 
 #[test]
+fn a_routine_within_the_cap_runs_though_it_races_with_the_end_of_a_job_and_with_close() {
+    model(|| {
+        let (pool, memory) = (pool(1).build(), Plain::new());
+        let written = memory.clone();
+        drop(pool.spawn(|| ()));
+        pool.start_within_cap(move || _ = written.bump()).unwrap();
+        assert!(pool.join(None) && memory.get() == 1);
+    });
+}
+
+#[test]
+fn a_job_that_follows_an_awaited_one_runs_though_the_pool_closes_at_once() {
+    model(|| {
+        let pool = pool(1).build();
+        block_on(pool.spawn(|| ())).unwrap();
+        let job = pool.spawn(|| ());
+        drop(pool);
+        block_on(job).unwrap();
+    });
+}
+
+#[test]
 fn close_finds_a_thread_that_is_going_to_sleep_or_retiring() {
     for keep_alive in [Duration::MAX, Duration::ZERO] {
         model(move || {

@@ -32,8 +32,8 @@ impl Pool {
 
     /// Runs `f` on one of the pool's threads, and returns at once even if all of them are busy.
     ///
-    /// The handle gives an error if `f` panics, if the job is aborted or the pool closed before it
-    /// starts, or if the pool has no thread and the OS refuses one. Dropping the handle lets the job
+    /// The handle gives an error if `f` panics, if the job is aborted before it starts, if the pool
+    /// [closes](Self::close) with no room for it, or if the pool has no thread and the OS refuses one. Dropping the handle lets the job
     /// run on.
     #[track_caller]
     pub fn spawn<F, R>(&self, f: F) -> JoinHandle<R>
@@ -42,11 +42,11 @@ impl Pool {
         R: Send + 'static,
     {
         let (job, handle) = rt_task::job(f);
-        self.shared.submit(Queued { job, mandatory: false });
+        self.shared.submit(Queued::Job { job, mandatory: false });
         handle
     }
 
-    /// Like [`spawn`](Self::spawn), but the job runs even if the pool closes while it is queued: for
+    /// Like [`spawn`](Self::spawn), but the job runs even if the pool closes while it waits for the cap: for
     /// work that was promised, such as an accepted write. A pool that is already closed cancels it.
     #[track_caller]
     pub fn spawn_mandatory<F, R>(&self, f: F) -> JoinHandle<R>
@@ -55,18 +55,34 @@ impl Pool {
         R: Send + 'static,
     {
         let (job, handle) = rt_task::job(f);
-        self.shared.submit(Queued { job, mandatory: true });
+        self.shared.submit(Queued::Job { job, mandatory: true });
         handle
     }
 
     /// Runs `f` at once on a thread of its own, idle or new, even at the cap. A later
-    /// [`close`](Self::close) does not cancel it.
+    /// [`close`](Self::close) does not cancel it. It is no job, so the pool may be idle while it runs.
     ///
     /// # Errors
     ///
     /// If the pool is closed or the OS refuses a thread. `f` has then been dropped, uncalled.
     pub fn start(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        self.shared.start(Box::new(f))
+        self.shared.start(Box::new(f), false)
+    }
+
+    /// Like [`start`](Self::start), but at the cap `f` waits its turn among the jobs. It may still be
+    /// dropped uncalled, if the OS then refuses a thread.
+    ///
+    /// # Errors
+    ///
+    /// As for `start`.
+    pub fn start_within_cap(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        self.shared.start(Box::new(f), true)
+    }
+
+    /// Calls `f`, and lets it submit from this thread even if the pool is closed. The caller must
+    /// not let a [`join`](Self::join) begin meanwhile, unless it is one of the pool's threads.
+    pub fn admit_during<R>(&self, f: impl FnOnce() -> R) -> R {
+        self.shared.admit_during(f)
     }
 
     /// Whether no job is queued or running. If so, the caller sees all that the jobs did.
@@ -74,9 +90,9 @@ impl Pool {
         self.shared.jobs.all_ended()
     }
 
-    /// How many threads the pool has, busy or not.
+    /// How many threads the pool has, busy or not, apart from [spare](Builder::spare_threads) ones.
     pub fn threads(&self) -> usize {
-        self.shared.roster.lock().serving
+        self.shared.capped(&self.shared.roster.lock())
     }
 
     /// How many jobs have not started.
@@ -94,8 +110,8 @@ impl Pool {
         self.shared.owns_current_thread()
     }
 
-    /// Refuses new jobs, cancels the queued ones that are not mandatory, and lets each thread end
-    /// when it has nothing left to run. It does not wait.
+    /// Refuses new jobs, and lets each thread end when it has nothing left to run. Queued jobs that
+    /// the cap has room for still run, as do mandatory ones; the rest are cancelled. It does not wait.
     pub fn close(&self) {
         self.shared.close();
     }

@@ -35,13 +35,18 @@ impl<T> Queue<T> {
     }
 
     pub(crate) fn pop(&self) -> Option<T> {
+        self.pop_with(|_| ())
+    }
+
+    /// Whoever pops later sees what `note` did.
+    pub(crate) fn pop_with(&self, note: impl FnOnce(&T)) -> Option<T> {
         let _turn = self.front.turn.lock();
         let popped = self.front.count.load(Relaxed);
         if self.back.count.load(Acquire) == popped {
             return None;
         }
         self.front.count.store(popped.wrapping_add(1), Relaxed);
-        self.items.pop()
+        self.items.pop().inspect(note)
     }
 
     /// How many items there were a moment ago.

@@ -8,11 +8,14 @@ use rt_task::loom::thread::{self, JoinHandle, ThreadId};
 use rt_task::loom::{Condvar, Mutex};
 use rt_task::{Label, Polling};
 
+/// What `Pool::start` is given. It has no handle, and may keep its thread for the life of the pool.
+pub(crate) type Routine = Box<dyn FnOnce() + Send>;
+
 /// What a new or sleeping thread is to do.
 pub(crate) enum Order {
     /// Look at the queue, as a holder of `Role::Called`. It carries `Jobs::progress` at the call.
     Search(usize),
-    Run(Box<dyn FnOnce() + Send>),
+    Run(Routine),
     Leave,
 }
 
@@ -27,8 +30,8 @@ pub(crate) struct Bunk {
 }
 
 impl Bunk {
-    pub(crate) fn new(first: Order) -> Self {
-        Self { order: Mutex::new(Some(first)), given: Condvar::new(), job: Polling::default() }
+    pub(crate) fn new() -> Self {
+        Self { order: Mutex::new(None), given: Condvar::new(), job: Polling::default() }
     }
 
     pub(crate) fn give(&self, order: Order) {
@@ -64,9 +67,10 @@ pub(crate) fn wait_until<T>(
 /// Everything about the threads that changes under the pool's lock.
 #[derive(Default)]
 pub(crate) struct Roster {
-    /// Threads that will look at the queue again, those still being started included. The cap
-    /// applies to this.
+    /// Threads that will look at the queue again, those still being started included.
     pub(crate) serving: usize,
+    /// Those of them that have a [`Routine`].
+    pub(crate) routines: usize,
     /// The latest sleeper is woken first: its cache is warm, and a surplus gets to retire.
     pub(crate) sleepers: Vec<Arc<Bunk>>,
     /// One `Role::Called` waits here, at the cap, for the next thread that runs out of work.

@@ -86,7 +86,7 @@ pub fn starts_paused(runtime: &Handle) -> bool {
     runtime.scheduler.config.start_paused
 }
 
-/// The runtime's blocking pool, for jobs that must run even if they are still queued at shutdown.
+/// The runtime's blocking pool, for jobs that must run even if they are waiting for the cap at shutdown.
 pub fn blocking_pool(runtime: &Handle) -> &rt_blocking::Pool {
-    &runtime.scheduler.blocking
+    &runtime.scheduler.pool
 }

@@ -24,8 +24,9 @@ use crate::worker::submit;
 /// Dropping a runtime shuts it down, in this order:
 ///
 /// 1. New tasks are refused: their handles resolve as cancelled.
-/// 2. Every unfinished task is dropped, and queued blocking jobs are cancelled.
-/// 3. Started blocking jobs are waited for. Their socket I/O fails, and their timers still fire.
+/// 2. Every unfinished task is dropped, and blocking jobs that are waiting for the cap are cancelled.
+/// 3. The other jobs are waited for, even if they have not started. Their socket I/O fails, and their
+///    timers fire for one more second. After that, a wait for a timer ends the job as cancelled.
 /// 4. Threads are joined and descriptors closed.
 ///
 /// On one of the runtime's own threads the drop starts this and returns. Anywhere else it waits,

@@ -92,8 +92,11 @@ where
 /// budget. The rest of the task, such as other arms of a `join!`, waits for it. Outside a runtime it
 /// is simply called.
 ///
+/// The other thread counts towards [`max_blocking_threads`](crate::Builder::max_blocking_threads). At
+/// that cap, the worker waits for one to come free.
+///
 /// # Panics
-/// On a `current_thread` runtime, which has no other thread to run its tasks, and for the same
+/// On the thread that runs a `current_thread` runtime's tasks, since no other could, and for the same
 /// reason in a task of a `LocalSet`.
 #[track_caller]
 pub fn block_in_place<F, R>(f: F) -> R
@@ -103,10 +106,8 @@ where
     if !Driving::is_active() {
         return f();
     }
-    let current_thread = worker::with_current(|at| at.map(|at| at.scheduler.is_current_thread()))
-        .or_else(|| context::with_handle(|runtime| runtime.scheduler.is_current_thread()));
     assert!(
-        current_thread != Some(true),
+        !worker::with_current(|at| at.is_some_and(|at| at.scheduler.is_current_thread())),
         "`block_in_place` needs a multi-thread runtime: on `current_thread`, use `spawn_blocking`"
     );
     assert!(

@@ -21,7 +21,7 @@ use crate::sys::monotonic_nanos;
 use crate::wait::Home;
 
 /// Runs `run` if `home` still fires timers for this thread, and keeps it from ending meanwhile.
-/// During shutdown it does for its own jobs. `run` is given the runtime unless that is current.
+/// During shutdown it does for its own jobs, for a second. `run` is given the runtime unless that is current.
 #[inline]
 fn while_served<R>(home: Home, run: impl FnOnce(Option<&Handle>) -> R) -> Result<R> {
     if is_on_worker(home) {
@@ -128,8 +128,9 @@ impl Future for Timer {
                     None => start(),
                 }
             }
-            this.sleep.as_pin_mut().expect("it was just set").poll(cx)
+            let sleep = this.sleep.as_pin_mut().expect("it was just set");
+            rt_task::catch_cancellation(|| sleep.poll(cx))
         });
-        poll?.map(|()| Ok(Outcome::OK))
+        poll?.ok_or(RT_E_SHUTDOWN)?.map(|()| Ok(Outcome::OK))
     }
 }

@@ -28,6 +28,7 @@ use std::task::{Context, Poll, Waker};
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Fate, State};
+use crate::unwind::is_cancellation;
 use crate::{Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
 
 /// The payload of a panic.
@@ -327,7 +328,8 @@ impl Raw {
                 Outcome::Output => Some(Ok(self.stage().cast::<T>().read())),
                 Outcome::Cancelled => Some(Err(JoinError::new(header.id, None))),
                 Outcome::Panicked => {
-                    Some(Err(JoinError::new(header.id, Some(self.stage().cast::<Panic>().read()))))
+                    let panic = Some(self.stage().cast::<Panic>().read());
+                    Some(Err(JoinError::new(header.id, panic.filter(|it| !is_cancellation(it)))))
                 }
                 Outcome::None => None,
             }

@@ -35,7 +35,17 @@ impl Job {
 
     /// Calls the closure with no budget, unless it was aborted. A panic goes to the handle.
     pub fn run(self) {
-        self.0.run_job();
+        self.run_then(|| ());
+    }
+
+    /// Like [`run`](Self::run), and calls `returned` between the closure's end and the handle's.
+    pub fn run_then(self, returned: impl FnOnce()) {
+        self.0.run_job(returned);
+    }
+
+    /// Whether it was aborted, and so will not call its closure.
+    pub fn is_aborted(&self) -> bool {
+        self.0.0.header().state.is_aborted()
     }
 
     /// Drops the closure, and resolves the handle as a panic whose message is `error`'s.

@@ -13,6 +13,7 @@ mod join;
 pub mod list;
 pub mod loom;
 pub mod park;
+mod per_process;
 mod polling;
 mod random;
 mod roster;
@@ -22,6 +23,7 @@ mod state;
 mod sys;
 mod task;
 mod task_local;
+mod unwind;
 mod waker;
 
 #[cfg(all(test, rt_loom))]
@@ -36,6 +38,7 @@ pub use frame::{activity, as_overhead, as_wake_up, overhead};
 pub use id::{Id, Label, id, try_id};
 pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};
+pub use per_process::PerProcess;
 pub use polling::Polling;
 pub use random::{is_seeded, random_below, with_seed};
 pub use roster::{Roster, Waiting};
@@ -44,4 +47,5 @@ pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 #[doc(hidden)]
 pub use task_local::Slot as TaskLocalSlot;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
+pub use unwind::{cancel_current, catch_cancellation};
 pub use waker::is_task_waker;

@@ -128,6 +128,10 @@ impl State {
         if word & CANCELLED == 0 { Begin::Poll } else { Begin::Cancel }
     }
 
+    pub(crate) fn is_aborted(&self) -> bool {
+        self.0.load(Relaxed) & CANCELLED != 0
+    }
+
     /// After a poll that returned `Pending` and changed the count by `change`.
     #[inline]
     pub(crate) fn suspend(&self, change: i64, wait: Wait) -> Suspend {

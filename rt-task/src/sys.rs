@@ -1,6 +1,8 @@
 //! What the crate asks of the platform.
 
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Whether a tool is watching for use after free.
 pub(crate) fn memory_is_checked() -> bool {
@@ -27,6 +29,27 @@ fn host_has_asan() -> bool {
 #[cfg(not(target_os = "linux"))]
 fn host_has_asan() -> bool {
     false
+}
+
+/// A number from 1 that is greater in a forked child than in any process that has asked before.
+#[inline]
+pub(crate) fn generation() -> u32 {
+    /// Zero until forks are watched for.
+    static GENERATION: AtomicU32 = AtomicU32::new(0);
+    // It takes no lock, which a fork could leave held. Two handlers would do no harm.
+    if GENERATION.load(Relaxed) == 0 {
+        #[cfg(all(unix, not(miri)))]
+        {
+            extern "C" fn note_fork() {
+                GENERATION.fetch_add(1, Relaxed);
+            }
+            // SAFETY: the handler only adds to an atomic, which is allowed after a fork.
+            let failure = unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
+            assert_eq!(failure, 0, "there is no memory for a fork handler");
+        }
+        GENERATION.fetch_max(1, Relaxed);
+    }
+    GENERATION.load(Relaxed)
 }
 
 /// Hints that the memory at `address` is about to be used.

@@ -150,12 +150,14 @@ impl Task {
         }
     }
 
-    /// Runs, with no budget, a task whose future is ready at its first poll.
-    pub(crate) fn run_job(self) {
+    /// Runs, with no budget, a task whose future is ready at its first poll. `returned` is
+    /// called before its handle resolves.
+    pub(crate) fn run_job(self, returned: impl FnOnce()) {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
         let (poll, effects) = unsafe { step(raw, UNLIMITED, 0) };
         assert!(poll.is_ready());
+        contain(returned);
         // SAFETY: we hold the task, and its outcome is stored.
         unsafe { finish(raw, effects.refs) };
     }

@@ -11,6 +11,7 @@ use std::task::Waker;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use rt_task::PerProcess;
 use rt_task::loom::Arc;
 
 use crate::monotonic;
@@ -21,8 +22,8 @@ const LINGER: Duration = Duration::from_millis(100);
 
 /// Entries are filed, and the thread ends, only under this lock.
 fn keeper() -> MutexGuard<'static, Option<(Arc<Wheel>, Thread)>> {
-    static KEEPER: Mutex<Option<(Arc<Wheel>, Thread)>> = Mutex::new(None);
-    KEEPER.lock().unwrap_or_else(PoisonError::into_inner)
+    static KEEPER: PerProcess<Mutex<Option<(Arc<Wheel>, Thread)>>> = PerProcess::new();
+    KEEPER.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Has `waker` woken at the deadline of `entry`, which is on no wheel. While the OS refuses the thread

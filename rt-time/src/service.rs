@@ -3,13 +3,14 @@
 #![forbid(unsafe_code)]
 
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::task::Waker;
 use std::time::Instant;
 
 use rt_core::driver::{self, Deadlines, Service, WeakHandle};
 use rt_core::{Handle, RuntimeFlavor};
+use rt_task::PerProcess;
 use rt_task::loom::Arc;
 
 use crate::clock::Clock;
@@ -21,7 +22,10 @@ use crate::wheel::{Entry, Filed, Wheel};
 pub(crate) struct Home(u64);
 
 /// Used only by a timer that is polled away from its runtime. Sorted.
-static HOMES: RwLock<Vec<(Home, WeakHandle)>> = RwLock::new(Vec::new());
+fn homes() -> &'static RwLock<Vec<(Home, WeakHandle)>> {
+    static HOMES: PerProcess<RwLock<Vec<(Home, WeakHandle)>>> = PerProcess::new();
+    HOMES.get_or_init(RwLock::default)
+}
 
 pub(crate) struct Timers {
     home: Home,
@@ -29,12 +33,14 @@ pub(crate) struct Timers {
     /// For how many more looks the one worker leaves its wheel to a call of `advance`.
     held: AtomicUsize,
     wheels: Box<[Arc<Wheel>]>,
+    /// Set before the wheels close, so whoever one of them refuses or wakes sees it.
+    closed: AtomicBool,
 }
 
 impl Service for Timers {
     fn open(runtime: &Handle) -> Self {
         static NEXT_HOME: AtomicU64 = AtomicU64::new(0);
-        let mut homes = HOMES.write().unwrap_or_else(PoisonError::into_inner);
+        let mut homes = homes().write().unwrap_or_else(PoisonError::into_inner);
         let home = Home(NEXT_HOME.fetch_add(1, Relaxed));
         homes.push((home, runtime.downgrade()));
         drop(homes);
@@ -43,7 +49,7 @@ impl Service for Timers {
             clock.pause();
         }
         let wheels = (0..driver::workers(runtime)).map(|_| Arc::new(Wheel::new())).collect();
-        Self { home, clock, held: AtomicUsize::new(0), wheels }
+        Self { home, clock, held: AtomicUsize::new(0), wheels, closed: AtomicBool::new(false) }
     }
 }
 
@@ -92,6 +98,7 @@ impl Deadlines for Timers {
     }
 
     fn close(&self) {
+        self.closed.store(true, Relaxed);
         self.clock.end_simulation();
         self.wheels.iter().for_each(|wheel| wheel.close());
     }
@@ -99,7 +106,7 @@ impl Deadlines for Timers {
 
 impl Drop for Timers {
     fn drop(&mut self) {
-        let mut homes = HOMES.write().unwrap_or_else(PoisonError::into_inner);
+        let mut homes = homes().write().unwrap_or_else(PoisonError::into_inner);
         homes.retain(|&(home, _)| home != self.home);
         // A leak checker would find even an empty table's room.
         homes.shrink_to_fit();
@@ -149,7 +156,7 @@ impl<'a> View<'a> {
     /// or gone. So it takes the timer over, unless the two tell different times.
     #[cold]
     fn serving_abroad<R>(home: Home, f: &mut dyn FnMut(Option<View<'_>>) -> R) -> R {
-        let homes = HOMES.read().unwrap_or_else(PoisonError::into_inner);
+        let homes = homes().read().unwrap_or_else(PoisonError::into_inner);
         let place = homes.binary_search_by_key(&home, |known| known.0);
         let runtime = place.ok().and_then(|place| homes[place].1.upgrade());
         drop(homes);
@@ -184,6 +191,15 @@ impl<'a> View<'a> {
 
     pub(crate) fn is_current_thread(&self) -> bool {
         self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread
+    }
+
+    /// Whether a wait for a timer would hold up a shutdown that has waited long enough. A task that
+    /// still holds its worker is dropped as soon as it waits.
+    #[inline]
+    pub(crate) fn is_out_of_time(self) -> bool {
+        self.timers.closed.load(Relaxed)
+            && !self.holds_worker()
+            && self.runtime.owns_current_thread()
     }
 
     /// Has `waker` woken at the deadline of `entry`, which is on no wheel, or gives it back if the

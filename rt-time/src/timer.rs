@@ -107,12 +107,15 @@ impl Timer {
         let mut own = (phase != Phase::Polled && !entry.is_filed()).then(|| waker.clone());
         let mut _replaced = None;
         loop {
+            let mut is_out_of_time = false;
             let found = View::serving(*home, |view| {
                 let now = match phase {
                     Phase::MadeDistant => simulated_now(view).unwrap_or_else(monotonic::floor),
                     _ => floor_for(view, entry.deadline()),
                 };
                 if now >= entry.deadline() {
+                    is_out_of_time =
+                        phase != Phase::Polled && view.is_some_and(View::is_out_of_time);
                     _replaced = entry.as_mut().cancel();
                     return Found::Due;
                 }
@@ -123,8 +126,13 @@ impl Timer {
                 _replaced = entry.as_mut().cancel();
                 let Some(view) = view else { return Found::NoWheel(waker) };
                 *home = view.home();
-                view.file(entry.as_mut(), waker, now).map_or_else(Found::NoWheel, |()| Found::Filed)
+                let Err(waker) = view.file(entry.as_mut(), waker, now) else { return Found::Filed };
+                is_out_of_time = view.is_out_of_time();
+                Found::NoWheel(waker)
             });
+            if is_out_of_time {
+                rt_task::cancel_current();
+            }
             match found {
                 Found::Due if phase != Phase::Polled && budget::is_overdue() => {
                     waker.wake_by_ref();

@@ -8,7 +8,7 @@ use rt_task::contain;
 use rt_task::loom::thread;
 
 use super::{OWNER, Queued, Shared};
-use crate::roster::{Bunk, Order};
+use crate::roster::{Bunk, Order, Routine};
 use crate::search::Role;
 
 pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
@@ -47,24 +47,19 @@ impl Servant<'_> {
     fn serve(self) {
         let mut order = self.await_order();
         loop {
-            match order {
+            order = match order {
                 Order::Search(progress) => {
                     if progress == self.pool.jobs.progress() {
                         self.call_reinforcements();
                     }
-                    self.drain();
+                    self.drain().map_or_else(|| self.rest(), Order::Run)
                 }
-                Order::Run(work) => {
-                    contain(work);
-                    self.pool.jobs.end();
-                    self.pool.report_if_idle();
-                    if self.leave_if_over_cap() {
-                        return;
-                    }
+                Order::Run(routine) => {
+                    contain(routine);
+                    if self.leave_if_over_cap() { Order::Leave } else { self.rest() }
                 }
                 Order::Leave => return,
-            }
-            order = self.rest();
+            };
         }
     }
 
@@ -79,25 +74,46 @@ impl Servant<'_> {
         }
     }
 
-    /// Runs jobs until there are none.
-    fn drain(&self) {
+    /// Runs jobs until there are none, or a routine is next.
+    fn drain(&self) -> Option<Routine> {
         let mut role = Some(Role::Called);
-        while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
-            if mandatory || !self.pool.search.is_closed() {
-                self.bunk.job.begin(job.label());
-                job.run();
-                self.bunk.job.end();
-            } else {
-                drop(job);
+        loop {
+            match self.next_job(role.take())? {
+                Queued::Job { job, .. } => job.run_then(|| self.bunk.job.end()),
+                Queued::Routine(routine) => {
+                    self.begin_routine();
+                    return Some(routine);
+                }
             }
             self.pool.jobs.end();
         }
     }
 
+    /// This may now be a spare thread, which leaves room for a call that was waiting at the cap.
+    fn begin_routine(&self) {
+        let mut roster = self.pool.roster.lock();
+        roster.routines += 1;
+        let was_waiting = take(&mut roster.call_waiting);
+        drop(roster);
+        if was_waiting {
+            self.pool.call();
+        }
+        self.pool.jobs.end();
+        self.pool.report_if_idle();
+    }
+
+    fn pop(&self) -> Option<Queued> {
+        self.pool.queue.pop_with(|queued| {
+            if let Queued::Job { job, .. } = queued {
+                self.bunk.job.begin(job.label());
+            }
+        })
+    }
+
     /// Finds a job, and gives up `role` by the rule in [`crate::search`].
     fn next_job(&self, mut role: Option<Role>) -> Option<Queued> {
         let Shared { queue, search, spinner, .. } = &**self.pool;
-        let mut job = queue.pop();
+        let mut job = self.pop();
         if job.is_none() {
             // First of all, since whoever awaited the last job may be about to submit the next.
             let spinning = search.try_spin();
@@ -111,7 +127,7 @@ impl Servant<'_> {
         }
         if let Some(role) = role {
             search.stop(role);
-            job = job.or_else(|| queue.pop());
+            job = job.or_else(|| self.pop());
             if !queue.is_empty() {
                 self.pool.ensure_searcher();
             }
@@ -119,10 +135,11 @@ impl Servant<'_> {
         job
     }
 
-    /// `Pool::start` ignores the cap, and its threads must not go on to raise it for jobs.
+    /// After a routine, whose thread must not go on to raise the cap for jobs.
     fn leave_if_over_cap(&self) -> bool {
         let mut roster = self.pool.roster.lock();
-        let over = roster.serving > self.pool.settings.max_threads;
+        roster.routines -= 1;
+        let over = self.pool.capped(&roster) > self.pool.settings.max_threads;
         roster.serving -= usize::from(over);
         over
     }

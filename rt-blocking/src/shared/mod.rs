@@ -1,22 +1,22 @@
 //! What a pool and its threads share, and how jobs get from one to the other.
 
+mod closing;
 mod life;
 
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 use rt_task::Job;
-use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard, std_sync, thread};
 use rt_task::park::Spinner;
 use rt_task::spin::SpinLock;
 
 use crate::Builder;
 use crate::jobs::Jobs;
 use crate::queue::Queue;
-use crate::roster::{Bunk, Order, Roster, wait_until};
+use crate::roster::{Bunk, Order, Roster, Routine};
 use crate::search::{Role, Search};
 
 rt_task::loom::thread_local! {
@@ -24,10 +24,14 @@ rt_task::loom::thread_local! {
     static OWNER: Cell<u64> = const { Cell::new(0) };
 }
 
-pub(crate) struct Queued {
-    pub(crate) job: Job,
-    /// Whether it runs even if the pool closes first.
-    pub(crate) mandatory: bool,
+pub(crate) enum Queued {
+    Job {
+        job: Job,
+        /// Whether it runs even if it is waiting for the cap when the pool closes.
+        mandatory: bool,
+    },
+    /// It counts as a job until it starts.
+    Routine(Routine),
 }
 
 pub(crate) struct Shared {
@@ -43,7 +47,8 @@ pub(crate) struct Shared {
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
     progress: Condvar,
     /// Held while joining the last thread, so that a second `join` cannot return ahead of the first.
-    reaping: Mutex<()>,
+    /// It is std's, since a long wait in parking_lot's table can hang a forked child.
+    reaping: std_sync::Mutex<()>,
 }
 
 impl Shared {
@@ -59,7 +64,7 @@ impl Shared {
             spinner: CachePadded::default(),
             roster: Mutex::new(Roster::default()),
             progress: Condvar::new(),
-            reaping: Mutex::new(()),
+            reaping: std_sync::Mutex::new(()),
         }
     }
 
@@ -67,12 +72,29 @@ impl Shared {
         OWNER.with(Cell::get) == self.id
     }
 
+    /// The threads that count towards the cap.
+    pub(crate) fn capped(&self, roster: &Roster) -> usize {
+        roster.serving - roster.routines.min(self.settings.spare_threads)
+    }
+
+    /// Whether no thread is asleep, and the cap allows no other.
+    fn is_full(&self, roster: &Roster) -> bool {
+        roster.sleepers.is_empty() && self.capped(roster) >= self.settings.max_threads
+    }
+
     /// Queues a job, or cancels it if the pool is closed.
     pub(crate) fn submit(self: &Arc<Self>, queued: Queued) {
         if !self.jobs.admit() {
-            return;
+            if !self.admits_current_thread() {
+                return;
+            }
+            self.jobs.admit_anyway();
         }
-        self.queue.push(queued);
+        self.enqueue(queued);
+    }
+
+    fn enqueue(self: &Arc<Self>, admitted: Queued) {
+        self.queue.push(admitted);
         self.search.after_push();
         if self.search.is_closed() {
             self.sweep();
@@ -81,15 +103,19 @@ impl Shared {
         }
     }
 
-    /// Gives `work` a thread at once, whatever the cap.
-    pub(crate) fn start(self: &Arc<Self>, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
-        if !self.jobs.admit() {
+    pub(crate) fn start(self: &Arc<Self>, routine: Routine, within_cap: bool) -> io::Result<()> {
+        // A `close` that this misses has yet to take the lock, so its `join` sees the thread.
+        let roster = self.roster.lock();
+        if self.search.is_closed() && !self.admits_current_thread() {
             return Err(io::Error::other("the pool is closed, and starts no more work"));
         }
-        self.dispatch(self.roster.lock(), Order::Run(work)).inspect_err(|error| {
-            self.jobs.end();
-            self.note_refusal(error);
-        })
+        if within_cap && roster.routines >= self.settings.spare_threads && self.is_full(&roster) {
+            self.jobs.admit_anyway();
+            drop(roster);
+            self.enqueue(Queued::Routine(routine));
+            return Ok(());
+        }
+        self.dispatch(roster, Order::Run(routine)).inspect_err(|error| self.note_refusal(error))
     }
 
     /// Calls a thread to the queue, unless one is searching already.
@@ -103,7 +129,7 @@ impl Shared {
     fn call(self: &Arc<Self>) {
         let search = Order::Search(self.jobs.progress());
         let mut roster = self.roster.lock();
-        if roster.sleepers.is_empty() && roster.serving >= self.settings.max_threads {
+        if self.is_full(&roster) {
             if std::mem::replace(&mut roster.call_waiting, true) {
                 self.search.stop(Role::Called);
             }
@@ -120,26 +146,26 @@ impl Shared {
         mut roster: MutexGuard<'_, Roster>,
         order: Order,
     ) -> io::Result<()> {
-        if let Some(bunk) = roster.sleepers.pop() {
-            drop(roster);
-            bunk.give(order);
-            return Ok(());
-        }
-        roster.serving += 1;
+        let routines = usize::from(matches!(order, Order::Run(_)));
+        roster.routines += routines;
+        let sleeper = roster.sleepers.pop();
+        roster.serving += usize::from(sleeper.is_none());
         drop(roster);
-        // Our reference outlasts a refused closure's, so the order is not dropped under the lock.
-        let bunk = Arc::new(Bunk::new(order));
-        self.start_thread(&bunk).inspect_err(|_| {
+        let bunk = sleeper.map_or_else(|| self.start_thread(), Ok).inspect_err(|_| {
             let mut roster = self.roster.lock();
             roster.serving -= 1;
+            roster.routines -= routines;
             // The thread that never was may have been what filled the cap.
             if std::mem::take(&mut roster.call_waiting) {
                 self.search.stop(Role::Called);
             }
-        })
+        })?;
+        bunk.give(order);
+        Ok(())
     }
 
-    fn start_thread(self: &Arc<Self>, bunk: &Arc<Bunk>) -> io::Result<()> {
+    /// The thread waits for its first order, and so cannot sign off before it is signed on.
+    fn start_thread(self: &Arc<Self>) -> io::Result<Arc<Bunk>> {
         let mut name = None;
         rt_task::contain(|| name = Some((self.settings.thread_name)()));
         let name =
@@ -152,70 +178,40 @@ impl Shared {
         if let Some(bytes) = self.settings.stack_size {
             builder = builder.stack_size(bytes);
         }
+        let bunk = Arc::new(Bunk::new());
         let (shared, own_bunk) = (self.clone(), bunk.clone());
-        // Locked first, so that the thread cannot sign off before it is signed on.
-        let mut roster = self.roster.lock();
         let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &own_bunk)));
         let mut thread = None;
         let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
         rt_task::contain(|| (self.settings.around_spawn)(&mut once));
         let thread =
             thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??;
-        roster.sign_on(thread, bunk.clone());
-        Ok(())
+        self.roster.lock().sign_on(thread, bunk.clone());
+        Ok(bunk)
     }
 
     /// After the OS refused a thread: queued jobs wait for a live one or, with none, fail.
     ///
     /// A live thread finds them because it reads the queue under the lock before it sleeps or leaves.
-    /// One that fell asleep since the refusal is woken here.
+    /// One that fell asleep since the refusal is woken here. One that has a routine may never be free.
     #[cold]
     fn note_refusal(&self, error: &io::Error) {
         let mut roster = self.roster.lock();
         let mut stranded = Vec::new();
-        if roster.serving == 0 {
+        if roster.serving == roster.routines {
             stranded.extend(std::iter::from_fn(|| self.queue.pop()));
         } else if !roster.sleepers.is_empty() && self.search.try_call() {
             roster.sleepers.pop().expect("checked above").give(Order::Search(self.jobs.progress()));
         }
         drop(roster);
-        for Queued { job, .. } in stranded {
-            job.fail(error);
+        for queued in stranded {
+            match queued {
+                Queued::Job { job, .. } => job.fail(error),
+                Queued::Routine(routine) => rt_task::contain(|| drop(routine)),
+            }
             self.jobs.end();
         }
         self.announce_ends();
-    }
-
-    pub(crate) fn close(self: &Arc<Self>) {
-        self.jobs.shut();
-        self.search.close();
-        self.sweep();
-        let mut roster = self.roster.lock();
-        let sleepers = std::mem::take(&mut roster.sleepers);
-        roster.serving -= sleepers.len();
-        drop(roster);
-        for bunk in sleepers {
-            bunk.give(Order::Leave);
-        }
-    }
-
-    /// Cancels the queued jobs of a closed pool, and finds a thread for the mandatory ones.
-    #[cold]
-    fn sweep(self: &Arc<Self>) {
-        let (mandatory, cancelled): (Vec<_>, Vec<_>) =
-            std::iter::from_fn(|| self.queue.pop()).partition(|queued| queued.mandatory);
-        if !mandatory.is_empty() {
-            mandatory.into_iter().for_each(|queued| self.queue.push(queued));
-            self.search.after_push();
-            self.ensure_searcher();
-        }
-        if !cancelled.is_empty() {
-            for queued in cancelled {
-                drop(queued);
-                self.jobs.end();
-            }
-            self.announce_ends();
-        }
     }
 
     /// Tells whoever waits for idleness about jobs that ended without being run.
@@ -229,33 +225,5 @@ impl Shared {
         if self.jobs.all_ended() {
             rt_task::contain(&self.settings.on_idle);
         }
-    }
-
-    /// Waits for the threads of a closed pool. False if `deadline` came first.
-    pub(crate) fn join(&self, deadline: Option<Instant>) -> bool {
-        let inside = self.owns_current_thread();
-        let mut roster = self.roster.lock();
-        if inside {
-            if !roster.runs_current_thread() {
-                // A thread-local's destructor: the threads that end after this one wait for it.
-                return false;
-            }
-            roster.joining += 1;
-        }
-        let ended = |roster: &Roster| match inside {
-            true => roster.running() == roster.joining,
-            // `serving` covers a thread that is about to be started.
-            false => roster.running() == 0 && roster.serving == 0 && self.jobs.all_ended(),
-        };
-        while !ended(&roster) && wait_until(&self.progress, &mut roster, deadline) {}
-        let ended = ended(&roster);
-        roster.joining -= usize::from(inside);
-        drop(roster);
-        if ended {
-            let _reaping = self.reaping.lock();
-            let signed_off = std::mem::take(&mut self.roster.lock().signed_off);
-            life::reap(signed_off);
-        }
-        ended
     }
 }

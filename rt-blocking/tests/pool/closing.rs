@@ -9,7 +9,7 @@ use rt_blocking::Pool;
 use crate::{PATIENCE, occupy};
 
 #[test]
-fn close_cancels_queued_jobs_at_once_and_spares_started_and_mandatory_ones() {
+fn close_cancels_jobs_at_the_cap_at_once_and_spares_started_and_mandatory_ones() {
     let pool = Pool::builder().max_threads(1).build();
     let (release, started) = occupy(&pool);
     let (record, order) = mpsc::channel();
@@ -27,6 +27,59 @@ fn close_cancels_queued_jobs_at_once_and_spares_started_and_mandatory_ones() {
 }
 
 #[test]
+fn at_close_the_first_jobs_that_fit_run_together_and_the_rest_are_cancelled() {
+    for (cap, occupied) in [(1, 0), (4, 0), (4, 3), (16, 5)] {
+        let pool = Pool::builder().max_threads(cap).build();
+        let held = Vec::from_iter((0..occupied).map(|_| occupy(&pool)));
+        let all = Arc::new(Barrier::new(cap - occupied + 1));
+        let spawn = |all: Arc<Barrier>| pool.spawn(move || _ = all.wait());
+        let fitting = Vec::from_iter(std::iter::repeat_n(all.clone(), cap - occupied).map(spawn));
+        let surplus = pool.spawn(|| ());
+        pool.close();
+        assert!(block_on(surplus).unwrap_err().is_cancelled());
+        all.wait();
+        assert!(fitting.into_iter().all(|job| block_on(job).is_ok()));
+        drop(held);
+    }
+}
+
+#[test]
+fn a_job_that_was_awaited_or_aborted_takes_no_room_at_close() {
+    for _ in 0..500 {
+        let pool = Pool::builder().max_threads(1).build();
+        let awaited = pool.spawn(|| ());
+        while !awaited.is_finished() {
+            thread::yield_now();
+        }
+        let last = pool.spawn(|| ());
+        drop(pool);
+        block_on(last).unwrap();
+    }
+    // The one thread is held up before it looks at the queue.
+    let gate = Arc::new(Barrier::new(2));
+    let theirs = gate.clone();
+    let pool = Pool::builder().max_threads(1).around_thread(move |_| _ = theirs.wait()).build();
+    pool.spawn(|| ()).abort();
+    let last = pool.spawn(|| ());
+    pool.close();
+    gate.wait();
+    block_on(last).unwrap();
+}
+
+#[test]
+fn a_closed_pool_admits_the_thread_that_it_is_told_to_while_it_has_room() {
+    let pool = Pool::builder().max_threads(1).build();
+    pool.close();
+    pool.admit_during(|| {
+        let (_release, _job) = occupy(&pool);
+        assert!(block_on(pool.spawn(|| ())).unwrap_err().is_cancelled());
+        pool.start(|| ()).unwrap();
+        thread::scope(|scope| _ = scope.spawn(|| pool.start(|| ()).unwrap_err()));
+    });
+    pool.start(|| ()).unwrap_err();
+}
+
+#[test]
 fn a_closed_pool_refuses_everything() {
     let pool = Pool::default();
     pool.close();
@@ -41,11 +94,12 @@ fn work_accepted_just_before_the_drop_runs() {
     for _ in 0..200 {
         let pool = Pool::default();
         let (first, ran) = mpsc::channel();
-        let second = first.clone();
+        let (second, third) = (first.clone(), first.clone());
+        drop(pool.spawn(move || third.send(())));
         drop(pool.spawn_mandatory(move || first.send(())));
         pool.start(move || second.send(()).unwrap()).unwrap();
         drop(pool);
-        assert_eq!(ran.try_iter().count(), 2);
+        assert_eq!(ran.try_iter().count(), 3);
     }
 }
 

@@ -125,6 +125,27 @@ fn a_thread_started_beyond_the_cap_ends_with_its_work_and_one_within_it_stays() 
 }
 
 #[test]
+fn spare_threads_are_beyond_the_cap_and_later_routines_take_their_turn_among_the_jobs() {
+    let pool = Pool::builder().max_threads(1).spare_threads(1).build();
+    let ((_keep, kept), (record, order)) = (mpsc::channel::<()>(), mpsc::channel());
+    let (release, _job) = occupy(&pool);
+    let note = |number: u8| {
+        let record = record.clone();
+        move || record.send(number).unwrap()
+    };
+    let first = note(0);
+    pool.start_within_cap(move || _ = (first(), kept.recv())).unwrap();
+    assert_eq!(order.recv_timeout(PATIENCE), Ok(0));
+    drop(pool.spawn(note(1)));
+    pool.start_within_cap(note(2)).unwrap();
+    let last = pool.spawn(note(3));
+    assert_eq!((pool.threads(), pool.queued()), (1, 3));
+    drop(release);
+    block_on(last).unwrap();
+    assert!(order.try_iter().eq(1..=3));
+}
+
+#[test]
 fn a_wrapper_that_starts_no_thread_is_a_refusal_and_one_that_asks_twice_starts_one() {
     for around in [|_: &mut dyn FnMut()| {}, |_: &mut dyn FnMut()| panic_any(Bomb)] {
         let pool = Pool::builder().around_spawn(around).build();

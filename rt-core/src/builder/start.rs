@@ -68,10 +68,10 @@ impl Builder {
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
             let owner = Weak::clone(this);
             let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
-            let pool = |threads| self.pool(this, stack_size).max_threads(threads);
-            let blocking = pool(self.max_blocking_threads).on_idle(went_idle).build();
-            let threads = pool(usize::MAX).build();
-            Scheduler::new(Weak::clone(this), config, blocking, threads)
+            // A `current_thread` runtime has no use for its worker's, until a shutdown needs a thread.
+            let spare = workers + usize::from(config.on_stall.is_some());
+            let pool = self.pool(this, stack_size).spare_threads(spare).on_idle(went_idle);
+            Scheduler::new(Weak::clone(this), config, pool.build())
         });
         // A `current_thread` runtime may never wait.
         let refused = context_of("open the runtime's descriptors");
@@ -90,6 +90,7 @@ impl Builder {
         let around_spawn = Arc::clone(&self.around_spawn);
         let pool = Pool::builder()
             .around_spawn(move |spawn| around_spawn(spawn))
+            .max_threads(self.max_blocking_threads)
             .keep_alive(self.keep_alive)
             .thread_name_fn(move || name())
             .around_thread(move |work| {

@@ -99,7 +99,7 @@ impl Scheduler {
         tasks.extend(running.into_iter().map(|task| describe(task, TaskState::Running, None)));
         let local: u64 = sets.iter().map(|set| set.alive.get()).sum();
         let pending = (self.alive_tasks() + local as usize).max(tasks.len());
-        let jobs = self.blocking.running().into_iter();
+        let jobs = self.pool.running().into_iter();
         tasks.extend(jobs.map(|job| describe(job, TaskState::BlockingJob, None)));
         tasks.sort_unstable_by_key(|task| (Reverse(task.age), task.id));
         Dump { pending, tasks }

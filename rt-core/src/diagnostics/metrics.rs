@@ -60,17 +60,17 @@ impl RuntimeMetrics {
 
     /// Threads in the blocking pool, busy or not.
     pub fn num_blocking_threads(&self) -> usize {
-        self.0.scheduler.blocking.threads()
+        self.0.scheduler.pool.threads()
     }
 
     /// Threads in the blocking pool that have no job.
     pub fn num_idle_blocking_threads(&self) -> usize {
-        self.num_blocking_threads().saturating_sub(self.0.scheduler.blocking.running().len())
+        self.num_blocking_threads().saturating_sub(self.0.scheduler.pool.running().len())
     }
 
     /// Blocking jobs that have not started.
     pub fn blocking_queue_depth(&self) -> usize {
-        self.0.scheduler.blocking.queued()
+        self.0.scheduler.pool.queued()
     }
 
     /// The time that a worker has spent running tasks, as of its last look at timers and sockets.

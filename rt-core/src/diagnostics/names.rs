@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use rt_task::Id;
+use rt_task::{Id, PerProcess};
 
 type Shard = CachePadded<Mutex<BTreeMap<Id, Arc<str>>>>;
 
 /// A thread's ids are consecutive, so it keeps to one shard for a while, mostly by itself.
 fn shard(id: Id) -> &'static Shard {
-    static SHARDS: [Shard; 128] = [const { CachePadded::new(Mutex::new(BTreeMap::new())) }; 128];
-    &SHARDS[id.block() as usize % SHARDS.len()]
+    static SHARDS: [PerProcess<Shard>; 128] = [const { PerProcess::new() }; 128];
+    SHARDS[id.block() as usize % SHARDS.len()].get_or_init(Shard::default)
 }
 
 pub(crate) fn name_of(id: Id) -> Option<Arc<str>> {

@@ -24,7 +24,7 @@ struct Sighting {
 pub(crate) fn start(handle: &Handle) -> io::Result<()> {
     let Some(hook) = handle.scheduler.config.on_stall.clone() else { return Ok(()) };
     let runtime = handle.clone();
-    handle.scheduler.threads.start(move || monitor(&runtime.scheduler, &hook))
+    handle.scheduler.pool.start(move || monitor(&runtime.scheduler, &hook))
 }
 
 fn monitor(scheduler: &Scheduler, hook: &StallHook) {

@@ -102,7 +102,7 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        self.scheduler.blocking.spawn(func)
+        self.scheduler.pool.spawn(func)
     }
 
     /// Runs a future to completion on this thread, inside the runtime.

@@ -73,6 +73,11 @@ impl RunQueues {
         Lane::ALL.into_iter().map(|lane| self.len(lane)).sum()
     }
 
+    /// Whether some thread was their owner a moment ago.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.owned.load(Relaxed)
+    }
+
     /// Takes every task that can be taken now, for shutdown.
     pub(crate) fn drain(&self) -> Vec<Task> {
         let (mut tasks, owner) = (Vec::new(), Owner::claim(self));

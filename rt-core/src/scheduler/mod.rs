@@ -76,9 +76,9 @@ pub(crate) struct Scheduler {
     /// In a seeded run, where its random numbers have got to.
     pub(crate) seed: Option<AtomicU64>,
     shutdown: Shutdown,
-    pub(crate) blocking: Pool,
-    /// The threads that hold workers. A pool lets `block_in_place` reuse them.
-    pub(crate) threads: Pool,
+    /// All of the runtime's threads, so that one cap bounds jobs and `block_in_place`. The workers run
+    /// on its spare ones.
+    pub(crate) pool: Pool,
 }
 
 /// The part of a worker that other threads can reach, and that outlasts any one thread's hold on it.
@@ -97,7 +97,7 @@ pub(crate) fn next_id() -> u64 {
 }
 
 impl Scheduler {
-    pub(crate) fn new(this: Weak<Self>, config: Config, blocking: Pool, threads: Pool) -> Self {
+    pub(crate) fn new(this: Weak<Self>, config: Config, pool: Pool) -> Self {
         let workers = config.workers;
         let worker = |_| WorkerState {
             queues: RunQueues::new(workers > 1),
@@ -129,8 +129,7 @@ impl Scheduler {
             seed: config.seed.map(AtomicU64::new),
             shutdown: Shutdown::new(),
             config,
-            blocking,
-            threads,
+            pool,
         }
     }
 

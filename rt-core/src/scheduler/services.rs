@@ -12,7 +12,7 @@ pub trait Deadlines: Any + Send + Sync {
     ///
     /// The worker calls this every 20 µs or so and before it parks, so it must be cheap
     /// when nothing is due. Another worker may call it at the same time. During shutdown it is called
-    /// for every worker until the last blocking job has ended.
+    /// for every worker until [`close`](Self::close).
     fn expire(&self, worker: usize, now: Instant) -> Option<Instant>;
 
     /// How many deadlines are being waited for, on all workers. It must not panic.
@@ -26,7 +26,8 @@ pub trait Deadlines: Any + Send + Sync {
     /// is waiting for such jobs. Returns true if a paused clock jumped to its next deadline.
     fn skip_ahead(&self) -> bool;
 
-    /// The runtime has ended, and will not call `expire` again.
+    /// The runtime has ended, or its shutdown has waited a second for blocking jobs. It may be called
+    /// again, and nothing else will fire what is still waiting.
     fn close(&self);
 }
 

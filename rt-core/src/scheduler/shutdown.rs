@@ -26,6 +26,10 @@ use crate::queue::Arrival;
 /// the finisher looks at the timers of one that does.
 const WORKER_PATIENCE: Duration = Duration::from_millis(10);
 
+/// How long timers go on firing for the jobs that a shutdown waits for. It trades a job's last short
+/// sleep against a drop that waits out a long one.
+const GRACE: Duration = Duration::from_secs(1);
+
 fn now() -> Instant {
     clock::to_instant(clock::exact())
 }
@@ -40,6 +44,8 @@ struct State {
     stirred: bool,
     /// The OS refused the thread that was to finish.
     abandoned: bool,
+    /// When [`GRACE`] ends, counted from the first time that anything had to wait.
+    timers_end: Option<Instant>,
     /// The scheduler's hold on itself, for the sake of the tasks that point at it.
     hold: Option<Arc<Scheduler>>,
 }
@@ -53,8 +59,13 @@ enum Phase {
 
 impl Shutdown {
     pub(crate) fn new() -> Self {
-        let state =
-            State { phase: Phase::NoFinisher, stirred: false, abandoned: false, hold: None };
+        let state = State {
+            phase: Phase::NoFinisher,
+            stirred: false,
+            abandoned: false,
+            timers_end: None,
+            hold: None,
+        };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -99,13 +110,15 @@ impl Scheduler {
         self.shutdown.state.lock().hold = Some(self.to_arc());
     }
 
-    /// Refuses new tasks, and makes the workers stop once they are awake.
+    /// Refuses new tasks and jobs, and makes the workers stop once they are awake.
     pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
         self.injectors.close();
         self.runners.close();
         // Pairs with the fences in `notify` and `stir_finisher`: what a sweep misses will stir it.
         fence(SeqCst);
+        // After the workers have been told, so that no task goes on to find its job cancelled.
+        self.pool.close();
     }
 
     /// After doing something that a finisher may be waiting for.
@@ -119,8 +132,7 @@ impl Scheduler {
 
     /// Whether waiting for shutdown on this thread would wait for itself, even if it holds no worker.
     pub(crate) fn waits_for_current_thread(&self) -> bool {
-        self.threads.owns_current_thread()
-            || self.blocking.owns_current_thread()
+        self.pool.owns_current_thread()
             || self.shutdown.state.lock().phase == Phase::Finishing(ThreadToken::current())
     }
 
@@ -161,11 +173,11 @@ impl Scheduler {
     fn finish(&self, deadline: Option<Instant>) -> bool {
         // A worker may have seen only a part of the closing.
         self.close();
-        self.blocking.close();
         self.reactor.shut_down();
         loop {
-            let no_tasks = self.sweep();
-            if no_tasks && self.blocking.is_idle() {
+            // A task's destructor may leave its last work to a job.
+            let no_tasks = self.pool.admit_during(|| self.sweep());
+            if no_tasks && self.pool.is_idle() {
                 break;
             }
             // No other thread may drop a `LocalRuntime`'s tasks. Any that are left are in a waker's
@@ -188,9 +200,14 @@ impl Scheduler {
     /// Stands in for the workers once they have stopped. Returns when to call it again.
     pub(crate) fn fire_all_timers(&self) -> Option<Instant> {
         let now = now();
+        let end = *self.shutdown.state.lock().timers_end.get_or_insert(now + GRACE);
+        if now >= end {
+            self.services.close();
+            return None;
+        }
         let next = (0..self.workers.len()).filter_map(|at| self.services.expire(at, now)).min();
         // No task will move a paused clock any more, and a job may be sleeping on it.
-        if self.services.skip_ahead() { Some(now) } else { next }
+        Some(if self.services.skip_ahead() { now } else { next.map_or(end, |next| next.min(end)) })
     }
 
     fn release_resources(&self) {
@@ -198,7 +215,6 @@ impl Scheduler {
         self.observers.close();
         self.stall_monitor.iter().for_each(|monitor| monitor.stop());
         self.reactor.close();
-        self.threads.close();
         // The caller has a handle too, so this is not the last.
         self.shutdown.state.lock().hold = None;
         self.shutdown.set_phase(Phase::Finished);
@@ -215,7 +231,7 @@ impl Scheduler {
     /// Finishes a shutdown that got no thread, if there is nothing left to wait for.
     pub(super) fn finish_if_abandoned(&self) {
         let abandoned = self.is_closed() && self.shutdown.state.lock().abandoned;
-        if abandoned && self.blocking.is_idle() && self.runners.is_vacant() {
+        if abandoned && self.pool.is_idle() && self.runners.is_vacant() {
             self.finish_if_first();
         }
     }
@@ -230,11 +246,6 @@ pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<
     let patience = if may_wait { deadline } else { Some(now()) };
     scheduler.close();
     while scheduler.wake(scheduler.idle.notify(u64::MAX)) {}
-    scheduler.blocking.close();
-    if is_finisher && patience.is_none() {
-        // No other thread will be needed, so each can end as soon as its worker has.
-        scheduler.threads.close();
-    }
     if is_finisher && !scheduler.finish(patience) {
         scheduler.shutdown.set_phase(Phase::NoFinisher);
         finish_in_background(scheduler);
@@ -244,8 +255,7 @@ pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<
     let finished = |state: &State| state.phase == Phase::Finished;
     may_wait
         && finished(&scheduler.shutdown.wait(deadline, finished))
-        && scheduler.blocking.join(deadline)
-        && scheduler.threads.join(deadline)
+        && scheduler.pool.join(deadline)
 }
 
 /// Waits for a worker to stop and become the finisher, and starts a thread if all are stuck. It
@@ -258,7 +268,8 @@ fn see_to_a_finisher(scheduler: &Scheduler, deadline: Option<Instant>) {
         if has_finisher(&shutdown.wait(Some(until), has_finisher)) {
             return;
         }
-        if workers.iter().all(|worker| worker.polling.get().is_some()) {
+        // One that `block_in_place` has left may be waiting for the cap.
+        if workers.iter().all(|it| it.polling.get().is_some() || !it.queues.is_owned()) {
             return finish_in_background(scheduler);
         }
         if deadline == Some(until) {
@@ -271,7 +282,8 @@ fn see_to_a_finisher(scheduler: &Scheduler, deadline: Option<Instant>) {
 /// to a later call of `shut_down`.
 fn finish_in_background(scheduler: &Scheduler) {
     let finisher = scheduler.to_arc();
-    if scheduler.threads.start(move || finisher.finish_if_first()).is_err() {
+    let start = || scheduler.pool.start(move || finisher.finish_if_first());
+    if scheduler.pool.admit_during(start).is_err() {
         scheduler.shutdown.state.lock().abandoned = true;
         // Pairs with the fence that the last job's thread passes before it looks for a shutdown.
         scheduler.stir_finisher();

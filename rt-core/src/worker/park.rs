@@ -62,7 +62,7 @@ impl Worker<'_> {
     fn prepare_to_wait(&self) -> bool {
         let scheduler = self.scheduler;
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
-        let may_skip = scheduler.is_paused() && scheduler.blocking.is_idle();
+        let may_skip = scheduler.is_paused() && scheduler.pool.is_idle();
         if scheduler.is_closed() || scheduler.has_work_for(self.index) {
             return false;
         }

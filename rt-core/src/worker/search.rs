@@ -54,7 +54,7 @@ impl Worker<'_> {
         // processors. A paused clock waits for us to run out of work, so its next timer is due at once.
         if self.state.counters.polls.get() == 0
             || searchers > (*PROCESSORS / 2).max(1)
-            || scheduler.is_paused() && scheduler.blocking.is_idle()
+            || scheduler.is_paused() && scheduler.pool.is_idle()
         {
             return false;
         }

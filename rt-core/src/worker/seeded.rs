@@ -19,7 +19,7 @@ impl Worker<'_> {
         scheduler.config.seed.filter(|_| self.main.is_some())?;
         let (now, polls) = (clock::exact(), self.state.counters.polls.get());
         let timers = scheduler.services.deadlines().map_or(0, |deadlines| deadlines.pending());
-        let is_idle = timers == 0 && scheduler.blocking.is_idle();
+        let is_idle = timers == 0 && scheduler.pool.is_idle();
         let since =
             self.idle_since.get().filter(|it| is_idle && it.1 == polls).map_or(now, |it| it.0);
         self.idle_since.set(is_idle.then_some((since, polls)));

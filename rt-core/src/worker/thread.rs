@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::sync::Arc;
 
 use rt_task::Label;
 use rt_task::park::Driving;
@@ -11,18 +12,30 @@ use rt_task::park::Driving;
 use super::Worker;
 use crate::scheduler::Scheduler;
 
-/// Has a thread take up worker `index`, unless by then another has.
+/// Has a thread take up worker `index`, unless by then another has. At the pool's cap that is the next
+/// thread to come free, and meanwhile the worker is rescued like any that is stuck.
 pub(crate) fn start(scheduler: &Scheduler, index: usize) -> io::Result<()> {
-    let hand_off = &scheduler.workers[index].hand_off;
-    if !hand_off.request() {
+    /// It ends when the thread arrives, or is refused.
+    struct Request(Arc<Scheduler>, usize);
+    impl Drop for Request {
+        fn drop(&mut self) {
+            self.0.workers[self.1].hand_off.arrive();
+        }
+    }
+    if !scheduler.workers[index].hand_off.request() {
         return Ok(());
     }
-    let theirs = scheduler.to_arc();
-    scheduler.threads.start(move || work(&theirs, index)).inspect_err(|_| hand_off.arrive())
+    let request = Request(scheduler.to_arc(), index);
+    let routine = move || {
+        let scheduler = Arc::clone(&request.0);
+        drop(request);
+        work(&scheduler, index);
+    };
+    // During a shutdown, the new thread may be the only one that can finish it.
+    scheduler.pool.admit_during(|| scheduler.pool.start_within_cap(routine))
 }
 
 fn work(scheduler: &Scheduler, index: usize) {
-    scheduler.workers[index].hand_off.arrive();
     let guard = scheduler.runners.enter();
     if guard.is_some()
         && let Some(worker) = Worker::claim(scheduler, index, None)

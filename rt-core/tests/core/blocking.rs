@@ -1,10 +1,11 @@
 //! The blocking pool as a runtime sets it up. rt-blocking tests the pool itself.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rt_core::{Handle, spawn, spawn_blocking};
+use rt_core::{Builder, Handle, block_in_place, spawn, spawn_blocking};
 
 use crate::probes::builders;
 
@@ -59,4 +60,51 @@ fn a_jobs_thread_ends_after_the_keep_alive() {
         // Less than the default keep-alive.
         assert_eq!(stopped.recv_timeout(Duration::from_secs(9)), Ok(thread));
     }
+}
+
+#[test]
+fn jobs_and_block_in_place_together_take_no_more_threads_than_the_cap_and_the_workers() {
+    for (workers, cap) in [(1, 1), (2, 16), (8, 2)] {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(workers).max_blocking_threads(cap).thread_keep_alive(Duration::MAX);
+        let runtime = builder.build().unwrap();
+        let nap = || (thread::sleep(Duration::from_millis(1)), thread::current().id()).1;
+        let calls = Vec::from_iter((0..200).map(|number| match number % 4 {
+            0 => runtime.spawn_blocking(nap),
+            _ => runtime.spawn(async move { block_in_place(nap) }),
+        }));
+        let threads: HashSet<_> =
+            calls.into_iter().map(|it| runtime.block_on(it).unwrap()).collect();
+        assert!(threads.len() <= workers + cap, "{} for {workers} and {cap}", threads.len());
+    }
+}
+
+#[test]
+fn calls_of_block_in_place_below_the_cap_run_at_once_and_leave_the_whole_cap_to_jobs() {
+    let mut builder = Builder::new_multi_thread();
+    let runtime = builder.worker_threads(2).max_blocking_threads(8).build().unwrap();
+    let all = Arc::new(Barrier::new(8));
+    for in_place in [true, false, true, false] {
+        let calls = [(); 8].map(|()| {
+            let all = all.clone();
+            match in_place {
+                true => runtime.spawn(async move { block_in_place(|| all.wait()) }),
+                false => runtime.spawn_blocking(move || all.wait()),
+            }
+        });
+        let results = calls.map(|call| runtime.block_on(call).unwrap());
+        assert_eq!(results.iter().filter(|result| result.is_leader()).count(), 1);
+    }
+}
+
+#[test]
+fn block_in_place_runs_wherever_it_holds_up_no_current_thread_tasks() {
+    let single = Builder::new_current_thread().build().unwrap();
+    let handle = single.handle().clone();
+    let nested = async || block_in_place(|| Handle::current().block_on(async { 7 }));
+    assert_eq!(handle.block_on(nested()), 7);
+    let job = single.spawn_blocking(move || handle.block_on(nested()));
+    assert_eq!(single.block_on(job).unwrap(), 7);
+    let entered = async { (single.enter(), block_in_place(|| 7)).1 };
+    assert_eq!(Builder::new_multi_thread().build().unwrap().block_on(entered), 7);
 }

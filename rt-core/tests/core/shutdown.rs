@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 use futures::executor::block_on;
-use rt_core::{Builder, Handle, Runtime, spawn, yield_now};
+use rt_core::{Builder, Handle, Runtime, spawn, spawn_blocking, yield_now};
 
 use crate::probes::*;
 
@@ -80,7 +80,7 @@ fn a_worker_that_is_stuck_on_a_task_behind_it_is_freed_by_that_tasks_drop() {
 }
 
 #[test]
-fn started_jobs_are_waited_for_after_tasks_are_dropped_and_queued_ones_are_cancelled() {
+fn started_jobs_are_waited_for_after_tasks_are_dropped_and_those_at_the_cap_are_cancelled() {
     for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
         let runtime = builder.max_blocking_threads(1).build().unwrap();
         let (started, (sender, receiver)) = (Counter::default(), mpsc::channel::<()>());
@@ -92,6 +92,50 @@ fn started_jobs_are_waited_for_after_tasks_are_dropped_and_queued_ones_are_cance
         drop(runtime);
         assert!(running.is_finished() && block_on(running).unwrap().is_err());
         assert!(block_on(queued).unwrap_err().is_cancelled());
+    }
+}
+
+#[test]
+fn a_job_runs_though_the_runtime_ends_straight_after_its_submission() {
+    let endings: [fn(Runtime); 3] =
+        [drop, Runtime::shutdown_background, |runtime| runtime.shutdown_timeout(PATIENCE)];
+    for end in endings.repeat(30) {
+        for runtime in all_runtimes() {
+            let jobs = runtime.block_on(async { [1, 2, 3].map(|n| spawn_blocking(move || n)) });
+            end(runtime);
+            assert_eq!(jobs.map(|job| block_on(job).unwrap()), [1, 2, 3]);
+        }
+    }
+}
+
+#[test]
+fn a_job_that_a_tasks_destructor_submits_during_shutdown_is_waited_for() {
+    for runtime in all_runtimes() {
+        let saves = Counter::default();
+        let saved = saves.clone();
+        runtime.spawn(hold(OnDrop(Some(|| drop(spawn_blocking(move || saved.bump()))))));
+        drop(runtime);
+        assert_eq!(saves.get(), 1);
+    }
+}
+
+#[test]
+fn tasks_are_dropped_though_the_only_worker_waits_for_the_cap() {
+    let mut builder = Builder::new_multi_thread();
+    let runtime = builder.worker_threads(1).max_blocking_threads(1).build().unwrap();
+    let entered = Counter::default();
+    let [job, in_place] = [(); 2].map(|()| {
+        let ((sender, receiver), enter) = (mpsc::channel::<()>(), entered.on_drop());
+        runtime.spawn(hold(sender));
+        move || (drop(enter), receiver.recv_timeout(PATIENCE)).1
+    });
+    let job = runtime.spawn_blocking(job);
+    wait_until(|| entered.get() == 1);
+    let task = runtime.spawn(async { rt_core::block_in_place(in_place) });
+    wait_until(|| entered.get() == 2);
+    drop(runtime);
+    for waiter in [job, task] {
+        assert_eq!(block_on(waiter).unwrap(), Err(mpsc::RecvTimeoutError::Disconnected));
     }
 }
 

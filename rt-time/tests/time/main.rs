@@ -8,6 +8,7 @@ mod interval;
 mod kin;
 mod paused;
 mod scale;
+mod shutdown;
 mod sleep;
 mod timeout;
 mod types;
