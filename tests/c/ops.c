@@ -289,6 +289,22 @@ static void a_job_s_timers_still_fire_during_shutdown(rt_runtime *runtime) {
     OK(finish(job));
 }
 
+static void *sleep_without_end(void *entered) {
+    rt_op *op = sleep_for(rt_runtime_current(), RT_FOREVER);
+    bump(entered);
+    EQUAL(settle(op).status, RT_E_SHUTDOWN);
+    return NULL;
+}
+
+static void a_job_s_timers_fail_after_a_second_of_shutdown(rt_runtime *runtime) {
+    int entered = 0;
+    rt_task *job;
+    OK(rt_spawn_blocking_fn(runtime, sleep_without_end, &entered, &job));
+    await_count(&entered, 1);
+    OK(rt_runtime_shutdown(runtime, RT_FOREVER));
+    OK(finish(job));
+}
+
 static int is_readable(int fd, int timeout_ms) {
     struct pollfd watched = {fd, POLLIN, 0};
     return poll(&watched, 1, timeout_ms) == 1;
@@ -490,6 +506,7 @@ int main(void) {
     RUN(a_wait_keeps_its_timeout_when_the_runtime_that_it_drives_ends());
     RUN(a_timer_that_races_with_a_free_starts_no_thread());
     RUN_BOTH(a_job_s_timers_still_fire_during_shutdown);
+    RUN_BOTH(a_job_s_timers_fail_after_a_second_of_shutdown);
     RUN_MULTI(a_queue_s_descriptor_is_readable_from_a_wake_until_a_look_finds_nothing);
     RUN(freeing_a_posted_op_or_its_queue_loses_no_message());
     RUN_MULTI(threads_share_a_queue);
