@@ -38,7 +38,8 @@ const TIMERS: usize = 10_000_000;
 
 #[test]
 #[ignore = "scale"]
-fn at_the_scale_of_ten_million_timers_are_filed_reset_cancelled_and_fired_with_no_allocation_for_each() {
+fn at_the_scale_of_ten_million_timers_are_filed_reset_cancelled_and_fired_with_no_allocation_for_each()
+ {
     paused(async {
         let (start, probe, mut random) =
             (Instant::now(), Probe::new(), fastrand::Rng::with_seed(0));
