@@ -29,7 +29,13 @@ impl Spinner {
 
     /// Calls `ready` until it returns true, for some tens of microseconds at most, or not at all if
     /// that has not paid lately. Returns false if the caller should go to sleep.
-    pub fn spin(&mut self, mut ready: impl FnMut() -> bool) -> bool {
+    pub fn spin(&mut self, ready: impl FnMut() -> bool) -> bool {
+        self.spin_with(ready, std::thread::yield_now)
+    }
+
+    /// Like [`spin`](Self::spin), for a thread that others count on. It calls `yield_core` to yield,
+    /// which can take as long as another thread's time slice.
+    pub fn spin_with(&mut self, mut ready: impl FnMut() -> bool, mut yield_core: impl FnMut()) -> bool {
         let woke_a_thread = frame::with(|frame| frame.woke_a_thread.take());
         if cfg!(rt_loom) || self.credit < 0 {
             // Each sleep goes a little way towards the next trial, which so adds a fiftieth at most.
@@ -43,7 +49,7 @@ impl Spinner {
             // The kernel often wakes a thread on its waker's core, where it cannot answer until the
             // spinner yields. Yielding also keeps both runnable, so that one is moved to an idle core.
             if (yield_at..LIMIT).contains(&spun) {
-                std::thread::yield_now();
+                yield_core();
                 let before = std::mem::replace(&mut spun, clock::exact() - start);
                 self.shares_core = spun - before > WAKE_UP / 10;
                 yield_at = spun + WAKE_UP;

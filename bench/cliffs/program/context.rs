@@ -15,7 +15,7 @@ pub type Samples = Vec<Duration>;
 
 #[derive(Clone, Copy)]
 pub struct Context {
-    /// When every ingredient's load begins.
+    /// When the ingredient's load begins.
     pub start: Instant,
     /// How late the runtime's timers are. Threads keep to a schedule that is as late, so that the same
     /// loads meet on both runtimes.

@@ -26,6 +26,10 @@ const USAGE: &str = "the options are --seed N [--only 1,3] [--repeat N]";
 /// The time that ingredients have to open their sockets and start their tasks.
 const SET_UP: Duration = Duration::from_millis(22);
 
+/// Each ingredient begins this long after the last. Were two loads due at the same instant, as no
+/// program's are, a figure would show only which of them a runtime happened to take first.
+const STAGGER: Duration = Duration::from_millis(1);
+
 fn main() -> ExitCode {
     // A runtime would catch a task's panic, and a failed check must end the run.
     std::panic::set_hook(Box::new(|panic| {
@@ -70,7 +74,8 @@ fn measure(mix: &Mix) -> Vec<f64> {
     let runtime = runtime.expect("the runtime starts");
     let start = Instant::now() + SET_UP;
     let lag = runtime.block_on(context::lag_before(start));
-    let all = join_all(mix.ingredients.iter().map(|it| async move {
+    let all = join_all(mix.ingredients.iter().zip(0..).map(|(it, place)| async move {
+        let start = start + STAGGER * place;
         let cx = Context { start, lag, work: it.work, local: it.local, sleeps };
         match it.shape {
             Shape::BlockOn { main_thread: true, .. } => run(cx, it.shape).await,

@@ -1,5 +1,6 @@
 //! The life of one of the pool's threads.
 
+use std::cell::Cell;
 use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
@@ -112,17 +113,15 @@ impl Servant<'_> {
 
     /// Finds a job, and gives up `role` by the rule in [`crate::search`].
     fn next_job(&self, mut role: Option<Role>) -> Option<Queued> {
-        let Shared { queue, search, spinner, .. } = &**self.pool;
+        let Shared { queue, search, .. } = &**self.pool;
         let mut job = self.pop();
         if job.is_none() {
             // First of all, since whoever awaited the last job may be about to submit the next.
             let spinning = search.try_spin();
             self.pool.report_if_idle();
             if spinning {
-                if let Some(called) = role.replace(Role::Spinning) {
-                    search.stop(called);
-                }
-                spinner.lock().spin(|| !queue.is_empty() || search.is_closed());
+                role.take().into_iter().for_each(|called| search.stop(called));
+                role = self.spin().then_some(Role::Spinning);
             }
         }
         if let Some(role) = role {
@@ -133,6 +132,23 @@ impl Servant<'_> {
             }
         }
         job
+    }
+
+    /// Watches the queue for a moment, and returns whether this thread still has [`Role::Spinning`].
+    /// It gives that up while it yields, so that no job waits for it to get its core back.
+    fn spin(&self) -> bool {
+        let Shared { queue, search, spinner: shared, .. } = &**self.pool;
+        let (mut spinner, has_role) = (*shared.lock(), Cell::new(true));
+        let yield_core = || {
+            search.stop(Role::Spinning);
+            if queue.is_empty() {
+                std::thread::yield_now();
+            }
+            has_role.set(search.try_spin());
+        };
+        spinner.spin_with(|| !has_role.get() || !queue.is_empty() || search.is_closed(), yield_core);
+        *shared.lock() = spinner;
+        has_role.get()
     }
 
     /// After a routine, whose thread must not go on to raise the cap for jobs.

@@ -6,6 +6,8 @@ mod life;
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicU64;
 
 use crossbeam_utils::CachePadded;
 use rt_task::Job;
@@ -40,8 +42,8 @@ pub(crate) struct Shared {
     pub(crate) jobs: Jobs,
     pub(crate) queue: Queue<Queued>,
     search: Search,
-    /// For the thread that has [`Role::Spinning`]. Jobs wait while that thread has yielded its core, so
-    /// what one learns of the cost must not have to be learnt again by each.
+    /// For the thread that has [`Role::Spinning`]. What one learns of the cost need not be learnt again
+    /// by each.
     spinner: CachePadded<SpinLock<Spinner>>,
     pub(crate) roster: Mutex<Roster>,
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
@@ -53,7 +55,6 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn new(settings: Builder) -> Self {
-        use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),

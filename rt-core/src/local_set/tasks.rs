@@ -13,6 +13,7 @@ use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
 use crate::handle::{Handle, context};
 use crate::lanes::{Lanes, Order};
+use crate::policy::tuning::BURST;
 use crate::probes::counters::{LocalTasks, millis};
 use crate::probes::observer::{Observer, PollEnd};
 use crate::queue::{Lane, Owner, RunQueues};
@@ -206,6 +207,7 @@ impl Tasks {
             }
         }
         self.start_batch();
+        let (events_end, began) = (lanes.queues.span(Lane::Events).end, lanes.meter.now());
         loop {
             let Some(task) = lanes.next() else {
                 // A `run_until` inside one of the tasks may have run our stand-in.
@@ -235,10 +237,14 @@ impl Tasks {
                 }
             }
             let look_is_due = lanes.end().inspect(|_| _ = self.accept(self.inbox.collect()));
-            // An event's followers do not wait for whatever else the runtime has.
-            if look_is_due == Some(true) && lanes.queues.len(Lane::Followers) == 0
-                || lanes.has_lone_yielder()
-            {
+            // The events that the batch began with, and followers, do not wait again for whatever else
+            // the runtime has. Or all of the set's would get no more turns than one of its tasks.
+            let is_urgent = || {
+                lanes.queues.len(Lane::Followers) > 0
+                    || lanes.queues.span(Lane::Events).start < events_end
+                        && lanes.meter.now().abs_diff(began) < BURST
+            };
+            if look_is_due == Some(true) && !is_urgent() || lanes.has_lone_yielder() {
                 worker::with_current(|at| at.map(|at| at.lanes.resume_for(&lanes.queues)));
                 cx.waker().wake_by_ref();
                 return Poll::Pending;

@@ -38,6 +38,8 @@ pub(crate) struct Watchdog {
     /// When a listed worker may next be overdue. It is written under the lock.
     next_round: AtomicU64,
     wary_until: AtomicU64,
+    /// When a worker last parked or handed over.
+    last_departure: CachePadded<AtomicU64>,
 }
 
 struct Watch {
@@ -61,6 +63,7 @@ impl Watchdog {
             list: CachePadded::default(),
             next_round: AtomicU64::new(Nanos::MAX),
             wary_until: AtomicU64::new(0),
+            last_departure: CachePadded::default(),
         }
     }
 
@@ -107,6 +110,11 @@ impl Watchdog {
             .state
             .try_update(Relaxed, Relaxed, |state| (state < EXCUSED).then_some(EXCUSED))
             .is_ok()
+    }
+
+    /// A worker is about to park or hand over. Returns when the next one will, if the gap repeats.
+    pub(crate) fn note_departure(&self, now: Nanos) -> Nanos {
+        now + now.saturating_sub(self.last_departure.swap(now, Relaxed))
     }
 
     /// Makes a round, and returns the workers that are stuck.

@@ -86,7 +86,7 @@ impl Worker<'_> {
         let now = clock::exact();
         if self.has_siblings {
             scheduler.watchdog.excuse(self.index, now);
-            self.make_round(now);
+            self.release_alarm(now);
         } else {
             scheduler.set_alarm();
         }

@@ -62,7 +62,18 @@ impl Worker<'_> {
         }
     }
 
-    pub(super) fn make_round(&self, now: Nanos) {
+    /// After this worker was excused, so that the alarm does not ring for it. Moving the alarm can cost
+    /// as much as a wake-up, so that is left to the next worker to get here, if it is expected in time.
+    pub(super) fn release_alarm(&self, now: Nanos) {
+        let (scheduler, round) = (self.scheduler, self.scheduler.watchdog.next_round());
+        if scheduler.watchdog.note_departure(now) < round && round <= scheduler.deadlines.next() {
+            scheduler.set_alarm();
+        } else {
+            self.make_round(now);
+        }
+    }
+
+    fn make_round(&self, now: Nanos) {
         for index in self.scheduler.watchdog.round(now) {
             if index != self.index {
                 self.rescue(index);
@@ -81,7 +92,7 @@ impl Worker<'_> {
             .and_then(|_| self.fire_timers(self.index, Instant::now()));
         scheduler.post_deadline(self.index, deadline);
         if scheduler.watchdog.excuse(self.index, now + STUCK) && scheduler.idle.parked() > 0 {
-            self.make_round(now);
+            self.release_alarm(now);
         } else if deadline.is_some() {
             scheduler.set_alarm();
         }

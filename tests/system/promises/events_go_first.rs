@@ -114,3 +114,27 @@ fn a_sets_events_do_not_each_wait_for_its_runtimes_yielders() {
         })
     });
 }
+
+#[test]
+fn a_sets_events_do_not_each_take_turns_with_its_runtimes() {
+    at_most(3, "events of the runtime's among 10 of the set's", || {
+        Venue(0, Place::RunUntil).run(|place| async move {
+            let (ticks, due) = (Counter::default(), Instant::now() + Duration::from_millis(20));
+            let events = Vec::from_iter((0..10).map(|_| {
+                let ticks = ticks.clone();
+                place.spawn(async move { (sleep_until(due).await, work(1), ticks.get()).2 })
+            }));
+            for ticks in std::iter::repeat_n(ticks, 4) {
+                rt::spawn(async move {
+                    loop {
+                        rt::time::sleep(Duration::from_micros(140)).await;
+                        work(1);
+                        ticks.bump();
+                    }
+                });
+            }
+            let seen = futures::future::try_join_all(events).await.unwrap();
+            seen.iter().max().unwrap() - seen.iter().min().unwrap()
+        })
+    });
+}
