@@ -5,6 +5,8 @@
 //! 2. A [`Shared`] holds one permit, so no `Exclusive` exists. Only a `Guarded<T, true>` gives one.
 //! 3. Each holds a reference or an `Arc` to the lock, which keeps the value alive and in place.
 //! 4. A lock's permit word is never closed, and gets back only what was taken from it.
+//! 5. A closure may pick a "part" that is not in the lock at all. The guard's type keeps it from
+//!    outliving that part: see [`lifetimes`](super::lifetimes).
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -120,13 +122,13 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
 
     #[inline]
     pub(super) fn get(&self) -> &T {
-        // SAFETY: rules 1 and 3.
+        // SAFETY: rules 1, 3 and 5.
         unsafe { &*self.value }
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self) -> &mut T {
-        // SAFETY: rules 1 and 3.
+        // SAFETY: rules 1, 3 and 5.
         unsafe { &mut *self.value }
     }
 
@@ -182,7 +184,7 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
 
     #[inline]
     pub(super) fn get(&self) -> &T {
-        // SAFETY: rules 2 and 3.
+        // SAFETY: rules 2, 3 and 5.
         unsafe { &*self.value }
     }
 
@@ -230,24 +232,6 @@ impl<S: ?Sized, Y: ?Sized> Default for Needs<S, Y> {
 unsafe impl<S: ?Sized + Send + Sync, Y: ?Sized> Send for Needs<S, Y> {}
 // SAFETY: it holds nothing.
 unsafe impl<S: ?Sized, Y: ?Sized + Send + Sync> Sync for Needs<S, Y> {}
-
-/// Keeps a guard that has forgotten its lock's type from outliving its `T`, as a reference cannot.
-///
-/// The closure of a `map` may return anything that lives as long as `T` does:
-///
-/// ```compile_fail,E0515
-/// use rt_sync::{RwLock, RwLockReadGuard as Guard};
-///
-/// fn swap<'a, 'b>(guard: Guard<'a, &'b ()>, other: &'b String) -> Guard<'a, String> {
-///     Guard::map(guard, move |_| other)
-/// }
-///
-/// fn dangle<'a>(lock: &'a RwLock<&'static ()>) -> Guard<'a, String> {
-///     let local = String::new();
-///     swap(lock.try_read().unwrap(), &local)
-/// }
-/// ```
-pub(super) type Within<'a, T> = PhantomData<fn() -> &'a T>;
 
 /// The lock could not be had without waiting.
 #[derive(Debug)]

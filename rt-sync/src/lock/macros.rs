@@ -58,12 +58,22 @@ macro_rules! guard {
 /// Declares a guard's `map` and `try_map`, with the given generic parameters. `F` picks a `$part`
 /// of the `$whole`, and the guard of that part is a `$mapped`, by way of `$erase` if given.
 macro_rules! map_methods {
-    (<$($param:ident),+> $(&$mutable:tt)?: $whole:ident -> $part:ident, $mapped:ty $(, $erase:ident)?) => {
+    (
+        <$($param:ident),+> $(&$mutable:tt)?: $whole:ident -> $part:ident, $mapped:ty
+        $(, $erase:ident)? $(; $bounded:ident: $bound:lifetime)?
+    ) => {
         /// Narrows the guard to a part of the value, keeping the lock.
         ///
         /// It is called as `Guard::map(guard, ..)`, so that it hides no method of the value.
+        $(
+            ///
+            #[doc = concat!("`", stringify!($bounded), "` must be `'static`, or `f` could return a")]
+            /// reference that the new guard outlives. Where it is not, use a borrowed guard, or
+            /// narrow the lock's first exclusive guard in one step.
+        )?
         pub fn map<$($param),+>(this: Self, f: F) -> $mapped
         where
+            $($bounded: $bound,)?
             $part: ?Sized,
             F: FnOnce(&$($mutable)? $whole) -> &$($mutable)? $part,
         {
@@ -73,6 +83,7 @@ macro_rules! map_methods {
         /// Like [`map`](Self::map), but hands the guard back if `f` finds no such part.
         pub fn try_map<$($param),+>(this: Self, f: F) -> Result<$mapped, Self>
         where
+            $($bounded: $bound,)?
             $part: ?Sized,
             F: FnOnce(&$($mutable)? $whole) -> Option<&$($mutable)? $part>,
         {

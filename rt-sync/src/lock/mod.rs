@@ -1,6 +1,9 @@
 //! `Mutex` and `RwLock`: a value behind a permit word.
 
+#[cfg(doctest)]
+mod escapes;
 mod guarded;
+mod lifetimes;
 mod macros;
 mod mutex;
 mod mutex_guards;

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use super::Mutex;
-use super::guarded::{Exclusive, Needs, Within};
+use super::guarded::{Exclusive, Needs};
+use super::lifetimes::{Within, remap_methods};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
@@ -51,5 +52,5 @@ guard! {
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedMappedMutexGuard<T, U> {
-    map_methods!(<S, F> &mut: U -> S, OwnedMappedMutexGuard<T, S>);
+    remap_methods!(<S, F> &mut: U -> S, OwnedMappedMutexGuard<T, S>);
 }

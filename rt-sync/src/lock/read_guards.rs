@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use super::RwLock;
-use super::guarded::{Needs, Shared, Within};
+use super::guarded::{Needs, Shared};
+use super::lifetimes::{Fixed, Within, remap_methods};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
@@ -19,11 +20,11 @@ impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {
 
 guard! {
     /// Shared access to the value of an [`RwLock`] in an `Arc`, or to a part of it, until dropped.
-    ref OwnedRwLockReadGuard<T, U = T>(Shared<Arc<RwLock<T>>, U>, Needs<(), U>) -> U
+    ref OwnedRwLockReadGuard<T, U = T>(Shared<Arc<RwLock<T>>, U>, (Needs<(), U>, Fixed<U>)) -> U
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedRwLockReadGuard<T, U> {
-    map_methods!(<F, V>: U -> V, OwnedRwLockReadGuard<T, V>);
+    remap_methods!(<F, V>: U -> V, OwnedRwLockReadGuard<T, V>);
 
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {

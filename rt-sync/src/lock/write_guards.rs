@@ -4,7 +4,8 @@
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::guarded::{Exclusive, Needs, Within};
+use super::guarded::{Exclusive, Needs};
+use super::lifetimes::{Within, remap_methods};
 use super::macros::{guard, map_methods};
 use super::{OwnedRwLockReadGuard, RwLock, RwLockReadGuard};
 use crate::permits::Permits;
@@ -96,7 +97,7 @@ guard! {
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {
-    map_methods!(<F, V> &mut: U -> V, OwnedRwLockMappedWriteGuard<T, V>);
+    remap_methods!(<F, V> &mut: U -> V, OwnedRwLockMappedWriteGuard<T, V>);
 
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
