@@ -9,6 +9,8 @@
 //! fence, which every read would pay for. If it just misses a debt, the message stays until the next
 //! send or read, or until that receiver is dropped.
 
+#![forbid(unsafe_code)]
+
 use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::task::Poll;
@@ -128,6 +130,11 @@ impl<T> Chan<T> {
         if self.in_debt.load(Ordering::Relaxed) {
             self.settle([]);
         }
+    }
+
+    /// Counts a read of a slot that the reader's own thread holds.
+    pub(super) fn owe_read(&self, block: Block<T>, position: u64) {
+        self.incur(&mut self.lock(), Debt { block, position, receivers: 1 });
     }
 
     /// Adds `debts`, settles all whose slots are free, and lets go of the blocks that are done with.

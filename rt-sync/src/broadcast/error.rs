@@ -1,5 +1,7 @@
 //! Why a message could not be sent or received.
 
+#![forbid(unsafe_code)]
+
 use crate::formats::error_messages;
 
 /// There is no receiver. Holds the message that was not sent.

@@ -3,6 +3,8 @@
 //! A receiver keeps the block that it is reading, so it needs the channel's lock only to find the
 //! next.
 
+#![forbid(unsafe_code)]
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;

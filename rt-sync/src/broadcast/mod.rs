@@ -5,8 +5,8 @@
 //! to it is told [how many it missed](error::RecvError::Lagged).
 //!
 //! A message need not be `Sync`, so its receivers clone it one at a time. While one does, another's
-//! `recv` of the same message yields, and its `try_recv` blocks: a message's `clone` must not call
-//! that. It may use the channel in any other way, and however long it takes, it holds up no sender.
+//! `recv` of the same message yields, and its `try_recv` blocks. A `clone` may itself use the channel,
+//! even to receive the message that it is cloning, and however long it takes, it holds up no sender.
 //!
 //! ```
 //! use rt_sync::broadcast::{self, error::RecvError};
@@ -24,12 +24,11 @@
 //! });
 //! ```
 
-#![forbid(unsafe_code)]
-
 mod chan;
 pub mod error;
 mod log;
 mod receiver;
+mod reentry;
 mod sender;
 mod slot;
 

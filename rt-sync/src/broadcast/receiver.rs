@@ -1,5 +1,7 @@
 //! The receiving end.
 
+#![forbid(unsafe_code)]
+
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::Poll;
 
@@ -10,6 +12,7 @@ use rt_task::{budget, coop, park};
 use super::chan::Chan;
 use super::error::{RecvError, TryRecvError};
 use super::log::Block;
+use super::reentry;
 use super::slot::Patience;
 use crate::formats::opaque_debug;
 use crate::wait_list::Waiter;
@@ -109,6 +112,8 @@ impl<T: Clone> Receiver<T> {
             }
             if let Poll::Ready(result) = self.poll_next(Patience::Brief) {
                 return result;
+            } else if let Some(message) = self.take_lent() {
+                return Ok(message);
             }
             // The yield lets this worker's other tasks run, and the nap lets the cloning thread.
             naps.take();
@@ -144,10 +149,31 @@ impl<T: Clone> Receiver<T> {
 
     #[inline]
     fn take_next(&mut self) -> Result<T, RecvError> {
-        match self.poll_next(Patience::Endless) {
+        match self.poll_next(Patience::Brief) {
             Poll::Ready(result) => result,
-            Poll::Pending => unreachable!(),
+            Poll::Pending => self.take_after_clone(),
         }
+    }
+
+    #[cold]
+    fn take_after_clone(&mut self) -> Result<T, RecvError> {
+        if let Some(message) = self.take_lent() {
+            return Ok(message);
+        }
+        let Poll::Ready(result) = self.poll_next(Patience::Endless) else { unreachable!() };
+        result
+    }
+
+    /// Follows a `Pending` from [`poll_next`](Self::poll_next). Takes the message if the clone that
+    /// is in the way is this call's own caller, which no wait would outlast.
+    #[cold]
+    fn take_lent(&mut self) -> Option<T> {
+        let block = self.block.as_ref()?;
+        reentry::with_lent(block.slot(self.next), |message| {
+            self.chan.owe_read(block.clone(), self.next);
+            self.next += 1;
+            message.clone()
+        })
     }
 
     /// The caller has seen either a new message or that the senders are gone. `Pending` means that

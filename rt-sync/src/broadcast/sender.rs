@@ -1,5 +1,7 @@
 //! The sending end.
 
+#![forbid(unsafe_code)]
+
 use super::Receiver;
 use super::chan::Chan;
 use super::error::SendError;

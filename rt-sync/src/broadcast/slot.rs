@@ -4,12 +4,16 @@
 //! the user's code, which may take any time or use the channel. So `Pending` here means that the lock
 //! is held, and only a receive that is allowed to block ever waits for it.
 
+#![forbid(unsafe_code)]
+
 use std::task::{Poll, ready};
 
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::spin_loop;
 use rt_task::spin::{SpinGuard, SpinLock};
+
+use super::reentry;
 
 /// How often a brief wait tries the lock, and the spin-loop hints between tries. Together they
 /// outlast the clone of a small message. More would waste more time on a slow one.
@@ -62,7 +66,7 @@ impl<T> Slot<T> {
         };
         self.unread.store(others, Relaxed);
         if others > 0 {
-            return Poll::Ready(place.clone());
+            return Poll::Ready(place.as_ref().map(|it| reentry::lend(self, it, || it.clone())));
         }
         let message = place.take();
         drop(place);

@@ -165,7 +165,8 @@ impl Hooked {
 
 impl Clone for Hooked {
     fn clone(&self) -> Self {
-        self.0.lock().unwrap().take().into_iter().for_each(|hook| hook());
+        let hook = self.0.lock().unwrap().take();
+        hook.into_iter().for_each(|hook| hook());
         Self(Mutex::default(), self.1.clone())
     }
 }
@@ -183,6 +184,38 @@ fn a_clone_may_evict_its_own_message_or_drop_its_other_receivers() {
         assert!(tx.send(Hooked::new(&census, hook)).is_ok() && rx.try_recv().is_ok());
         assert_eq!((census.alive(), tx.len()), (0, usize::from(evicts)));
     }
+}
+
+#[test]
+fn a_clone_may_receive_its_own_message() {
+    type Receive = fn(&mut Receiver<Hooked>) -> bool;
+    let ways: [Receive; 3] =
+        [|rx| rx.try_recv().is_ok(), |rx| rx.blocking_recv().is_ok(), |rx| now(rx.recv()).is_ok()];
+    for (receive, is_awaited_elsewhere) in ways.into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        let (census, (tx, mut outer)) = (Census::default(), channel(2));
+        let (inner, third) = (Arc::new(Mutex::new(tx.subscribe())), tx.subscribe());
+        let (hooked, third) = (inner.clone(), is_awaited_elsewhere.then_some(third));
+        let hook = move || assert!(receive(&mut hooked.lock().unwrap()));
+        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && receive(&mut outer));
+        assert!(inner.lock().unwrap().is_empty());
+        assert_eq!((census.alive(), tx.len()), (third.iter().len(), third.iter().len()));
+        assert!(third.is_none_or(|mut rx| receive(&mut rx)) && census.alive() == 0);
+    }
+}
+
+#[test]
+fn a_clone_may_receive_the_message_whose_clone_received_it() {
+    let (census, (tx, mut outer)) = (Census::default(), channel(2));
+    let (mut inner, _keeps_both) = (tx.subscribe(), tx.subscribe());
+    let (hand_over, handed) = mpsc::channel::<Receiver<Hooked>>();
+    let first = move || assert!(handed.recv().unwrap().try_recv().is_ok());
+    assert!(tx.send(Hooked::new(&census, first)).is_ok());
+    hand_over.send(tx.subscribe()).unwrap();
+    let second = move || assert!(inner.try_recv().is_ok());
+    assert!(tx.send(Hooked::new(&Census::default(), second)).is_ok() && outer.try_recv().is_ok());
+    drop(_keeps_both);
+    assert_eq!((census.alive(), tx.len()), (0, 1));
 }
 
 #[test]
