@@ -12,11 +12,27 @@ pub(super) struct Queue<T> {
     open: Chunk<T>,
     /// Older messages, oldest first.
     sealed: VecDeque<Chunk<T>>,
+    flow: Flow,
+    /// Whether a chunk has ever been sealed. If so, one that outgrows its first few slots takes its
+    /// full length at once, so that backlogs in a row do not each pay for the doubling.
+    had_backlog: bool,
+}
+
+/// What becomes of the chunk that the receiver has emptied.
+#[derive(PartialEq)]
+enum Flow {
+    /// It takes new messages. None is sealed.
+    Steady,
+    /// It is freed.
+    Backlog,
+    /// It is freed, and was a backlog's last. The final message was left in a small chunk, so that
+    /// the receiver comes back for it, and does not keep the large one.
+    Ending,
 }
 
 impl<T> Queue<T> {
     /// The length at which a chunk stops doubling. It bounds both the copying that a push can do
-    /// under the lock and what a drained channel keeps, which is two chunks; a backlog allocates
+    /// under the lock and what steady traffic keeps, which is two chunks; a backlog allocates
     /// once per chunk. One poll's budget of sends fits, so steady traffic never allocates, unless
     /// that would take more than a mebibyte.
     const CHUNK: usize = match size_of::<T>() {
@@ -26,7 +42,7 @@ impl<T> Queue<T> {
     };
 
     pub(super) const fn new() -> Self {
-        Self { open: Chunk::new(), sealed: VecDeque::new() }
+        Self { open: Chunk::new(), sealed: VecDeque::new(), flow: Flow::Steady, had_backlog: false }
     }
 
     #[inline(always)]
@@ -39,9 +55,11 @@ impl<T> Queue<T> {
 
     #[cold]
     fn grow(&mut self) {
-        if self.open.len() < Self::CHUNK {
-            self.open.reserve(1);
+        let len = self.open.len();
+        if len < Self::CHUNK {
+            self.open.reserve(if self.had_backlog && len > 0 { Self::CHUNK - len } else { 1 });
         } else {
+            (self.flow, self.had_backlog) = (Flow::Backlog, true);
             self.sealed.push_back(mem::replace(&mut self.open, Chunk::with_capacity(Self::CHUNK)));
         }
     }
@@ -50,20 +68,30 @@ impl<T> Queue<T> {
     #[inline]
     pub(super) fn collect(&mut self, inbox: &mut Chunk<T>) {
         debug_assert!(inbox.is_empty());
-        if self.sealed.is_empty() {
+        if self.flow == Flow::Steady {
             // Rewinds it, so that light traffic stays on its first cache line.
             inbox.clear();
             mem::swap(inbox, &mut self.open);
         } else {
-            self.collect_sealed(inbox);
+            self.collect_backlog(inbox);
         }
     }
 
     #[cold]
-    fn collect_sealed(&mut self, inbox: &mut Chunk<T>) {
-        *inbox = self.sealed.pop_front().unwrap_or_default();
-        if self.sealed.is_empty() {
-            self.sealed.shrink_to(4);
+    fn collect_backlog(&mut self, inbox: &mut Chunk<T>) {
+        if let Some(oldest) = self.sealed.pop_front() {
+            *inbox = oldest;
+            return;
+        }
+        self.sealed.shrink_to(4);
+        *inbox = mem::take(&mut self.open);
+        match (mem::replace(&mut self.flow, Flow::Steady), inbox.len()) {
+            (Flow::Backlog, 1) => inbox.shrink_to_fit(),
+            (Flow::Backlog, _) => {
+                self.open.extend(inbox.pop_back());
+                self.flow = Flow::Ending;
+            }
+            _ => {}
         }
     }
 

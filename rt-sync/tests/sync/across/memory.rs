@@ -134,6 +134,25 @@ fn a_channel_of_large_messages_keeps_little_after_a_burst() {
 }
 
 #[test]
+fn a_drained_backlog_leaves_less_than_one_of_tokios_blocks() {
+    fn check<const SIZE: usize>() {
+        // The backlog's last chunk has one message, two, some, or all that it can hold.
+        for count in [513, 514, 700, 1024] {
+            let (grown, (tx, mut rx)) = (growth(), mpsc::channel(1 << 40));
+            for _ in 0..3 {
+                (0..count).for_each(|n| tx.try_send([n as u8; SIZE]).unwrap());
+                (0..count).for_each(|n| assert_eq!(rx.try_recv(), Ok([n as u8; SIZE])));
+                assert!(grown() <= 512 + 32 * SIZE);
+            }
+        }
+    }
+    check::<1>();
+    check::<32>();
+    check::<33>();
+    check::<4096>();
+}
+
+#[test]
 fn a_channel_is_freed_whichever_end_goes_last() {
     fn check<A, B>(make: impl Fn() -> (A, B)) {
         assert_frees_all(|| {
