@@ -26,12 +26,25 @@ use crate::timer::{Setting, Timer};
 ///
 /// # Panics
 ///
-/// Outside a runtime.
+/// Outside a runtime, unless `duration` is too long to add to an [`Instant`], as `Duration::MAX` is.
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    let setting = View::current(|view| Setting::after(view, duration));
-    Timeout { future: future.into_future(), timer: Timer::new(setting) }
+    let Some(setting) = View::try_current(|view| Setting::after(view, duration)) else {
+        return without_runtime(duration, future);
+    };
+    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)) }
+}
+
+/// Programs pass `Duration::MAX` for "no limit", and Tokio then asks for no runtime.
+#[cold]
+#[track_caller]
+fn without_runtime<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+    if Instant::now().checked_add(duration).is_some() {
+        // It panics, and names the fix.
+        View::current(|_| ());
+    }
+    Timeout { future: future.into_future(), timer: None }
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
@@ -44,7 +57,7 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     let setting = View::current(|view| Setting::at(view, deadline.nanos()));
-    Timeout { future: future.into_future(), timer: Timer::new(setting) }
+    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)) }
 }
 
 pin_project! {
@@ -54,7 +67,7 @@ pin_project! {
         #[pin]
         future: T,
         #[pin]
-        timer: Timer,
+        timer: Option<Timer>,
     }
 }
 
@@ -81,12 +94,13 @@ impl<T: Future> Future for Timeout<T> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let had_budget = has_budget_remaining();
+        let (timer, had_budget) = (this.timer.as_pin_mut(), has_budget_remaining());
         if let Poll::Ready(output) = this.future.poll(cx) {
-            this.timer.retire();
+            timer.into_iter().for_each(Timer::retire);
             return Poll::Ready(Ok(output));
         }
-        ready!(this.timer.poll(cx.waker()));
+        let Some(timer) = timer else { return Poll::Pending };
+        ready!(timer.poll(cx.waker()));
         // A future that spends the whole budget at each poll must still time out. One that had none
         // to spend has not had its chance, and gets it at the next poll.
         if had_budget && !has_budget_remaining() {

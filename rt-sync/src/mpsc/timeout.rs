@@ -18,7 +18,7 @@ impl<T> Sender<T> {
     ///
     /// # Panics
     ///
-    /// If polled outside a runtime.
+    /// If polled outside a runtime, as [`timeout`](rt_time::timeout) does.
     pub fn send_timeout(
         &self,
         value: T,
