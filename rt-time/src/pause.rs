@@ -15,8 +15,9 @@ use crate::service::{View, follow_clock};
 /// follow. `std::time` runs on. `Builder::start_paused` does this from the start.
 ///
 /// The clock then moves only by [`advance`], or by jumping to the next deadline, exactly, whenever no
-/// task can run and no blocking job is in flight. So a test's sleeps take no real time, and end in a
-/// known order. A task that waits for a socket or a thread does not hold the clock back.
+/// task can run, no blocking job is in flight and every event that has already happened is delivered.
+/// So a test's sleeps take no real time, and end in a known order. A task that waits for what a peer
+/// or a thread has yet to do does not hold the clock back.
 ///
 /// # Panics
 ///
