@@ -2,6 +2,7 @@
 
 mod budget;
 mod cancellation;
+mod manual;
 mod memory;
 mod messages;
 mod scale;
