@@ -72,6 +72,8 @@ test: test-rust test-c
 # Make closes its jobserver here, and the compilers that the tests start would each warn of that.
 test-rust:
 	env -u MAKEFLAGS $(CARGO) test --workspace --all-features
+	@# Alone, since the shim turns on a feature that lets unsound programs compile.
+	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
 test-c: $(PROGRAMS)
 	@scripts/run-programs $^

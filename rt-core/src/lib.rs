@@ -2,6 +2,9 @@
 
 // The modules, in layers. Each uses only those of the layers before its own.
 
+// Layout.
+mod padded;
+
 // Mechanism.
 mod probes;
 mod queue;

@@ -35,7 +35,11 @@ impl Spinner {
 
     /// Like [`spin`](Self::spin), for a thread that others count on. It calls `yield_core` to yield,
     /// which can take as long as another thread's time slice.
-    pub fn spin_with(&mut self, mut ready: impl FnMut() -> bool, mut yield_core: impl FnMut()) -> bool {
+    pub fn spin_with(
+        &mut self,
+        mut ready: impl FnMut() -> bool,
+        mut yield_core: impl FnMut(),
+    ) -> bool {
         let woke_a_thread = frame::with(|frame| frame.woke_a_thread.take());
         if cfg!(rt_loom) || self.credit < 0 {
             // Each sleep goes a little way towards the next trial, which so adds a fiftieth at most.

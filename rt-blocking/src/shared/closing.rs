@@ -16,7 +16,9 @@ impl Shared {
     pub(crate) fn close(self: &Arc<Self>) {
         self.jobs.shut();
         self.search.close();
-        self.sweep();
+        if !self.jobs.all_ended() {
+            self.sweep();
+        }
         let mut roster = self.roster.lock();
         let sleepers = std::mem::take(&mut roster.sleepers);
         roster.serving -= sleepers.len();

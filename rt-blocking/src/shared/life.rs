@@ -146,7 +146,8 @@ impl Servant<'_> {
             }
             has_role.set(search.try_spin());
         };
-        spinner.spin_with(|| !has_role.get() || !queue.is_empty() || search.is_closed(), yield_core);
+        spinner
+            .spin_with(|| !has_role.get() || !queue.is_empty() || search.is_closed(), yield_core);
         *shared.lock() = spinner;
         has_role.get()
     }

@@ -82,7 +82,7 @@ impl RunQueues {
     pub(crate) fn drain(&self) -> Vec<Task> {
         let (mut tasks, owner) = (Vec::new(), Owner::claim(self));
         if owner.is_some() || self.stealable {
-            for ring in &self.rings {
+            for ring in self.rings.iter().filter(|ring| !ring.span().is_empty()) {
                 // SAFETY: we are the owner, or the owner expects thieves.
                 unsafe { ring.steal(usize::MAX, |task| tasks.push(task)) };
             }

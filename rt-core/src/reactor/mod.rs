@@ -34,6 +34,7 @@ pub use self::state::{Condition, Direction, Report};
 pub(crate) use self::sys::LISTENERS;
 use self::sys::WaitSet;
 pub(crate) use self::waiters::Place;
+use crate::padded::Padded;
 
 /// A bit for each poller.
 pub(crate) type PollerSet = u16;
@@ -54,7 +55,7 @@ pub(crate) struct Reactor {
     closed: Mutex<bool>,
     /// Who sets the alarm, and to what it last did. That takes microseconds, so repeats are skipped.
     alarm: CachePadded<(Combiner, AtomicU64)>,
-    pollers: Box<[CachePadded<Poller>]>,
+    pollers: Padded<Poller>,
     unarmed: CachePadded<AtomicU16>,
 }
 

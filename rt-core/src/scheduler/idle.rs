@@ -32,6 +32,7 @@ use rt_task::loom::Mutex;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use rt_task::loom::atomic::{AtomicBool, AtomicU64, fence};
 
+use crate::padded::Padded;
 use crate::reactor::LISTENERS;
 
 // The units of three counts in one word. A worker that has been notified counts as a searcher.
@@ -55,7 +56,7 @@ pub(crate) struct Idle {
     /// Written only as workers run out of work or find some. Busy workers only read it.
     counts: CachePadded<AtomicU64>,
     /// Whether each worker is counted as a searcher. Whoever clears a flag lowers the count.
-    searching: Box<[CachePadded<AtomicBool>]>,
+    searching: Padded<AtomicBool>,
     /// The counts of parked workers change only under this lock.
     parked: CachePadded<Mutex<Parked>>,
 }

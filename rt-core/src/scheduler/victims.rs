@@ -5,10 +5,10 @@
 
 #![forbid(unsafe_code)]
 
-use crossbeam_utils::CachePadded;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::atomic::{AtomicU8, AtomicU64};
 
+use crate::padded::Padded;
 /// Why a worker's tasks may be stolen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Opening {
@@ -24,9 +24,9 @@ const CLOSED: u8 = 0;
 const BITS: usize = u64::BITS as usize;
 
 pub(crate) struct Victims {
-    openings: Box<[CachePadded<AtomicU8>]>,
+    openings: Padded<AtomicU8>,
     /// A bit for each worker that may be open. Only the worker itself clears it.
-    bits: Box<[CachePadded<AtomicU64>]>,
+    bits: Padded<AtomicU64>,
 }
 
 impl Victims {

@@ -20,6 +20,7 @@ use rt_task::loom::Mutex;
 use rt_task::loom::atomic::AtomicU8;
 use rt_task::loom::atomic::Ordering::Relaxed;
 
+use crate::padded::Padded;
 use crate::policy::tuning::{Nanos, STUCK_ON_WAKING, WARY};
 
 // A worker's state. It is in the list unless it is `UNLISTED`, and it enters or leaves that state
@@ -32,7 +33,7 @@ const EXCUSED: u8 = 2;
 const UNLISTED: u8 = 3;
 
 pub(crate) struct Watchdog {
-    workers: Box<[CachePadded<Watch>]>,
+    workers: Padded<Watch>,
     /// Each listed worker, and when it was last reported.
     list: CachePadded<Mutex<Vec<(usize, Nanos)>>>,
     /// When a listed worker may next be overdue. It is written under the lock.
