@@ -3,50 +3,43 @@
 use std::fmt;
 use std::fs::{File as StdFile, Metadata, Permissions};
 use std::future::poll_fn;
-use std::io::{IoSlice, Read, Result, Seek, SeekFrom, Write};
+use std::io::{IoSlice, Result, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::SystemTime;
 
 use rt_sync::{Mutex, oneshot};
 
+use super::device::Device;
+use super::jobs::Jobs;
+use super::unwritten::Unwritten;
 use super::{FileTimes, OpenOptions};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
-use crate::offload::{self, DEFAULT_MAX_CHUNK, Device, Offloaded};
+use crate::offload::DEFAULT_MAX_CHUNK;
 
 /// An open file. Its operations reach the OS one at a time, in order.
 ///
-/// A write is accepted into the file's buffer and goes on in the background. It reaches the OS even
-/// if the file is dropped or the runtime shuts down. If it fails, the next operation gives the
-/// error, so end with `flush`, which waits for the OS, or [`sync_all`](Self::sync_all), which waits
-/// for the disk.
+/// A write is accepted into the file's buffer and goes on in the background. If it fails, the next
+/// operation gives the error, so end with `flush`, which waits for the OS, or
+/// [`sync_all`](Self::sync_all), which waits for the disk.
+///
+/// Bytes that the OS refused stay in the buffer, so do not write them again. Each later operation
+/// tries them first, and one that depends on them fails until they are written. To give them up,
+/// cut them off with [`set_len`](Self::set_len), or drop the file.
+///
+/// Dropping a regular file ends its last write, blocking the thread if need be, so that any reader
+/// then sees the bytes. A write to a pipe or a device goes on in the background.
 ///
 /// Reads and writes are cancel-safe. What a dropped read had fetched goes to the next read, and
 /// does not count towards the position.
 pub struct File {
-    std: Arc<StdFile>,
-    /// Locked only by the methods that take `&self`.
-    jobs: Mutex<Offloaded>,
+    /// Locked only by the methods that take `&self`. It is first, as its drop needs the device.
+    jobs: Mutex<Jobs>,
+    device: Arc<Device>,
     max_buf_size: usize,
-    /// Where the last seek ended.
-    position: u64,
-}
-
-impl Device for Arc<StdFile> {
-    fn read(&self, buf: &mut [u8]) -> Result<usize> {
-        Read::read(&mut &**self, buf)
-    }
-
-    fn write_all(&self, bytes: &[u8]) -> Result<()> {
-        Write::write_all(&mut &**self, bytes)
-    }
-
-    fn unread(&self, count: usize) -> bool {
-        (&**self).seek_relative(-(count as i64)).is_ok()
-    }
 }
 
 impl File {
@@ -74,37 +67,43 @@ impl File {
 
     /// Takes over an open file. It needs no runtime until it is used.
     pub fn from_std(std: StdFile) -> File {
-        let jobs = Mutex::new(Offloaded::default());
-        Self { std: Arc::new(std), jobs, max_buf_size: DEFAULT_MAX_CHUNK, position: 0 }
+        let device = Arc::new(Device::new(std));
+        Self { jobs: Mutex::new(Jobs::new(&device)), device, max_buf_size: DEFAULT_MAX_CHUNK }
     }
 
     /// Waits until all that was written, and the metadata, is on the disk.
     ///
     /// Not cancel-safe: the OS reports a failure only once, and a dropped call may have had it.
     pub async fn sync_all(&self) -> Result<()> {
-        self.in_turn(StdFile::sync_all).await
+        self.sync(StdFile::sync_all).await
     }
 
     /// [`sync_all`](Self::sync_all), without metadata that reading does not need. Not cancel-safe.
     pub async fn sync_data(&self) -> Result<()> {
-        self.in_turn(StdFile::sync_data).await
+        self.sync(StdFile::sync_data).await
     }
 
     /// Cuts the file to `size`, or pads it with zeros. The position stays where it is.
     ///
+    /// Bytes that the OS has refused are given up if they all lie beyond `size`.
+    ///
     /// Not cancel-safe: a dropped call may still take effect, though before any later operation.
     pub async fn set_len(&self, size: u64) -> Result<()> {
-        self.in_turn(move |std| std.set_len(size)).await
+        self.in_turn(move |device, unwritten| unwritten.set_len(device, size)).await
     }
 
     /// Changes the permissions. Not cancel-safe, as [`set_len`](Self::set_len).
     pub async fn set_permissions(&self, perm: Permissions) -> Result<()> {
-        self.in_turn(|std| std.set_permissions(perm)).await
+        self.in_turn(|device, _| device.std.set_permissions(perm)).await
     }
 
     /// Changes the timestamps. Not cancel-safe, as [`set_len`](Self::set_len).
     pub async fn set_times(&self, times: FileTimes) -> Result<()> {
-        self.in_turn(move |std| std.set_times(times.0)).await
+        self.in_turn(move |device, unwritten| {
+            unwritten.retry(device)?;
+            device.std.set_times(times.0)
+        })
+        .await
     }
 
     /// Changes when the file was last written. Not cancel-safe, as [`set_len`](Self::set_len).
@@ -112,19 +111,23 @@ impl File {
         self.set_times(FileTimes::new().set_modified(time)).await
     }
 
-    /// What is known of the file, with every accepted write counted. Cancel-safe.
+    /// What is known of the file, once the operations before it have ended. Cancel-safe.
     pub async fn metadata(&self) -> Result<Metadata> {
-        // It takes no turn, since a dropped read of a pipe or a device may never end.
-        let mut jobs = self.jobs.lock().await;
-        poll_fn(|cx| jobs.poll_flush(cx)).await?;
-        drop(jobs);
-        let std = self.std.clone();
-        offload::call(move || std.metadata()).await
+        self.in_turn(|device, unwritten| {
+            // A failure has been reported, and `flush` will report it again.
+            let _ = unwritten.retry(device);
+            device.std.metadata()
+        })
+        .await
     }
 
     /// A second handle to the open file. The two share one position. Cancel-safe.
     pub async fn try_clone(&self) -> Result<File> {
-        let std = self.in_turn(StdFile::try_clone).await?;
+        let std = self
+            .in_turn(|device, unwritten| {
+                unwritten.retry(device).and_then(|()| device.std.try_clone())
+            })
+            .await?;
         Ok(Self { max_buf_size: self.max_buf_size, ..Self::from_std(std) })
     }
 
@@ -133,26 +136,20 @@ impl File {
     ///
     /// Not cancel-safe: dropping it closes the file.
     pub async fn into_std(mut self) -> StdFile {
-        loop {
-            let _unreportable = poll_fn(|cx| self.jobs.get_mut().poll_idle(cx)).await;
-            match self.try_into_std() {
-                Ok(std) => return std,
-                // A dropped call of `metadata` has yet to end.
-                Err(file) => self = file,
-            }
-            rt_core::yield_now().await;
-        }
+        let _unreportable = poll_fn(|cx| self.jobs.get_mut().poll_idle(cx)).await;
+        self.try_into_std().expect("no job is in flight")
     }
 
     /// Gives the file back, unless an operation is in flight or a write's error is still to be
-    /// reported.
+    /// reported. Bytes that the OS has refused get one last try, as at a drop.
     #[expect(clippy::result_large_err, reason = "the error is the file")]
     pub fn try_into_std(mut self) -> std::result::Result<StdFile, Self> {
         if !self.jobs.get_mut().is_idle() {
             return Err(self);
         }
-        self.jobs.get_mut().rewind(&self.std);
-        Arc::try_unwrap(self.std).map_err(|std| Self { std, ..self })
+        self.jobs.get_mut().rewind(&self.device);
+        drop(self.jobs);
+        Ok(Arc::into_inner(self.device).expect("only a job shares the device").std)
     }
 
     /// Sets the most bytes that one read or write moves. The default is 2 MiB.
@@ -173,18 +170,25 @@ impl File {
     /// Makes a call after the operations before it, and before any later one.
     async fn in_turn<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&StdFile) -> Result<T> + Send + 'static,
+        call: impl FnOnce(&Device, &Unwritten) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut jobs = self.jobs.lock().await;
         poll_fn(|cx| jobs.poll_idle(cx)).await?;
         let (sender, mut result) = oneshot::channel();
-        jobs.start_call(&self.std, move |std| {
-            let _ = sender.send(call(&std));
-            Ok(0)
+        jobs.start_call(&self.device, move |device, unwritten| {
+            let _ = sender.send(call(device, unwritten));
+            Ok(None)
         })?;
-        poll_fn(|cx| jobs.poll_idle(cx)).await?;
-        jobs.answer().transpose()?;
+        poll_fn(|cx| jobs.poll_call(cx)).await?;
         result.try_recv().expect("the call has run")
+    }
+
+    async fn sync(&self, sync: fn(&StdFile) -> Result<()>) -> Result<()> {
+        self.in_turn(move |device, unwritten| {
+            unwritten.write(device)?;
+            sync(&device.std)
+        })
+        .await
     }
 }
 
@@ -196,7 +200,7 @@ impl AsyncRead for File {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<Result<()>> {
         let this = self.get_mut();
-        this.jobs.get_mut().poll_read(cx, &this.std, buf, this.max_buf_size)
+        this.jobs.get_mut().poll_read(cx, &this.device, buf, this.max_buf_size)
     }
 }
 
@@ -213,7 +217,7 @@ impl AsyncWrite for File {
         bufs: &[IoSlice<'_>],
     ) -> Poll<Result<usize>> {
         let this = self.get_mut();
-        this.jobs.get_mut().poll_write(cx, &this.std, bufs, this.max_buf_size)
+        this.jobs.get_mut().poll_write(cx, &this.device, bufs, this.max_buf_size)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -221,8 +225,9 @@ impl AsyncWrite for File {
     }
 
     #[inline]
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        self.jobs.get_mut().poll_flush(cx)
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        let this = self.get_mut();
+        this.jobs.get_mut().poll_flush(cx, &this.device)
     }
 
     #[inline]
@@ -235,16 +240,14 @@ impl AsyncSeek for File {
     #[inline]
     fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> Result<()> {
         let this = self.get_mut();
-        this.jobs.get_mut().start_call(&this.std, move |mut std| std.seek(position))
+        this.jobs.get_mut().start_call(&this.device, move |device, unwritten| {
+            unwritten.seek(device, position).map(Some)
+        })
     }
 
     #[inline]
     fn poll_complete(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<u64>> {
-        ready!(self.jobs.get_mut().poll_idle(cx))?;
-        if let Some(answer) = self.jobs.get_mut().answer() {
-            self.position = answer?;
-        }
-        Poll::Ready(Ok(self.position))
+        self.jobs.get_mut().poll_call(cx)
     }
 }
 
@@ -269,18 +272,18 @@ impl FromRawFd for File {
 
 impl AsFd for File {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.std.as_fd()
+        self.device.std.as_fd()
     }
 }
 
 impl AsRawFd for File {
     fn as_raw_fd(&self) -> RawFd {
-        self.std.as_raw_fd()
+        self.device.std.as_raw_fd()
     }
 }
 
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.std.fmt(f)
+        self.device.std.fmt(f)
     }
 }

@@ -2,19 +2,22 @@
 //!
 //! Each call is a trip to another thread, so prefer few large ones: [`read`] and [`write()`] for a
 //! whole file, a `BufReader` or `BufWriter` around a [`File`], or several calls of `std::fs` in one
-//! `spawn_blocking`. For a named pipe, use `net::unix::pipe`: here a read that waits for a writer
-//! holds a thread, and a shutdown waits for it.
+//! `spawn_blocking`. For a named pipe, prefer `net::unix::pipe`, which holds no thread while it waits.
 //!
 //! # Cancel safety
 //! A call that has begun runs to its end even if its future is dropped. So those that only look are
 //! cancel-safe, and those that change something may have done so.
 
+mod device;
 mod dir_builder;
 mod file;
 mod file_times;
+mod interrupt;
+mod jobs;
 mod open_options;
 mod paths;
 mod read_dir;
+mod unwritten;
 
 pub use self::dir_builder::DirBuilder;
 pub use self::file::File;

@@ -9,13 +9,13 @@ use std::future::poll_fn;
 use std::io::Result;
 use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
-use crate::offload::{call, never_ran, with_pool};
+use crate::offload::{call, lock, never_ran, with_pool};
 
 /// Entries per trip to the pool. More would save trips, and delay the first entry.
 const BATCH: usize = 128;
@@ -65,10 +65,7 @@ impl ReadDir {
             {
                 let job = self.job.get_or_insert_with(|| {
                     let rest = rest.clone();
-                    let read = move || {
-                        next_batch(&mut rest.lock().unwrap_or_else(PoisonError::into_inner))
-                    };
-                    with_pool(|pool| pool.spawn(read))
+                    with_pool(|pool| pool.spawn(move || next_batch(&mut lock(&rest))))
                 });
                 ready!(job.poll_finished(cx.waker()));
                 let batch = self.job.take().and_then(|mut job| job.try_join());

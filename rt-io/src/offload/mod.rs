@@ -1,26 +1,30 @@
-//! Blocking calls on the pool: the one adapter under files, the standard streams and lookups.
-
-#![forbid(unsafe_code)]
+//! Blocking calls on the pool: what lies under files, the standard streams and lookups.
 
 #[cfg(any(feature = "fs", feature = "io-std"))]
-#[cfg_attr(not(feature = "fs"), expect(dead_code, reason = "only files seek"))]
-mod stream;
+pub(crate) mod descriptor;
 
 use std::io::Error;
 
-use rt_blocking::Pool;
 use rt_core::{JoinError, driver};
 
+/// The most bytes in one read or write. More would save trips to the pool, and cost memory in
+/// every stream.
 #[cfg(any(feature = "fs", feature = "io-std"))]
-pub(crate) use self::stream::{DEFAULT_MAX_CHUNK, Device, Offloaded};
-use crate::context::with_runtime;
+pub(crate) const DEFAULT_MAX_CHUNK: usize = 2 << 20;
+
+/// Locks a mutex whose value is never left half changed by a panic.
+#[cfg(any(feature = "fs", feature = "io-std"))]
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// Lends the current runtime's blocking pool.
 ///
 /// # Panics
 /// Outside a runtime.
-pub(crate) fn with_pool<R>(submit: impl FnOnce(&Pool) -> R) -> R {
-    with_runtime(|runtime| submit(driver::blocking_pool(runtime)))
+#[cfg(any(feature = "fs", feature = "net"))]
+pub(crate) fn with_pool<R>(submit: impl FnOnce(&rt_blocking::Pool) -> R) -> R {
+    crate::context::with_runtime(|runtime| submit(driver::blocking_pool(runtime)))
 }
 
 /// Makes one blocking call on the pool. Dropping the future does not stop it.
@@ -38,8 +42,6 @@ pub(crate) fn never_ran(error: JoinError) -> Error {
             let cause = payload.downcast_ref().map_or("unknown cause", String::as_str);
             Error::other(format!("the blocking pool had no thread to make the call: {cause}"))
         }
-        Err(_) => {
-            Error::other("the runtime has shut down, and its blocking pool takes no more work")
-        }
+        Err(_) => driver::shutdown_error(),
     }
 }

@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::{fs::PermissionsExt, net::UnixStream};
+use std::os::unix::fs::PermissionsExt;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc;
@@ -11,6 +10,7 @@ use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 use std::time::{Duration, UNIX_EPOCH};
 
 use fastrand::Rng;
+use rt_core::is_rt_shutdown_err;
 use rt_io::fs::{File, FileTimes};
 use rt_io::io::{self, AsyncReadExt, AsyncSeek, AsyncSeekExt, AsyncWriteExt};
 use tempfile::NamedTempFile;
@@ -18,14 +18,14 @@ use tempfile::NamedTempFile;
 use super::mocks::*;
 use crate::probes::*;
 
-fn holding(bytes: &[u8]) -> (NamedTempFile, File) {
+pub fn holding(bytes: &[u8]) -> (NamedTempFile, File) {
     let temp = NamedTempFile::new().unwrap();
     std::fs::write(&temp, bytes).unwrap();
     let file = temp.reopen().unwrap().into();
     (temp, file)
 }
 
-fn contents(temp: &NamedTempFile) -> Vec<u8> {
+pub fn contents(temp: &NamedTempFile) -> Vec<u8> {
     std::fs::read(temp).unwrap()
 }
 
@@ -56,9 +56,9 @@ fn a_write_is_accepted_at_once_and_flush_waits_for_the_os() {
 }
 
 #[test]
-fn a_writes_error_appears_once_at_the_next_operation_of_any_kind() {
-    let temp = NamedTempFile::new().unwrap();
+fn a_writes_error_appears_at_the_next_operation_of_any_kind_and_at_every_flush() {
     for (next, runtime) in (0..9).flat_map(|next| both_flavours().map(|runtime| (next, runtime))) {
+        let (temp, _) = holding(b"text");
         runtime.block_on(async {
             let mut file = File::open(&temp).await.unwrap();
             file.write_all(b"to a file that is open to read").await.unwrap();
@@ -73,17 +73,21 @@ fn a_writes_error_appears_once_at_the_next_operation_of_any_kind() {
                 7 => file.metadata().await.map(drop),
                 _ => file.try_clone().await.map(drop),
             };
-            assert_eq!(result.unwrap_err().raw_os_error(), Some(libc::EBADF), "operation {next}");
-            file.flush().await.unwrap();
+            for result in [result, file.flush().await, file.flush().await] {
+                assert_eq!(result.unwrap_err().raw_os_error(), Some(libc::EBADF), "{next}");
+            }
+            // Bytes that can never be written stand in the way of nothing else.
+            assert_eq!(file.read_u8().await.unwrap(), b't');
+            file.try_into_std().unwrap();
         });
     }
 }
 
 #[test]
-fn an_accepted_write_reaches_the_os_after_a_drop_and_a_shutdown() {
+fn an_accepted_write_reaches_the_os_after_a_shutdown() {
     for runtime in with_one_pool_thread() {
         let (temp, mut file) = holding(b"");
-        let (held, witness) = runtime.block_on(async move {
+        let (held, witness) = runtime.block_on(async {
             let held = hold_pool();
             file.write_all(b"promised").await.unwrap();
             (held, rt_core::spawn_blocking(|| ()))
@@ -104,9 +108,9 @@ fn after_a_shutdown_nothing_is_accepted_and_the_file_works_on_another_runtime() 
     let ended = current_thread().handle().clone();
     let context = ended.enter();
     for error in [block_on(file.write(b"no")), block_on(file.read(&mut [0]))] {
-        assert!(error.unwrap_err().to_string().contains("shut down"));
+        assert!(is_rt_shutdown_err(&error.unwrap_err()));
     }
-    assert!(block_on(file.sync_all()).is_err());
+    assert!(is_rt_shutdown_err(&block_on(file.sync_all()).unwrap_err()));
     drop(context);
     current_thread()
         .block_on(async { file.write_all(b"yes").await.and(file.flush().await) })
@@ -177,20 +181,6 @@ fn a_dropped_call_takes_effect_before_the_next_one() {
         file.into_std().await;
     });
     assert_eq!(contents(&temp), b"new");
-}
-
-#[test]
-fn a_dropped_read_of_a_stream_blocks_no_flush_and_loses_nothing_to_a_write() {
-    let (near, mut far) = UnixStream::pair().unwrap();
-    let mut file = File::from(OwnedFd::from(near));
-    current_thread().block_on(async {
-        assert!(poll_once(file.read(&mut [0; 8])).is_pending());
-        file.flush().await.unwrap();
-        file.metadata().await.unwrap();
-        far.write_all(b"a").unwrap();
-        file.write_all(b"b").await.unwrap();
-        assert_eq!(file.read_u8().await.unwrap(), b'a');
-    });
 }
 
 #[test]

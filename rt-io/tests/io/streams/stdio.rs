@@ -1,9 +1,12 @@
 //! The standard streams, each test in a process whose streams are pipes.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::pin::pin;
 
-use rt_io::io::{AsyncReadExt, AsyncWriteExt, stderr, stdin, stdout};
+use rt_io::fs;
+use rt_io::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, stderr, stdin, stdout};
 
+use super::file_kinds::set_nonblocking;
 use crate::isolation::*;
 use crate::probes::*;
 
@@ -66,4 +69,128 @@ fn the_reading_thread_ends_with_the_last_handle_or_the_last_read() {
     let said = BufReader::new(child.stderr.as_mut().unwrap()).lines().next();
     assert_eq!(said.unwrap().unwrap(), "a read is abandoned");
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn writes_keep_their_order_whichever_handle_and_runtime_makes_them() {
+    let lines = || (0..5000).map(|number| format!("{number}\n"));
+    let Some(mut command) = own_process() else {
+        let runtimes = both_flavours();
+        for (number, line) in lines().enumerate() {
+            runtimes[number / 7 % 2].block_on(stderr().write_all(line.as_bytes())).unwrap();
+        }
+        return;
+    };
+    assert!(command.output().unwrap().stderr == lines().collect::<String>().as_bytes());
+}
+
+#[test]
+fn a_flush_waits_for_every_handle_and_for_no_other_runtimes_pool() {
+    let Some(mut command) = own_process() else {
+        let [stuck, free] = with_one_pool_thread();
+        let _held = stuck.block_on(async {
+            let held = hold_pool();
+            print!("<");
+            stdout().write_all(b"a").await.and(stdout().write_all(b"b").await).unwrap();
+            assert!(poll_once(stdout().flush()).is_pending());
+            held
+        });
+        free.block_on(stdout().flush()).unwrap();
+        print!("c");
+        stuck.block_on(stdout().write_all(b"d")).unwrap();
+        block_on(stdout().flush()).unwrap();
+        return print!(">");
+    };
+    assert!(String::from_utf8(command.output().unwrap().stdout).unwrap().contains("<abcd>"));
+}
+
+#[test]
+fn new_handles_wait_for_a_stream_that_is_behind() {
+    alone(|| {
+        let [runtime, _] = with_one_pool_thread();
+        let _context = runtime.enter();
+        for len in [1, 1 << 20] {
+            let (held, bytes) = (hold_pool(), vec![b' '; len]);
+            let accepted = |_: &usize| poll_once(stderr().write(&bytes)).is_ready();
+            assert_eq!(
+                (0..20_000).take_while(accepted).count(),
+                if len == 1 { 1 << 14 } else { 2 }
+            );
+            drop(held);
+            block_on(stderr().flush()).unwrap();
+        }
+    });
+}
+
+#[test]
+fn what_was_read_for_a_dropped_handle_goes_to_any_other() {
+    let Some(mut command) = own_process() else {
+        let dropped = Probe::pending(pin!(stdin().read(&mut [0; 9])));
+        assert!(!dropped.is_held());
+        let (mut first, mut second) = (stdin(), stdin());
+        let probes = [&mut first, &mut second].map(|input| Probe::pending(pin!(input.read_u8())));
+        eprintln!("they wait");
+        eventually(|| probes.iter().all(|probe| probe.is_woken()));
+        assert_eq!(block_on(second.read_u8()).unwrap(), 1);
+        drop((first, second));
+        return assert_eq!(block_on(stdin().read_u16()).unwrap(), 0x0203);
+    };
+    let mut child = command.spawn().unwrap();
+    let said = BufReader::new(child.stderr.as_mut().unwrap()).lines().next();
+    assert_eq!(said.unwrap().unwrap(), "they wait");
+    child.stdin.as_mut().unwrap().write_all(&[1, 2, 3]).unwrap();
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn non_blocking_streams_wait() {
+    let text = "a line\n".repeat(100_000);
+    let Some(mut command) = own_process() else {
+        (0..=2).step_by(2).for_each(|fd| set_nonblocking(&fd, true));
+        return current_thread().block_on(async {
+            let (mut input, mut output) = (stdin(), stderr());
+            assert!(poll_once(input.read_u8()).is_pending());
+            output.write_all(text.as_bytes()).await.and(output.flush().await).unwrap();
+            assert_eq!(input.read_u8().await.unwrap(), b'!');
+        });
+    };
+    let (mut child, mut got) = (command.spawn().unwrap(), vec![0; text.len()]);
+    child.stderr.as_mut().unwrap().read_exact(&mut got).unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"!").unwrap();
+    assert!(got == text.as_bytes() && child.wait().unwrap().success());
+}
+
+#[test]
+fn what_the_standard_library_has_buffered_is_read_first() {
+    let Some(mut command) = own_process() else {
+        std::io::stdin().read_line(&mut String::new()).unwrap();
+        return assert_eq!(block_on(stdin().read_u8()).unwrap(), b'b');
+    };
+    let mut child = command.spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"a\nb").unwrap();
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn every_failure_that_a_shutdown_causes_is_known_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    (0..200).for_each(|name| std::fs::write(folder.path().join(name.to_string()), "").unwrap());
+    let runtime = current_thread();
+    let mut entries = runtime.block_on(fs::read_dir(&folder)).unwrap();
+    let mut file = runtime.block_on(fs::File::open(folder.path().join("0"))).unwrap();
+    let ended = runtime.handle().clone();
+    drop(runtime);
+    let _context = ended.enter();
+    let mut listing = std::iter::repeat_with(|| block_on(entries.next_entry()));
+    for error in [
+        block_on(stdout().write_u8(0)).err(),
+        block_on(stderr().write_u8(0)).err(),
+        block_on(fs::metadata(&folder)).err(),
+        block_on(file.metadata()).err(),
+        block_on(file.rewind()).err(),
+        block_on(rt_io::net::lookup_host("localhost:1")).err(),
+        listing.by_ref().take(200).find_map(Result::err),
+    ] {
+        assert!(rt_core::is_rt_shutdown_err(&error.unwrap()));
+    }
 }

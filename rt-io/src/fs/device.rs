@@ -1,0 +1,87 @@
+//! An open file as its jobs see it. All of this blocks.
+
+use std::fs::File;
+use std::io::{Error, ErrorKind, Result};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::FileTypeExt;
+use std::sync::OnceLock;
+
+use super::interrupt::Interrupt;
+use crate::offload::descriptor::{POLLIN, poll, retrying};
+
+pub(super) struct Device {
+    pub(super) std: File,
+    /// Ends a read's wait for input.
+    pub(super) interrupt: Interrupt,
+    is_storage: OnceLock<bool>,
+}
+
+impl Device {
+    pub(super) fn new(std: File) -> Self {
+        Self { std, interrupt: Interrupt::default(), is_storage: OnceLock::new() }
+    }
+
+    /// Whether it is a regular file or a block device: its bytes have offsets, and no call waits
+    /// for another program.
+    pub(super) fn is_storage(&self) -> bool {
+        *self.is_storage.get_or_init(|| {
+            let kind = self.std.metadata().map(|metadata| metadata.file_type());
+            kind.is_ok_and(|kind| kind.is_file() || kind.is_block_device())
+        })
+    }
+
+    /// Whether it was opened with `O_APPEND`.
+    pub(super) fn appends(&self) -> bool {
+        self.status_flags() & libc::O_APPEND != 0
+    }
+
+    /// Reads once, appending at most `limit` bytes to `buf`. It gives `Interrupted` only if
+    /// [`Interrupt`] ended its wait for input.
+    pub(super) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
+        let read = || match self.read_would_sleep() {
+            true => Err(ErrorKind::WouldBlock.into()),
+            false => self.read_into_spare(buf, limit),
+        };
+        retrying(read, || self.interrupt.wait_for_input(self.std.as_fd()))
+    }
+
+    /// Zeroing the room first would touch pages that a short read never needs.
+    fn read_into_spare(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
+        // Some systems refuse a longer read.
+        let room = &mut buf.spare_capacity_mut()[..limit.min(i32::MAX as usize)];
+        // SAFETY: the call writes at most `room.len()` bytes, to `room`.
+        let count =
+            unsafe { libc::read(self.std.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) };
+        let count = usize::try_from(count).map_err(|_| Error::last_os_error())?;
+        // SAFETY: the call has filled so much of the spare capacity.
+        unsafe { buf.set_len(buf.len() + count) };
+        Ok(count)
+    }
+
+    /// Whether `read` would sleep until there is input, where nothing could interrupt it.
+    fn read_would_sleep(&self) -> bool {
+        if self.is_storage() || !matches!(poll([self.std.as_fd()], POLLIN, false), Ok([false])) {
+            return false;
+        }
+        let flags = self.status_flags();
+        flags & libc::O_NONBLOCK == 0
+            && flags & libc::O_ACCMODE != libc::O_WRONLY
+            && !self.is_terminal_with_timeout()
+    }
+
+    fn status_flags(&self) -> libc::c_int {
+        // SAFETY: this command takes no pointer. It cannot fail on an open descriptor.
+        unsafe { libc::fcntl(self.std.as_raw_fd(), libc::F_GETFL) }
+    }
+
+    /// A raw terminal whose `VMIN` is zero ends a read by itself, and `poll` does not say when.
+    fn is_terminal_with_timeout(&self) -> bool {
+        let mut modes = MaybeUninit::<libc::termios>::zeroed();
+        // SAFETY: `modes` has room for what the call writes, and all zeros is a valid `termios`.
+        let (result, modes) = unsafe {
+            (libc::tcgetattr(self.std.as_raw_fd(), modes.as_mut_ptr()), modes.assume_init())
+        };
+        result == 0 && modes.c_lflag & libc::ICANON == 0 && modes.c_cc[libc::VMIN] == 0
+    }
+}

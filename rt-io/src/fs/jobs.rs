@@ -1,0 +1,340 @@
+//! A file's jobs on the blocking pool, behind `poll` methods.
+//!
+//! At most one job is in flight, so calls reach the OS in order. Whoever next finds it finished
+//! files the outcome here, where it waits for the operation that it belongs to. So a future can be
+//! dropped at any point and nothing is lost.
+
+#![forbid(unsafe_code)]
+
+use std::io::{Error, ErrorKind, IoSlice, Result, Seek};
+use std::mem::take;
+use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Wake, Waker, ready};
+
+use rt_core::JoinHandle;
+use rt_task::budget::{self, Wait};
+
+use super::device::Device;
+use super::unwritten::Unwritten;
+use crate::io::ReadBuf;
+use crate::offload::{DEFAULT_MAX_CHUNK, never_ran, with_pool};
+
+/// A read buffer that outgrows this size goes straight to its largest. Its reader is probably
+/// growing a vector too, and a new buffer for each step would land behind that vector in the heap.
+/// The vector would be copied at each step, and the heap would grow until the allocator trims it and
+/// has to fault it in again. Room that is never read into costs only address space.
+const GROWING: usize = 16 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Read,
+    Write,
+    Call,
+}
+
+enum Outcome {
+    /// With the buffer that the job took.
+    Read(Vec<u8>, Result<usize>),
+    Write(Result<()>),
+    /// With the new position, if it was a seek.
+    Call(Result<Option<u64>>),
+}
+
+/// Who may be waiting: the halves of a split file can be in two tasks.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Reader,
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Jobs {
+    device: Weak<Device>,
+    job: Option<(Kind, JoinHandle<Outcome>)>,
+    /// By [`Side`].
+    waiting: [Option<Waker>; 2],
+    input: Vec<u8>,
+    /// The part of `input` that no caller has had.
+    ahead: Range<usize>,
+    /// The end, or the error, that a read met and no caller has had.
+    read_stop: Option<Result<()>>,
+    unwritten: Arc<Unwritten>,
+    /// The process that accepted the last write, until that is known to have reached the OS.
+    writer: Option<u32>,
+    /// An accepted write's, for the next operation.
+    write_error: Option<Error>,
+    /// The last job's, if that was a call.
+    call_error: Option<Error>,
+    /// Where the last seek ended.
+    position: u64,
+}
+
+// No code of the caller's runs while it is half changed.
+impl UnwindSafe for Jobs {}
+impl RefUnwindSafe for Jobs {}
+
+impl Jobs {
+    pub(super) fn new(device: &Arc<Device>) -> Self {
+        let mut jobs = Self::default();
+        jobs.device = Arc::downgrade(device);
+        jobs
+    }
+
+    /// Asks the device for no more than `buf` has room for, so it does not read ahead unless a
+    /// call is abandoned.
+    pub(super) fn poll_read(
+        &mut self,
+        cx: &mut Context<'_>,
+        device: &Arc<Device>,
+        buf: &mut ReadBuf<'_>,
+        max_chunk: usize,
+    ) -> Poll<Result<()>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            while buf.remaining() > 0 {
+                ready!(self.poll_job(cx, Side::Reader));
+                self.check_writes()?;
+                if !self.ahead.is_empty() {
+                    let count = self.ahead.len().min(buf.remaining());
+                    buf.put_slice(&self.input[self.ahead.start..][..count]);
+                    self.ahead.start += count;
+                    break;
+                }
+                match self.read_stop.take() {
+                    // The other half of the file has asked for a turn.
+                    Some(Err(error)) if error.kind() == ErrorKind::Interrupted => {
+                        cx.waker().wake_by_ref();
+                        return Poll::Pending;
+                    }
+                    Some(stop) => return Poll::Ready(stop),
+                    None => self.start_read(device, buf.remaining(), max_chunk),
+                }
+            }
+            Poll::Ready(Ok(()))
+        })
+    }
+
+    fn start_read(&mut self, device: &Arc<Device>, room: usize, max_chunk: usize) {
+        let len = room.min(max_chunk);
+        let mut input = take(&mut self.input);
+        input.clear();
+        if input.capacity() < len {
+            let least = if input.capacity() >= GROWING { DEFAULT_MAX_CHUNK } else { 0 };
+            drop(input);
+            input = Vec::with_capacity(len.max(least.min(max_chunk)));
+        }
+        device.interrupt.reset();
+        self.start(Kind::Read, device, move |device, unwritten| {
+            let result = unwritten.read(device, &mut input, len);
+            Outcome::Read(input, result)
+        });
+    }
+
+    /// Accepts bytes once the OS has all those before. Their own job then runs whatever becomes of
+    /// this file or of the runtime.
+    pub(super) fn poll_write(
+        &mut self,
+        cx: &mut Context<'_>,
+        device: &Arc<Device>,
+        bufs: &[IoSlice<'_>],
+        max_chunk: usize,
+    ) -> Poll<Result<usize>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            ready!(self.poll_written(cx, device))?;
+            let count = self.unwritten.accept(bufs, max_chunk);
+            if count > 0 {
+                self.rewind(device);
+                // A pool that refuses a job does so at once, and then the bytes are not accepted.
+                self.start_write(device).inspect_err(|_| {
+                    self.unwritten.discard();
+                    self.writer = None;
+                })?;
+            }
+            Poll::Ready(Ok(count))
+        })
+    }
+
+    fn start_write(&mut self, device: &Arc<Device>) -> Result<()> {
+        let mut job = with_pool(|pool| {
+            let write = self.unwritten.job(device);
+            pool.spawn_mandatory(|| Outcome::Write(write()))
+        });
+        self.writer = Some(std::process::id());
+        match job.try_join() {
+            None => self.job = Some((Kind::Write, job)),
+            Some(Ok(outcome)) => self.file(outcome),
+            Some(Err(refusal)) => {
+                self.unwritten.recall();
+                return Err(never_ran(refusal));
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until the OS has every accepted byte, and for a call, but leaves a read alone if it can.
+    pub(super) fn poll_flush(
+        &mut self,
+        cx: &mut Context<'_>,
+        device: &Arc<Device>,
+    ) -> Poll<Result<()>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| match (&self.job, self.writer) {
+            (Some((Kind::Read, _)), None) => Poll::Ready(Ok(())),
+            _ => self.poll_written(cx, device),
+        })
+    }
+
+    /// Waits until no job is in flight and the OS has every accepted byte. Those whose error has
+    /// been reported get another try.
+    fn poll_written(&mut self, cx: &Context<'_>, device: &Arc<Device>) -> Poll<Result<()>> {
+        loop {
+            ready!(self.poll_job(cx, Side::Other));
+            self.check_writes()?;
+            if self.writer.is_none() {
+                return Poll::Ready(Ok(()));
+            }
+            self.start_write(device)?;
+        }
+    }
+
+    /// Waits until no job is in flight, and gives the error of an accepted write.
+    pub(super) fn poll_idle(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            self.poll_job(cx, Side::Other).map(|()| self.check_writes())
+        })
+    }
+
+    /// Whether no job is in flight, and no error is waiting for the next operation.
+    pub(super) fn is_idle(&mut self) -> bool {
+        self.collect();
+        self.job.is_none() && self.write_error.is_none()
+    }
+
+    /// Starts any other call, at the position that callers have read up to. A seek gives where it
+    /// ended.
+    pub(super) fn start_call(
+        &mut self,
+        device: &Arc<Device>,
+        call: impl FnOnce(&Device, &Unwritten) -> Result<Option<u64>> + Send + 'static,
+    ) -> Result<()> {
+        if self.job.is_some() {
+            return Err(Error::other("another operation is pending: call `poll_complete` first"));
+        }
+        self.check_writes()?;
+        self.rewind(device);
+        self.start(Kind::Call, device, |device, unwritten| Outcome::Call(call(device, unwritten)));
+        Ok(())
+    }
+
+    /// Waits for a call, and gives its error or where the last seek ended.
+    pub(super) fn poll_call(&mut self, cx: &mut Context<'_>) -> Poll<Result<u64>> {
+        ready!(self.poll_idle(cx))?;
+        Poll::Ready(self.call_error.take().map_or(Ok(self.position), Err))
+    }
+
+    /// Gives back to the device what an abandoned read took. What it cannot take back, as with a
+    /// pipe, is kept for the next read.
+    pub(super) fn rewind(&mut self, device: &Device) {
+        self.read_stop = None;
+        let count = self.ahead.len() as i64;
+        if count > 0 && (&device.std).seek_relative(-count).is_ok() {
+            self.ahead = 0..0;
+        }
+    }
+
+    fn start(
+        &mut self,
+        kind: Kind,
+        device: &Arc<Device>,
+        work: impl FnOnce(&Device, &Unwritten) -> Outcome + Send + 'static,
+    ) {
+        let (device, unwritten) = (device.clone(), self.unwritten.clone());
+        self.job = Some((kind, with_pool(|pool| pool.spawn(move || work(&device, &unwritten)))));
+    }
+
+    fn check_writes(&mut self) -> Result<()> {
+        self.write_error.take().map_or(Ok(()), Err)
+    }
+
+    /// A read may wait for input for ever, so it gives way to everything else.
+    fn interrupt_read(&self) {
+        if let Some((Kind::Read, _)) = self.job
+            && let Some(device) = self.device.upgrade()
+        {
+            device.interrupt.raise();
+        }
+    }
+
+    fn poll_job(&mut self, cx: &Context<'_>, side: Side) -> Poll<()> {
+        if side == Side::Other {
+            self.interrupt_read();
+        }
+        let Some((_, job)) = &mut self.job else { return Poll::Ready(()) };
+        let ours = cx.waker();
+        let poll = match self.waiting[side as usize ^ 1].as_ref().filter(|w| !w.will_wake(ours)) {
+            Some(theirs) => {
+                job.poll_finished(&Arc::new(Both([ours.clone(), theirs.clone()])).into())
+            }
+            None => job.poll_finished(ours),
+        };
+        match poll {
+            Poll::Ready(()) => {
+                // A job that ends while its waker is being replaced wakes nobody.
+                let theirs = self.waiting[side as usize ^ 1].take();
+                self.collect();
+                rt_task::contain(|| theirs.into_iter().for_each(Waker::wake));
+            }
+            Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
+        }
+        poll
+    }
+
+    /// Files the job's outcome, if it has one.
+    fn collect(&mut self) {
+        let Some((kind, job)) = &mut self.job else { return };
+        let Some(outcome) = job.try_join() else { return };
+        let outcome = outcome.map_err(never_ran).unwrap_or_else(|error| match kind {
+            Kind::Read => Outcome::Read(Vec::new(), Err(error)),
+            Kind::Write => {
+                self.unwritten.recall();
+                Outcome::Write(Err(error))
+            }
+            Kind::Call => Outcome::Call(Err(error)),
+        });
+        (self.job, self.waiting) = Default::default();
+        self.file(outcome);
+    }
+
+    fn file(&mut self, outcome: Outcome) {
+        self.call_error = None;
+        match outcome {
+            Outcome::Read(input, Ok(count @ 1..)) => (self.input, self.ahead) = (input, 0..count),
+            // The buffer is freed, as there is probably no more to read.
+            Outcome::Read(_, stop) => self.read_stop = Some(stop.map(drop)),
+            Outcome::Write(Ok(())) => self.writer = None,
+            Outcome::Write(Err(error)) => self.write_error = Some(error),
+            Outcome::Call(Ok(position)) => self.position = position.unwrap_or(self.position),
+            Outcome::Call(Err(error)) => self.call_error = Some(error),
+        }
+    }
+}
+
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        self.interrupt_read();
+        // A forked child leaves the bytes, and their lock, to its parent.
+        if self.writer.is_some_and(|writer| writer == std::process::id())
+            && let Some(device) = self.device.upgrade().filter(|device| device.is_storage())
+        {
+            self.unwritten.finish(&device);
+        }
+    }
+}
+
+struct Both([Waker; 2]);
+
+impl Wake for Both {
+    fn wake(self: Arc<Self>) {
+        self.0.iter().for_each(|waker| rt_task::contain(|| waker.wake_by_ref()));
+    }
+}

@@ -1,0 +1,164 @@
+//! The standard input: one read at a time, whose outcome goes to whichever handle asks next.
+
+#![forbid(unsafe_code)]
+
+use std::io::{self, Read, Result};
+use std::mem::take;
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::sync::{Mutex, MutexGuard};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use rt_blocking::Pool;
+use rt_task::budget::{self, Wait};
+
+use super::process::{DESCRIPTORS, if_closed, streams};
+use crate::io::ReadBuf;
+use crate::offload::descriptor::{POLLIN, retrying, wait};
+use crate::offload::{DEFAULT_MAX_CHUNK, lock, never_ran};
+
+#[derive(Default)]
+pub(super) struct Input(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The thread that reads. It starts at the first read, and ends once no handle and no read is left.
+    pool: Option<Pool>,
+    handles: usize,
+    last_id: u64,
+    is_reading: bool,
+    /// By the handle's id.
+    waiters: Vec<(u64, Waker)>,
+    bytes: Vec<u8>,
+    /// The part of `bytes` that no caller has had.
+    ahead: Range<usize>,
+    /// The end, or the error, that a read met and no caller has had.
+    stop: Option<Result<()>>,
+}
+
+/// One handle's part.
+pub(super) struct Reader {
+    input: &'static Input,
+    id: u64,
+}
+
+impl Reader {
+    pub(super) fn new() -> Self {
+        let input = &streams().input;
+        let mut state = lock(&input.0);
+        state.handles += 1;
+        state.last_id += 1;
+        Self { input, id: state.last_id }
+    }
+
+    fn is_inherited(&self) -> bool {
+        !std::ptr::eq(self.input, &streams().input)
+    }
+
+    /// Asks for no more than `buf` has room for.
+    pub(super) fn poll_read(
+        &mut self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<Result<()>> {
+        if self.is_inherited() {
+            *self = Self::new();
+        }
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            if buf.remaining() == 0 {
+                return Poll::Ready(Ok(()));
+            }
+            // These two are declared first, so that neither is dropped under the lock.
+            let (waker, _stale);
+            waker = cx.waker().clone();
+            let mut state = lock(&self.input.0);
+            if !state.ahead.is_empty() {
+                let count = state.ahead.len().min(buf.remaining());
+                buf.put_slice(&state.bytes[state.ahead.start..][..count]);
+                state.ahead.start += count;
+                return Poll::Ready(Ok(()));
+            }
+            if let Some(stop) = state.stop.take() {
+                return Poll::Ready(stop);
+            }
+            if !state.is_reading {
+                self.input.start(&mut state, buf.remaining().min(DEFAULT_MAX_CHUNK))?;
+            }
+            _stale = state.remove_waiter(self.id);
+            state.waiters.push((self.id, waker));
+            Poll::Pending
+        })
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            let mut state = lock(&self.input.0);
+            state.handles -= 1;
+            let _waker = state.remove_waiter(self.id);
+            unlock(state);
+        }
+    }
+}
+
+impl Input {
+    fn start(&'static self, state: &mut State, len: usize) -> Result<()> {
+        let mut bytes = take(&mut state.bytes);
+        let pool = state.pool.get_or_insert_with(|| {
+            // A thread that ended sooner would be left unjoined if the process then exited.
+            let pool = Pool::builder().max_threads(1).keep_alive(Duration::MAX);
+            pool.thread_name_fn(|| "rt-stdin".into()).build()
+        });
+        let mut job = pool.spawn(move || {
+            bytes.resize(len.max(bytes.len()), 0);
+            let result = read(&mut bytes[..len]);
+            self.file(bytes, result);
+        });
+        // The job needs the lock to end, so it can only have been refused a thread.
+        job.try_join().transpose().map_err(never_ran)?;
+        state.is_reading = true;
+        Ok(())
+    }
+
+    fn file(&self, bytes: Vec<u8>, result: Result<usize>) {
+        let mut state = lock(&self.0);
+        (state.bytes, state.is_reading) = (bytes, false);
+        match result {
+            Ok(count @ 1..) => state.ahead = 0..count,
+            stop => state.stop = Some(stop.map(drop)),
+        }
+        let waiters = take(&mut state.waiters);
+        unlock(state);
+        waiters.into_iter().for_each(|(_, waker)| rt_task::contain(|| waker.wake()));
+    }
+}
+
+impl State {
+    fn remove_waiter(&mut self, id: u64) -> Option<Waker> {
+        let at = self.waiters.iter().position(|waiter| waiter.0 == id)?;
+        Some(self.waiters.remove(at).1)
+    }
+}
+
+/// Unlocks, and frees what is no longer needed.
+fn unlock(mut state: MutexGuard<'_, State>) {
+    if state.handles == 0 && !state.is_reading {
+        if state.ahead.is_empty() {
+            state.bytes = Vec::new();
+        }
+        let _joined_after_unlocking = state.pool.take();
+        drop(state);
+    }
+}
+
+fn read(buf: &mut [u8]) -> Result<usize> {
+    let descriptor = &DESCRIPTORS[0];
+    let raw = descriptor.raw();
+    let mut read = |std: Option<io::StdinLock<'_>>| match std {
+        Some(mut std) => std.read(buf),
+        None => if_closed((&*raw).read(buf), 0),
+    };
+    retrying(|| descriptor.locked(|| io::stdin().lock(), &mut read), || wait(raw.as_fd(), POLLIN))
+}

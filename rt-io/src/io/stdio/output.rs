@@ -1,0 +1,263 @@
+//! The standard output and error: a queue of accepted writes for each, which any job may drain.
+//!
+//! A handle that must wait starts a job of its own, on its own runtime. That job ends once the OS
+//! has all that was accepted before it began, whoever wrote it. So no handle depends on another
+//! runtime's pool, and each runtime's shutdown waits for what it accepted.
+//!
+//! The order of locks is the standard library's, `current`, `queue`.
+
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::io::{self, Result, Write};
+use std::mem::take;
+use std::os::fd::AsFd;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Mutex;
+use std::task::{Context, Poll, ready};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rt_core::{Handle, JoinHandle, RuntimeId, driver};
+use rt_task::budget::{self, Wait};
+
+use super::process::{DESCRIPTORS, Descriptor, drain_at_exit, if_closed, streams};
+use crate::context::with_runtime;
+use crate::offload::descriptor::{POLLOUT, retrying, wait, write_some};
+use crate::offload::{DEFAULT_MAX_CHUNK, lock, never_ran};
+
+/// With so many bytes, or so many writes, in the queue, even a new handle waits for the OS.
+const MAX_BACKLOG: (u64, usize) = (DEFAULT_MAX_CHUNK as u64, 1 << 14);
+
+/// The most bytes in one system call on a pipe or a terminal. Less shows a slow reader's progress
+/// sooner, and costs more calls.
+const MAX_PIECE: usize = 64 << 10;
+
+/// How long the process's exit waits for a stream that takes nothing. Longer serves a slower reader,
+/// and delays a program whose reader has stopped for good.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub(super) enum Which {
+    Stdout,
+    Stderr,
+}
+
+impl Which {
+    fn output(self) -> &'static Output {
+        &streams().outputs[self as usize]
+    }
+
+    fn descriptor(self) -> &'static Descriptor {
+        &DESCRIPTORS[self as usize + 1]
+    }
+
+    fn lock_std(self) -> Box<dyn Write> {
+        match self {
+            Self::Stdout => Box::new(io::stdout().lock()),
+            Self::Stderr => Box::new(io::stderr().lock()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Output {
+    /// The write that has left the queue, and how much of it the OS has. Its lock is the turn to write.
+    current: Mutex<(Vec<u8>, usize)>,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// They are not merged, so that each is as atomic among processes as the OS makes it.
+    writes: VecDeque<Vec<u8>>,
+    /// Counts of bytes since the process began.
+    accepted: u64,
+    written: u64,
+    /// Whether the last drain failed.
+    failed: bool,
+    /// A runtime with a job that has yet to take its turn, and so will write what is accepted now.
+    scheduled: Option<RuntimeId>,
+}
+
+impl Queue {
+    fn is_full(&self) -> bool {
+        self.accepted - self.written >= MAX_BACKLOG.0 || self.writes.len() >= MAX_BACKLOG.1
+    }
+}
+
+/// One handle's part.
+pub(super) struct Writer {
+    which: Which,
+    output: &'static Output,
+    /// The count of accepted bytes at this handle's last write.
+    end: u64,
+    job: Option<JoinHandle<Result<()>>>,
+    /// Whether `job` was started to wait for the stream, and not by a write.
+    is_waiting: bool,
+}
+
+// No code of the caller's runs while it is half changed.
+impl UnwindSafe for Writer {}
+impl RefUnwindSafe for Writer {}
+
+impl Writer {
+    pub(super) fn new(which: Which) -> Self {
+        Self { which, output: which.output(), end: 0, job: None, is_waiting: false }
+    }
+
+    /// Accepts bytes once the OS has this handle's last, so that their error is known.
+    pub(super) fn poll_write(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            let must_wait =
+                |queue: &Queue, end| queue.written < end || queue.failed || queue.is_full();
+            ready!(self.poll_drained(cx, must_wait))?;
+            let bytes = &buf[..buf.len().min(DEFAULT_MAX_CHUNK)];
+            if !bytes.is_empty() {
+                with_runtime(|runtime| self.accept(runtime, bytes.to_vec()))?;
+            }
+            Poll::Ready(Ok(bytes.len()))
+        })
+    }
+
+    pub(super) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            self.poll_drained(cx, |queue, _| queue.written < queue.accepted)
+        })
+    }
+
+    fn accept(&mut self, runtime: &Handle, bytes: Vec<u8>) -> Result<()> {
+        let mut queue = lock(&self.output.queue);
+        if queue.scheduled != Some(runtime.id()) {
+            // The job needs the lock to end, so a result is a refusal, and nothing is accepted.
+            let mut job = self.spawn(runtime);
+            job.try_join().transpose().map_err(never_ran)?;
+            (self.job, queue.scheduled) = (Some(job), Some(runtime.id()));
+        }
+        if queue.accepted == 0 {
+            drain_at_exit();
+        }
+        queue.accepted += bytes.len() as u64;
+        queue.writes.push_back(bytes);
+        self.end = queue.accepted;
+        Ok(())
+    }
+
+    /// Waits for this handle's job and then, if it `must_wait`, for all that has been accepted. It
+    /// does not ask twice, since other handles may keep the stream busy for ever.
+    fn poll_drained(
+        &mut self,
+        cx: &Context<'_>,
+        must_wait: impl Fn(&Queue, u64) -> bool,
+    ) -> Poll<Result<()>> {
+        if !std::ptr::eq(self.output, self.which.output()) {
+            // The handle has come through a fork, and its job has not.
+            *self = Self::new(self.which);
+        }
+        loop {
+            if let Some(job) = &mut self.job {
+                ready!(job.poll_finished(cx.waker()));
+                let result = self.job.take().and_then(|mut job| job.try_join());
+                let has_waited = take(&mut self.is_waiting);
+                result.expect("the job has ended").map_err(never_ran)??;
+                if has_waited {
+                    return Poll::Ready(Ok(()));
+                }
+            }
+            if !must_wait(&lock(&self.output.queue), self.end) {
+                return Poll::Ready(Ok(()));
+            }
+            self.job = driver::with_current(|runtime, _| self.spawn(runtime));
+            if self.job.is_none() {
+                // Outside a runtime, there is no other thread to do it.
+                return Poll::Ready(self.output.drain_in_step(self.which));
+            }
+            self.is_waiting = true;
+        }
+    }
+
+    fn spawn(&self, runtime: &Handle) -> JoinHandle<Result<()>> {
+        let (output, which) = (self.output, self.which);
+        driver::blocking_pool(runtime).spawn_mandatory(move || output.drain_in_step(which))
+    }
+}
+
+impl Output {
+    /// Drains the queue after whatever `print!` has left in its buffer.
+    fn drain_in_step(&self, which: Which) -> Result<()> {
+        which.descriptor().locked(|| which.lock_std(), |std| self.drain(which, std))
+    }
+
+    /// Writes all that has been accepted by the time that its turn comes.
+    fn drain(&self, which: Which, mut std: Option<Box<dyn Write>>) -> Result<()> {
+        let mut current = lock(&self.current);
+        let target = {
+            let mut queue = lock(&self.queue);
+            queue.scheduled = None;
+            queue.accepted
+        };
+        let raw = which.descriptor().raw();
+        let flushed = match &mut std {
+            Some(std) => retrying(|| std.flush(), || wait(raw.as_fd(), POLLOUT)),
+            None => Ok(()),
+        };
+        let result = flushed.and_then(|()| self.write_until(target, &mut current, &raw));
+        lock(&self.queue).failed = result.is_err();
+        result
+    }
+
+    fn write_until(
+        &self,
+        target: u64,
+        (bytes, done): &mut (Vec<u8>, usize),
+        file: &std::fs::File,
+    ) -> Result<()> {
+        let mut count = 0;
+        loop {
+            let mut queue = lock(&self.queue);
+            queue.written += count as u64;
+            *done += count;
+            if *done == bytes.len() {
+                (*bytes, *done) = (Vec::new(), 0);
+                if queue.written == target {
+                    return Ok(());
+                }
+                *bytes = queue.writes.pop_front().expect("bytes are unwritten");
+            }
+            drop(queue);
+            let mut rest = &bytes[*done..];
+            if rest.len() > MAX_PIECE && !file.metadata().is_ok_and(|it| it.is_file()) {
+                rest = &rest[..MAX_PIECE];
+            }
+            count = write_some(file.as_fd(), || if_closed((&mut &*file).write(rest), rest.len()))?;
+        }
+    }
+}
+
+/// Waits for both streams to take what was accepted, for as long as either makes progress.
+///
+/// The standard library has flushed its buffer by now, and the exiting thread may hold its lock.
+pub(super) fn drain_before_exit() {
+    let both = [Which::Stdout, Which::Stderr];
+    let backlogs = || {
+        both.map(|which| lock(&which.output().queue)).map(|queue| (queue.written, queue.accepted))
+    };
+    let start = backlogs();
+    let mut threads = Vec::new();
+    for (which, (written, accepted)) in both.into_iter().zip(start) {
+        if written < accepted {
+            // A write cannot be given a deadline, so another thread makes it.
+            let drain = move || drop(which.output().drain(which, None));
+            threads.extend(thread::Builder::new().spawn(drain).inspect_err(|_| drain()));
+        }
+    }
+    let (mut progress, mut since) = (start.map(|(written, _)| written), Instant::now());
+    while !threads.iter().all(thread::JoinHandle::is_finished) && since.elapsed() < EXIT_PATIENCE {
+        thread::sleep(Duration::from_micros(200));
+        let now = backlogs().map(|(written, _)| written);
+        if now != progress {
+            (progress, since) = (now, Instant::now());
+        }
+    }
+    threads.into_iter().filter(|thread| thread.is_finished()).for_each(|thread| _ = thread.join());
+}
