@@ -6,17 +6,23 @@ use std::io::{self, Read, Result};
 use std::mem::take;
 use std::ops::Range;
 use std::os::fd::AsFd;
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rt_blocking::Pool;
+use rt_core::driver;
 use rt_task::budget::{self, Wait};
 
 use super::process::{DESCRIPTORS, if_closed, streams};
 use crate::io::ReadBuf;
-use crate::offload::descriptor::{POLLIN, retrying, wait};
+use crate::offload::descriptor::{POLLIN, poll, retrying, wait};
 use crate::offload::{DEFAULT_MAX_CHUNK, lock, never_ran};
+
+/// How long a paused clock waits for a read if the descriptor is ready, and if it is not, when the
+/// standard library's buffer may still have input. Both delay a jump past a read that never ends.
+const CLOCK_PATIENCE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
 
 #[derive(Default)]
 pub(super) struct Input(Mutex<State>);
@@ -83,7 +89,8 @@ impl Reader {
                 return Poll::Ready(stop);
             }
             if !state.is_reading {
-                self.input.start(&mut state, buf.remaining().min(DEFAULT_MAX_CHUNK))?;
+                let len = buf.remaining().min(DEFAULT_MAX_CHUNK);
+                self.input.start(&mut state, len, hold_paused_clock())?;
             }
             _stale = state.remove_waiter(self.id);
             state.waiters.push((self.id, waker));
@@ -104,7 +111,7 @@ impl Drop for Reader {
 }
 
 impl Input {
-    fn start(&'static self, state: &mut State, len: usize) -> Result<()> {
+    fn start(&'static self, state: &mut State, len: usize, hold: Option<Sender<()>>) -> Result<()> {
         let mut bytes = take(&mut state.bytes);
         let pool = state.pool.get_or_insert_with(|| {
             // A thread that ended sooner would be left unjoined if the process then exited.
@@ -115,6 +122,7 @@ impl Input {
             bytes.resize(len.max(bytes.len()), 0);
             let result = read(&mut bytes[..len]);
             self.file(bytes, result);
+            drop(hold);
         });
         // The job needs the lock to end, so it can only have been refused a thread.
         job.try_join().transpose().map_err(never_ran)?;
@@ -151,6 +159,21 @@ fn unlock(mut state: MutexGuard<'_, State>) {
         let _joined_after_unlocking = state.pool.take();
         drop(state);
     }
+}
+
+/// A paused clock must not jump past input that has already come. It waits only for its runtime's
+/// own jobs, so this starts one, which ends when the result is dropped.
+fn hold_paused_clock() -> Option<Sender<()>> {
+    driver::with_current(|runtime, _| {
+        driver::starts_paused(runtime).then(|| {
+            let is_ready =
+                matches!(poll([DESCRIPTORS[0].raw().as_fd()], POLLIN, false), Ok([true]));
+            let patience = if is_ready { CLOCK_PATIENCE.0 } else { CLOCK_PATIENCE.1 };
+            let (hold, released) = mpsc::channel();
+            driver::blocking_pool(runtime).spawn(move || released.recv_timeout(patience));
+            hold
+        })
+    })?
 }
 
 fn read(buf: &mut [u8]) -> Result<usize> {

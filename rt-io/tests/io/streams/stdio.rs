@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::pin::pin;
+use std::time::Duration;
 
 use rt_io::fs;
 use rt_io::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, stderr, stdin, stdout};
@@ -193,4 +194,19 @@ fn every_failure_that_a_shutdown_causes_is_known_as_one() {
     ] {
         assert!(rt_core::is_rt_shutdown_err(&error.unwrap()));
     }
+}
+
+#[test]
+fn a_paused_clock_waits_for_input_that_has_come_and_for_no_other() {
+    alone(|| {
+        let (source, mut feed) = std::io::pipe().unwrap();
+        super::stdio_process::redirect(0, &source);
+        let runtime = rt_core::Builder::new_current_thread().start_paused(true).build().unwrap();
+        let read = async || rt_time::timeout(Duration::from_secs(1), stdin().read_u8()).await;
+        for byte in 0..20 {
+            feed.write_all(&[byte]).unwrap();
+            assert_eq!(runtime.block_on(read()).unwrap().unwrap(), byte);
+        }
+        runtime.block_on(read()).unwrap_err();
+    });
 }

@@ -24,7 +24,7 @@ pub fn in_a_fork(test: impl FnOnce()) {
     assert_eq!(status, 0);
 }
 
-fn redirect(standard: RawFd, to: &impl AsRawFd) {
+pub fn redirect(standard: RawFd, to: &impl AsRawFd) {
     // SAFETY: the process is this test's own.
     assert_eq!(unsafe { libc::dup2(to.as_raw_fd(), standard) }, standard);
 }
