@@ -16,16 +16,11 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
+use super::buffer::Buffer;
 use super::device::Device;
 use super::unwritten::Unwritten;
 use crate::io::ReadBuf;
-use crate::offload::{DEFAULT_MAX_CHUNK, never_ran, with_pool};
-
-/// A read buffer that outgrows this size goes straight to its largest. Its reader is probably
-/// growing a vector too, and a new buffer for each step would land behind that vector in the heap.
-/// The vector would be copied at each step, and the heap would grow until the allocator trims it and
-/// has to fault it in again. Room that is never read into costs only address space.
-const GROWING: usize = 16 << 10;
+use crate::offload::{never_ran, with_pool};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -36,7 +31,7 @@ enum Kind {
 
 enum Outcome {
     /// With the buffer that the job took.
-    Read(Vec<u8>, Result<usize>),
+    Read(Buffer, Result<usize>),
     Write(Result<()>),
     /// With the new position, if it was a seek.
     Call(Result<Option<u64>>),
@@ -55,11 +50,13 @@ pub(super) struct Jobs {
     job: Option<(Kind, JoinHandle<Outcome>)>,
     /// By [`Side`].
     waiting: [Option<Waker>; 2],
-    input: Vec<u8>,
+    input: Buffer,
     /// The part of `input` that no caller has had.
     ahead: Range<usize>,
     /// The end, or the error, that a read met and no caller has had.
     read_stop: Option<Result<()>>,
+    /// Whether the last read was told to give way.
+    has_interrupted: bool,
     unwritten: Arc<Unwritten>,
     /// The process that accepted the last write, until that is known to have reached the OS.
     writer: Option<u32>,
@@ -108,25 +105,27 @@ impl Jobs {
                         return Poll::Pending;
                     }
                     Some(stop) => return Poll::Ready(stop),
-                    None => self.start_read(device, buf.remaining(), max_chunk),
+                    None => self.start_read(device, buf.remaining().min(max_chunk)),
                 }
             }
             Poll::Ready(Ok(()))
         })
     }
 
-    fn start_read(&mut self, device: &Arc<Device>, room: usize, max_chunk: usize) {
-        let len = room.min(max_chunk);
-        let mut input = take(&mut self.input);
-        input.clear();
-        if input.capacity() < len {
-            let least = if input.capacity() >= GROWING { DEFAULT_MAX_CHUNK } else { 0 };
-            drop(input);
-            input = Vec::with_capacity(len.max(least.min(max_chunk)));
+    fn start_read(&mut self, device: &Arc<Device>, len: usize) {
+        if take(&mut self.has_interrupted) {
+            device.interrupt.reset();
         }
-        device.interrupt.reset();
-        self.start(Kind::Read, device, move |device, unwritten| {
-            let result = unwritten.read(device, &mut input, len);
+        let (device, mut input) = (device.clone(), take(&mut self.input));
+        let unwritten = self.writer.map(|_| self.unwritten.clone());
+        self.start(Kind::Read, move || {
+            // Made by the caller, it would lie behind a vector that the caller is growing, and
+            // force that to move.
+            input.prepare(len);
+            let result = match unwritten {
+                None => device.read(&mut input, len),
+                Some(unwritten) => unwritten.read(&device, &mut input, len),
+            };
             Outcome::Read(input, result)
         });
     }
@@ -222,7 +221,8 @@ impl Jobs {
         }
         self.check_writes()?;
         self.rewind(device);
-        self.start(Kind::Call, device, |device, unwritten| Outcome::Call(call(device, unwritten)));
+        let (device, unwritten) = (device.clone(), self.unwritten.clone());
+        self.start(Kind::Call, move || Outcome::Call(call(&device, &unwritten)));
         Ok(())
     }
 
@@ -242,14 +242,8 @@ impl Jobs {
         }
     }
 
-    fn start(
-        &mut self,
-        kind: Kind,
-        device: &Arc<Device>,
-        work: impl FnOnce(&Device, &Unwritten) -> Outcome + Send + 'static,
-    ) {
-        let (device, unwritten) = (device.clone(), self.unwritten.clone());
-        self.job = Some((kind, with_pool(|pool| pool.spawn(move || work(&device, &unwritten)))));
+    fn start(&mut self, kind: Kind, work: impl FnOnce() -> Outcome + Send + 'static) {
+        self.job = Some((kind, with_pool(|pool| pool.spawn(work))));
     }
 
     fn check_writes(&mut self) -> Result<()> {
@@ -257,11 +251,12 @@ impl Jobs {
     }
 
     /// A read may wait for input for ever, so it gives way to everything else.
-    fn interrupt_read(&self) {
+    fn interrupt_read(&mut self) {
         if let Some((Kind::Read, _)) = self.job
             && let Some(device) = self.device.upgrade()
         {
             device.interrupt.raise();
+            self.has_interrupted = true;
         }
     }
 
@@ -294,7 +289,7 @@ impl Jobs {
         let Some((kind, job)) = &mut self.job else { return };
         let Some(outcome) = job.try_join() else { return };
         let outcome = outcome.map_err(never_ran).unwrap_or_else(|error| match kind {
-            Kind::Read => Outcome::Read(Vec::new(), Err(error)),
+            Kind::Read => Outcome::Read(Buffer::default(), Err(error)),
             Kind::Write => {
                 self.unwritten.recall();
                 Outcome::Write(Err(error))
@@ -309,7 +304,7 @@ impl Jobs {
         self.call_error = None;
         match outcome {
             Outcome::Read(input, Ok(count @ 1..)) => (self.input, self.ahead) = (input, 0..count),
-            // The buffer is freed, as there is probably no more to read.
+            // The buffer is given up, as there is probably no more to read.
             Outcome::Read(_, stop) => self.read_stop = Some(stop.map(drop)),
             Outcome::Write(Ok(())) => self.writer = None,
             Outcome::Write(Err(error)) => self.write_error = Some(error),

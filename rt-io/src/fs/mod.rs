@@ -8,6 +8,7 @@
 //! A call that has begun runs to its end even if its future is dropped. So those that only look are
 //! cancel-safe, and those that change something may have done so.
 
+mod buffer;
 mod device;
 mod dir_builder;
 mod file;

@@ -14,6 +14,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
 
+use super::buffer::Buffer;
 use super::device::Device;
 use crate::offload::descriptor::write_some;
 use crate::offload::lock;
@@ -23,7 +24,7 @@ pub(super) struct Unwritten(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    bytes: Vec<u8>,
+    bytes: Buffer,
     /// How many of `bytes` the OS has.
     done: usize,
     /// Where the rest belongs, once that is no longer the file's position.
@@ -43,11 +44,13 @@ impl Unwritten {
     pub(super) fn accept(&self, bufs: &[IoSlice<'_>], limit: usize) -> usize {
         let mut state = lock(&self.0);
         state.clear();
+        let len = bufs.iter().fold(0, |len, buf| buf.len().saturating_add(len)).min(limit);
+        state.bytes.prepare(len);
         for buf in bufs {
-            let room = limit - state.bytes.len();
+            let room = len - state.bytes.len();
             state.bytes.extend_from_slice(&buf[..buf.len().min(room)]);
         }
-        state.bytes.len()
+        len
     }
 
     /// A job that writes the bytes, unless [`finish`](Self::finish) comes first.

@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, Result, Write};
 use std::mem::take;
 use std::os::fd::AsFd;
@@ -188,40 +189,24 @@ impl Output {
         which.descriptor().locked(|| which.lock_std(), |std| self.drain(which, std))
     }
 
-    /// Writes all that has been accepted by the time that its turn comes.
     fn drain(&self, which: Which, mut std: Option<Box<dyn Write>>) -> Result<()> {
-        let mut current = lock(&self.current);
-        let target = {
-            let mut queue = lock(&self.queue);
-            queue.scheduled = None;
-            queue.accepted
-        };
-        let raw = which.descriptor().raw();
-        let flushed = match &mut std {
-            Some(std) => retrying(|| std.flush(), || wait(raw.as_fd(), POLLOUT)),
-            None => Ok(()),
-        };
-        let result = flushed.and_then(|()| self.write_until(target, &mut current, &raw));
-        lock(&self.queue).failed = result.is_err();
-        result
+        let (mut current, raw) = (lock(&self.current), which.descriptor().raw());
+        let flush = || std.as_mut().map_or(Ok(()), Write::flush);
+        retrying(flush, || wait(raw.as_fd(), POLLOUT))
+            .and_then(|()| self.write_accepted(&mut current, &raw))
+            .inspect_err(|_| {
+                let mut queue = lock(&self.queue);
+                (queue.failed, queue.scheduled) = (true, None);
+            })
     }
 
-    fn write_until(
-        &self,
-        target: u64,
-        (bytes, done): &mut (Vec<u8>, usize),
-        file: &std::fs::File,
-    ) -> Result<()> {
-        let mut count = 0;
-        loop {
-            let mut queue = lock(&self.queue);
-            queue.written += count as u64;
-            *done += count;
-            if *done == bytes.len() {
-                (*bytes, *done) = (Vec::new(), 0);
-                if queue.written == target {
-                    return Ok(());
-                }
+    /// Writes all that has been accepted by now.
+    fn write_accepted(&self, (bytes, done): &mut (Vec<u8>, usize), mut file: &File) -> Result<()> {
+        let mut queue = lock(&self.queue);
+        let target = queue.accepted;
+        queue.scheduled = None;
+        while queue.written < target {
+            if bytes.is_empty() {
                 *bytes = queue.writes.pop_front().expect("bytes are unwritten");
             }
             drop(queue);
@@ -229,8 +214,16 @@ impl Output {
             if rest.len() > MAX_PIECE && !file.metadata().is_ok_and(|it| it.is_file()) {
                 rest = &rest[..MAX_PIECE];
             }
-            count = write_some(file.as_fd(), || if_closed((&mut &*file).write(rest), rest.len()))?;
+            let count = write_some(file.as_fd(), || if_closed(file.write(rest), rest.len()))?;
+            *done += count;
+            if *done == bytes.len() {
+                (*bytes, *done) = (Vec::new(), 0);
+            }
+            queue = lock(&self.queue);
+            queue.written += count as u64;
         }
+        queue.failed = false;
+        Ok(())
     }
 }
 

@@ -82,8 +82,9 @@ fn a_dropped_read_holds_up_no_other_call_and_loses_nothing() {
                 }
             }
             assert_eq!(far.read(&mut [0; 8]).unwrap(), 1);
-            far.write_all(b"a").unwrap();
             assert!(poll_once(file.read(&mut [0; 8])).is_pending());
+            far.write_all(b"a").unwrap();
+            eventually(|| blocking_pool(&rt_core::Handle::current()).is_idle());
             file.write_u8(b'?').await.unwrap();
             assert_eq!(file.read_u8().await.unwrap(), b'a');
         });
