@@ -1,11 +1,12 @@
 //! An open `File`.
 
+use std::cell::Cell;
 use std::fs::Permissions;
 use std::io::ErrorKind::*;
 use std::io::{IoSlice, Read, Result, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::fs::{File, FileTimes};
@@ -109,9 +110,16 @@ async fn one_call_moves_as_much_as_the_limit_allows() -> Result<()> {
 }
 
 #[test]
-fn a_limit_of_zero_panics() {
+fn a_limit_of_zero_panics_at_the_caller() {
+    thread_local!(static PLACE: Cell<Option<(String, u32)>> = const { Cell::new(None) });
+    let report = take_hook();
+    set_hook(Box::new(move |panic| {
+        PLACE.set(panic.location().map(|place| (place.file().into(), place.line())));
+        report(panic);
+    }));
     let mut file = Folder::new().open();
     catch_unwind(AssertUnwindSafe(|| file.set_max_buf_size(0))).unwrap_err();
+    assert_eq!(PLACE.take(), Some((file!().into(), line!() - 1)));
     assert_eq!(file.max_buf_size(), 2 << 20);
 }
 
