@@ -28,7 +28,7 @@ use crate::offload::DEFAULT_MAX_CHUNK;
 ///
 /// Bytes that the OS refused stay in the buffer, so do not write them again. Each later operation
 /// tries them first, and one that depends on them fails until they are written. To give them up,
-/// cut them off with [`set_len`](Self::set_len), or drop the file.
+/// cut them off with [`set_len`](Self::set_len). A drop tries them one last time.
 ///
 /// Dropping a regular file ends its last write, blocking the thread if need be, so that any reader
 /// then sees the bytes. A write to a pipe or a device goes on in the background.

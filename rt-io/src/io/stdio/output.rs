@@ -11,7 +11,6 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Result, Write};
-use std::mem::take;
 use std::os::fd::AsFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Mutex;
@@ -87,6 +86,12 @@ impl Queue {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Write,
+    Flush,
+}
+
 /// One handle's part.
 pub(super) struct Writer {
     which: Which,
@@ -94,8 +99,8 @@ pub(super) struct Writer {
     /// The count of accepted bytes at this handle's last write.
     end: u64,
     job: Option<JoinHandle<Result<()>>>,
-    /// Whether `job` was started to wait for the stream, and not by a write.
-    is_waiting: bool,
+    /// What `job` was started to wait for, unless a write started it.
+    goal: Option<Goal>,
 }
 
 // No code of the caller's runs while it is half changed.
@@ -104,15 +109,13 @@ impl RefUnwindSafe for Writer {}
 
 impl Writer {
     pub(super) fn new(which: Which) -> Self {
-        Self { which, output: which.output(), end: 0, job: None, is_waiting: false }
+        Self { which, output: which.output(), end: 0, job: None, goal: None }
     }
 
     /// Accepts bytes once the OS has this handle's last, so that their error is known.
     pub(super) fn poll_write(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
-            let must_wait =
-                |queue: &Queue, end| queue.written < end || queue.failed || queue.is_full();
-            ready!(self.poll_drained(cx, must_wait))?;
+            ready!(self.poll_drained(cx, Goal::Write))?;
             let bytes = &buf[..buf.len().min(DEFAULT_MAX_CHUNK)];
             if !bytes.is_empty() {
                 with_runtime(|runtime| self.accept(runtime, bytes.to_vec()))?;
@@ -122,9 +125,7 @@ impl Writer {
     }
 
     pub(super) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        budget::poll_op(cx, Wait::Blocking, |cx| {
-            self.poll_drained(cx, |queue, _| queue.written < queue.accepted)
-        })
+        budget::poll_op(cx, Wait::Blocking, |cx| self.poll_drained(cx, Goal::Flush))
     }
 
     fn accept(&mut self, runtime: &Handle, bytes: Vec<u8>) -> Result<()> {
@@ -144,13 +145,9 @@ impl Writer {
         Ok(())
     }
 
-    /// Waits for this handle's job and then, if it `must_wait`, for all that has been accepted. It
+    /// Waits for this handle's job and then, if `goal` needs it, for all that has been accepted. It
     /// does not ask twice, since other handles may keep the stream busy for ever.
-    fn poll_drained(
-        &mut self,
-        cx: &Context<'_>,
-        must_wait: impl Fn(&Queue, u64) -> bool,
-    ) -> Poll<Result<()>> {
+    fn poll_drained(&mut self, cx: &Context<'_>, goal: Goal) -> Poll<Result<()>> {
         if !std::ptr::eq(self.output, self.which.output()) {
             // The handle has come through a fork, and its job has not.
             *self = Self::new(self.which);
@@ -159,13 +156,13 @@ impl Writer {
             if let Some(job) = &mut self.job {
                 ready!(job.poll_finished(cx.waker()));
                 let result = self.job.take().and_then(|mut job| job.try_join());
-                let has_waited = take(&mut self.is_waiting);
+                let has_waited = self.goal.take() == Some(goal);
                 result.expect("the job has ended").map_err(never_ran)??;
                 if has_waited {
                     return Poll::Ready(Ok(()));
                 }
             }
-            if !must_wait(&lock(&self.output.queue), self.end) {
+            if !self.must_wait(goal) {
                 return Poll::Ready(Ok(()));
             }
             self.job = driver::with_current(|runtime, _| self.spawn(runtime));
@@ -173,7 +170,15 @@ impl Writer {
                 // Outside a runtime, there is no other thread to do it.
                 return Poll::Ready(self.output.drain_in_step(self.which));
             }
-            self.is_waiting = true;
+            self.goal = Some(goal);
+        }
+    }
+
+    fn must_wait(&self, goal: Goal) -> bool {
+        let queue = lock(&self.output.queue);
+        match goal {
+            Goal::Write => queue.written < self.end || queue.failed || queue.is_full(),
+            Goal::Flush => queue.written < queue.accepted,
         }
     }
 

@@ -82,8 +82,11 @@ pub(super) fn drain_at_exit() {
     extern "C" fn at_exit() {
         rt_task::contain(output::drain_before_exit);
     }
-    // SAFETY: `at_exit` does not unwind, and libc runs it before it unloads this code.
-    unsafe { libc::atexit(at_exit) };
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.swap(true, SeqCst) {
+        // SAFETY: `at_exit` does not unwind, and libc runs it before it unloads this code.
+        unsafe { libc::atexit(at_exit) };
+    }
 }
 
 /// Runs before `main`, or when a shared library is loaded. At first use, it could race with a fork.
