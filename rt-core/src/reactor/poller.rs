@@ -160,15 +160,24 @@ impl Poller {
         let Some(mut guard) = guard else { return };
         let Some(Table { poll, events, busy_events, by_token, .. }) = &mut *guard else { return };
         let events = busy_events.as_mut().filter(|_| urgency == Urgency::Busy).unwrap_or(events);
-        match poll.poll(events, Some(Duration::ZERO)) {
-            Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
-            Err(error) => panic!("could not poll for events: {error}"),
-        }
         let mut wakers = Vec::new();
-        for event in &*events {
-            if let Some(state) = by_token.get(&event.token()) {
-                state.record(Ready::from_mio(event), &mut wakers);
+        // An idle worker takes the lack of a wake to mean that nothing has happened, and a paused clock
+        // then jumps. So it reads past full batches that nobody waits for, once round the table.
+        let more_batches =
+            if urgency == Urgency::Idle { by_token.len() / events.capacity() } else { 0 };
+        for _ in 0..=more_batches {
+            match poll.poll(events, Some(Duration::ZERO)) {
+                Ok(()) => {}
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+                Err(error) => panic!("could not poll for events: {error}"),
+            }
+            for event in &*events {
+                if let Some(state) = by_token.get(&event.token()) {
+                    state.record(Ready::from_mio(event), &mut wakers);
+                }
+            }
+            if !wakers.is_empty() || events.iter().count() < events.capacity() {
+                break;
             }
         }
         drop(guard);
