@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | a value in each runtime, made on first use | [`Service`], [`service`] |
 //! | workers wake at your deadlines | [`Deadlines`], [`deadlines`], [`expire_by`], [`clock_changed`] |
+//! | your events arrive before a paused clock jumps | [`call_before_jumps`] |
 //! | a task wait for a descriptor | [`Readiness`] |
 //! | the error for an operation that a shutdown has ended | [`shutdown_error`] |
 //! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
@@ -12,6 +13,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::sync::Weak;
 use std::time::Instant;
 
 use crate::builder::Builder;
@@ -58,6 +60,14 @@ pub fn expire_by(runtime: &Handle, worker: usize, deadline: Instant) {
 /// depend on real time.
 pub fn clock_changed(runtime: &Handle) {
     worker::with_own(&*runtime.scheduler, |own| own.map(|own| own.choose_clock()));
+}
+
+/// Has `deliver` called, for as long as it lives, whenever the runtime's paused clock is about to jump.
+///
+/// It must return only once every task whose event has already happened is woken, by it or by another
+/// thread. The clock stays where it is if any was.
+pub fn call_before_jumps(runtime: &Handle, deliver: Weak<dyn Fn() + Send + Sync>) {
+    runtime.scheduler.services.call_before_jumps(deliver);
 }
 
 /// Marks a runtime that a library builds for itself. [`on_every_build`] does not hear of it, so it

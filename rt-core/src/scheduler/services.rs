@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::any::Any;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, Weak};
 use std::time::Instant;
 
 /// A [`Service`](crate::driver::Service) that keeps deadlines for each worker.
@@ -35,6 +35,7 @@ pub(crate) struct Services {
     deadlines: OnceLock<Box<dyn Deadlines>>,
     closed: parking_lot::Mutex<bool>,
     others: OnceLock<Box<Link>>,
+    before_jumps: parking_lot::Mutex<Vec<Weak<dyn Fn() + Send + Sync>>>,
 }
 
 /// A list that only grows, so that a lookup takes no lock and its result lives as long as the list.
@@ -76,6 +77,24 @@ impl Services {
         let mut next = Some(now);
         rt_task::contain(|| next = deadlines.expire(worker, now));
         next
+    }
+
+    pub(crate) fn call_before_jumps(&self, deliver: Weak<dyn Fn() + Send + Sync>) {
+        let mut all = self.before_jumps.lock();
+        if all.len() == all.capacity() {
+            all.retain(|deliver| deliver.strong_count() > 0);
+            let live = all.len();
+            all.reserve(live);
+        }
+        all.push(deliver);
+    }
+
+    /// Wakes the tasks whose events have happened, but are not in a poller.
+    pub(crate) fn prepare_to_jump(&self) {
+        let all = self.before_jumps.lock().clone();
+        for deliver in all {
+            rt_task::contain(|| deliver.upgrade().into_iter().for_each(|deliver| deliver()));
+        }
     }
 
     /// Moves a paused clock to its next deadline, and returns whether there was one.

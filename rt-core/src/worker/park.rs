@@ -71,7 +71,11 @@ impl Worker<'_> {
             .deadlines()
             .and_then(|_| self.fire_timers(self.index, Instant::now()));
         if may_skip && self.backlog() == 0 {
+            self.lanes.collect(Lane::Events, || scheduler.services.prepare_to_jump());
             self.poll_sockets(Urgency::Idle);
+            if scheduler.has_work_for(self.index) {
+                return false;
+            }
             if self.backlog() == 0
                 && self.lanes.collect(Lane::Ready, || scheduler.services.skip_ahead())
             {
