@@ -1,6 +1,7 @@
 //! Loom models of a signal's way to its listener.
 
 use std::future::poll_fn;
+use std::task::{Context, Wake, Waker};
 
 use rt_task::loom::atomic::{AtomicUsize, Ordering::Relaxed};
 use rt_task::loom::{self, Arc, thread};
@@ -17,11 +18,10 @@ fn hear(signals: usize) {
         let relay = thread::spawn({
             let shared = shared.clone();
             move || {
-                let mut announced = 0;
                 for number in 1..=signals {
                     shared.1.store(number, Relaxed);
                     shared.0.record();
-                    shared.0.announce(&mut announced);
+                    shared.0.announce();
                 }
             }
         });
@@ -43,4 +43,26 @@ fn a_listener_sees_what_came_before_the_signal() {
 #[test]
 fn an_arrival_wakes_a_listener_that_has_just_seen_the_last() {
     hear(2);
+}
+
+#[test]
+fn whoever_waits_for_the_announcement_sees_the_listener_woken() {
+    struct Wakes(AtomicUsize);
+    impl Wake for Wakes {
+        fn wake(self: std::sync::Arc<Self>) {
+            self.0.store(1, Relaxed);
+        }
+    }
+    loom::model(|| {
+        let (tally, wakes) = (Arc::new(Tally::default()), std::sync::Arc::new(Wakes(0.into())));
+        let (mut listener, waker) = (tally.listen(), Waker::from(wakes.clone()));
+        assert!(listener.poll(&mut Context::from_waker(&waker)).is_pending());
+        tally.record();
+        let relay = thread::spawn({
+            let tally = tally.clone();
+            move || tally.announce()
+        });
+        assert_eq!((tally.wait_until_announced(), wakes.0.load(Relaxed)), (1, 1));
+        relay.join().unwrap();
+    });
 }

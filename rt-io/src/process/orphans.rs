@@ -1,7 +1,8 @@
 //! Reaping the children that nobody waits for.
 //!
 //! A child may outlive the runtime that spawned it, so the process has one more, with a single
-//! worker, that waits for them all. Its tasks own it: it exists only while there are such children.
+//! worker, that waits for them all. Its tasks own it: it exists only while there are such children. A
+//! forked child starts with none.
 
 #![forbid(unsafe_code)]
 
@@ -12,7 +13,9 @@ use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
 
 use super::exit;
+use crate::signal::per_process::PerProcess;
 
+#[derive(Default)]
 struct Orphans {
     reaper: Weak<Runtime>,
     /// Those for which the OS refused a thread or a descriptor. Each spawn tries them again.
@@ -20,9 +23,8 @@ struct Orphans {
 }
 
 fn orphans() -> MutexGuard<'static, Orphans> {
-    static ORPHANS: Mutex<Orphans> =
-        Mutex::new(Orphans { reaper: Weak::new(), unwatched: Vec::new() });
-    ORPHANS.lock().unwrap_or_else(PoisonError::into_inner)
+    static ORPHANS: PerProcess<Mutex<Orphans>> = PerProcess::new();
+    ORPHANS.get_or_default().lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Reaps `child` now, or else when it ends.

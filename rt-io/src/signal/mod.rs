@@ -3,8 +3,13 @@
 //! No handler is installed until a program listens for that signal. From then on it stays for the
 //! life of the process, even with no listener left, so the signal's default action, such as ending
 //! the process, no longer happens. A handler that was there before is still called.
+//!
+//! A forked child can listen too. Neither it nor its parent hears the other's signals.
 
 mod bell;
+mod handler;
+mod paused;
+pub(crate) mod per_process;
 mod relay;
 pub(crate) mod tally;
 pub mod unix;

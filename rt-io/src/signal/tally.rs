@@ -19,6 +19,8 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 #[derive(Default)]
 pub(crate) struct Tally {
     arrivals: AtomicUsize,
+    /// The count up to which the listeners have been woken. Only the relay's thread writes it.
+    announced: AtomicUsize,
     listeners: Notify,
 }
 
@@ -28,11 +30,23 @@ impl Tally {
         self.arrivals.fetch_add(1, Release);
     }
 
-    /// Wakes the listeners, if anything has arrived since the count was `announced`.
-    pub(crate) fn announce(&self, announced: &mut usize) {
-        if self.catch_up(announced) {
-            self.listeners.notify_waiters();
+    /// Wakes the listeners, if anything has arrived since it last did.
+    pub(crate) fn announce(&self) {
+        let mut count = self.announced.load(Relaxed);
+        if self.catch_up(&mut count) {
+            rt_task::contain(|| self.listeners.notify_waiters());
+            self.announced.store(count, Release);
         }
+    }
+
+    /// Waits until the arrivals so far have been announced, and returns their count.
+    pub(crate) fn wait_until_announced(&self) -> usize {
+        let count = self.arrivals.load(Relaxed);
+        // Acquire: the caller goes on to look for the tasks that were woken.
+        while count.wrapping_sub(self.announced.load(Acquire)).cast_signed() > 0 {
+            rt_task::loom::thread::yield_now();
+        }
+        count
     }
 
     /// A listener for arrivals from now on.
@@ -54,6 +68,10 @@ pub(crate) struct Listener<'a> {
 }
 
 impl Listener<'_> {
+    pub(crate) fn tally(&self) -> &Tally {
+        self.tally
+    }
+
     /// Ready if the signal has arrived since this was last ready.
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         budget::poll_op(cx, Wait::Io, |cx| {

@@ -7,8 +7,8 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use super::relay;
-use super::tally::Listener;
+use super::paused;
+use super::relay::Subscription;
 use crate::context::with_runtime;
 
 /// Listens for `kind` from now on, and installs its handler for good.
@@ -30,13 +30,13 @@ pub fn signal(kind: SignalKind) -> io::Result<Signal> {
 /// A listener for one kind of signal, from [`signal`].
 pub struct Signal {
     kind: SignalKind,
-    listener: Listener<'static>,
+    subscription: Subscription,
 }
 
 impl Signal {
     /// [`signal`], with no need of a runtime.
     pub(crate) fn new(kind: SignalKind) -> io::Result<Self> {
-        Ok(Self { kind, listener: relay::listen(kind.0)? })
+        Ok(Self { kind, subscription: Subscription::new(kind.0)? })
     }
 
     /// Waits until the signal has arrived since the last call that completed. Several arrivals may
@@ -49,7 +49,11 @@ impl Signal {
 
     /// [`recv`](Self::recv), for a hand-written `poll`.
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        self.listener.poll(cx).map(Some)
+        let poll = self.subscription.poll(cx);
+        if poll.is_pending() {
+            paused::deliver_before_jumps();
+        }
+        poll.map(Some)
     }
 }
 

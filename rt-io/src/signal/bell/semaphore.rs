@@ -1,7 +1,5 @@
-//! What a signal handler rings to wake a thread.
-//!
-//! It is a POSIX semaphore and not a pipe, so that a process with no descriptor left can still start
-//! to listen. That is just when waiting for a child falls back on `SIGCHLD`.
+//! The bell on Linux: a POSIX semaphore, so that a process with no descriptor left can still start to
+//! listen. That is just when waiting for a child falls back on `SIGCHLD`.
 
 use std::cell::UnsafeCell;
 use std::io;
@@ -9,13 +7,13 @@ use std::mem::MaybeUninit;
 
 /// It is reached only through the reference that [`Bell::leak`] gives, so it is initialized, and is
 /// never moved or destroyed.
-pub(super) struct Bell(UnsafeCell<MaybeUninit<libc::sem_t>>);
+pub(crate) struct Bell(UnsafeCell<MaybeUninit<libc::sem_t>>);
 
 // SAFETY: any number of threads may call on a semaphore at once.
 unsafe impl Sync for Bell {}
 
 impl Bell {
-    pub(super) fn leak() -> io::Result<&'static Self> {
+    pub(crate) fn leak() -> io::Result<&'static Self> {
         let bell: &Self = Box::leak(Box::new(Self(UnsafeCell::new(MaybeUninit::uninit()))));
         // SAFETY: the memory is ours, and fits a semaphore.
         match unsafe { libc::sem_init(bell.semaphore(), 0, 0) } {
@@ -25,13 +23,13 @@ impl Bell {
     }
 
     /// Async-signal-safe. It fails only if so many rings are unheard that one more adds nothing.
-    pub(super) fn ring(&self) {
+    pub(crate) fn ring(&self) {
         // SAFETY: the semaphore is live.
         unsafe { libc::sem_post(self.semaphore()) };
     }
 
     /// Waits for a ring, and takes all that there are. An interruption ends the wait early.
-    pub(super) fn wait(&self) {
+    pub(crate) fn wait(&self) {
         // SAFETY: the semaphore is live.
         unsafe {
             libc::sem_wait(self.semaphore());
