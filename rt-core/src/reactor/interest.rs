@@ -53,7 +53,7 @@ impl Interest {
 
     /// The states that end a wait for this interest.
     #[inline]
-    pub(super) fn satisfied_by(self) -> Ready {
+    pub(crate) fn satisfied_by(self) -> Ready {
         let mut ready = self.0;
         if self.is_readable() || self.is_priority() {
             ready |= Ready::READ_CLOSED;
@@ -128,6 +128,7 @@ impl Ready {
     pub const ERROR: Self = Self(1 << 5);
     /// Every state.
     pub const ALL: Self = Self((1 << 6) - 1);
+    pub(crate) const HANG_UPS: Self = Self(Self::READ_CLOSED.0 | Self::WRITE_CLOSED.0);
 
     #[inline]
     const fn meets(self, other: Self) -> bool {

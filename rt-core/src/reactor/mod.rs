@@ -10,6 +10,7 @@ mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
 mod poller;
+mod query;
 mod shut_down;
 mod state;
 mod sys;
@@ -28,6 +29,7 @@ use rt_task::clock::{self, Nanos};
 use self::combiner::Combiner;
 pub use self::interest::{Interest, Ready};
 pub(crate) use self::poller::{EventLimits, Poller, Urgency};
+pub(crate) use self::query::current_state;
 pub use self::shut_down::{is_rt_shutdown_err, shutdown_error};
 pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};

@@ -43,7 +43,7 @@ struct Socket {
 
 impl Socket {
     fn new() -> Arc<Self> {
-        Arc::new(Self { state: State::new(true), supplied: Default::default() })
+        Arc::new(Self { state: State::new(true, Ready::EMPTY), supplied: Default::default() })
     }
 
     /// Moves `bytes`, taking each short transfer as proof that there is no more for now.

@@ -28,9 +28,9 @@ use super::waiters::{Place, Waiters};
 const UNTRIED_READ: u8 = 1 << 6;
 const UNTRIED_WRITE: u8 = 1 << 7;
 const SHUT_DOWN: u64 = 1 << 8;
-const ONE_EVENT: u64 = 1 << 9;
-
-const CLOSED: u8 = Ready::READ_CLOSED.0 | Ready::WRITE_CLOSED.0;
+/// A short read proves nothing. It is never cleared.
+const READ_UNTIL_BLOCKED: u64 = 1 << 9;
+const ONE_EVENT: u64 = 1 << 10;
 
 /// Which way a system call moves data.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -41,43 +41,45 @@ pub enum Direction {
     Write,
 }
 
-/// When an operation is worth trying, and what it proves by giving `WouldBlock`.
+/// When an operation is worth trying. If it gives `WouldBlock`, all of that is disproved, a hang-up
+/// included, as when a FIFO is reopened.
 ///
-/// A [`Direction`] is for an operation that is known to be a system call on the descriptor. It may
-/// be tried before any event, and if it blocks, even a hang-up is over, as when a FIFO is reopened.
-///
-/// An [`Interest`] is for anyone's closure. That is called only after an event, and cannot clear a
-/// hang-up, which would not be reported again.
+/// A [`Direction`] is for an operation that is known to be a system call on the descriptor, which may
+/// be tried before any event. An [`Interest`] is for anyone's closure.
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
     met_by: u8,
-    disproves: u8,
 }
 
 impl From<Direction> for Condition {
     #[inline]
     fn from(direction: Direction) -> Self {
-        let bits = match direction {
+        let met_by = match direction {
             Direction::Read => Interest::READABLE.satisfied_by().0 | UNTRIED_READ,
             Direction::Write => Interest::WRITABLE.satisfied_by().0 | UNTRIED_WRITE,
         };
-        Self { met_by: bits, disproves: bits }
+        Self { met_by }
     }
 }
 
 impl From<Interest> for Condition {
     #[inline]
     fn from(interest: Interest) -> Self {
-        let met_by = interest.satisfied_by().0;
-        Self { met_by, disproves: met_by & !CLOSED }
+        Self { met_by: interest.satisfied_by().0 }
     }
 }
 
 impl Condition {
+    /// The states that meet it.
+    #[inline]
+    pub(crate) fn states(self) -> Ready {
+        Ready(self.met_by) & Ready::ALL
+    }
+
     /// Where a `poll` method, which has no future to keep a place in, leaves its waker.
     #[inline]
     pub(crate) fn shared_place(self) -> Place {
-        if Ready(self.met_by).is_writable() { Place::WRITER } else { Place::READER }
+        if self.states().is_writable() { Place::WRITER } else { Place::READER }
     }
 }
 
@@ -92,7 +94,7 @@ impl Report {
     /// The states that were asked about, and held.
     #[inline]
     pub fn ready(self) -> Ready {
-        Ready(self.word as u8 & self.condition.met_by) & Ready::ALL
+        Ready(self.word as u8) & self.condition.states()
     }
 
     #[inline]
@@ -106,20 +108,27 @@ impl Report {
     }
 
     #[inline]
-    pub(crate) fn concerns_writing(self) -> bool {
-        Ready(self.condition.met_by).is_writable()
+    pub(crate) fn asked(self) -> Ready {
+        self.condition.states()
     }
 
-    /// Whether it holds something that `WouldBlock` will not clear.
+    /// The same moment's report, as if errors had been asked about too, if that adds one.
     #[inline]
-    pub(crate) fn is_lasting(self) -> bool {
-        self.word as u8 & self.condition.met_by & !self.condition.disproves != 0
+    pub(crate) fn with_unasked_error(self) -> Option<Self> {
+        let condition = Condition { met_by: self.condition.met_by | Ready::ERROR.0 };
+        (Ready(self.word as u8) - self.asked()).is_error().then_some(Self { condition, ..self })
     }
 
-    /// Whether a read can stop short with more to tell: an end, an error, or data past an urgent mark.
+    #[inline]
+    pub(crate) fn without(self, states: Ready) -> Self {
+        Self { word: self.word & !u64::from(states.0), ..self }
+    }
+
+    /// Whether a read can stop short with more to tell: an end, an error, data past an urgent mark,
+    /// or another message.
     #[inline]
     pub(crate) fn reads_stop_early(self) -> bool {
-        self.word as u8 & (Ready::READ_CLOSED | Ready::ERROR | Ready::PRIORITY).0 != 0
+        self.word & (READ_UNTIL_BLOCKED | u64::from((Ready::ERROR | Ready::PRIORITY).0)) != 0
     }
 }
 
@@ -129,10 +138,14 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// If `hopeful`, system calls are tried without waiting for a first event.
-    pub(crate) fn new(hopeful: bool) -> Self {
+    /// It starts out as `ready`. If `hopeful`, system calls are tried without waiting for an event.
+    pub(crate) fn new(hopeful: bool, ready: Ready) -> Self {
         let untried = if hopeful { UNTRIED_READ | UNTRIED_WRITE } else { 0 };
-        Self { word: AtomicU64::new(untried.into()), waiters: Mutex::default() }
+        Self { word: AtomicU64::new((untried | ready.0).into()), waiters: Mutex::default() }
+    }
+
+    pub(crate) fn distrust_short_reads(&self) {
+        self.word.fetch_or(READ_UNTIL_BLOCKED, Relaxed);
     }
 
     #[inline]
@@ -142,13 +155,11 @@ impl State {
     }
 
     /// Forgets what `report` said, but for `keep`, unless there has been an event since (rule 1).
-    /// Returns the report without it.
     #[inline]
-    pub(crate) fn clear(&self, report: Report, keep: Ready) -> Report {
-        let stale = report.word & u64::from(report.condition.disproves & !keep.0);
+    pub(crate) fn clear(&self, report: Report, keep: Ready) {
+        let stale = report.word & u64::from(report.condition.met_by & !keep.0);
         let cleared = |word| (word ^ report.word < ONE_EVENT).then_some(word & !stale);
         let _ = self.word.try_update(Relaxed, Relaxed, cleared);
-        Report { word: report.word & !stale, ..report }
     }
 
     /// `interest`, less writing while that is known to be possible (rule 3).
@@ -179,7 +190,9 @@ impl State {
 
     /// Records an event, and adds to `wakers` those that it is for.
     pub(crate) fn record(&self, ready: Ready, wakers: &mut Vec<Waker>) {
-        let bits = u64::from(ready.0);
+        // An end is reported once, and a wait for urgent data may clear it before a reader has seen it.
+        let ended = if ready.is_read_closed() { READ_UNTIL_BLOCKED } else { 0 };
+        let bits = u64::from(ready.0) | ended;
         self.word.update(Release, Relaxed, |word| word.wrapping_add(ONE_EVENT) | bits);
         self.waiters.lock().take_matching(ready.0, wakers);
     }

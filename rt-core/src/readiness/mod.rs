@@ -13,7 +13,7 @@ use rt_task::budget::{self, Wait};
 
 use self::registration::Registration;
 use crate::handle::Handle;
-use crate::reactor::{Condition, Direction, Interest, Place, Ready, Report, State, shutdown_error};
+use crate::reactor::{Condition, Direction, Interest, Place, Ready, Report, State};
 
 /// A non-blocking descriptor that tasks can wait for.
 ///
@@ -30,18 +30,40 @@ impl<T: AsRawFd> Readiness<T> {
     /// Registers a non-blocking socket with `runtime`, for every kind of event. An operation in a
     /// [`Direction`] is tried without waiting for a first event.
     pub fn new(runtime: &Handle, socket: T) -> io::Result<Self> {
+        Self::starting_as(runtime, socket, Ready::EMPTY)
+    }
+
+    /// [`new`](Self::new), for a socket that counts as `ready` until an operation blocks.
+    pub fn starting_as(runtime: &Handle, socket: T, ready: Ready) -> io::Result<Self> {
         let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
-        Self::register(runtime, socket, interest, State::new(true))
+        let new = Registration::new(runtime, socket.as_raw_fd(), interest, State::new(true, ready));
+        Ok(Self { registration: new.watch()?, io: socket })
     }
 
     /// Registers any non-blocking descriptor for the events of `interest`. Nothing is tried before
     /// the first of them: a FIFO that has had no writer yet, for one, would read as ended.
     pub fn with_interest(runtime: &Handle, io: T, interest: Interest) -> io::Result<Self> {
-        Self::register(runtime, io, interest, State::new(false))
+        Ok(Self { registration: Self::watch(runtime, &io, interest)?, io })
     }
 
-    fn register(runtime: &Handle, io: T, interest: Interest, state: State) -> io::Result<Self> {
-        Ok(Self { registration: Registration::new(runtime, io.as_raw_fd(), interest, state)?, io })
+    /// [`with_interest`](Self::with_interest), but a descriptor that the system refuses to poll
+    /// because it never blocks, as a regular file or `/dev/null`, is always ready.
+    pub fn polled_if_possible(runtime: &Handle, io: T, interest: Interest) -> io::Result<Self> {
+        let registration = Self::watch(runtime, &io, interest).or_else(|error| {
+            let state = State::new(false, Ready::READABLE | Ready::WRITABLE);
+            match error.raw_os_error() {
+                Some(libc::EPERM) => {
+                    Ok(Registration::new(runtime, io.as_raw_fd(), interest, state))
+                }
+                _ => Err(error),
+            }
+        })?;
+        Ok(Self { registration, io })
+    }
+
+    fn watch(runtime: &Handle, io: &T, interest: Interest) -> io::Result<Registration> {
+        Registration::new(runtime, io.as_raw_fd(), interest, State::new(false, Ready::EMPTY))
+            .watch()
     }
 }
 
@@ -55,6 +77,13 @@ impl<T> Readiness<T> {
     /// Deregisters the descriptor.
     pub fn into_inner(self) -> T {
         self.io
+    }
+
+    /// Deregisters the descriptor, and lends its owner so that it can be closed. Every wait and
+    /// operation then fails with `BrokenPipe`.
+    pub fn close(&mut self) -> &mut T {
+        self.registration.close();
+        &mut self.io
     }
 
     /// The runtime that watches the descriptor.
@@ -75,11 +104,39 @@ impl<T> Readiness<T> {
         self.poll_report(cx, condition, &mut condition.shared_place())
     }
 
-    /// Forgets those states of `report` that are in `stale`, and takes them out of it. Hang-ups
-    /// stay, and so does whatever the poller has reported since.
+    /// What has been reported of `interest`, and not yet cleared.
+    #[inline]
+    pub fn reported(&self, interest: Interest) -> Ready {
+        self.registration.state.report(interest.into()).ready()
+    }
+
+    /// What the kernel says now. It costs a system call.
+    pub fn current_state(&self) -> Ready {
+        self.registration.current_state()
+    }
+
+    /// Forgets those states of `report` that are in `stale`, and takes them out of it. Whatever the
+    /// poller has reported since stays. So does a hang-up, if and only if it still holds: the caller
+    /// may not have read up to it, and it would not be reported again.
     #[inline]
     pub fn clear(&self, report: &mut Report, stale: Ready) {
-        *report = self.registration.clear(*report, Ready::ALL - stale);
+        let mut hang_ups = report.ready() & Ready::HANG_UPS;
+        if !hang_ups.is_empty() {
+            hang_ups = hang_ups & self.current_state();
+        }
+        self.registration.clear(*report, (Ready::ALL - stale - Ready::HANG_UPS) | hang_ups);
+        *report = report.without(stale);
+    }
+
+    /// Forgets all of `report`, and empties it, since the operation that it led to has blocked.
+    #[inline]
+    pub fn disprove(&self, report: &mut Report) {
+        if report.asked().is_readable() && report.asked().is_writable() {
+            // The operation went one way, and says nothing of a hang-up in the other.
+            return self.clear(report, Ready::ALL);
+        }
+        self.registration.disprove(*report);
+        *report = report.without(Ready::ALL);
     }
 
     /// Calls `operation` whenever it may succeed, until it gives something other than `WouldBlock`.
@@ -121,6 +178,18 @@ impl<T> Readiness<T> {
         })
     }
 
+    /// Makes [`poll_read`](Self::poll_read) go on until a read blocks, as it must where each read
+    /// takes one message.
+    pub fn distrust_short_reads(&self) {
+        self.registration.state.distrust_short_reads();
+    }
+
+    /// Whether [`poll_read`](Self::poll_read) would take a short read as the last for now.
+    #[inline]
+    pub fn trusts_short_reads(&self) -> bool {
+        !self.registration.state.report(Direction::Read.into()).reads_stop_early()
+    }
+
     /// Calls `operation` once if it may succeed, and otherwise gives `WouldBlock`. It costs no budget.
     #[inline]
     pub fn try_io<R>(
@@ -128,11 +197,12 @@ impl<T> Readiness<T> {
         condition: impl Into<Condition>,
         operation: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let report = self.registration.state.report(condition.into());
+        let condition = condition.into();
+        let report = self.registration.state.report(condition);
         if report.is_shut_down() {
-            return Err(shutdown_error());
+            return Err(self.registration.refusal());
         }
-        if !report.is_met() {
+        if !report.is_met() && !self.registration.is_met_unreported(condition) {
             return Err(io::ErrorKind::WouldBlock.into());
         }
         let result = operation(&self.io);
@@ -165,11 +235,6 @@ impl<T> Readiness<T> {
                 if !self.blocked(report, &result) {
                     return Poll::Ready(result);
                 }
-                if report.is_lasting() {
-                    // It blocks in spite of a hang-up. Trying again at once would keep the thread.
-                    cx.waker().wake_by_ref();
-                    return Poll::Pending;
-                }
             }
         })
     }
@@ -179,7 +244,7 @@ impl<T> Readiness<T> {
     fn blocked<R>(&self, report: Report, result: &io::Result<R>) -> bool {
         let blocked = matches!(result, Err(error) if error.kind() == io::ErrorKind::WouldBlock);
         if blocked {
-            self.registration.clear(report, Ready::EMPTY);
+            self.registration.disprove(report);
         }
         blocked
     }

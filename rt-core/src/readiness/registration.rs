@@ -12,7 +12,9 @@ use mio::Token;
 use parking_lot::Mutex;
 
 use crate::handle::Handle;
-use crate::reactor::{Condition, Interest, Place, Poller, Ready, Report, State, shutdown_error};
+use crate::reactor::{
+    Condition, Interest, Place, Poller, Ready, Report, State, current_state, shutdown_error,
+};
 use crate::worker;
 
 /// After this many waits a descriptor is no passing one, and is worth a system call to adjust.
@@ -23,8 +25,10 @@ pub(super) struct Registration {
     pub(super) state: Arc<State>,
     fd: RawFd,
     interest: Interest,
-    poller: usize,
-    token: Token,
+    poller: u8,
+    /// `None` if it is closed, or is of a kind that is always ready.
+    token: Option<Token>,
+    is_closed: bool,
     usage: Mutex<Usage>,
 }
 
@@ -41,17 +45,42 @@ struct Usage {
 }
 
 impl Registration {
-    pub(super) fn new(
-        runtime: &Handle,
-        fd: RawFd,
-        interest: Interest,
-        state: State,
-    ) -> io::Result<Self> {
-        let (state, reactor) = (Arc::new(state), &runtime.scheduler.reactor);
-        let poller = reactor.poller_for(fd)?;
-        let token = reactor.poller(poller).add(fd, interest, &state)?;
+    /// One that no poller knows of until [`watch`](Self::watch).
+    pub(super) fn new(runtime: &Handle, fd: RawFd, interest: Interest, state: State) -> Self {
+        let (runtime, state) = (runtime.clone(), Arc::new(state));
         let usage = Mutex::new(Usage { watched: interest, waits: 0, refused: false });
-        Ok(Self { runtime: runtime.clone(), state, fd, interest, poller, token, usage })
+        Self { runtime, state, fd, interest, poller: 0, token: None, is_closed: false, usage }
+    }
+
+    pub(super) fn watch(mut self) -> io::Result<Self> {
+        let poller = self.runtime.scheduler.reactor.poller_for(self.fd)?;
+        self.poller = poller.try_into().expect("there are few pollers");
+        self.token = Some(self.poller().add(self.fd, self.interest, &self.state)?);
+        Ok(self)
+    }
+
+    fn unwatch(&mut self) {
+        if let Some(token) = self.token.take() {
+            self.poller().remove(self.fd, token);
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        self.unwatch();
+        self.is_closed = true;
+        let mut wakers = Vec::new();
+        self.state.shut_down(&mut wakers);
+        wakers.into_iter().for_each(|waker| rt_task::contain(|| waker.wake()));
+    }
+
+    /// Why nothing can be done any more.
+    #[cold]
+    pub(super) fn refusal(&self) -> io::Error {
+        if self.is_closed {
+            io::Error::new(io::ErrorKind::BrokenPipe, "the descriptor was closed by `shutdown`")
+        } else {
+            shutdown_error()
+        }
     }
 
     /// Waits until `condition` is met, keeping the waker at `place`.
@@ -82,21 +111,45 @@ impl Registration {
         // A task is about to be dropped, and an error would only be noise. If it asks again, the
         // worker is not going to stop: another executor is blocking inside the task.
         let in_task = worker::index_in(&self.runtime.scheduler).is_some();
-        if in_task && !mem::replace(&mut self.usage.lock().refused, true) {
+        if in_task && !self.is_closed && !mem::replace(&mut self.usage.lock().refused, true) {
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }
-        Poll::Ready(Err(shutdown_error()))
+        Poll::Ready(Err(self.refusal()))
     }
 
-    /// Forgets what `report` said, but for `keep`, and returns it without that.
+    /// Whether `condition` is met by an event that the caller may have had no way to hear of.
+    ///
+    /// A runtime's only worker polls when its only task yields. With more workers, one may take that
+    /// task and run it first. Any other caller's yield polls nothing.
+    pub(super) fn is_met_unreported(&self, condition: Condition) -> bool {
+        let scheduler = &self.runtime.scheduler;
+        if scheduler.workers.len() == 1 && worker::index_in(scheduler).is_some() {
+            return false;
+        }
+        let wanted = condition.states() & (self.interest | Interest::ERROR).satisfied_by();
+        !(self.current_state() & wanted).is_empty()
+    }
+
+    pub(super) fn current_state(&self) -> Ready {
+        if self.is_closed { Ready::EMPTY } else { current_state(self.fd) }
+    }
+
+    /// Forgets what `report` said, but for `keep`.
     #[inline]
-    pub(super) fn clear(&self, report: Report, keep: Ready) -> Report {
-        let left = self.state.clear(report, keep);
-        if report.concerns_writing() {
+    pub(super) fn clear(&self, report: Report, keep: Ready) {
+        self.state.clear(report, keep);
+        if report.asked().is_writable() {
             self.watch_writes(&mut self.usage.lock());
         }
-        left
+    }
+
+    /// Forgets what `report` said, since the operation that it led to has blocked.
+    #[inline]
+    pub(super) fn disprove(&self, report: Report) {
+        // A read or a write returns a pending error, but blocks in spite of a socket's error queue.
+        let wider = report.with_unasked_error().filter(|_| !self.current_state().is_error());
+        self.clear(wider.unwrap_or(report), Ready::EMPTY);
     }
 
     /// Called as a task begins to wait. It adjusts the registration to how the descriptor is used.
@@ -112,19 +165,19 @@ impl Registration {
     /// for every message that it sends.
     fn watch_writes(&self, usage: &mut Usage) {
         let wanted = self.state.still_to_watch(self.interest);
-        if wanted != usage.watched {
-            self.poller().change(self.fd, self.token, wanted);
+        if let Some(token) = self.token.filter(|_| wanted != usage.watched) {
+            self.poller().change(self.fd, token, wanted);
             usage.watched = wanted;
         }
     }
 
     fn poller(&self) -> &Poller {
-        self.runtime.scheduler.reactor.poller(self.poller)
+        self.runtime.scheduler.reactor.poller(self.poller.into())
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        self.poller().remove(self.fd, self.token);
+        self.unwatch();
     }
 }

@@ -2,9 +2,33 @@
 
 #![forbid(unsafe_code)]
 
-/// All that the two have in common. `$convert` makes an `$addr` of the kernel's form.
+use std::io::{ErrorKind, Result};
+
+use rt_core::driver::{Interest, Readiness};
+
+/// Calls `receive`, or `end` if the socket is empty and shut down for reading. Linux tells the end
+/// only to a call that blocks.
+#[inline]
+pub(super) fn or_end<S, T>(
+    socket: &Readiness<S>,
+    mut receive: impl FnMut(&S) -> Result<T>,
+    end: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let blocked =
+        |result: &Result<T>| matches!(result, Err(error) if error.kind() == ErrorKind::WouldBlock);
+    let result = receive(socket.get_ref());
+    if !blocked(&result) || !socket.reported(Interest::READABLE).is_read_closed() {
+        return result;
+    }
+    // A last message may have come between that call and the shutdown.
+    let result = receive(socket.get_ref());
+    if blocked(&result) { end() } else { result }
+}
+
+/// All that the two have in common. `$convert` makes an `$addr` of the kernel's form, and `$nobody`
+/// is the sender of the end.
 macro_rules! datagram_socket {
-    ($type:ident($std:ty), $addr:ty, $convert:path) => {
+    ($type:ident($std:ty), $addr:ty, $convert:path, $nobody:expr $(, $field:ident)*) => {
         use std::io::Result;
         use std::task::{Context, Poll};
 
@@ -12,15 +36,28 @@ macro_rules! datagram_socket {
         use rt_core::driver::Direction::{Read, Write};
 
         use crate::io::ReadBuf;
-        use crate::net::buffer::{Mode, recv};
+        use crate::net::buffer::{self, Mode};
+        use crate::net::datagram::or_end;
         use crate::net::socket::{send, send_to};
 
-        socket!($type($std), $addr);
+        socket!($type($std), $addr $(, $field)*);
 
         #[inline]
-        fn recv_from(socket: &$std, buf: impl BufMut, mode: Mode) -> Result<(usize, $addr)> {
-            let (count, sender) = crate::net::buffer::recv_from(socket, buf, mode)?;
-            Ok((count, $convert(&sender)?))
+        fn recv(socket: &Readiness<$std>, mut buf: impl BufMut, mode: Mode) -> Result<usize> {
+            or_end(socket, |io| buffer::recv(io, &mut buf, mode), || Ok(0))
+        }
+
+        #[inline]
+        fn recv_from(
+            socket: &Readiness<$std>,
+            mut buf: impl BufMut,
+            mode: Mode,
+        ) -> Result<(usize, $addr)> {
+            let receive = |io: &$std| {
+                let (count, sender) = buffer::recv_from(io, &mut buf, mode)?;
+                Ok((count, $convert(&sender)?))
+            };
+            or_end(socket, receive, || Ok((0, $nobody?)))
         }
 
         impl $type {
@@ -56,13 +93,13 @@ macro_rules! datagram_socket {
 
             /// [`recv`](Self::recv), appending to the next free chunk of `buf`. Cancel-safe.
             pub async fn recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
-                self.io.async_io(Read, |io| recv(io, &mut *buf, Mode::Take)).await
+                self.io.async_io(Read, |_| recv(&self.io, &mut *buf, Mode::Take)).await
             }
 
             /// [`recv`](Self::recv), for a hand-written `poll`.
             #[inline]
             pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
-                self.io.poll_io(cx, Read, |io| recv(io, &mut *buf, Mode::Take).map(drop))
+                self.io.poll_io(cx, Read, |_| recv(&self.io, &mut *buf, Mode::Take).map(drop))
             }
 
             /// [`recv`](Self::recv), or `WouldBlock` if there is no message.
@@ -73,7 +110,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf`](Self::recv_buf), or `WouldBlock` if there is no message.
             pub fn try_recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
-                self.io.try_io(Read, |io| recv(io, buf, Mode::Take))
+                self.io.try_io(Read, |_| recv(&self.io, buf, Mode::Take))
             }
 
             /// [`recv`](Self::recv), also returning the sender. Cancel-safe.
@@ -83,7 +120,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf`](Self::recv_buf), also returning the sender. Cancel-safe.
             pub async fn recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
-                self.io.async_io(Read, |io| recv_from(io, &mut *buf, Mode::Take)).await
+                self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, Mode::Take)).await
             }
 
             /// [`recv_from`](Self::recv_from), for a hand-written `poll`.
@@ -93,7 +130,7 @@ macro_rules! datagram_socket {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<Result<$addr>> {
-                self.io.poll_io(cx, Read, |io| Ok(recv_from(io, &mut *buf, Mode::Take)?.1))
+                self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, Mode::Take)?.1))
             }
 
             /// [`recv_from`](Self::recv_from), or `WouldBlock` if there is no message.
@@ -104,7 +141,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf_from`](Self::recv_buf_from), or `WouldBlock` if there is no message.
             pub fn try_recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
-                self.io.try_io(Read, |io| recv_from(io, buf, Mode::Take))
+                self.io.try_io(Read, |_| recv_from(&self.io, buf, Mode::Take))
             }
         }
     };

@@ -15,6 +15,7 @@ macro_rules! descriptor {
 
         impl std::os::fd::AsFd for $type {
             #[inline]
+            #[track_caller]
             fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
                 self.io().get_ref().as_fd()
             }
@@ -22,6 +23,7 @@ macro_rules! descriptor {
 
         impl std::os::fd::AsRawFd for $type {
             #[inline]
+            #[track_caller]
             fn as_raw_fd(&self) -> std::os::fd::RawFd {
                 self.io().get_ref().as_raw_fd()
             }
@@ -35,9 +37,10 @@ macro_rules! descriptor {
     };
 }
 
-/// `descriptor!` for a socket, which also converts to and from the standard library's.
+/// `descriptor!` for a socket, which also converts to and from the standard library's. Any other
+/// `$field` of the type starts as its default.
 macro_rules! socket {
-    ($type:ident($std:ty), $addr:ty) => {
+    ($type:ident($std:ty), $addr:ty $(, $field:ident)*) => {
         descriptor!($type($std));
 
         impl $type {
@@ -49,7 +52,9 @@ macro_rules! socket {
             #[inline]
             pub fn from_std(socket: $std) -> std::io::Result<Self> {
                 socket.set_nonblocking(true)?;
-                Ok(Self { io: crate::net::socket::register(socket)? })
+                let io = crate::net::socket::register(socket)?;
+                crate::net::socket::note_type(&io);
+                Ok(Self { io, $($field: Default::default()),* })
             }
 
             /// Takes the socket out of its runtime. It stays non-blocking.

@@ -3,11 +3,11 @@
 #![forbid(unsafe_code)]
 
 use std::io::{self, IoSlice, Write};
-use std::net::SocketAddr;
+use std::net::{Shutdown, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd};
 
 use rt_core::driver::{self, Interest, Readiness, Ready};
-use socket2::{SockAddr, SockRef, Socket};
+use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::sys;
 use crate::context::with_runtime;
@@ -25,6 +25,24 @@ pub(super) fn register<S: AsRawFd>(socket: impl Into<S>) -> io::Result<Readiness
     with_runtime(|runtime| Readiness::new(runtime, socket.into()))
 }
 
+/// Two connected sockets of a `kind`. Their buffers are empty, so they start out writable.
+#[track_caller]
+pub(super) fn pair<S: AsRawFd + From<Socket>>(kind: Type) -> io::Result<[Readiness<S>; 2]> {
+    let (a, b) = sys::pair(kind)?;
+    with_runtime(|runtime| {
+        let register =
+            |socket: Socket| Readiness::starting_as(runtime, socket.into(), Ready::WRITABLE);
+        Ok([register(a)?, register(b)?])
+    })
+}
+
+/// For a socket that was made elsewhere. A stream's type may hold one of `SOCK_SEQPACKET`, say.
+pub(super) fn note_type(socket: &Readiness<impl AsFd>) {
+    if SockRef::from(socket.get_ref()).r#type().ok() != Some(Type::STREAM) {
+        socket.distrust_short_reads();
+    }
+}
+
 #[track_caller]
 pub(super) fn listen<S: AsRawFd + From<Socket>>(
     socket: Socket,
@@ -39,21 +57,39 @@ pub(super) fn accept<S: AsRawFd + From<Socket>>(
     listener: &Readiness<impl AsFd>,
 ) -> io::Result<(Readiness<S>, SockAddr)> {
     let (socket, peer) = sys::accept(listener.get_ref())?;
-    let stream = match driver::with_current(|_, _| ()) {
-        Some(()) => register(socket),
-        None => Readiness::new(listener.runtime(), socket.into()),
-    };
-    Ok((stream?, peer))
+    // It has room to write, and its peer has probably spoken.
+    let (mut socket, ready) = (Some(socket.into()), Ready::READABLE | Ready::WRITABLE);
+    let mut register =
+        |runtime: &_| Readiness::starting_as(runtime, socket.take().expect("once"), ready);
+    let stream = driver::with_current(|runtime, _| register(runtime))
+        .unwrap_or_else(|| register(listener.runtime()))?;
+    if !listener.trusts_short_reads() {
+        stream.distrust_short_reads();
+    }
+    Ok((stream, peer))
+}
+
+/// Gives `peer` back if it is a Unix listener with no room. Other systems than Linux refuse the
+/// connection then, even to a blocking call.
+fn begin_connecting(socket: &Socket, peer: SockAddr) -> io::Result<Option<Box<SockAddr>>> {
+    match socket.connect(&peer) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock && peer.is_unix() => {
+            Ok(Some(peer.into()))
+        }
+        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
+        _ => Ok(None),
+    }
 }
 
 pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
     socket: Socket,
     peer: impl FnOnce() -> io::Result<SockAddr>,
 ) -> io::Result<Readiness<S>> {
-    match socket.connect(&peer()?) {
-        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
-        _ => {}
-    }
+    let socket = match begin_connecting(&socket, peer()?)? {
+        #[cfg(target_os = "linux")]
+        Some(full) => Box::pin(super::unix::backlog::connect_when_room(socket, full)).await?,
+        _ => socket,
+    };
     // Not before now: a socket that is not connecting is reported as hung up.
     let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
     let stream: Readiness<S> =
@@ -64,6 +100,14 @@ pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
         return Err(error);
     }
     Ok(stream)
+}
+
+pub(super) fn end_writing(socket: &impl AsFd) -> io::Result<()> {
+    match SockRef::from(socket).shutdown(Shutdown::Write) {
+        // The connection is over already, which is all that was asked.
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
+        result => result,
+    }
 }
 
 #[inline]

@@ -85,7 +85,7 @@ macro_rules! halves {
         impl Drop for OwnedWriteHalf {
             fn drop(&mut self) {
                 if self.ends_writing {
-                    let _ = crate::net::stream::Stream::end_writing(self.io().get_ref());
+                    let _ = crate::net::socket::end_writing(self.io().get_ref());
                 }
             }
         }

@@ -2,14 +2,12 @@
 
 #![forbid(unsafe_code)]
 
-use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::net::TcpStream;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use bytes::BufMut;
-use socket2::SockRef;
 
 use super::buffer::{self, Mode};
 use super::socket;
@@ -28,14 +26,6 @@ pub(super) trait Stream: AsFd + Sized {
     fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
         socket::send_vectored(self, bufs)
     }
-
-    fn end_writing(&self) -> io::Result<()> {
-        match SockRef::from(self).shutdown(Shutdown::Write) {
-            // The connection is over already, which is all that was asked.
-            Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
-            result => result,
-        }
-    }
 }
 
 impl Stream for TcpStream {
@@ -50,28 +40,6 @@ impl Stream for UnixStream {
     #[inline]
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
         buffer::recv_noting_control(self, buf).map(|(count, control)| (count, !control))
-    }
-}
-
-/// A pipe.
-impl Stream for File {
-    #[inline]
-    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
-        Ok((buffer::read(self, buf)?, false))
-    }
-
-    #[inline]
-    fn send(mut self: &Self, buf: &[u8]) -> io::Result<usize> {
-        self.write(buf)
-    }
-
-    #[inline]
-    fn send_vectored(mut self: &Self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.write_vectored(bufs)
-    }
-
-    fn end_writing(&self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -141,9 +109,12 @@ macro_rules! reader {
     };
 }
 
-/// `AsyncWrite` and the `try_write` family.
+/// `AsyncWrite` and the `try_write` family. The closure is `shutdown`, by default a socket's.
 macro_rules! writer {
     ($type:ty) => {
+        writer!($type, |stream| crate::net::socket::end_writing(stream.io().get_ref()));
+    };
+    ($type:ty, |$this:ident| $shutdown:expr) => {
         const _: () = {
             use std::io::{IoSlice, Result};
             use std::pin::Pin;
@@ -198,7 +169,8 @@ macro_rules! writer {
                 }
 
                 fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
-                    Poll::Ready(self.io().get_ref().end_writing())
+                    let $this = self.get_mut();
+                    Poll::Ready($shutdown)
                 }
             }
         };

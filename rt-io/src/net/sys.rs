@@ -33,9 +33,10 @@ pub(super) fn set_mode(fd: &impl AsFd, mode: libc::mode_t) -> io::Result<()> {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::io;
-    use std::os::fd::{AsFd, AsRawFd};
+    use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
     use std::os::linux::net::SocketAddrExt;
     use std::os::unix::net::SocketAddr;
+    use std::time::Duration;
 
     use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
@@ -71,6 +72,29 @@ mod linux {
 
     pub(crate) fn abstract_name(addr: &SocketAddr) -> Option<&[u8]> {
         addr.as_abstract_name()
+    }
+
+    /// A descriptor that has an event each time that [`set_timer`]'s delay is over.
+    pub(crate) fn timer() -> io::Result<OwnedFd> {
+        let flags = libc::TFD_NONBLOCK | libc::TFD_CLOEXEC;
+        // SAFETY: the call takes no pointer, and what it returns is a new descriptor that nobody owns.
+        unsafe {
+            Ok(OwnedFd::from_raw_fd(super::check(libc::timerfd_create(
+                libc::CLOCK_MONOTONIC,
+                flags,
+            ))?))
+        }
+    }
+
+    /// `delay` is more than zero, and less than a second.
+    pub(crate) fn set_timer(timer: &OwnedFd, delay: Duration) -> io::Result<()> {
+        // SAFETY: all zeroes is a valid `itimerspec`, and the call only reads it.
+        let result = unsafe {
+            let mut setting: libc::itimerspec = std::mem::zeroed();
+            setting.it_value.tv_nsec = delay.subsec_nanos() as _;
+            libc::timerfd_settime(timer.as_raw_fd(), 0, &setting, std::ptr::null_mut())
+        };
+        super::check(result).map(drop)
     }
 }
 

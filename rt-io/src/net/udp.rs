@@ -20,7 +20,9 @@ pub struct UdpSocket {
     io: Readiness<net::UdpSocket>,
 }
 
-datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr);
+datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr, Result::Ok(NOBODY));
+
+const NOBODY: SocketAddr = SocketAddr::new(net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
 impl UdpSocket {
     /// Binds to the first of `addr`'s addresses that works. Port 0 picks a free one. Cancel-safe.
@@ -81,7 +83,7 @@ impl UdpSocket {
 
     /// [`peek`](Self::peek), also returning the sender. Cancel-safe.
     pub async fn peek_from(&self, buf: &mut [u8]) -> Result<(usize, SocketAddr)> {
-        self.io.async_io(Read, |io| recv_from(io, &mut *buf, Mode::Peek)).await
+        self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, Mode::Peek)).await
     }
 
     /// [`peek_from`](Self::peek_from), for a hand-written `poll`.
@@ -91,13 +93,13 @@ impl UdpSocket {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<Result<SocketAddr>> {
-        self.io.poll_io(cx, Read, |io| Ok(recv_from(io, &mut *buf, Mode::Peek)?.1))
+        self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, Mode::Peek)?.1))
     }
 
     /// [`peek_from`](Self::peek_from), or `WouldBlock` if there is no message.
     #[inline]
     pub fn try_peek_from(&self, buf: &mut [u8]) -> Result<(usize, SocketAddr)> {
-        self.io.try_io(Read, |io| recv_from(io, buf, Mode::Peek))
+        self.io.try_io(Read, |_| recv_from(&self.io, buf, Mode::Peek))
     }
 
     /// Waits for a message, and returns only its sender. The message stays queued. Cancel-safe.

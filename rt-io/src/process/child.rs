@@ -66,9 +66,9 @@ impl Child {
         let (stdin, stdout, stderr) = (std.stdin.take(), std.stdout.take(), std.stderr.take());
         // The caller never learns of a child whose pipes cannot be watched, so that one is killed.
         let mut process = Process { std: Some(std), watch: None, status: None, kill_on_drop: true };
-        let stdin = stdin.map(ChildStdin::from_std).transpose()?;
-        let stdout = stdout.map(ChildStdout::from_std).transpose()?;
-        let stderr = stderr.map(ChildStderr::from_std).transpose()?;
+        let stdin = stdin.map(ChildStdin::from_pipe).transpose()?;
+        let stdout = stdout.map(ChildStdout::from_pipe).transpose()?;
+        let stderr = stderr.map(ChildStderr::from_pipe).transpose()?;
         process.kill_on_drop = kill_on_drop;
         Ok(Self { stdin, stdout, stderr, process })
     }

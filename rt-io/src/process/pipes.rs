@@ -26,13 +26,19 @@ macro_rules! child_pipe {
         }
 
         impl $name {
-            /// Takes over the pipe of a child that the standard library spawned.
+            /// Takes over a stream of the standard library's, and makes it non-blocking. It may be a
+            /// pipe, a socket or any other descriptor. A regular file never makes its caller wait.
             ///
             /// # Panics
             /// Outside a runtime.
             #[track_caller]
             pub fn from_std(inner: std::process::$name) -> Result<Self> {
-                Ok(Self { pipe: $end::from_owned_fd(inner.into())? })
+                Ok(Self { pipe: $end::from_owned_fd_unchecked(inner.into())? })
+            }
+
+            /// [`from_std`](Self::from_std), for what is known to be a pipe.
+            pub(super) fn from_pipe(inner: std::process::$name) -> Result<Self> {
+                Ok(Self { pipe: $end::adopt(OwnedFd::from(inner).into(), false)? })
             }
 
             /// The descriptor, in blocking mode again.
@@ -55,12 +61,14 @@ macro_rules! child_pipe {
         }
 
         impl AsFd for $name {
+            #[track_caller]
             fn as_fd(&self) -> BorrowedFd<'_> {
                 self.pipe.as_fd()
             }
         }
 
         impl AsRawFd for $name {
+            #[track_caller]
             fn as_raw_fd(&self) -> RawFd {
                 self.pipe.as_raw_fd()
             }
@@ -69,8 +77,9 @@ macro_rules! child_pipe {
 }
 
 child_pipe! {
-    /// The pipe to a child's standard input. Drop it for the child to see the end: `shutdown` does
-    /// not close it.
+    /// The pipe to a child's standard input. The child sees the end when it is dropped or shut down.
+    ///
+    /// After `shutdown`, writes and conversions fail with `BrokenPipe`, and `as_fd` and `as_raw_fd` panic.
     ChildStdin(Sender): AsyncWrite
 }
 

@@ -4,7 +4,7 @@ const READ: Direction = Direction::Read;
 const WRITE: Direction = Direction::Write;
 
 fn after(events: &[Ready]) -> State {
-    let state = State::new(false);
+    let state = State::new(false, Ready::EMPTY);
     events.iter().for_each(|&ready| state.record(ready, &mut Vec::new()));
     state
 }
@@ -13,43 +13,56 @@ fn every_ready() -> impl Iterator<Item = Ready> + Clone {
     (0..=Ready::ALL.0).map(Ready)
 }
 
-/// Each condition, the states that meet it, and those that `WouldBlock` disproves.
-fn conditions() -> [(Condition, Ready, Ready); 5] {
-    let [reads, writes, errors] =
-        [Interest::READABLE, Interest::WRITABLE, Interest::ERROR].map(Interest::satisfied_by);
+/// Each condition, and the states that meet it.
+fn conditions() -> [(Condition, Ready); 5] {
+    let reads = Ready::READABLE | Ready::READ_CLOSED;
+    let writes = Ready::WRITABLE | Ready::WRITE_CLOSED;
     [
-        (READ.into(), reads, reads),
-        (WRITE.into(), writes, writes),
-        (Interest::READABLE.into(), reads, reads - Ready::READ_CLOSED),
-        (Interest::WRITABLE.into(), writes, writes - Ready::WRITE_CLOSED),
-        (Interest::ERROR.into(), errors, errors),
+        (READ.into(), reads),
+        (WRITE.into(), writes),
+        (Interest::READABLE.into(), reads),
+        (Interest::WRITABLE.into(), writes),
+        (Interest::ERROR.into(), Ready::ERROR),
     ]
 }
 
 #[test]
-fn a_report_holds_what_was_asked_about_and_clearing_it_forgets_only_what_it_disproves() {
-    let everything = Condition { met_by: u8::MAX, disproves: 0 };
+fn a_report_holds_what_was_asked_about_and_clearing_it_forgets_only_that() {
+    let everything = Condition { met_by: u8::MAX };
     for ready in every_ready() {
-        for (condition, met_by, disproved) in conditions() {
+        for (condition, met_by) in conditions() {
             for keep in [Ready::EMPTY, Ready::READABLE | Ready::ERROR] {
                 let state = after(&[ready, ready]);
                 let report = state.report(condition);
-                assert_eq!(report.ready(), ready & met_by);
+                assert_eq!((report.asked(), report.ready()), (met_by, ready & met_by));
                 assert_eq!(report.is_met(), !(ready & met_by).is_empty());
-                assert_eq!(report.is_lasting(), !(ready & (met_by - disproved)).is_empty());
-                assert_eq!(report.concerns_writing(), met_by.is_writable());
+                assert_eq!(report.without(keep).ready(), (ready & met_by) - keep);
+                let widened = (ready - met_by).is_error().then(|| report.ready() | Ready::ERROR);
+                assert_eq!(report.with_unasked_error().map(Report::ready), widened);
                 let early = ready & (Ready::READ_CLOSED | Ready::ERROR | Ready::PRIORITY);
                 assert_eq!(report.reads_stop_early(), !early.is_empty());
                 assert!(!report.is_shut_down());
 
-                let left = ready - (disproved - keep);
                 // A second task that blocked on the same report changes nothing more.
                 for _ in 0..2 {
-                    assert_eq!(state.clear(report, keep).ready(), left & met_by);
-                    assert_eq!(state.report(everything).ready(), left);
+                    state.clear(report, keep);
+                    assert_eq!(state.report(everything).ready(), ready - (met_by - keep));
                 }
             }
         }
+    }
+}
+
+#[test]
+fn short_reads_stay_distrusted_once_they_have_been_or_an_end_was_reported() {
+    let (ended, told) = (after(&[Ready::READ_CLOSED]), State::new(false, Ready::READABLE));
+    assert!(!told.report(READ.into()).reads_stop_early());
+    (0..2).for_each(|_| told.distrust_short_reads());
+    for state in [ended, told] {
+        let report = state.report(READ.into());
+        state.clear(report, Ready::EMPTY);
+        let after = state.report(READ.into());
+        assert!(report.is_met() && !after.is_met() && after.reads_stop_early());
     }
 }
 
@@ -59,14 +72,14 @@ fn an_event_since_the_report_survives_the_clearing() {
         let state = after(&vec![Ready::READABLE; earlier]);
         let report = state.report(READ.into());
         state.record(Ready::READABLE, &mut Vec::new());
-        assert!(!state.clear(report, Ready::EMPTY).is_met());
+        state.clear(report, Ready::EMPTY);
         assert!(state.report(READ.into()).is_met());
     }
 }
 
 #[test]
 fn only_a_system_call_on_a_hopeful_descriptor_is_tried_before_an_event() {
-    let state = State::new(true);
+    let state = State::new(true, Ready::EMPTY);
     let met = |condition: Condition| state.report(condition).is_met();
     assert!(!met(Interest::READABLE.into()) && !met(Interest::WRITABLE.into()));
     let [read, write] = [READ, WRITE].map(|direction| state.report(direction.into()));

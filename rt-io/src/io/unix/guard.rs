@@ -39,7 +39,7 @@ macro_rules! guard {
 
             /// Makes the next wait last until a new event. Call it only after `WouldBlock`.
             ///
-            /// A hang-up is not cleared, and neither is an event later than this guard.
+            /// An event later than this guard is not cleared, and neither is a hang-up that still holds.
             pub fn clear_ready(&mut self) {
                 self.clear_ready_matching(Ready::ALL);
             }
@@ -52,15 +52,15 @@ macro_rules! guard {
             /// Does nothing, but tells the reader that the descriptor is meant to stay ready.
             pub fn retain_ready(&mut self) {}
 
-            /// Calls `f`. If that gives `WouldBlock`, clears readiness and returns an error, after
-            /// which the caller should wait again.
+            /// Calls `f`. If that gives `WouldBlock`, clears readiness, even a hang-up, and returns an
+            /// error, after which the caller should wait again.
             pub fn try_io<R>(
                 &mut self,
                 f: impl FnOnce($lent) -> io::Result<R>,
             ) -> Result<io::Result<R>, TryIoError> {
                 match f(self.fd) {
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        self.clear_ready();
+                        self.fd.readiness.disprove(&mut self.report);
                         Err(TryIoError(()))
                     }
                     result => Ok(result),

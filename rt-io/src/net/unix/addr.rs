@@ -32,14 +32,17 @@ impl SocketAddr {
         sys::abstract_name(&self.0)
     }
 
+    pub(super) fn unnamed() -> io::Result<Self> {
+        net::SocketAddr::from_pathname("").map(Self)
+    }
+
     pub(super) fn from_kernel(addr: &SockAddr) -> io::Result<Self> {
-        let addr = match addr.as_abstract_namespace() {
-            Some(name) => sys::abstract_addr(name),
-            // The empty path makes an unnamed address. It also stands in for a path that is too long
-            // to be held, which the kernel allows: a peer's odd name must not cost us its data.
-            None => addr.as_unix().map_or_else(|| net::SocketAddr::from_pathname(""), Ok),
-        };
-        addr.map(Self)
+        match addr.as_abstract_namespace() {
+            Some(name) => sys::abstract_addr(name).map(Self),
+            // A path can be too long to be held, which the kernel allows. A peer's odd name must not
+            // cost us its data.
+            None => addr.as_unix().map(Self).map_or_else(Self::unnamed, Ok),
+        }
     }
 
     pub(super) fn to_kernel(&self) -> io::Result<SockAddr> {

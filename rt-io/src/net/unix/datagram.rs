@@ -2,15 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+use std::io::ErrorKind;
 use std::net::Shutdown;
 use std::os::unix::net;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::task::ready;
 
-use rt_core::driver::Readiness;
-use socket2::{SockRef, Type};
+use rt_core::driver::{Interest, Readiness};
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
 use super::addr::{SocketAddr, parse};
-use crate::net::socket::register;
+use crate::net::socket::pair;
 use crate::net::{UnixSocket, sys};
 
 /// A Unix socket for messages, which arrive whole and in order. Every method takes `&self`, so tasks
@@ -19,12 +22,31 @@ use crate::net::{UnixSocket, sys};
 /// The `poll_*` methods wake only the latest task to call one for sending, and the latest for
 /// receiving.
 pub struct UnixDatagram {
-    pub(super) io: Readiness<net::UnixDatagram>,
+    io: Readiness<net::UnixDatagram>,
+    /// What last held the waker of `poll_send_to`.
+    full_target: Mutex<Option<Box<Readiness<Socket>>>>,
 }
 
-datagram_socket!(UnixDatagram(net::UnixDatagram), SocketAddr, SocketAddr::from_kernel);
+/// How an attempt to send to an address ended.
+enum Sending {
+    Sent(usize),
+    /// This socket is connected to the target, and becomes writable when that has room.
+    TargetIsFull(Box<Readiness<Socket>>),
+}
+
+datagram_socket!(
+    UnixDatagram(net::UnixDatagram),
+    SocketAddr,
+    SocketAddr::from_kernel,
+    SocketAddr::unnamed(),
+    full_target
+);
 
 impl UnixDatagram {
+    pub(super) fn new(io: Readiness<net::UnixDatagram>) -> Self {
+        Self { io, full_target: Mutex::default() }
+    }
+
     /// A socket at `path`. Its file is not removed when it is dropped.
     #[track_caller]
     pub fn bind<P: AsRef<Path>>(path: P) -> Result<Self> {
@@ -42,8 +64,7 @@ impl UnixDatagram {
     /// Two unnamed sockets that are connected to each other.
     #[track_caller]
     pub fn pair() -> Result<(Self, Self)> {
-        let (a, b) = sys::pair(Type::DGRAM)?;
-        Ok((Self { io: register(a)? }, Self { io: register(b)? }))
+        Ok(pair(Type::DGRAM)?.map(Self::new).into())
     }
 
     /// Makes `path` the target of [`send`](Self::send), and the only sender that is heard.
@@ -54,7 +75,12 @@ impl UnixDatagram {
     /// [`send`](Self::send), to the socket at `target`. Cancel-safe.
     pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> Result<usize> {
         let target = parse(target.as_ref())?;
-        self.io.async_io(Write, |io| send_to(io, buf, &target)).await
+        loop {
+            match self.io.async_io(Write, |_| self.attempt(buf, &target)).await? {
+                Sending::Sent(count) => return Ok(count),
+                Sending::TargetIsFull(watch) => _ = watch.ready(Interest::WRITABLE).await?,
+            }
+        }
     }
 
     /// [`send_to`](Self::send_to), for a hand-written `poll`.
@@ -64,7 +90,44 @@ impl UnixDatagram {
         buf: &[u8],
         target: P,
     ) -> Poll<Result<usize>> {
-        self.io.poll_io(cx, Write, |io| send_to(io, buf, &parse(target.as_ref())?))
+        let watch = loop {
+            match ready!(
+                self.io.poll_io(cx, Write, |_| self.attempt(buf, &parse(target.as_ref())?))
+            )? {
+                Sending::Sent(count) => return Poll::Ready(Ok(count)),
+                Sending::TargetIsFull(watch) => {
+                    if watch.poll_ready(cx, Interest::WRITABLE)?.is_pending() {
+                        break watch;
+                    }
+                }
+            }
+        };
+        let replaced =
+            self.full_target.lock().unwrap_or_else(PoisonError::into_inner).replace(watch);
+        drop(replaced);
+        Poll::Pending
+    }
+
+    /// Linux tells only a connected socket when its target has room. Any other gets an event for
+    /// each message that is refused, and would spin.
+    #[inline]
+    fn attempt(&self, buf: &[u8], target: &SockAddr) -> Result<Sending> {
+        match send_to(self, buf, target) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                self.watch_if_full(target).map(Sending::TargetIsFull).ok_or(error)
+            }
+            result => result.map(Sending::Sent),
+        }
+    }
+
+    /// `None` if it is this socket's own buffer that is full. A target that refuses the connection
+    /// is connected to this socket, and sets it no limit.
+    #[cold]
+    fn watch_if_full(&self, target: &SockAddr) -> Option<Box<Readiness<Socket>>> {
+        let socket = sys::socket(Domain::UNIX, Type::DGRAM).ok()?;
+        socket.connect(target).ok()?;
+        let watch = Readiness::with_interest(self.io.runtime(), socket, Interest::WRITABLE).ok()?;
+        (!watch.current_state().is_writable()).then(|| Box::new(watch))
     }
 
     /// [`send_to`](Self::send_to), or `WouldBlock` if there is no room.
@@ -72,7 +135,8 @@ impl UnixDatagram {
         self.io.try_io(Write, |io| send_to(io, buf, &parse(target.as_ref())?))
     }
 
-    /// Ends receiving, sending or both, and wakes the tasks that wait for them.
+    /// Ends receiving, sending or both, and wakes the tasks that wait for them. After the messages
+    /// that are queued, a receive gives 0.
     pub fn shutdown(&self, how: Shutdown) -> Result<()> {
         self.io.get_ref().shutdown(how)
     }

@@ -4,9 +4,12 @@
 //! namespace, which makes no file.
 
 mod addr;
+#[cfg(target_os = "linux")]
+pub(super) mod backlog;
 pub(super) mod datagram;
 pub(super) mod listener;
 pub mod pipe;
+mod pipe_end;
 pub(super) mod socket;
 pub(super) mod stream;
 

@@ -13,6 +13,7 @@ use std::path::Path;
 
 use rt_core::driver::Readiness;
 
+use super::pipe_end::PipeEnd;
 use crate::context::with_runtime;
 use crate::io::Interest;
 use crate::net::sys;
@@ -21,7 +22,8 @@ use crate::net::sys;
 #[track_caller]
 pub fn pipe() -> io::Result<(Sender, Receiver)> {
     let (reader, writer) = io::pipe()?;
-    Ok((Sender::from_owned_fd(writer.into())?, Receiver::from_owned_fd(reader.into())?))
+    let [writer, reader] = [OwnedFd::from(writer), reader.into()].map(File::from);
+    Ok((Sender::adopt(writer, false)?, Receiver::adopt(reader, false)?))
 }
 
 /// How to open a FIFO.
@@ -80,20 +82,22 @@ fn require(holds: bool, cause: &'static str) -> io::Result<()> {
     if holds { Ok(()) } else { Err(io::Error::new(io::ErrorKind::InvalidInput, cause)) }
 }
 
-/// The writing end of a pipe. The reader sees the end when the last one is dropped.
+/// The writing end of a pipe. The reader sees the end when the last one is dropped or shut down.
+///
+/// `shutdown` closes the descriptor. Writes, waits and conversions then fail with `BrokenPipe`, and
+/// `as_fd` and `as_raw_fd` panic.
 pub struct Sender {
-    io: Readiness<File>,
+    io: Readiness<PipeEnd>,
 }
 
 /// The reading end of a pipe.
 pub struct Receiver {
-    io: Readiness<File>,
+    io: Readiness<PipeEnd>,
 }
 
 macro_rules! end {
-    ($end:ident, $role:ident, $wait:ident and $poll:ident for $interest:ident, $wrong_mode:ident, $cause:literal) => {
-        descriptor!($end(File));
-        $role!($end);
+    ($end:ident, $wait:ident and $poll:ident for $interest:ident, $wrong_mode:ident, $cause:literal) => {
+        descriptor!($end(PipeEnd));
 
         impl $end {
             /// Takes over this end of a pipe, and makes it non-blocking. Anything else is
@@ -102,8 +106,7 @@ macro_rules! end {
             pub fn from_file(file: File) -> io::Result<Self> {
                 require(is_pipe(&file)?, "not a pipe")?;
                 require(sys::status_flags(&file)? & libc::O_ACCMODE != libc::$wrong_mode, $cause)?;
-                sys::set_nonblocking(&file, true)?;
-                Self::from_file_unchecked(file)
+                Self::adopt(file, false)
             }
 
             /// [`from_file`](Self::from_file), for a descriptor.
@@ -112,11 +115,17 @@ macro_rules! end {
                 Self::from_file(owned_fd.into())
             }
 
-            /// Takes over a file as it is. Unless it is non-blocking, it will block a worker.
+            /// Takes over a file of any kind, and makes it non-blocking.
             #[track_caller]
             pub fn from_file_unchecked(file: File) -> io::Result<Self> {
-                let interest = Interest::$interest;
-                let io = with_runtime(|runtime| Readiness::with_interest(runtime, file, interest))?;
+                let is_socket = file.metadata()?.file_type().is_socket();
+                Self::adopt(file, is_socket)
+            }
+
+            #[track_caller]
+            pub(crate) fn adopt(file: File, is_socket: bool) -> io::Result<Self> {
+                let (end, interest) = (PipeEnd::new(file, is_socket)?, Interest::$interest);
+                let io = with_runtime(|runtime| Readiness::polled_if_possible(runtime, end, interest))?;
                 Ok(Self { io })
             }
 
@@ -129,17 +138,12 @@ macro_rules! end {
             /// Takes the descriptor out of its runtime, and makes it blocking, as a child process
             /// would expect it.
             pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
-                self.into_fd(false)
+                self.io.into_inner().into_fd(false)
             }
 
             /// Takes the descriptor out of its runtime, and leaves it non-blocking.
             pub fn into_nonblocking_fd(self) -> io::Result<OwnedFd> {
-                self.into_fd(true)
-            }
-
-            fn into_fd(self, nonblocking: bool) -> io::Result<OwnedFd> {
-                sys::set_nonblocking(&self, nonblocking)?;
-                Ok(self.io.into_inner().into())
+                self.io.into_inner().into_fd(true)
             }
 
             /// Calls `f` if the pipe has been reported ready, and otherwise gives `WouldBlock`.
@@ -155,5 +159,7 @@ macro_rules! end {
     };
 }
 
-end!(Sender, writer, writable and poll_write_ready for WRITABLE, O_RDONLY, "not open for writing");
-end!(Receiver, reader, readable and poll_read_ready for READABLE, O_WRONLY, "not open for reading");
+end!(Sender, writable and poll_write_ready for WRITABLE, O_RDONLY, "not open for writing");
+end!(Receiver, readable and poll_read_ready for READABLE, O_WRONLY, "not open for reading");
+writer!(Sender, |sender| sender.io.close().close());
+reader!(Receiver);

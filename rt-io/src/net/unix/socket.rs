@@ -7,7 +7,7 @@ use socket2::{Domain, Socket, Type};
 
 use super::addr::parse;
 use super::mode_t;
-use crate::net::socket::{connect, listen, register};
+use crate::net::socket::{connect, listen, note_type, register};
 use crate::net::{UnixDatagram, UnixListener, UnixStream, sys};
 
 /// A Unix socket that can be bound and given permissions before it is put to use.
@@ -50,13 +50,17 @@ impl UnixSocket {
     #[track_caller]
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
         let socket = self.unless(Type::DGRAM, "listen cannot be called on a datagram socket")?;
-        Ok(UnixListener { io: listen(socket, backlog)? })
+        let io = listen(socket, backlog)?;
+        note_type(&io);
+        Ok(UnixListener { io })
     }
 
     /// As [`UnixStream::connect`]. Not cancel-safe.
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
         let socket = self.unless(Type::DGRAM, "connect cannot be called on a datagram socket")?;
-        Ok(UnixStream { io: connect(socket, move || parse(path.as_ref())).await? })
+        let io = connect(socket, move || parse(path.as_ref())).await?;
+        note_type(&io);
+        Ok(UnixStream { io })
     }
 
     /// Puts a datagram socket to use.
@@ -66,7 +70,7 @@ impl UnixSocket {
     #[track_caller]
     pub fn datagram(self) -> io::Result<UnixDatagram> {
         let socket = self.unless(Type::STREAM, "datagram cannot be called on a stream socket")?;
-        Ok(UnixDatagram { io: register(socket)? })
+        Ok(UnixDatagram::new(register(socket)?))
     }
 
     fn unless(self, wrong: Type, complaint: &'static str) -> io::Result<Socket> {

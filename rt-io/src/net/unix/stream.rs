@@ -9,9 +9,10 @@ use std::path::Path;
 use rt_core::driver::Readiness;
 use socket2::{Domain, Type};
 
+use super::addr::parse;
 use super::{SocketAddr, gid_t, pid_t, uid_t};
-use crate::net::socket::{connect, register};
-use crate::net::{UnixSocket, sys};
+use crate::net::socket::{connect, pair};
+use crate::net::sys;
 
 /// A connection on a Unix socket. Dropping it closes the socket; `shutdown` ends only the writing.
 pub struct UnixStream {
@@ -22,12 +23,12 @@ stream_socket!(UnixStream(net::UnixStream), SocketAddr);
 halves!(UnixStream(net::UnixStream), SocketAddr);
 
 impl UnixStream {
-    /// Connects to the listener at `path`. If its backlog is full, the error is `WouldBlock`: the
-    /// kernel gives no way to wait for room.
+    /// Connects to the listener at `path`. If its backlog is full, this waits for room.
     ///
     /// Not cancel-safe: the peer may see a connection open and close.
     pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
-        UnixSocket::new_stream()?.connect(path).await
+        let socket = sys::socket(Domain::UNIX, Type::STREAM)?;
+        Ok(Self { io: connect(socket, move || parse(path.as_ref())).await? })
     }
 
     /// [`connect`](Self::connect), for an address. Not cancel-safe.
@@ -42,8 +43,7 @@ impl UnixStream {
     /// Outside a runtime.
     #[track_caller]
     pub fn pair() -> io::Result<(Self, Self)> {
-        let (a, b) = sys::pair(Type::STREAM)?;
-        Ok((Self { io: register(a)? }, Self { io: register(b)? }))
+        Ok(pair(Type::STREAM)?.map(|io| Self { io }).into())
     }
 
     /// Who the peer was when it connected, listened or made the pair.
