@@ -2,9 +2,11 @@
 #![cfg(not(rt_loom))]
 
 mod faults;
+mod forks;
 mod isolation;
 mod kin;
 mod net;
+mod paused;
 mod probes;
 mod scale;
 mod streams;

@@ -10,7 +10,7 @@ use rt_io::io::{Interest, Ready};
 
 use crate::probes::*;
 
-fn register<T: AsFd + AsRawFd>(owner: T, interest: Interest) -> AsyncFd<T> {
+pub(super) fn register<T: AsFd + AsRawFd>(owner: T, interest: Interest) -> AsyncFd<T> {
     // SAFETY: the tests never replace an owner.
     unsafe { AsyncFd::register_with_interest(owner, interest) }.unwrap()
 }
@@ -60,7 +60,7 @@ fn a_guard_clears_only_what_it_is_told_to() {
 }
 
 #[test]
-fn a_guard_clears_neither_a_later_event_nor_a_hang_up() {
+fn a_guard_clears_neither_a_later_event_nor_a_hang_up_that_still_holds() {
     everywhere(async || {
         let (fd, mut peer) = pair();
         peer.write_all(b"a")?;
@@ -74,17 +74,6 @@ fn a_guard_clears_neither_a_later_event_nor_a_hang_up() {
         while !fd.readable().await?.ready().is_read_closed() {}
         fd.readable().await?.clear_ready();
         assert!(fd.readable().await?.ready().is_read_closed());
-        Ok(())
-    });
-}
-
-#[test]
-fn a_closure_that_blocks_after_a_hang_up_does_not_keep_the_thread() {
-    everywhere(async || {
-        let fd = pair().0;
-        fd.readable().await?.retain_ready();
-        let stuck = fd.async_io::<()>(Interest::READABLE, |_| Err(WouldBlock.into()));
-        assert!(Probe::pending(pin!(stuck)).is_woken());
         Ok(())
     });
 }

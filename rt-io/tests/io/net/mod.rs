@@ -2,8 +2,11 @@
 
 mod async_fd;
 mod datagrams;
+mod descriptors;
+pub mod full_peers;
 mod pipes;
 mod process;
+mod readiness;
 mod scheduling;
 mod streams;
 mod tcp;

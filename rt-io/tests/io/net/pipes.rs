@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::probes::*;
 
-fn fifo() -> (TempDir, PathBuf) {
+pub(super) fn fifo() -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fifo");
     let text = CString::new(path.as_os_str().as_bytes()).unwrap();

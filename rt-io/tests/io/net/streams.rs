@@ -152,7 +152,7 @@ macro_rules! suite {
             #[test]
             fn a_callers_closure_runs_only_when_the_stream_is_ready() {
                 everywhere(async || {
-                    let (mut a, b) = pair().await?;
+                    let (b, mut a) = pair().await?;
                     assert_fails(
                         b.try_io::<()>(Interest::READABLE, || panic!("early")),
                         WouldBlock,

@@ -89,3 +89,33 @@ fn a_signal_that_cannot_be_handled_is_an_error_that_names_it() {
 fn listening_needs_a_runtime() {
     let _ = signal(SignalKind::window_change());
 }
+
+#[test]
+fn a_handler_that_was_there_before_is_still_called_with_what_it_asked_for() {
+    use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+    static LAST: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn plain(number: libc::c_int) {
+        LAST.store(number, SeqCst);
+    }
+    extern "C" fn detailed(_: libc::c_int, info: &libc::siginfo_t, _: *mut libc::c_void) {
+        LAST.store(info.si_signo, SeqCst);
+    }
+    alone(|| {
+        let handlers = [
+            (libc::SIGUSR1, plain as *const (), 0),
+            (libc::SIGUSR2, detailed as *const (), libc::SA_SIGINFO),
+        ];
+        for (number, handler, flags) in handlers {
+            // SAFETY: all zeros is a valid `sigaction`, and each handler suits its flags.
+            unsafe {
+                let mut action: libc::sigaction = std::mem::zeroed();
+                (action.sa_sigaction, action.sa_flags) = (handler as usize, flags);
+                libc::sigaction(number, &action, std::ptr::null_mut());
+            }
+            let mut listener = current_thread().block_on(async { signal(number.into()) }).unwrap();
+            raise(number);
+            assert!(LAST.load(SeqCst) == number && poll_once(listener.recv()).is_ready());
+        }
+    });
+}
