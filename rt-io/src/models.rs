@@ -58,11 +58,11 @@ fn whoever_waits_for_the_announcement_sees_the_listener_woken() {
         let (mut listener, waker) = (tally.listen(), Waker::from(wakes.clone()));
         assert!(listener.poll(&mut Context::from_waker(&waker)).is_pending());
         tally.record();
-        let relay = thread::spawn({
+        let worker = thread::spawn({
             let tally = tally.clone();
-            move || tally.announce()
+            move || (tally.wait_until_announced(), wakes.0.load(Relaxed))
         });
-        assert_eq!((tally.wait_until_announced(), wakes.0.load(Relaxed)), (1, 1));
-        relay.join().unwrap();
+        tally.announce();
+        assert_eq!(worker.join().unwrap(), (1, 1));
     });
 }

@@ -27,7 +27,7 @@ macro_rules! child_pipe {
 
         impl $name {
             /// Takes over a stream of the standard library's, and makes it non-blocking. It may be a
-            /// pipe, a socket or any other descriptor. A regular file never makes its caller wait.
+            /// pipe, a socket or any other descriptor. A regular file is used on the calling thread.
             ///
             /// # Panics
             /// Outside a runtime.
@@ -79,7 +79,8 @@ macro_rules! child_pipe {
 child_pipe! {
     /// The pipe to a child's standard input. The child sees the end when it is dropped or shut down.
     ///
-    /// After `shutdown`, writes and conversions fail with `BrokenPipe`, and `as_fd` and `as_raw_fd` panic.
+    /// After `shutdown`, writes and conversions fail with `BrokenPipe`, and `as_fd` and
+    /// `as_raw_fd` panic.
     ChildStdin(Sender): AsyncWrite
 }
 

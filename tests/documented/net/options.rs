@@ -81,7 +81,10 @@ async fn ipv6_sockets_take_options_where_there_is_ipv6() -> Result<()> {
     let (tcp, udp) = (TcpSocket::new_v6()?, UdpSocket::bind("[::1]:0").await?);
     assert!(tcp.local_addr()?.is_ipv6());
     round_trips!(tcp; set_tclass_v6, tclass_v6: 0x20;);
-    round_trips!(udp; set_tclass_v6, tclass_v6: 0x20; set_multicast_loop_v6, multicast_loop_v6: false;);
+    round_trips! { udp;
+        set_tclass_v6, tclass_v6: 0x20;
+        set_multicast_loop_v6, multicast_loop_v6: false;
+    }
     let (group, loopback) = ("ff01::123".parse().unwrap(), 1);
     udp.join_multicast_v6(&group, loopback).and(udp.leave_multicast_v6(&group, loopback))?;
     assert!(udp.leave_multicast_v6(&group, loopback).is_err());

@@ -70,8 +70,9 @@ fn registering_outside_a_runtime_panics_at_the_callers_line() {
 async fn a_sender_has_no_descriptor_after_shutdown() {
     let (mut sender, _receiver) = pipe::pipe().unwrap();
     sender.shutdown().await.unwrap();
-    panic_site(|| sender.as_raw_fd());
-    panic_site(|| sender.as_fd());
+    let sites = [panic_site(|| sender.as_raw_fd()), panic_site(|| sender.as_fd())];
+    // Tokio's location is inside itself.
+    assert!(!cfg!(feature = "rt") || sites == [file!(); 2]);
 }
 
 #[tokio::test]

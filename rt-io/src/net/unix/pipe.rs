@@ -125,7 +125,7 @@ macro_rules! end {
             #[track_caller]
             pub(crate) fn adopt(file: File, is_socket: bool) -> io::Result<Self> {
                 let (end, interest) = (PipeEnd::new(file, is_socket)?, Interest::$interest);
-                let io = with_runtime(|runtime| Readiness::polled_if_possible(runtime, end, interest))?;
+                let io = with_runtime(|rt| Readiness::polled_if_possible(rt, end, interest))?;
                 Ok(Self { io })
             }
 

@@ -17,7 +17,8 @@ macro_rules! suite {
             #[test]
             fn readiness_follows_the_buffers() {
                 everywhere(async || {
-                    let (a, b) = pair().await?;
+                    // `b` is not the accepted end, which starts out readable.
+                    let (b, a) = pair().await?;
                     assert_fails(b.try_read(&mut [0]), WouldBlock);
                     let ready = b.ready(Interest::READABLE | Interest::WRITABLE).await?;
                     assert!(ready.is_writable() && !ready.is_readable());
