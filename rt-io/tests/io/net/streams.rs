@@ -17,7 +17,8 @@ macro_rules! suite {
             #[test]
             fn readiness_follows_the_buffers() {
                 everywhere(async || {
-                    let (a, b) = pair().await?;
+                    // `b` is not the accepted end, which starts out readable.
+                    let (b, a) = pair().await?;
                     assert_fails(b.try_read(&mut [0]), WouldBlock);
                     let ready = b.ready(Interest::READABLE | Interest::WRITABLE).await?;
                     assert!(ready.is_writable() && !ready.is_readable());
@@ -152,7 +153,7 @@ macro_rules! suite {
             #[test]
             fn a_callers_closure_runs_only_when_the_stream_is_ready() {
                 everywhere(async || {
-                    let (mut a, b) = pair().await?;
+                    let (b, mut a) = pair().await?;
                     assert_fails(
                         b.try_io::<()>(Interest::READABLE, || panic!("early")),
                         WouldBlock,
