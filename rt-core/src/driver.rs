@@ -96,6 +96,11 @@ pub fn starts_paused(runtime: &Handle) -> bool {
     runtime.scheduler.config.start_paused
 }
 
+/// Whether the runtime's clock is paused now.
+pub fn is_paused(runtime: &Handle) -> bool {
+    runtime.scheduler.is_paused()
+}
+
 /// The runtime's blocking pool, for jobs that must run even if they are waiting for the cap at shutdown.
 pub fn blocking_pool(runtime: &Handle) -> &rt_blocking::Pool {
     &runtime.scheduler.pool

@@ -42,7 +42,7 @@ pub use per_process::PerProcess;
 pub use polling::Polling;
 pub use random::{is_seeded, random_below, with_seed};
 pub use roster::{Roster, Waiting};
-pub use sys::cycles;
+pub use sys::{cycles, generation};
 pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 #[doc(hidden)]
 pub use task_local::Slot as TaskLocalSlot;

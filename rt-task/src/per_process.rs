@@ -29,7 +29,17 @@ impl<T> PerProcess<T> {
         Self { owner: AtomicU32::new(0), value: OnceLock::new(), next: OnceLock::new() }
     }
 
+    /// This process's value, if it has made one. A signal handler may call this.
+    #[inline]
+    pub fn get(&self) -> Option<&T> {
+        let mut links = std::iter::successors(Some(self), |link| link.next.get().map(|it| &**it));
+        // A link has an owner only once forks are watched for, so `generation` only reads.
+        let is_ours = |owner| owner != 0 && owner == sys::generation();
+        links.find(|link| is_ours(link.owner.load(Relaxed)))?.value.get()
+    }
+
     /// This process's value.
+    #[inline]
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
         let (generation, mut link) = (sys::generation(), self);
         loop {

@@ -31,9 +31,10 @@ fn host_has_asan() -> bool {
     false
 }
 
-/// A number from 1 that is greater in a forked child than in any process that has asked before.
+/// A number from 1 that is greater in a forked child than in any of its ancestors that has asked for it.
+/// Unlike a process id, it takes no system call and is not reused.
 #[inline]
-pub(crate) fn generation() -> u32 {
+pub fn generation() -> u32 {
     /// Zero until forks are watched for.
     static GENERATION: AtomicU32 = AtomicU32::new(0);
     // It takes no lock, which a fork could leave held. Two handlers would do no harm.

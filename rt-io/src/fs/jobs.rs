@@ -58,7 +58,7 @@ pub(super) struct Jobs {
     /// Whether the last read was told to give way.
     has_interrupted: bool,
     unwritten: Arc<Unwritten>,
-    /// The process that accepted the last write, until that is known to have reached the OS.
+    /// The generation of the process that accepted the last write, until that is known to have reached the OS.
     writer: Option<u32>,
     /// An accepted write's, for the next operation.
     write_error: Option<Error>,
@@ -159,7 +159,7 @@ impl Jobs {
             let write = self.unwritten.job(device);
             pool.spawn_mandatory(|| Outcome::Write(write()))
         });
-        self.writer = Some(std::process::id());
+        self.writer = Some(rt_task::generation());
         match job.try_join() {
             None => self.job = Some((Kind::Write, job)),
             Some(Ok(outcome)) => self.file(outcome),
@@ -318,7 +318,7 @@ impl Drop for Jobs {
     fn drop(&mut self) {
         self.interrupt_read();
         // A forked child leaves the bytes, and their lock, to its parent.
-        if self.writer.is_some_and(|writer| writer == std::process::id())
+        if self.writer.is_some_and(|writer| writer == rt_task::generation())
             && let Some(device) = self.device.upgrade().filter(|device| device.is_storage())
         {
             self.unwritten.finish(&device);

@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
+use rt_task::PerProcess;
 
 use super::exit;
-use crate::signal::per_process::PerProcess;
 
 #[derive(Default)]
 struct Orphans {
@@ -24,7 +24,7 @@ struct Orphans {
 
 fn orphans() -> MutexGuard<'static, Orphans> {
     static ORPHANS: PerProcess<Mutex<Orphans>> = PerProcess::new();
-    ORPHANS.get_or_default().lock().unwrap_or_else(PoisonError::into_inner)
+    ORPHANS.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Reaps `child` now, or else when it ends.

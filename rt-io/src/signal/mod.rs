@@ -9,7 +9,6 @@
 mod bell;
 mod handler;
 mod paused;
-pub(crate) mod per_process;
 mod relay;
 pub(crate) mod tally;
 pub mod unix;

@@ -13,9 +13,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::task::{Context, Poll};
 use std::{io, mem, ptr, thread};
 
+use rt_task::PerProcess;
+
 use super::bell::Bell;
 use super::handler::{self, SIGNALS};
-use super::per_process::PerProcess;
 use super::tally::{Listener, Tally};
 
 static RELAY: PerProcess<Relay> = PerProcess::new();
@@ -84,7 +85,7 @@ impl Relay {
 
 /// Listens for `signal`, installing its handler if this is the first time.
 fn listen(signal: c_int) -> io::Result<Listener<'static>> {
-    let relay = RELAY.get_or_default();
+    let relay = RELAY.get_or_init(Relay::default);
     match relay.entry(signal).filter(|entry| entry.is_handled.load(Acquire)) {
         Some(entry) => Ok(entry.tally.listen()),
         None => relay.listen_first(signal),

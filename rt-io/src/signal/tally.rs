@@ -43,8 +43,9 @@ impl Tally {
     pub(crate) fn wait_until_announced(&self) -> usize {
         let count = self.arrivals.load(Relaxed);
         // Acquire: the caller goes on to look for the tasks that were woken.
-        while count.wrapping_sub(self.announced.load(Acquire)).cast_signed() > 0 {
-            rt_task::loom::thread::yield_now();
+        let is_announced = || count.wrapping_sub(self.announced.load(Acquire)).cast_signed() <= 0;
+        if !is_announced() {
+            rt_task::spin::wait_until(is_announced);
         }
         count
     }

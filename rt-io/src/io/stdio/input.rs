@@ -165,7 +165,7 @@ fn unlock(mut state: MutexGuard<'_, State>) {
 /// own jobs, so this starts one, which ends when the result is dropped.
 fn hold_paused_clock() -> Option<Sender<()>> {
     driver::with_current(|runtime, _| {
-        driver::starts_paused(runtime).then(|| {
+        driver::is_paused(runtime).then(|| {
             let is_ready =
                 matches!(poll([DESCRIPTORS[0].raw().as_fd()], POLLIN, false), Ok([true]));
             let patience = if is_ready { CLOCK_PATIENCE.0 } else { CLOCK_PATIENCE.1 };

@@ -1,13 +1,13 @@
 //! The streams' state, which each process has one of, and the hooks into `fork` and `exit`.
 
-use std::cell::UnsafeCell;
 use std::fs::File;
 use std::io::Result;
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use rt_task::PerProcess;
 
 use super::input::Input;
 use super::output::{self, Output};
@@ -19,18 +19,11 @@ pub(super) struct Streams {
     pub(super) outputs: [Output; 2],
 }
 
-struct Current(UnsafeCell<OnceLock<&'static Streams>>);
-
-// SAFETY: the cell is written only by `in_child`, while the process has one thread.
-unsafe impl Sync for Current {}
-
-static CURRENT: Current = Current(UnsafeCell::new(OnceLock::new()));
-
 /// This process's streams. A forked child has new ones: what its parent had read or accepted stays
 /// the parent's, with the threads and locks that went with it.
 pub(super) fn streams() -> &'static Streams {
-    // SAFETY: the reference ends with this call, in which this thread does not fork.
-    unsafe { &*CURRENT.0.get() }.get_or_init(|| Box::leak(Box::default()))
+    static STREAMS: PerProcess<Streams> = PerProcess::new();
+    STREAMS.get_or_init(Streams::default)
 }
 
 /// One of the descriptors 0 to 2, and our use of the standard library's lock on it.
@@ -96,13 +89,12 @@ pub(super) fn drain_at_exit() {
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
+    rt_task::generation();
     // SAFETY: `in_child` only writes to statics, which a child may do.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
 
 extern "C" fn in_child() {
-    // SAFETY: this is the only thread, and it is not inside `streams`.
-    unsafe { CURRENT.0.get().write(OnceLock::new()) };
     for descriptor in &DESCRIPTORS {
         descriptor.lock_is_lost.fetch_or(descriptor.lockers.load(SeqCst) > 0, SeqCst);
     }
