@@ -498,9 +498,9 @@ const char *rt_last_error(void);
 rt_status rt_runtime_new(const rt_options *options, rt_runtime **out);
 
 /**
- * Refuses new tasks, cancels unfinished tasks and the blocking jobs that wait for the cap, and waits
- * for running polls and the other jobs. Those jobs' timers fire for one more second, and then give
- * RT_E_SHUTDOWN. A timeout of 0 begins this without waiting. The handle stays the caller's.
+ * Refuses new tasks, cancels unfinished tasks and the blocking jobs that wait for the cap, and
+ * waits for running polls and the other jobs. Those jobs' timers fire for one more second, and then
+ * give RT_E_SHUTDOWN. A timeout of 0 begins this without waiting. The handle stays the caller's.
  *
  * Returns RT_OK once every thread has ended; RT_E_TIMEOUT, after which it may be called again;
  * RT_E_WOULD_DEADLOCK, having done nothing, inside a poll or one of the runtime's own jobs.

@@ -286,7 +286,7 @@ pub(crate) fn follow_clock() {
 
 #[cold]
 #[track_caller]
-fn no_runtime() -> ! {
+pub(crate) fn no_runtime() -> ! {
     panic!(
         "there is no runtime here to keep time: make this call inside an `async` block that a \
          runtime runs, as in `block_on(async {{ sleep(delay).await }})`, or under `Handle::enter`"

@@ -13,7 +13,7 @@ use rt_task::coop::has_budget_remaining;
 
 use crate::Instant;
 use crate::error::Elapsed;
-use crate::service::View;
+use crate::service::{View, no_runtime};
 use crate::timer::{Setting, Timer};
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
@@ -30,21 +30,20 @@ use crate::timer::{Setting, Timer};
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    let Some(setting) = View::try_current(|view| Setting::after(view, duration)) else {
-        return without_runtime(duration, future);
-    };
-    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)) }
+    let setting = View::try_current(|view| Setting::after(view, duration));
+    if setting.is_none() {
+        assert_is_endless(duration);
+    }
+    Timeout { future: future.into_future(), timer: setting.map(Timer::new) }
 }
 
 /// Programs pass `Duration::MAX` for "no limit", and Tokio then asks for no runtime.
 #[cold]
 #[track_caller]
-fn without_runtime<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
+fn assert_is_endless(duration: Duration) {
     if Instant::now().checked_add(duration).is_some() {
-        // It panics, and names the fix.
-        View::current(|_| ());
+        no_runtime();
     }
-    Timeout { future: future.into_future(), timer: None }
 }
 
 /// Gives `future`'s output, or [`Elapsed`] if `deadline` comes first. Otherwise it is as
