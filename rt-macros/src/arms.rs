@@ -1,6 +1,6 @@
 //! What `select!` and `join!` share: a tuple of futures, pinned in place and polled in turn.
 
-use proc_macro2::{Delimiter, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote_spanned};
 
 /// The input from a `macro_rules!` front: `$crate`, and then pieces in parentheses. The front has
@@ -47,9 +47,14 @@ pub(crate) fn evaluate(index: usize, expression: &TokenStream) -> TokenStream {
     hygienic!(let #value = (#expression);)
 }
 
+/// The variable that [`evaluate`] sets.
+pub(crate) fn value(index: usize, expression: &TokenStream) -> Ident {
+    format_ident!("__value{index}", span = at(expression))
+}
+
 /// The future of what [`evaluate`] gave.
 pub(crate) fn future(index: usize, expression: &TokenStream) -> TokenStream {
-    let value = format_ident!("__value{index}", span = at(expression));
+    let value = value(index, expression);
     quote_spanned!(at(expression)=> ::core::future::IntoFuture::into_future(#value))
 }
 

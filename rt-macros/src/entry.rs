@@ -87,7 +87,7 @@ impl Function {
         let count = inner_attributes.chunks_exact(3).take_while(is_inner).count();
         let statements = inner_attributes.split_off(3 * count);
 
-        let (prelude, mut run) = block_on(&build, &statements, body.span());
+        let (prelude, mut run) = block_on(&build, signature, &statements, body.span());
         if let Some(count) = seeds {
             let name = signature.iter().skip_while(|token| !is(token, "fn")).nth(1);
             let builder = options.builder()?;
@@ -112,16 +112,21 @@ impl Function {
 /// nothing else from the facade, so any module with a `runtime::Builder` will do as `crate`.
 fn block_on(
     build: &TokenStream,
+    signature: &[TokenTree],
     statements: &[TokenTree],
     braces: Span,
 ) -> (TokenStream, TokenStream) {
     // An async block takes its type from its first `return`. This one never runs, and gives it the
     // function's type, which a macro cannot always spell (`impl Trait`, `!`). So the body coerces,
     // and reports a mismatch, as that of an `async fn` does.
+    //
+    // Only a `!` needs the `allow`, which would be an error in a crate that forbids the lint.
+    let may_diverge = signature.iter().any(|token| token.to_string() == "!");
+    let allow = may_diverge.then(|| hygienic!(#[allow(unreachable_code)]));
     let same_output = hygienic! {
-        #[allow(unreachable_code, clippy::diverging_sub_expression)]
-        if false {
-            return __conjure(__output);
+        #allow
+        if let __std::option::Option::Some(__value) = __none(__output) {
+            return __value;
         }
     };
     let future = quote_spanned!(braces=> { #same_output #(#statements)* });
@@ -130,8 +135,8 @@ fn block_on(
     let prelude = hygienic! {
         extern crate std as __std;
 
-        fn __conjure<T>(_: __std::marker::PhantomData<fn() -> T>) -> T {
-            __std::unreachable!()
+        fn __none<T>(_: __std::marker::PhantomData<fn() -> T>) -> __std::option::Option<T> {
+            __std::option::Option::None
         }
 
         #[inline(never)]

@@ -17,10 +17,12 @@ impl Join {
         let count = futures.len();
         let rotates = !biased && count > 1;
 
-        let first = rotates.then(|| hygienic!(let __first = __rotation.advance(#count);));
+        let first = rotates.then(
+            || hygienic!(let __first = #support::Rotation::advance(&mut __rotation, #count);),
+        );
         let turns = arms::in_turn(rotates, (0..count).map(|index| self.turn(index)));
         let pinned = futures.iter().enumerate().map(|(i, future)| arms::pinned(i, future));
-        let mut outputs = hygienic!((#(#pinned.take(),)*));
+        let mut outputs = hygienic!((#(#support::Arm::take(#pinned),)*));
         if self.fallible {
             outputs = hygienic!(::core::result::Result::Ok(#outputs));
         }
@@ -36,27 +38,33 @@ impl Join {
         };
 
         let arms = futures.iter().enumerate().map(|(index, expression)| {
-            let future = arms::future(index, expression);
+            let future = arms::value(index, expression);
             quote_spanned!(arms::at(expression)=> #support::Arm::Running { future: #future })
         });
-        let values = futures.iter().enumerate().map(|(i, future)| arms::evaluate(i, future));
+        // Each becomes a future before the next is evaluated, which may await, or borrow the same.
+        let values = futures.iter().enumerate().map(|(index, expression)| {
+            let evaluate = arms::evaluate(index, expression);
+            let (value, future) = (arms::value(index, expression), arms::future(index, expression));
+            hygienic!(#evaluate let #value = #future;)
+        });
         let wait = arms::wait(support, arms, &poll);
         let rotation = rotates.then(|| hygienic!(let mut __rotation = #support::Rotation::START;));
         hygienic!({ #(#values)* #rotation #wait })
     }
 
     fn turn(&self, index: usize) -> TokenStream {
-        let future = &self.input.pieces[index];
+        let (support, future) = (&self.input.support, &self.input.pieces[index]);
         let (arm, span) = (arms::pinned(index, future), arms::at(future));
+        // These are not method calls, which a trait of the user's with the same names would capture.
         if self.fallible {
-            quote_spanned!(span=> match #arm.try_poll(__cx) {
+            quote_spanned!(span=> match #support::Arm::try_poll(#arm, __cx) {
                 ::core::result::Result::Ok(__ready) => __done &= __ready,
                 ::core::result::Result::Err(__error) => {
                     return ::core::task::Poll::Ready(::core::result::Result::Err(__error));
                 }
             })
         } else {
-            quote_spanned!(span=> __done &= #arm.poll(__cx);)
+            quote_spanned!(span=> __done &= #support::Arm::poll(#arm, __cx);)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The options of `#[main]` and `#[test]`.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
 use quote::quote;
 
 use crate::error::{Error, Result};
@@ -29,11 +29,20 @@ pub(crate) struct Options {
     facade: Option<Value>,
 }
 
+/// Opens the invisible groups around another macro's `$option:meta` or `$value:expr`.
+fn flatten(tokens: TokenStream) -> Vec<TokenTree> {
+    let open = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => flatten(group.stream()),
+        token => vec![token],
+    };
+    tokens.into_iter().flat_map(open).collect()
+}
+
 impl Options {
     pub(crate) fn parse(tokens: TokenStream) -> Result<Self> {
-        let (mut options, mut tokens) = (Self::default(), tokens.into_iter());
+        let (mut options, mut tokens) = (Self::default(), flatten(tokens).into_iter());
         while let Some(key) = tokens.next() {
-            let option = match &*key.to_string() {
+            let option = match &*key.to_string().to_lowercase() {
                 "flavor" => &mut options.flavor,
                 "worker_threads" => &mut options.worker_threads,
                 "start_paused" => &mut options.start_paused,
@@ -50,7 +59,7 @@ impl Options {
             let Some(value) = equals.and(tokens.next()) else {
                 return Err(Error::at(&key, format!("`{key}` needs a value: `{key} = ...`")));
             };
-            if option.replace(Value::new(value)).is_some() {
+            if option.replace(Value(value)).is_some() {
                 return Err(Error::at(&key, format!("`{key}` is given twice")));
             }
             if let Some(next) = tokens.next().filter(|token| token.to_string() != ",") {

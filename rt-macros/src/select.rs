@@ -101,11 +101,12 @@ impl Branch {
 
     fn enabled(&self) -> TokenStream {
         let precondition = &self.precondition;
-        // An `if` drops the temporaries of its condition before the next one is evaluated.
+        // An `if` drops the temporaries of its condition before the next one is evaluated. Through
+        // the `!`, a `&bool` will do.
         let enabled = if precondition.is_empty() {
             hygienic!(true)
         } else {
-            hygienic!(if (#precondition) { true } else { false })
+            quote_spanned!(arms::at(precondition)=> if !(#precondition) { false } else { true })
         };
         self.element(enabled, hygienic!(false))
     }
@@ -123,13 +124,20 @@ impl Branch {
             quote_spanned!(arms::at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
         let poll = hygienic!(#support::with_at_least_one(|| #poll));
         let always = self.is_always_on();
+        // The output shares a `match` with an arm that diverges. So where nothing decides its type,
+        // as in `_ = pending()`, it falls back as a `!` does.
+        //
         // A pattern moves its bindings only once its guard has passed. With a guard that always
         // fails, the user's own pattern tests the output and leaves it whole.
         hygienic! {
             #gate
             #[allow(unreachable_code, unreachable_patterns, unused_mut, unused_variables)]
             if #always || __enabled[#index] {
-                if let ::core::task::Poll::Ready(mut __output) = #poll {
+                '__turn: {
+                    let mut __output = match #poll {
+                        ::core::task::Poll::Ready(__output) => __output,
+                        ::core::task::Poll::Pending => break '__turn,
+                    };
                     let mut __fits = false;
                     match __output {
                         #pattern if { __fits = true; false } => ::core::unreachable!(),

@@ -1,24 +1,13 @@
 //! The literal that an option is set to.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 
 use crate::error::{Error, Result};
 
-pub(crate) struct Value(TokenTree);
+pub(crate) struct Value(pub(crate) TokenTree);
 
 impl Value {
-    /// Sees through the invisible group around another macro's `$value:expr`.
-    pub(crate) fn new(token: TokenTree) -> Self {
-        if let TokenTree::Group(group) = &token
-            && group.delimiter() == Delimiter::None
-            && let [only] = &*Vec::from_iter(group.stream())
-        {
-            return Self::new(only.clone());
-        }
-        Self(token)
-    }
-
     /// What stands between the quotes of a string, escapes and all.
     pub(crate) fn text(&self) -> Result<String> {
         let source = self.0.to_string();
@@ -31,12 +20,21 @@ impl Value {
         self.0.to_string().parse().map_err(|_| Error::at(self, "expected boolean literal"))
     }
 
-    /// A decimal number from 1, with or without underscores and a type.
+    /// An integer from 1, in any base, with or without underscores and a suffix.
     pub(crate) fn count(&self) -> Result<u64> {
         let source = self.0.to_string().replace('_', "");
-        match source.split(['u', 'i']).next().map(str::parse) {
-            Some(Ok(count @ 1..)) => Ok(count),
-            _ => Err(Error::at(self, "expected integer literal, in decimal, of 1 or more")),
+        let (radix, rest) = match source.split_at_checked(2) {
+            Some(("0x", rest)) => (16, rest),
+            Some(("0o", rest)) => (8, rest),
+            Some(("0b", rest)) => (2, rest),
+            _ => (10, &*source),
+        };
+        let end = rest.find(|c: char| !c.is_digit(radix)).unwrap_or(rest.len());
+        let (digits, suffix) = rest.split_at(end);
+        let is_integer = suffix.is_empty() || suffix.starts_with(['u', 'i']);
+        match u64::from_str_radix(digits, radix) {
+            Ok(count @ 1..) if is_integer => Ok(count),
+            _ => Err(Error::at(self, "expected integer literal of 1 or more")),
         }
     }
 

@@ -131,7 +131,7 @@ impl<T: 'static> LocalKey<T> {
     /// Calls `f` with the key's value, or fails outside any scope of this key.
     pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> Result<R, AccessError> {
         self.slot.with(|slot| {
-            let value = slot.value.get().ok_or(AccessError(()))?;
+            let value = slot.value.get().ok_or(AccessError)?;
             let _reading = Override::new(&slot.reading, true);
             // SAFETY: by the module's rule, the `lend` that set this pointer is further up this
             // thread's stack and holds a shared reference to the value. `f` cannot keep ours.
@@ -243,7 +243,8 @@ impl<T: fmt::Debug + 'static, F> fmt::Debug for TaskLocalFuture<T, F> {
 
 /// The error of reading a task-local outside any of its scopes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AccessError(());
+#[non_exhaustive]
+pub struct AccessError;
 
 impl fmt::Display for AccessError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -56,6 +56,10 @@ pub async fn f12() {}
 //                 ^ expected a path
 pub async fn f13() {}
 
+#[rt::main(worker_threads = 2.5)]
+//                          ^ expected integer
+pub async fn f14() {}
+
 #[rt::test(worker_threads = 2)]
 //                          ^ needs `flavor = "multi_thread"`
 async fn workers() {}
