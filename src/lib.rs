@@ -87,10 +87,14 @@ pub mod sync {
 
 /// Spawning, joining and grouping tasks.
 pub mod task {
+    // Two glob imports of one name are ambiguous, unless both are of the same item.
+    #[cfg(feature = "rt")]
+    #[doc(no_inline)]
+    pub use crate::runtime::Builder;
     #[cfg(feature = "rt")]
     pub use rt_core::{
-        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder as Builder, block_in_place, spawn,
-        spawn_blocking, spawn_local,
+        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder, block_in_place, spawn, spawn_blocking,
+        spawn_local,
     };
     #[cfg(feature = "sync")]
     pub use rt_sync::{TaskTracker, task_tracker};

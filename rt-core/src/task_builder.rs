@@ -10,6 +10,7 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 use rt_task::{JoinHandle, box_if_large};
 
+use crate::builder::Builder;
 use crate::diagnostics::names::Registered;
 use crate::handle::Handle;
 use crate::local_set::LocalSet;
@@ -30,6 +31,17 @@ use crate::{driver, spawn};
 #[derive(Debug, Default)]
 pub struct TaskBuilder<'a> {
     name: Option<&'a str>,
+}
+
+impl Builder {
+    /// Starts to build a task, as in `task::Builder::new().name("reaper").spawn(future)`.
+    ///
+    /// `task::Builder` and `runtime::Builder` are this one type, so that a program can import both
+    /// modules with `*`. For a runtime, see [`new_multi_thread`](Self::new_multi_thread).
+    #[expect(clippy::new_ret_no_self)]
+    pub fn new<'a>() -> TaskBuilder<'a> {
+        TaskBuilder::new()
+    }
 }
 
 impl<'a> TaskBuilder<'a> {

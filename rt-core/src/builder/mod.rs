@@ -25,6 +25,8 @@ type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 ///
 /// Timers and sockets need no enabling: they open on first use, so a library cannot fail because its
 /// application forgot a flag.
+///
+/// [`Builder::new`] builds a task instead.
 pub struct Builder {
     /// See [`keep_internal`](crate::driver::keep_internal).
     pub(crate) is_internal: bool,
@@ -52,15 +54,15 @@ fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
 impl Builder {
     /// A runtime whose tasks run on the thread that is in its `block_on`.
     pub fn new_current_thread() -> Self {
-        Self::new(RuntimeFlavor::CurrentThread)
+        Self::with_flavor(RuntimeFlavor::CurrentThread)
     }
 
     /// A runtime whose tasks run on worker threads.
     pub fn new_multi_thread() -> Self {
-        Self::new(RuntimeFlavor::MultiThread)
+        Self::with_flavor(RuntimeFlavor::MultiThread)
     }
 
-    fn new(flavor: RuntimeFlavor) -> Self {
+    fn with_flavor(flavor: RuntimeFlavor) -> Self {
         Self {
             config: Config {
                 flavor,
