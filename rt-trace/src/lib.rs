@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
 mod clock;
+mod destination;
 mod environment;
 mod names;
 mod profile;
 mod session;
 mod startup;
+mod stream;
 mod timeline;
 
 #[cfg(all(test, rt_loom))]

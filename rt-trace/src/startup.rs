@@ -9,6 +9,7 @@ static AT_LOAD: extern "C" fn() = at_load;
 extern "C" fn at_load() {
     // The variables of a set-user-ID program are its caller's, who must not choose a file to replace.
     if !is_privileged() {
+        std::sync::LazyLock::force(&crate::environment::START);
         rt_core::driver::on_every_build(|runtime| {
             crate::environment::observe(runtime, report_at_exit);
         });

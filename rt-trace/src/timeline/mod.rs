@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use self::log::Log;
 use crate::clock::Period;
 use crate::session::{OUTSIDE_LANES, Session, title};
+use crate::stream::{NoReader, Stream};
 
 /// Records a runtime's timeline until it is [stopped](Self::stop), or dropped.
 ///
@@ -112,10 +113,16 @@ impl Timeline {
 
     /// Like [`write_json`](Self::write_json), into a file that it creates or replaces.
     ///
+    /// It adds to what is not a file of its own: a pipe, a device, a descriptor such as
+    /// `/dev/stdout`, or the file that standard output or standard error goes to.
+    ///
     /// # Errors
     /// If the file cannot be written. The timeline can then be saved elsewhere.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        self.write_json(File::create(path)?)
+        match Stream::open(path.as_ref(), NoReader::Wait)? {
+            Some(stream) => self.write_json(stream.take_turn()),
+            None => self.write_json(File::create(path)?),
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! Each test runs this binary again, as a program that knows nothing of rt-trace.
 
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, thread};
+
+use rt_trace::Recorder;
 
 use crate::probes::*;
 
@@ -20,9 +23,41 @@ fn program() {
             "exit" => std::process::exit(0),
             "chdir" => env::set_current_dir("..").unwrap(),
             "child" => assert!(command("drop drop").status().unwrap().success()),
+            "fork" => fork(|| current_thread().block_on(requeue(8))),
+            "fork-exit" => fork(|| {
+                let runtime = current_thread();
+                runtime.block_on(requeue(8));
+                std::process::exit(0);
+            }),
+            "crowd" => thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| fork(|| current_thread().block_on(requeue(2000))));
+                }
+            }),
+            "say" => io::stdout().write_all(b"said\n").unwrap(),
+            "save" => {
+                Recorder::start(runtime.handle()).stop().save(env::var("TO").unwrap()).unwrap()
+            }
+            "pause" => _ = io::stdout().write_all(b"paused\n").and(io::stdin().read(&mut [0])),
             _ => unreachable!(),
         }
     }
+}
+
+/// Runs `child` in a forked process, and waits for it.
+fn fork(child: impl FnOnce()) {
+    let mut status = -1;
+    // SAFETY: no other thread holds a lock that the child takes, and `status` is writable.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                child();
+                libc::_exit(0)
+            }
+            pid => _ = libc::waitpid(pid, &mut status, 0),
+        }
+    }
+    assert_eq!(status, 0);
 }
 
 fn command(steps: &str) -> Command {
@@ -32,21 +67,27 @@ fn command(steps: &str) -> Command {
 }
 
 /// An empty folder, which is also the program's home.
-struct Folder(PathBuf);
+pub struct Folder(pub PathBuf);
 
 impl Folder {
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         let name = format!("trace-{name}-{}", std::process::id());
         let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
         fs::create_dir_all(&path).unwrap();
         Self(path)
     }
 
-    /// Returns the program's stderr.
-    fn run(&self, steps: &str, variables: &[(&str, &str)]) -> String {
+    /// The program, to be run in this folder.
+    pub fn command(&self, steps: &str, variables: &[(&str, &str)]) -> Command {
         let mut command = command(steps);
         command.env_remove("RT_PROFILE").env_remove("RT_TRACE").envs(variables.iter().copied());
-        let output = command.env("HOME", &self.0).current_dir(&self.0).output().unwrap();
+        command.env("HOME", &self.0).current_dir(&self.0);
+        command
+    }
+
+    /// Returns the program's stderr.
+    pub fn run(&self, steps: &str, variables: &[(&str, &str)]) -> String {
+        let output = self.command(steps, variables).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stderr).unwrap()
     }
@@ -97,10 +138,18 @@ fn each_runtime_reports_once_however_it_ends() {
 }
 
 #[test]
-fn a_child_process_leaves_its_parents_file_alone() {
-    let folder = Folder::new("child");
-    folder.run("child", &[("RT_TRACE", "run.json")]);
-    assert_eq!(folder.timelines(), "run.2.json=1 run.3.json=2 run.json=1");
+fn a_parent_and_its_children_leave_each_others_files_alone() {
+    for (steps, files) in [
+        ("child drop", "run.2.json=1 run.3.json=2 run.4.json=2 run.json=1"),
+        ("fork fork-exit", "run.2.json=9 run.3.json=2 run.4.json=9 run.json=1"),
+    ] {
+        let folder = Folder::new("child");
+        // The second run replaces the first one's files.
+        for _ in 0..2 {
+            folder.run(steps, &[("RT_TRACE", "run.json")]);
+            assert_eq!(folder.timelines(), files);
+        }
+    }
 }
 
 #[test]

@@ -3,4 +3,5 @@
 mod environment;
 mod probes;
 mod profile;
+mod streams;
 mod timeline;
