@@ -11,7 +11,7 @@ use std::{fmt, mem};
 
 use rt_task::budget::{self, Wait};
 use rt_task::spin::SpinLock;
-use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large, contain};
+use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large, contain, wake_contained};
 
 use crate::handle::Handle;
 use crate::local_set::LocalSet;
@@ -64,9 +64,7 @@ impl Wake for Reporter {
         finished.keys.push_back(self.key);
         let joiner = finished.joiner.take();
         drop(finished);
-        if let Some(joiner) = joiner {
-            contain(|| joiner.wake());
-        }
+        joiner.into_iter().for_each(wake_contained);
     }
 }
 
@@ -285,10 +283,9 @@ impl<T: 'static> JoinSet<T> {
     pub async fn join_all(mut self) -> Vec<T> {
         let mut outputs = Vec::with_capacity(self.len());
         while let Some(result) = self.join_next().await {
-            match result.map_err(JoinError::try_into_panic) {
+            match result {
                 Ok(output) => outputs.push(output),
-                Err(Ok(panic)) => resume_unwind(panic),
-                Err(Err(error)) => panic!("{error}: use `join_next` to handle that"),
+                Err(error) => fail(error, outputs),
             }
         }
         outputs
@@ -310,12 +307,24 @@ impl<T: 'static> JoinSet<T> {
     }
 }
 
+/// The outputs go first: a panic in one's destructor, during the unwind, would abort the process.
+#[cold]
+fn fail<T>(error: JoinError, outputs: Vec<T>) -> ! {
+    outputs.into_iter().for_each(|output| contain(|| drop(output)));
+    match error.try_into_panic() {
+        Ok(panic) => resume_unwind(panic),
+        Err(error) => panic!("{error}: use `join_next` to handle that"),
+    }
+}
+
 fn without_id<T>(result: Result<(Id, T), JoinError>) -> Result<T, JoinError> {
     result.map(|(_, output)| output)
 }
 
 impl<T> Drop for JoinSet<T> {
     fn drop(&mut self) {
+        let joiner = self.finished.lock().joiner.take();
+        contain(|| drop(joiner));
         self.tasks().for_each(JoinHandle::abort);
     }
 }

@@ -7,20 +7,21 @@ use std::{error, fmt, io};
 
 use parking_lot::Mutex;
 
-use crate::Id;
 use crate::cell::Panic;
+use crate::{Contained, Id};
 
 /// A task was cancelled, or it panicked.
 pub struct JoinError {
     id: Id,
     /// The lock makes the error `Sync`, which a payload need not be. The box keeps results small.
-    panic: Option<Box<Mutex<Panic>>>,
+    /// An `unwrap` drops the payload as it unwinds.
+    panic: Option<Box<Contained<Mutex<Panic>>>>,
 }
 
 impl JoinError {
     #[inline]
     pub(crate) fn new(id: Id, panic: Option<Panic>) -> Self {
-        Self { id, panic: panic.map(|panic| Box::new(Mutex::new(panic))) }
+        Self { id, panic: panic.map(|panic| Box::new(Contained::new(Mutex::new(panic)))) }
     }
 
     /// Whether the task was aborted, or dropped when its runtime shut down.
@@ -47,7 +48,7 @@ impl JoinError {
     /// The panic's payload, or the error back if the task was cancelled.
     pub fn try_into_panic(self) -> Result<Box<dyn Any + Send + 'static>, Self> {
         match self.panic {
-            Some(panic) => Ok(panic.into_inner()),
+            Some(panic) => Ok(panic.into_inner().into_inner()),
             None => Err(self),
         }
     }

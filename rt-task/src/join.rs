@@ -12,7 +12,7 @@ use crate::budget::{self, Wait};
 use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::state::{Completed, Progress};
-use crate::{Id, JoinError, waker};
+use crate::{Id, JoinError, contain, waker};
 
 /// Awaits a task's result, and can abort the task.
 ///
@@ -156,11 +156,10 @@ impl<T> Drop for JoinHandle<T> {
 /// The caller is the handle, which it gives up, and `progress` is what it has just seen.
 unsafe fn detach(raw: Raw, progress: Progress) {
     let header = raw.header();
-    // Dropped last, so that a waker whose destructor panics leaks no cell.
-    let mut _joiner = None;
     if matches!(progress, Progress::RunningWithJoiner) && header.state.withdraw_joiner().is_ok() {
-        // SAFETY: clearing `JOINER` first makes the waker ours again (rule 5).
-        _joiner = Some(header.joiner.with(|slot| unsafe { (*slot).assume_init_read() }));
+        // SAFETY: clearing `JOINER` first makes the waker ours again (rule 5). An unwind may be
+        // what drops the handle, so a panic must not get out.
+        contain(|| unsafe { drop_joiner(header) });
     }
     if header.state.detach().is_err() {
         // SAFETY: the task completed first, so the outcome and the reference are still ours.

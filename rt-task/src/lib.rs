@@ -4,6 +4,7 @@ pub mod budget;
 pub mod cache;
 mod cell;
 pub mod clock;
+mod contained;
 pub mod coop;
 mod error;
 mod frame;
@@ -30,6 +31,7 @@ mod models;
 mod tests;
 
 pub use cell::contain;
+pub use contained::{Contained, wake_contained};
 pub use coop::yield_now;
 pub use error::JoinError;
 pub use frame::{activity, as_overhead, as_wake_up, overhead};

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
+use rt_task::Contained;
+
 use self::start::default_workers;
 use crate::local_runtime::{LocalOptions, LocalRuntime};
 use crate::probes::stall::{Stall, StallHook};
@@ -49,6 +51,13 @@ pub struct Builder {
 fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
     assert!(value != N::default(), "`{setting}` cannot be 0: pass 1 or more, or leave it unset");
     value
+}
+
+/// Hooks are dropped together, on whichever thread lets go of the runtime last. So each is
+/// [`Contained`].
+fn hook(f: impl Fn() + Send + Sync + 'static) -> Option<Hook> {
+    let f = Contained::new(f);
+    Some(Arc::new(move || f()))
 }
 
 impl Builder {
@@ -146,7 +155,8 @@ impl Builder {
     where
         F: Fn() -> String + Send + Sync + 'static,
     {
-        self.thread_name = Arc::new(f);
+        let f = Contained::new(f);
+        self.thread_name = Arc::new(move || f());
         self
     }
 
@@ -159,13 +169,13 @@ impl Builder {
 
     /// Calls `f` on each worker or blocking thread, inside the runtime, before it does any work.
     pub fn on_thread_start<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
-        self.on_start = Some(Arc::new(f));
+        self.on_start = hook(f);
         self
     }
 
     /// Calls `f` on each worker or blocking thread, inside the runtime, before it ends.
     pub fn on_thread_stop<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
-        self.on_stop = Some(Arc::new(f));
+        self.on_stop = hook(f);
         self
     }
 
@@ -175,19 +185,20 @@ impl Builder {
     where
         F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     {
-        self.around_spawn = Arc::new(f);
+        let f = Contained::new(f);
+        self.around_spawn = Arc::new(move |spawn| f(spawn));
         self
     }
 
     /// Calls `f` on a worker that is about to sleep. If `f` spawns or wakes a task, it stays awake.
     pub fn on_thread_park<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
-        self.config.on_park = Some(Arc::new(f));
+        self.config.on_park = hook(f);
         self
     }
 
     /// Calls `f` on a worker after each sleep that [`on_thread_park`](Self::on_thread_park) announced.
     pub fn on_thread_unpark<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
-        self.config.on_unpark = Some(Arc::new(f));
+        self.config.on_unpark = hook(f);
         self
     }
 
@@ -270,7 +281,9 @@ impl Builder {
     where
         F: Fn(&Stall) + Send + Sync + 'static,
     {
-        self.config.on_stall = Some(StallHook { threshold, report: Arc::new(report) });
+        let report = Contained::new(report);
+        let report = Arc::new(move |stall: &Stall| report(stall));
+        self.config.on_stall = Some(StallHook { threshold, report });
         self
     }
 
