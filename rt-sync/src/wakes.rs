@@ -107,11 +107,17 @@ type Payload = Box<dyn Any + Send>;
 
 #[inline(always)]
 fn try_wake(waker: Waker, panic: &mut Option<Payload>) {
-    match panic::catch_unwind(AssertUnwindSafe(|| waker.wake())) {
+    let mut note = |outcome| match outcome {
         Err(payload) if panic.is_some() => discard(payload),
         Err(payload) => *panic = Some(payload),
         Ok(()) => {}
+    };
+    if is_task_waker(&waker) {
+        return note(panic::catch_unwind(AssertUnwindSafe(|| waker.wake())));
     }
+    // A panic in `wake` would drop the waker as it unwinds, and a second one there would abort.
+    note(panic::catch_unwind(AssertUnwindSafe(|| waker.wake_by_ref())));
+    note(panic::catch_unwind(AssertUnwindSafe(|| drop(waker))));
 }
 
 #[cold]

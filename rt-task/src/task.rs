@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 use std::task::Poll;
 
 use crate::budget::{BUDGET, UNLIMITED, Wait};
-use crate::cell::{Header, Kind, Panic, Raw, Streak, contain};
+use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys};
+use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys, wake_contained};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -277,7 +277,7 @@ unsafe fn finish(raw: Raw, refs: i64) {
         Complete::TakeJoiner => unsafe {
             let joiner = raw.header().joiner.with(|slot| (*slot).assume_init_read());
             raw.free_if(raw.header().state.release());
-            contain(|| joiner.wake());
+            wake_contained(joiner);
         },
         // SAFETY: with no handle, the outcome is ours (rule 4).
         Complete::Unclaimed => unsafe {

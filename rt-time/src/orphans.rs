@@ -35,7 +35,7 @@ pub(crate) fn file(entry: Pin<&mut Entry>, waker: Waker) {
     }
     let Some((wheel, thread)) = &*keeper else {
         drop(keeper);
-        return waker.wake();
+        return rt_task::wake_contained(waker);
     };
     if let Filed::First = entry.file(wheel, waker, monotonic::now()) {
         thread.unpark();

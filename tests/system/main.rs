@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod double_panics;
 mod entry;
 mod inference;
 mod join;

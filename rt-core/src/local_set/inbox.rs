@@ -73,7 +73,7 @@ impl Inbox {
         let runners = mem::take(&mut mail.runners);
         drop(mail);
         for (_, waker) in runners {
-            rt_task::contain(|| waker.wake());
+            rt_task::wake_contained(waker);
         }
     }
 

@@ -192,6 +192,6 @@ impl Poller {
 
 fn wake_all(wakers: Vec<Waker>) {
     for waker in wakers {
-        rt_task::contain(|| waker.wake());
+        rt_task::wake_contained(waker);
     }
 }

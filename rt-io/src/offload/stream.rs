@@ -232,7 +232,7 @@ impl Offloaded {
                 // A job that ends while its waker is being replaced wakes nobody.
                 let theirs = self.waiting[side as usize ^ 1].take();
                 self.collect();
-                rt_task::contain(|| theirs.into_iter().for_each(Waker::wake));
+                theirs.into_iter().for_each(rt_task::wake_contained);
             }
             Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
         }

@@ -124,7 +124,7 @@ impl Wheel {
                 before_waking();
             }
             for waker in batch[..fired].iter_mut().filter_map(Option::take) {
-                rt_task::contain(|| waker.wake());
+                rt_task::wake_contained(waker);
             }
             woken += fired;
         }

@@ -89,7 +89,7 @@ impl Drop for DuplexStream {
 #[inline]
 fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
-        rt_task::contain(|| waker.wake());
+        rt_task::wake_contained(waker);
     }
 }
 
