@@ -149,6 +149,16 @@ fn discard(panic: Panic) {
     mem::forget((0..8).try_fold(panic, drop_one));
 }
 
+/// Lets an unwind drop a future that panicked. Its destructors then see `thread::panicking()`, by
+/// which guards poison their locks and hold back assertions.
+struct OnDrop<D: FnMut()>(D);
+
+impl<D: FnMut()> Drop for OnDrop<D> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
 impl<F: Future, S: Schedule> Cell<F, S> {
     const VTABLE: Vtable = Vtable {
         poll: Self::poll,
@@ -165,9 +175,19 @@ impl<F: Future, S: Schedule> Cell<F, S> {
         let cell = raw.0.as_ptr().cast::<Self>();
         // SAFETY: the waker is lent for this poll only, during which rule 1 holds.
         let waker = unsafe { waker::borrowed(raw) };
-        // SAFETY: rule 2; the future is dropped where it lies, so it is pinned.
-        let future = unsafe { Pin::new_unchecked(&mut *(&raw mut (*cell).stage).cast::<F>()) };
-        match catch_unwind(AssertUnwindSafe(|| future.poll(&mut Context::from_waker(&waker)))) {
+        let poll = || {
+            let unwinding = OnDrop(|| {
+                // SAFETY: the caller's promise; the poll's borrow of the future is over.
+                let second = unsafe { Self::drop_future(raw) };
+                contain(|| drop(second));
+            });
+            // SAFETY: rule 2; the future is dropped where it lies, so it is pinned.
+            let future = unsafe { Pin::new_unchecked(&mut *(&raw mut (*cell).stage).cast::<F>()) };
+            let poll = future.poll(&mut Context::from_waker(&waker));
+            mem::forget(unwinding);
+            poll
+        };
+        match catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => return Poll::Pending,
             // SAFETY: the caller's promise; `stage` is empty after `drop_future`.
             Ok(Poll::Ready(output)) => unsafe {
@@ -179,8 +199,8 @@ impl<F: Future, S: Schedule> Cell<F, S> {
                     }
                 }
             },
-            // SAFETY: the caller's promise.
-            Err(panic) => unsafe { Self::end(raw, Some(panic)) },
+            // SAFETY: the caller's promise; the unwind has emptied `stage`.
+            Err(panic) => unsafe { raw.store(Outcome::Panicked, panic) },
         }
         Poll::Ready(())
     }

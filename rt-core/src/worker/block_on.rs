@@ -33,7 +33,7 @@ pub(crate) fn block_on<F: Future>(
     let mut outcome = None;
     let poll = |cx: &mut Context<'_>| {
         // On `current_thread` this is called inside a task, which would keep a panic for itself.
-        let poll = || future.as_mut().as_pin_mut().expect("it has not completed").poll(cx);
+        let poll = || poll_or_drop(future.as_mut(), cx);
         let result = match catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(output)) => Ok(output),
@@ -51,6 +51,20 @@ pub(crate) fn block_on<F: Future>(
     };
     rt_task::contain(|| drop(rest));
     resume_unwind(panic)
+}
+
+/// If the poll panics, the unwind drops the future, whose destructors so see `thread::panicking()`.
+fn poll_or_drop<F: Future>(future: Pin<&mut Option<F>>, cx: &mut Context<'_>) -> Poll<F::Output> {
+    struct Unwinding<'a, F>(Pin<&'a mut Option<F>>);
+    impl<F> Drop for Unwinding<'_, F> {
+        fn drop(&mut self) {
+            rt_task::contain(|| self.0.set(None));
+        }
+    }
+    let mut future = Unwinding(future);
+    let poll = future.0.as_mut().as_pin_mut().expect("it has not completed").poll(cx);
+    std::mem::forget(future);
+    poll
 }
 
 #[track_caller]

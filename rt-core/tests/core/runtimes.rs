@@ -180,6 +180,20 @@ fn misuse_panics_at_the_callers_line_and_names_the_fix() {
 }
 
 #[test]
+fn block_ons_future_is_dropped_as_the_thread_panics_if_it_panicked() {
+    for runtime in all_runtimes() {
+        let panicking = Counter::default();
+        let witness = OnDrop(Some(|| _ = std::thread::panicking().then(|| panicking.bump())));
+        let future = std::future::poll_fn(move |_| -> std::task::Poll<()> {
+            let _held = &witness;
+            panic!("from the poll")
+        });
+        assert_eq!(panic_message(|| runtime.block_on(future)), "from the poll");
+        assert_eq!(panicking.get(), 1);
+    }
+}
+
+#[test]
 fn block_ons_future_is_dropped_inside_the_runtime() {
     for runtime in all_runtimes() {
         let guard = OnDrop(Some(|| drop(spawn(async {}))));

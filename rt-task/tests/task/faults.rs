@@ -84,8 +84,33 @@ fn a_payload_that_panics_with_another_is_dropped_unless_that_never_ends() {
 }
 
 #[test]
-fn a_joiner_that_panics_when_woken_spares_the_runner() {
-    struct FailsOnWake;
+fn a_future_is_dropped_as_the_thread_panics_only_if_it_panicked() {
+    struct Witness(mpsc::Sender<bool>);
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            self.0.send(thread::panicking()).unwrap();
+        }
+    }
+    let (executor, (send, seen)) = (Executor::default(), mpsc::channel());
+    executor.spawn(holding(Witness(send.clone()), || -> Poll<()> { fail("poll") }));
+    executor.spawn(holding(Witness(send.clone()), || Poll::Ready(())));
+    executor.spawn(holding(Witness(send), || Poll::<()>::Pending)).abort();
+    executor.run();
+    assert_eq!(Vec::from_iter(seen), [true, false, false]);
+}
+
+#[test]
+fn an_errors_payload_may_panic_as_the_error_is_unwrapped() {
+    let executor = Executor::default();
+    let mut handle = executor.spawn(async { resume_unwind(Box::new(FailsOnDrop("payload"))) });
+    executor.run();
+    let result: Result<(), _> = handle.try_join().unwrap();
+    assert!(catch_unwind(AssertUnwindSafe(|| result.unwrap())).unwrap_err().is::<String>());
+}
+
+#[test]
+fn a_joiner_that_panics_when_woken_and_again_when_dropped_spares_the_runner() {
+    struct FailsOnWake(#[expect(dead_code)] FailsOnDrop);
     impl Wake for FailsOnWake {
         fn wake(self: Arc<Self>) {
             fail("wake");
@@ -93,7 +118,8 @@ fn a_joiner_that_panics_when_woken_spares_the_runner() {
     }
     leaks_nothing(|executor| {
         let mut handle = executor.spawn(async { 1 });
-        assert!(handle.poll_finished(&Arc::new(FailsOnWake).into()).is_pending());
+        let joiner = Arc::new(FailsOnWake(FailsOnDrop("drop")));
+        assert!(handle.poll_finished(&joiner.into()).is_pending());
         executor.run();
         assert_eq!(handle.try_join().unwrap().unwrap(), 1);
     });
@@ -116,7 +142,10 @@ fn a_joiner_that_panics_when_cloned_or_dropped_leaves_the_handle_whole() {
 
         let mut detached = Some(executor.spawn(async {}));
         assert!(detached.as_mut().unwrap().poll_finished(&waker(&UNDROPPABLE)).is_pending());
-        assert!(panics(&mut || detached = None));
+        assert!(panics(&mut || {
+            let _dropped_by_the_unwind = detached.take();
+            fail("owner");
+        }));
 
         assert_eq!((executor.run(), joiner.wakes()), (2, 1));
         assert_eq!(handle.try_join().unwrap().unwrap(), 1);
