@@ -93,7 +93,7 @@ impl Roster {
     }
 
     pub(crate) fn jobs(&self) -> Vec<Label> {
-        self.running.values().filter_map(|(_, bunk)| bunk.job.task()).collect()
+        self.running.values().filter_map(|(_, bunk)| bunk.job.live_task()).collect()
     }
 
     pub(crate) fn runs_current_thread(&self) -> bool {

@@ -35,12 +35,17 @@ impl Job {
 
     /// Calls the closure with no budget, unless it was aborted. A panic goes to the handle.
     pub fn run(self) {
-        self.0.run_job();
+        self.run_noting_end(|| {});
+    }
+
+    /// Like [`run`](Self::run), with a `note_end` as for [`Task::run_noting_end`].
+    pub fn run_noting_end(self, note_end: impl Fn()) {
+        self.0.run_job(note_end);
     }
 
     /// Drops the closure, and resolves the handle as a panic whose message is `error`'s.
     pub fn fail(self, error: &io::Error) {
-        self.0.end(Some(Box::new(error.to_string())));
+        self.0.end(Some(Box::new(error.to_string())), || {});
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Polling {
     site: AtomicCell<Option<&'static Location<'static>>>,
     /// `None` for the future of a `block_on`.
     id: AtomicCell<Option<Id>>,
+    /// The last task to have ended here.
+    ended: AtomicCell<Option<Id>>,
 }
 
 impl Polling {
@@ -28,6 +30,12 @@ impl Polling {
     /// The poll is of a `block_on`'s future, which is no task.
     pub fn hide_id(&self) {
         self.id.store(None);
+    }
+
+    /// The task has ended, though its poll goes on until it has woken its joiner.
+    #[inline]
+    pub fn note_ended(&self, task: Id) {
+        self.ended.store(Some(task));
     }
 
     /// The poll is over.
@@ -45,5 +53,11 @@ impl Polling {
     /// Like [`get`](Self::get), for the polls of tasks only.
     pub fn task(&self) -> Option<Label> {
         self.get().and_then(|(id, site)| Some(Label { id: id?, site }))
+    }
+
+    /// Like [`task`](Self::task), but never one that had [ended](Self::note_ended) before the call.
+    pub fn live_task(&self) -> Option<Label> {
+        let ended = self.ended.load();
+        self.task().filter(|task| Some(task.id) != ended)
     }
 }

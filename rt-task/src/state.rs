@@ -190,6 +190,12 @@ impl State {
         }
     }
 
+    /// Once this is false it stays so.
+    #[inline]
+    pub(crate) fn has_handle(&self) -> bool {
+        self.0.load(Relaxed) & HANDLE != 0
+    }
+
     /// After the outcome is stored, by a run that changed the count by `change`.
     #[inline]
     pub(crate) fn complete(&self, change: i64) -> Complete {

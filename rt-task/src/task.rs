@@ -112,6 +112,13 @@ impl Task {
     /// A task that waits for the first time joins `roster`, through which it can be cancelled later.
     #[inline(always)]
     pub fn run(self, roster: &Roster) -> Ran {
+        self.run_noting_end(roster, || {})
+    }
+
+    /// Like [`run`](Self::run). If the task ends, `note_end` is called once, before any handle can tell.
+    /// It must not panic.
+    #[inline(always)]
+    pub fn run_noting_end(self, roster: &Roster, note_end: impl Fn()) -> Ran {
         let raw = self.into_inner();
         let streak = &raw.header().streak;
         // SAFETY: we hold the task (rule 2), and it is not complete.
@@ -121,7 +128,7 @@ impl Task {
         };
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
-            unsafe { finish(raw, effects.refs) };
+            unsafe { finish(raw, effects.refs, note_end) };
             return Ran::Finished;
         }
         let state = &raw.header().state;
@@ -151,22 +158,27 @@ impl Task {
     }
 
     /// Runs, with no budget, a task whose future is ready at its first poll.
-    pub(crate) fn run_job(self) {
+    pub(crate) fn run_job(self, note_end: impl Fn()) {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
         let (poll, effects) = unsafe { step(raw, UNLIMITED, 0) };
         assert!(poll.is_ready());
         // SAFETY: we hold the task, and its outcome is stored.
-        unsafe { finish(raw, effects.refs) };
+        unsafe { finish(raw, effects.refs, note_end) };
+    }
+
+    /// Like dropping the task, with a `note_end` as for [`run_noting_end`](Self::run_noting_end).
+    pub fn cancel_noting_end(self, note_end: impl Fn()) {
+        self.end(None, note_end);
     }
 
     /// Drops the future, and gives the handle `cause` as a panic, or else a cancellation.
-    pub(crate) fn end(self, cause: Option<Panic>) {
+    pub(crate) fn end(self, cause: Option<Panic>, note_end: impl Fn()) {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and `end` stores an outcome.
         unsafe {
             let ((), effects) = frame::polling(raw, UNLIMITED, 0, || raw.end(cause));
-            finish(raw, effects.refs);
+            finish(raw, effects.refs, note_end);
         }
     }
 
@@ -268,9 +280,14 @@ unsafe fn step(raw: Raw, budget: i32, reserve: i32) -> (Poll<()>, frame::Effects
 /// # Safety
 /// The caller holds the task, and its outcome is stored.
 #[inline]
-unsafe fn finish(raw: Raw, refs: i64) {
+unsafe fn finish(raw: Raw, refs: i64, note_end: impl Fn()) {
     // SAFETY: the caller holds the task (rule 3).
     unsafe { roster::leave(raw) };
+    // The destructor of a detached task's output may hang, and is then to be found under that task.
+    let is_claimed = raw.header().state.has_handle();
+    if is_claimed {
+        note_end();
+    }
     match raw.header().state.complete(refs) {
         Complete::Published => {}
         // SAFETY: the waker is ours (rule 5), and `complete` lent us a reference to read it under.
@@ -284,6 +301,9 @@ unsafe fn finish(raw: Raw, refs: i64) {
             if raw.outcome_needs_drop() {
                 raw.drop_outcome();
             }
+            if !is_claimed {
+                note_end();
+            }
             raw.free_if(raw.header().state.retire(refs));
         },
     }
@@ -291,7 +311,7 @@ unsafe fn finish(raw: Raw, refs: i64) {
 
 impl Drop for Task {
     fn drop(&mut self) {
-        Self(self.0).end(None);
+        Self(self.0).end(None, || {});
     }
 }
 

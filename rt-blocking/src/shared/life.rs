@@ -84,8 +84,9 @@ impl Servant<'_> {
         let mut role = Some(Role::Called);
         while let Some(Queued { job, mandatory }) = self.next_job(role.take()) {
             if mandatory || !self.pool.search.is_closed() {
-                self.bunk.job.begin(job.label());
-                job.run();
+                let label = job.label();
+                self.bunk.job.begin(label);
+                job.run_noting_end(|| self.bunk.job.note_ended(label.id));
                 self.bunk.job.end();
             } else {
                 drop(job);

@@ -65,8 +65,6 @@ pub struct SiteSummary<'a> {
 
 impl Handle {
     /// What each task is doing now. The runtime runs on meanwhile, and may be stuck or shut down.
-    ///
-    /// A task may still count, and show as running, for a moment after its handle has resolved.
     pub fn dump(&self) -> Dump {
         self.scheduler.dump()
     }
@@ -78,8 +76,8 @@ impl Scheduler {
             |Label { id, site }, state, age| TaskDump { id, name: name_of(id), site, state, age };
         let sets: Vec<_> = self.outside.local_sets.lock().values().cloned().collect();
         let mut running = self.outside.in_place.lock().clone();
-        running.extend(self.workers.iter().filter_map(|state| state.polling.task()));
-        running.extend(sets.iter().filter_map(|set| set.polling.task()));
+        running.extend(self.workers.iter().filter_map(|state| state.polling.live_task()));
+        running.extend(sets.iter().filter_map(|set| set.polling.live_task()));
 
         let mut tasks = Vec::new();
         let rosters = self.workers.iter().map(|state| &state.roster);

@@ -32,8 +32,7 @@ impl RuntimeMetrics {
         self.0.scheduler.workers.len()
     }
 
-    /// Tasks that have been spawned and have not ended. A task may still count for a moment after
-    /// its handle has resolved.
+    /// Tasks that have been spawned and have not ended.
     pub fn num_alive_tasks(&self) -> usize {
         self.0.scheduler.alive_tasks()
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use rt_task::{JoinHandle, Ran, Schedule, Task, budget, clock, coop, spin};
+use rt_task::{Id, JoinHandle, Ran, Schedule, Task, budget, clock, coop, spin};
 
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
@@ -223,7 +223,10 @@ impl Tasks {
             };
             lanes.begin(&task);
             if !task.is_stand_in() {
-                self.run(task, |task| task.run(&self.record.roster));
+                let id = task.id();
+                self.run(task, |task| {
+                    task.run_noting_end(&self.record.roster, || self.note_end(id))
+                });
             } else {
                 self.queued_stand_ins.update(|count| count - 1);
                 self.run_stand_in(task);
@@ -266,10 +269,15 @@ impl Tasks {
         self.record.polling.end();
         self.polling.set(outer);
         match ran {
-            Ran::Waiting(_) => {}
-            Ran::Finished => self.record.alive.add(1_u64.wrapping_neg()),
+            Ran::Waiting(_) | Ran::Finished => {}
             Ran::Again { task, spent_budget } => self.lanes.push_again(task, spent_budget),
         }
+    }
+
+    #[inline]
+    fn note_end(&self, task: Id) {
+        self.record.polling.note_ended(task);
+        self.record.alive.add(1_u64.wrapping_neg());
     }
 
     /// A stand-in is no task to dumps or observers.
@@ -323,7 +331,11 @@ impl Tasks {
         loop {
             while let Some(task) = self.lanes.next() {
                 if !task.is_stand_in() {
-                    self.run(task, |task| (drop(task), Ran::Finished).1);
+                    let id = task.id();
+                    self.run(task, |task| {
+                        task.cancel_noting_end(|| self.note_end(id));
+                        Ran::Finished
+                    });
                 }
             }
             if !self.accept(self.inbox.collect()) {

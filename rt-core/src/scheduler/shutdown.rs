@@ -145,9 +145,10 @@ impl Scheduler {
     fn cancel(&self, task: Task) {
         let label = task.label();
         self.outside.in_place.lock().push(label);
-        drop(task);
-        self.outside.in_place.lock().retain(|&other| other != label);
-        self.outside.note_finish();
+        task.cancel_noting_end(|| {
+            self.outside.in_place.lock().retain(|&other| other != label);
+            self.outside.note_finish();
+        });
     }
 
     /// They run no user code, so this is brief.

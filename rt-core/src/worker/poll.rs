@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use rt_task::budget::Wait;
-use rt_task::{Ran, Task};
+use rt_task::{Id, Ran, Task};
 
 use super::Worker;
 use crate::probes::observer::PollEnd;
@@ -21,7 +21,7 @@ impl Worker<'_> {
         state.polling.begin(task.label());
         let (id, first_queued) = (task.id(), state.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
-            false => task.run(&state.roster),
+            false => task.run_noting_end(&state.roster, || self.note_end(id)),
             true => self.run_observed(task),
         };
         if !self.is_held() {
@@ -31,10 +31,7 @@ impl Worker<'_> {
         match ran {
             Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued),
             Ran::Waiting(_) => {}
-            Ran::Finished => {
-                state.counters.finishes.add(1);
-                lanes.note_finish();
-            }
+            Ran::Finished => lanes.note_finish(),
             Ran::Again { task, spent_budget } => {
                 state.counters.budget_yields.add(spent_budget.into());
                 lanes.push_again(task, spent_budget);
@@ -48,6 +45,17 @@ impl Worker<'_> {
         }
     }
 
+    /// This comes before the task's handle resolves, so that whoever has joined it finds it in no dump.
+    #[inline(always)]
+    fn note_end(&self, task: Id) {
+        if self.is_held() {
+            self.state.polling.note_ended(task);
+            self.state.counters.finishes.add(1);
+        } else {
+            self.scheduler.outside.note_finish();
+        }
+    }
+
     /// Runs the task with an observer or a stall monitor looking on.
     #[inline(never)]
     fn run_observed(&self, task: Task) -> Ran {
@@ -56,7 +64,7 @@ impl Worker<'_> {
             monitor.rouse();
         }
         observers.tell(|observer| observer.poll_started(Some(self.index), label));
-        let ran = task.run(&self.state.roster);
+        let ran = task.run_noting_end(&self.state.roster, || self.note_end(label.id));
         let end = PollEnd::of(&ran);
         observers.tell(|observer| observer.poll_ended(Some(self.index), label, end));
         ran
@@ -66,8 +74,7 @@ impl Worker<'_> {
     #[cold]
     fn after_handing_off(&self, ran: Ran) {
         match ran {
-            Ran::Waiting(_) => {}
-            Ran::Finished => self.scheduler.outside.note_finish(),
+            Ran::Waiting(_) | Ran::Finished => {}
             Ran::Again { task, .. } => self.scheduler.inject(Arrival::Spawned, task),
         }
     }

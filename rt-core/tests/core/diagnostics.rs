@@ -1,9 +1,12 @@
 use std::sync::{Arc, Mutex, mpsc};
+use std::task::Wake;
 use std::time::Duration;
 
+use futures::executor::block_on;
 use rt_core::driver::{self, Observer, PollEnd, Service};
 use rt_core::{
-    Builder, Handle, Id, LocalSet, TaskBuilder, TaskState, Wait, spawn, spawn_blocking, yield_now,
+    Builder, Handle, Id, LocalSet, TaskBuilder, TaskState, Wait, block_in_place, spawn,
+    spawn_blocking, yield_now,
 };
 use rt_task::Label;
 
@@ -114,6 +117,40 @@ fn a_dump_says_what_each_task_waits_for_and_groups_them_by_site() {
             assert!(text.contains(part), "{text}");
         }
         assert_eq!(format!("{dump:#}").lines().count(), 8);
+    }
+}
+
+/// The joiner's waker runs as soon as the handle has resolved, before the runner does anything else.
+#[test]
+fn a_task_is_in_no_dump_and_no_count_once_its_handle_has_resolved() {
+    struct Look(Handle, mpsc::Sender<(usize, usize, usize)>);
+    impl Wake for Look {
+        fn wake(self: Arc<Self>) {
+            let (dump, alive) = (self.0.dump(), self.0.metrics().num_alive_tasks());
+            self.1.send((dump.tasks().len(), dump.pending(), alive)).unwrap();
+        }
+    }
+    for kind in ["task", "in place", "job", "local", "task at shutdown", "local at shutdown"] {
+        let (runtime, set) = (workers(1), LocalSet::new());
+        let (release, released) = futures::channel::oneshot::channel::<()>();
+        let wait = async { _ = released.await };
+        let mut task = match kind {
+            "task" | "task at shutdown" => runtime.spawn(wait),
+            "in place" => runtime.spawn(async { block_in_place(|| block_on(wait)) }),
+            "job" => runtime.spawn_blocking(|| block_on(wait)),
+            _ => set.spawn_local(wait),
+        };
+        let (send, seen) = mpsc::channel();
+        let look = Arc::new(Look(runtime.handle().clone(), send));
+        assert!(task.poll_finished(&look.into()).is_pending());
+        set.block_on(&runtime, yield_now());
+        if kind.ends_with("at shutdown") {
+            drop((set, runtime));
+        } else {
+            drop(release);
+            runtime.block_on(set);
+        }
+        assert_eq!(receive(&seen), (0, 0, 0), "{kind}");
     }
 }
 
