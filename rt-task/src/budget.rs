@@ -186,6 +186,14 @@ pub fn spend() {
     frame::with(|frame| frame.budget.update(|left| left - i32::from(left > 0)));
 }
 
+/// Spends one unit, unless some have gone since [`poll_remaining`] gave `before`.
+#[inline(always)]
+pub fn spend_unless_paid(before: i32) {
+    if before > 0 {
+        frame::with(|frame| frame.budget.update(|left| left - i32::from(left == before)));
+    }
+}
+
 #[inline]
 pub(crate) fn replace(budget: i32) -> i32 {
     frame::with(|frame| frame.budget.replace(budget))

@@ -52,9 +52,10 @@ use rt_task::budget;
 /// Each poll starts at a random branch, so that one that is always ready cannot shut out the
 /// others. With `biased;` it starts at the top, and an earlier branch that is ready always wins.
 ///
-/// A `select!` costs one unit of the task's budget, so a loop around it lets other tasks run. If a
-/// branch spends the rest of the budget and stays pending, each later branch still gets one unit: a
-/// timer or a stop signal is seen beside a future that never runs out of work.
+/// A `select!` costs one unit of the task's budget, unless a branch has paid, so a loop around it
+/// lets other tasks run. If a branch spends the rest of the budget and stays pending, each later
+/// branch still gets one unit: a timer or a stop signal is seen beside a future that never runs out
+/// of work.
 ///
 /// # Cancel safety
 ///
@@ -140,9 +141,9 @@ pub fn poll_select<T>(
     cx: &mut Context<'_>,
     branches: impl FnOnce(&mut Context<'_>) -> Poll<T>,
 ) -> Poll<T> {
-    ready!(budget::poll_remaining(cx));
+    let before = ready!(budget::poll_remaining(cx));
     let selected = ready!(branches(cx));
-    budget::spend();
+    budget::spend_unless_paid(before);
     Poll::Ready(selected)
 }
 

@@ -1,12 +1,13 @@
 //! Which branch of a `select!` wins, and what that does to the budget.
 
-use std::future::ready;
+use std::future::{pending, ready};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rt::select;
-use rt::sync::{mpsc, oneshot};
+use rt::sync::{Mutex, mpsc, oneshot};
+use rt::task::coop::{consume_budget, has_budget_remaining};
 use rt::time::sleep;
 
 use crate::probes::{busy, everywhere, leave_budget};
@@ -39,6 +40,21 @@ async fn the_first_ready_branch_of_a_biased_select_wins_at_every_level_of_budget
             () = ready(()) => panic!("the later branch won with {left} units left"),
         }
     }
+}
+
+#[test]
+fn a_select_costs_one_unit_unless_its_branch_has_paid() {
+    everywhere(|| async {
+        let lock = Mutex::new(());
+        leave_budget(6).await;
+        select! { () = ready(()) => {} }
+        select! { _ = lock.lock() => {}, () = pending() => {} }
+        select! { () = async { select! { _ = lock.lock() => {} } } => {} }
+        select! { () = async { (drop(lock.lock().await), drop(lock.lock().await)).0 } => {} }
+        assert!(has_budget_remaining());
+        consume_budget().await;
+        assert!(!has_budget_remaining());
+    });
 }
 
 #[rt::test]
