@@ -94,7 +94,7 @@ where
 ///
 /// # Panics
 /// On a `current_thread` runtime, which has no other thread to run its tasks, and for the same
-/// reason in a task of a `LocalSet`.
+/// reason inside a `LocalSet`.
 #[track_caller]
 pub fn block_in_place<F, R>(f: F) -> R
 where

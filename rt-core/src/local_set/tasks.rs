@@ -30,8 +30,9 @@ pub(crate) fn current() -> Option<Rc<Tasks>> {
     CURRENT.with(|current| current.borrow().clone())
 }
 
+/// Whether a set is running one of its tasks, or the future of its `run_until`.
 pub(crate) fn is_in_task() -> bool {
-    current().is_some_and(|set| set.polling.get() == Polling::Task)
+    current().is_some_and(|set| set.polling.get() != Polling::Nothing)
 }
 
 pub(crate) struct Tasks {
