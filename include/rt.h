@@ -334,7 +334,7 @@ typedef struct rt_metrics {
      */
     uint64_t workers;
     /**
-     * Tasks that have not ended. One may still count for a moment after its join.
+     * Tasks that have not ended.
      */
     uint64_t alive_tasks;
     /**
@@ -1118,15 +1118,14 @@ rt_status rt_runtime_metrics(rt_runtime *runtime, rt_metrics *metrics);
 
 /**
  * Calls visit, inside this call, for each waiting task, oldest first, and then for each running
- * task and blocking job. Tasks that are only queued are left out, and one may still show as running
- * for a moment after its join. Returns RT_OK.
+ * task and blocking job. Tasks that are only queued are left out. Returns RT_OK.
  */
 rt_status rt_runtime_visit(rt_runtime *runtime, rt_report_fn visit, void *arg);
 
 /**
  * Describes what the tasks are doing, with a line for each name and state that gives their number
- * and the oldest. After a shutdown that timed out, this tells what holds it up. A task may still
- * show as running for a moment after its join. The caller frees *text with rt_text_free.
+ * and the oldest. After a shutdown that timed out, this tells what holds it up.
+ * The caller frees *text with rt_text_free.
  *
  * Returns RT_OK.
  */

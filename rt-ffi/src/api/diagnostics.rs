@@ -21,7 +21,7 @@ pub struct Metrics {
     pub size: usize,
     /// Worker threads, or 1 for a current-thread runtime.
     pub workers: u64,
-    /// Tasks that have not ended. One may still count for a moment after its join.
+    /// Tasks that have not ended.
     pub alive_tasks: u64,
     /// Tasks spawned so far.
     pub spawned_tasks: u64,
@@ -119,8 +119,7 @@ pub extern "C" fn rt_runtime_metrics(
 }
 
 /// Calls `visit`, inside this call, for each waiting task, oldest first, and then for each running
-/// task and blocking job. Tasks that are only queued are left out, and one may still show as running
-/// for a moment after its join. Returns `RT_OK`.
+/// task and blocking job. Tasks that are only queued are left out. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_visit(
     runtime: Counted<Runtime>,
@@ -154,8 +153,8 @@ fn describe(dump: &Dump) -> String {
 }
 
 /// Describes what the tasks are doing, with a line for each name and state that gives their number
-/// and the oldest. After a shutdown that timed out, this tells what holds it up. A task may still
-/// show as running for a moment after its join. The caller frees `*text` with `rt_text_free`.
+/// and the oldest. After a shutdown that timed out, this tells what holds it up.
+/// The caller frees `*text` with `rt_text_free`.
 ///
 /// Returns `RT_OK`.
 #[unsafe(no_mangle)]
