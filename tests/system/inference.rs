@@ -8,3 +8,16 @@ async fn comparisons_infer_as_they_do_without_the_runtime() {
     assert_eq!(1.5_f64, "1.5".parse().unwrap());
     assert_eq!(Some(7_i32), "7".parse().ok());
 }
+
+#[test]
+fn one_builder_serves_a_program_that_imports_both_modules_whole() {
+    use rt::runtime::*;
+    use rt::task::*;
+
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let named: TaskBuilder<'_> = rt::task::Builder::new().name("answer");
+    assert_eq!(
+        runtime.block_on(named.spawn_on(async { 42 }, runtime.handle()).unwrap()).unwrap(),
+        42
+    );
+}

@@ -193,6 +193,16 @@ async fn a_handle_that_loses_detaches_its_task() {
 }
 
 #[rt::test]
+async fn a_handle_that_times_out_detaches_its_task() {
+    let (go, wait) = oneshot::channel();
+    let (done, finished) = oneshot::channel();
+    let handle = rt::spawn(async { done.send(wait.await.unwrap()) });
+    assert!(rt::time::timeout(std::time::Duration::ZERO, handle).await.is_err());
+    go.send(5).unwrap();
+    assert_eq!(finished.await, Ok(5));
+}
+
+#[rt::test]
 async fn cfg_removes_a_whole_branch() {
     let value = select! {
         #[cfg(false)]
