@@ -189,8 +189,8 @@ pub fn spend() {
 /// Spends one unit, unless some have gone since [`poll_remaining`] gave `before`.
 #[inline(always)]
 pub fn spend_unless_paid(before: i32) {
-    if before > 0 {
-        frame::with(|frame| frame.budget.update(|left| left - i32::from(left == before)));
+    if frame::with(|frame| frame.budget.get()) == before {
+        spend();
     }
 }
 
