@@ -57,7 +57,7 @@ fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
 /// [`Contained`].
 fn hook(f: impl Fn() + Send + Sync + 'static) -> Option<Hook> {
     let f = Contained::new(f);
-    Some(Arc::new(move || f()))
+    Some(Arc::new(move || (*f)()))
 }
 
 impl Builder {
@@ -156,7 +156,7 @@ impl Builder {
         F: Fn() -> String + Send + Sync + 'static,
     {
         let f = Contained::new(f);
-        self.thread_name = Arc::new(move || f());
+        self.thread_name = Arc::new(move || (*f)());
         self
     }
 

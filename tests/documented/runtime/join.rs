@@ -32,7 +32,7 @@ async fn join_waits_for_all_and_try_join_only_until_an_error() {
     assert_eq!([join!(), join!(biased;), try_join!().unwrap_or_else(|()| panic!())], [(); 3]);
 
     let log = Log::default();
-    let waiting = async { Ok(hold(log.on_drop("dropped")).await) };
+    let waiting = async { (hold(log.on_drop("dropped")).await, Ok(())).1 };
     assert_eq!(
         (try_join!(waiting, ready(Err::<(), _>(1))), log.take()),
         (Err(1), "dropped".into())

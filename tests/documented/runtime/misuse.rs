@@ -1,7 +1,5 @@
 //! Which calls panic, and at whose line.
 
-#![expect(clippy::redundant_closure, reason = "the closure is the caller")]
-
 use std::future::{pending, ready};
 use std::pin::pin;
 

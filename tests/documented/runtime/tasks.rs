@@ -170,7 +170,7 @@ fn an_error_says_which_task_ended_how_and_with_what_message() {
 #[test]
 fn an_error_gives_up_its_payload_or_itself() {
     on_both(async || {
-        let panicked = async || spawn(async { panic_any(7_u8) }).await.map(|()| ()).unwrap_err();
+        let panicked = async || spawn(async { panic_any(7_u8) }).await.err().unwrap();
         assert_eq!(panicked().await.into_panic().downcast_ref(), Some(&7_u8));
         assert_eq!(panicked().await.try_into_panic().unwrap().downcast_ref(), Some(&7_u8));
         let task = spawn(hold(()));
