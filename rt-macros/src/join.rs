@@ -53,18 +53,19 @@ impl Join {
     }
 
     fn turn(&self, index: usize) -> TokenStream {
-        let (support, future) = (&self.input.support, &self.input.pieces[index]);
+        let future = &self.input.pieces[index];
         let (arm, span) = (arms::pinned(index, future), arms::at(future));
-        // These are not method calls, which a trait of the user's with the same names would capture.
+        // As method calls, their errors show at the future. A trait of the user's would capture a
+        // plain name such as `poll`.
         if self.fallible {
-            quote_spanned!(span=> match #support::Arm::try_poll(#arm, __cx) {
+            quote_spanned!(span=> match #arm.__try_poll(__cx) {
                 ::core::result::Result::Ok(__ready) => __done &= __ready,
                 ::core::result::Result::Err(__error) => {
                     return ::core::task::Poll::Ready(::core::result::Result::Err(__error));
                 }
             })
         } else {
-            quote_spanned!(span=> __done &= #support::Arm::poll(#arm, __cx);)
+            quote_spanned!(span=> __done &= #arm.__poll(__cx);)
         }
     }
 }

@@ -81,7 +81,7 @@ pin_project_lite::pin_project! {
 impl<F, T> Arm<F, T> {
     /// Polls the future unless it is done, and says whether it now is.
     #[inline]
-    pub fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool
+    pub fn __poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> bool
     where
         F: Future<Output = T>,
     {
@@ -91,7 +91,7 @@ impl<F, T> Arm<F, T> {
 
     /// The same for a future that can fail.
     #[inline]
-    pub fn try_poll<E>(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Result<bool, E>
+    pub fn __try_poll<E>(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Result<bool, E>
     where
         F: Future<Output = Result<T, E>>,
     {
