@@ -13,6 +13,7 @@ use rt::io::{AsyncReadExt, AsyncWriteExt};
 use rt::runtime::{Builder, Runtime};
 use rt::sync::{Notify, Semaphore, oneshot};
 use rt::task::{JoinSet, LocalSet};
+use rt::time::Instant;
 
 /// Reports its drop, and panics in it.
 struct Bomb(mpsc::Sender<()>);
@@ -86,7 +87,7 @@ async fn so_may_a_timers_whether_it_is_due_or_brought_forward() {
         let mut sleep = pin!(rt::time::sleep(Duration::from_secs(1)));
         let dropped = arm(sleep.as_mut());
         match is_reset {
-            true => sleep.as_mut().reset(rt::time::Instant::now()),
+            true => _ = catch_unwind(AssertUnwindSafe(|| sleep.as_mut().reset(Instant::now()))),
             false => rt::time::sleep(Duration::from_secs(2)).await,
         }
         assert_eq!(dropped.try_recv(), Ok(()));
