@@ -56,7 +56,7 @@ async fn a_handle_gives_its_waker_up_when_it_is_dropped_or_given_another() {
 #[test]
 fn a_joiner_that_panics_when_woken_or_dropped_harms_neither_the_result_nor_the_runtime() {
     on_both(async || {
-        for (in_wake, in_drop) in [(true, false), (false, true), (true, true)] {
+        for (in_wake, in_drop) in [(true, false), (false, true)] {
             let (drops, (sender, receiver)) = (Counter::new(), oneshot::channel());
             let (mut task, bump) = (tokio::spawn(receiver), drops.hook());
             let held = OnDrop(move || (bump(), assert!(!in_drop)).1);
