@@ -97,7 +97,7 @@ where
 ///
 /// # Panics
 /// On the thread that runs a `current_thread` runtime's tasks, since no other could, and for the same
-/// reason in a task of a `LocalSet`.
+/// reason inside a `LocalSet`.
 #[track_caller]
 pub fn block_in_place<F, R>(f: F) -> R
 where

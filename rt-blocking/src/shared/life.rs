@@ -80,7 +80,7 @@ impl Servant<'_> {
         let mut role = Some(Role::Called);
         loop {
             match self.next_job(role.take())? {
-                Queued::Job { job, .. } => job.run_then(|| self.bunk.job.end()),
+                Queued::Job { job, .. } => job.run_noting_end(|| self.bunk.job.end()),
                 Queued::Routine(routine) => {
                     self.begin_routine();
                     return Some(routine);

@@ -70,7 +70,7 @@ impl Registration {
         self.is_closed = true;
         let mut wakers = Vec::new();
         self.state.shut_down(&mut wakers);
-        wakers.into_iter().for_each(|waker| rt_task::contain(|| waker.wake()));
+        wakers.into_iter().for_each(rt_task::wake_contained);
     }
 
     /// Why nothing can be done any more.

@@ -139,7 +139,7 @@ impl Input {
         }
         let waiters = take(&mut state.waiters);
         unlock(state);
-        waiters.into_iter().for_each(|(_, waker)| rt_task::contain(|| waker.wake()));
+        waiters.into_iter().for_each(|(_, waker)| rt_task::wake_contained(waker));
     }
 }
 
