@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use rt_task::budget::{self, Wait};
 
 use super::buffered::DEFAULT_CAPACITY;
-use super::retry::poll_write_some;
+use super::retry::{poll_uninterrupted, poll_write_some};
 use super::{AsyncBufRead, AsyncRead, AsyncWrite, BufReader};
 
 /// A buffer that a read has filled grows to this size, which trades memory for fewer calls.
@@ -22,8 +22,9 @@ fn buffered<R: AsyncRead>(reader: R) -> BufReader<R> {
 
 /// Copies all of `reader` into `writer`, flushes it, and gives the count of bytes.
 ///
-/// It also flushes whenever the reader has to wait, and retries what is interrupted. Its buffer
-/// starts at 8 KiB, and grows to 32 KiB if a read fills it.
+/// It flushes whenever the reader has to wait, goes on reading into its buffer whenever the writer
+/// has to, and retries what is interrupted. The buffer starts at 8 KiB, and grows to 32 KiB once it
+/// has been full.
 ///
 /// Not cancel-safe: a drop, or an error, loses what is in that buffer. [`copy_buf`] loses nothing.
 pub async fn copy<'a, R, W>(reader: &'a mut R, writer: &'a mut W) -> Result<u64>
@@ -31,7 +32,8 @@ where
     R: AsyncRead + Unpin + ?Sized,
     W: AsyncWrite + Unpin + ?Sized,
 {
-    copy_buf(&mut buffered(reader), writer).await
+    let (mut flow, mut reader) = (Flow::default(), buffered(reader));
+    poll_fn(|cx| flow.poll_copy(cx, &mut reader, writer, BufReader::poll_read_ahead)).await
 }
 
 /// [`copy`], straight from the reader's own buffer.
@@ -43,7 +45,7 @@ where
     W: AsyncWrite + Unpin + ?Sized,
 {
     let mut flow = Flow::default();
-    poll_fn(|cx| flow.poll_copy(cx, reader, writer)).await
+    poll_fn(|cx| flow.poll_copy(cx, reader, writer, |_, _| Poll::Pending)).await
 }
 
 /// Copies each stream into the other, as a proxy does, and gives the counts of bytes from `a` to `b`
@@ -81,10 +83,10 @@ where
     relay(&mut a, &mut BufReader::with_capacity(b_to_a_buf_size, b)).await
 }
 
-async fn relay<A, B>(a: &mut A, b: &mut B) -> Result<(u64, u64)>
+async fn relay<A, B>(a: &mut BufReader<A>, b: &mut BufReader<B>) -> Result<(u64, u64)>
 where
-    A: AsyncBufRead + AsyncWrite + Unpin,
-    B: AsyncBufRead + AsyncWrite + Unpin,
+    A: AsyncRead + AsyncWrite + Unpin,
+    B: AsyncRead + AsyncWrite + Unpin,
 {
     let (mut there, mut back) = (Flow::default(), Flow::default());
     let mut there_first = true;
@@ -118,24 +120,28 @@ struct Flow {
 enum Stage {
     #[default]
     Copying,
+    /// The reader has ended, and is not read again. Its buffer still has bytes.
+    Draining,
     Ended,
     Flushed,
     ShutDown,
 }
 
 impl Flow {
+    /// While the writer waits, `read_ahead` adds to what the reader has buffered.
     fn poll_copy<R, W>(
         &mut self,
         cx: &mut Context<'_>,
         from: &mut R,
         to: &mut W,
+        read_ahead: impl Fn(Pin<&mut R>, &mut Context<'_>) -> Poll<Result<usize>>,
     ) -> Poll<Result<u64>>
     where
         R: AsyncBufRead + Unpin + ?Sized,
         W: AsyncWrite + Unpin + ?Sized,
     {
-        while self.stage == Stage::Copying {
-            ready!(budget::poll_op(cx, Wait::Io, |cx| self.poll_chunk(cx, from, to)))?;
+        while self.stage < Stage::Ended {
+            ready!(budget::poll_op(cx, Wait::Io, |cx| self.poll_chunk(cx, from, to, &read_ahead)))?;
         }
         if self.stage == Stage::Ended {
             ready!(Pin::new(to).poll_flush(cx))?;
@@ -149,6 +155,7 @@ impl Flow {
         cx: &mut Context<'_>,
         from: &mut R,
         to: &mut W,
+        read_ahead: impl Fn(Pin<&mut R>, &mut Context<'_>) -> Poll<Result<usize>>,
     ) -> Poll<Result<()>>
     where
         R: AsyncBufRead + Unpin + ?Sized,
@@ -157,9 +164,22 @@ impl Flow {
         match Pin::new(&mut *from).poll_fill_buf(cx) {
             Poll::Ready(Ok([])) => self.stage = Stage::Ended,
             Poll::Ready(Ok(bytes)) => {
-                let count =
-                    ready!(poll_write_some(cx, |cx| Pin::new(&mut *to).poll_write(cx, bytes)))?;
+                let write = poll_write_some(cx, |cx| Pin::new(&mut *to).poll_write(cx, bytes))?;
+                let Poll::Ready(count) = write else {
+                    if self.stage == Stage::Draining {
+                        return Poll::Pending;
+                    }
+                    // The writer's peer may take nothing until it has sent the rest of a request.
+                    // The write is tried again after each read, whose error would lose the buffer.
+                    if ready!(poll_uninterrupted(cx, |cx| read_ahead(Pin::new(from), cx)))? == 0 {
+                        self.stage = Stage::Draining;
+                    }
+                    return Poll::Ready(Ok(()));
+                };
                 assert!(count <= bytes.len(), "`poll_write` claimed more bytes than it was given");
+                if self.stage == Stage::Draining && count == bytes.len() {
+                    self.stage = Stage::Ended;
+                }
                 Pin::new(from).consume(count);
                 self.copied += count as u64;
                 self.unflushed = true;
@@ -181,15 +201,15 @@ impl Flow {
     fn poll_relay<R, W>(
         &mut self,
         cx: &mut Context<'_>,
-        from: &mut R,
+        from: &mut BufReader<R>,
         to: &mut W,
     ) -> Poll<Result<()>>
     where
-        R: AsyncBufRead + Unpin,
+        R: AsyncRead + Unpin,
         W: AsyncWrite + Unpin,
     {
         if self.stage < Stage::ShutDown {
-            ready!(self.poll_copy(cx, from, to))?;
+            ready!(self.poll_copy(cx, from, to, BufReader::poll_read_ahead))?;
             ready!(Pin::new(to).poll_shutdown(cx))?;
             self.stage = Stage::ShutDown;
         }

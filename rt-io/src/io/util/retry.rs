@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{Error, ErrorKind, Result};
+use std::io::{ErrorKind, Result};
 use std::task::{Context, Poll, ready};
 
 use rt_task::budget;
@@ -32,7 +32,7 @@ pub(super) fn poll_write_some(
     write: impl FnMut(&mut Context<'_>) -> Poll<Result<usize>>,
 ) -> Poll<Result<usize>> {
     Poll::Ready(match ready!(poll_uninterrupted(cx, write))? {
-        0 => Err(Error::new(ErrorKind::WriteZero, "the writer takes no more bytes")),
+        0 => Err(ErrorKind::WriteZero.into()),
         count => Ok(count),
     })
 }

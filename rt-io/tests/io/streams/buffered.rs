@@ -101,6 +101,12 @@ fn small_operations_share_one_call_and_large_ones_bypass_the_buffer() {
 }
 
 #[test]
+#[should_panic = "a read buffer's capacity must be greater than 0"]
+fn a_reader_must_buffer_something() {
+    BufReader::with_capacity(0, &b"not the end"[..]);
+}
+
+#[test]
 fn a_failed_flush_keeps_what_was_not_written() {
     block_on(async {
         let mut writer = BufWriter::new(script([Ok(b"a"), Err(ErrorKind::Other), Ok(b"bc")]));

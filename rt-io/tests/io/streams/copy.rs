@@ -54,6 +54,18 @@ fn a_copy_flushes_while_it_waits_for_more() {
 }
 
 #[test]
+fn a_copy_fills_its_buffer_with_short_reads_while_the_writer_waits() {
+    let (mut reads, (mut stalled, _peer)) = (0, io::duplex(1));
+    let mut trickle = ReadWith(|buf: &mut ReadBuf<'_>| {
+        reads += 1;
+        buf.put_slice(b"x");
+        Ok(())
+    });
+    assert!(poll_once(io::copy(&mut trickle, &mut stalled)).is_pending());
+    assert_eq!(reads, 1 + (8 << 10));
+}
+
+#[test]
 fn a_copy_ends_at_the_first_error() {
     let (failing, text) = (|| script([Err(ErrorKind::Other)]), &b"text"[..]);
     block_on(async {

@@ -43,7 +43,15 @@ impl<R: AsyncRead> BufReader<R> {
     }
 
     /// With a buffer of `capacity` bytes.
+    ///
+    /// # Panics
+    /// If `capacity` is zero.
+    #[track_caller]
     pub fn with_capacity(capacity: usize, inner: R) -> Self {
+        assert!(
+            capacity > 0,
+            "a read buffer's capacity must be greater than 0, or it would seem to be at its end"
+        );
         Self::growing(capacity, capacity, inner)
     }
 
@@ -85,6 +93,19 @@ impl<R: AsyncRead> BufReader<R> {
         (*this.consumed, *this.seeking) = (0, None);
         if filled == capacity && capacity < *this.max_capacity {
             *this.buffer = Vec::with_capacity(*this.max_capacity).into();
+        }
+        this.buffer.poll_read(this.inner, cx)
+    }
+
+    /// Reads once into the room after the buffered bytes. With no room it is `Pending` and wakes
+    /// nobody, so the caller must be waiting for something else.
+    pub(in crate::io::util) fn poll_read_ahead(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<usize>> {
+        let this = self.project();
+        if this.buffer.get().len() == this.buffer.get().capacity() {
+            return Poll::Pending;
         }
         this.buffer.poll_read(this.inner, cx)
     }

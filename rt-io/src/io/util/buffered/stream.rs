@@ -27,6 +27,10 @@ impl<RW: AsyncRead + AsyncWrite> BufStream<RW> {
     }
 
     /// With buffers of these sizes.
+    ///
+    /// # Panics
+    /// If `reader_capacity` is zero.
+    #[track_caller]
     pub fn with_capacity(reader_capacity: usize, writer_capacity: usize, stream: RW) -> Self {
         let writer = BufWriter::with_capacity(writer_capacity, stream);
         BufReader::with_capacity(reader_capacity, writer).into()

@@ -72,13 +72,16 @@ impl<W: AsyncWrite> BufWriter<W> {
 
     fn poll_drain(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
         let mut this = self.project();
-        while let rest @ [_, ..] = &this.buffer[*this.written..] {
-            *this.written +=
-                ready!(poll_write_some(cx, |cx| this.inner.as_mut().poll_write(cx, rest)))?;
-        }
-        this.buffer.clear();
-        *this.written = 0;
-        Poll::Ready(Ok(()))
+        let result = loop {
+            let rest @ [_, ..] = &this.buffer[*this.written..] else { break Ok(()) };
+            match ready!(poll_write_some(cx, |cx| this.inner.as_mut().poll_write(cx, rest))) {
+                Ok(count) => *this.written += count,
+                Err(error) => break Err(error),
+            }
+        };
+        // After an error too, what was passed on makes room for later writes.
+        this.buffer.drain(..std::mem::take(this.written));
+        Poll::Ready(result)
     }
 
     /// Makes room for `len` bytes. False if they are so many that they should bypass the buffer,
@@ -119,14 +122,15 @@ impl<W: AsyncWrite> AsyncWrite for BufWriter<W> {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<Result<usize>> {
-        // What one write of the inner writer could take.
-        let mut lens = bufs.iter().map(|buf| buf.len());
-        let len = match self.inner.is_write_vectored() {
-            true => lens.fold(0, usize::saturating_add),
-            false => lens.find(|&len| len > 0).unwrap_or(0),
-        };
-        if !ready!(self.as_mut().poll_room(cx, len))? {
-            return self.project().inner.poll_write_vectored(cx, bufs);
+        if self.inner.is_write_vectored() {
+            let len = bufs.iter().map(|buf| buf.len()).fold(0, usize::saturating_add);
+            if !ready!(self.as_mut().poll_room(cx, len))? {
+                return self.project().inner.poll_write_vectored(cx, bufs);
+            }
+        } else if let Some(first) = bufs.iter().find(|buf| !buf.is_empty())
+            && !ready!(self.as_mut().poll_room(cx, first.len()))?
+        {
+            return self.project().inner.poll_write(cx, first);
         }
         let room = self.room();
         for buf in bufs {

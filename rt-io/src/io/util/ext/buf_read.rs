@@ -1,7 +1,7 @@
 //! [`AsyncBufReadExt`], [`Lines`] and [`Split`].
 
 use std::future::poll_fn;
-use std::io::Result;
+use std::io::{Error, ErrorKind, Result};
 use std::mem::take;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -40,7 +40,11 @@ pub trait AsyncBufReadExt: AsyncBufRead {
     /// [`Lines::next_line`] loses nothing.
     ///
     /// # Errors
-    /// As [`read_to_string`](crate::io::AsyncReadExt::read_to_string).
+    /// [`InvalidData`](ErrorKind::InvalidData) for a line that is not UTF-8, as in
+    /// [`read_to_string`](crate::io::AsyncReadExt::read_to_string). The error of [`Lines::next_line`]
+    /// also has the line's bytes.
+    ///
+    /// After the reader's own error, the part of the line before it is in `buf`, if that is UTF-8.
     #[inline]
     fn read_line<'a>(&'a mut self, buf: &'a mut String) -> Operation<ReadLine<'a, Self>>
     where
@@ -147,7 +151,7 @@ impl<R: AsyncBufRead + Unpin + ?Sized> Step for ReadLine<'_, R> {
     #[inline]
     fn step(&mut self, cx: &mut Context<'_>) -> Poll<Result<usize>> {
         let ended = ready!(poll_read_until(Pin::new(&mut *self.reader), cx, b'\n', &mut self.line));
-        Poll::Ready(text::append(self.buf, take(&mut self.line), ended))
+        Poll::Ready(ended.and(text::append(self.buf, take(&mut self.line))))
     }
 }
 
@@ -224,8 +228,9 @@ impl<R: AsyncBufRead + Unpin> Lines<R> {
     /// Cancel-safe: part of a line is kept for the next call, after the reader's error too.
     ///
     /// # Errors
-    /// [`InvalidData`](std::io::ErrorKind::InvalidData) for a line that is not UTF-8. The next call
-    /// gives the line after it.
+    /// [`InvalidData`](ErrorKind::InvalidData) for a line that is not UTF-8. Its payload is a
+    /// [`FromUtf8Error`](std::string::FromUtf8Error) with the line's bytes, and the next call gives
+    /// the line after it.
     pub async fn next_line(&mut self) -> Result<Option<String>> {
         poll_fn(|cx| Pin::new(&mut *self).poll_next_line(cx)).await
     }
@@ -262,6 +267,8 @@ impl<R: AsyncBufRead> Lines<R> {
         if line.pop_if(|last| *last == b'\n').is_some() {
             line.pop_if(|last| *last == b'\r');
         }
-        Poll::Ready(String::from_utf8(line).map(Some).map_err(|_| text::not_utf8()))
+        let line =
+            String::from_utf8(line).map_err(|bytes| Error::new(ErrorKind::InvalidData, bytes));
+        Poll::Ready(line.map(Some))
     }
 }

@@ -117,8 +117,9 @@ pub trait AsyncReadExt: AsyncRead {
     /// Not cancel-safe: a dropped call loses what it has read, and leaves `dst` as it was.
     ///
     /// # Errors
-    /// [`InvalidData`](ErrorKind::InvalidData) if the bytes are not UTF-8, with `dst` left as it
-    /// was. After the reader's own error, the text that came before it is in `dst`.
+    /// [`InvalidData`](ErrorKind::InvalidData) if the bytes are not UTF-8, with a
+    /// [`Utf8Error`](std::str::Utf8Error) that counts from the start of `dst`. Any error leaves `dst`
+    /// as it was. [`read_to_end`](Self::read_to_end) keeps what came before one.
     fn read_to_string<'a>(&'a mut self, dst: &'a mut String) -> Operation<ReadToString<'a, Self>>
     where
         Self: Unpin,
@@ -149,10 +150,11 @@ fn poll_read_exact<R: AsyncRead + Unpin + ?Sized>(
     cx: &mut Context<'_>,
     buf: &mut [u8],
     filled: &mut usize,
+    early_end: impl FnOnce() -> Error,
 ) -> Poll<Result<usize>> {
     while *filled < buf.len() {
         match ready!(poll_uninterrupted(cx, |cx| poll_read(reader, cx, &mut buf[*filled..])))? {
-            0 => return Poll::Ready(Err(Error::new(ErrorKind::UnexpectedEof, "early eof"))),
+            0 => return Poll::Ready(Err(early_end())),
             count => *filled += count,
         }
     }
@@ -201,7 +203,8 @@ impl<R: AsyncRead + Unpin + ?Sized> Step for ReadExact<'_, R> {
 
     #[inline]
     fn step(&mut self, cx: &mut Context<'_>) -> Poll<Result<usize>> {
-        poll_read_exact(self.reader, cx, self.buf, &mut self.filled)
+        let early_end = || Error::new(ErrorKind::UnexpectedEof, "early eof");
+        poll_read_exact(self.reader, cx, self.buf, &mut self.filled, early_end)
     }
 }
 
@@ -218,7 +221,9 @@ impl<R: AsyncRead + Unpin + ?Sized, T, const N: usize> Step for ReadNumber<'_, R
 
     #[inline]
     fn step(&mut self, cx: &mut Context<'_>) -> Poll<Result<T>> {
-        let poll = poll_read_exact(self.reader, cx, &mut self.bytes, &mut self.filled);
+        // This is how a loop over numbers ends, so it allocates no message.
+        let early_end = || ErrorKind::UnexpectedEof.into();
+        let poll = poll_read_exact(self.reader, cx, &mut self.bytes, &mut self.filled, early_end);
         poll.map_ok(|_| (self.decode)(self.bytes))
     }
 }
@@ -296,7 +301,7 @@ impl<R: AsyncRead + Unpin + ?Sized> Step for ReadToString<'_, R> {
     type Value = usize;
 
     fn step(&mut self, cx: &mut Context<'_>) -> Poll<Result<usize>> {
-        let ended = ready!(self.all.poll_all(self.reader, cx));
-        Poll::Ready(text::append(self.dst, std::mem::take(self.all.bytes.get_mut()), ended))
+        ready!(self.all.poll_all(self.reader, cx))?;
+        Poll::Ready(text::append(self.dst, std::mem::take(self.all.bytes.get_mut())))
     }
 }

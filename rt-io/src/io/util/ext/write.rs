@@ -68,7 +68,8 @@ pub trait AsyncWriteExt: AsyncWrite {
         operation(WriteVectored { writer: self, bufs })
     }
 
-    /// Writes once from `src`, advances it, and gives the count of bytes.
+    /// Writes once from `src`, advances it, and gives the count of bytes. A
+    /// [vectored](AsyncWrite::is_write_vectored) writer gets a vectored write, of up to 64 chunks.
     ///
     /// Cancel-safe: a dropped call has written nothing.
     #[inline]
@@ -80,7 +81,7 @@ pub trait AsyncWriteExt: AsyncWrite {
         operation(WriteBuf { writer: self, src })
     }
 
-    /// Writes all of `src`, advancing it.
+    /// Repeats [`write_buf`](Self::write_buf) until all of `src` is written.
     ///
     /// Cancel-safe: after a drop, or an error, `src` holds just what was not written.
     ///
@@ -187,12 +188,14 @@ impl<W: AsyncWrite + Unpin, B: Buf> Step for WriteBuf<'_, W, B> {
             return Poll::Ready(Ok(0));
         }
         let (writer, first) = (Pin::new(&mut *self.writer), self.src.chunk());
-        let count = ready!(if first.len() < self.src.remaining() && writer.is_write_vectored() {
+        let count = ready!(if !writer.is_write_vectored() {
+            writer.poll_write(cx, first)
+        } else if first.len() == self.src.remaining() {
+            writer.poll_write_vectored(cx, &[IoSlice::new(first)])
+        } else {
             let mut chunks = [IoSlice::new(&[]); CHUNKS];
             let used = self.src.chunks_vectored(&mut chunks);
             writer.poll_write_vectored(cx, &chunks[..used])
-        } else {
-            writer.poll_write(cx, first)
         })?;
         self.src.advance(count);
         Poll::Ready(Ok(count))
