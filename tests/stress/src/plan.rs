@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use crate::io::Subject;
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub seed: u64,
@@ -20,6 +22,8 @@ pub enum Kind {
     Tame,
     /// Tasks take turns under a paused clock, so even the time of each event is determined.
     Paused,
+    /// Makes I/O calls one at a time, each with only one right result.
+    Io(Subject),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,10 +90,12 @@ impl Plan {
         use Ingredient::*;
 
         let rng = &mut Rng::with_seed(seed);
+        let unstaged = |kind| Self { seed, kind, mix: vec![], runtimes: vec![] };
         let kind = match rng.u8(..10) {
+            _ if seed.is_multiple_of(4) => return unstaged(Kind::Io(Subject::choose(rng))),
             0..6 => Kind::Wild,
             6..8 => Kind::Tame,
-            _ => return Self { seed, kind: Kind::Paused, mix: vec![], runtimes: vec![] },
+            _ => return unstaged(Kind::Paused),
         };
         let mut mix = vec![Yields, Sleeps, Work, Naps, Jobs, BlockInPlace, ForeignWakes, Relays];
         mix.extend([Threads, LocalSets, Digressions, Impatience, Bursts, Lingerers]);

@@ -1,6 +1,6 @@
 //! No thread or descriptor is left.
 
-use std::fs;
+use std::{fs, process};
 
 use super::watchdog;
 
@@ -33,10 +33,31 @@ impl Census {
     }
 }
 
-/// Whether no thread but the caller is running, or waiting for a CPU or a disk.
+/// Whether no thread but the caller is running, or waiting for a CPU or a disk, in this process or in
+/// one that descends from it.
 pub fn others_are_asleep() -> bool {
-    let awake = |stat: &String| stat.rsplit_once(") ").is_some_and(|(_, s)| !s.starts_with('S'));
-    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-    let stats = threads.filter_map(|thread| fs::read_to_string(thread.path().join("stat")).ok());
-    stats.filter(awake).count() <= 1
+    let processes: Vec<_> = statuses("/proc").collect();
+    let (mut family, mut awake) = (vec![process::id()], 0);
+    while let Some(id) = family.pop() {
+        family.extend(processes.iter().filter(|child| child.parent == id).map(|child| child.id));
+        awake += statuses(&format!("/proc/{id}/task")).filter(|thread| thread.awake).count();
+    }
+    awake <= 1
+}
+
+struct Status {
+    id: u32,
+    parent: u32,
+    awake: bool,
+}
+
+/// The processes or threads that a folder of `/proc` lists, but for those that end meanwhile.
+fn statuses(folder: &str) -> impl Iterator<Item = Status> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        let awake = !matches!(fields.next()?, "S" | "Z");
+        Some(Status { id, parent: fields.next()?.parse().ok()?, awake })
+    })
 }

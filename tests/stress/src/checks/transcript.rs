@@ -18,6 +18,14 @@ pub fn note(observer: &str, what: Arguments) {
     }
 }
 
+/// Shows how far a failing program got, if its notes are kept.
+pub fn print_last_notes() {
+    if let Some(Ok(notes)) = NOTES.get().map(Mutex::try_lock) {
+        let lines: Vec<_> = notes.values().flat_map(|notes| notes.lines()).collect();
+        lines[lines.len().saturating_sub(12)..].iter().for_each(|line| eprintln!("{line}"));
+    }
+}
+
 pub fn take() -> String {
     let mut notes = NOTES.get().expect("it is enabled").lock().unwrap();
     std::mem::take(&mut *notes).into_values().collect()

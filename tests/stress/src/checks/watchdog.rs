@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use super::census::{self, Census};
-use super::roster;
+use super::{roster, transcript};
 use crate::plan::Plan;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -38,6 +38,7 @@ pub fn start() {
         eprintln!("hang: waiting for {}", AWAITED.lock().unwrap());
         eprintln!("{:?}\n{:?}", PLAN.lock().unwrap().as_ref().unwrap(), Census::take());
         roster::remaining().iter().for_each(|actor| eprintln!("  {actor}"));
+        transcript::print_last_notes();
         process::abort();
     });
 }
