@@ -44,32 +44,28 @@ fn listener(number: i32) -> Signal {
     signal(SignalKind::from_raw(number)).unwrap()
 }
 
+/// The listeners to one signal.
+struct Audience {
+    number: i32,
+    witness: Signal,
+    /// Each with whether a signal has come since it last heard one.
+    others: Vec<(Signal, bool)>,
+}
+
 async fn listen(mut rng: Rng) {
-    let numbers = rng.choose_multiple(SIGNALS, 3);
-    let mut witnesses: Vec<_> = numbers.iter().map(|&number| (number, listener(number))).collect();
-    let mut listeners = Vec::new();
-    for _ in 0..rng.u32(..40) {
-        let (number, witness) = rng.choice(&mut witnesses).unwrap();
+    let audience = |number| Audience { number, witness: listener(number), others: Vec::new() };
+    let mut audiences: Vec<_> = rng.choose_multiple(SIGNALS, 3).into_iter().map(audience).collect();
+    for _ in 0..rng.u32(..60) {
+        let audience = rng.choice(&mut audiences).unwrap();
         match rng.u8(..12) {
-            0..3 => listeners.push((*number, listener(*number))),
-            3 if !listeners.is_empty() => drop(listeners.remove(rng.usize(..listeners.len()))),
-            3..6 => send(&mut rng, *number, witness).await,
-            6 => {
-                let wait =
-                    |mut listener: Signal| tokio::spawn(async move { listener.recv().await });
-                let tasks: Vec<_> = (0..rng.u8(1..5)).map(|_| wait(listener(*number))).collect();
-                if rng.bool() {
-                    tokio::task::yield_now().await;
-                }
-                send(&mut rng, *number, witness).await;
-                for task in tasks {
-                    note(format_args!("a task heard {:?}", task.await.unwrap()));
-                }
-            }
-            7 if *number == SIGINT => {
+            0..3 => audience.others.push((listener(audience.number), false)),
+            3 => drop(audience.others.pop()),
+            4 | 5 => audience.send(&mut rng).await,
+            6 => audience.wake_tasks(&mut rng).await,
+            7 if audience.number == SIGINT => {
                 let mut interrupt = Box::pin(ctrl_c());
                 assert!(poll_immediate(&mut interrupt).await.is_none());
-                send(&mut rng, SIGINT, witness).await;
+                audience.send(&mut rng).await;
                 note(format_args!("`ctrl_c`: {}", outcome(interrupt.await)));
             }
             8 => {
@@ -77,23 +73,43 @@ async fn listen(mut rng: Rng) {
                 let refusal = outcome(signal(SignalKind::from_raw(number)).map(drop));
                 note(format_args!("listening to {number}: {refusal}"));
             }
-            _ => {
-                if let Some((number, listener)) = rng.choice(&mut listeners) {
-                    let heard = unconstrained(listener.recv()).now_or_never();
-                    note(format_args!("a listener to {number} heard {heard:?}"));
-                }
-            }
+            _ => audience.ask_one(&mut rng).await,
         }
     }
 }
 
-async fn send(rng: &mut Rng, number: i32, witness: &mut Signal) {
-    // ThreadSanitizer holds back a signal for as long as the thread that it came to is asleep.
-    match rng.bool() && env::var_os("SANITIZER").is_none_or(|name| name != "thread") {
-        true => sys::signal_process(number),
-        false => sys::raise(number),
+impl Audience {
+    async fn send(&mut self, rng: &mut Rng) {
+        // ThreadSanitizer holds back a signal for as long as the thread that it came to is asleep.
+        match rng.bool() && env::var_os("SANITIZER").is_none_or(|name| name != "thread") {
+            true => sys::signal_process(self.number),
+            false => sys::raise(self.number),
+        }
+        note(format_args!("the witness to {} heard {:?}", self.number, self.witness.recv().await));
+        self.others.iter_mut().for_each(|(_, due)| *due = true);
     }
-    note(format_args!("the witness to {number} heard {:?}", witness.recv().await));
+
+    async fn wake_tasks(&mut self, rng: &mut Rng) {
+        let wait = |mut listener: Signal| tokio::spawn(async move { listener.recv().await });
+        let tasks: Vec<_> = (0..rng.u8(1..5)).map(|_| wait(listener(self.number))).collect();
+        if rng.bool() {
+            tokio::task::yield_now().await;
+        }
+        self.send(rng).await;
+        for task in tasks {
+            note(format_args!("a task heard {:?}", task.await.unwrap()));
+        }
+    }
+
+    /// However many signals came since it was made or last asked, a listener hears one.
+    async fn ask_one(&mut self, rng: &mut Rng) {
+        let Some((listener, due)) = rng.choice(&mut self.others) else { return };
+        if std::mem::take(due) {
+            note(format_args!("a listener to {} heard {:?}", self.number, listener.recv().await));
+        }
+        let extra = unconstrained(listener.recv()).now_or_never();
+        assert_eq!(extra, None, "a listener heard a signal that was not sent to it");
+    }
 }
 
 fn under_a_paused_clock(rng: &mut Rng) {
