@@ -72,6 +72,9 @@ async fn call(rng: &mut Rng, file: &mut File) {
         1 => read_exact(file, size).await,
         1 => read_to_end(file).await,
         2 => read_after_dropped_read(file, size).await,
+        2 => write_after_dropped_read(file, size, &b).await,
+        1 => seek_after_dropped_seek(file, size as u64).await,
+        1 => file.flush().now_or_never().unwrap_or(Ok(())),
         3 => file.seek(SeekFrom::Start(size as u64)).await,
         2 => file.seek(SeekFrom::Current(offset)).await,
         2 => file.seek(SeekFrom::End(offset)).await,
@@ -115,6 +118,20 @@ async fn read_after_dropped_read(file: &mut File, size: usize) -> io::Result<Byt
         Some(result) => result,
         None => read(file, size).await,
     }
+}
+
+/// The write lands where the dropped read began.
+async fn write_after_dropped_read(file: &mut File, size: usize, bytes: &[u8]) -> io::Result<u64> {
+    if let Some(Ok(Bytes(read))) = read(file, size).now_or_never() {
+        file.seek(SeekFrom::Current(-(read.len() as i64))).await?;
+    }
+    file.write_all(bytes).await?;
+    file.stream_position().await
+}
+
+async fn seek_after_dropped_seek(file: &mut File, to: u64) -> io::Result<u64> {
+    drop(file.seek(SeekFrom::End(1)).now_or_never());
+    file.seek(SeekFrom::Start(to)).await
 }
 
 async fn length_and_mode(file: &mut File) -> io::Result<(u64, u32)> {
