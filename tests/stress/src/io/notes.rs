@@ -32,7 +32,7 @@ impl<B: AsRef<[u8]>> Debug for Bytes<B> {
     }
 }
 
-/// Makes one of the calls, each with a weight, and notes its text and what `$show` makes of its result.
+/// Makes one of the weighted calls, and notes its text and what `$show` makes of its result.
 macro_rules! one_of {
     ($rng:expr, $show:path, { $($weight:literal => $call:expr,)* }) => {{
         let mut choice = $rng.i32(0..0 $(+ $weight)*);

@@ -20,6 +20,7 @@ use super::notes::{note, outcome};
 use super::scratch::Scratch;
 use super::{run, subprocess, sys};
 
+const MINUTE: Duration = Duration::from_secs(60);
 const SIGNALS: [i32; 6] = [SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH];
 const REFUSED: [i32; 8] =
     [-1, 0, 1000, libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, libc::SIGILL, libc::SIGFPE];
@@ -118,12 +119,21 @@ fn under_a_paused_clock(rng: &mut Rng) {
         let (number, start) = (rng.choice(SIGNALS).unwrap(), Instant::now());
         let mut listener = listener(number);
         for _ in 0..rng.u32(1..8) {
-            let raised = rng.bool();
+            // The signal comes before the wait, during it, or not at all.
+            let (raised, asked) = (rng.u8(..4) > 0, Instant::now());
+            let wait =
+                tokio::spawn(
+                    async move { (timeout(MINUTE, listener.recv()).await.is_ok(), listener) },
+                );
+            if rng.bool() {
+                tokio::task::yield_now().await;
+            }
             if raised {
                 sys::raise(number);
             }
-            let heard = timeout(Duration::from_secs(60), listener.recv()).await.is_ok();
-            assert_eq!(heard, raised, "the clock moved before a signal was delivered");
+            let heard;
+            (heard, listener) = wait.await.unwrap();
+            assert_eq!(asked.elapsed().is_zero(), raised, "the clock moved before a signal came");
             note(format_args!("heard {number}: {heard}"));
         }
         note(format_args!("after {:?}", start.elapsed()));

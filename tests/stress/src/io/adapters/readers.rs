@@ -87,7 +87,7 @@ pub async fn read(rng: &mut Rng, reader: &mut (impl AsyncRead + Unpin)) {
         1 => within(waits, reader.read_i16_le()).await,
         1 => within(waits, reader.read_u64()).await,
         1 => within(waits, reader.read_to_end(&mut bytes)).await,
-        2 => unspecified_if_dropped(within(waits, reader.read_to_string(&mut string)).await, &mut string),
+        2 => clear_if_dropped(within(waits, reader.read_to_string(&mut string)).await, &mut string),
     });
     note(format_args!("  leaves {:?}, {:?}, {string:?}", Bytes(room), Bytes(bytes)));
 }
@@ -98,7 +98,7 @@ pub async fn read_buffered(rng: &mut Rng, reader: &mut (impl AsyncBufRead + Unpi
     let (mut bytes, mut string) = (prefix(rng).into_bytes(), prefix(rng));
     one_of!(rng, show, {
         1 => within(waits, reader.read_until(b',', &mut bytes)).await,
-        2 => unspecified_if_dropped(within(waits, reader.read_line(&mut string)).await, &mut string),
+        2 => clear_if_dropped(within(waits, reader.read_line(&mut string)).await, &mut string),
         1 => within(waits, fill_and_consume(reader, most)).await,
     });
     note(format_args!("  leaves {:?}, {string:?}", Bytes(bytes)));
@@ -117,7 +117,8 @@ fn prefix(rng: &mut Rng) -> String {
     if rng.bool() { "é>".into() } else { String::new() }
 }
 
-fn unspecified_if_dropped<T>(result: Option<T>, string: &mut String) -> Option<T> {
+/// Tokio promises nothing of the string after a dropped call.
+fn clear_if_dropped<T>(result: Option<T>, string: &mut String) -> Option<T> {
     if result.is_none() {
         string.clear();
     }
