@@ -56,7 +56,7 @@ impl Relay {
     fn listen_first(&'static self, signal: c_int) -> io::Result<Listener<'static>> {
         let Some(entry) = self.entry(signal).filter(|_| handler::can_be_handled(signal)) else {
             let message = format!("signal {signal} does not exist or cannot be listened for");
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+            return Err(io::Error::other(message));
         };
         let mut setup = self.setup.lock().unwrap_or_else(PoisonError::into_inner);
         if self.bell.get().is_none() {

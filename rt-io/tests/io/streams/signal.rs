@@ -78,7 +78,7 @@ fn a_signal_that_cannot_be_handled_is_an_error_that_names_it() {
     current_thread().block_on(async {
         for number in [libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, 0, -1, 1000] {
             let error = signal(SignalKind::from_raw(number)).unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::InvalidInput);
+            assert_eq!(error.kind(), ErrorKind::Other);
             assert!(error.to_string().contains(&number.to_string()));
         }
     });
