@@ -1,10 +1,9 @@
 //! Statics that a forked child does not inherit.
 
-#![forbid(unsafe_code)]
-
+use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use crate::sys;
 
@@ -18,21 +17,21 @@ pub struct PerProcess<T> {
     /// The [generation](sys::generation) that uses `value`, or zero. It never changes again.
     owner: AtomicU32,
     value: OnceLock<T>,
-    /// For descendants.
-    next: OnceLock<Box<Self>>,
+    /// For descendants: null, or a leaked box. A fork could leave a `OnceLock` half set for ever.
+    next: AtomicPtr<Self>,
 }
 
 impl<T> PerProcess<T> {
     /// One that no process has used.
     #[expect(clippy::new_without_default, reason = "it is for statics")]
     pub const fn new() -> Self {
-        Self { owner: AtomicU32::new(0), value: OnceLock::new(), next: OnceLock::new() }
+        Self { owner: AtomicU32::new(0), value: OnceLock::new(), next: AtomicPtr::new(null_mut()) }
     }
 
     /// This process's value, if it has made one. A signal handler may call this.
     #[inline]
     pub fn get(&self) -> Option<&T> {
-        let mut links = std::iter::successors(Some(self), |link| link.next.get().map(|it| &**it));
+        let mut links = std::iter::successors(Some(self), |link| link.next());
         // A link has an owner only once forks are watched for, so `generation` only reads.
         let is_ours = |owner| owner != 0 && owner == sys::generation();
         links.find(|link| is_ours(link.owner.load(Relaxed)))?.value.get()
@@ -47,8 +46,24 @@ impl<T> PerProcess<T> {
                 // Any thread that races with this stores the same.
                 0 => link.owner.store(generation, Relaxed),
                 owner if owner == generation => return link.value.get_or_init(make),
-                _ => link = link.next.get_or_init(|| Box::new(Self::new())),
+                _ => link = link.next().unwrap_or_else(|| link.extend()),
             }
         }
+    }
+
+    #[inline]
+    fn next(&self) -> Option<&Self> {
+        // SAFETY: `extend` alone sets it, with `Release`, to a box that is never freed.
+        unsafe { self.next.load(Acquire).as_ref() }
+    }
+
+    #[cold]
+    fn extend(&self) -> &Self {
+        let new = Box::into_raw(Box::new(Self::new()));
+        if self.next.compare_exchange(null_mut(), new, Release, Relaxed).is_err() {
+            // SAFETY: another thread was first, so the box is still ours alone.
+            drop(unsafe { Box::from_raw(new) });
+        }
+        self.next().expect("it has been set")
     }
 }
