@@ -90,7 +90,8 @@ impl Servant<'_> {
         }
     }
 
-    /// This may now be a spare thread, which leaves room for a call that was waiting at the cap.
+    /// This may now be a spare thread, which leaves room for a call that was waiting at the cap. Or jobs
+    /// may have been counting on it since a refusal.
     fn begin_routine(&self) {
         let mut roster = self.pool.roster.lock();
         roster.routines += 1;
@@ -98,6 +99,8 @@ impl Servant<'_> {
         drop(roster);
         if was_waiting {
             self.pool.call();
+        } else if !self.pool.queue.is_empty() {
+            self.pool.ensure_searcher();
         }
         self.pool.jobs.end();
         self.pool.report_if_idle();

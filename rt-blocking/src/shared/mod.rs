@@ -193,7 +193,7 @@ impl Shared {
 
     /// After the OS refused a thread: queued jobs wait for a live one or, with none, fail.
     ///
-    /// A live thread finds them because it reads the queue under the lock before it sleeps or leaves.
+    /// A live thread finds them because it reads the queue before it sleeps, leaves or takes up a routine.
     /// One that fell asleep since the refusal is woken here. One that has a routine may never be free.
     #[cold]
     fn note_refusal(&self, error: &io::Error) {

@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::panic::panic_any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -109,6 +109,29 @@ fn the_next_job_asks_again_for_a_refused_thread() {
     refuse.store(false, SeqCst);
     let second = pool.spawn(|| 2);
     assert_eq!((block_on(first).unwrap(), block_on(second).unwrap()), (1, 2));
+}
+
+#[test]
+fn after_a_refusal_the_last_live_thread_calls_another_before_it_takes_up_a_routine() {
+    let (asked, refusing) = (AtomicUsize::new(0), Arc::new(Barrier::new(2)));
+    let theirs = refusing.clone();
+    let around = move |spawn: &mut dyn FnMut()| match asked.fetch_add(1, SeqCst) {
+        1 => (0..2).for_each(|_| _ = theirs.wait()),
+        _ => spawn(),
+    };
+    let pool = Pool::builder().max_threads(2).around_spawn(around).build();
+    let ((release, _job), (_keep, kept)) = (occupy(&pool), mpsc::channel::<()>());
+    let (signal, signalled) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(|| drop(pool.spawn(|| ())));
+        // The thread that is about to be refused fills the cap.
+        refusing.wait();
+        pool.start_within_cap(move || _ = kept.recv()).unwrap();
+        drop(pool.spawn(move || signal.send(())));
+        refusing.wait();
+    });
+    drop(release);
+    signalled.recv_timeout(PATIENCE).unwrap();
 }
 
 #[test]
