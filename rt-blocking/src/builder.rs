@@ -48,8 +48,8 @@ impl Builder {
         self
     }
 
-    /// Sets how many calls of [`Pool::start`] may be running before they count towards the cap, as
-    /// for a runtime's workers. The default is none.
+    /// Sets how many calls of [`Pool::start_within_cap`] may be running before they count towards the
+    /// cap, as for a runtime's workers. The default is none.
     pub fn spare_threads(mut self, spare: usize) -> Self {
         self.spare_threads = spare;
         self

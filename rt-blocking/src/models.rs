@@ -111,7 +111,7 @@ fn a_job_that_races_with_close_is_cancelled_without_waiting_for_a_thread() {
         let pool = Arc::new(pool(1).build());
         let released = Signal::new();
         let held = released.clone();
-        pool.start(move || held.wait()).unwrap();
+        pool.start_within_cap(move || held.wait()).unwrap();
         // Fills the search, so that the job below takes no lock that would order it with `close`.
         drop(pool.spawn(|| ()));
         let theirs = pool.clone();
@@ -176,7 +176,8 @@ fn work_that_races_with_join_for_a_thread_of_its_own_is_refused_or_waited_for() 
 fn a_job_at_the_cap_runs_when_a_thread_beyond_the_cap_ends_its_work() {
     large_model(|| {
         let pool = pool(1).build();
-        (0..2).for_each(|_| pool.start(|| ()).unwrap());
+        pool.start_within_cap(|| ()).unwrap();
+        pool.start(|| ()).unwrap();
         signalling_job(&pool).wait();
         pool
     });

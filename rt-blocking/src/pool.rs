@@ -8,6 +8,7 @@ use std::{fmt, io};
 use rt_task::JoinHandle;
 
 use crate::Builder;
+use crate::roster::Routine;
 use crate::shared::{Queued, Shared};
 
 /// A pool of threads for calls that block.
@@ -59,24 +60,25 @@ impl Pool {
         handle
     }
 
-    /// Runs `f` at once on a thread of its own, idle or new, even at the cap. A later
+    /// Runs `f` at once on a thread of its own, idle or new, which is outside the cap. A later
     /// [`close`](Self::close) does not cancel it. It is no job, so the pool may be idle while it runs.
     ///
     /// # Errors
     ///
     /// If the pool is closed or the OS refuses a thread. `f` has then been dropped, uncalled.
     pub fn start(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        self.shared.start(Box::new(f), false)
+        self.shared.start(Routine { work: Box::new(f), is_exempt: true })
     }
 
-    /// Like [`start`](Self::start), but at the cap `f` waits its turn among the jobs. It may still be
+    /// Like [`start`](Self::start), but `f` counts towards the cap unless a thread is
+    /// [spare](Builder::spare_threads), and at the cap it waits its turn among the jobs. It may still be
     /// dropped uncalled, if the OS then refuses a thread.
     ///
     /// # Errors
     ///
     /// As for `start`.
     pub fn start_within_cap(&self, f: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        self.shared.start(Box::new(f), true)
+        self.shared.start(Routine { work: Box::new(f), is_exempt: false })
     }
 
     /// Calls `f`, and lets it submit from this thread even if the pool is closed. The caller must
@@ -90,7 +92,7 @@ impl Pool {
         self.shared.jobs.all_ended()
     }
 
-    /// How many threads the pool has, busy or not, apart from [spare](Builder::spare_threads) ones.
+    /// How many threads count towards the cap, busy or not.
     pub fn threads(&self) -> usize {
         self.shared.capped(&self.shared.roster.lock())
     }

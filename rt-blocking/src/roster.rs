@@ -9,7 +9,11 @@ use rt_task::loom::{Condvar, Mutex};
 use rt_task::{Label, Polling};
 
 /// What `Pool::start` is given. It has no handle, and may keep its thread for the life of the pool.
-pub(crate) type Routine = Box<dyn FnOnce() + Send>;
+pub(crate) struct Routine {
+    pub(crate) work: Box<dyn FnOnce() + Send>,
+    /// Whether it is outside the cap, without being one of the spare ones.
+    pub(crate) is_exempt: bool,
+}
 
 /// What a new or sleeping thread is to do.
 pub(crate) enum Order {
@@ -71,6 +75,8 @@ pub(crate) struct Roster {
     pub(crate) serving: usize,
     /// Those of them that have a [`Routine`].
     pub(crate) routines: usize,
+    /// Those of the routines that are exempt.
+    pub(crate) exempt: usize,
     /// The latest sleeper is woken first: its cache is warm, and a surplus gets to retire.
     pub(crate) sleepers: Vec<Arc<Bunk>>,
     /// One `Role::Called` waits here, at the cap, for the next thread that runs out of work.

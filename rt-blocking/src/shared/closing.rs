@@ -55,8 +55,7 @@ impl Shared {
         }
         // A thread shows its job from the pop until just before the handle resolves. So whoever has
         // awaited a job finds that its room is free.
-        let busy =
-            roster.jobs().len() + roster.routines.saturating_sub(self.settings.spare_threads);
+        let busy = roster.jobs().len() + self.capped_routines(&roster);
         let (mut room, mut cancelled) =
             (self.settings.max_threads.saturating_sub(busy), Vec::new());
         for queued in queued {

@@ -55,9 +55,9 @@ impl Servant<'_> {
                     }
                     self.drain().map_or_else(|| self.rest(), Order::Run)
                 }
-                Order::Run(routine) => {
-                    contain(routine);
-                    if self.leave_if_over_cap() { Order::Leave } else { self.rest() }
+                Order::Run(Routine { work, is_exempt }) => {
+                    contain(work);
+                    if self.leave_if_over_cap(is_exempt) { Order::Leave } else { self.rest() }
                 }
                 Order::Leave => return,
             };
@@ -156,9 +156,10 @@ impl Servant<'_> {
     }
 
     /// After a routine, whose thread must not go on to raise the cap for jobs.
-    fn leave_if_over_cap(&self) -> bool {
+    fn leave_if_over_cap(&self, was_exempt: bool) -> bool {
         let mut roster = self.pool.roster.lock();
         roster.routines -= 1;
+        roster.exempt -= usize::from(was_exempt);
         let over = self.pool.capped(&roster) > self.pool.settings.max_threads;
         roster.serving -= usize::from(over);
         over

@@ -75,7 +75,12 @@ impl Shared {
 
     /// The threads that count towards the cap.
     pub(crate) fn capped(&self, roster: &Roster) -> usize {
-        roster.serving - roster.routines.min(self.settings.spare_threads)
+        roster.serving - roster.routines + self.capped_routines(roster)
+    }
+
+    /// The routines that are neither exempt nor on spare threads.
+    fn capped_routines(&self, roster: &Roster) -> usize {
+        (roster.routines - roster.exempt).saturating_sub(self.settings.spare_threads)
     }
 
     /// Whether no thread is asleep, and the cap allows no other.
@@ -104,13 +109,14 @@ impl Shared {
         }
     }
 
-    pub(crate) fn start(self: &Arc<Self>, routine: Routine, within_cap: bool) -> io::Result<()> {
+    pub(crate) fn start(self: &Arc<Self>, routine: Routine) -> io::Result<()> {
         // A `close` that this misses has yet to take the lock, so its `join` sees the thread.
         let roster = self.roster.lock();
         if self.search.is_closed() && !self.admits_current_thread() {
             return Err(io::Error::other("the pool is closed, and starts no more work"));
         }
-        if within_cap && roster.routines >= self.settings.spare_threads && self.is_full(&roster) {
+        let has_spare = roster.routines - roster.exempt < self.settings.spare_threads;
+        if !routine.is_exempt && !has_spare && self.is_full(&roster) {
             self.jobs.admit_anyway();
             drop(roster);
             self.enqueue(Queued::Routine(routine));
@@ -147,8 +153,12 @@ impl Shared {
         mut roster: MutexGuard<'_, Roster>,
         order: Order,
     ) -> io::Result<()> {
-        let routines = usize::from(matches!(order, Order::Run(_)));
+        let (routines, exempt) = match &order {
+            Order::Run(routine) => (1, usize::from(routine.is_exempt)),
+            _ => (0, 0),
+        };
         roster.routines += routines;
+        roster.exempt += exempt;
         let sleeper = roster.sleepers.pop();
         roster.serving += usize::from(sleeper.is_none());
         drop(roster);
@@ -156,6 +166,7 @@ impl Shared {
             let mut roster = self.roster.lock();
             roster.serving -= 1;
             roster.routines -= routines;
+            roster.exempt -= exempt;
             // The thread that never was may have been what filled the cap.
             if std::mem::take(&mut roster.call_waiting) {
                 self.search.stop(Role::Called);

@@ -138,7 +138,7 @@ fn after_a_refusal_the_last_live_thread_calls_another_before_it_takes_up_a_routi
 fn a_thread_started_beyond_the_cap_ends_with_its_work_and_one_within_it_stays() {
     let (pool, events) = watched(Pool::builder().max_threads(1).keep_alive(Duration::MAX));
     let (send, ids) = mpsc::channel();
-    pool.start(move || send.send(thread::current().id()).unwrap()).unwrap();
+    pool.start_within_cap(move || send.send(thread::current().id()).unwrap()).unwrap();
     assert_eq!(block_on(pool.spawn(|| thread::current().id())).ok(), ids.recv().ok());
     let (_release, _job) = occupy(&pool);
     pool.start(|| ()).unwrap();

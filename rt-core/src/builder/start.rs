@@ -68,9 +68,7 @@ impl Builder {
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
             let owner = Weak::clone(this);
             let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
-            // A `current_thread` runtime has no use for its worker's, until a shutdown needs a thread.
-            let spare = workers + usize::from(config.on_stall.is_some());
-            let pool = self.pool(this, stack_size).spare_threads(spare).on_idle(went_idle);
+            let pool = self.pool(this, stack_size).spare_threads(workers).on_idle(went_idle);
             Scheduler::new(Weak::clone(this), config, pool.build())
         });
         // A `current_thread` runtime may never wait.

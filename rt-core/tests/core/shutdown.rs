@@ -267,3 +267,21 @@ fn a_timer_that_a_stuck_worker_arms_during_shutdown_fires() {
     drop(runtime);
     block_on(task).unwrap();
 }
+
+#[test]
+fn the_thread_that_finishes_a_shutdown_takes_no_room_from_jobs() {
+    let runtime =
+        Builder::new_multi_thread().worker_threads(1).max_blocking_threads(1).build().unwrap();
+    let (polled, (save, saved)) = (Counter::default(), mpsc::channel());
+    let last_work = OnDrop(Some(|| drop(spawn_blocking(move || save.send(())))));
+    runtime.spawn(hold_and_tell(last_work, polled.clone()));
+    wait_until(|| polled.get() == 1);
+    let (tell, told) = mpsc::channel();
+    let stuck = runtime.spawn(async move {
+        tell.send(()).unwrap();
+        saved.recv()
+    });
+    receive(&told);
+    drop(runtime);
+    assert_eq!(block_on(stuck).unwrap(), Ok(()));
+}
