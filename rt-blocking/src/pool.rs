@@ -97,6 +97,12 @@ impl Pool {
         self.shared.capped(&self.shared.roster.lock())
     }
 
+    /// How many of those have nothing to run.
+    pub fn idle_threads(&self) -> usize {
+        let roster = self.shared.roster.lock();
+        (roster.serving - roster.routines).saturating_sub(roster.jobs().len())
+    }
+
     /// How many jobs have not started.
     pub fn queued(&self) -> usize {
         self.shared.queue.len()

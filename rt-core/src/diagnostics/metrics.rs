@@ -62,9 +62,9 @@ impl RuntimeMetrics {
         self.0.scheduler.pool.threads()
     }
 
-    /// Threads in the blocking pool that have no job.
+    /// Threads in the blocking pool that have no job and are not in `block_in_place`.
     pub fn num_idle_blocking_threads(&self) -> usize {
-        self.num_blocking_threads().saturating_sub(self.0.scheduler.pool.running().len())
+        self.0.scheduler.pool.idle_threads()
     }
 
     /// Blocking jobs that have not started.

@@ -69,6 +69,19 @@ fn metrics_show_queues_and_the_pool() {
 }
 
 #[test]
+fn a_thread_in_block_in_place_is_not_idle() {
+    let (runtime, (release, released)) = (workers(1), mpsc::channel::<()>());
+    let metrics = runtime.metrics();
+    let threads = || (metrics.num_blocking_threads(), metrics.num_idle_blocking_threads());
+    runtime.spawn(async move { block_in_place(|| released.recv()) });
+    wait_until(|| metrics.num_blocking_threads() == 1);
+    in_task(&runtime, async {});
+    assert_eq!(threads(), (1, 0));
+    drop(release);
+    wait_until(|| threads() == (1, 1));
+}
+
+#[test]
 fn a_task_behind_a_stuck_worker_counts_as_stolen_or_rescued() {
     let runtime = workers(2);
     in_task(&runtime, async {
