@@ -54,12 +54,14 @@ impl<T> PerProcess<T> {
     #[inline]
     fn next(&self) -> Option<&Self> {
         // SAFETY: `extend` alone sets it, with `Release`, to a box that is never freed.
+        // Unmodelled: only a forked child has a second link.
         unsafe { self.next.load(Acquire).as_ref() }
     }
 
     #[cold]
     fn extend(&self) -> &Self {
         let new = Box::into_raw(Box::new(Self::new()));
+        // Unmodelled: as in `next`.
         if self.next.compare_exchange(null_mut(), new, Release, Relaxed).is_err() {
             // SAFETY: another thread was first, so the box is still ours alone.
             drop(unsafe { Box::from_raw(new) });
