@@ -6,7 +6,7 @@ use std::fs::{self, Metadata, Permissions};
 use std::io::Result;
 use std::path::{Path, PathBuf};
 
-use crate::offload::call;
+use crate::offload::{call, never_ran, with_pool};
 
 macro_rules! on_paths {
     ($note:literal: $($(#[$doc:meta])* $name:ident($($path:ident),+) -> $output:ty = $std:path;)*) => {$(
@@ -68,8 +68,9 @@ pub async fn set_permissions(path: impl AsRef<Path>, perm: Permissions) -> Resul
 
 /// Makes `contents` the whole of a file, which is created if it is missing.
 ///
-/// As [`std::fs::write`]. Not cancel-safe: a dropped call may still take effect.
+/// As [`std::fs::write`]. Not cancel-safe: once polled, it goes on after a drop or a shutdown.
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
     let (path, contents) = (path.as_ref().to_owned(), contents.as_ref().to_owned());
-    call(move || fs::write(path, contents)).await
+    let job = with_pool(|pool| pool.spawn_mandatory(move || fs::write(path, contents)));
+    job.await.map_err(never_ran)?
 }

@@ -91,3 +91,20 @@ fn a_listing_gives_each_entry_once_around_every_batch_size_even_when_cancelled()
         assert!(block_on(entries.next_entry()).unwrap().is_none());
     }
 }
+
+#[test]
+fn a_write_that_waits_for_the_cap_survives_a_shutdown() {
+    for runtime in with_one_pool_thread() {
+        let temp = tempfile::NamedTempFile::new().unwrap();
+        let pool = rt_core::driver::blocking_pool(runtime.handle());
+        let held = runtime.block_on(async {
+            let held = hold_pool();
+            assert!(poll_once(fs::write(&temp, "text")).is_pending());
+            held
+        });
+        pool.close();
+        drop(held);
+        drop(runtime);
+        assert_eq!(std::fs::read(&temp).unwrap(), b"text");
+    }
+}
