@@ -39,21 +39,19 @@ impl Device {
     /// Reads once, appending at most `limit` bytes to `buf`. It gives `Interrupted` only if
     /// [`Interrupt`] ended its wait for input.
     pub(super) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
-        let read = || match self.read_would_sleep() {
-            true => Err(ErrorKind::WouldBlock.into()),
-            false => self.read_into_spare(buf, limit),
+        let attempt = || match self.read_would_sleep() {
+            // `poll` does not report a read that would fail at once, so it is still tried.
+            true => self.read_into_spare(buf, limit, read_without_waiting),
+            false => self.read_into_spare(buf, limit, read),
         };
-        retrying(read, || self.interrupt.wait_for_input(self.std.as_fd()))
+        retrying(attempt, || self.interrupt.wait_for_input(self.std.as_fd()))
     }
 
     /// Zeroing the room first would touch pages that a short read never needs.
-    fn read_into_spare(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
+    fn read_into_spare(&self, buf: &mut Vec<u8>, limit: usize, read: Read) -> Result<usize> {
         // Some systems refuse a longer read.
         let room = &mut buf.spare_capacity_mut()[..limit.min(i32::MAX as usize)];
-        // SAFETY: the call writes at most `room.len()` bytes, to `room`.
-        let count =
-            unsafe { libc::read(self.std.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) };
-        let count = usize::try_from(count).map_err(|_| Error::last_os_error())?;
+        let count = read(&self.std, room)?;
         // SAFETY: the call has filled so much of the spare capacity.
         unsafe { buf.set_len(buf.len() + count) };
         Ok(count)
@@ -84,4 +82,33 @@ impl Device {
         };
         result == 0 && modes.c_lflag & libc::ICANON == 0 && modes.c_cc[libc::VMIN] == 0
     }
+}
+
+/// A system call that fills the start of a buffer, and gives the count.
+type Read = fn(&File, &mut [MaybeUninit<u8>]) -> Result<usize>;
+
+fn read(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    // SAFETY: the call writes at most `room.len()` bytes, to `room`.
+    counted(unsafe { libc::read(file.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) })
+}
+
+/// Gives `WouldBlock` too if the descriptor, the kernel or a sandbox does not allow such a read.
+#[cfg(target_os = "linux")]
+fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    let room = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
+    // SAFETY: the call writes only to the one buffer, within its length. An offset of -1 is none.
+    let count = unsafe { libc::preadv2(file.as_raw_fd(), &room, 1, -1, libc::RWF_NOWAIT) };
+    counted(count).map_err(|error| match error.raw_os_error() {
+        Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EPERM) => ErrorKind::WouldBlock.into(),
+        _ => error,
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_without_waiting(_: &File, _: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    Err(ErrorKind::WouldBlock.into())
+}
+
+fn counted(result: isize) -> Result<usize> {
+    usize::try_from(result).map_err(|_| Error::last_os_error())
 }

@@ -154,3 +154,10 @@ fn what_came_before_a_hang_up_can_be_read_after_a_failed_write() {
         assert_fails(file.flush().await, std::io::ErrorKind::BrokenPipe);
     });
 }
+
+#[test]
+fn a_read_that_fails_gives_its_error_though_poll_reports_nothing() {
+    let listener = std::net::TcpListener::bind(ANY_PORT).unwrap();
+    let (mut file, runtime) = (File::from(OwnedFd::from(listener)), current_thread());
+    assert_fails(runtime.block_on(file.read_u8()), std::io::ErrorKind::NotConnected);
+}
