@@ -1,7 +1,7 @@
 //! An open file as its jobs see it. All of this blocks.
 
-use std::fs::File;
-use std::io::{Error, ErrorKind, Result};
+use std::fs::{File, FileType};
+use std::io::{Error, ErrorKind, Result, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileTypeExt;
@@ -14,21 +14,32 @@ pub(super) struct Device {
     pub(super) std: File,
     /// Ends a read's wait for input.
     pub(super) interrupt: Interrupt,
-    is_storage: OnceLock<bool>,
+    kind: OnceLock<Option<FileType>>,
 }
 
 impl Device {
     pub(super) fn new(std: File) -> Self {
-        Self { std, interrupt: Interrupt::default(), is_storage: OnceLock::new() }
+        Self { std, interrupt: Interrupt::default(), kind: OnceLock::new() }
     }
 
     /// Whether it is a regular file or a block device: its bytes have offsets, and no call waits
     /// for another program.
     pub(super) fn is_storage(&self) -> bool {
-        *self.is_storage.get_or_init(|| {
-            let kind = self.std.metadata().map(|metadata| metadata.file_type());
-            kind.is_ok_and(|kind| kind.is_file() || kind.is_block_device())
-        })
+        self.kind().is_some_and(|kind| kind.is_file() || kind.is_block_device())
+    }
+
+    fn kind(&self) -> Option<FileType> {
+        *self.kind.get_or_init(|| self.std.metadata().ok().map(|metadata| metadata.file_type()))
+    }
+
+    /// Writes once. On a socket it raises no `SIGPIPE`.
+    pub(super) fn write(&self, bytes: &[u8]) -> Result<usize> {
+        if !self.kind().is_some_and(|kind| kind.is_socket()) {
+            return (&self.std).write(bytes);
+        }
+        let fd = self.std.as_raw_fd();
+        // SAFETY: the call reads at most `bytes.len()` bytes, from `bytes`.
+        counted(unsafe { libc::send(fd, bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL) })
     }
 
     /// Whether it was opened with `O_APPEND`.

@@ -8,7 +8,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{Error, IoSlice, Result, Seek, SeekFrom, Write};
+use std::io::{Error, IoSlice, Result, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
@@ -147,11 +147,10 @@ impl State {
     }
 
     fn write(&mut self, device: &Device) -> Result<()> {
-        let mut file = &device.std;
         while let rest @ [_, ..] = &self.bytes[self.done..] {
             let count = write_some(device.std.as_fd(), || match self.offset {
-                Some(offset) => file.write_at(rest, offset),
-                None => file.write(rest),
+                Some(offset) => device.std.write_at(rest, offset),
+                None => device.write(rest),
             })?;
             self.done += count;
             self.offset = self.offset.map(|offset| offset + count as u64);

@@ -62,6 +62,9 @@ fn a_socket_in_place_of_a_pipe_raises_no_sigpipe() {
             assert_fails(input.write_vectored(&[IoSlice::new(b"a")]).await, BrokenPipe);
             let mut sender = Sender::from_owned_fd_unchecked(net::UnixStream::pair()?.0.into())?;
             assert_fails(sender.write(b"a").await, BrokenPipe);
+            let mut file = rt_io::fs::File::from(OwnedFd::from(net::UnixStream::pair()?.0));
+            file.write_u8(0).await?;
+            assert_fails(file.flush().await, BrokenPipe);
             Ok(())
         });
     });
