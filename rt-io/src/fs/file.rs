@@ -28,7 +28,8 @@ use crate::offload::DEFAULT_MAX_CHUNK;
 ///
 /// Bytes that the OS refused stay in the buffer, so do not write them again. Each later operation
 /// tries them first, and one that depends on them fails until they are written. To give them up,
-/// cut them off with [`set_len`](Self::set_len). A drop tries them one last time.
+/// cut them off with [`set_len`](Self::set_len). A drop tries them one last time. Bytes that it
+/// rejects as invalid are not kept: later writes go on, but every flush and sync gives that error.
 ///
 /// Dropping a regular file ends its last write, blocking the thread if need be, so that any reader
 /// then sees the bytes. A write to a pipe or a device goes on in the background.
@@ -184,11 +185,12 @@ impl File {
     }
 
     async fn sync(&self, sync: fn(&StdFile) -> Result<()>) -> Result<()> {
-        self.in_turn(move |device, unwritten| {
+        let call = move |device: &Device, unwritten: &Unwritten| {
             unwritten.write(device)?;
             sync(&device.std)
-        })
-        .await
+        };
+        let result = self.in_turn(call).await;
+        self.jobs.lock().await.check_rejection().and(result)
     }
 }
 

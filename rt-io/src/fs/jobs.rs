@@ -22,6 +22,10 @@ use super::unwritten::Unwritten;
 use crate::io::ReadBuf;
 use crate::offload::{never_ran, with_pool};
 
+/// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
+/// kernel's. To keep such bytes would only stop every later write.
+const REJECTIONS: [i32; 4] = [libc::EINVAL, libc::EMSGSIZE, libc::ERANGE, libc::ESRCH];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Read,
@@ -62,6 +66,8 @@ pub(super) struct Jobs {
     writer: Option<u32>,
     /// An accepted write's, for the next operation.
     write_error: Option<Error>,
+    /// Which of [`REJECTIONS`] last made the file give up accepted bytes.
+    rejection: Option<i32>,
     /// The last job's, if that was a call.
     call_error: Option<Error>,
     /// Where the last seek ended.
@@ -177,10 +183,17 @@ impl Jobs {
         cx: &mut Context<'_>,
         device: &Arc<Device>,
     ) -> Poll<Result<()>> {
-        budget::poll_op(cx, Wait::Blocking, |cx| match (&self.job, self.writer) {
-            (Some((Kind::Read, _)), None) => Poll::Ready(Ok(())),
-            _ => self.poll_written(cx, device),
+        budget::poll_op(cx, Wait::Blocking, |cx| {
+            if !matches!((&self.job, self.writer), (Some((Kind::Read, _)), None)) {
+                ready!(self.poll_written(cx, device))?;
+            }
+            Poll::Ready(self.check_rejection())
         })
+    }
+
+    /// Fails if the OS has ever rejected accepted bytes, which it will now never have.
+    pub(super) fn check_rejection(&self) -> Result<()> {
+        self.rejection.map_or(Ok(()), |code| Err(Error::from_raw_os_error(code)))
     }
 
     /// Waits until no job is in flight and the OS has every accepted byte. Those whose error has
@@ -307,7 +320,13 @@ impl Jobs {
             // The buffer is given up, as there is probably no more to read.
             Outcome::Read(_, stop) => self.read_stop = Some(stop.map(drop)),
             Outcome::Write(Ok(())) => self.writer = None,
-            Outcome::Write(Err(error)) => self.write_error = Some(error),
+            Outcome::Write(Err(error)) => {
+                if let Some(code) = error.raw_os_error().filter(|code| REJECTIONS.contains(code)) {
+                    self.unwritten.discard();
+                    (self.writer, self.rejection) = (None, Some(code));
+                }
+                self.write_error = Some(error);
+            }
             Outcome::Call(Ok(position)) => self.position = position.unwrap_or(self.position),
             Outcome::Call(Err(error)) => self.call_error = Some(error),
         }

@@ -71,7 +71,7 @@ impl Unwritten {
         lock(&self.0).lent = None;
     }
 
-    /// Takes back bytes that no caller was told were accepted.
+    /// Gives the bytes up.
     pub(super) fn discard(&self) {
         lock(&self.0).clear();
     }

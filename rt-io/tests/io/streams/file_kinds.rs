@@ -161,3 +161,38 @@ fn a_read_that_fails_gives_its_error_though_poll_reports_nothing() {
     let (mut file, runtime) = (File::from(OwnedFd::from(listener)), current_thread());
     assert_fails(runtime.block_on(file.read_u8()), std::io::ErrorKind::NotConnected);
 }
+
+#[test]
+fn a_message_that_is_rejected_stops_no_later_one_and_still_fails_each_flush() {
+    let (near, far) = std::os::unix::net::UnixDatagram::pair().unwrap();
+    socket2::SockRef::from(&near).set_send_buffer_size(4096).unwrap();
+    let mut file = File::from(OwnedFd::from(near));
+    let is_rejection = |result: std::io::Result<()>| {
+        result.is_err_and(|error| error.raw_os_error() == Some(libc::EMSGSIZE))
+    };
+    current_thread().block_on(async {
+        file.write_all(&[0; 1 << 16]).await.unwrap();
+        assert!(is_rejection(file.write_all(b"not accepted").await));
+        for _ in 0..2 {
+            file.write_all(b"ok").await.unwrap();
+            assert!(is_rejection(file.flush().await));
+            assert_eq!(far.recv(&mut [0; 99]).unwrap(), 2);
+        }
+        assert!(is_rejection(file.sync_all().await));
+    });
+}
+
+#[test]
+fn a_setting_can_be_written_after_an_invalid_one() {
+    let (path, invalid) = ("/proc/self/oom_score_adj", std::io::ErrorKind::InvalidInput);
+    crate::isolation::alone(|| {
+        current_thread().block_on(async {
+            let mut file = File::create(path).await.unwrap();
+            file.write_all(b"much").await.unwrap();
+            assert_fails(file.flush().await, invalid);
+            file.write_all(b"999").await.unwrap();
+            assert_fails(file.flush().await, invalid);
+            assert_eq!(std::fs::read(path).unwrap(), b"999\n");
+        });
+    });
+}
