@@ -18,7 +18,7 @@ use crate::signal::unix::{Signal, SignalKind};
 pub(super) enum Watch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
-    /// Where there is no pidfd to be had, or no runtime to watch one.
+    /// Where there is no pidfd to spare, or no runtime to watch one.
     Sigchld(Signal),
 }
 
@@ -33,8 +33,12 @@ impl Watch {
             Some(Err(error)) if is_rt_shutdown_err(&error) => Err(error),
             // Something else has reaped it, as the kernel does where `SIGCHLD` is ignored.
             Some(Err(error)) if error.raw_os_error() == Some(libc::ESRCH) => Err(error),
-            _ => Signal::new(SignalKind::child()).map(Self::Sigchld),
+            _ => Self::sigchld(),
         }
+    }
+
+    pub(super) fn sigchld() -> Result<Self> {
+        Signal::new(SignalKind::child()).map(Self::Sigchld)
     }
 
     /// False for a pidfd that is not the current runtime's, since its own may have stopped.

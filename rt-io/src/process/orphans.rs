@@ -13,7 +13,11 @@ use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
 use rt_task::PerProcess;
 
-use super::exit;
+use super::exit::{self, Watch};
+
+/// How many children get a pidfd, which the program then cannot use. The rest share `SIGCHLD`, which
+/// needs a handler and wakes them all.
+const MAX_PIDFDS: usize = 32;
 
 #[derive(Default)]
 struct Orphans {
@@ -55,8 +59,10 @@ pub(super) fn retry() {
     }
 }
 
-async fn reap(mut child: Child, _reaper: Arc<Runtime>) {
-    if exit::wait(&mut child, &mut None).await.is_err() {
+async fn reap(mut child: Child, reaper: Arc<Runtime>) {
+    let is_crowded = Arc::strong_count(&reaper) > MAX_PIDFDS;
+    let mut watch = is_crowded.then(Watch::sigchld).and_then(Result::ok);
+    if exit::wait(&mut child, &mut watch).await.is_err() {
         orphans().unwatched.push(child);
     }
 }

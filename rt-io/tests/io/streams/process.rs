@@ -168,3 +168,22 @@ fn a_child_starts_with_no_signal_blocked_but_those_that_its_hook_blocks() {
 fn spawning_needs_a_runtime() {
     let _ = Command::new("true").spawn();
 }
+
+#[test]
+fn many_dropped_children_leave_the_program_its_descriptors() {
+    alone(|| {
+        let (runtime, (input, keep_alive)) = (current_thread(), std::io::pipe().unwrap());
+        let (_context, before) = (runtime.enter(), open_descriptors());
+        let spawn = || Command::new("cat").stdin(input.try_clone().unwrap()).spawn().unwrap();
+        let pids: Vec<_> = (0..100).map(|_| spawn().id().unwrap()).collect();
+        // Children are watched in order, so once this one is reaped the others have their watches.
+        let (last, its_input) = lingering(false);
+        let pid = last.id().unwrap();
+        drop(last);
+        drop(its_input);
+        eventually(|| !exists(pid));
+        assert!(open_descriptors() < before + 50);
+        drop(keep_alive);
+        eventually(|| pids.iter().all(|&pid| !exists(pid)));
+    });
+}
