@@ -6,13 +6,16 @@ use std::io::{self, Read, Result};
 use std::mem::take;
 use std::ops::Range;
 use std::os::fd::AsFd;
+use std::os::unix::net::UnixDatagram;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rt_blocking::Pool;
-use rt_core::driver;
+use rt_core::driver::{self, Interest, Readiness};
+use rt_core::{Handle, is_rt_shutdown_err};
 use rt_task::budget::{self, Wait};
 
 use super::process::{DESCRIPTORS, if_closed, streams};
@@ -47,7 +50,13 @@ struct State {
 pub(super) struct Reader {
     input: &'static Input,
     id: u64,
+    /// While a job waits for input: a socket that nothing can reach, so only a shutdown wakes it.
+    shutdown: Option<Readiness<UnixDatagram>>,
 }
+
+// No code of the caller's runs while it is half changed.
+impl UnwindSafe for Reader {}
+impl RefUnwindSafe for Reader {}
 
 impl Reader {
     pub(super) fn new() -> Self {
@@ -55,7 +64,7 @@ impl Reader {
         let mut state = lock(&input.0);
         state.handles += 1;
         state.last_id += 1;
-        Self { input, id: state.last_id }
+        Self { input, id: state.last_id, shutdown: None }
     }
 
     fn is_inherited(&self) -> bool {
@@ -71,6 +80,41 @@ impl Reader {
         if self.is_inherited() {
             *self = Self::new();
         }
+        let mut poll = self.poll_input(cx, buf);
+        if poll.is_pending() {
+            poll = self.poll_shutdown(cx).map(Err);
+        }
+        if poll.is_ready() {
+            self.shutdown = None;
+        }
+        poll
+    }
+
+    /// A shutdown drops a task that waits for input, but it would wait for a job, so that fails.
+    fn poll_shutdown(&mut self, cx: &mut Context<'_>) -> Poll<io::Error> {
+        let job_of = |runtime: &Handle, worker: Option<usize>| {
+            let is_job = worker.is_none() && driver::blocking_pool(runtime).owns_current_thread();
+            is_job.then(|| runtime.clone())
+        };
+        let runtime = driver::with_current(job_of).flatten();
+        self.shutdown
+            .take_if(|watch| Some(watch.runtime().id()) != runtime.as_ref().map(Handle::id));
+        let Some(runtime) = runtime else { return Poll::Pending };
+        let open =
+            || Readiness::with_interest(&runtime, UnixDatagram::unbound()?, Interest::READABLE);
+        let watch = match self.shutdown.take().map_or_else(open, Ok) {
+            Ok(watch) => self.shutdown.insert(watch),
+            Err(error) if is_rt_shutdown_err(&error) => return Poll::Ready(error),
+            // With no descriptor to spare, a read that a shutdown cannot end is better than none.
+            Err(_) => return Poll::Pending,
+        };
+        match watch.poll_ready(cx, Interest::READABLE) {
+            Poll::Ready(Err(error)) => Poll::Ready(error),
+            _ => Poll::Pending,
+        }
+    }
+
+    fn poll_input(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
             if buf.remaining() == 0 {
                 return Poll::Ready(Ok(()));
@@ -101,7 +145,10 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        if !self.is_inherited() {
+        if self.is_inherited() {
+            // Its place is in the parent's poller.
+            std::mem::forget(self.shutdown.take());
+        } else {
             let mut state = lock(&self.input.0);
             state.handles -= 1;
             let _waker = state.remove_waiter(self.id);

@@ -210,3 +210,34 @@ fn a_paused_clock_waits_for_input_that_has_come_and_for_no_other() {
         runtime.block_on(read()).unwrap_err();
     });
 }
+
+#[test]
+fn a_read_that_a_shutdown_would_wait_for_fails_and_loses_nothing() {
+    alone(|| {
+        let (source, mut feed) = std::io::pipe().unwrap();
+        super::stdio_process::redirect(0, &source);
+        for (runtime, in_place) in
+            [(current_thread(), false), (workers(1), false), (workers(1), true)]
+        {
+            let (report, reports) = std::sync::mpsc::channel();
+            let read = move || {
+                let mut input = stdin();
+                assert!(poll_once(input.read_u8()).is_pending());
+                report.send(true).unwrap();
+                for mut input in [input, stdin()] {
+                    let error = block_on(input.read_u8()).unwrap_err();
+                    report.send(rt_core::is_rt_shutdown_err(&error)).unwrap();
+                }
+            };
+            match in_place {
+                true => drop(runtime.spawn(async { rt_core::block_in_place(read) })),
+                false => drop(runtime.spawn_blocking(read)),
+            }
+            reports.recv().unwrap();
+            drop(runtime);
+            assert_eq!(reports.try_iter().collect::<Vec<_>>(), [true; 2]);
+        }
+        feed.write_all(b"a").unwrap();
+        assert_eq!(block_on(stdin().read_u8()).unwrap(), b'a');
+    });
+}
