@@ -1,7 +1,7 @@
 //! An open file as its jobs see it. All of this blocks.
 
-use std::fs::File;
-use std::io::{Error, ErrorKind, Result};
+use std::fs::{File, FileType};
+use std::io::{Error, ErrorKind, Result, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileTypeExt;
@@ -14,21 +14,32 @@ pub(super) struct Device {
     pub(super) std: File,
     /// Ends a read's wait for input.
     pub(super) interrupt: Interrupt,
-    is_storage: OnceLock<bool>,
+    kind: OnceLock<Option<FileType>>,
 }
 
 impl Device {
     pub(super) fn new(std: File) -> Self {
-        Self { std, interrupt: Interrupt::default(), is_storage: OnceLock::new() }
+        Self { std, interrupt: Interrupt::default(), kind: OnceLock::new() }
     }
 
     /// Whether it is a regular file or a block device: its bytes have offsets, and no call waits
     /// for another program.
     pub(super) fn is_storage(&self) -> bool {
-        *self.is_storage.get_or_init(|| {
-            let kind = self.std.metadata().map(|metadata| metadata.file_type());
-            kind.is_ok_and(|kind| kind.is_file() || kind.is_block_device())
-        })
+        self.kind().is_some_and(|kind| kind.is_file() || kind.is_block_device())
+    }
+
+    fn kind(&self) -> Option<FileType> {
+        *self.kind.get_or_init(|| self.std.metadata().ok().map(|metadata| metadata.file_type()))
+    }
+
+    /// Writes once. On a socket it raises no `SIGPIPE`.
+    pub(super) fn write(&self, bytes: &[u8]) -> Result<usize> {
+        if !self.kind().is_some_and(|kind| kind.is_socket()) {
+            return (&self.std).write(bytes);
+        }
+        let fd = self.std.as_raw_fd();
+        // SAFETY: the call reads at most `bytes.len()` bytes, from `bytes`.
+        counted(unsafe { libc::send(fd, bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL) })
     }
 
     /// Whether it was opened with `O_APPEND`.
@@ -39,21 +50,19 @@ impl Device {
     /// Reads once, appending at most `limit` bytes to `buf`. It gives `Interrupted` only if
     /// [`Interrupt`] ended its wait for input.
     pub(super) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
-        let read = || match self.read_would_sleep() {
-            true => Err(ErrorKind::WouldBlock.into()),
-            false => self.read_into_spare(buf, limit),
+        let attempt = || match self.read_would_sleep() {
+            // `poll` does not report a read that would fail at once, so it is still tried.
+            true => self.read_into_spare(buf, limit, read_without_waiting),
+            false => self.read_into_spare(buf, limit, read),
         };
-        retrying(read, || self.interrupt.wait_for_input(self.std.as_fd()))
+        retrying(attempt, || self.interrupt.wait_for_input(self.std.as_fd()))
     }
 
     /// Zeroing the room first would touch pages that a short read never needs.
-    fn read_into_spare(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
+    fn read_into_spare(&self, buf: &mut Vec<u8>, limit: usize, read: Read) -> Result<usize> {
         // Some systems refuse a longer read.
         let room = &mut buf.spare_capacity_mut()[..limit.min(i32::MAX as usize)];
-        // SAFETY: the call writes at most `room.len()` bytes, to `room`.
-        let count =
-            unsafe { libc::read(self.std.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) };
-        let count = usize::try_from(count).map_err(|_| Error::last_os_error())?;
+        let count = read(&self.std, room)?;
         // SAFETY: the call has filled so much of the spare capacity.
         unsafe { buf.set_len(buf.len() + count) };
         Ok(count)
@@ -84,4 +93,33 @@ impl Device {
         };
         result == 0 && modes.c_lflag & libc::ICANON == 0 && modes.c_cc[libc::VMIN] == 0
     }
+}
+
+/// A system call that fills the start of a buffer, and gives the count.
+type Read = fn(&File, &mut [MaybeUninit<u8>]) -> Result<usize>;
+
+fn read(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    // SAFETY: the call writes at most `room.len()` bytes, to `room`.
+    counted(unsafe { libc::read(file.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) })
+}
+
+/// Gives `WouldBlock` too if the descriptor, the kernel or a sandbox does not allow such a read.
+#[cfg(target_os = "linux")]
+fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    let room = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
+    // SAFETY: the call writes only to the one buffer, within its length. An offset of -1 is none.
+    let count = unsafe { libc::preadv2(file.as_raw_fd(), &room, 1, -1, libc::RWF_NOWAIT) };
+    counted(count).map_err(|error| match error.raw_os_error() {
+        Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EPERM) => ErrorKind::WouldBlock.into(),
+        _ => error,
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn read_without_waiting(_: &File, _: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    Err(ErrorKind::WouldBlock.into())
+}
+
+fn counted(result: isize) -> Result<usize> {
+    usize::try_from(result).map_err(|_| Error::last_os_error())
 }
