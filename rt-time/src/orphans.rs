@@ -20,9 +20,11 @@ use crate::wheel::{Entry, Filed, Wheel};
 /// A cancellation tells nobody, so the thread looks this often for whether it can end.
 const LINGER: Duration = Duration::from_millis(100);
 
+type Keeper = Option<(Arc<Wheel>, Thread)>;
+
 /// Entries are filed, and the thread ends, only under this lock.
-fn keeper() -> MutexGuard<'static, Option<(Arc<Wheel>, Thread)>> {
-    static KEEPER: PerProcess<Mutex<Option<(Arc<Wheel>, Thread)>>> = PerProcess::new();
+fn keeper() -> MutexGuard<'static, Keeper> {
+    static KEEPER: PerProcess<Mutex<Keeper>> = PerProcess::new();
     KEEPER.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -43,7 +45,7 @@ pub(crate) fn file(entry: Pin<&mut Entry>, waker: Waker) {
     }
 }
 
-fn start() -> Option<(Arc<Wheel>, Thread)> {
+fn start() -> Keeper {
     let wheel = Arc::new(Wheel::new());
     let served = wheel.clone();
     let thread = thread::Builder::new().name("rt-timers".into()).spawn(move || serve(&served));

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use crate::Timeline;
 use crate::stream::{self, NoReader, Stream};
+use crate::timeline::json::is_from_another_process;
 
 pub(crate) enum Destination {
     /// A file of its own, emptied and locked.
@@ -22,7 +23,7 @@ pub(crate) enum Destination {
 
 impl Destination {
     /// Opens it now, so that a bad path is reported at once, and a change of directory or of user does
-    /// no harm. Gives the name that it went by. No file that was written after `start` is replaced.
+    /// no harm. Gives the name that it went by. `start` is when this process was loaded.
     pub(crate) fn open(path: &Path, start: SystemTime) -> (PathBuf, io::Result<Self>) {
         static FILES: AtomicU64 = AtomicU64::new(1);
         let stream = match Stream::open(path, NoReader::Fail) {
@@ -72,8 +73,8 @@ fn claim(path: &Path, start: SystemTime) -> io::Result<Option<File>> {
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
         return Ok(None);
     }
-    let found = file.metadata()?;
-    if found.len() > 0 && found.modified().is_ok_and(is_recent) {
+    let is_recent = file.metadata()?.modified().is_ok_and(is_recent);
+    if is_recent && File::open(path).is_ok_and(is_from_another_process) {
         return Ok(None);
     }
     file.set_len(0).map(|()| Some(file))

@@ -7,12 +7,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
-use std::{env, fmt, process};
+use std::{env, fmt};
 
 use rt_core::driver::{setting, yes_or_no};
 use rt_core::{Handle, RuntimeId};
+use rt_task::PerProcess;
 
 use crate::destination::Destination;
 use crate::{Profiler, Recorder, session};
@@ -38,25 +39,10 @@ struct Reports {
 pub(crate) static START: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 
 /// This process's reports. They are locked while one is written, so that it does not exit half-way.
-///
-/// A forked child adds its own to a chain. Those that it inherits are its parent's to write, and may
-/// be locked by a thread that is not there.
+/// Those that a forked child inherits are its parent's to write.
 fn reports() -> MutexGuard<'static, Reports> {
-    struct Link {
-        process: u32,
-        reports: Mutex<Reports>,
-        forked: OnceLock<Box<Link>>,
-    }
-    static FIRST: OnceLock<Box<Link>> = OnceLock::new();
-    let (process, mut next) = (process::id(), &FIRST);
-    loop {
-        let new = || Link { process, reports: Mutex::default(), forked: OnceLock::new() };
-        let link = next.get_or_init(|| Box::new(new()));
-        if link.process == process {
-            return link.reports.lock().unwrap_or_else(PoisonError::into_inner);
-        }
-        next = &link.forked;
-    }
+    static REPORTS: PerProcess<Mutex<Reports>> = PerProcess::new();
+    REPORTS.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts whatever the variables ask for. `report_at_exit` must arrange a call to [`report_all`].

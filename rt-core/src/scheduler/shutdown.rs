@@ -110,15 +110,13 @@ impl Scheduler {
         self.shutdown.state.lock().hold = Some(self.to_arc());
     }
 
-    /// Refuses new tasks and jobs, and makes the workers stop once they are awake.
+    /// Refuses new tasks, and makes the workers stop once they are awake.
     pub(crate) fn close(&self) {
         self.closed.store(true, Relaxed);
         self.injectors.close();
         self.runners.close();
         // Pairs with the fences in `notify` and `stir_finisher`: what a sweep misses will stir it.
         fence(SeqCst);
-        // After the workers have been told, so that no task goes on to find its job cancelled.
-        self.pool.close();
     }
 
     /// After doing something that a finisher may be waiting for.
@@ -174,6 +172,7 @@ impl Scheduler {
     fn finish(&self, deadline: Option<Instant>) -> bool {
         // A worker may have seen only a part of the closing.
         self.close();
+        self.pool.close();
         self.reactor.shut_down();
         loop {
             // A task's destructor may leave its last work to a job.
@@ -247,6 +246,8 @@ pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<
     let patience = if may_wait { deadline } else { Some(now()) };
     scheduler.close();
     while scheduler.wake(scheduler.idle.notify(u64::MAX)) {}
+    // After the workers have been told, so that no task goes on to find its job cancelled.
+    scheduler.pool.close();
     if is_finisher && !scheduler.finish(patience) {
         scheduler.shutdown.set_phase(Phase::NoFinisher);
         finish_in_background(scheduler);

@@ -62,6 +62,7 @@ pub(super) fn install(signal: c_int) -> io::Result<()> {
     if current.sa_sigaction == ours || slot.was_installed.load(Relaxed) && is_a_function(&current) {
         return Ok(());
     }
+    // Unmodelled: its reader is a signal handler, on whichever thread the kernel picks.
     slot.previous.store(Box::into_raw(Box::new(current)), Release);
     // SAFETY: all zeros is a valid `sigaction`, with an empty mask.
     let mut new: sigaction = unsafe { mem::zeroed() };
@@ -77,6 +78,7 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     // handler, whose flags tell its type. `errno` is this thread's, and is left as it was found.
     unsafe {
         let saved = *errno();
+        // Unmodelled: as for the store in `install`.
         match slot.previous.load(Acquire).as_ref().filter(|action| is_a_function(action)) {
             Some(action) if action.sa_flags & libc::SA_SIGINFO != 0 => {
                 mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context);

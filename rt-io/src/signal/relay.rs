@@ -71,6 +71,7 @@ impl Relay {
         }
         let listener = entry.tally.listen();
         handler::install(signal)?;
+        // Unmodelled: what it publishes is the handler, which is in the kernel.
         entry.is_handled.store(true, Release);
         Ok(listener)
     }
@@ -86,6 +87,7 @@ impl Relay {
 /// Listens for `signal`, installing its handler if this is the first time.
 fn listen(signal: c_int) -> io::Result<Listener<'static>> {
     let relay = RELAY.get_or_init(Relay::default);
+    // Unmodelled: as for the store in `listen_first`.
     match relay.entry(signal).filter(|entry| entry.is_handled.load(Acquire)) {
         Some(entry) => Ok(entry.tally.listen()),
         None => relay.listen_first(signal),

@@ -61,6 +61,15 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "\n]}}")
 }
 
+/// Whether `text` begins as a timeline that another process wrote.
+pub(crate) fn is_from_another_process(text: impl io::Read) -> bool {
+    let mut head = Vec::new();
+    let _ = io::Read::read_to_end(&mut text.take(256), &mut head);
+    let head = String::from_utf8_lossy(&head);
+    let rest = head.split_once(r#""name":"process_name","pid":"#);
+    rest.is_some_and(|(_, rest)| !rest.starts_with(&format!("{},", process::id())))
+}
+
 /// Names the tracks of `log`, which count from 1, and puts each of its events on one.
 ///
 /// Slices on a track must not overlap. So a poll whose worker went on without it, through

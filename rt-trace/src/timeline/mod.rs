@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-mod json;
+pub(crate) mod json;
 mod log;
 
 use std::fs::File;

@@ -13,7 +13,7 @@ use std::fs::File;
 use std::io::{self, Result, Write};
 use std::os::fd::AsFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, ready};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -77,7 +77,8 @@ struct Queue {
     /// Whether the last drain failed.
     failed: bool,
     /// A runtime with a job that has yet to take its turn, and so will write what is accepted now.
-    scheduled: Option<RuntimeId>,
+    /// The job holds the count, so it lapses if the OS refuses that job a thread.
+    scheduled: Option<(RuntimeId, Weak<()>)>,
 }
 
 impl Queue {
@@ -90,6 +91,8 @@ impl Queue {
 enum Goal {
     Write,
     Flush,
+    /// A flush's second job. The first may have been that of an earlier flush, which was dropped.
+    FlushAgain,
 }
 
 /// One handle's part.
@@ -130,11 +133,13 @@ impl Writer {
 
     fn accept(&mut self, runtime: &Handle, bytes: Vec<u8>) -> Result<()> {
         let mut queue = lock(&self.output.queue);
-        if queue.scheduled != Some(runtime.id()) {
+        let is_ours =
+            |(id, job): &(RuntimeId, Weak<()>)| *id == runtime.id() && job.strong_count() > 0;
+        if !queue.scheduled.as_ref().is_some_and(is_ours) {
             // The job needs the lock to end, so a result is a refusal, and nothing is accepted.
-            let mut job = self.spawn(runtime);
+            let (mut job, is_alive) = self.spawn(runtime);
             job.try_join().transpose().map_err(never_ran)?;
-            (self.job, queue.scheduled) = (Some(job), Some(runtime.id()));
+            (self.job, queue.scheduled) = (Some(job), Some((runtime.id(), is_alive)));
         }
         if queue.accepted == 0 {
             drain_at_exit();
@@ -146,8 +151,8 @@ impl Writer {
     }
 
     /// Waits for this handle's job and then, if `goal` needs it, for all that has been accepted. It
-    /// does not ask twice, since other handles may keep the stream busy for ever.
-    fn poll_drained(&mut self, cx: &Context<'_>, goal: Goal) -> Poll<Result<()>> {
+    /// does not keep asking, since other handles may keep the stream busy for ever.
+    fn poll_drained(&mut self, cx: &Context<'_>, mut goal: Goal) -> Poll<Result<()>> {
         if !std::ptr::eq(self.output, self.which.output()) {
             // The handle has come through a fork, and its job has not.
             *self = Self::new(self.which);
@@ -156,16 +161,21 @@ impl Writer {
             if let Some(job) = &mut self.job {
                 ready!(job.poll_finished(cx.waker()));
                 let result = self.job.take().and_then(|mut job| job.try_join());
-                let has_waited = self.goal.take() == Some(goal);
+                let reached = self.goal.take();
                 result.expect("the job has ended").map_err(never_ran)??;
-                if has_waited {
-                    return Poll::Ready(Ok(()));
+                match (reached, goal) {
+                    (Some(Goal::Flush), Goal::Flush) => goal = Goal::FlushAgain,
+                    (Some(Goal::Write), Goal::Write)
+                    | (Some(Goal::FlushAgain), Goal::Flush | Goal::FlushAgain) => {
+                        return Poll::Ready(Ok(()));
+                    }
+                    _ => {}
                 }
             }
             if !self.must_wait(goal) {
                 return Poll::Ready(Ok(()));
             }
-            self.job = driver::with_current(|runtime, _| self.spawn(runtime));
+            self.job = driver::with_current(|runtime, _| self.spawn(runtime).0);
             if self.job.is_none() {
                 // Outside a runtime, there is no other thread to do it.
                 return Poll::Ready(self.output.drain_in_step(self.which));
@@ -178,13 +188,15 @@ impl Writer {
         let queue = lock(&self.output.queue);
         match goal {
             Goal::Write => queue.written < self.end || queue.failed || queue.is_full(),
-            Goal::Flush => queue.written < queue.accepted,
+            Goal::Flush | Goal::FlushAgain => queue.written < queue.accepted,
         }
     }
 
-    fn spawn(&self, runtime: &Handle) -> JoinHandle<Result<()>> {
-        let (output, which) = (self.output, self.which);
-        driver::blocking_pool(runtime).spawn_mandatory(move || output.drain_in_step(which))
+    fn spawn(&self, runtime: &Handle) -> (JoinHandle<Result<()>>, Weak<()>) {
+        let (output, which, alive) = (self.output, self.which, Arc::new(()));
+        let is_alive = Arc::downgrade(&alive);
+        let drain = move || (output.drain_in_step(which), alive).0;
+        (driver::blocking_pool(runtime).spawn_mandatory(drain), is_alive)
     }
 }
 

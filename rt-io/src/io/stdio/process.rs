@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Result;
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rt_task::PerProcess;
@@ -55,9 +55,11 @@ impl Descriptor {
         lock: impl FnOnce() -> L,
         work: impl FnOnce(Option<L>) -> R,
     ) -> R {
-        self.lockers.fetch_add(1, SeqCst);
-        let result = work((!self.lock_is_lost.load(SeqCst)).then(lock));
-        self.lockers.fetch_sub(1, SeqCst);
+        // Unmodelled: a `fork` that copies the lock as held must copy this too.
+        self.lockers.fetch_add(1, Acquire);
+        let result = work((!self.lock_is_lost.load(Relaxed)).then(lock));
+        // Unmodelled: a `fork` that copies this must copy the lock's release too.
+        self.lockers.fetch_sub(1, Release);
         result
     }
 }
@@ -76,7 +78,7 @@ pub(super) fn drain_at_exit() {
         rt_task::contain(output::drain_before_exit);
     }
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
-    if !IS_REGISTERED.swap(true, SeqCst) {
+    if !IS_REGISTERED.swap(true, Relaxed) {
         // SAFETY: `at_exit` does not unwind, and libc runs it before it unloads this code.
         unsafe { libc::atexit(at_exit) };
     }
@@ -96,6 +98,6 @@ extern "C" fn at_load() {
 
 extern "C" fn in_child() {
     for descriptor in &DESCRIPTORS {
-        descriptor.lock_is_lost.fetch_or(descriptor.lockers.load(SeqCst) > 0, SeqCst);
+        descriptor.lock_is_lost.fetch_or(descriptor.lockers.load(Relaxed) > 0, Relaxed);
     }
 }

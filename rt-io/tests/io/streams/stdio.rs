@@ -241,3 +241,25 @@ fn a_read_that_a_shutdown_would_wait_for_fails_and_loses_nothing() {
         assert_eq!(block_on(stdin().read_u8()).unwrap(), b'a');
     });
 }
+
+#[test]
+fn a_flush_after_a_dropped_one_waits_for_what_other_handles_have_written_since() {
+    alone(|| {
+        let runtime = current_thread();
+        let pool = rt_core::driver::blocking_pool(runtime.handle());
+        runtime.block_on(async {
+            let mut flusher = stderr();
+            for _ in 0..2 {
+                // Nothing can be written while this is held.
+                let held = std::io::stderr().lock();
+                stderr().write_all(b"a line\n").await.unwrap();
+                let flush = poll_once(flusher.flush());
+                drop(held);
+                assert!(flush.is_pending());
+                while !pool.is_idle() {
+                    std::thread::yield_now();
+                }
+            }
+        });
+    });
+}
