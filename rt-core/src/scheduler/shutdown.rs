@@ -168,11 +168,8 @@ impl Scheduler {
         }
     }
 
-    /// Does the finisher's work, and returns false if `deadline` came first.
+    /// Does the finisher's work on a closed runtime, and returns false if `deadline` came first.
     fn finish(&self, deadline: Option<Instant>) -> bool {
-        // A worker may have seen only a part of the closing.
-        self.close();
-        self.pool.close();
         self.reactor.shut_down();
         loop {
             // A task's destructor may leave its last work to a job.
@@ -224,6 +221,9 @@ impl Scheduler {
     /// caller must not be inside `runners`.
     pub(crate) fn finish_if_first(&self) {
         if self.shutdown.volunteer() {
+            // A worker may have seen only a part of the closing.
+            self.close();
+            self.pool.close();
             self.finish(None);
         }
     }

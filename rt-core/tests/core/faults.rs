@@ -186,6 +186,8 @@ fn a_waker_that_panics_keeps_no_other_runner_of_a_set_asleep() {
         let (mut set, woken, (go, gone)) =
             (LocalSet::new(), Counter::default(), oneshot::channel());
         let task = set.spawn_local(gone);
+        // A set that runs a task may wake itself, if that takes long.
+        assert!(pin!(&mut set).poll(&mut Context::from_waker(Waker::noop())).is_pending());
         plant(pin!(&mut set), step);
         let mut other = pin!(set.run_until(task));
         assert!(other.as_mut().poll(&mut Context::from_waker(&woken.waker())).is_pending());
