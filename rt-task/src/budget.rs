@@ -13,10 +13,10 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use crate::clock::{self, SLICE};
-use crate::frame::{self, Frame, Reserve};
+use crate::frame::{self, Frame, Reserve, Woken};
 
 pub(crate) const BUDGET: i32 = 128;
 pub(crate) const UNLIMITED: i32 = -1;
@@ -178,6 +178,17 @@ pub fn is_behind() -> bool {
 #[inline]
 pub fn is_overdue() -> bool {
     frame::with(|frame| frame.budget.get()) != UNLIMITED && clock::slice_is_over()
+}
+
+/// Wakes the current task, whose poll is [overdue](is_overdue) though its event has come. Unless it
+/// also yields, it is queued as if that event had woken it.
+pub fn wake_as_event(waker: &Waker) {
+    let has_yielded = || frame::with(|frame| frame.woken.get() == Woken::ToYield);
+    let had_yielded = has_yielded();
+    waker.wake_by_ref();
+    if !had_yielded && has_yielded() {
+        frame::with(|frame| frame.woken.set(Woken::AsEvent));
+    }
 }
 
 /// Spends one unit, if there is one.

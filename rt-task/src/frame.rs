@@ -19,8 +19,7 @@ pub(crate) struct Frame {
     task: Cell<*mut Header>,
     /// Clones of the task's waker, less drops, that its state word has not counted yet.
     pub(crate) refs: Cell<i64>,
-    /// The task woke itself.
-    pub(crate) woken: Cell<bool>,
+    pub(crate) woken: Cell<Woken>,
     pub(crate) wait: Cell<Wait>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
@@ -35,6 +34,15 @@ pub(crate) struct Frame {
     pub(crate) woke_a_thread: Cell<bool>,
 }
 
+/// Whether the task being polled has woken itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Woken {
+    No,
+    ToYield,
+    /// Only for [an event that has come](crate::budget::wake_as_event).
+    AsEvent,
+}
+
 /// Marks a task that only lends its id to the code that is running.
 const NAME_ONLY: usize = 1;
 
@@ -43,7 +51,7 @@ crate::loom::thread_local! {
         Frame {
             task: Cell::new(ptr::null_mut()),
             refs: Cell::new(0),
-            woken: Cell::new(false),
+            woken: Cell::new(Woken::No),
             wait: Cell::new(Wait::Other),
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
@@ -71,7 +79,7 @@ impl Frame {
 /// What a poll left to be applied to its task's state word.
 pub(crate) struct Effects {
     pub(crate) refs: i64,
-    pub(crate) woken: bool,
+    pub(crate) woken: Woken,
     pub(crate) wait: Wait,
     pub(crate) spent_budget: bool,
     pub(crate) is_behind: bool,
@@ -105,7 +113,7 @@ pub(crate) fn polling<R>(
         (
             frame.task.replace(raw.0.as_ptr()),
             frame.refs.replace(0),
-            frame.woken.replace(false),
+            frame.woken.replace(Woken::No),
             frame.wait.replace(Wait::Other),
             frame.budget.replace(budget - reserve),
             frame.reserve.replace(Reserve::of(reserve)),

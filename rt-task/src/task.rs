@@ -7,6 +7,7 @@ use std::task::Poll;
 
 use crate::budget::{BUDGET, UNLIMITED, Wait};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
+use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
 use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys, wake_contained};
 
@@ -132,12 +133,13 @@ impl Task {
             return Ran::Finished;
         }
         let state = &raw.header().state;
-        if effects.woken {
+        if effects.woken != Woken::No {
             if effects.refs != 0 {
                 state.retain(effects.refs);
             }
             let spent_budget = effects.spent_budget;
             let next = |streak: Streak| match (spent_budget, effects.is_behind) {
+                (false, _) if effects.woken == Woken::AsEvent => Streak::None,
                 (false, _) => streak.max(Streak::Yielded),
                 (true, false) => Streak::SpentBudget,
                 (true, true) => Streak::Behind,
@@ -204,7 +206,7 @@ impl Task {
     }
 
     /// Whether its last poll woke it, and so meant to give way. A task that another thread woke during
-    /// that poll has not yielded.
+    /// that poll has not yielded, nor has one that [stopped for an event](crate::budget::wake_as_event).
     #[inline]
     pub fn has_yielded(&self) -> bool {
         // SAFETY: we hold the task (rule 2), and only a run, which takes it by value, writes this.

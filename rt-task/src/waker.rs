@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::cell::Raw;
-use crate::frame::{self, Frame};
+use crate::frame::{self, Frame, Woken};
 use crate::state::{Wake, bounded};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
@@ -70,7 +70,7 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 
 unsafe fn wake(data: *const ()) {
     let record = |frame: &Frame| {
-        frame.woken.set(true);
+        frame.woken.set(Woken::ToYield);
         frame.refs.update(|n| n - 1);
     };
     // SAFETY: the caller's promise; the waker's reference is given up exactly once.
@@ -84,7 +84,7 @@ unsafe fn wake(data: *const ()) {
 unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: the caller's promise.
     unsafe {
-        if let Some(raw) = unless_polling(data, |frame| frame.woken.set(true)) {
+        if let Some(raw) = unless_polling(data, |frame| frame.woken.set(Woken::ToYield)) {
             follow(raw, raw.header().state.wake_by_ref());
         }
     }

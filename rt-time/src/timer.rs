@@ -135,7 +135,7 @@ impl Timer {
             }
             match found {
                 Found::Due if phase != Phase::Polled && budget::is_overdue() => {
-                    waker.wake_by_ref();
+                    budget::wake_as_event(waker);
                     return Poll::Pending;
                 }
                 Found::Due => return Poll::Ready(()),

@@ -27,8 +27,7 @@ pub async fn actor(cx: Context, clients: u64, calls: u64) -> Samples {
 pub async fn trees(cx: Context, rounds: u64, width: u64, depth: u32) -> Samples {
     let mut samples = Vec::new();
     for round in 0..rounds {
-        sleep_until(cx.due(round, rounds)).await;
-        let start = Instant::now();
+        let start = cx.begin(round, rounds).await;
         assert_eq!(tree(cx, width, depth).await, width.pow(depth));
         samples.push(start.elapsed());
     }

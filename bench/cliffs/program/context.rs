@@ -49,6 +49,13 @@ impl Context {
         self.start + Duration::from_nanos(SPAN * 1000 * index / count)
     }
 
+    /// Waits until that event, and returns when a runtime with nothing else to do would have got there.
+    /// A round that is timed from then includes its wait to begin.
+    pub async fn begin(self, index: u64, count: u64) -> Instant {
+        sleep_until(self.due(index, count)).await;
+        (self.due(index, count) + self.lag).min(Instant::now())
+    }
+
     /// Blocks a thread until that event.
     pub fn block_until(self, index: u64, count: u64) {
         let due = self.due(index, count) + self.lag;

@@ -39,8 +39,8 @@ pub(crate) struct Watchdog {
     /// When a listed worker may next be overdue. It is written under the lock.
     next_round: AtomicU64,
     wary_until: AtomicU64,
-    /// When a worker last parked or handed over.
-    last_departure: CachePadded<AtomicU64>,
+    /// The last two times that a worker parked or handed over, the later first. A race only spoils a guess.
+    departures: CachePadded<[AtomicU64; 2]>,
 }
 
 struct Watch {
@@ -64,7 +64,7 @@ impl Watchdog {
             list: CachePadded::default(),
             next_round: AtomicU64::new(Nanos::MAX),
             wary_until: AtomicU64::new(0),
-            last_departure: CachePadded::default(),
+            departures: CachePadded::default(),
         }
     }
 
@@ -113,9 +113,12 @@ impl Watchdog {
             .is_ok()
     }
 
-    /// A worker is about to park or hand over. Returns when the next one will, if the gap repeats.
+    /// A worker is about to park or hand over. Returns when the next is expected, by the longer of the
+    /// last two gaps, since one event often makes two departures.
     pub(crate) fn note_departure(&self, now: Nanos) -> Nanos {
-        now + now.saturating_sub(self.last_departure.swap(now, Relaxed))
+        let last = self.departures[0].swap(now, Relaxed);
+        let earlier = self.departures[1].swap(last, Relaxed);
+        now + now.saturating_sub(last).max(last.saturating_sub(earlier))
     }
 
     /// Makes a round, and returns the workers that are stuck.
@@ -193,6 +196,13 @@ mod tests {
         assert_eq!((reports, watchdog.next_round()), ([0, 1, 0, 1, 0], Nanos::MAX));
         assert!(!is_watched(watchdog.state_of(1)) && watchdog.check_in(1, 3 * later));
         assert_eq!(watchdog.round(3 * later), [1]);
+    }
+
+    #[test]
+    fn a_departure_is_expected_soon_only_after_two_short_gaps() {
+        let watchdog = Watchdog::new(2);
+        let expected = [1000, 1010, 1030, 2000].map(|now| watchdog.note_departure(now));
+        assert_eq!(expected, [2000, 2010, 1050, 2970]);
     }
 
     #[test]

@@ -87,6 +87,17 @@ impl Worker<'_> {
         self.poll_sockets(Urgency::Idle);
     }
 
+    /// The task that was polled is about to be queued as an event. If its poll was long, those that came
+    /// meanwhile go first.
+    #[inline(never)]
+    pub(super) fn collect_earlier_events(&self) {
+        if clock::now() >= self.lanes.meter.now() + SLICE {
+            self.take_injected();
+            self.fire_due_timers();
+            self.poll_sockets(Urgency::Busy);
+        }
+    }
+
     /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
     /// keeps its place in line.
     pub(super) fn take_injected_as_ready(&self) {

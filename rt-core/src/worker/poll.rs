@@ -34,6 +34,9 @@ impl Worker<'_> {
             Ran::Finished => lanes.note_finish(),
             Ran::Again { task, spent_budget } => {
                 state.counters.budget_yields.add(spent_budget.into());
+                if !task.has_yielded() {
+                    self.collect_earlier_events();
+                }
                 lanes.push_again(task, spent_budget);
                 if lanes.has_lone_yielder() {
                     self.look_for_company();

@@ -82,3 +82,21 @@ fn a_timer_that_is_due_at_its_first_poll_is_ready_in_a_short_poll() {
         });
     }
 }
+
+#[test]
+fn an_interval_that_is_behind_catches_up_as_an_event_and_not_as_a_yielder() {
+    for venue in [Venue(0, Place::BlockOn), Venue(0, Place::LocalTask), Venue(1, Place::Task)] {
+        at_most(30, (venue, "steps of yielders beside 30 rounds"), || {
+            venue.run(|place| async move {
+                let steps = Counter::default();
+                (0..4).for_each(|_| drop(place.spawn(work_and_yield(300, steps.clone()))));
+                let (start, before) = (Instant::now(), steps.get());
+                for _ in 0..30 {
+                    work(300);
+                    sleep_until(start).await;
+                }
+                steps.get() - before
+            })
+        });
+    }
+}
