@@ -59,6 +59,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     resume_in: Cell<Option<Lane>>,
     yielded: RefCell<Barrier>,
     overtaking: RefCell<Barrier>,
+    /// How long the polls of `Yielded` have lately been. It rises at once and falls by halves.
+    yielders_poll: Cell<Nanos>,
     /// How far bulk work had got when there was last none.
     settled_at: Cell<u64>,
 }
@@ -84,6 +86,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             last_joiner: Cell::new(None),
             yielded: RefCell::default(),
             overtaking: RefCell::default(),
+            yielders_poll: Cell::new(0),
         }
     }
 
@@ -133,12 +136,15 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     }
 
     /// Queues a task that has spent its budget. One that `is_behind` waits for time and not for polls,
-    /// of which its producers may have any number.
+    /// of which its producers may have any number. So does one beside yielders with long polls, or it
+    /// would get a slice for each of those.
     pub(crate) fn push_spent(&self, is_behind: bool, task: Task) {
         self.meter.read_next();
-        let overtakes = is_behind || self.queues.len(Lane::Yielded) >= LONG_QUEUE;
+        let yielders = self.queues.len(Lane::Yielded);
+        let are_long = yielders > 0 && self.yielders_poll.get() >= 2 * SLICE;
+        let overtakes = is_behind || are_long || yielders >= LONG_QUEUE;
         self.push_yielded(if overtakes { Lane::Overtaking } else { Lane::Yielded }, task);
-        if is_behind {
+        if is_behind || are_long && !self.shares.borrow().has_credit(Lane::Yielded) {
             self.overtaking.borrow_mut().open(self.queues.span(Lane::Overtaking).end);
         }
     }
@@ -381,6 +387,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     #[inline]
     fn charge(&self, time: Nanos) {
+        if self.turn.get() == Lane::Yielded {
+            self.yielders_poll.update(|old| time.max(old / 2));
+        }
         if !self.shares.borrow_mut().charge(self.turn.get(), time) {
             self.end_turn();
         }

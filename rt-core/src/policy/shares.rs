@@ -71,6 +71,10 @@ impl Shares {
         *credit > 0
     }
 
+    pub(crate) fn has_credit(&self, lane: Lane) -> bool {
+        self.funded.has(lane)
+    }
+
     /// Which of the lanes that are `waiting` runs next.
     #[inline]
     pub(crate) fn pick(&mut self, waiting: LaneSet) -> Option<Lane> {

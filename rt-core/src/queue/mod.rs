@@ -28,8 +28,8 @@ pub(crate) enum Lane {
     Ready,
     /// Those of them that found `Ready` long, so that a large batch does not hold up what comes later.
     Overflow,
-    /// Tasks that spent their budget and are falling behind, or found `Yielded` long. So a consumer
-    /// keeps up with many producers.
+    /// Tasks that spent their budget and are falling behind, or found `Yielded` long or slow. So a
+    /// consumer keeps up with many producers, and beside long polls.
     Overtaking,
     /// Tasks that yielded.
     Yielded,

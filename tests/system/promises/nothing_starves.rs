@@ -167,3 +167,24 @@ fn pausing_time_does_not_prolong_an_events_slice() {
     });
     assert!(links < LINKS / 10, "{links}");
 }
+
+#[test]
+fn a_task_that_spends_its_budget_gets_time_and_not_one_slice_for_each_long_step_of_a_yielder() {
+    for venue in [Venue(0, Place::Task), Venue(0, Place::LocalTask), Venue(1, Place::Task)] {
+        at_most(25, (venue, "steps of 5 ms beside 100 operations"), || {
+            venue.run(|place| async move {
+                let steps = Counter::default();
+                place.spawn(work_and_yield(5000, steps.clone()));
+                // The first steps show that they are long.
+                while steps.get() < 8 {
+                    rt::task::coop::consume_budget().await;
+                }
+                for _ in 0..100 {
+                    work(50);
+                    rt::task::coop::consume_budget().await;
+                }
+                steps.get() - 8
+            })
+        });
+    }
+}
