@@ -7,6 +7,8 @@ pub mod fs;
 pub mod io;
 #[cfg(all(test, rt_loom, feature = "signal"))]
 mod models;
+#[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
+mod mutex;
 #[cfg(feature = "net")]
 pub mod net;
 #[cfg(any(feature = "fs", feature = "io-std", feature = "net"))]

@@ -13,7 +13,8 @@ use std::sync::Mutex;
 use rt_core::Handle;
 use rt_core::driver::{self, Service};
 
-use crate::offload::{DEFAULT_MAX_CHUNK, lock};
+use crate::mutex::lock;
+use crate::offload::DEFAULT_MAX_CHUNK;
 
 /// The sizes of a spare. A smaller one is not worth a lock that all threads share, and the upper
 /// end is what an idle runtime may keep.

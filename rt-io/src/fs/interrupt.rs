@@ -11,8 +11,8 @@ use rt_core::driver::{Interest, Readiness};
 use rt_core::is_rt_shutdown_err;
 
 use crate::context::with_runtime;
+use crate::mutex::lock;
 use crate::offload::descriptor::{POLLIN, poll, wait};
-use crate::offload::lock;
 
 #[derive(Default)]
 pub(super) struct Interrupt(Mutex<State>);

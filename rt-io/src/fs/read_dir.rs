@@ -15,7 +15,8 @@ use std::task::{Context, Poll, ready};
 use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
-use crate::offload::{call, lock, never_ran, with_pool};
+use crate::mutex::lock;
+use crate::offload::{call, never_ran, with_pool};
 
 /// Entries per trip to the pool. More would save trips, and delay the first entry.
 const BATCH: usize = 128;

@@ -16,8 +16,8 @@ use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
 use super::device::Device;
+use crate::mutex::lock;
 use crate::offload::descriptor::write_some;
-use crate::offload::lock;
 
 #[derive(Default)]
 pub(super) struct Unwritten(Mutex<State>);

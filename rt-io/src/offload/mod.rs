@@ -12,12 +12,6 @@ use rt_core::{JoinError, driver};
 #[cfg(any(feature = "fs", feature = "io-std"))]
 pub(crate) const DEFAULT_MAX_CHUNK: usize = 2 << 20;
 
-/// Locks a mutex whose value is never left half changed by a panic.
-#[cfg(any(feature = "fs", feature = "io-std"))]
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// Lends the current runtime's blocking pool.
 ///
 /// # Panics

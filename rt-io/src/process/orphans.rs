@@ -7,13 +7,14 @@
 #![forbid(unsafe_code)]
 
 use std::process::Child;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
 use rt_task::PerProcess;
 
 use super::exit::{self, Watch};
+use crate::mutex::lock;
 
 /// How many children get a pidfd, which the program then cannot use. The rest share `SIGCHLD`, which
 /// needs a handler and wakes them all.
@@ -28,7 +29,7 @@ struct Orphans {
 
 fn orphans() -> MutexGuard<'static, Orphans> {
     static ORPHANS: PerProcess<Mutex<Orphans>> = PerProcess::new();
-    ORPHANS.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+    lock(ORPHANS.get_or_init(Mutex::default))
 }
 
 /// Reaps `child` now, or else when it ends.

@@ -2,13 +2,14 @@
 
 #![forbid(unsafe_code)]
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rt_core::Handle;
 use rt_core::driver::{self, Service};
 
 use super::{handler, relay};
+use crate::mutex::lock;
 
 /// The time that another thread gets to run the handler for a signal that it has already taken from
 /// the kernel. Nothing shows that it has.
@@ -25,7 +26,7 @@ impl Service for BeforeJumps {
     fn open(runtime: &Handle) -> Self {
         let history = Mutex::new((0, 0));
         let call: Arc<dyn Fn() + Send + Sync> = Arc::new(move || {
-            let (arrivals, jumps) = &mut *history.lock().unwrap_or_else(PoisonError::into_inner);
+            let (arrivals, jumps) = &mut *lock(&history);
             handler::handle_pending();
             if *jumps < WATCHFUL_JUMPS {
                 *jumps += 1;

@@ -9,7 +9,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
 use std::{io, mem, ptr, thread};
 
@@ -18,6 +18,7 @@ use rt_task::PerProcess;
 use super::bell::Bell;
 use super::handler::{self, SIGNALS};
 use super::tally::{Listener, Tally};
+use crate::mutex::lock;
 
 static RELAY: PerProcess<Relay> = PerProcess::new();
 
@@ -58,7 +59,7 @@ impl Relay {
             let message = format!("signal {signal} does not exist or cannot be listened for");
             return Err(io::Error::other(message));
         };
-        let mut setup = self.setup.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut setup = lock(&self.setup);
         if self.bell.get().is_none() {
             let bell = setup.map_or_else(Bell::leak, Ok)?;
             *setup = Some(bell);

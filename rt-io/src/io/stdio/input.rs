@@ -20,8 +20,9 @@ use rt_task::budget::{self, Wait};
 
 use super::process::{DESCRIPTORS, if_closed, streams};
 use crate::io::ReadBuf;
+use crate::mutex::lock;
 use crate::offload::descriptor::{POLLIN, poll, retrying, wait};
-use crate::offload::{DEFAULT_MAX_CHUNK, lock, never_ran};
+use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
 
 /// How long a paused clock waits for a read if the descriptor is ready, and if it is not, when the
 /// standard library's buffer may still have input. Both delay a jump past a read that never ends.

@@ -23,8 +23,9 @@ use rt_task::budget::{self, Wait};
 
 use super::process::{DESCRIPTORS, Descriptor, drain_at_exit, if_closed, streams};
 use crate::context::with_runtime;
+use crate::mutex::lock;
 use crate::offload::descriptor::{POLLOUT, retrying, wait, write_some};
-use crate::offload::{DEFAULT_MAX_CHUNK, lock, never_ran};
+use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
 
 /// With so many bytes, or so many writes, in the queue, even a new handle waits for the OS.
 const MAX_BACKLOG: (u64, usize) = (DEFAULT_MAX_CHUNK as u64, 1 << 14);

@@ -8,7 +8,7 @@
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker, ready};
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use rt_core::driver::{self, Interest, Readiness, Ready};
 use socket2::{SockAddr, Socket};
 
 use crate::context::with_runtime;
+use crate::mutex::lock;
 use crate::net::sys;
 
 const FIRST_PAUSE_MICROS: u32 = 200;
@@ -28,12 +29,11 @@ pub(in crate::net) async fn connect_when_room(
     peer: Box<SockAddr>,
 ) -> io::Result<Socket> {
     let waiting = Arc::new(Mutex::new(Some((socket, Waker::noop().clone()))));
-    let lock = || waiting.lock().unwrap_or_else(PoisonError::into_inner);
     // A paused clock does not wait for the timer.
     let before_jump: Arc<dyn Fn() + Send + Sync> = Arc::new({
         let (waiting, peer) = (Arc::clone(&waiting), peer.clone());
         move || {
-            let mut waiting = waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut waiting = lock(&waiting);
             let Some((socket, waker)) = &mut *waiting else { return };
             if attempt(socket, &peer).is_ready() {
                 let waker = std::mem::replace(waker, Waker::noop().clone());
@@ -49,7 +49,7 @@ pub(in crate::net) async fn connect_when_room(
     let (mut pause, mut is_set) = (FIRST_PAUSE_MICROS, false);
     poll_fn(|cx| {
         let waker = cx.waker().clone();
-        let mut waiting = lock();
+        let mut waiting = lock(&waiting);
         let (socket, kept) = waiting.as_mut().expect("it is taken only after this");
         let (replaced, outcome) = (std::mem::replace(kept, waker), attempt(socket, &peer));
         drop(waiting);
@@ -67,7 +67,7 @@ pub(in crate::net) async fn connect_when_room(
         outcome
     })
     .await?;
-    let (socket, _waker) = lock().take().expect("it is taken once");
+    let (socket, _waker) = lock(&waiting).take().expect("it is taken once");
     Ok(socket)
 }
 

@@ -6,13 +6,14 @@ use std::io::ErrorKind;
 use std::net::Shutdown;
 use std::os::unix::net;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::task::ready;
 
 use rt_core::driver::{Interest, Readiness};
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
 use super::addr::{SocketAddr, parse};
+use crate::mutex::lock;
 use crate::net::socket::pair;
 use crate::net::{UnixSocket, sys};
 
@@ -102,8 +103,7 @@ impl UnixDatagram {
                 }
             }
         };
-        let replaced =
-            self.full_target.lock().unwrap_or_else(PoisonError::into_inner).replace(watch);
+        let replaced = lock(&self.full_target).replace(watch);
         drop(replaced);
         Poll::Pending
     }
