@@ -984,31 +984,6 @@ void rt_set_abort_all(rt_set *set);
 void rt_set_free(rt_set *set);
 
 /**
- * Makes a watch, which the caller frees, for a socket, a pipe or the like. fd stays the caller's,
- * and should be non-blocking. The watch holds a duplicate, so what it refers to stays open until
- * the watch is freed and its ops have ended.
- *
- * Returns RT_OK; RT_E_SHUTDOWN; RT_E_IO, as for a regular file, which is always ready.
- */
-rt_status rt_watch_new(rt_runtime *runtime, int fd, rt_watch **out);
-
-/**
- * Makes an op that ends once a read would not block, as poll reports it: an error or a hang-up
- * counts, and so does data that was left unread. It ends with RT_OK or RT_E_SHUTDOWN.
- */
-rt_status rt_watch_readable(rt_watch *watch, rt_op **out);
-
-/**
- * Like rt_watch_readable, for a write.
- */
-rt_status rt_watch_writable(rt_watch *watch, rt_op **out);
-
-/**
- * Frees a watch. The caller's descriptor stays open.
- */
-void rt_watch_free(rt_watch *watch);
-
-/**
  * Makes a listener, which the caller frees. host is a numeric address, such as "127.0.0.1", or
  * "0.0.0.0" for every interface; or a name, and looking that up blocks. Port 0 picks a free one.
  *
@@ -1109,6 +1084,31 @@ rt_tcp *rt_tcp_clone(rt_tcp *tcp);
  * Frees one reference to a connection.
  */
 void rt_tcp_free(rt_tcp *tcp);
+
+/**
+ * Makes a watch, which the caller frees, for a socket, a pipe or the like. fd stays the caller's,
+ * and should be non-blocking. The watch holds a duplicate, so what it refers to stays open until
+ * the watch is freed and its ops have ended.
+ *
+ * Returns RT_OK; RT_E_SHUTDOWN; RT_E_IO, as for a regular file, which is always ready.
+ */
+rt_status rt_watch_new(rt_runtime *runtime, int fd, rt_watch **out);
+
+/**
+ * Makes an op that ends once a read would not block, as poll reports it: an error or a hang-up
+ * counts, and so does data that was left unread. It ends with RT_OK or RT_E_SHUTDOWN.
+ */
+rt_status rt_watch_readable(rt_watch *watch, rt_op **out);
+
+/**
+ * Like rt_watch_readable, for a write.
+ */
+rt_status rt_watch_writable(rt_watch *watch, rt_op **out);
+
+/**
+ * Frees a watch. The caller's descriptor stays open.
+ */
+void rt_watch_free(rt_watch *watch);
 
 /**
  * Reads a runtime's counters into metrics, whose size must be set.

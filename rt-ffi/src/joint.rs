@@ -29,6 +29,7 @@ use crate::invalid::Invalid;
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
+#[doc(alias = "rt_task")]
 pub(crate) struct Joint {
     pub(crate) home: Home,
     /// What reports say that its joiners wait for.

@@ -4,68 +4,38 @@
 
 #![cfg(not(rt_loom))]
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::{env, fs};
 
 use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 
-/// The files that declare something, in the header's order.
+/// The files and folders that declare something, in the header's order.
 const SOURCES: &[&str] = &[
-    "api/version",
-    "api/status",
-    "api/options",
-    "api/runtime",
-    "joint",
-    "api/task",
-    "api/waker",
-    "api/op",
-    "api/cq",
-    "api/time",
-    "api/channel",
-    "api/lock",
-    "api/token",
-    "api/set",
-    "api/watch",
-    "api/tcp",
-    "api/diagnostics",
-    "api/trace",
-];
-
-const NAMES: &[(&str, &str)] = &[
-    ("Address", "rt_address"),
-    ("Callback", "rt_callback"),
-    ("Completion", "rt_completion"),
-    ("Cq", "rt_cq"),
-    ("DropFn", "rt_drop_fn"),
-    ("Joint", "rt_task"),
-    ("Listener", "rt_listener"),
-    ("Metrics", "rt_metrics"),
-    ("Mutex", "rt_mutex"),
-    ("Op", "rt_op"),
-    ("OpResult", "rt_result"),
-    ("Options", "rt_options"),
-    ("PlainFn", "rt_fn"),
-    ("Profile", "rt_profile"),
-    ("Receiver", "rt_receiver"),
-    ("ReportFn", "rt_report_fn"),
-    ("Runtime", "rt_runtime"),
-    ("Semaphore", "rt_semaphore"),
-    ("Sender", "rt_sender"),
-    ("Set", "rt_set"),
-    ("Status", "rt_status"),
-    ("TaskContext", "rt_context"),
-    ("TaskInfo", "rt_task_info"),
-    ("TaskVtable", "rt_task_vtable"),
-    ("TaskWaker", "rt_waker"),
-    ("Tcp", "rt_tcp"),
-    ("Timeline", "rt_timeline"),
-    ("Token", "rt_token"),
-    ("Watch", "rt_watch"),
+    "api/version.rs",
+    "api/status.rs",
+    "api/options.rs",
+    "api/runtime.rs",
+    "joint.rs",
+    "api/task.rs",
+    "api/fiber.rs",
+    "api/waker.rs",
+    "api/op.rs",
+    "api/cq.rs",
+    "api/time.rs",
+    "api/channel.rs",
+    "api/lock.rs",
+    "api/token.rs",
+    "api/set.rs",
+    "api/io",
+    "api/diagnostics.rs",
+    "api/trace.rs",
 ];
 
 /// The argument types, as the plain pointers that they wrap. cbindgen would give each a typedef.
 const POINTERS: &[(&str, &str)] = &[
     (": Growing<Options>", ": *const Options"),
+    (": Growing<SpawnOptions>", ": *const SpawnOptions"),
     (": Lasting<TaskVtable>", ": *const TaskVtable"),
     (": Counted<", ": NonNull<"),
     (": Filled<", ": NonNull<"),
@@ -83,14 +53,32 @@ const POINTERS: &[(&str, &str)] = &[
     ("-> Opaque", "-> *mut c_void"),
 ];
 
+/// The text of a file, or of a folder's files in the order of their names.
+fn read(path: &Path) -> String {
+    let Ok(entries) = fs::read_dir(path) else { return fs::read_to_string(path).unwrap() };
+    let files: BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.iter().map(|file| read(file)).collect()
+}
+
+/// Each type's name in Rust, and in C, which is its `#[doc(alias)]`.
+fn names(source: &str) -> impl Iterator<Item = (String, String)> {
+    source.split("#[doc(alias = \"").skip(1).map(|item| {
+        let (c, item) = item.split_once('"').unwrap();
+        let words = item.split(|c: char| !c.is_alphanumeric());
+        let rust = words.skip_while(|word| !["struct", "type"].contains(word)).nth(1).unwrap();
+        (rust.into(), c.into())
+    })
+}
+
 fn generate(root: &Path) -> String {
-    let read = |name: &str| fs::read_to_string(root.join(name)).unwrap();
-    let mut source = String::new();
-    for name in SOURCES {
-        let file = read(&format!("src/{name}.rs"));
-        let is_inner = |line: &str| line.starts_with("//!") || line.starts_with("#![");
-        source.extend(file.lines().filter(|line| !is_inner(line)).flat_map(|l| [l, "\n"]));
-    }
+    let source: String = SOURCES.iter().map(|name| read(&root.join("src").join(name))).collect();
+    let is_left_out = |line: &str| {
+        line.starts_with("//!")
+            || line.starts_with("#![")
+            || line.contains("mod ") && line.ends_with(';')
+    };
+    let source: String =
+        source.lines().filter(|line| !is_left_out(line)).flat_map(|line| [line, "\n"]).collect();
     let source = POINTERS.iter().fold(source, |source, (from, to)| source.replace(from, to));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rt_h.rs");
     fs::write(&path, source.replace("pub(crate) struct Joint", "pub struct Joint")).unwrap();
@@ -99,7 +87,7 @@ fn generate(root: &Path) -> String {
         language: Language::C,
         style: Style::Both,
         documentation_style: DocumentationStyle::Doxy,
-        header: Some(read("preamble.h").trim_end().into()),
+        header: Some(read(&root.join("preamble.h")).trim_end().into()),
         include_guard: Some("RT_H_INCLUDED".into()),
         no_includes: true,
         sys_includes: ["stdbool.h", "stddef.h", "stdint.h"].map(Into::into).into(),
@@ -108,7 +96,7 @@ fn generate(root: &Path) -> String {
         tab_width: 4,
         ..Config::default()
     };
-    config.export.rename = NAMES.iter().map(|&(rust, c)| (rust.into(), c.into())).collect();
+    config.export.rename = names(&source).collect();
     let mut header = Vec::new();
     Builder::new().with_config(config).with_src(path).generate().unwrap().write(&mut header);
     String::from_utf8(header).unwrap().lines().map(|line| tidy(line) + "\n").collect()

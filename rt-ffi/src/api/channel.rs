@@ -31,6 +31,7 @@ const MAX_CAPACITY: usize = usize::MAX >> 3;
 
 /// The sending end of a channel. Once every reference is freed and every op on it has ended,
 /// receivers get what is left and then `RT_E_CLOSED`.
+#[doc(alias = "rt_sender")]
 pub struct Sender {
     end: SendingEnd,
     drop_message: DropFn,
@@ -44,6 +45,7 @@ enum SendingEnd {
 /// The receiving end of a channel. Any number may wait on it: they are served in order, and each
 /// message goes to one. Once every reference is freed and every op on it has ended, what is left is
 /// dropped, and sends fail.
+#[doc(alias = "rt_receiver")]
 pub struct Receiver(Turns<ReceivingEnd>);
 
 enum ReceivingEnd {

@@ -16,10 +16,12 @@ use crate::wait::Timeout;
 /// Collects the results of many ops, for a thread or an event loop to take one at a time.
 ///
 /// Its ops advance only inside `rt_cq_next`, so a result is never held where freeing would lose it.
+#[doc(alias = "rt_cq")]
 pub struct Cq(Queue);
 
 /// An op that has ended.
 #[repr(C)]
+#[doc(alias = "rt_completion")]
 pub struct Completion {
     /// The op, which its owner must still free.
     pub op: *mut Op,

@@ -16,6 +16,7 @@ use crate::pointer::{Counted, Filled, Opaque, Out, OwnedText};
 
 /// A runtime's counters. Those of its workers are added up.
 #[repr(C)]
+#[doc(alias = "rt_metrics")]
 pub struct Metrics {
     /// The caller sets this to `sizeof(rt_metrics)`. A later library accepts this header's size.
     pub size: usize,
@@ -51,6 +52,7 @@ pub struct Metrics {
 
 /// A task or a blocking job in a report. It and its strings are valid during the call.
 #[repr(C)]
+#[doc(alias = "rt_task_info")]
 pub struct TaskInfo {
     /// As `rt_task_id` gives it.
     pub id: u64,
@@ -64,6 +66,7 @@ pub struct TaskInfo {
 }
 
 /// Receives a report on one task. It must not block.
+#[doc(alias = "rt_report_fn")]
 pub type ReportFn = Option<extern "C" fn(arg: Opaque, task: *const TaskInfo)>;
 
 /// Text that has no NUL, as C's own names and our messages have none.

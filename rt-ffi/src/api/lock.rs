@@ -13,6 +13,7 @@ use crate::pointer::{Counted, Out};
 use crate::work::at_once;
 
 /// A count of permits. Waiters are served first come, first served.
+#[doc(alias = "rt_semaphore")]
 pub struct Semaphore(rt_sync::Semaphore);
 
 impl Semaphore {
@@ -32,6 +33,7 @@ impl Semaphore {
 
 /// A lock that a task may hold while it waits. It is fair, is not recursive, and belongs to no
 /// thread. A task that may be cancelled while it holds one unlocks it in its `drop_state`.
+#[doc(alias = "rt_mutex")]
 pub struct Mutex {
     permit: Semaphore,
     /// Catches an unlock too many, which would let two holders in ever after.

@@ -32,6 +32,7 @@ use crate::{block, recycling};
 /// It keeps alive the handle that it was made from. It may move between threads, but no two calls
 /// on it may overlap. A function that makes an op returns `RT_OK`, and the caller then frees `*out`;
 /// its comment gives the statuses that the op can end with.
+#[doc(alias = "rt_op")]
 pub struct Op {
     stage: Stage,
     home: Home,
@@ -49,6 +50,7 @@ enum Stage {
 
 /// How an op ended.
 #[repr(C)]
+#[doc(alias = "rt_result")]
 pub struct OpResult {
     /// `RT_OK`, or why not.
     pub status: Status,
@@ -61,6 +63,7 @@ pub struct OpResult {
 }
 
 /// Receives an op's result, which is valid during the call. It counts as a poll, and must not block.
+#[doc(alias = "rt_callback")]
 pub type Callback = Option<extern "C" fn(arg: Opaque, result: *const OpResult)>;
 
 /// For a function that makes an op. `body` gives a function that makes the future, so that the future

@@ -25,6 +25,7 @@ const MAX_WORKERS: u32 = 4096;
 
 /// A runtime's settings. Zero all of it, set `size`, then set what should not have its default.
 #[repr(C)]
+#[doc(alias = "rt_options")]
 pub struct Options {
     /// `sizeof(rt_options)`. A later library accepts the size that this header gives.
     pub size: usize,

@@ -29,6 +29,7 @@ use crate::timer::Epoch;
 use crate::wait::{Home, Timeout, title_of};
 
 /// A scheduler, with its timers, its sockets and its pool for blocking jobs.
+#[doc(alias = "rt_runtime")]
 pub struct Runtime {
     pub(crate) core: rt_core::Runtime,
     pub(crate) epoch: Epoch,

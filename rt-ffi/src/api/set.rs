@@ -18,6 +18,7 @@ use crate::turns::Turns;
 use crate::wait::Home;
 
 /// Tasks that are joined in the order in which they end.
+#[doc(alias = "rt_set")]
 pub struct Set(Turns<Members>);
 
 /// The room for indices that an empty set keeps. More is given back.

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char};
 use crate::boundary::{Error, LATEST};
 
 /// What a call or an op came to: `RT_OK`, `RT_PENDING`, or a negative error.
+#[doc(alias = "rt_status")]
 pub type Status = i32;
 
 /// Success.

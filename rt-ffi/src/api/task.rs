@@ -18,15 +18,18 @@ use crate::recycling;
 use crate::wait::{Home, Timeout};
 
 /// Frees what a pointer owns.
+#[doc(alias = "rt_drop_fn")]
 pub type DropFn = Option<extern "C" fn(pointer: Opaque)>;
 
 /// A task that needs no waiting, or a blocking job. What it returns is its value.
+#[doc(alias = "rt_fn")]
 pub type PlainFn = Option<extern "C" fn(arg: Opaque) -> Opaque>;
 
 /// What a task does. It must outlive its tasks. Its functions run on any thread, one at a time for
 /// each task, and must return: no `longjmp`, `pthread_exit` or exception may leave them.
 #[derive(Clone, Copy)]
 #[repr(C)]
+#[doc(alias = "rt_task_vtable")]
 pub struct TaskVtable {
     /// Does what can be done without blocking. It returns `RT_PENDING` to be called again once the
     /// task is woken, `RT_OK` when done, or anything else to fail. `*value` starts as NULL, and is

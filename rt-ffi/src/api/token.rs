@@ -10,6 +10,7 @@ use crate::boundary::{create, quietly};
 use crate::pointer::{Counted, Out};
 
 /// A request to stop, which tasks can look at or wait for. Unlike an abort, it lets them finish.
+#[doc(alias = "rt_token")]
 pub struct Token(CancellationToken);
 
 /// Makes a token, which the caller frees. With a `parent`, it is cancelled when that is, but not

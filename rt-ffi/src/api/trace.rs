@@ -11,6 +11,7 @@ use crate::invalid::Invalid;
 use crate::pointer::{Counted, Out, Owned, Text};
 
 /// Records a runtime's polls and wakes. No two calls on it may overlap.
+#[doc(alias = "rt_timeline")]
 pub struct Timeline {
     /// `None` once it has stopped.
     recorder: Option<rt_trace::Recorder>,
@@ -18,6 +19,7 @@ pub struct Timeline {
 }
 
 /// Adds up where a runtime's tasks spend their time. No two calls on it may overlap.
+#[doc(alias = "rt_profile")]
 pub struct Profile(Option<rt_trace::Profiler>);
 
 /// Starts a timeline, which the caller frees. It keeps the latest `max_events`, or about a million

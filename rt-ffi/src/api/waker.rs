@@ -8,6 +8,7 @@ use crate::boundary::quietly;
 use crate::pointer::{Lent, Owned};
 
 /// Names the task being polled. It is valid only during that poll, and on that thread.
+#[doc(alias = "rt_context")]
 pub struct TaskContext(NonNull<Waker>);
 
 impl TaskContext {
@@ -24,6 +25,7 @@ impl TaskContext {
 }
 
 /// Wakes one task, from anywhere.
+#[doc(alias = "rt_waker")]
 pub struct TaskWaker(Waker);
 
 /// Asks for the task to be polled again after the others have had a turn. Then return `RT_PENDING`.

@@ -17,9 +17,9 @@ use rt_sync::Mutex;
 use rt_task::park::Driving;
 use socket2::{SockRef, Socket};
 
-use super::op::{Op, make};
-use super::runtime::{Runtime, inside};
-use super::status::*;
+use crate::api::op::{Op, make};
+use crate::api::runtime::{Runtime, inside};
+use crate::api::status::*;
 use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, answer, call, create, ensure, quietly};
@@ -29,6 +29,7 @@ use crate::pointer::{Counted, Data, Opaque, Out, Room, Text};
 use crate::wait::{Home, look};
 
 /// A socket that accepts TCP connections.
+#[doc(alias = "rt_listener")]
 pub struct Listener {
     socket: TcpListener,
     runtime: Handle,
@@ -36,6 +37,7 @@ pub struct Listener {
 
 /// A TCP connection. It closes once every reference is freed and every op on it has ended. Reads
 /// take turns, first come, first served, and so do writes; a read and a write may overlap.
+#[doc(alias = "rt_tcp")]
 pub struct Tcp {
     reader: Mutex<OwnedReadHalf>,
     /// `None` only during the drop.
@@ -47,6 +49,7 @@ pub struct Tcp {
 
 /// One end of a connection.
 #[repr(C)]
+#[doc(alias = "rt_address")]
 pub struct Address {
     /// A numeric IPv4 or IPv6 address, ending with a NUL.
     pub host: [c_char; 64],

@@ -5,9 +5,9 @@ use std::os::fd::OwnedFd;
 
 use rt_core::driver::{Direction, Interest, Readiness};
 
-use super::op::{Op, make};
-use super::runtime::Runtime;
-use super::status::Status;
+use crate::api::op::{Op, make};
+use crate::api::runtime::Runtime;
+use crate::api::status::Status;
 use crate::block::Shared;
 use crate::body::Outcome;
 use crate::boundary::{create, quietly};
@@ -16,6 +16,7 @@ use crate::sys;
 use crate::wait::Home;
 
 /// Tells when one of the host's descriptors is ready.
+#[doc(alias = "rt_watch")]
 pub struct Watch {
     /// A duplicate, since an op may outlive the host's own.
     fd: Readiness<OwnedFd>,

@@ -1,0 +1,4 @@
+//! Sockets and other descriptors
+
+mod tcp;
+mod watch;
