@@ -101,7 +101,8 @@ pub mod task {
     #[doc(no_inline)]
     pub use rt_task::coop::{Unconstrained, consume_budget, unconstrained};
     pub use rt_task::{
-        AbortHandle, AccessError, Id, JoinError, JoinHandle, LocalKey, coop, id, try_id, yield_now,
+        AbortHandle, AccessError, Id, JoinError, JoinHandle, LocalKey, Priority, coop, id,
+        priority, try_id, yield_now,
     };
 
     /// The futures of task-locals.

@@ -229,7 +229,7 @@ fn each_item_of_the_queue_is_popped_once_with_what_was_written_before_its_push()
         });
         for item in [Plain::new(), Plain::new()] {
             item.bump();
-            queue.push(item);
+            queue.push(Default::default(), item);
         }
         let popped = poppers.into_iter().filter_map(|popper| popper.join().unwrap()).count();
         assert_eq!(queue.len(), 2 - popped);

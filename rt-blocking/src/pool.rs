@@ -33,6 +33,9 @@ impl Pool {
 
     /// Runs `f` on one of the pool's threads, and returns at once even if all of them are busy.
     ///
+    /// The job has its caller's [priority](rt_task::priority()). Queued jobs start in order of that, but
+    /// no more than 15 pass the oldest of a lower one.
+    ///
     /// The handle gives an error if `f` panics, if the job is aborted before it starts, if the pool
     /// [closes](Self::close) with no room for it, or if the pool has no thread and the OS refuses one. Dropping the handle lets the job
     /// run on.

@@ -9,6 +9,7 @@
 //! | the error for an operation that a shutdown has ended | [`shutdown_error`] |
 //! | word of each spawn, wake and poll | [`Observer`], [`observer`], [`set_observing`], [`on_every_build`] |
 //! | an environment variable, read as the runtime reads its own | [`setting`], [`yes_or_no`] |
+//! | a task stay on one worker | [`pin_to_worker`] |
 //! | the current runtime and worker, with no atomic write | [`with_current`] |
 
 #![forbid(unsafe_code)]
@@ -26,6 +27,7 @@ pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
 use crate::worker;
+pub use crate::worker::pin::pin_to_worker;
 
 /// The runtime's `S`, opened if this is its first use.
 pub fn service<S: Service>(runtime: &Handle) -> &S {

@@ -61,7 +61,7 @@ pub use local_set::{LocalEnterGuard, LocalSet};
 pub use probes::stall::Stall;
 pub use reactor::is_rt_shutdown_err;
 pub use rt_task::budget::Wait;
-pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, yield_now};
+pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, Priority, priority, yield_now};
 pub use runtime::Runtime;
 pub use scheduler::config::RuntimeFlavor;
 pub use spawn::{block_in_place, spawn, spawn_blocking, spawn_local, worker_index};

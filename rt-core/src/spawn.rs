@@ -71,7 +71,7 @@ where
 /// Runs a closure that may block on the current runtime's blocking pool.
 ///
 /// Threads start on demand, up to [`max_blocking_threads`](crate::Builder::max_blocking_threads).
-/// Past that, jobs queue in order and this call still returns at once, since blocking its caller
+/// Past that, jobs queue in order of [priority](crate::Priority) and this call still returns at once, since blocking its caller
 /// would stall a worker. A job can be aborted only until it starts.
 ///
 /// # Panics

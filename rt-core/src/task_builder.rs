@@ -1,14 +1,15 @@
-//! Spawning a task with a name.
+//! Spawning a task with a name or a priority.
 
 #![forbid(unsafe_code)]
 
+use std::borrow::Cow;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
-use rt_task::{JoinHandle, box_if_large};
+use rt_task::{JoinHandle, Priority, PriorityGuard, box_if_large};
 
 use crate::builder::Builder;
 use crate::diagnostics::names::Registered;
@@ -16,7 +17,7 @@ use crate::handle::Handle;
 use crate::local_set::LocalSet;
 use crate::{driver, spawn};
 
-/// Spawns a task with a name, which dumps, stall reports and timelines show.
+/// Spawns a task with a [`Priority`], or with a name, which dumps, stall reports and timelines show.
 ///
 /// Its methods return `io::Result` as Tokio's do, and never fail. They panic where the function of
 /// the same name does.
@@ -31,6 +32,7 @@ use crate::{driver, spawn};
 #[derive(Debug, Default)]
 pub struct TaskBuilder<'a> {
     name: Option<&'a str>,
+    priority: Option<Priority>,
 }
 
 impl Builder {
@@ -45,14 +47,19 @@ impl Builder {
 }
 
 impl<'a> TaskBuilder<'a> {
-    /// A builder with no name.
+    /// A builder of a task that has no name, and inherits its priority.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Names the task. Any text will do.
     pub fn name(&self, name: &'a str) -> Self {
-        Self { name: Some(name) }
+        Self { name: Some(name), ..*self }
+    }
+
+    /// Gives the task a priority, in place of its spawner's or its handle's. What it spawns inherits that.
+    pub fn priority(&self, priority: Priority) -> Self {
+        Self { priority: Some(priority), ..*self }
     }
 
     /// See [`spawn`](crate::spawn).
@@ -62,6 +69,7 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
+        let _priority = self.priority.map(PriorityGuard::new);
         box_if_large!(future: F => Ok(spawn::spawn(self.future(future))))
     }
 
@@ -72,12 +80,13 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        box_if_large!(future: F => Ok(handle.spawn(self.future(future))))
+        box_if_large!(future: F => Ok(self.through(handle).spawn(self.future(future))))
     }
 
     /// See [`spawn_local`](crate::spawn_local).
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
+        let _priority = self.priority.map(PriorityGuard::new);
         box_if_large!(future: F => Ok(spawn::spawn_local(self.future(future))))
     }
 
@@ -87,6 +96,7 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future + 'static,
     {
+        let _priority = self.priority.map(PriorityGuard::new);
         box_if_large!(future: F => Ok(set.spawn_local(self.future(future))))
     }
 
@@ -108,13 +118,17 @@ impl<'a> TaskBuilder<'a> {
         R: Send + 'static,
     {
         let name = self.name.map(Arc::from);
-        Ok(handle.spawn_blocking(move || {
+        Ok(self.through(handle).spawn_blocking(move || {
             let _name = name.map(register);
             function()
         }))
     }
 
-    fn future<F>(self, future: F) -> Named<F> {
+    fn through<'h>(&self, handle: &'h Handle) -> Cow<'h, Handle> {
+        self.priority.map_or(Cow::Borrowed(handle), |it| Cow::Owned(handle.with_priority(it)))
+    }
+
+    fn future<F>(&self, future: F) -> Named<F> {
         Named { future, name: self.name.map(Arc::from), registered: None }
     }
 }

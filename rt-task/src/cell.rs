@@ -29,7 +29,7 @@ use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Fate, State};
 use crate::unwind::is_cancellation;
-use crate::{Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
+use crate::{Class, Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
 
 /// The payload of a panic.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -50,6 +50,8 @@ pub(crate) struct Header {
     pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
     outcome: UnsafeCell<Outcome>,
     kind: AtomicU8,
+    /// Only the holder writes it.
+    class: AtomicU8,
     pub(crate) streak: UnsafeCell<Streak>,
     /// The roster's clock when the task first waited. It belongs to the roster's lock.
     pub(crate) since: UnsafeCell<u32>,
@@ -98,9 +100,19 @@ impl Header {
         self.kind.store(kind as u8, Relaxed);
     }
 
+    #[inline(always)]
+    pub(crate) fn class(&self) -> Class {
+        Class(self.class.load(Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn mark_pinned(&self) {
+        self.class.store(self.class().with_pinned(true).0, Relaxed);
+    }
+
     #[inline]
     pub(crate) fn label(&self) -> Label {
-        Label { id: self.id, site: self.site }
+        Label { id: self.id, site: self.site, priority: self.class().priority() }
     }
 }
 
@@ -267,6 +279,7 @@ impl Raw {
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
             kind: AtomicU8::new(Kind::Task as u8),
+            class: AtomicU8::new(frame::with(|frame| frame.class.get()).with_pinned(false).0),
             streak: UnsafeCell::new(Streak::None),
             since: UnsafeCell::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),

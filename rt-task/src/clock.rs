@@ -26,6 +26,9 @@ const WINDOW: u64 = 1 << 16;
 /// What each reading adds to a [counted](set_counted) clock.
 const STEP: Nanos = SLICE / 50;
 
+/// It trades the cost of a reading against how far a quick loop that turns slow overruns its slice.
+const MAX_SKIPS: u8 = 15;
+
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 struct Clock {
@@ -36,6 +39,11 @@ struct Clock {
     rate: Cell<u64>,
     counted: Cell<bool>,
     slice_end: Cell<Nanos>,
+    /// For [`slice_is_over_lately`]: its last reading, the calls that it skips between readings, and
+    /// those that it has yet to skip.
+    last_check: Cell<Nanos>,
+    stride: Cell<u8>,
+    skips: Cell<u8>,
 }
 
 thread_local! {
@@ -46,6 +54,9 @@ thread_local! {
             rate: Cell::new(0),
             counted: Cell::new(false),
             slice_end: Cell::new(Nanos::MAX),
+            last_check: Cell::new(0),
+            stride: Cell::new(0),
+            skips: Cell::new(0),
         }
     };
 }
@@ -64,6 +75,16 @@ pub fn now() -> Nanos {
 }
 
 impl Clock {
+    #[inline(never)]
+    fn check_slice(&self) -> bool {
+        let now = now();
+        let is_over = now > self.slice_end.get();
+        let is_quick = now.abs_diff(self.last_check.replace(now)) < STEP && !is_over;
+        self.stride.update(|stride| if is_quick { MAX_SKIPS.min(2 * stride + 1) } else { 0 });
+        self.skips.set(self.stride.get());
+        is_over
+    }
+
     #[cold]
     fn read(&self, cycles: Option<u64>) -> Nanos {
         if self.counted.get() {
@@ -123,7 +144,24 @@ pub fn is_counted() -> bool {
 /// Notes that this thread's next poll starts at about `now`.
 #[inline]
 pub fn start_slice(now: Nanos) {
-    CLOCK.with(|clock| clock.slice_end.set(now + SLICE));
+    CLOCK.with(|clock| {
+        clock.slice_end.set(now + SLICE);
+        clock.stride.set(0);
+        clock.skips.set(0);
+    });
+}
+
+/// Whether a [`SLICE`] has passed since [`start_slice`], by a counted clock too. While calls come
+/// quickly it reads the clock at only one in several, and so may learn it that many calls late.
+#[inline(always)]
+pub(crate) fn slice_is_over_lately() -> bool {
+    CLOCK.with(|clock| match clock.skips.get() {
+        0 => clock.check_slice(),
+        skips => {
+            clock.skips.set(skips - 1);
+            false
+        }
+    })
 }
 
 /// Whether a [`SLICE`] of real time has passed since [`start_slice`].

@@ -6,7 +6,8 @@
 //! `blocking_*` calls.
 //!
 //! The budget is public because it protects only what takes part in it. A loop over another crate's
-//! channel, or over plain computation, joins in through [`cooperative`] or [`consume_budget`].
+//! channel joins in through [`cooperative`] or [`consume_budget`], and one that computes through
+//! [`yield_if_due`].
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +20,7 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 
 use crate::budget::{self, UNLIMITED, Wait};
+use crate::{clock, frame};
 
 /// Lets other tasks run: those that are ready now (of a long queue, at least 64), and any that a
 /// timer or a socket is due to wake. Cancel-safe.
@@ -35,9 +37,19 @@ pub async fn yield_now() {
     .await;
 }
 
-/// Spends one unit of budget, and yields only if there was none. Cancel-safe.
+/// Yields if the task has run for 100 µs since it last waited or yielded, and otherwise takes a few
+/// nanoseconds. Cancel-safe.
 ///
-/// This is far cheaper than [`yield_now`] in each round of a long computation.
+/// Await it in each round of a loop that computes, however short the rounds are. It never yields where
+/// there is no budget.
+#[inline]
+pub async fn yield_if_due() {
+    if clock::slice_is_over_lately() && frame::with(|frame| frame.budget.get()) != UNLIMITED {
+        yield_now().await;
+    }
+}
+
+/// Spends one unit of budget, and yields only if there was none. Cancel-safe.
 #[inline]
 pub async fn consume_budget() {
     poll_fn(|cx| budget::poll_op(cx, Wait::Other, |_| Poll::Ready(()))).await;

@@ -9,10 +9,10 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use crate::Id;
 use crate::budget::{UNLIMITED, Wait};
 use crate::cell::{Header, Kind, Raw};
 use crate::clock::{self, Nanos};
+use crate::{Class, Id};
 
 pub(crate) struct Frame {
     /// The task being polled, or null. With [`NAME_ONLY`] it matches no waker.
@@ -21,6 +21,8 @@ pub(crate) struct Frame {
     pub(crate) refs: Cell<i64>,
     pub(crate) woken: Cell<Woken>,
     pub(crate) wait: Cell<Wait>,
+    /// Whose priority a new task gets.
+    pub(crate) class: Cell<Class>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
     pub(crate) reserve: Cell<Reserve>,
@@ -53,6 +55,7 @@ crate::loom::thread_local! {
             refs: Cell::new(0),
             woken: Cell::new(Woken::No),
             wait: Cell::new(Wait::Other),
+            class: Cell::new(Class::DEFAULT),
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
             ration_start: Cell::new(0),
@@ -109,12 +112,13 @@ pub(crate) fn polling<R>(
     reserve: i32,
     poll: impl FnOnce() -> R,
 ) -> (R, Effects) {
-    let (task, refs, woken, wait, outer_budget, outer_reserve) = with(|frame| {
+    let (task, refs, woken, wait, class, outer_budget, outer_reserve) = with(|frame| {
         (
             frame.task.replace(raw.0.as_ptr()),
             frame.refs.replace(0),
             frame.woken.replace(Woken::No),
             frame.wait.replace(Wait::Other),
+            frame.class.replace(raw.header().class()),
             frame.budget.replace(budget - reserve),
             frame.reserve.replace(Reserve::of(reserve)),
         )
@@ -126,6 +130,7 @@ pub(crate) fn polling<R>(
         let spent = budget - reserve - left + total - held.abs();
         frame.activity.set(frame.activity.get().wrapping_add_signed(1 + spent));
         frame.task.set(task);
+        frame.class.set(class);
         let effects = Effects {
             refs: frame.refs.replace(refs),
             woken: frame.woken.replace(woken),
@@ -142,6 +147,13 @@ pub(crate) fn on_behalf_of(raw: Raw, run: impl FnOnce()) {
     let outer = with(|frame| frame.task.replace(raw.0.as_ptr().map_addr(|at| at | NAME_ONLY)));
     run();
     with(|frame| frame.task.set(outer));
+}
+
+/// The task that this thread holds and is polling, further up the stack.
+#[inline]
+pub(crate) fn polled_task() -> Option<Raw> {
+    let task = NonNull::new(with(|frame| frame.task.get()))?;
+    (task.addr().get() & NAME_ONLY == 0).then_some(Raw(task))
 }
 
 #[inline]

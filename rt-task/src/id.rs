@@ -9,7 +9,7 @@ use std::panic::Location;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::frame;
+use crate::{Priority, frame};
 
 /// Names a task. No two tasks in a process have the same id; their order means nothing.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -22,6 +22,8 @@ pub struct Label {
     pub id: Id,
     /// Where it was spawned.
     pub site: &'static Location<'static>,
+    /// Its priority.
+    pub priority: Priority,
 }
 
 /// Ids that a thread takes at once, so that a spawn writes no shared memory.

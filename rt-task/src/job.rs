@@ -28,7 +28,7 @@ where
 }
 
 impl Job {
-    /// The job's id and spawn site.
+    /// The job's id, spawn site and priority.
     pub fn label(&self) -> Label {
         self.0.label()
     }

@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use crate::{Id, Label};
+use crate::{Id, Label, Priority};
 
 /// Which task one thread is running. Only that thread writes it, with plain stores.
 #[derive(Debug, Default)]
@@ -15,6 +15,7 @@ pub struct Polling {
     site: AtomicCell<Option<&'static Location<'static>>>,
     /// `None` for the future of a `block_on`.
     id: AtomicCell<Option<Id>>,
+    priority: AtomicCell<Priority>,
     /// The last task to have ended here.
     ended: AtomicCell<Option<Id>>,
 }
@@ -24,6 +25,7 @@ impl Polling {
     #[inline]
     pub fn begin(&self, task: Label) {
         self.id.store(Some(task.id));
+        self.priority.store(task.priority);
         self.site.store(Some(task.site));
     }
 
@@ -52,7 +54,9 @@ impl Polling {
 
     /// Like [`get`](Self::get), for the polls of tasks only.
     pub fn task(&self) -> Option<Label> {
-        self.get().and_then(|(id, site)| Some(Label { id: id?, site }))
+        let (id, site) = self.get()?;
+        let priority = self.priority.load();
+        (self.id.load() == id).then_some(Label { id: id?, site, priority })
     }
 
     /// Like [`task`](Self::task), but never one that had [ended](Self::note_ended) before the call.

@@ -6,15 +6,15 @@
 use std::fmt;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use crate::Label;
 use crate::budget::Wait;
 use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::spin::SpinLock;
 use crate::state::Wake;
+use crate::{Label, frame};
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
 ///
@@ -27,6 +27,9 @@ pub struct Roster(Arc<Members>);
 pub(crate) struct Members {
     listed: SpinLock<Listed>,
     clock: AtomicU32,
+    key: usize,
+    /// How many of the tasks are pinned. It is written under the lock.
+    pinned: AtomicUsize,
 }
 
 struct Listed {
@@ -53,8 +56,18 @@ pub struct Waiting {
 impl Roster {
     /// An empty roster.
     pub fn new() -> Self {
+        Self::with_key(0)
+    }
+
+    /// An empty roster, whose [pinned](Self::pin_current) tasks are known by `key`.
+    pub fn with_key(key: usize) -> Self {
         let listed = SpinLock::new(Listed { tasks: List::new(), orphaned: None });
-        Self(Arc::new(Members { listed, clock: AtomicU32::new(0) }))
+        Self(Arc::new(Members {
+            listed,
+            clock: AtomicU32::new(0),
+            key,
+            pinned: AtomicUsize::new(0),
+        }))
     }
 
     /// Sets the time, in units of the caller's choice, that new members are stamped with.
@@ -66,6 +79,30 @@ impl Roster {
     /// Whether every task that joined has finished.
     pub fn is_empty(&self) -> bool {
         self.0.listed.lock().tasks.is_empty()
+    }
+
+    /// Moves the task that is being polled into this roster for good, unless it is pinned already.
+    /// Returns the key of the roster that it is pinned to, by which a scheduler can
+    /// [route](crate::Task::pinned_to) it, or `None` outside a poll.
+    #[inline]
+    pub fn pin_current(&self) -> Option<usize> {
+        let raw = frame::polled_task()?;
+        // SAFETY: the poll holds the task, and is on this thread's stack (rule 2). The task leaves
+        // each roster once.
+        unsafe {
+            if !raw.header().class().is_pinned() {
+                leave(raw);
+                raw.header().mark_pinned();
+                self.list(raw);
+            }
+            pinned_to(raw)
+        }
+    }
+
+    /// How many members were pinned a moment ago.
+    #[inline]
+    pub fn pinned(&self) -> usize {
+        self.0.pinned.load(Relaxed)
     }
 
     /// Aborts every member. Those that were idle go to their schedulers, as after any abort.
@@ -98,28 +135,63 @@ impl Roster {
     /// The caller holds the task.
     #[inline]
     pub(crate) unsafe fn enrol(&self, raw: Raw) {
-        let header = raw.header();
-        // SAFETY: rules 2 and 6. The task leaves the list before it can be freed (rule 3).
+        // SAFETY: rule 2, and the caller's promise.
         unsafe {
-            if header.roster.with(|roster| (*roster).is_none()) {
-                header.roster.with_mut(|at| *at = NonNull::new(Arc::as_ptr(&self.0).cast_mut()));
-                header.since.with_mut(|since| *since = self.0.clock.load(Relaxed));
-                self.0.listed.lock().tasks.push_back(raw.0);
+            if raw.header().roster.with(|roster| (*roster).is_none()) {
+                self.list(raw);
             }
         }
     }
+
+    /// # Safety
+    /// The caller holds the task, which is in no roster.
+    #[inline]
+    unsafe fn list(&self, raw: Raw) {
+        let header = raw.header();
+        // SAFETY: rules 2 and 6. The task leaves the list before it can be freed (rule 3).
+        unsafe {
+            header.roster.with_mut(|at| *at = NonNull::new(Arc::as_ptr(&self.0).cast_mut()));
+            header.since.with_mut(|since| *since = self.0.clock.load(Relaxed));
+            let mut listed = self.0.listed.lock();
+            listed.tasks.push_back(raw.0);
+            self.0.count_if_pinned(raw, 1);
+        }
+    }
+}
+
+impl Members {
+    /// The caller holds the lock.
+    #[inline(always)]
+    fn count_if_pinned(&self, raw: Raw, change: isize) {
+        if raw.header().class().is_pinned() {
+            self.pinned.store(self.pinned.load(Relaxed).wrapping_add_signed(change), Relaxed);
+        }
+    }
+}
+
+/// The key of the task's roster, if it is pinned to that.
+///
+/// # Safety
+/// The caller holds the task.
+#[inline(always)]
+pub(crate) unsafe fn pinned_to(raw: Raw) -> Option<usize> {
+    raw.header().class().is_pinned().then_some(())?;
+    // SAFETY: rule 2; `Members` lives while it lists a task.
+    raw.header().roster.with(|roster| unsafe { (*roster).map(|members| members.as_ref().key) })
 }
 
 /// Takes the task out of its roster, if it is in one.
 ///
 /// # Safety
-/// The caller holds the task, and does this once.
+/// The caller holds the task, and does this once for each listing.
 #[inline]
 pub(crate) unsafe fn leave(raw: Raw) {
     // SAFETY: rule 2.
     let Some(members) = raw.header().roster.with(|roster| unsafe { *roster }) else { return };
     // SAFETY: `Members` lives while it lists a task, through its `Roster` or through `orphaned`.
-    let mut listed = unsafe { members.as_ref() }.listed.lock();
+    let members = unsafe { members.as_ref() };
+    let mut listed = members.listed.lock();
+    members.count_if_pinned(raw, -1);
     // SAFETY: the task is in this list.
     unsafe { listed.tasks.remove(raw.0) };
     let last = if listed.tasks.is_empty() { listed.orphaned.take() } else { None };

@@ -9,7 +9,7 @@ use crate::budget::{BUDGET, UNLIMITED, Wait};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Id, JoinHandle, Label, Roster, frame, roster, sys, wake_contained};
+use crate::{Class, Id, JoinHandle, Label, Roster, frame, roster, sys, wake_contained};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -198,6 +198,19 @@ impl Task {
         self.0.header().id
     }
 
+    /// The task's priority, and whether it is pinned.
+    #[inline(always)]
+    pub fn class(&self) -> Class {
+        self.0.header().class()
+    }
+
+    /// The key of the roster to which the task is [pinned](Roster::pin_current), if it is.
+    #[inline(always)]
+    pub fn pinned_to(&self) -> Option<usize> {
+        // SAFETY: we hold the task.
+        unsafe { roster::pinned_to(self.0) }
+    }
+
     /// Marks a task that only stands in for the future of a `block_on`. Inside it
     /// [`try_id`](crate::try_id) gives `None`, and a roster does not report it.
     pub fn stand_in(self) -> Self {
@@ -219,7 +232,7 @@ impl Task {
         self.0.header().kind() == Kind::StandIn
     }
 
-    /// The task's id and spawn site.
+    /// The task's id, spawn site and priority.
     #[inline]
     pub fn label(&self) -> Label {
         self.0.header().label()

@@ -62,10 +62,10 @@ impl Shared {
             match queued {
                 Queued::Job { job, mandatory } if (mandatory || room > 0) && !job.is_aborted() => {
                     room = room.saturating_sub(1);
-                    self.queue.push(Queued::Job { job, mandatory: true });
+                    self.push(Queued::Job { job, mandatory: true });
                 }
                 Queued::Job { job, .. } => cancelled.push(job),
-                routine => self.queue.push(routine),
+                routine => self.push(routine),
             }
         }
         drop(roster);

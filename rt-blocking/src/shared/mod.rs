@@ -10,10 +10,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
-use rt_task::Job;
 use rt_task::loom::{Condvar, Mutex, MutexGuard, std_sync, thread};
 use rt_task::park::Spinner;
 use rt_task::spin::SpinLock;
+use rt_task::{Job, Priority};
 
 use crate::Builder;
 use crate::jobs::Jobs;
@@ -99,8 +99,16 @@ impl Shared {
         self.enqueue(queued);
     }
 
+    fn push(&self, queued: Queued) {
+        let priority = match &queued {
+            Queued::Job { job, .. } => job.label().priority,
+            Queued::Routine(_) => Priority::Normal,
+        };
+        self.queue.push(priority, queued);
+    }
+
     fn enqueue(self: &Arc<Self>, admitted: Queued) {
-        self.queue.push(admitted);
+        self.push(admitted);
         self.search.after_push();
         if self.search.is_closed() {
             self.sweep();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Label, clock};
+use rt_task::{Id, Label, Priority, clock};
 
 use super::names::name_of;
 use crate::handle::Handle;
@@ -35,6 +35,8 @@ pub struct TaskDump {
     pub name: Option<Arc<str>>,
     /// Where it was spawned.
     pub site: &'static Location<'static>,
+    /// Its priority.
+    pub priority: Priority,
     /// What it was doing.
     pub state: TaskState,
     /// For a waiting task, the time since it first waited, modulo 49 days. It is to the millisecond.
@@ -53,13 +55,13 @@ pub enum TaskState {
     BlockingJob,
 }
 
-/// The tasks of a [`Dump`] that share a spawn site and a state.
+/// The tasks of a [`Dump`] that share a spawn site, a priority and a state.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SiteSummary<'a> {
     /// How many there are.
     pub count: usize,
-    /// The oldest, whose `site` and `state` are those of all.
+    /// The oldest, whose `site`, `priority` and `state` are those of all.
     pub oldest: &'a TaskDump,
 }
 
@@ -72,8 +74,14 @@ impl Handle {
 
 impl Scheduler {
     pub(crate) fn dump(&self) -> Dump {
-        let describe =
-            |Label { id, site }, state, age| TaskDump { id, name: name_of(id), site, state, age };
+        let describe = |Label { id, site, priority }, state, age| TaskDump {
+            id,
+            name: name_of(id),
+            site,
+            priority,
+            state,
+            age,
+        };
         let sets: Vec<_> = self.outside.local_sets.lock().values().cloned().collect();
         let mut running = self.outside.in_place.lock().clone();
         running.extend(self.workers.iter().filter_map(|state| state.polling.live_task()));
@@ -121,11 +129,11 @@ impl Dump {
         self.tasks.first()?.age
     }
 
-    /// The tasks grouped by spawn site and state, the largest group first.
+    /// The tasks grouped by spawn site, priority and state, the largest group first.
     pub fn by_site(&self) -> Vec<SiteSummary<'_>> {
         let mut groups = HashMap::new();
         for task in &self.tasks {
-            let group = groups.entry((task.site, task.state));
+            let group = groups.entry((task.site, task.priority, task.state));
             group.or_insert(SiteSummary { count: 0, oldest: task }).count += 1;
         }
         let mut groups: Vec<_> = groups.into_values().collect();
@@ -148,11 +156,15 @@ impl fmt::Display for Dump {
     }
 }
 
-/// Prints `file:line state (task id "name", age)`, with the name escaped to stay on its line.
+/// Prints `file:line state (task id "name", priority, age)`. The name is escaped to stay on its line, and
+/// a priority of `Normal` is left out.
 impl fmt::Display for TaskDump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{} {} (task {}", self.site.file(), self.site.line(), self.state, self.id)?;
         self.name.iter().try_for_each(|name| write!(f, " {name:?}"))?;
+        if self.priority != Priority::Normal {
+            write!(f, ", {} priority", self.priority)?;
+        }
         self.age.iter().try_for_each(|age| write!(f, ", age {age:?}"))?;
         write!(f, ")")
     }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use rt_task::{Class, Priority};
+
 use crate::handle::Handle;
-use crate::scheduler::WorkerState;
+use crate::scheduler::{Scheduler, WorkerState};
 
 impl Handle {
     /// The runtime's counters, which are always kept.
@@ -44,7 +46,21 @@ impl RuntimeMetrics {
 
     /// Tasks that other threads have spawned or woken, and that no worker has taken yet.
     pub fn global_queue_depth(&self) -> usize {
-        self.0.scheduler.injection.len()
+        Priority::ALL.iter().map(|&it| self.0.scheduler.injection.len(it)).sum()
+    }
+
+    /// The tasks of a priority that are waiting for a worker, in all queues.
+    pub fn priority_queue_depth(&self, priority: Priority) -> usize {
+        let Scheduler { workers, injection, .. } = &*self.0.scheduler;
+        injection.len(priority) + workers.iter().map(|it| queued(it, priority)).sum::<usize>()
+    }
+
+    /// The time that all workers have spent running tasks of a priority, as of their last looks at timers
+    /// and sockets.
+    pub fn priority_busy_duration(&self, priority: Priority) -> Duration {
+        Duration::from_nanos(
+            self.0.scheduler.total(|it| &it.busy_nanos_by_priority[priority as usize]),
+        )
     }
 
     /// How often a task has had to yield for running out of budget.
@@ -113,6 +129,12 @@ impl RuntimeMetrics {
     /// The tasks in a worker's queues.
     #[track_caller]
     pub fn worker_local_queue_depth(&self, worker: usize) -> usize {
-        self.state(worker).queues.backlog()
+        Priority::ALL.iter().map(|&it| queued(self.state(worker), it)).sum()
     }
+}
+
+fn queued(worker: &WorkerState, priority: Priority) -> usize {
+    let classes = [false, true].map(|is_pinned| Class::new(priority, is_pinned));
+    worker.inbox.len(priority)
+        + classes.iter().map(|&it| worker.queues.backlog_of(it)).sum::<usize>()
 }

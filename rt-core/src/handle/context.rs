@@ -10,6 +10,8 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 
+use rt_task::PriorityGuard;
+
 use super::Handle;
 
 struct Context {
@@ -47,6 +49,7 @@ pub(crate) fn no_runtime() -> ! {
 pub struct EnterGuard<'a> {
     /// Has the destructor, so that the guard may be dropped after the handle that it came from.
     _entry: Entry,
+    _priority: Option<PriorityGuard>,
     /// `Sync`, but not `Send`.
     _thread: PhantomData<(&'a Handle, MutexGuard<'static, ()>)>,
 }
@@ -59,9 +62,13 @@ struct Entry {
 impl<'a> EnterGuard<'a> {
     pub(crate) fn new(handle: &'a Handle) -> Self {
         CONTEXT.with(|context| {
-            let outer = context.handle.replace(Some(handle.clone()));
+            // A task that is polled inside passes its own priority on, through `Handle::current` too.
+            let outer = context
+                .handle
+                .replace(Some(Handle { scheduler: handle.scheduler.clone(), priority: None }));
             context.depth.update(|depth| depth + 1);
-            Self { _entry: Entry { outer, depth: context.depth.get() }, _thread: PhantomData }
+            let _entry = Entry { outer, depth: context.depth.get() };
+            Self { _entry, _priority: handle.lend_priority(), _thread: PhantomData }
         })
     }
 }

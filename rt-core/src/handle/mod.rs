@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use std::{error, fmt};
 
 use rt_task::park::Driving;
-use rt_task::{JoinHandle, box_if_large};
+use rt_task::{JoinHandle, Priority, PriorityGuard, box_if_large};
 
 use self::context::EnterGuard;
 use crate::scheduler::Scheduler;
@@ -31,6 +31,8 @@ pub trait Service: Send + Sync + Sized + 'static {
 #[derive(Clone)]
 pub struct Handle {
     pub(crate) scheduler: Lease<Scheduler>,
+    /// That of what it spawns, which otherwise inherits one.
+    priority: Option<Priority>,
 }
 
 impl UnwindSafe for Handle {}
@@ -38,7 +40,29 @@ impl RefUnwindSafe for Handle {}
 
 impl Handle {
     pub(crate) fn lease(scheduler: Arc<Scheduler>) -> Self {
-        Self { scheduler: Lease::new(scheduler) }
+        Self { scheduler: Lease::new(scheduler), priority: None }
+    }
+
+    /// A handle that gives `priority` to the tasks and blocking jobs that it spawns, and to what is spawned
+    /// inside its [`enter`](Self::enter) and [`block_on`](Self::block_on). Any other handle gives them
+    /// the caller's.
+    ///
+    /// ```
+    /// use rt_core::{Priority, Runtime, priority};
+    ///
+    /// let runtime = Runtime::new()?;
+    /// let queries = runtime.handle().with_priority(Priority::Low);
+    /// assert_eq!(runtime.block_on(queries.spawn(async { priority() }))?, Priority::Low);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_priority(&self, priority: Priority) -> Self {
+        Self { scheduler: self.scheduler.clone(), priority: Some(priority) }
+    }
+
+    #[inline(always)]
+    fn lend_priority(&self) -> Option<PriorityGuard> {
+        self.priority.map(PriorityGuard::new)
     }
 
     /// The runtime that this thread is inside.
@@ -77,6 +101,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
+        let _priority = self.lend_priority();
         box_if_large!(future: F => submit::spawn(&self.scheduler, future))
     }
 
@@ -91,6 +116,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
+        let _priority = self.lend_priority();
         submit::try_spawn(&self.scheduler, future, keep)
     }
 
@@ -102,6 +128,7 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
+        let _priority = self.lend_priority();
         self.scheduler.pool.spawn(func)
     }
 

@@ -1,4 +1,5 @@
-//! Which of a thread's runnable tasks runs next. A worker and a `LocalSet` each have one [`Lanes`].
+//! Which of a thread's runnable tasks runs next. A worker and a `LocalSet` each have one [`Classes`],
+//! which chooses a class. Of that class's [`Lanes`], the next task is the first of these:
 //!
 //! 1. On `multi_thread`, the task that the last poll spawned or woke last, a few times in a row. A
 //!    tree of tiny tasks is walked [depth first](depth_first).
@@ -11,18 +12,20 @@
 
 #![forbid(unsafe_code)]
 
+mod classes;
 mod depth_first;
 mod meter;
 
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, Range};
 
-use rt_task::{Id, Task, clock};
+use rt_task::{Id, Task};
 
+pub(crate) use self::classes::Classes;
 use self::depth_first::DepthFirst;
 pub(crate) use self::meter::Meter;
 use crate::policy::tuning::{LIFO_STREAK, LONG_QUEUE, Nanos, READY_LIMIT, SLICE};
-use crate::policy::{Barrier, LaneSet, Shares};
+use crate::policy::{Barrier, Set, Shares};
 use crate::queue::{Lane, Owner, RunQueues};
 
 /// The order among the tasks that tasks spawn and wake.
@@ -36,9 +39,8 @@ pub(crate) enum Order {
 
 pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     pub(crate) queues: Owner<Q>,
-    pub(crate) meter: Meter,
     order: Order,
-    shares: RefCell<Shares>,
+    shares: RefCell<Shares<Lane>>,
     /// The lane that is being served, and the position in it at which to choose again.
     turn: Cell<Lane>,
     turn_end: Cell<u64>,
@@ -67,11 +69,10 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
 
 impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline]
-    pub(crate) fn new(queues: Owner<Q>, order: Order, has_siblings: bool) -> Self {
+    fn new(queues: Owner<Q>, order: Order) -> Self {
         Self {
             settled_at: Cell::new(bulk(&queues).start),
             queues,
-            meter: Meter::new(has_siblings),
             order,
             shares: RefCell::new(Shares::new()),
             turn: Cell::new(Lane::Ready),
@@ -92,8 +93,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// Queues a task that was spawned or woken on this thread.
     #[inline(always)]
-    pub(crate) fn push(&self, task: Task) {
-        let mut lane = self.target.get();
+    fn push(&self, mut lane: Lane, task: Task) {
         if self.order == Order::Loose && lane != Lane::Events {
             if lane == Lane::Ready && self.queues.len(lane) >= READY_LIMIT {
                 lane = Lane::Overflow;
@@ -103,9 +103,20 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.queues.push(lane, task);
     }
 
+    /// Queues the follower of an event in another class. Its slice ends at `until`.
+    fn push_follower(&self, until: Nanos, task: Task) {
+        if self.queues.len(Lane::Followers) == 0 {
+            self.followers_until.set(Some(until));
+        }
+        self.turn.set(Lane::Events);
+        self.end_turn();
+        self.target.set(Lane::Followers);
+        self.push(Lane::Followers, task);
+    }
+
     /// Queues a task that was woken during its own poll.
     #[inline(always)]
-    pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
+    fn push_again(&self, task: Task, spent_budget: bool) {
         match self.resume_in.get().filter(|_| task.is_stand_in()) {
             None if spent_budget => return self.push_spent(task.is_behind(), task),
             None if task.has_yielded() => return self.push_yielded(Lane::Yielded, task),
@@ -139,7 +150,6 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     /// of which its producers may have any number. So does one beside yielders with long polls, or it
     /// would get a slice for each of those.
     pub(crate) fn push_spent(&self, is_behind: bool, task: Task) {
-        self.meter.read_next();
         let yielders = self.queues.len(Lane::Yielded);
         let are_long = yielders > 0 && self.yielders_poll.get() >= 2 * SLICE;
         let overtakes = is_behind || are_long || yielders >= LONG_QUEUE;
@@ -151,7 +161,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// Runs `wake` between polls, and queues the tasks that it spawns or wakes in `lane`.
     #[inline]
-    pub(crate) fn collect<R>(&self, lane: Lane, wake: impl FnOnce() -> R) -> R {
+    fn collect<R>(&self, lane: Lane, wake: impl FnOnce() -> R) -> R {
         let (target, end) = (self.target.replace(lane), self.queues.span(lane).end);
         let result = wake();
         self.target.set(target);
@@ -176,6 +186,12 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.target.get() != Lane::Ready
     }
 
+    /// Whether an event or a follower is queued.
+    #[inline]
+    pub(crate) fn has_event(&self) -> bool {
+        self.queues.len(Lane::Followers) + self.queues.len(Lane::Events) > 0
+    }
+
     /// Whether this thread is inside [`collect`](Self::collect) for events.
     #[inline]
     pub(crate) fn is_collecting(&self) -> bool {
@@ -190,12 +206,12 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// Whether the only task is one that yielded.
     #[inline(always)]
-    pub(crate) fn has_lone_yielder(&self) -> bool {
+    fn has_lone_yielder(&self) -> bool {
         self.queues.len(Lane::Yielded) == 1 && self.queues.backlog() == 1
     }
 
     #[inline(always)]
-    pub(crate) fn next(&self) -> Option<Task> {
+    fn next(&self) -> Option<Task> {
         self.next_in_turn().or_else(|| self.start_turn())
     }
 
@@ -235,25 +251,25 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
 
     /// `task`, whose poll began when the ready tasks ended at position `first`, now waits to join.
     #[inline(always)]
-    pub(crate) fn note_join(&self, task: Id, first: u64) {
-        if self.order == Order::Loose && !self.depth_first.is_on() && self.meter.was_tiny() {
-            self.depth_first.begin(task, self.queues.span(Lane::Ready), first, self.meter.now());
+    pub(crate) fn note_join(&self, task: Id, first: u64, meter: &Meter) {
+        if self.order == Order::Loose && !self.depth_first.is_on() && meter.was_tiny() {
+            self.depth_first.begin(task, self.queues.span(Lane::Ready), first, meter.now());
         }
     }
 
     /// Whether the ready tasks are likely to be large subtrees.
-    pub(crate) fn has_deep_tree(&self) -> bool {
-        self.depth_first.is_deep(self.meter.now())
+    pub(crate) fn has_deep_tree(&self, meter: &Meter) -> bool {
+        self.depth_first.is_deep(meter.now())
     }
 
     /// The task that was polled has finished. If it is one of many tiny ones that wake the same joiner,
     /// that stays at the back of its lane, where it joins them all in one poll.
     #[inline(always)]
-    pub(crate) fn note_finish(&self) {
+    pub(crate) fn note_finish(&self, meter: &Meter) {
         if let Some((id, lane)) = self.newest.get()
             && self.last_joiner.replace(Some(id)) == Some(id)
             && self.queues.len(lane) > 1
-            && self.meter.was_tiny()
+            && meter.was_tiny()
         {
             self.newest.set(None);
         }
@@ -317,10 +333,10 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         ends[Lane::Overtaking as usize] =
             release(&self.overtaking, queues.span(Lane::Overtaking), yielded, 0);
 
-        let mut waiting = LaneSet::default();
+        let mut waiting = Set::EMPTY;
         for lane in Lane::ALL {
             let Range { start, end } = queues.span(lane);
-            waiting.set(lane, start < end.min(ends[lane as usize]));
+            waiting = waiting.with(lane, start < end.min(ends[lane as usize]));
         }
         let lane = self.shares.borrow_mut().pick(waiting)?;
         Some((lane, ends[lane as usize]))
@@ -353,27 +369,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// A poll of `task` is about to start. Returns the work that it is expected to do.
-    #[inline(always)]
-    pub(crate) fn begin(&self, task: &Task) -> Nanos {
-        self.meter.begin(task, |time| self.charge(time))
-    }
-
-    /// The poll is over, and its task is back in a queue if it is to be. Returns `None` unless the
-    /// clock was read, and then whether it is time to look at events.
-    #[inline(always)]
-    pub(crate) fn end(&self) -> Option<bool> {
-        let now = self.meter.end()?;
-        let look = self.meter.look_is_due(now);
-        if look || self.meter.expected() != 0 {
-            self.account(now);
-        }
-        Some(look)
-    }
-
-    #[inline(never)]
-    fn account(&self, now: Nanos) {
-        self.charge(self.meter.account(now));
+    /// Ends the slice of the followers, or of a walk depth first, if it is over by `now`.
+    #[inline]
+    fn note_time(&self, now: Nanos) {
         self.depth_first.note_time(now);
         if self.target.get() == Lane::Followers {
             match self.followers_until.get() {
@@ -400,14 +398,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.turn_end.set(0);
     }
 
-    /// Accounts for the polls so far, before the thread does something else.
-    pub(crate) fn pause(&self) {
-        self.charge(self.meter.account(clock::now()));
-    }
-
     /// The lanes have run dry, so none has been kept waiting, and none owes another anything.
     #[inline]
-    pub(crate) fn forget_debts(&self) {
+    fn forget_debts(&self) {
         *self.shares.borrow_mut() = Shares::new();
         self.followers_until.set(None);
     }

@@ -12,11 +12,11 @@ use rt_task::{Id, JoinHandle, Ran, Schedule, Task, budget, clock, coop, spin};
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
 use crate::handle::{Handle, context};
-use crate::lanes::{Lanes, Order};
+use crate::lanes::{Classes, Order};
 use crate::policy::tuning::BURST;
 use crate::probes::counters::{LocalTasks, millis};
 use crate::probes::observer::{Observer, PollEnd};
-use crate::queue::{Lane, Owner, RunQueues};
+use crate::queue::{Lane, Private};
 use crate::scheduler::next_id;
 use crate::scheduler::thread_token::ThreadToken;
 use crate::worker;
@@ -38,15 +38,15 @@ pub(crate) fn is_in_task() -> bool {
 
 pub(crate) struct Tasks {
     id: u64,
-    lanes: Lanes<Box<RunQueues>>,
+    classes: Classes<Private>,
     inbox: Arc<Inbox>,
     record: Arc<LocalTasks>,
     /// The runtime in which the set was last polled, whose dumps list it.
     runtime: RefCell<Option<Handle>>,
-    /// The set is being polled, and will look at `lanes` before it waits.
+    /// The set is being polled, and will look at `classes` before it waits.
     running: Cell<bool>,
     polling: Cell<Polling>,
-    /// The stand-ins that no `run_until` is using, and how many of all are in `lanes`.
+    /// The stand-ins that no `run_until` is using, and how many of all are in `classes`.
     spare_stand_ins: RefCell<Vec<Rc<StandIn>>>,
     queued_stand_ins: Cell<usize>,
     closed: Cell<bool>,
@@ -75,7 +75,9 @@ impl Schedule for Address {
             }
             _ => {
                 let is_event = self.0.thread != ThreadToken::current()
-                    || worker::with_current(|at| at.is_some_and(|at| at.lanes.is_urgent()));
+                    || worker::with_current(|at| {
+                        at.is_some_and(|at| at.classes.current().is_urgent())
+                    });
                 self.0.deliver(if is_event { Lane::Events } else { Lane::Ready }, task);
             }
         }
@@ -84,10 +86,9 @@ impl Schedule for Address {
 
 impl Tasks {
     pub(super) fn new() -> Rc<Self> {
-        let queues = Owner::claim(Box::new(RunQueues::new(false))).expect("they are new");
         Rc::new(Self {
             id: next_id(),
-            lanes: Lanes::new(queues, Order::Strict, false),
+            classes: Classes::claim(Private, Order::Strict, false).expect("its queues are new"),
             inbox: Arc::new(Inbox::new()),
             record: Arc::default(),
             runtime: RefCell::new(None),
@@ -147,16 +148,19 @@ impl Tasks {
         if !self.running.get() {
             self.inbox.wake_runners(Some(task));
         } else if self.count_if_stand_in(&task) && self.polling.get() == Polling::Main {
-            match coop::has_budget_remaining() {
-                true => self.lanes.push_yielded(Lane::Yielded, task),
-                false => self.lanes.push_spent(budget::is_behind(), task),
+            let lanes = self.classes.open(task.class());
+            if coop::has_budget_remaining() {
+                lanes.push_yielded(Lane::Yielded, task);
+            } else {
+                self.classes.meter.read_next();
+                lanes.push_spent(budget::is_behind(), task);
             }
         } else {
-            self.lanes.push(task);
+            self.classes.push(task);
         }
     }
 
-    /// For a task that is about to be put in `lanes`.
+    /// For a task that is about to be put in `classes`.
     #[inline]
     fn count_if_stand_in(&self, task: &Task) -> bool {
         self.queued_stand_ins.update(|count| count + usize::from(task.is_stand_in()));
@@ -169,8 +173,9 @@ impl Tasks {
         let any = !delivery.is_empty();
         for (lane, task) in delivery {
             self.count_if_stand_in(&task);
-            self.lanes.queues.push(lane, task);
-            self.lanes.reconsider();
+            let lanes = self.classes.open(task.class());
+            lanes.queues.push(lane, task);
+            lanes.reconsider();
         }
         any
     }
@@ -184,7 +189,7 @@ impl Tasks {
         cx: &mut Context<'_>,
         mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let (lanes, _running) = (&self.lanes, Running::new(self));
+        let (classes, _running) = (&self.classes, Running::new(self));
         let mut poll_main = |stand_in: &StandIn| {
             self.polling.set(Polling::Main);
             let (queued, poll) = (self.queued_stand_ins.get(), stand_in.poll(&mut main));
@@ -202,15 +207,17 @@ impl Tasks {
         {
             if let output @ Poll::Ready(_) = poll_main(stand_in) {
                 return output;
-            } else if self.queued_stand_ins.get() > 0 && lanes.has_lone_yielder() {
+            } else if self.queued_stand_ins.get() > 0 && classes.has_lone_yielder() {
                 cx.waker().wake_by_ref();
                 return Poll::Pending;
             }
         }
         self.start_batch();
-        let (events_end, began) = (lanes.queues.span(Lane::Events).end, lanes.meter.now());
+        let top = || classes.top().map_or(classes.current(), |top| top.1);
+        let (first, began) = (&top().queues, classes.meter.now());
+        let events_end = first.span(Lane::Events).end;
         loop {
-            let Some(task) = lanes.next() else {
+            let Some(task) = classes.next() else {
                 // A `run_until` inside one of the tasks may have run our stand-in.
                 match stand_in.filter(|it| it.has_run()).map(&mut poll_main) {
                     Some(output @ Poll::Ready(_)) => return output,
@@ -220,11 +227,11 @@ impl Tasks {
                 if self.accept(self.inbox.collect_and_wait(key, cx.waker())) {
                     continue;
                 }
-                lanes.forget_debts();
-                lanes.queues.trim();
+                classes.forget_debts();
+                classes.trim();
                 return Poll::Pending;
             };
-            lanes.begin(&task);
+            classes.begin(&task);
             if !task.is_stand_in() {
                 let id = task.id();
                 self.run(task, |task| {
@@ -240,16 +247,18 @@ impl Tasks {
                     None => self.inbox.wake_runners(None),
                 }
             }
-            let look_is_due = lanes.end().inspect(|_| _ = self.accept(self.inbox.collect()));
+            let look_is_due = classes.end().inspect(|_| _ = self.accept(self.inbox.collect()));
             // The events that the batch began with, and followers, do not wait again for whatever else
             // the runtime has. Or all of the set's would get no more turns than one of its tasks.
             let is_urgent = || {
-                lanes.queues.len(Lane::Followers) > 0
-                    || lanes.queues.span(Lane::Events).start < events_end
-                        && lanes.meter.now().abs_diff(began) < BURST
+                top().queues.len(Lane::Followers) > 0
+                    || first.span(Lane::Events).start < events_end
+                        && classes.meter.now().abs_diff(began) < BURST
             };
-            if look_is_due == Some(true) && !is_urgent() || lanes.has_lone_yielder() {
-                worker::with_current(|at| at.map(|at| at.lanes.resume_for(&lanes.queues)));
+            if look_is_due == Some(true) && !is_urgent() || classes.has_lone_yielder() {
+                worker::with_current(|at| {
+                    at.map(|at| at.classes.current().resume_for(&top().queues))
+                });
                 cx.waker().wake_by_ref();
                 return Poll::Pending;
             }
@@ -257,7 +266,7 @@ impl Tasks {
     }
 
     fn start_batch(&self) {
-        let (meter, counted) = (&self.lanes.meter, clock::is_counted());
+        let (meter, counted) = (&self.classes.meter, clock::is_counted());
         meter.time_every_poll(counted);
         meter.resume();
         // The clock that the meter has just read may be a little ahead.
@@ -277,7 +286,7 @@ impl Tasks {
         self.polling.set(outer);
         match ran {
             Ran::Waiting(_) | Ran::Finished => {}
-            Ran::Again { task, spent_budget } => self.lanes.push_again(task, spent_budget),
+            Ran::Again { task, spent_budget } => self.classes.push_again(task, spent_budget),
         }
     }
 
@@ -322,10 +331,10 @@ impl Tasks {
     /// One runner has ended. The others are told of any tasks that it leaves.
     pub(super) fn retire_runner(&self, key: u64, stand_in: Option<&Rc<StandIn>>) {
         // The set may never be polled again, and so never run dry.
-        self.lanes.queues.trim();
+        self.classes.trim();
         self.spare_stand_ins.borrow_mut().extend(stand_in.cloned());
         self.inbox.forget_runner(key);
-        if self.lanes.queues.backlog() > 0 {
+        if self.classes.backlog() > 0 {
             self.inbox.wake_runners(None);
         }
     }
@@ -336,7 +345,7 @@ impl Tasks {
         let _running = Running::new(self);
         self.record.roster.abort_all();
         loop {
-            while let Some(task) = self.lanes.next() {
+            while let Some(task) = self.classes.next() {
                 if !task.is_stand_in() {
                     let id = task.id();
                     self.run(task, |task| {

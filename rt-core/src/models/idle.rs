@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::task::Waker;
 
+use rt_task::Class;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Relaxed;
 use rt_task::loom::{Plain, model, thread};
@@ -130,9 +131,10 @@ fn a_worker_that_opens_is_seen_by_one_that_parks_or_wakes_it() {
         scheduler.idle.start_searching(1);
         let victim = thread::spawn(move || {
             let scheduler = &*theirs.scheduler;
-            let owner = Owner::claim(&scheduler.workers[0].queues).unwrap();
+            let owner =
+                Owner::claim(scheduler.workers[0].queues.get(Class::DEFAULT).unwrap()).unwrap();
             owner.push(Lane::Ready, rt_task::spawn(async {}, drop::<rt_task::Task>).0);
-            scheduler.victims.open(0, Opening::Surplus);
+            scheduler.victims.open(0, Opening::Surplus, Default::default());
             scheduler.notify();
         });
         park(&scheduler.idle, 1);
@@ -140,7 +142,7 @@ fn a_worker_that_opens_is_seen_by_one_that_parks_or_wakes_it() {
             listen(scheduler, 1);
         }
         victim.join().unwrap();
-        assert_eq!(scheduler.workers[0].queues.drain().len(), 1);
+        assert_eq!(scheduler.workers[0].queues.drain(Vec::new).len(), 1);
     });
 }
 

@@ -177,8 +177,8 @@ fn an_injected_task_is_taken_or_still_announced() {
         let theirs = Arc::clone(&injection);
         let injector = thread::spawn(move || theirs.push(Arrival::Woken, task()));
         let mut taken = Vec::new();
-        injection.take(Arrival::Woken, 2, |task| taken.push(task));
+        injection.take((Default::default(), Arrival::Woken), 2, |task| taken.push(task));
         injector.join().unwrap();
-        assert_eq!(injection.has(Arrival::Woken), taken.len() == 1);
+        assert_eq!(injection.has((Default::default(), Arrival::Woken)), taken.len() == 1);
     });
 }

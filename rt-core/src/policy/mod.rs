@@ -4,11 +4,12 @@
 #![forbid(unsafe_code)]
 
 mod barrier;
+mod flows;
 mod shares;
 pub(crate) mod sharing;
 mod sites;
 pub(crate) mod tuning;
 
 pub(crate) use self::barrier::Barrier;
-pub(crate) use self::shares::{LaneSet, Shares};
+pub(crate) use self::shares::{Set, Shares};
 pub(crate) use self::sites::Sites;

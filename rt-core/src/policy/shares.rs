@@ -1,162 +1,127 @@
-//! Dividing a worker's time among its lanes, by deficit round robin.
+//! Dividing a thread's time by deficit round robin: among its classes, and among each class's lanes.
 //!
-//! Each lane has credit, which its polls use up. The next task comes from the first lane that has
-//! tasks and credit. When there is none, a new round gives every lane more. So a lane that needs
+//! Each of those *flows* has credit, which its polls use up. The next task comes from the first flow that
+//! has tasks and credit. When there is none, a new round gives every flow more. So a flow that needs
 //! little always has credit, and goes first if it comes first, while none can starve another.
 
-use super::tuning::{BURST, Nanos, ROUND, SLICE};
-use crate::queue::Lane;
+use std::marker::PhantomData;
 
-const LANES: usize = Lane::ALL.len();
+use super::tuning::{Nanos, SLICE};
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct LaneSet(u8);
+const MOST_FLOWS: usize = 7;
 
-impl LaneSet {
-    const ALL: Self = Self(u8::MAX);
-    const BULK: Self = Self::of(&[Lane::Injected, Lane::Ready, Lane::Overflow]);
-    const YIELDERS: Self = Self::of(&[Lane::Overtaking, Lane::Yielded]);
+/// A claim on the thread's time.
+pub(crate) trait Flow: Copy + 'static {
+    /// In order of precedence.
+    const ALL: &'static [Self];
 
-    const fn of(lanes: &[Lane]) -> Self {
-        match lanes {
-            [] => Self(0),
-            [lane, rest @ ..] => Self(1 << *lane as u8 | Self::of(rest).0),
-        }
+    /// Its place in `ALL`.
+    fn index(self) -> usize;
+
+    fn opening_credit(self) -> i64;
+
+    /// What a round adds to its credit.
+    fn quantum(self, waiting: Set<Self>) -> Nanos;
+
+    /// The most credit that it can save up.
+    fn burst(self, waiting: Set<Self>) -> Nanos;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Set<F>(u8, PhantomData<F>);
+
+impl<F: Flow> Set<F> {
+    pub(crate) const EMPTY: Self = Self(0, PhantomData);
+
+    #[inline(always)]
+    pub(crate) fn of(flows: &[F]) -> Self {
+        Self(flows.iter().fold(0, |bits, flow| bits | 1 << flow.index()), PhantomData)
     }
 
     #[inline(always)]
-    pub(crate) fn set(&mut self, lane: Lane, is_in: bool) {
-        self.0 = self.0 & !(1 << lane as u8) | u8::from(is_in) << lane as u8;
+    pub(crate) fn with(self, flow: F, is_in: bool) -> Self {
+        Self(self.0 & !(1 << flow.index()) | u8::from(is_in) << flow.index(), PhantomData)
     }
 
-    fn has(self, lane: Lane) -> bool {
-        self.0 & 1 << lane as u8 != 0
+    #[inline(always)]
+    pub(crate) fn has(self, flow: F) -> bool {
+        self.0 & 1 << flow.index() != 0
     }
 
-    /// How many lanes are in both sets.
-    fn common(self, other: Self) -> Nanos {
-        (self.0 & other.0).count_ones().into()
+    #[inline(always)]
+    pub(crate) fn first(self) -> Option<F> {
+        F::ALL.get(self.0.trailing_zeros() as usize).copied()
+    }
+
+    /// How many of `flows` it has.
+    #[inline(always)]
+    pub(crate) fn count_of(self, flows: &[F]) -> Nanos {
+        (self.0 & Self::of(flows).0).count_ones().into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn iter(mut self) -> impl Iterator<Item = F> {
+        std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Shares {
-    credit: [i64; LANES],
-    /// The lanes whose credit is above zero.
-    funded: LaneSet,
-    /// The most that one charge to a lane counts for. It doubles while the lane's polls stay long. So
+pub(crate) struct Shares<F> {
+    credit: [i64; MOST_FLOWS],
+    /// The flows whose credit is above zero.
+    funded: Set<F>,
+    /// The most that one charge to a flow counts for. It doubles while the flow's polls stay long. So
     /// a single blocking call, or a pause of the whole thread, does not cost later tasks their turn.
-    limit: [Nanos; LANES],
+    limit: [Nanos; MOST_FLOWS],
 }
 
-/// The most credit that a lane can save up.
-const fn burst(lane: Lane) -> i64 {
-    (if matches!(lane, Lane::Events | Lane::Injected) { BURST } else { SLICE }).cast_signed()
-}
-
-impl Shares {
+impl<F: Flow> Shares<F> {
     #[inline]
     pub(crate) fn new() -> Self {
-        Self { credit: Lane::ALL.map(burst), funded: LaneSet::ALL, limit: [SLICE; LANES] }
+        let credit = std::array::from_fn(|at| F::ALL.get(at).map_or(0, |it| it.opening_credit()));
+        let funded =
+            F::ALL.iter().fold(Set::EMPTY, |set, &it| set.with(it, it.opening_credit() > 0));
+        Self { credit, funded, limit: [SLICE; MOST_FLOWS] }
     }
 
-    /// Notes that `lane` ran for `time`, and returns whether it has credit left.
+    /// Notes that `flow` ran for `time`, and returns whether it has credit left.
     #[inline]
-    pub(crate) fn charge(&mut self, lane: Lane, time: Nanos) -> bool {
-        let (credit, limit) = (&mut self.credit[lane as usize], &mut self.limit[lane as usize]);
+    pub(crate) fn charge(&mut self, flow: F, time: Nanos) -> bool {
+        let (credit, limit) = (&mut self.credit[flow.index()], &mut self.limit[flow.index()]);
         let charge = time.min(*limit);
         *limit = (2 * charge).max(*limit);
         *credit -= charge.cast_signed();
-        self.funded.set(lane, *credit > 0);
+        self.funded = self.funded.with(flow, *credit > 0);
         *credit > 0
     }
 
-    pub(crate) fn has_credit(&self, lane: Lane) -> bool {
-        self.funded.has(lane)
+    #[inline]
+    pub(crate) fn has_credit(&self, flow: F) -> bool {
+        self.funded.has(flow)
     }
 
-    /// Which of the lanes that are `waiting` runs next.
+    /// Which of the flows that are `waiting` runs next.
     #[inline]
-    pub(crate) fn pick(&mut self, waiting: LaneSet) -> Option<Lane> {
+    pub(crate) fn pick(&mut self, waiting: Set<F>) -> Option<F> {
         if waiting.0 != 0 && waiting.0 & self.funded.0 == 0 {
             self.start_round(waiting);
         }
-        Lane::ALL.get((waiting.0 & self.funded.0).trailing_zeros() as usize).copied()
+        Set(waiting.0 & self.funded.0, PhantomData).first()
     }
 
-    /// Adds as many rounds as it takes for one of the lanes that are `waiting` to have credit.
+    /// Adds as many rounds as it takes for one of the flows that are `waiting` to have credit.
     #[cold]
-    fn start_round(&mut self, waiting: LaneSet) {
-        let kinds = [LaneSet::BULK, LaneSet::YIELDERS];
-        let quantum = |lane| match kinds.into_iter().find(|kind| kind.has(lane)) {
-            Some(kind) => SLICE / waiting.common(kind).max(1),
-            None => {
-                ROUND - kinds.map(|kind| SLICE * waiting.common(kind).min(1)).iter().sum::<u64>()
-            }
-        };
-        let owed = |lane: Lane| self.credit[lane as usize].unsigned_abs() / quantum(lane) + 1;
-        let rounds = Lane::ALL.into_iter().filter(|&lane| waiting.has(lane)).map(owed).min();
-        for lane in Lane::ALL {
-            let credit = &mut self.credit[lane as usize];
-            *credit =
-                burst(lane).min(*credit + (rounds.unwrap_or(0) * quantum(lane)).cast_signed());
-            self.funded.set(lane, *credit > 0);
-            if *credit == burst(lane) && !waiting.has(lane) {
-                self.limit[lane as usize] = SLICE;
+    fn start_round(&mut self, waiting: Set<F>) {
+        let owed = |flow: F| self.credit[flow.index()].unsigned_abs() / flow.quantum(waiting) + 1;
+        let rounds = waiting.iter().map(owed).min().unwrap_or(0);
+        for &flow in F::ALL {
+            let (credit, burst) =
+                (&mut self.credit[flow.index()], flow.burst(waiting).cast_signed());
+            *credit = burst.min(*credit + (rounds * flow.quantum(waiting)).cast_signed());
+            self.funded = self.funded.with(flow, *credit > 0);
+            if *credit == burst && !waiting.has(flow) {
+                self.limit[flow.index()] = SLICE;
             }
         }
-    }
-}
-
-#[cfg(all(test, not(rt_loom)))]
-mod tests {
-    use Lane::*;
-
-    use super::*;
-
-    /// The percentage of ten seconds that each lane gets, if it always has a poll of that length.
-    fn percentages<const N: usize>(polls: [(Lane, Nanos); N]) -> [Nanos; N] {
-        let (mut shares, mut spent) = (Shares::new(), [0; N]);
-        let waiting = LaneSet::of(&polls.map(|(lane, _)| lane));
-        while spent.iter().sum::<Nanos>() < 10_000_000_000 {
-            let lane = shares.pick(waiting).unwrap();
-            let place = polls.iter().position(|poll| poll.0 == lane).unwrap();
-            shares.charge(lane, polls[place].1);
-            spent[place] += polls[place].1;
-        }
-        spent.map(|time| (time + 50_000_000) / 100_000_000)
-    }
-
-    #[test]
-    fn each_kind_gets_a_fifth_however_long_its_polls_and_the_others_are() {
-        let lengths = [20_000, 300_000, 5_000_000];
-        for (events, ready, yielded) in (0..27).map(|n| (n % 3, n / 3 % 3, n / 9)) {
-            let polls = [(Events, events), (Ready, ready), (Yielded, yielded)];
-            let shares = percentages(polls.map(|(lane, length)| (lane, lengths[length])));
-            assert!(shares[0] >= 50 && shares[1] >= 20 && shares[2] >= 20, "{shares:?}");
-        }
-    }
-
-    #[test]
-    fn events_get_what_the_others_do_not_need_and_the_lanes_of_a_kind_divide_its_share() {
-        let poll = |lane| (lane, 10_000);
-        assert_eq!(percentages([Events, Yielded].map(poll)), [78, 22]);
-        assert_eq!(percentages([Ready, Overflow, Yielded].map(poll)), [25, 25, 50]);
-        assert_eq!(percentages([Events, Overtaking, Yielded].map(poll)), [78, 11, 11]);
-    }
-
-    #[test]
-    fn an_event_goes_first_after_any_amount_of_bulk_work_and_after_one_event_that_blocked() {
-        let (mut shares, both) = (Shares::new(), LaneSet::of(&[Events, Ready]));
-        for _ in 0..100 {
-            for _ in 0..20 {
-                assert_eq!(shares.pick(LaneSet::of(&[Ready])), Some(Ready));
-                shares.charge(Ready, 50_000);
-            }
-            assert_eq!(shares.pick(both), Some(Events));
-            shares.charge(Events, 1_000_000_000);
-            assert_eq!(shares.pick(both), Some(Events));
-        }
-        assert_eq!(shares.pick(LaneSet::default()), None);
     }
 }

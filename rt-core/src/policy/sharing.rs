@@ -1,6 +1,8 @@
 //! When work moves to another worker, and how much of it.
 
-use super::tuning::{Nanos, READY_LIMIT, SLICE, STUCK, STUCK_ON_WAKING, WORTH_A_WAKE_UP};
+use super::tuning::{
+    Nanos, PINNED_GROUP, READY_LIMIT, SLICE, STUCK, STUCK_ON_WAKING, WORTH_A_WAKE_UP,
+};
 
 /// How many workers should be looking for `tasks`, of which the last would `wait` that long here.
 #[inline]
@@ -17,6 +19,17 @@ pub(crate) fn to_steal(theirs: usize, ours: usize, stuck: Nanos, poll: Nanos) ->
     let reachable = ((stuck / poll.max(1)) as usize).saturating_sub(ours);
     // The limit keeps the victim's lock, and our own events, from waiting for a huge move.
     evening.max(reachable).min(theirs).min(4 * READY_LIMIT)
+}
+
+/// Whether a worker that has `ours` pinned tasks sends a new one to a sibling that has `theirs`. If the
+/// last that it pinned has ended already, this one is taken to be too short to be worth moving.
+#[inline]
+pub(crate) fn pins_elsewhere(
+    ours: usize,
+    last_is_alive: impl FnOnce() -> bool,
+    theirs: impl FnOnce() -> usize,
+) -> bool {
+    ours >= PINNED_GROUP && last_is_alive() && theirs() < ours
 }
 
 /// How soon a worker that woke so long `ago` must check in again, or be taken for stuck.

@@ -25,6 +25,9 @@ pub(crate) const ROUND: Nanos = SLICE * 9 / 2;
 /// How long a burst of events may run before other work has a turn.
 pub(crate) const BURST: Nanos = 10 * SLICE;
 
+/// How many times as long a class runs as one of a lower priority that competes with it.
+pub(crate) const OUTRANKED: Nanos = 15;
+
 /// How many of a long queue a yield waits for, and how many tasks a worker takes from other threads
 /// at once.
 pub(crate) const LONG_QUEUE: usize = 64;
@@ -45,6 +48,10 @@ pub(crate) const GATHER: Nanos = 5 * MOVE;
 
 /// A task that would wait this long is worth waking a worker for.
 pub(crate) const WORTH_A_WAKE_UP: Nanos = 2 * WAKE_UP;
+
+/// How many pinned tasks a worker keeps before it sends new ones to siblings that have fewer. It trades
+/// cheap messages within a small group against the group's use of more than one core.
+pub(crate) const PINNED_GROUP: usize = 3;
 
 /// How often a worker with a lasting backlog of tiny tasks offers half of it. It bounds what offers
 /// cost when the tasks only gather on one worker again.

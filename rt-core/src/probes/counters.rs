@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
 use rt_task::clock::Nanos;
-use rt_task::{Label, Polling, Roster};
+use rt_task::{Label, Polling, Priority, Roster};
 
 /// A counter with one writer, which so needs no read-modify-write.
 #[derive(Default)]
@@ -39,6 +39,7 @@ pub(crate) struct Counters {
     /// Counts parking and unparking, so it is odd while the worker is parked.
     pub(crate) parks: Count,
     pub(crate) busy_nanos: Count,
+    pub(crate) busy_nanos_by_priority: [Count; Priority::ALL.len()],
 }
 
 /// What happens to tasks on threads that hold no worker.

@@ -1,5 +1,6 @@
 //! Where runnable tasks wait. Nothing here decides which of them runs next.
 
+mod classes;
 mod injection;
 mod ring;
 #[cfg(all(test, not(rt_loom)))]
@@ -12,6 +13,7 @@ use rt_task::Task;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 
+pub(crate) use self::classes::{ClassQueues, Others, Private, Store};
 pub(crate) use self::injection::{Arrival, Injection};
 use self::ring::Ring;
 
@@ -80,12 +82,22 @@ impl RunQueues {
 
     /// Takes every task that can be taken now, for shutdown.
     pub(crate) fn drain(&self) -> Vec<Task> {
-        let (mut tasks, owner) = (Vec::new(), Owner::claim(self));
-        if owner.is_some() || self.stealable {
-            for ring in self.rings.iter().filter(|ring| !ring.span().is_empty()) {
-                // SAFETY: we are the owner, or the owner expects thieves.
-                unsafe { ring.steal(usize::MAX, |task| tasks.push(task)) };
-            }
+        Owner::claim(self).map_or_else(|| self.steal_all(), |owner| owner.take_all())
+    }
+
+    /// Takes every task, if these queues expect thieves.
+    fn steal_all(&self) -> Vec<Task> {
+        // SAFETY: the owner expects thieves.
+        if self.stealable { unsafe { self.empty() } } else { Vec::new() }
+    }
+
+    /// # Safety
+    /// The caller is the owner, or the queues are stealable.
+    unsafe fn empty(&self) -> Vec<Task> {
+        let mut tasks = Vec::new();
+        for ring in self.rings.iter().filter(|ring| !ring.span().is_empty()) {
+            // SAFETY: the caller's promise.
+            unsafe { ring.steal(usize::MAX, |task| tasks.push(task)) };
         }
         tasks
     }
@@ -178,6 +190,12 @@ impl<Q: Deref<Target = RunQueues>> Owner<Q> {
             ours.reserve(most as u64);
             victim.rings[from as usize].steal(most, |task| ours.push(task));
         }
+    }
+
+    pub(crate) fn take_all(&self) -> Vec<Task> {
+        assert!(self.held.get());
+        // SAFETY: we are the owner.
+        unsafe { self.empty() }
     }
 
     /// Gives back the room that a burst took.

@@ -2,7 +2,10 @@ use std::collections::VecDeque;
 
 use rt_task::Id;
 
+use rt_task::Priority::Normal;
+
 use super::ring::{KEPT_CAPACITY, MIN_CAPACITY};
+
 use super::*;
 
 fn task() -> Task {
@@ -190,11 +193,11 @@ fn injected_wakes_and_spawns_each_keep_their_order() {
     };
     let take = |arrival, most| {
         let mut tasks = Vec::new();
-        injection.take(arrival, most, |task| tasks.push(task));
-        (ids(tasks), injection.has(arrival))
+        injection.take((Normal, arrival), most, |task| tasks.push(task));
+        (ids(tasks), injection.has((Normal, arrival)))
     };
     let [a, b, c] = [Arrival::Spawned, Arrival::Woken, Arrival::Spawned].map(push);
-    assert_eq!(injection.len(), 3);
+    assert_eq!(injection.len(Normal), 3);
     assert_eq!(take(Arrival::Woken, 9), (vec![b], false));
     assert!(!injection.is_empty());
     assert_eq!(

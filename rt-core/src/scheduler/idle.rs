@@ -15,6 +15,13 @@
 //! A listener is not woken by name. The notifier leaves a *token* and rings the bell. Whichever listener
 //! leaves next takes the token, and rings again if there is another, since rings can merge.
 //!
+//! # Waking one worker
+//!
+//! A pinned task needs its own worker. [`Idle::notify_worker`] reads that worker's `is_parked` in place
+//! of `counts`, by the same argument. If the worker is a listener it is *summoned*: the bell is rung, and
+//! any other listener that leaves rings it again. Until the summoned one has left no worker becomes a
+//! listener, so one of at most two rings reaches it.
+//!
 //! # Why someone listens
 //!
 //! A worker parks as a sleeper only while there are listeners. Each of those later leaves, and either
@@ -57,6 +64,8 @@ pub(crate) struct Idle {
     counts: CachePadded<AtomicU64>,
     /// Whether each worker is counted as a searcher. Whoever clears a flag lowers the count.
     searching: Padded<AtomicBool>,
+    /// Whether each worker is parked, and has not been notified by name. It is written under the lock.
+    is_parked: Padded<AtomicBool>,
     /// The counts of parked workers change only under this lock.
     parked: CachePadded<Mutex<Parked>>,
 }
@@ -66,6 +75,8 @@ struct Parked {
     /// The last to park is woken first: its caches are the warmest.
     sleepers: Vec<(usize, Waker)>,
     tokens: u64,
+    /// The listeners that have been notified by name, and have not left.
+    summoned: Vec<usize>,
 }
 
 /// How a worker is parked.
@@ -84,9 +95,11 @@ pub(crate) enum WakeUp {
 
 impl Idle {
     pub(crate) fn new(workers: usize) -> Self {
+        let flags = || (0..workers).map(|_| CachePadded::new(AtomicBool::new(false))).collect();
         Self {
             counts: CachePadded::new(AtomicU64::new(0)),
-            searching: (0..workers).map(|_| CachePadded::new(AtomicBool::new(false))).collect(),
+            searching: flags(),
+            is_parked: flags(),
             parked: CachePadded::default(),
         }
     }
@@ -96,6 +109,23 @@ impl Idle {
     pub(crate) fn notify(&self, wanted: u64) -> Option<WakeUp> {
         fence(SeqCst);
         self.wake_if(|counts| searchers(counts) < wanted && parked(counts) > 0)
+    }
+
+    /// After publishing work that only `worker` can do: has it woken, if it is parked. It counts as
+    /// parked until it leaves, as if an event had woken it.
+    #[inline]
+    pub(crate) fn notify_worker(&self, worker: usize) -> Option<WakeUp> {
+        fence(SeqCst);
+        let is_parked = || self.is_parked[worker].load(Relaxed);
+        let mut parked = is_parked().then(|| self.parked.lock()).filter(|_| is_parked())?;
+        self.is_parked[worker].store(false, Relaxed);
+        Some(match parked.sleepers.iter().rfind(|sleeper| sleeper.0 == worker) {
+            Some((_, waker)) => WakeUp::Sleeper(waker.clone()),
+            None => {
+                parked.summoned.push(worker);
+                WakeUp::Ring
+            }
+        })
     }
 
     /// For a worker that has found work: picks a sleeper if nobody is left to listen.
@@ -110,7 +140,10 @@ impl Idle {
         let mut parked = is_needed().then(|| self.parked.lock()).filter(|_| is_needed())?;
         // Listeners go last, as each that leaves may have to be replaced.
         let (was, wake_up) = match parked.sleepers.pop() {
-            Some((_, waker)) => (SLEEPER, WakeUp::Sleeper(waker)),
+            Some((worker, waker)) => {
+                self.is_parked[worker].store(false, Relaxed);
+                (SLEEPER, WakeUp::Sleeper(waker))
+            }
             None => (LISTENER, WakeUp::Ring),
         };
         parked.tokens += u64::from(was == LISTENER);
@@ -160,7 +193,9 @@ impl Idle {
     /// through `waker`.
     pub(crate) fn park(&self, worker: usize, waker: impl FnOnce() -> Waker) -> Role {
         let mut parked = self.parked.lock();
-        let (role, unit) = if listeners(self.counts.load(Relaxed)) + parked.tokens < LISTENERS {
+        self.is_parked[worker].store(true, Relaxed);
+        let has_room = listeners(self.counts.load(Relaxed)) + parked.tokens < LISTENERS;
+        let (role, unit) = if has_room && parked.summoned.is_empty() {
             (Role::Listener, LISTENER)
         } else {
             parked.sleepers.push((worker, waker()));
@@ -177,6 +212,8 @@ impl Idle {
     /// woken.
     pub(crate) fn unpark(&self, worker: usize, role: Role) -> Option<WakeUp> {
         let mut parked = self.parked.lock();
+        self.is_parked[worker].store(false, Relaxed);
+        parked.summoned.retain(|&other| other != worker);
         let still_parked = match role {
             Role::Listener if parked.tokens == 0 => Some(LISTENER),
             Role::Listener => {
@@ -192,6 +229,7 @@ impl Idle {
             self.counts.fetch_add(SEARCHER.wrapping_sub(unit), Relaxed);
         }
         self.mark_searching(worker);
-        (role == Role::Listener && parked.tokens > 0).then_some(WakeUp::Ring)
+        let is_owed = parked.tokens > 0 || !parked.summoned.is_empty();
+        (role == Role::Listener && is_owed).then_some(WakeUp::Ring)
     }
 }

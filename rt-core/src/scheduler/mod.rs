@@ -39,7 +39,7 @@ use crate::policy::sharing::alarm;
 use crate::probes::counters::{Counters, Outside};
 use crate::probes::observer::Observers;
 use crate::probes::stall::StallMonitor;
-use crate::queue::{Arrival, Injection, RunQueues};
+use crate::queue::{Arrival, ClassQueues, Injection};
 use crate::reactor::Reactor;
 
 /// How many threads can run at once, as it stood when first asked.
@@ -83,7 +83,9 @@ pub(crate) struct Scheduler {
 
 /// The part of a worker that other threads can reach, and that outlasts any one thread's hold on it.
 pub(crate) struct WorkerState {
-    pub(crate) queues: RunQueues,
+    pub(crate) queues: ClassQueues,
+    /// Where other threads leave the tasks that are pinned to it.
+    pub(crate) inbox: Injection,
     pub(crate) counters: Counters,
     pub(crate) polling: Polling,
     pub(crate) roster: Roster,
@@ -99,11 +101,12 @@ pub(crate) fn next_id() -> u64 {
 impl Scheduler {
     pub(crate) fn new(this: Weak<Self>, config: Config, pool: Pool) -> Self {
         let workers = config.workers;
-        let worker = |_| WorkerState {
-            queues: RunQueues::new(workers > 1),
+        let worker = |index| WorkerState {
+            queues: ClassQueues::new(workers > 1),
+            inbox: Injection::default(),
             counters: Counters::default(),
             polling: Polling::default(),
-            roster: Roster::new(),
+            roster: Roster::with_key(index),
             hand_off: HandOff::default(),
         };
         Self {
@@ -153,19 +156,32 @@ impl Scheduler {
         self.services.deadlines().map_or(self.config.start_paused, |it| it.is_paused())
     }
 
-    /// Leaves a task for the workers. The caller is inside `injectors` or `runners`.
+    /// Leaves a task for the workers, or for its own if it is pinned. The caller is inside `injectors` or `runners`.
     #[inline]
     pub(crate) fn inject(&self, arrival: Arrival, task: Task) {
-        self.injection.push(arrival, task);
-        self.notify();
+        match task.pinned_to() {
+            None => {
+                self.injection.push(arrival, task);
+                self.notify();
+            }
+            Some(worker) => {
+                self.workers[worker].inbox.push(arrival, task);
+                self.wake_or_stir(self.idle.notify_worker(worker));
+            }
+        }
     }
 
     /// Makes sure that someone will see what the caller has just published: a worker, or during
     /// shutdown the thread that cancels tasks.
     #[inline]
     pub(crate) fn notify(&self) {
-        self.wake(self.idle.notify(1));
-        // The fence in `Idle::notify` pairs with the one in `close`.
+        self.wake_or_stir(self.idle.notify(1));
+    }
+
+    #[inline]
+    fn wake_or_stir(&self, wake_up: Option<WakeUp>) {
+        self.wake(wake_up);
+        // The fence that `Idle` has just passed pairs with the one in `close`.
         if self.is_closed() {
             self.shutdown.stir();
         }
@@ -182,11 +198,12 @@ impl Scheduler {
         true
     }
 
-    /// Whether `worker` would find anything if it searched.
+    /// Whether `worker` would find anything that is not pinned if it searched.
     pub(crate) fn has_work_for(&self, worker: usize) -> bool {
-        let shares =
-            |at| self.victims.opening(at).is_some() && self.workers[at].queues.backlog() > 0;
-        !self.injection.is_empty() || self.victims.iter(worker, 0).any(shares)
+        let shares = |at| {
+            self.victims.opening(at).is_some() && self.workers[at].queues.top_movable().is_some()
+        };
+        !self.injection.is_empty() || self.victims.iter(None, worker, 0).any(shares)
     }
 
     /// Whether a thread that spins would take a processor from a worker that needs it.

@@ -20,7 +20,6 @@ use rt_task::{Task, clock, spin};
 
 use super::Scheduler;
 use super::thread_token::ThreadToken;
-use crate::queue::Arrival;
 
 /// How long every worker may stay in a poll before another thread is started to finish, and how often
 /// the finisher looks at the timers of one that does.
@@ -134,25 +133,26 @@ impl Scheduler {
             || self.shutdown.state.lock().phase == Phase::Finishing(ThreadToken::current())
     }
 
-    /// Cancels every task that is not being polled. Returns whether none is left, or can come.
+    /// Cancels every task that is neither being polled nor pinned to a worker that has yet to stop.
+    /// Returns whether none is left, or can come.
     fn sweep(&self) -> bool {
         let no_runners = self.runners.is_vacant();
         self.see_injectors_out();
         for worker in &self.workers {
-            worker.queues.drain().into_iter().for_each(|task| self.cancel(task));
+            worker
+                .queues
+                .drain(|| worker.inbox.take_all())
+                .into_iter()
+                .for_each(|task| self.cancel(task));
             worker.roster.abort_all();
         }
         while !self.injection.is_empty() {
-            let mut tasks = Vec::new();
-            for arrival in [Arrival::Woken, Arrival::Spawned] {
-                self.injection.take(arrival, usize::MAX, |task| tasks.push(task));
-            }
-            tasks.into_iter().for_each(|task| self.cancel(task));
+            self.injection.take_all().into_iter().for_each(|task| self.cancel(task));
         }
         no_runners && self.workers.iter().all(|worker| worker.roster.is_empty())
     }
 
-    fn cancel(&self, task: Task) {
+    pub(crate) fn cancel(&self, task: Task) {
         let label = task.label();
         self.outside.in_place.lock().push(label);
         task.cancel_noting_end(|| {

@@ -7,7 +7,7 @@ use super::rundown::ENTRY_BITS;
 use crate::probes::counters::{Count, Counters};
 
 impl Scheduler {
-    pub(crate) fn total(&self, count: fn(&Counters) -> &Count) -> u64 {
+    pub(crate) fn total(&self, count: impl Fn(&Counters) -> &Count) -> u64 {
         self.workers.iter().fold(0, |sum, state| sum.wrapping_add(count(&state.counters).get()))
     }
 

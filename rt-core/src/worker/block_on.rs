@@ -153,7 +153,7 @@ fn with_the_worker<'a>(
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
         worker.return_from_host();
         let more = worker.as_current(|| with_seed(scheduler, || run(&worker)));
-        worker.lanes.queues.trim();
+        worker.classes.trim();
         drop(worker);
         let waiters = std::mem::take(&mut *scheduler.waiters.lock());
         waiters.into_iter().for_each(Waker::wake);

@@ -5,12 +5,12 @@
 
 use std::time::Instant;
 
-use rt_task::{Task, clock};
+use rt_task::{Class, Priority, Task, clock};
 
 use super::Worker;
 use crate::policy::tuning::{GATHER, LONG_QUEUE, Nanos, SLICE};
 use crate::probes::counters::millis;
-use crate::queue::{Arrival, Lane};
+use crate::queue::{Arrival, Injection, Lane};
 use crate::reactor::{PollerSet, Urgency, members};
 
 impl Worker<'_> {
@@ -20,7 +20,7 @@ impl Worker<'_> {
         self.queued_work.set(0);
         if look_is_due || self.has_polled_enough() {
             self.look();
-        } else if !self.scheduler.injection.is_empty() {
+        } else if self.has_injected() {
             self.take_injected();
         }
     }
@@ -61,6 +61,11 @@ impl Worker<'_> {
         if polls > polls_then {
             self.state.counters.busy_nanos.add(busy);
             self.poll_time.set(busy / (polls - polls_then));
+            let by_priority = &self.state.counters.busy_nanos_by_priority;
+            match self.classes.take_spent() {
+                None => by_priority[Priority::Normal as usize].add(busy),
+                Some(spent) => by_priority.iter().zip(spent).for_each(|(sum, time)| sum.add(time)),
+            }
         }
         busy
     }
@@ -72,10 +77,10 @@ impl Worker<'_> {
         let counted =
             scheduler.is_current_thread() && (scheduler.seed.is_some() || scheduler.is_paused());
         if clock::set_counted(counted) != counted {
-            self.lanes.forget_debts();
+            self.classes.forget_debts();
         }
-        self.lanes.meter.time_every_poll(counted || scheduler.config.polls_per_look.is_some());
-        self.lanes.meter.resume();
+        self.classes.meter.time_every_poll(counted || scheduler.config.polls_per_look.is_some());
+        self.classes.meter.resume();
         self.state.roster.set_clock(millis(self.last_look.get().0));
     }
 
@@ -83,7 +88,7 @@ impl Worker<'_> {
     /// when the clock is read.
     #[inline(never)]
     pub(super) fn look_for_company(&self) {
-        self.lanes.meter.read_next();
+        self.classes.meter.read_next();
         self.poll_sockets(Urgency::Idle);
     }
 
@@ -91,7 +96,7 @@ impl Worker<'_> {
     /// meanwhile go first.
     #[inline(never)]
     pub(super) fn collect_earlier_events(&self) {
-        if clock::now() >= self.lanes.meter.now() + SLICE {
+        if clock::now() >= self.classes.meter.now() + SLICE {
             self.take_injected();
             self.fire_due_timers();
             self.poll_sockets(Urgency::Busy);
@@ -101,40 +106,57 @@ impl Worker<'_> {
     /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
     /// keeps its place in line.
     pub(super) fn take_injected_as_ready(&self) {
-        let (injection, queues) = (&self.scheduler.injection, &self.lanes.queues);
-        if !injection.is_empty() {
+        for priority in self.scheduler.injection.priorities() {
+            let class = Class::new(priority, false);
+            let queues = &self.classes.open(class).queues;
             for arrival in [Arrival::Woken, Arrival::Spawned] {
-                injection.take(arrival, usize::MAX, |task| queues.push(Lane::Ready, task));
+                let push = |task| queues.push(Lane::Ready, task);
+                self.scheduler.injection.take((priority, arrival), usize::MAX, push);
             }
-            self.earlier_end.set(queues.span(Lane::Ready).end);
+            self.earlier_end[class.index()].set(queues.span(Lane::Ready).end);
+        }
+    }
+
+    /// Whether other threads have left tasks that this worker could take.
+    #[inline(always)]
+    pub(super) fn has_injected(&self) -> bool {
+        !self.scheduler.injection.is_empty() || !self.state.inbox.is_empty()
+    }
+
+    #[inline(never)]
+    pub(super) fn take_injected(&self) {
+        for (source, is_pinned) in [(&self.scheduler.injection, false), (&self.state.inbox, true)] {
+            source.priorities().for_each(|it| self.take_batches(source, Class::new(it, is_pinned)));
         }
     }
 
     /// Takes a batch of each kind from other threads, once the last has run. So a flood of them stays
     /// in the injection queue, for any worker to take, and holds up no socket or timer.
-    #[inline(never)]
-    pub(super) fn take_injected(&self) {
-        let (injection, queues) = (&self.scheduler.injection, &self.lanes.queues);
-        let take = |arrival, lane| {
-            injection.take(arrival, LONG_QUEUE, |task: Task| {
+    fn take_batches(&self, source: &Injection, class: Class) {
+        let lanes = self.classes.open(class);
+        let (queues, at) = (&lanes.queues, class.index());
+        let (woken_end, earlier_end) = (&self.woken_end[at], &self.earlier_end[at]);
+        let [woken, spawned] = [Arrival::Woken, Arrival::Spawned].map(|it| (class.priority(), it));
+        let take = |kind, lane| {
+            source.take(kind, LONG_QUEUE, |task: Task| {
                 task.prefetch();
                 queues.push(lane, task);
             });
-            self.lanes.reconsider();
+            lanes.reconsider();
         };
         let events = queues.span(Lane::Events);
-        if injection.has(Arrival::Woken) && events.start >= self.woken_end.get().min(events.end) {
-            take(Arrival::Woken, Lane::Events);
-            self.woken_end.set(queues.span(Lane::Events).end);
+        if source.has(woken) && events.start >= woken_end.get().min(events.end) {
+            take(woken, Lane::Events);
+            woken_end.set(queues.span(Lane::Events).end);
         }
         // One may be the task that runs a `LocalSet`, which keeps coming back.
         if queues.len(Lane::Injected) <= usize::from(self.main.is_some())
             && self.gather_until.get().is_none_or(|until| until <= clock::exact())
-            && injection.has(Arrival::Spawned)
+            && source.has(spawned)
         {
-            let follows_earlier = queues.span(Lane::Ready).start < self.earlier_end.get();
-            take(Arrival::Spawned, if follows_earlier { Lane::Ready } else { Lane::Injected });
-            self.earlier_end
+            let follows_earlier = queues.span(Lane::Ready).start < earlier_end.get();
+            take(spawned, if follows_earlier { Lane::Ready } else { Lane::Injected });
+            earlier_end
                 .update(|end| if follows_earlier { queues.span(Lane::Ready).end } else { end });
             let has_caught_up = (2..LONG_QUEUE).contains(&queues.len(Lane::Injected));
             self.gather_until.set(has_caught_up.then(|| clock::exact() + GATHER));
@@ -143,7 +165,7 @@ impl Worker<'_> {
 
     /// Fires worker `index`'s due timers, and returns its next deadline.
     pub(super) fn fire_timers(&self, index: usize, now: Instant) -> Option<Instant> {
-        self.lanes.collect(self.timer_lane(), || self.scheduler.services.expire(index, now))
+        self.classes.collect(self.timer_lane(), || self.scheduler.services.expire(index, now))
     }
 
     /// A test that counts time expects its timers to take their turn with everything else.
@@ -177,13 +199,13 @@ impl Worker<'_> {
     /// Polls the next poller.
     pub(super) fn poll_sockets(&self, urgency: Urgency) {
         if let Some(next) = self.scheduler.reactor.poller_after(self.last_poller.get().0) {
-            self.last_poller.set((next, self.lanes.meter.now()));
+            self.last_poller.set((next, self.classes.meter.now()));
             self.poll_pollers(1 << next, urgency);
         }
     }
 
     pub(super) fn poll_pollers(&self, pollers: PollerSet, urgency: Urgency) {
         let poll = |index| self.scheduler.reactor.poller(index).poll(urgency);
-        self.lanes.collect(Lane::Events, || members(pollers).for_each(poll));
+        self.classes.collect(Lane::Events, || members(pollers).for_each(poll));
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod block_on;
 mod current;
 mod events;
 mod park;
+pub(crate) mod pin;
 mod poll;
 mod search;
 mod seeded;
@@ -21,12 +22,12 @@ use std::task::{Context, Poll};
 
 use rt_task::loom::atomic::AtomicU8;
 use rt_task::park::{Parker, Spinner};
-use rt_task::{Task, clock};
+use rt_task::{Class, Task, clock};
 
 pub(crate) use self::current::{index_in, with_current, with_own};
-use crate::lanes::{Lanes, Order};
+use crate::lanes::{Classes, Order};
 use crate::policy::tuning::{Nanos, SLICE};
-use crate::queue::{Owner, RunQueues};
+use crate::queue::ClassQueues;
 use crate::scheduler::{Scheduler, WorkerState};
 
 /// The future of a `current_thread` `block_on`.
@@ -35,7 +36,7 @@ pub(crate) type Main<'a> = RefCell<dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a>
 pub(crate) struct Worker<'a> {
     pub(crate) scheduler: &'a Scheduler,
     pub(crate) index: usize,
-    pub(crate) lanes: Lanes<&'a RunQueues>,
+    pub(crate) classes: Classes<&'a ClassQueues>,
     main: Option<&'a Main<'a>>,
     state: &'a WorkerState,
     has_siblings: bool,
@@ -47,10 +48,10 @@ pub(crate) struct Worker<'a> {
     poll_time: Cell<Nanos>,
     /// The poller that was polled last, and when.
     last_poller: Cell<(usize, Nanos)>,
-    /// Where the tasks that were last taken from other threads' wakes end, among the events.
-    woken_end: Cell<u64>,
-    /// Where injected tasks that were queued as ready end. Later spawns must not pass them.
-    earlier_end: Cell<u64>,
+    /// For each class, where the tasks that were last taken from other threads' wakes end, among its events.
+    woken_end: [Cell<u64>; Class::ALL.len()],
+    /// For each class, where injected tasks that were queued as ready end. Later spawns must not pass them.
+    earlier_end: [Cell<u64>; Class::ALL.len()],
     /// Set while tasks stream in from another thread: when to take the next of them.
     gather_until: Cell<Option<Nanos>>,
 
@@ -60,7 +61,9 @@ pub(crate) struct Worker<'a> {
     shared_at: Cell<Nanos>,
     next_offer: Cell<Nanos>,
     next_balance: Cell<Nanos>,
+    next_listing: Cell<Nanos>,
     watch_state: &'a AtomicU8,
+    placement: pin::Placement,
 
     // Idling.
     /// Whether `Idle` may be counting us as a searcher.
@@ -81,26 +84,28 @@ impl<'a> Worker<'a> {
         main: Option<&'a Main<'a>>,
     ) -> Option<Self> {
         let (state, has_siblings) = (&*scheduler.workers[index], scheduler.workers.len() > 1);
-        let queues = Owner::claim(&state.queues)?;
         let order = if scheduler.is_current_thread() { Order::Strict } else { Order::Loose };
+        let classes = Classes::claim(&state.queues, order, has_siblings)?;
         let now = clock::exact();
         Some(Self {
             scheduler,
             index,
-            lanes: Lanes::new(queues, order, has_siblings),
+            classes,
             main,
             state,
             has_siblings,
             last_look: Cell::new((now, state.counters.polls.get())),
             poll_time: Cell::new(SLICE),
             last_poller: Cell::new((0, 0)),
-            woken_end: Cell::new(0),
-            earlier_end: Cell::new(0),
+            woken_end: Default::default(),
+            earlier_end: Default::default(),
             gather_until: Cell::new(None),
             queued_work: Cell::new(0),
             shared_at: Cell::new(0),
             next_offer: Cell::new(now + SLICE),
             next_balance: Cell::new(0),
+            next_listing: Cell::new(0),
+            placement: pin::Placement::default(),
             watch_state: scheduler.watchdog.state_of(index),
             searching: Cell::new(false),
             spinner: Cell::new(Spinner::new()),
@@ -113,11 +118,11 @@ impl<'a> Worker<'a> {
     /// False once `block_in_place` has handed the worker off.
     #[inline(always)]
     pub(crate) fn is_held(&self) -> bool {
-        self.lanes.queues.is_held()
+        self.classes.is_held()
     }
 
     fn backlog(&self) -> usize {
-        self.state.queues.backlog()
+        self.classes.backlog()
     }
 
     /// Queues a task that was spawned on this thread.
@@ -132,16 +137,16 @@ impl<'a> Worker<'a> {
     #[inline]
     pub(crate) fn schedule(&self, task: Task) {
         self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), task.label()));
-        self.enqueue(task);
+        if self.may_run(&task) { self.enqueue(task) } else { self.forward(task) }
     }
 
     #[inline(always)]
     fn enqueue(&self, task: Task) {
         if !self.has_siblings {
-            return self.lanes.push(task);
+            return self.classes.push(task);
         }
-        let work = self.lanes.meter.predict(&task);
-        self.lanes.push(task);
+        let work = self.classes.meter.predict(&task);
+        self.classes.push(task);
         if work != 0 || !self.is_watched() {
             self.consider_new_task(work);
         }
@@ -150,7 +155,7 @@ impl<'a> Worker<'a> {
     /// Runs tasks until `stop` is set, the runtime closes, or the worker is handed off.
     pub(crate) fn run(&self, stop: &Cell<bool>) {
         while self.is_held() && !stop.get() && !self.scheduler.is_closed() {
-            match self.lanes.next() {
+            match self.classes.next() {
                 Some(task) => self.poll(task),
                 None => self.find_work(),
             }

@@ -46,7 +46,7 @@ impl Worker<'_> {
     }
 
     fn run_hook(&self, hook: Option<&Hook>) {
-        self.lanes.collect(Lane::Events, || run_hook(hook));
+        self.classes.collect(Lane::Events, || run_hook(hook));
     }
 
     fn announce_park(&self) -> Role {
@@ -63,7 +63,8 @@ impl Worker<'_> {
         let scheduler = self.scheduler;
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
         let may_skip = scheduler.is_paused() && scheduler.pool.is_idle();
-        if scheduler.is_closed() || scheduler.has_work_for(self.index) {
+        let has_work = || scheduler.has_work_for(self.index) || !self.state.inbox.is_empty();
+        if scheduler.is_closed() || has_work() {
             return false;
         }
         let deadline = scheduler
@@ -71,13 +72,13 @@ impl Worker<'_> {
             .deadlines()
             .and_then(|_| self.fire_timers(self.index, Instant::now()));
         if may_skip && self.backlog() == 0 {
-            self.lanes.collect(Lane::Events, || scheduler.services.prepare_to_jump());
+            self.classes.collect(Lane::Events, || scheduler.services.prepare_to_jump());
             self.poll_sockets(Urgency::Idle);
-            if scheduler.has_work_for(self.index) {
+            if has_work() {
                 return false;
             }
             if self.backlog() == 0
-                && self.lanes.collect(Lane::Ready, || scheduler.services.skip_ahead())
+                && self.classes.collect(Lane::Ready, || scheduler.services.skip_ahead())
             {
                 return false;
             }
@@ -100,7 +101,7 @@ impl Worker<'_> {
     /// `is_open` is what the reactor said before the park was announced. Otherwise a ring may be lost.
     fn wait(&self, role: Role, is_open: bool) -> PollerSet {
         let reactor = &self.scheduler.reactor;
-        self.lanes.queues.trim();
+        self.classes.trim();
         rt_task::cache::trim();
         match role {
             Role::Listener if is_open => return reactor.wait(true),
@@ -144,10 +145,12 @@ impl Worker<'_> {
         self.look();
         self.poll_pollers(pollers, Urgency::Idle);
         // The clock jumps, either way, if a task pauses or resumes time.
-        let start = self.lanes.meter.now();
-        while !scheduler.is_closed() && self.lanes.meter.now().abs_diff(start) < TICK {
-            let Some(task) =
-                self.lanes.next().or_else(|| self.take_any_work().then(|| self.lanes.next())?)
+        let start = self.classes.meter.now();
+        while !scheduler.is_closed() && self.classes.meter.now().abs_diff(start) < TICK {
+            let Some(task) = self
+                .classes
+                .next()
+                .or_else(|| self.take_any_work().then(|| self.classes.next())?)
             else {
                 break;
             };

@@ -12,14 +12,14 @@ use crate::queue::{Arrival, Lane};
 impl Worker<'_> {
     #[inline(always)]
     pub(crate) fn poll(&self, task: Task) {
-        let (lanes, state) = (&self.lanes, self.state);
-        let work = lanes.begin(&task);
+        let (classes, state) = (&self.classes, self.state);
+        let (lanes, work) = classes.begin(&task);
         if self.has_siblings && (work != 0 || !self.is_watched()) {
             self.prepare_for_poll(work);
         }
         state.counters.polls.add(1);
         state.polling.begin(task.label());
-        let (id, first_queued) = (task.id(), state.queues.span(Lane::Ready).end);
+        let (id, first_queued) = (task.id(), lanes.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
             false => task.run_noting_end(&state.roster, || self.note_end(id)),
             true => self.run_observed(task),
@@ -29,21 +29,22 @@ impl Worker<'_> {
         }
         state.polling.end();
         match ran {
-            Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued),
+            Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued, &classes.meter),
             Ran::Waiting(_) => {}
-            Ran::Finished => lanes.note_finish(),
+            Ran::Finished => lanes.note_finish(&classes.meter),
+            Ran::Again { task, .. } if !self.may_run(&task) => self.forward(task),
             Ran::Again { task, spent_budget } => {
                 state.counters.budget_yields.add(spent_budget.into());
                 if !task.has_yielded() {
                     self.collect_earlier_events();
                 }
-                lanes.push_again(task, spent_budget);
-                if lanes.has_lone_yielder() {
+                classes.push_again(task, spent_budget);
+                if classes.has_lone_yielder() {
                     self.look_for_company();
                 }
             }
         }
-        if let Some(look_is_due) = lanes.end() {
+        if let Some(look_is_due) = classes.end() {
             self.between_polls(look_is_due);
         }
     }

@@ -2,12 +2,12 @@
 
 #![forbid(unsafe_code)]
 
-use rt_task::clock;
+use rt_task::{Class, Priority, clock};
 
 use super::Worker;
 use crate::policy::sharing::to_steal;
 use crate::policy::tuning::{Nanos, SLICE, STUCK};
-use crate::queue::Lane;
+use crate::queue::{Lane, RunQueues};
 use crate::reactor::Urgency;
 use crate::scheduler::PROCESSORS;
 use crate::scheduler::victims::Opening;
@@ -16,12 +16,12 @@ impl Worker<'_> {
     /// Returns once there may be a task in the queues, or the runtime has closed.
     #[inline(never)]
     pub(super) fn find_work(&self) {
-        self.lanes.pause();
+        self.classes.pause();
         self.look();
         if self.backlog() > 0 {
             return;
         }
-        self.lanes.forget_debts();
+        self.classes.forget_debts();
         let mut in_stream = false;
         while self.backlog() == 0 && !self.scheduler.is_closed() {
             in_stream = self.search();
@@ -36,7 +36,7 @@ impl Worker<'_> {
         // A worker that keeps up with a stream of tiny injected tasks will be back for more within
         // microseconds. It stays a searcher, so that the stream wakes nobody else. That ends with a
         // poll that is not tiny, with a slice of work, or with its rescue.
-        if !in_stream || self.state.queues.len(Lane::Ready) > 0 {
+        if !in_stream || self.classes.sum(|_, lanes| lanes.queues.len(Lane::Ready)) > 0 {
             self.stop_searching();
         }
         self.choose_clock();
@@ -71,11 +71,11 @@ impl Worker<'_> {
 
     /// Takes injected tasks or else a sibling's, and returns whether there were any.
     pub(crate) fn take_any_work(&self) -> bool {
-        if !self.scheduler.injection.is_empty() {
+        if self.has_injected() {
             self.take_injected();
         }
         self.backlog() > 0
-            || self.has_siblings && self.victims().any(|at| self.steal(at, clock::now()))
+            || self.has_siblings && self.victims(None).any(|at| self.steal(at, clock::now()))
     }
 
     pub(super) fn stop_searching(&self) {
@@ -84,51 +84,76 @@ impl Worker<'_> {
         }
     }
 
-    /// At each look: evens out our lanes with one sibling's. A worker that has only tasks that yielded
-    /// does so each time. Any other does so seldom, as the visit costs the sibling cache misses.
+    /// At each look: evens out our lanes with one sibling's. A worker does so each time if the sibling
+    /// has tasks of a higher priority than any here, or if all of those here have yielded. Otherwise it
+    /// does so seldom, as the visit costs the sibling cache misses.
     pub(super) fn balance(&self, now: Nanos) {
-        let queues = &self.state.queues;
-        let yielders = queues.len(Lane::Yielded) + queues.len(Lane::Overtaking);
+        let top = self.classes.top().map(|(class, _)| class.priority());
+        let outranks = |&at: &usize| self.scheduler.workers[at].queues.top_movable() > top;
+        let is_outranked =
+            top.is_some() && self.scheduler.victims.iter(top, self.index, 0).next().is_some();
+        if is_outranked && self.victims(top).filter(outranks).any(|victim| self.steal(victim, now))
+        {
+            return;
+        }
+        let yielders = self
+            .classes
+            .sum(|_, lanes| lanes.queues.len(Lane::Yielded) + lanes.queues.len(Lane::Overtaking));
         if self.backlog() > yielders && now < self.next_balance.get() {
             return;
         }
         self.next_balance.set(now + STUCK);
-        let has_tasks = |&at: &usize| self.scheduler.workers[at].queues.backlog() > 0;
-        if let Some(victim) = self.victims().find(has_tasks) {
+        let has_tasks = |&at: &usize| self.scheduler.workers[at].queues.top_movable().is_some();
+        if let Some(victim) = self.victims(None).find(has_tasks) {
             self.steal(victim, now);
         }
     }
 
-    fn victims(&self) -> impl Iterator<Item = usize> {
+    fn victims(&self, above: Option<Priority>) -> impl Iterator<Item = usize> {
         let workers = self.scheduler.workers.len() as u32;
         let first = if cfg!(rt_loom) { 0 } else { rt_task::random_below(workers) };
-        self.scheduler.victims.iter(self.index, first as usize)
+        self.scheduler.victims.iter(above, self.index, first as usize)
     }
 
     /// Takes some of worker `index`'s tasks, if it is open, and returns whether there were any.
     fn steal(&self, index: usize, now: Nanos) -> bool {
-        let (scheduler, ours) = (self.scheduler, &self.lanes.queues);
-        let theirs = &scheduler.workers[index].queues;
+        let scheduler = self.scheduler;
         let Some(opening) = scheduler.victims.enter(index) else { return false };
         let (stuck, mut stolen) = (scheduler.watchdog.overdue(index, now), 0);
-        for from in Lane::ALL {
-            // Followers are urgent only for the slice that they have where they are.
-            let to = if from == Lane::Followers { Lane::Ready } else { from };
-            if let count @ 1.. =
-                to_steal(theirs.len(from), self.lanes.ahead_in(to), stuck, self.poll_time.get())
-            {
-                let end = ours.span(to).end;
-                ours.take_from(theirs, from, to, count);
-                stolen += ours.span(to).end - end;
+        for class in Priority::ALL.map(|priority| Class::new(priority, false)) {
+            if let Some(theirs) = scheduler.workers[index].queues.get(class) {
+                stolen += self.even_out(class, theirs, stuck);
             }
         }
         match opening {
             Opening::Rescue => self.count_rescues(index, stolen as usize),
             Opening::Offer | Opening::Surplus => self.state.counters.steals.add(stolen),
         }
-        if stolen > 0 {
-            self.lanes.reconsider();
-        }
         stolen > 0
+    }
+
+    /// Steals from each lane of one class, and returns how many tasks that was.
+    fn even_out(&self, class: Class, theirs: &RunQueues, stuck: Nanos) -> u64 {
+        if theirs.backlog() == 0 {
+            return 0;
+        }
+        // A task that would wait here as it does there stays, or it might move for ever and never run.
+        let is_outranked =
+            self.classes.top().is_some_and(|top| top.0.priority() > class.priority());
+        let (lanes, mut stolen) = (self.classes.open(class), 0);
+        for from in Lane::ALL {
+            // Followers are urgent only for the slice that they have where they are.
+            let to = if from == Lane::Followers { Lane::Ready } else { from };
+            let ours = lanes.ahead_in(to) + usize::from(is_outranked);
+            if let count @ 1.. = to_steal(theirs.len(from), ours, stuck, self.poll_time.get()) {
+                let end = lanes.queues.span(to).end;
+                lanes.queues.take_from(theirs, from, to, count);
+                stolen += lanes.queues.span(to).end - end;
+            }
+        }
+        if stolen > 0 {
+            lanes.reconsider();
+        }
+        stolen
     }
 }

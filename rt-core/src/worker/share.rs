@@ -7,11 +7,12 @@
 
 #![forbid(unsafe_code)]
 
-use rt_task::clock;
+use rt_task::{Priority, clock};
 
 use super::Worker;
 use crate::policy::sharing::helpers;
 use crate::policy::tuning::{Nanos, OFFER_PERIOD, SLICE, WORTH_A_WAKE_UP};
+use crate::queue::Store;
 use crate::scheduler::PROCESSORS;
 use crate::scheduler::victims::Opening;
 
@@ -19,15 +20,15 @@ impl Worker<'_> {
     /// Before a poll that is expected to do `work`, unless that is none and the worker is watched.
     #[inline(never)]
     pub(super) fn prepare_for_poll(&self, work: Nanos) {
-        let now = self.lanes.meter.now();
+        let now = self.classes.meter.now();
         if work >= SLICE {
             self.hand_over(now);
         } else {
             self.check_in(now, work);
         }
         if work != 0 {
-            let backlog = self.backlog();
-            self.share(helpers(backlog, work * backlog as u64), now);
+            let movable = self.classes.movable();
+            self.share(helpers(movable, work * movable as u64), now);
             self.stop_searching();
         }
     }
@@ -35,17 +36,17 @@ impl Worker<'_> {
     /// A task with `work` to do has just been queued, unless that is none and the worker is watched.
     #[inline(never)]
     pub(super) fn consider_new_task(&self, work: Nanos) {
-        let meter = &self.lanes.meter;
+        let meter = &self.classes.meter;
         let mut wait = 0;
         // Between polls there is no hurry: the next one is prepared for.
-        if !self.lanes.is_collecting() {
+        if !self.classes.current().is_collecting() {
             wait = self.queued_work.replace(self.queued_work.get() + work);
             if meter.expected() >= WORTH_A_WAKE_UP {
                 wait += (meter.now() + meter.expected()).saturating_sub(clock::now());
             }
         }
         if wait >= WORTH_A_WAKE_UP {
-            self.share(helpers(self.backlog(), wait), meter.now());
+            self.share(helpers(self.classes.movable(), wait), meter.now());
         } else if !self.is_watched() {
             self.promise_to_check_in(clock::now());
         }
@@ -60,7 +61,7 @@ impl Worker<'_> {
 
     fn open(&self, opening: Opening, now: Nanos, helpers: u64) {
         let scheduler = self.scheduler;
-        scheduler.victims.open(self.index, opening);
+        scheduler.victims.open(self.index, opening, self.top_movable());
         self.shared_at.set(now);
         self.stop_searching();
         // More could not run at once. Each that finds work wakes the next.
@@ -68,20 +69,34 @@ impl Worker<'_> {
         let _ = (0..helpers).all(|_| scheduler.wake(scheduler.idle.notify(helpers)));
     }
 
+    /// What to list the worker under. Only a mix of classes has to be looked through.
+    fn top_movable(&self) -> Priority {
+        let queues = &self.state.queues;
+        queues.is_mixed().then(|| queues.top_movable()).flatten().unwrap_or_default()
+    }
+
     /// At each look: closes the queues once thieves have had time to come, and makes an offer if one
     /// is due.
     pub(super) fn review_sharing(&self, now: Nanos) {
-        if self.lanes.has_deep_tree() {
+        let victims = &self.scheduler.victims;
+        if self.classes.current().has_deep_tree(&self.classes.meter) && self.classes.movable() > 0 {
             self.open(Opening::Offer, now, 1);
         } else if now >= self.shared_at.get() + SLICE {
-            self.scheduler.victims.close(self.index);
+            // An offer stands, since a sibling that is in a long poll may want it.
+            if victims.opening(self.index) != Some(Opening::Offer) || self.classes.movable() < 2 {
+                victims.close(self.index);
+            }
             if now >= self.next_offer.get() {
                 self.stop_searching();
-                if self.backlog() > 1 {
+                if self.classes.movable() > 1 {
                     self.next_offer.set(now + OFFER_PERIOD);
                     self.open(Opening::Offer, now, 1);
                 }
             }
+        } else if now >= self.next_listing.get() {
+            // All workers read the listing, so it does not follow every task that comes and goes.
+            self.next_listing.set(now + OFFER_PERIOD);
+            victims.lower(self.index, self.top_movable());
         }
     }
 }

@@ -41,7 +41,12 @@ fn work(scheduler: &Scheduler, index: usize) {
         && let Some(worker) = Worker::claim(scheduler, index, None)
     {
         let _driving = Driving::begin();
-        worker.as_current(|| worker.run(&Cell::new(false)));
+        worker.as_current(|| {
+            worker.run(&Cell::new(false));
+            if worker.is_held() {
+                worker.cancel_pinned();
+            }
+        });
     }
     let refused = guard.is_none();
     drop(guard);
@@ -60,7 +65,7 @@ impl Worker<'_> {
             fn drop(&mut self) {
                 let Self(worker, task) = *self;
                 worker.scheduler.outside.in_place.lock().retain(|&other| other != task);
-                if worker.lanes.queues.reclaim() {
+                if worker.classes.reclaim() {
                     worker.state.polling.begin(task);
                 }
             }
@@ -72,7 +77,7 @@ impl Worker<'_> {
         self.scheduler.outside.in_place.lock().push(task);
         self.state.polling.end();
         self.stop_searching();
-        self.lanes.queues.release();
+        self.classes.release();
         let _reclaim = Reclaim(self, task);
         // If the OS refuses a thread, this is a long poll like any other.
         let _ = start(self.scheduler, self.index);

@@ -104,10 +104,11 @@ impl Worker<'_> {
         scheduler.reactor.arm();
         scheduler.post_deadline(index, self.fire_timers(index, Instant::now()));
         self.count_rescues(index, self.backlog().saturating_sub(backlog));
-        scheduler.victims.open(index, Opening::Rescue);
+        let top = || scheduler.workers[index].queues.top_movable();
+        scheduler.victims.open(index, Opening::Rescue, top().unwrap_or_default());
         scheduler.stop_searching(index);
         self.next_balance.set(0);
-        if scheduler.workers[index].queues.backlog() > 0 {
+        if top().is_some() {
             scheduler.notify();
         }
     }

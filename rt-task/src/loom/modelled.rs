@@ -109,6 +109,30 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
+/// For a value that only one thread at a time may be making.
+pub struct OnceLock<T>(std::sync::OnceLock<T>, loom::sync::atomic::AtomicBool);
+
+impl<T> Default for OnceLock<T> {
+    fn default() -> Self {
+        Self(std::sync::OnceLock::new(), false.into())
+    }
+}
+
+impl<T> OnceLock<T> {
+    pub fn get(&self) -> Option<&T> {
+        // A value that does not exist costs the model no branch.
+        self.0.get().filter(|_| self.1.load(atomic::Ordering::Acquire))
+    }
+
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| {
+            assert!(self.0.set(make()).is_ok());
+            self.1.store(true, atomic::Ordering::Release);
+            self.0.get().unwrap()
+        })
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Condvar(loom::sync::Condvar);
 

@@ -1,7 +1,7 @@
 //! The primitives of an ordinary build.
 
 pub use std::hint::spin_loop;
-pub use std::sync::{Arc, RwLock, RwLockReadGuard, atomic};
+pub use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard, atomic};
 pub use std::{alloc, sync as std_sync, thread};
 
 pub use parking_lot::{Mutex, MutexGuard};
