@@ -179,7 +179,7 @@ lint: lint-compare-api lint-ecosystem
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
 	$(CARGO) fmt --check --manifest-path tests/stress/Cargo.toml -p stress-on-rt
 	$(CARGO) fmt --check --manifest-path tests/documented/Cargo.toml -p documented-on-rt
-	rustfmt --check --edition 2024 bench/shim/libraries.rs
+	rustfmt --check --edition 2024 bench/shim/*.rs
 	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings

@@ -68,17 +68,23 @@ impl Caller {
         start.elapsed()
     }
 
-    /// The 99th percentile of requests with a pause after each, in nanoseconds. There are at least
-    /// a hundred, however slow they are.
     pub fn p99(&mut self, run: Run) -> f64 {
-        let (pause, warm) = (run.size(400), Instant::now() + run.time / 5);
-        let mut waits = Vec::new();
-        while Instant::now() < warm + run.time || waits.len() < 100 {
-            let counts = Instant::now() >= warm;
-            waits.extend(Some(self.ping().as_nanos() as f64).filter(|_| counts));
-            // Pauses vary, so that requests do not fall into step with the runtime's other work.
-            thread::sleep(Duration::from_micros(pause / 2 + self.number * 7919 % pause));
-        }
-        quantile(waits, 0.99)
+        p99(run, || _ = self.ping())
     }
+}
+
+/// The 99th percentile of requests with a pause after each, in nanoseconds. There are at least a
+/// hundred, however slow they are.
+pub fn p99(run: Run, mut request: impl FnMut()) -> f64 {
+    let (pause, warm) = (run.size(400), Instant::now() + run.time / 5);
+    let (mut waits, mut number) = (Vec::new(), 0);
+    while Instant::now() < warm + run.time || waits.len() < 100 {
+        let start = Instant::now();
+        request();
+        waits.extend((start >= warm).then(|| start.elapsed().as_nanos() as f64));
+        number += 1;
+        // Pauses vary, so that requests do not fall into step with the runtime's other work.
+        thread::sleep(Duration::from_micros(pause / 2 + number * 7919 % pause));
+    }
+    quantile(waits, 0.99)
 }

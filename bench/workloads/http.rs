@@ -1,15 +1,15 @@
 //! The axum example, as a process of its own on each runtime. It is built only for these rows.
 
-use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use harness::{Flavour, Row, Run, is_installed, median};
 
+use crate::axum_server::{Server, expect, request, response};
 use crate::lateness::BEHIND_BUSY_WORKER;
-use crate::shim::{SIDE, build, program};
+use crate::shim::{build, program};
 
 harness::subject!(|| {
     vec![
@@ -26,7 +26,7 @@ harness::subject!(|| {
 
 /// The latency of a request on an open connection, while a handler blocks for 50 ms.
 fn behind_blocked_worker(run: Run) -> f64 {
-    let server = Server::start(run);
+    let server = Server::start(run, Command::new(program("http")));
     let [mut blocker, mut caller] = [(); 2].map(|()| TcpStream::connect(&server.address).unwrap());
     median((0..5).map(|_| {
         request(&mut caller, "/");
@@ -47,7 +47,7 @@ fn behind_blocked_worker(run: Run) -> f64 {
 
 /// The server's CPU time for each request, under wrk.
 fn cpu_per_request(run: Run) -> f64 {
-    let server = Server::start(run);
+    let server = Server::start(run, Command::new(program("http")));
     let mut wrk = Command::new("wrk");
     wrk.args(["-t1", &format!("-c{}", run.size(64)), &format!("-d{}s", run.time.as_secs().max(1))]);
     let output = wrk.arg(format!("http://{}/", server.address)).output().unwrap();
@@ -56,56 +56,4 @@ fn cpu_per_request(run: Run) -> f64 {
     assert!(output.status.success() && !failures, "{output:?}");
     let requests = report.lines().find_map(|line| line.trim().split_once(" requests in "));
     server.cpu_nanos() / requests.expect("wrk counts its requests").0.parse::<f64>().unwrap()
-}
-
-fn request(stream: &mut TcpStream, path: &str) {
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nhost: bench\r\n\r\n").as_bytes()).unwrap();
-}
-
-/// A whole response. Every body is one line.
-fn response(stream: &mut TcpStream) -> String {
-    let (mut text, mut buffer) = (String::new(), [0; 512]);
-    while !text.split_once("\r\n\r\n").is_some_and(|(_, body)| body.ends_with('\n')) {
-        let length = stream.read(&mut buffer).unwrap();
-        assert!(length > 0, "the server hung up after {text:?}");
-        text += str::from_utf8(&buffer[..length]).unwrap();
-    }
-    text
-}
-
-fn expect(stream: &mut TcpStream, body: &str) {
-    let response = response(stream);
-    assert!(response.ends_with(body), "{response}");
-}
-
-struct Server {
-    process: Child,
-    address: String,
-}
-
-impl Server {
-    fn start(run: Run) -> Self {
-        let mut command = Command::new(program("http"));
-        command.env(format!("{}_WORKER_THREADS", SIDE.to_uppercase()), run.flavour.to_string());
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut greeting = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut greeting).unwrap();
-        let (address, _) = greeting.split_once(' ').expect("the server prints its address");
-        Self { process, address: address.to_owned() }
-    }
-
-    fn cpu_nanos(&self) -> f64 {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.id())).unwrap();
-        // `utime` and `stime`, in hundredths of a second.
-        let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-        times.map(|ticks| ticks.parse::<f64>().unwrap() * 1e7).sum()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // This closes the server's input, which stops it.
-        let status = self.process.wait().unwrap();
-        assert!(status.success() || thread::panicking(), "the server ended with {status}");
-    }
 }

@@ -1,5 +1,5 @@
 //! The workloads, written once against `tokio::` and built twice: `on-tokio` gives that name to
-//! Tokio, and `on-rt` to rt. Each module after the first four is a subject, which adds its own rows.
+//! Tokio, and `on-rt` to rt. Each module after the first five is a subject, which adds its own rows.
 #![forbid(unsafe_code)]
 
 // rt has `CancellationToken` and `TaskTracker` itself, under the paths that tokio-util gives them.
@@ -7,6 +7,7 @@
 extern crate tokio as tokio_util;
 
 mod actor;
+mod axum_server;
 mod background;
 mod caller;
 mod runtime;
@@ -31,6 +32,7 @@ mod native;
 mod on_smol;
 mod parallel;
 mod pipeline;
+mod priorities;
 mod rates;
 mod servers;
 mod service;

@@ -178,10 +178,11 @@ impl<S: Store> Classes<S> {
     #[inline(never)]
     fn push_across(&self, task: Task) {
         let (from, to) = (self.current(), self.open_other(task.class()));
-        let until = || from.followers_until.get().unwrap_or_else(|| clock::now() + SLICE);
+        let left =
+            || from.followers_until.get().map_or(SLICE, |at| at.saturating_sub(clock::now()));
         match from.target.get() {
             Lane::Events => to.collect(Lane::Events, || to.push(Lane::Events, task)),
-            Lane::Followers if self.meter.now() < until() => to.push_follower(until(), task),
+            Lane::Followers if let left @ 1.. = left() => to.push_follower(left, task),
             _ => to.push(Lane::Ready, task),
         }
     }
@@ -228,6 +229,7 @@ impl<S: Store> Classes<S> {
                 });
             }
             self.current.set(class);
+            self.current().resume(clock::now);
             match self.current().next() {
                 None => waiting = waiting.with(class, false),
                 task => break task,

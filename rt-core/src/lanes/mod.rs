@@ -48,6 +48,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     target: Cell<Lane>,
     /// When the followers' slice ends, once it has begun.
     followers_until: Cell<Option<Nanos>>,
+    /// How long it will be, for followers that another class has left here.
+    followers_left: Cell<Option<Nanos>>,
     /// The task that the current poll queued last, and its lane.
     newest: Cell<Option<(Id, Lane)>>,
     /// Whether that poll then yielded.
@@ -80,6 +82,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             depth_first: DepthFirst::default(),
             target: Cell::new(Lane::Ready),
             followers_until: Cell::new(None),
+            followers_left: Cell::new(None),
             newest: Cell::new(None),
             follows_yield: Cell::new(false),
             resume_in: Cell::new(None),
@@ -103,15 +106,24 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.queues.push(lane, task);
     }
 
-    /// Queues the follower of an event in another class. Its slice ends at `until`.
-    fn push_follower(&self, until: Nanos, task: Task) {
+    /// Queues the follower of an event in another class. It has what is `left` of the slice, from
+    /// when its class [next runs](Self::resume).
+    fn push_follower(&self, left: Nanos, task: Task) {
         if self.queues.len(Lane::Followers) == 0 {
-            self.followers_until.set(Some(until));
+            self.followers_left.set(Some(left));
         }
         self.turn.set(Lane::Events);
         self.end_turn();
         self.target.set(Lane::Followers);
         self.push(Lane::Followers, task);
+    }
+
+    /// Another class has been running.
+    #[inline]
+    fn resume(&self, now: impl FnOnce() -> Nanos) {
+        if let Some(left) = self.followers_left.take() {
+            self.followers_until.set(Some(now() + left));
+        }
     }
 
     /// Queues a task that was woken during its own poll.

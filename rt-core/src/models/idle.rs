@@ -147,6 +147,44 @@ fn a_worker_that_opens_is_seen_by_one_that_parks_or_wakes_it() {
 }
 
 #[test]
+fn work_for_one_worker_is_seen_by_it_or_wakes_it() {
+    for others_parked in [0, 2] {
+        model(move || {
+            let shared = Arc::new((Idle::new(3), AtomicBool::new(false)));
+            let ((idle, work), theirs) = (&*shared, Arc::clone(&shared));
+            (1..=others_parked).for_each(|worker| _ = park(idle, worker));
+            let maker = thread::spawn(move || {
+                theirs.1.store(true, Relaxed);
+                theirs.0.notify_worker(0).is_some()
+            });
+            park(idle, 0);
+            let seen = work.load(Relaxed);
+            assert!(maker.join().unwrap() || seen);
+        });
+    }
+}
+
+#[test]
+fn a_summons_reaches_its_listener_though_the_other_takes_the_ring_and_parks_again() {
+    model(|| {
+        let handle = workers(2);
+        let (scheduler, theirs) = (&*handle.scheduler, handle.clone());
+        (0..2).for_each(|worker| _ = park(&scheduler.idle, worker));
+        scheduler.wake(scheduler.idle.notify_worker(0));
+        let summoned = thread::spawn(move || listen(&theirs.scheduler, 0));
+        // The other may take a ring whenever it is a listener.
+        for _ in 0..2 {
+            scheduler.reactor.wait(false);
+            scheduler.wake(scheduler.idle.unpark(1, Role::Listener));
+            if park(&scheduler.idle, 1) == Role::Sleeper {
+                break;
+            }
+        }
+        summoned.join().unwrap();
+    });
+}
+
+#[test]
 fn a_vacant_rundown_has_seen_out_everyone_that_it_let_in() {
     model(|| {
         let (rundown, memory) = (Arc::new(Rundown::new()), Plain::new());

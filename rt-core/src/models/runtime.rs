@@ -176,7 +176,7 @@ fn a_rescue_races_with_the_stuck_worker_coming_back() {
             let worker = Worker::claim(&handle.scheduler, index, None).unwrap();
             worker.as_current(|| {
                 first(&worker);
-                while let Some(task) = worker.lanes.next() {
+                while let Some(task) = worker.classes.next() {
                     worker.poll(task);
                 }
             });
@@ -196,5 +196,29 @@ fn a_rescue_races_with_the_stuck_worker_coming_back() {
         });
         rescuer.join().unwrap();
         assert_eq!(runs.map(|runs| runs.bump()), [2, 2]);
+    });
+}
+
+#[test]
+fn a_pinned_task_that_is_woken_during_a_shutdown_is_dropped_by_its_worker() {
+    struct Home(thread::ThreadId);
+    impl Drop for Home {
+        fn drop(&mut self) {
+            assert_eq!(thread::current().id(), self.0);
+        }
+    }
+    shallow_model(|| {
+        let (runtime, (send, receive)) = (workers(1), std::sync::mpsc::channel());
+        let task = runtime.spawn(async move {
+            poll_fn(crate::driver::pin_to_worker).await;
+            let _home = Home(thread::current().id());
+            poll_fn(|cx| (send.send(cx.waker().clone()), Poll::<()>::Pending).1).await;
+        });
+        runtime.block_on(runtime.spawn(async {})).unwrap();
+        let waker = receive.try_recv().unwrap();
+        let other = thread::spawn(|| waker.wake());
+        drop(runtime);
+        other.join().unwrap();
+        assert_cancelled(task);
     });
 }

@@ -9,6 +9,7 @@ mod hosted;
 mod join_set;
 mod layers;
 mod local;
+mod pinning;
 mod probes;
 mod programs;
 mod readiness;

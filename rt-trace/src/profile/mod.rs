@@ -62,7 +62,7 @@ impl Profiler {
         // A task that is still there, and was never heard of, has done one thing throughout.
         for task in runtime.dump().tasks().iter().filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
-            let site = sum.row(task.site, task.name.as_deref());
+            let site = sum.row((task.site, task.priority), task.name.as_deref());
             let totals = sum.at(site);
             totals.tasks += 1;
             match outset[&task.id].0 {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
-use rt_core::{Handle, Wait};
+use rt_core::{Handle, Priority, Wait};
 
 use super::states::Heading;
 use super::tally::{Origin, Totals};
@@ -48,7 +48,7 @@ impl Profile {
     }
 }
 
-/// The tasks that one line of source spawned. Times are real, and are summed over those tasks.
+/// The tasks that one line of source spawned with one priority. Times are real, and are summed over those tasks.
 #[derive(Clone, Debug)]
 pub struct Site {
     origin: Origin,
@@ -74,6 +74,11 @@ impl Site {
     /// The tasks' name, after [`group_by_name`](crate::group_by_name).
     pub fn name(&self) -> Option<&str> {
         self.origin.name.as_deref()
+    }
+
+    /// The tasks' priority.
+    pub fn priority(&self) -> Priority {
+        self.origin.priority
     }
 
     /// How many tasks there were.

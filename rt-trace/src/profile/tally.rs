@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 use rt_core::driver::PollEnd;
-use rt_task::{Id, Label};
+use rt_task::{Id, Label, Priority};
 use rustc_hash::FxHashMap;
 
 use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
@@ -19,20 +19,24 @@ use crate::session::{Cause, OpenPolls, Sink};
 /// Bounds the memory of a profile whose tasks each have a name of their own.
 const MAX_NAMED_ROWS: usize = 256;
 
+/// Where tasks were spawned, and their priority.
+pub(super) type Source = (&'static Location<'static>, Priority);
+
 /// What a row of the profile is of.
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(super) struct Origin {
     pub(super) file: &'static str,
     pub(super) line: u32,
     pub(super) name: Option<Arc<str>>,
+    pub(super) priority: Priority,
 }
 
 impl Origin {
     /// A title takes the place of the file, at line 0, so that its sites share one row.
-    fn unnamed(site: &Location<'static>) -> Self {
+    fn unnamed((site, priority): Source) -> Self {
         let (file, line) =
             names::title(site).map_or((site.file(), site.line()), |title| (title, 0));
-        Self { file, line, name: None }
+        Self { file, line, name: None, priority }
     }
 }
 
@@ -42,6 +46,10 @@ impl fmt::Display for Origin {
             Self { name: Some(name), .. } => write!(f, "{name:?}"),
             Self { file: title, line: 0, .. } => f.write_str(title),
             Self { file, line, .. } => write!(f, "{file}:{line}"),
+        }?;
+        match self.priority {
+            Priority::Normal => Ok(()),
+            priority => write!(f, " ({priority})"),
         }
     }
 }
@@ -108,17 +116,17 @@ struct OpenPoll {
     running: State,
     /// The time in a queue that led up to it.
     queued: Ticks,
-    location: &'static Location<'static>,
+    source: Source,
     site: u32,
     slot: Option<Slot>,
 }
 
 pub(super) struct Tally {
     shared: Arc<Shared>,
-    /// Site numbers by the address of their `Location`.
-    numbers: FxHashMap<usize, u32>,
-    /// Those of the named rows, and whether there is room for no more.
-    named: (FxHashMap<Arc<str>, u32>, bool),
+    /// Site numbers by the address of their `Location`, and their priority.
+    numbers: FxHashMap<(usize, Priority), u32>,
+    /// Those of the named rows for each priority, and whether there is room for no more.
+    named: [(FxHashMap<Arc<str>, u32>, bool); Priority::ALL.len()],
     open: OpenPolls<OpenPoll>,
     /// By site number.
     pub(super) totals: Vec<Totals>,
@@ -139,8 +147,8 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn number(&mut self, site: &'static Location<'static>) -> u32 {
-        *self.numbers.entry(ptr::from_ref(site).addr()).or_insert_with(|| {
+    pub(super) fn number(&mut self, site: Source) -> u32 {
+        *self.numbers.entry((ptr::from_ref(site.0).addr(), site.1)).or_insert_with(|| {
             let mut sites = self.shared.sites.lock();
             let next = sites.len() as u32;
             *sites.entry(Origin::unnamed(site)).or_insert(next)
@@ -148,23 +156,28 @@ impl Tally {
     }
 
     /// The row of a task that may have a name.
-    pub(super) fn row(&mut self, site: &'static Location<'static>, name: Option<&str>) -> u32 {
+    pub(super) fn row(&mut self, site: Source, name: Option<&str>) -> u32 {
         let name = name.filter(|_| names::is_grouping());
         name.and_then(|name| self.named_row(site, name)).unwrap_or_else(|| self.number(site))
     }
 
-    fn named_row(&mut self, site: &Location<'static>, name: &str) -> Option<u32> {
-        let (known, is_full) = &mut self.named;
+    fn named_row(&mut self, (site, priority): Source, name: &str) -> Option<u32> {
+        let (known, is_full) = &mut self.named[priority as usize];
         if !*is_full && !known.contains_key(name) {
             let mut sites = self.shared.sites.lock();
             let next = sites.len();
             *is_full = next >= MAX_NAMED_ROWS;
             if *is_full {
-                known.extend(sites.iter().filter_map(|(at, &row)| Some((at.name.clone()?, row))));
+                let alike = sites.iter().filter(|(at, _)| at.priority == priority);
+                known.extend(alike.filter_map(|(at, &row)| Some((at.name.clone()?, row))));
             } else {
                 let name = Arc::<str>::from(name);
-                let origin =
-                    Origin { file: site.file(), line: site.line(), name: Some(name.clone()) };
+                let origin = Origin {
+                    file: site.file(),
+                    line: site.line(),
+                    name: Some(name.clone()),
+                    priority,
+                };
                 known.insert(name, *sites.entry(origin).or_insert(next as u32));
             }
         }
@@ -220,7 +233,10 @@ impl Tally {
     fn meet_older(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32) {
         let outset = self.shared.outset.get();
         let older = outset.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
-        let site = self.row(task.site, older.as_ref().and_then(|(_, (_, name))| name.as_deref()));
+        let site = self.row(
+            (task.site, task.priority),
+            older.as_ref().and_then(|(_, (_, name))| name.as_deref()),
+        );
         let slot = self.meet(task.id, site, state);
         if let Some((start, (heading, _))) = older
             && slot.is_some()
@@ -237,7 +253,7 @@ impl Sink for Tally {
         let queued = State::new(Heading::QUEUED, now);
         match cause {
             Cause::Spawn => {
-                let site = self.number(task.site);
+                let site = self.number((task.site, task.priority));
                 self.meet(task.id, site, queued);
             }
             Cause::Wake => _ = self.advance(now, task, queued),
@@ -247,7 +263,10 @@ impl Sink for Tally {
     fn poll_started(&mut self, now: Ticks, task: Label) {
         let running = State::new(Heading::RUNNING, now);
         let (slot, site, queued) = self.advance(now, task, running);
-        self.open.start(task.id, OpenPoll { running, queued, location: task.site, site, slot });
+        self.open.start(
+            task.id,
+            OpenPoll { running, queued, source: (task.site, task.priority), site, slot },
+        );
     }
 
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
@@ -265,7 +284,7 @@ impl Sink for Tally {
     /// The name comes in the first poll, so the task and its time in the queue change rows.
     fn named(&mut self, task: Id, name: &str) {
         let Some(mut poll) = self.open.end(task) else { return };
-        let row = self.row(poll.location, Some(name));
+        let row = self.row(poll.source, Some(name));
         let old = std::mem::replace(&mut poll.site, row);
         if let Some(slot) = poll.slot {
             self.shared.states.set_site(slot, row);

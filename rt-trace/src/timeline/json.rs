@@ -142,6 +142,9 @@ impl Writer<'_> {
         if let Some(name) = name {
             write!(self.out, r#","name":{name}"#)?;
         }
+        if task.priority != rt_task::Priority::Normal {
+            write!(self.out, r#","priority":"{}""#, task.priority)?;
+        }
         if let Some((since, _)) = queued {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
         }

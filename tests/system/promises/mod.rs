@@ -9,5 +9,6 @@ mod idle_is_free;
 mod long_polls;
 mod no_idle_worker;
 mod nothing_starves;
+mod priorities;
 mod repeatable;
 mod yielding;

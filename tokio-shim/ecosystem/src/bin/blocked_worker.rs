@@ -9,14 +9,16 @@
 //!
 //! Nothing here is particular to rt, and the benchmarks build this file against Tokio too.
 
+#[path = "../listen.rs"]
+mod listen;
+
+use std::io;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::get;
-use tokio::io;
-use tokio::net::TcpListener;
 
 /// Stands for whatever blocks by mistake: a synchronous client, a contended lock, a long loop.
 #[derive(Default)]
@@ -50,12 +52,5 @@ async fn main() -> io::Result<()> {
         .route("/blocked", get(blocked))
         .route("/release", get(release))
         .with_state(Arc::default());
-    let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:0".into());
-    let listener = TcpListener::bind(address).await?;
-    println!("{} is serving until standard input ends (Ctrl-D)", listener.local_addr()?);
-    let input_ends = async {
-        // An input that cannot be read has ended too.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink()).await;
-    };
-    axum::serve(listener, routes).with_graceful_shutdown(input_ends).await
+    listen::serve(routes).await
 }
