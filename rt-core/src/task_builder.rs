@@ -83,6 +83,22 @@ impl<'a> TaskBuilder<'a> {
         box_if_large!(future: F => Ok(self.through(handle).spawn(self.future(future))))
     }
 
+    /// See [`Handle::try_spawn`].
+    #[inline]
+    #[track_caller]
+    pub fn try_spawn_on<F>(
+        self,
+        future: F,
+        handle: &Handle,
+        keep: impl FnOnce(JoinHandle<F::Output>),
+    ) -> Result<(), F>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.through(handle).try_spawn(self.future(future), keep).map_err(|refused| refused.future)
+    }
+
     /// See [`spawn_local`](crate::spawn_local).
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {

@@ -217,6 +217,38 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
     run()
 }
 
+/// Runs `poll` as if the budget were spent, and leaves no trace of it. An operation that is polled so
+/// takes its place in line, if it has one, and does not complete.
+#[inline]
+pub fn withhold<R>(poll: impl FnOnce() -> R) -> R {
+    struct RestoreRest(Reserve, (u32, u32), Wait);
+    impl Drop for RestoreRest {
+        #[inline]
+        fn drop(&mut self) {
+            frame::with(|frame| {
+                frame.reserve.set(self.0);
+                frame.refusals.set(self.1);
+                frame.wait.set(self.2);
+            });
+        }
+    }
+    let _budget = Restore(replace(0));
+    let _rest = frame::with(|frame| {
+        RestoreRest(frame.reserve.replace(Reserve::of(0)), frame.refusals.take(), frame.wait.get())
+    });
+    poll()
+}
+
+/// Runs `poll` with no budget, for a wait that stands beside the real one, as a timeout does. What it
+/// waits for is [a side wait](note_side_wait).
+#[inline]
+pub fn aside<R>(poll: impl FnOnce() -> R) -> R {
+    let real = frame::with(|frame| frame.wait.get());
+    let result = suspend(poll);
+    note_side_wait(frame::with(|frame| frame.wait.replace(real)));
+    result
+}
+
 /// The budget of a future that is no task, such as that of a `block_on`.
 #[derive(Debug, Default)]
 pub struct Ration {

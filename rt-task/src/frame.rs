@@ -156,6 +156,12 @@ pub(crate) fn polled_task() -> Option<Raw> {
     (task.addr().get() & NAME_ONLY == 0).then_some(Raw(task))
 }
 
+/// Whether the task that is being polled has been aborted, and so will not be polled again.
+#[inline]
+pub fn is_aborted() -> bool {
+    polled_task().is_some_and(|task| task.header().state.is_aborted())
+}
+
 #[inline]
 pub(crate) fn task_id() -> Option<Id> {
     let task = with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY);

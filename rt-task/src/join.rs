@@ -12,7 +12,7 @@ use crate::budget::{self, Wait};
 use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::state::{Completed, Progress};
-use crate::{Id, JoinError, contain, waker};
+use crate::{Id, JoinError, contain, frame, waker};
 
 /// Awaits a task's result, and can abort the task.
 ///
@@ -247,6 +247,12 @@ impl AbortHandle {
     fn new(raw: Raw) -> Self {
         raw.header().state.retain(1);
         Self(raw)
+    }
+
+    /// A handle to the task that is being polled, or `None` outside a poll.
+    #[inline]
+    pub fn current() -> Option<Self> {
+        frame::polled_task().map(Self::new)
     }
 
     /// Cancels the task, as [`JoinHandle::abort`] does.

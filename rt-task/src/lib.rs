@@ -37,7 +37,7 @@ pub use cell::contain;
 pub use contained::{Contained, wake_contained};
 pub use coop::yield_now;
 pub use error::JoinError;
-pub use frame::{activity, as_overhead, as_wake_up, overhead};
+pub use frame::{activity, as_overhead, as_wake_up, is_aborted, overhead};
 pub use id::{Id, Label, id, try_id};
 pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};
