@@ -12,6 +12,7 @@ use crate::api::status::*;
 use crate::api::task::{DropFn, TaskVtable};
 use crate::api::waker::TaskContext;
 use crate::boundary::{Error, Result, ensure};
+use crate::fiber::current;
 use crate::invalid::Invalid;
 use crate::pointer::Opaque;
 
@@ -39,7 +40,7 @@ impl Drop for Value {
     #[inline]
     fn drop(&mut self) {
         if let Some(drop) = self.drop.filter(|_| !self.pointer.0.is_null()) {
-            drop(self.pointer);
+            current::outside(|| drop(self.pointer));
         }
     }
 }
@@ -158,5 +159,5 @@ impl Drop for Body {
 #[inline]
 pub(crate) fn without_waits(run: impl FnOnce()) {
     let _driving = (!Driving::is_active()).then(Driving::begin);
-    run();
+    current::outside(run);
 }

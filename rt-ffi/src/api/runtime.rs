@@ -6,10 +6,11 @@ use std::ffi::c_int;
 use std::io::{self, Write};
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::pin::pin;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use rt_core::driver::{self, Service};
@@ -21,18 +22,20 @@ use super::status::*;
 use crate::block::Shared;
 use crate::boundary::{Error, Result, answer, call, create, ensure, quietly};
 use crate::census::{self, Alive};
+use crate::fiber::affinity::Affinity;
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Growing, Opaque, Out};
-use crate::recycling;
 use crate::sys::SignalsBlocked;
 use crate::timer::Epoch;
-use crate::wait::{Home, Timeout, title_of};
+use crate::wait::{Home, Timeout, park, title_of};
+use crate::{fiber, recycling};
 
 /// A scheduler, with its timers, its sockets and its pool for blocking jobs.
 #[doc(alias = "rt_runtime")]
 pub struct Runtime {
     pub(crate) core: rt_core::Runtime,
     pub(crate) epoch: Epoch,
+    pub(crate) affinity: Affinity,
     /// Shutdown has begun.
     closed: AtomicBool,
     /// A shutdown has timed out, or is still waiting.
@@ -45,7 +48,7 @@ pub struct Runtime {
 }
 
 /// Tells threads apart, even from ones that have ended. `ThreadId` would allocate on the host's.
-fn this_thread() -> u64 {
+pub(crate) fn this_thread() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     thread_local!(static ID: Cell<u64> = const { Cell::new(0) });
     if ID.get() == 0 {
@@ -80,7 +83,7 @@ impl Runtime {
         if !self.is_current_thread() || self.is_closed() {
             return false;
         }
-        if self.host.load(Relaxed) == this_thread() {
+        if self.host.load(Relaxed) == this_thread() || self.affinity.is_here() {
             return home.is_none() || home == self.home();
         }
         home == self.home()
@@ -92,14 +95,22 @@ impl Runtime {
     fn adopt(&self) -> Result<()> {
         ensure(self.is_current_thread(), Invalid::MultiThread)?;
         self.open_handle()?;
+        ensure(!self.affinity.is_elsewhere(), Invalid::FibersElsewhere)?;
         self.host.store(this_thread(), Relaxed);
         self.hosted.store(true, Relaxed);
         Ok(())
     }
 
-    fn shut_down(&self, timeout: Option<Duration>) -> bool {
+    fn shut_down(&self, mut timeout: Option<Duration>) -> bool {
         census::exclusively(|| self.closed.store(true, Relaxed));
         self.lagging.store(true, Relaxed);
+        if self.affinity.delegate_shutdown() {
+            let deadline = timeout.and_then(|limit| Instant::now().checked_add(limit));
+            if self.affinity.is_here() || park(pin!(self.affinity.released()), deadline).is_none() {
+                return false;
+            }
+            timeout = deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        }
         let ended = self.core.shutdown_within(timeout);
         self.lagging.store(!ended, Relaxed);
         ended
@@ -150,6 +161,7 @@ pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtim
         let runtime = Shared::new(|| Runtime {
             core,
             epoch: Epoch::new(),
+            affinity: Affinity::new(),
             closed: false.into(),
             lagging: false.into(),
             host: this_thread().into(),
@@ -175,7 +187,7 @@ pub extern "C" fn rt_runtime_shutdown(runtime: Counted<Runtime>, timeout_ns: i64
         let (runtime, timeout) = (runtime.share()?, Timeout::new(timeout_ns)?);
         let may_wait = !runtime.core.handle().owns_current_thread();
         ensure(may_wait || timeout.only_looks(), RT_E_WOULD_DEADLOCK)?;
-        ensure(runtime.shut_down(timeout.0), RT_E_TIMEOUT)
+        ensure(timeout.run_blocking(move |limit| runtime.shut_down(limit))?, RT_E_TIMEOUT)
     })
 }
 
@@ -189,7 +201,15 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
     quietly(|| {
         let runtime = runtime.take()?;
         recycling::stop();
-        if runtime.shut_down(runtime.lagging.load(Relaxed).then_some(Duration::ZERO)) {
+        let may_wait =
+            !runtime.lagging.load(Relaxed) && !runtime.core.handle().owns_current_thread();
+        let timeout = Timeout((!may_wait).then_some(Duration::ZERO));
+        let shared = runtime.clone();
+        // A fiber that is cancelled cannot suspend, and has to block.
+        let ended = timeout.run_blocking(move |limit| shared.shut_down(limit));
+        let ended = ended.unwrap_or_else(|_| runtime.shut_down(timeout.0));
+        fiber::thread::trim();
+        if ended {
             census::retire(runtime);
             return Ok(());
         }
@@ -218,7 +238,8 @@ pub extern "C" fn rt_runtime_current() -> *mut Runtime {
 /// After this call or a tick, tasks run only on the thread that made the latest of them. A wait on
 /// any other thread leaves the runtime to that one.
 ///
-/// Returns `RT_OK`; `RT_E_INVALID` for a multi-thread runtime; `RT_E_SHUTDOWN`; `RT_E_IO`.
+/// Returns `RT_OK`; `RT_E_SHUTDOWN`; `RT_E_IO`; `RT_E_INVALID` for a multi-thread runtime, or one that
+/// has started fibers on another thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_fd(runtime: Counted<Runtime>, fd: Out<c_int>) -> Status {
     answer(fd, -1, || {
@@ -235,7 +256,7 @@ pub extern "C" fn rt_runtime_fd(runtime: Counted<Runtime>, fd: Out<c_int>) -> St
 /// Runs a bounded batch of a current-thread runtime's tasks, timers and sockets, without waiting.
 ///
 /// Returns `RT_OK`; `RT_PENDING` if more is ready, and the descriptor then stays readable;
-/// `RT_E_INVALID` for a multi-thread runtime; `RT_E_SHUTDOWN`; `RT_E_WOULD_DEADLOCK` inside a poll.
+/// `RT_E_INVALID` as for `rt_runtime_fd`; `RT_E_SHUTDOWN`; `RT_E_WOULD_DEADLOCK` inside a poll.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_tick(runtime: Counted<Runtime>) -> Status {
     call(|| {
@@ -243,6 +264,6 @@ pub extern "C" fn rt_runtime_tick(runtime: Counted<Runtime>) -> Status {
         let runtime = runtime.share()?;
         ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         runtime.adopt()?;
-        ensure(!runtime.core.tick(), RT_PENDING)
+        ensure(!runtime.affinity.drive(&runtime, || runtime.core.tick()), RT_PENDING)
     })
 }
