@@ -22,10 +22,12 @@ use rt_task::spin::SpinLock;
 use rt_task::{Id, JoinError, JoinHandle};
 
 use crate::api::status::RT_E_CANCELLED;
+use crate::api::waker::TaskContext;
 use crate::block::Shared;
 use crate::body::{Outcome, Output};
 use crate::boundary::Error;
 use crate::invalid::Invalid;
+use crate::refusal::{Refusal, poll_in_turn};
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
@@ -40,6 +42,8 @@ pub(crate) struct Joint {
 struct State {
     handle: JoinHandle<Output>,
     joiners: Joiners,
+    /// For the joins that have no op.
+    refusal: Refusal,
 }
 
 /// Tells joiners apart: the address of a future, or for a bare poll that of its task.
@@ -148,7 +152,11 @@ impl Joint {
         Shared::new(|| Self {
             home,
             kind,
-            state: SpinLock::new(State { handle, joiners: Joiners::None }),
+            state: SpinLock::new(State {
+                handle,
+                joiners: Joiners::None,
+                refusal: Refusal::default(),
+            }),
         })
     }
 
@@ -180,8 +188,9 @@ impl Joint {
 
     /// A join that has no future, and so stays enlisted until the task ends.
     #[inline(always)]
-    pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<Outcome> {
-        self.poll_as(cx.waker().data().addr(), cx)
+    pub(crate) fn poll_join(&self, cx: &mut TaskContext) -> Poll<Outcome> {
+        let renew = |cx: &mut TaskContext| self.state.lock().refusal.renew(cx);
+        poll_in_turn(cx, renew, |cx| self.poll_as(cx.waker().data().addr(), cx))
     }
 
     /// This is `budget::poll_op` with the finished task first, which keeps the outcome in registers.

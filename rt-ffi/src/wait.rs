@@ -1,4 +1,5 @@
-//! Blocking one of the host's threads on a future, and choosing the runtime to drive meanwhile.
+//! Waiting for a future: by suspending a fiber, or by blocking one of the host's threads and choosing
+//! the runtime to drive meanwhile.
 
 #![forbid(unsafe_code)]
 
@@ -12,52 +13,157 @@ use rt_core::RuntimeId;
 use rt_task::budget;
 use rt_task::park::{Driving, Parker};
 
+use crate::api::runtime::Runtime;
 use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::census;
+use crate::fiber::current::{self, Fiber};
 use crate::invalid::Invalid;
 use crate::timer::{Deadline, Timer, after};
 
 /// The runtime that something needs in order to finish. Channels and locks have none.
 pub(crate) type Home = Option<RuntimeId>;
 
-/// How long this thread may block. `None` is without end.
+/// How long this thread or fiber may wait. `None` is without end.
 #[derive(Clone, Copy)]
 pub(crate) struct Timeout(pub(crate) Option<Duration>);
 
 impl Timeout {
     /// Refuses a wait inside a poll even if it would end at once, so that the mistake always shows.
-    #[inline]
+    ///
+    /// A fiber fails here if it is cancelled, and may yield here, so the caller must hold no lock.
+    #[inline(always)]
     pub(crate) fn new(nanos: i64) -> Result<Self> {
         ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
-        ensure(nanos == 0 || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
+        if nanos != 0 {
+            current::with(|fiber| match fiber {
+                Some(fiber) => fiber.checkpoint(),
+                None => ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK),
+            })?;
+        }
         Ok(Self(u64::try_from(nanos).ok().map(Duration::from_nanos)))
     }
 
+    #[inline(always)]
     pub(crate) fn only_looks(self) -> bool {
         self.0 == Some(Duration::ZERO)
     }
 
-    /// Blocks on `future`, which the caller has just found not to be ready.
+    /// Waits for `future`, which may be ready.
+    #[inline(always)]
+    pub(crate) fn wait<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
+        let mut future = pin!(future);
+        current::with(|fiber| match fiber {
+            Some(fiber) if !self.only_looks() => self.suspend(fiber, future),
+            _ => match look(None, |cx| future.as_mut().poll(cx)) {
+                Poll::Ready(output) => Ok(output),
+                Poll::Pending => self.block_on(home, future),
+            },
+        })
+    }
+
+    /// Waits for `future`, which the caller has just found not to be ready.
     #[inline(never)]
     pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
         ensure(!self.only_looks(), RT_E_TIMEOUT)?;
-        let mut future = pin!(future);
+        let future = pin!(future);
+        current::with(|fiber| match fiber {
+            Some(fiber) => self.suspend(fiber, future),
+            None => self.block_thread(home, future),
+        })
+    }
+
+    #[inline(always)]
+    fn suspend<F: Future>(self, fiber: &Fiber, mut future: Pin<&mut F>) -> Result<F::Output> {
+        let mut timer = pin!(None);
+        fiber.wait(|cx| {
+            if let Poll::Ready(output) = future.as_mut().poll(cx) {
+                return Poll::Ready(Ok(output));
+            }
+            if !self.0.is_some_and(|limit| has_passed(limit, timer.as_mut(), fiber.runtime(), cx)) {
+                return Poll::Pending;
+            }
+            // A refusal for want of budget does not show that the future would have had to wait.
+            Poll::Ready(match look(Some(cx.waker()), |cx| future.as_mut().poll(cx)) {
+                Poll::Ready(output) => Ok(output),
+                Poll::Pending => Err(RT_E_TIMEOUT.into()),
+            })
+        })?
+    }
+
+    fn block_thread<F: Future>(self, home: Home, mut future: Pin<&mut F>) -> Result<F::Output> {
         let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
-        if let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
-            let Some(limit) = self.0 else { return Ok(runtime.core.block_on(future)) };
-            let limited = Deadline::new(&runtime, after(limit.as_nanos() as i64)?).and_then(|at| {
-                let mut timer = pin!(Timer::new(at));
-                runtime.core.block_on(poll_fn(|cx| timer.as_mut().limit(future.as_mut(), cx)))
-            });
-            match limited {
+        let at = self.0.map(|limit| after(limit.as_nanos() as i64)).transpose()?;
+        while let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
+            match drive(&runtime, future.as_mut(), at) {
+                Some(Ok(output)) => return Ok(output),
                 // The runtime can no longer keep our time, but the future may not need it.
-                Err(error) if error.status() == RT_E_SHUTDOWN => {}
-                result => return result.map_err(|_| RT_E_TIMEOUT.into()),
+                Some(Err(error)) if error.status() == RT_E_SHUTDOWN => break,
+                Some(Err(_)) => return Err(RT_E_TIMEOUT.into()),
+                None => {}
+            }
+            let mut released = pin!(runtime.affinity.released());
+            let either = poll_fn(|cx| match future.as_mut().poll(cx) {
+                Poll::Ready(output) => Poll::Ready(Some(output)),
+                Poll::Pending => released.as_mut().poll(cx).map(|()| None),
+            });
+            if let Some(output) = park(pin!(either), deadline).ok_or(RT_E_TIMEOUT)? {
+                return Ok(output);
             }
         }
         park(future, deadline).ok_or(RT_E_TIMEOUT.into())
     }
+
+    /// Calls `blocks` with the time that it may take. A fiber leaves that to a job, and waits for it.
+    pub(crate) fn run_blocking<R: Send + 'static>(
+        self,
+        blocks: impl FnOnce(Option<Duration>) -> R + Send + 'static,
+    ) -> Result<R> {
+        current::with(|fiber| match fiber {
+            Some(fiber) if !self.only_looks() => {
+                let job = fiber.runtime().core.handle().spawn_blocking(move || blocks(self.0));
+                Self(None).suspend(fiber, pin!(job))?.map_err(|_| RT_E_FAILED.into())
+            }
+            _ => Ok(blocks(self.0)),
+        })
+    }
+}
+
+/// Whether a fiber has waited for `limit`, counted from the first call. If not, it is woken by then.
+#[inline(never)]
+fn has_passed(
+    limit: Duration,
+    mut timer: Pin<&mut Option<Timer>>,
+    runtime: &Runtime,
+    cx: &mut Context<'_>,
+) -> bool {
+    if timer.is_none() {
+        let deadline = after(limit.as_nanos() as i64).and_then(|at| Deadline::new(runtime, at));
+        timer.set(deadline.ok().map(Timer::new));
+    }
+    // The timer fails only in a shutdown, which cancels the fiber.
+    let poll = |timer: Pin<&mut Timer>| budget::aside(|| timer.poll(cx));
+    matches!(timer.as_pin_mut().map(poll), Some(Poll::Ready(Ok(_))))
+}
+
+/// Runs `runtime` until `future` is ready or the time is `at`. Gives `None` if the runtime turns out to
+/// have fibers on another thread.
+fn drive<F: Future>(
+    runtime: &Runtime,
+    mut future: Pin<&mut F>,
+    at: Option<i64>,
+) -> Option<Result<F::Output>> {
+    let mut timer = pin!(match at.map(|at| Deadline::new(runtime, at)).transpose() {
+        Ok(deadline) => deadline.map(Timer::new),
+        Err(error) => return Some(Err(error)),
+    });
+    // This is polled before any task, whenever this thread takes the worker.
+    let main = poll_fn(|cx| match timer.as_mut().as_pin_mut() {
+        _ if runtime.affinity.is_elsewhere() => Poll::Ready(None),
+        None => future.as_mut().poll(cx).map(Ok).map(Some),
+        Some(timer) => timer.limit(future.as_mut(), cx).map(Some),
+    });
+    runtime.affinity.drive(runtime, || runtime.core.block_on(main))
 }
 
 /// What reports call a task that has no name. On a current-thread runtime they also show the futures
@@ -74,7 +180,11 @@ pub(crate) fn look<T>(
     budget::suspend(|| poll(&mut Context::from_waker(waker.unwrap_or(Waker::noop()))))
 }
 
-fn park<F: Future>(mut future: Pin<&mut F>, deadline: Option<Instant>) -> Option<F::Output> {
+/// Blocks this thread on `future`, and runs no runtime. Gives `None` if `deadline` comes first.
+pub(crate) fn park<F: Future>(
+    mut future: Pin<&mut F>,
+    deadline: Option<Instant>,
+) -> Option<F::Output> {
     let parker = Parker::new();
     loop {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(parker.waker()))

@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
+use std::future::ready;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use rt_task::{budget, coop};
 
@@ -14,7 +16,8 @@ use crate::boundary::Result;
 use crate::timer::{Deadline, Timer};
 
 pub(crate) struct Work {
-    /// It must be cancel-safe: whatever it takes, it takes in the poll that returns it.
+    /// It must be cancel-safe: whatever it takes, it takes in the poll that returns it. With
+    /// the budget spent it must join its line, if it has one, and take nothing.
     future: BoxedFuture<Result<Outcome>>,
     expiry: Option<Pin<Box<Timer>>>,
 }
@@ -25,6 +28,16 @@ impl Work {
         make: impl FnOnce() -> F,
     ) -> Self {
         Self { future: BoxedFuture::new(make), expiry: None }
+    }
+
+    /// Gives the op its place in line, and loses nothing if it is then dropped. Whoever goes on to wait
+    /// for it must poll it.
+    pub(crate) fn line_up(&mut self) {
+        let poll = || self.future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        // A failure needs no budget.
+        if let Poll::Ready(outcome) = unattended(|| budget::withhold(poll)) {
+            self.future = BoxedFuture::new(|| ready(outcome));
+        }
     }
 
     /// Sets a deadline, unless there is an earlier one.
@@ -47,6 +60,24 @@ impl Future for Work {
             Some(timer) => timer.as_mut().limit(future.as_mut(), cx).map(Result::flatten),
         }
     }
+}
+
+thread_local! {
+    static UNATTENDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Polls an op for a caller that will not wait for it now, and so may go on to start another.
+#[inline]
+pub(crate) fn unattended<R>(poll: impl FnOnce() -> R) -> R {
+    let outer = UNATTENDED.replace(true);
+    let result = poll();
+    UNATTENDED.set(outer);
+    result
+}
+
+/// Whether the poll in progress is [`unattended`].
+pub(crate) fn is_unattended() -> bool {
+    UNATTENDED.get()
 }
 
 /// The result of `attempt`, unless that or the budget says to wait. It spares the common case of an

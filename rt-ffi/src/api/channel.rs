@@ -2,6 +2,8 @@
 
 use std::pin::Pin;
 use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use rt_sync::mpsc::error::{TryRecvError, TrySendError};
@@ -19,7 +21,8 @@ use crate::boundary::{Result, call, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Opaque, Out};
 use crate::turns::Turns;
-use crate::work::at_once;
+use crate::wait::Timeout;
+use crate::work::{at_once, is_unattended};
 
 /// The capacity of a channel whose senders never wait.
 #[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
@@ -35,6 +38,28 @@ const MAX_CAPACITY: usize = usize::MAX >> 3;
 pub struct Sender {
     end: SendingEnd,
     drop_message: DropFn,
+    /// The channel gives out room in order, but a message goes in only when its op is next polled.
+    /// So a send that is left [`unattended`](crate::work::unattended) holds this until it ends.
+    turn: rt_sync::Mutex<()>,
+    /// How many such sends there are. While there are none, no send needs its turn: to take turns
+    /// always would cost busy senders a switch of tasks for each message.
+    unattended: AtomicUsize,
+}
+
+/// Counts one send as unattended.
+struct Unattended<'a>(&'a AtomicUsize);
+
+impl<'a> Unattended<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Unattended<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 enum SendingEnd {
@@ -54,6 +79,11 @@ enum ReceivingEnd {
 }
 
 impl Sender {
+    #[inline(always)]
+    fn new(end: SendingEnd, drop_message: DropFn) -> Self {
+        Self { end, drop_message, turn: rt_sync::Mutex::new(()), unattended: AtomicUsize::new(0) }
+    }
+
     /// A oneshot is left alone once its message has gone, so for that the caller needs no count.
     #[inline(always)]
     fn try_send(&self, message: Opaque) -> Result<()> {
@@ -77,8 +107,27 @@ impl Sender {
         Err(status.into())
     }
 
-    /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
+    #[inline(always)]
     async fn send(&self, message: Opaque) -> Result<()> {
+        let is_behind = self.unattended.load(Relaxed) != 0;
+        if !is_behind && let Some(result) = at_once(|| self.try_send(message)) {
+            return result;
+        }
+        if is_behind || is_unattended() {
+            Box::pin(self.send_in_turn(message)).await
+        } else {
+            self.send_with_room(message).await
+        }
+    }
+
+    async fn send_in_turn(&self, message: Opaque) -> Result<()> {
+        let _counted = is_unattended().then(|| Unattended::new(&self.unattended));
+        let _turn = self.turn.lock().await;
+        self.send_with_room(message).await
+    }
+
+    /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
+    async fn send_with_room(&self, message: Opaque) -> Result<()> {
         let SendingEnd::Queue(sender) = &self.end else {
             coop::consume_budget().await;
             return self.try_send(message);
@@ -86,6 +135,14 @@ impl Sender {
         let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
         room.send(Value::new(message, self.drop_message));
         Ok(())
+    }
+}
+
+impl Receiver {
+    #[inline(always)]
+    async fn recv(&self) -> Result<Outcome> {
+        let message = self.0.take(Wait::Channel, ReceivingEnd::poll_recv).await;
+        Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
     }
 }
 
@@ -153,7 +210,7 @@ pub extern "C" fn rt_channel_new(
         ensure(capacity > 0, Invalid::Capacity)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((
-            Shared::new(|| Sender { end: SendingEnd::Queue(sender), drop_message }),
+            Shared::new(|| Sender::new(SendingEnd::Queue(sender), drop_message)),
             Shared::new(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
         ))
     })
@@ -169,9 +226,8 @@ pub extern "C" fn rt_oneshot_new(
     open(sender, receiver, || {
         let (sender, receiver) = oneshot::channel();
         Ok((
-            Shared::new(|| Sender {
-                end: SendingEnd::Once(SpinLock::new(Some(sender))),
-                drop_message,
+            Shared::new(|| {
+                Sender::new(SendingEnd::Once(SpinLock::new(Some(sender))), drop_message)
             }),
             Shared::new(|| Receiver(Turns::new(ReceivingEnd::Once(receiver)))),
         ))
@@ -184,17 +240,27 @@ pub extern "C" fn rt_oneshot_new(
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
     make(out, || {
         let sender = sender.share()?;
-        Ok((None, move || async move {
-            match at_once(|| sender.try_send(message)) {
-                Some(result) => result?,
-                None => sender.send(message).await?,
-            }
-            Ok(Outcome::OK)
-        }))
+        Ok((None, move || async move { sender.send(message).await.map(|()| Outcome::OK) }))
     })
 }
 
-/// Sends `message` if there is room now.
+/// Sends `message` once there is room, in a fiber, in a job or on a thread. Unless it succeeds, the
+/// message stays the caller's.
+///
+/// Returns `RT_OK`; `RT_E_CLOSED`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_send_wait(
+    sender: Counted<Sender>,
+    message: Opaque,
+    timeout_ns: i64,
+) -> Status {
+    call(|| {
+        let sender = sender.share()?;
+        Timeout::new(timeout_ns)?.wait(None, sender.send(message))?
+    })
+}
+
+/// Sends `message` if there is room now, ahead of any op that has yet to end.
 ///
 /// Returns `RT_OK`; or, leaving the message the caller's, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
@@ -212,10 +278,23 @@ pub extern "C" fn rt_try_send(sender: Counted<Sender>, message: Opaque) -> Statu
 pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let receiver = receiver.share()?;
-        Ok((None, move || async move {
-            let message = receiver.0.take(Wait::Channel, ReceivingEnd::poll_recv).await;
-            Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
-        }))
+        Ok((None, move || async move { receiver.recv().await }))
+    })
+}
+
+/// Receives a message, in a fiber, in a job or on a thread. The caller owns `*message`. With NULL
+/// `message` it is dropped. A call that fails has taken none.
+///
+/// Returns `RT_OK`; `RT_E_CLOSED`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_recv_wait(
+    receiver: Counted<Receiver>,
+    timeout_ns: i64,
+    message: Out<Opaque>,
+) -> Status {
+    deliver(message, || {
+        let receiver = receiver.share()?;
+        Timeout::new(timeout_ns)?.wait(None, receiver.recv())?
     })
 }
 

@@ -51,6 +51,8 @@ pub extern "C" fn rt_cq_fd(cq: Counted<Cq>, fd: Out<c_int>) -> Status {
 /// call left for it is `rt_op_free`, which withdraws it. If that races with `rt_cq_next` on another
 /// thread, the completion may still be delivered, naming the freed op.
 ///
+/// The op has its place in line from this call, and holds up those behind it until it is delivered.
+///
 /// Returns `RT_OK`, or `RT_E_INVALID` if the op has ended or is posted.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_post(cq: Counted<Cq>, mut op: Owned<Op>, tag: Opaque) -> Status {
@@ -64,7 +66,8 @@ pub extern "C" fn rt_cq_post(cq: Counted<Cq>, mut op: Owned<Op>, tag: Opaque) ->
 
 /// Waits for one of the queue's ops to end. The caller owns the value in its result.
 ///
-/// Returns `RT_OK` whatever the op's own status; `RT_E_TIMEOUT`; `RT_E_WOULD_DEADLOCK`.
+/// Returns `RT_OK` whatever the op's own status; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber;
+/// `RT_E_WOULD_DEADLOCK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_next(cq: Counted<Cq>, timeout_ns: i64, out: Out<Completion>) -> Status {
     let result = Outcome::failure(RT_PENDING).release();

@@ -5,10 +5,11 @@ use std::ffi::{CString, c_char};
 use std::fmt::Write;
 use std::time::Duration;
 
-use rt_core::{Dump, Id, RuntimeMetrics, TaskDump};
+use rt_core::{Dump, Id, Priority, RuntimeMetrics, TaskDump};
 
 use super::runtime::Runtime;
 use super::status::Status;
+use super::task::priority_in_c;
 use crate::body::without_waits;
 use crate::boundary::{call, create, quietly};
 use crate::invalid::Invalid;
@@ -48,6 +49,10 @@ pub struct Metrics {
     pub idle_blocking_threads: u64,
     /// Blocking jobs that have not started.
     pub queued_blocking_jobs: u64,
+    /// `queued_tasks`, by `RT_PRIORITY_` constant. That at `RT_PRIORITY_INHERIT` is 0.
+    pub queued_tasks_by_priority: [u64; 4],
+    /// `busy_ns` likewise, as of each worker's last look at timers and sockets.
+    pub busy_ns_by_priority: [u64; 4],
 }
 
 /// A task or a blocking job in a report. It and its strings are valid during the call.
@@ -56,13 +61,15 @@ pub struct Metrics {
 pub struct TaskInfo {
     /// As `rt_task_id` gives it.
     pub id: u64,
-    /// As given to `rt_spawn_named`, or else "".
+    /// The name that it was spawned with, or else "".
     pub name: *const c_char,
     /// What it is doing, in English: "running", "blocking job", or "waiting: " and what for.
     pub state: *const c_char,
     /// In a stall report, how long the poll has lasted. For a waiting task, the time since it first
     /// waited, to the millisecond. Otherwise 0.
     pub age_ns: i64,
+    /// An `RT_PRIORITY_` constant. A stall report does not know it, and has 0.
+    pub priority: u32,
 }
 
 /// Receives a report on one task. It must not block.
@@ -74,16 +81,26 @@ pub(crate) fn c_text(text: impl Into<Vec<u8>>) -> CString {
     CString::new(text).unwrap_or_default()
 }
 
-pub(crate) fn report(
-    (function, arg): (extern "C" fn(Opaque, *const TaskInfo), Opaque),
+/// A function and its argument.
+type Reporter = (extern "C" fn(Opaque, *const TaskInfo), Opaque);
+
+/// Reports a stall.
+pub(crate) fn report(to: Reporter, id: Id, name: Option<&str>, state: &str, age: Duration) {
+    report_task(to, id, name, None, state, age);
+}
+
+fn report_task(
+    (function, arg): Reporter,
     id: Id,
     name: Option<&str>,
+    priority: Option<Priority>,
     state: &str,
     age: Duration,
 ) {
     let (name, state) = (c_text(name.unwrap_or_default()), c_text(state));
-    let age_ns = age.as_nanos() as i64;
-    let info = TaskInfo { id: id.as_u64(), name: name.as_ptr(), state: state.as_ptr(), age_ns };
+    let (age_ns, priority) = (age.as_nanos() as i64, priority.map_or(0, priority_in_c));
+    let info =
+        TaskInfo { id: id.as_u64(), name: name.as_ptr(), state: state.as_ptr(), age_ns, priority };
     without_waits(|| function(arg, &info));
 }
 
@@ -99,6 +116,13 @@ pub extern "C" fn rt_runtime_metrics(
         let all = runtime.get()?.core.handle().metrics();
         let sum = |read: fn(&RuntimeMetrics, usize) -> u64| -> u64 {
             (0..all.num_workers()).map(|worker| read(&all, worker)).sum()
+        };
+        let by_priority = |read: fn(&RuntimeMetrics, Priority) -> u64| {
+            let mut counts = [0; 4];
+            for priority in Priority::ALL {
+                counts[priority_in_c(priority) as usize] = read(&all, priority);
+            }
+            counts
         };
         metrics.write(|size| Metrics {
             size,
@@ -117,6 +141,10 @@ pub extern "C" fn rt_runtime_metrics(
             blocking_threads: all.num_blocking_threads() as u64,
             idle_blocking_threads: all.num_idle_blocking_threads() as u64,
             queued_blocking_jobs: all.blocking_queue_depth() as u64,
+            queued_tasks_by_priority: by_priority(|all, it| all.priority_queue_depth(it) as u64),
+            busy_ns_by_priority: by_priority(|all, it| {
+                all.priority_busy_duration(it).as_nanos() as u64
+            }),
         })
     })
 }
@@ -131,8 +159,16 @@ pub extern "C" fn rt_runtime_visit(
 ) -> Status {
     call(|| {
         let visit = (visit.ok_or(Invalid::NullFunction)?, arg);
-        for TaskDump { id, name, state, age, .. } in runtime.get()?.core.handle().dump().tasks() {
-            report(visit, *id, name.as_deref(), &state.to_string(), age.unwrap_or_default());
+        for task in runtime.get()?.core.handle().dump().tasks() {
+            let (name, state) = (task.name.as_deref(), task.state.to_string());
+            report_task(
+                visit,
+                task.id,
+                name,
+                Some(task.priority),
+                &state,
+                task.age.unwrap_or_default(),
+            );
         }
         Ok(())
     })
@@ -142,21 +178,23 @@ pub extern "C" fn rt_runtime_visit(
 fn describe(dump: &Dump) -> String {
     let mut groups = HashMap::new();
     for task in dump.tasks() {
-        groups.entry((&task.name, task.state)).or_insert((0, task)).0 += 1_usize;
+        groups.entry((&task.name, task.priority, task.state)).or_insert((0, task)).0 += 1_usize;
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|&(count, oldest)| (usize::MAX - count, oldest.id));
     let mut text = format!("tasks pending: {}\n", dump.pending());
-    for (count, TaskDump { id, name, state, age, .. }) in groups {
+    for (count, TaskDump { id, name, priority, state, age, .. }) in groups {
         let name = name.as_ref().map_or("unnamed".into(), |name| format!("{name:?}"));
         let age = age.map(|age| format!(", age {} ms", age.as_millis())).unwrap_or_default();
-        _ = writeln!(text, "{count:7} x {name} {state} (task {id}{age})");
+        let priority = (*priority != Priority::Normal).then(|| format!(", {priority} priority"));
+        let priority = priority.unwrap_or_default();
+        _ = writeln!(text, "{count:7} x {name} {state} (task {id}{priority}{age})");
     }
     text
 }
 
-/// Describes what the tasks are doing, with a line for each name and state that gives their number
-/// and the oldest. After a shutdown that timed out, this tells what holds it up.
+/// Describes what the tasks are doing, with a line for each name, priority and state that gives their
+/// number and the oldest. After a shutdown that timed out, this tells what holds it up.
 /// The caller frees `*text` with `rt_text_free`.
 ///
 /// Returns `RT_OK`.

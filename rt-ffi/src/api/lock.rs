@@ -10,6 +10,7 @@ use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Out};
+use crate::wait::Timeout;
 use crate::work::at_once;
 
 /// A count of permits. Waiters are served first come, first served.
@@ -17,7 +18,11 @@ use crate::work::at_once;
 pub struct Semaphore(rt_sync::Semaphore);
 
 impl Semaphore {
+    #[inline(always)]
     async fn acquire(&self, permits: u32) -> Result<()> {
+        if let Some(result) = at_once(|| self.try_acquire(permits)) {
+            return result;
+        }
         self.0.acquire_many(permits).await.map_err(|_| RT_E_CLOSED)?.forget();
         Ok(())
     }
@@ -40,6 +45,13 @@ pub struct Mutex {
     held: SpinLock<bool>,
 }
 
+impl Mutex {
+    #[inline(always)]
+    async fn lock(&self) -> Result<()> {
+        self.permit.acquire(1).await.map(|()| *self.held.lock() = true)
+    }
+}
+
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
@@ -54,14 +66,18 @@ pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
 pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let mutex = mutex.share()?;
-        Ok((None, move || async move {
-            match at_once(|| mutex.permit.try_acquire(1)) {
-                Some(result) => result?,
-                None => mutex.permit.acquire(1).await?,
-            }
-            *mutex.held.lock() = true;
-            Ok(Outcome::OK)
-        }))
+        Ok((None, move || async move { mutex.lock().await.map(|()| Outcome::OK) }))
+    })
+}
+
+/// Locks the mutex, in a fiber, in a job or on a thread. After `RT_OK` the caller must unlock.
+///
+/// Returns `RT_OK`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_mutex_lock_wait(mutex: Counted<Mutex>, timeout_ns: i64) -> Status {
+    call(|| {
+        let mutex = mutex.share()?;
+        Timeout::new(timeout_ns)?.wait(None, mutex.lock())?
     })
 }
 
@@ -118,13 +134,22 @@ pub extern "C" fn rt_semaphore_acquire(
 ) -> Status {
     make(out, || {
         let semaphore = semaphore.share()?;
-        Ok((None, move || async move {
-            match at_once(|| semaphore.try_acquire(permits)) {
-                Some(result) => result?,
-                None => semaphore.acquire(permits).await?,
-            }
-            Ok(Outcome::OK)
-        }))
+        Ok((None, move || async move { semaphore.acquire(permits).await.map(|()| Outcome::OK) }))
+    })
+}
+
+/// Takes `permits`, in a fiber, in a job or on a thread. A call that fails has taken none.
+///
+/// Returns `RT_OK`; `RT_E_CLOSED`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_semaphore_acquire_wait(
+    semaphore: Counted<Semaphore>,
+    permits: u32,
+    timeout_ns: i64,
+) -> Status {
+    call(|| {
+        let semaphore = semaphore.share()?;
+        Timeout::new(timeout_ns)?.wait(None, semaphore.acquire(permits))?
     })
 }
 

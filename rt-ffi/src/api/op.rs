@@ -2,32 +2,34 @@
 
 use std::ffi::c_int;
 use std::future::poll_fn;
-use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
+use std::{mem, slice};
 
 use super::runtime::Runtime;
 use super::status::*;
 use super::task::start;
 use super::waker::TaskContext;
 use crate::body::Outcome;
-use crate::boundary::{Result, call, create, guard, quietly};
+use crate::boundary::{Result, call, create, ensure, guard, quietly};
 use crate::completions::Posted;
+use crate::fiber::current;
 use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
+use crate::refusal::{Refusal, poll_in_turn};
 use crate::then::Then;
 use crate::timer::{Deadline, Timer, after};
 use crate::wait::{Home, Timeout, look};
-use crate::work::Work;
-use crate::{block, recycling};
+use crate::work::{Work, unattended};
+use crate::{block, census, recycling};
 
 /// One wait: for a timer, a message, a lock, a socket or a task.
 ///
-/// An op does nothing until it is first polled, waited for, given a callback or posted, and gives
-/// its result once. Until then it has taken nothing, so freeing it loses no message or permit, but
-/// it keeps its place in line, where it holds up those behind it.
+/// An op does nothing until it is first polled, waited for, given a callback or posted. It has its
+/// place in line when that call returns, and there it holds up those behind it. It gives its result
+/// once. Until then it has taken nothing, so freeing it loses no message or permit.
 ///
 /// It keeps alive the handle that it was made from. It may move between threads, but no two calls
 /// on it may overlap. A function that makes an op returns `RT_OK`, and the caller then frees `*out`;
@@ -38,6 +40,8 @@ pub struct Op {
     home: Home,
     /// The task that last polled it, which a wait must not leave without its wake-up.
     poller: Option<Waker>,
+    refusal: Refusal,
+    is_lined_up: bool,
 }
 
 enum Stage {
@@ -77,8 +81,7 @@ where
     create(out, || {
         recycling::start();
         let (home, future) = body()?;
-        Ok(block::create(|| Op { stage: Stage::Idle(Work::new(future)), home, poller: None })
-            .as_ptr())
+        Ok(block::create(|| Op::new(Stage::Idle(Work::new(future)), home)).as_ptr())
     })
 }
 
@@ -88,11 +91,16 @@ pub(crate) fn make_sleep(out: Out<*mut Op>, body: impl FnOnce() -> Result<Deadli
     create(out, || {
         recycling::start();
         let at = body()?;
-        Ok(block::create(|| Op { stage: Stage::Sleep(at), home: at.home, poller: None }).as_ptr())
+        Ok(block::create(|| Op::new(Stage::Sleep(at), at.home)).as_ptr())
     })
 }
 
 impl Op {
+    #[inline(always)]
+    fn new(stage: Stage, home: Home) -> Self {
+        Self { stage, home, poller: None, refusal: Refusal::default(), is_lined_up: false }
+    }
+
     #[inline(always)]
     fn work(&mut self) -> Result<&mut Work> {
         if let Stage::Sleep(at) = self.stage {
@@ -111,7 +119,31 @@ impl Op {
         Poll::Ready(outcome)
     }
 
+    /// For a call after which ops may be polled in another order than the one that they came in.
+    fn line_up(&mut self) {
+        if let Stage::Idle(work) = &mut self.stage
+            && !mem::replace(&mut self.is_lined_up, true)
+        {
+            work.line_up();
+        }
+    }
+
+    /// Has the task that polled the op do so again, as it must once its waker has been replaced.
+    #[inline(always)]
+    fn wake_poller(&mut self) {
+        self.poller.take().into_iter().for_each(Waker::wake);
+    }
+
+    /// Polls with no budget, and keeps the wake-up of the task that last polled it.
+    fn look(&mut self) -> Poll<Result<Outcome>> {
+        let poller = self.poller.take();
+        let poll = unattended(|| look(poller.as_ref(), |cx| self.poll(cx)));
+        self.poller = poller.filter(|_| poll.is_pending());
+        poll
+    }
+
     fn take_work(&mut self) -> Result<Work> {
+        self.line_up();
         self.work()?;
         match mem::replace(&mut self.stage, Stage::Spent) {
             Stage::Idle(work) => Ok(work),
@@ -150,7 +182,8 @@ fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status 
 }
 
 /// Polls an op from inside a task. `RT_PENDING` means that the task will be woken to try again,
-/// which may be only to give other tasks a turn. With NULL `result` the op's value is dropped.
+/// which may be only to give other tasks a turn. An op that the task keeps polling is never starved
+/// by its other ops. With NULL `result` the op's value is dropped.
 ///
 /// Returns `result->status`: `RT_PENDING`, the op's own, or `RT_E_INVALID` if it has ended or is
 /// posted.
@@ -161,37 +194,121 @@ pub extern "C" fn rt_op_poll(
     result: Out<OpResult>,
 ) -> Status {
     report(result, || {
-        let (op, mut cx) = (op.get_mut()?, cx.get()?.context());
-        if let Poll::Ready(outcome) = op.poll(&mut cx) {
+        let (op, cx) = (op.get_mut()?, cx.get()?);
+        let mut refusal = op.refusal;
+        if let Poll::Ready(outcome) = poll_in_turn(cx, |cx| refusal.renew(cx), |cx| op.poll(cx)) {
             op.poller = None;
             return outcome;
         }
-        op.poller = Some(cx.waker().clone());
+        op.poller = Some(cx.context().waker().clone());
+        op.refusal = refusal;
         Err(RT_PENDING.into())
     })
 }
 
-/// Waits for an op, from outside the runtime or in a blocking job. With NULL `result` the op's value
-/// is dropped.
+/// Waits for an op, in a fiber, in a job or on a thread. With NULL `result` the op's value is dropped.
 ///
-/// Returns `result->status`: the op's own; `RT_E_TIMEOUT`, which leaves it waiting;
-/// `RT_E_WOULD_DEADLOCK`; `RT_E_INVALID` if it has ended or is posted.
+/// Returns `result->status`: the op's own; `RT_E_TIMEOUT`, or in a fiber `RT_E_CANCELLED`, which leave
+/// it waiting; `RT_E_WOULD_DEADLOCK`; `RT_E_INVALID` if it has ended or is posted.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_wait(mut op: Owned<Op>, timeout_ns: i64, result: Out<OpResult>) -> Status {
     report(result, || {
         let (op, timeout) = (op.get_mut()?, Timeout::new(timeout_ns)?);
-        let poller = op.poller.take();
-        if let Poll::Ready(outcome) = look(poller.as_ref(), |cx| op.poll(cx)) {
+        if timeout.only_looks() {
+            let Poll::Ready(outcome) = op.look() else { return Err(RT_E_TIMEOUT.into()) };
             return outcome;
         }
-        let outcome = timeout.block_on(op.home, poll_fn(|cx| op.poll(cx)));
-        if timeout.only_looks() {
-            op.poller = poller;
-        } else if let Some(poller) = poller {
-            // The wait has taken its place, so it must poll again.
-            poller.wake();
-        }
+        let outcome = timeout.wait(op.home, poll_fn(|cx| op.poll(cx)));
+        op.wake_poller();
         outcome?
+    })
+}
+
+/// The ops of a call that waits for the first of them. Each is NULL, or the call's alone.
+struct Choice<'a>(&'a [*mut Op]);
+
+impl Choice<'_> {
+    /// `None` for an op that is skipped. The same op may be listed twice, so this borrows them all.
+    fn get(&mut self, index: usize) -> Option<&mut Op> {
+        // SAFETY: the type's promise.
+        unsafe { self.0[index].as_mut() }.filter(|op| !matches!(op.stage, Stage::Spent))
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Op> {
+        // SAFETY: the type's promise.
+        let ops = self.0.iter().filter_map(|op| unsafe { op.as_ref() });
+        ops.filter(|op| !matches!(op.stage, Stage::Spent))
+    }
+
+    fn for_each(&mut self, visit: fn(&mut Op)) {
+        (0..self.0.len()).for_each(|index| self.get(index).into_iter().for_each(visit));
+    }
+
+    /// Calls `poll` on each op, from `first` round to the one before it, until one is ready.
+    fn find<T>(
+        &mut self,
+        first: usize,
+        mut poll: impl FnMut(&mut Op) -> Poll<T>,
+    ) -> Poll<(usize, T)> {
+        for index in (first..self.0.len()).chain(0..first) {
+            if let Some(Poll::Ready(output)) = self.get(index).map(&mut poll) {
+                return Poll::Ready((index, output));
+            }
+        }
+        Poll::Pending
+    }
+
+    /// The runtime that a thread has to run for any of them.
+    fn home(&self) -> Home {
+        let is_needed = |runtime: &Runtime| {
+            self.iter().any(|op| op.home.is_some() && runtime.is_driven_for(op.home))
+        };
+        current::with(|fiber| fiber.is_none())
+            .then(|| census::with(is_needed, |it| it.home()))??
+    }
+
+    fn wait(&mut self, timeout: Timeout) -> Result<(usize, Result<Outcome>)> {
+        ensure(self.iter().next().is_some(), Invalid::NoOps)?;
+        ensure(!self.iter().any(|op| matches!(op.stage, Stage::Posted(_))), Invalid::OpSpent)?;
+        self.for_each(Op::line_up);
+        // So that an op which is always ready cannot starve those after it.
+        let first = rt_task::random_below(self.0.len().try_into().unwrap_or(u32::MAX)) as usize;
+        if timeout.only_looks() {
+            let Poll::Ready(ended) = self.find(first, Op::look) else {
+                return Err(RT_E_TIMEOUT.into());
+            };
+            return Ok(ended);
+        }
+        let ended = timeout.wait(self.home(), poll_fn(|cx| self.find(first, |op| op.poll(cx))));
+        self.for_each(Op::wake_poller);
+        ended
+    }
+}
+
+/// Like `rt_op_wait`, for the first of `count` ops to end. It skips those that are NULL or have ended.
+/// Of several that are ready it picks one at random. The others keep their places in line and have
+/// taken nothing: wait for them again, or free them.
+///
+/// `*index` is that of the op that ended, or `count` if none did. `index` may be NULL.
+///
+/// Returns what `rt_op_wait` does, with `RT_E_INVALID` if an op is posted or all are skipped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rt_op_wait_any(
+    ops: *const *mut Op,
+    count: usize,
+    timeout_ns: i64,
+    index: Out<usize>,
+    result: Out<OpResult>,
+) -> Status {
+    index.set(|| count);
+    report(result, || {
+        ensure(!ops.is_null(), Invalid::NoOps)?;
+        ensure(count <= isize::MAX as usize / size_of::<*mut Op>(), Invalid::HugeBuffer)?;
+        // SAFETY: the caller lends `count` handles, and makes no other call on them meanwhile.
+        let ops = unsafe { slice::from_raw_parts(ops, count) };
+        let (ended, outcome) = Choice(ops).wait(Timeout::new(timeout_ns)?)?;
+        index.set(|| ended);
+        outcome
     })
 }
 
@@ -219,6 +336,7 @@ pub extern "C" fn rt_op_then(
         } else if let Err(work) = Then::spawn(inner.take_work()?, (callback, arg), runtime, keeper)
         {
             inner.stage = Stage::Idle(work);
+            inner.wake_poller();
             return Err(RT_E_SHUTDOWN.into());
         }
         op.free()
@@ -243,7 +361,7 @@ pub extern "C" fn rt_op_expire_after(
             work.expire_at(Deadline::new(runtime, after(duration_ns)?)?);
             op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
             // A task that is waiting already must poll again, to start the timer.
-            op.poller.take().into_iter().for_each(Waker::wake);
+            op.wake_poller();
         }
         Ok(())
     })

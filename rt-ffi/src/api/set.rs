@@ -3,7 +3,7 @@
 use std::task::{Context, Poll, ready};
 
 use rt_core::{Id, JoinError, JoinSet};
-use rt_task::budget::Wait;
+use rt_task::budget::{self, Wait};
 use rustc_hash::FxHashMap;
 
 use super::op::{Op, make};
@@ -35,6 +35,8 @@ struct Members {
 
 impl Members {
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Outcome>> {
+        // An op that only lines up must not find the set empty: a task may yet be added.
+        ready!(budget::poll_remaining(cx));
         Poll::Ready(ready!(self.tasks.poll_join_next_with_id(cx)).map(|result| {
             let id = result.as_ref().map_or_else(JoinError::id, |(id, _)| *id);
             let size = self.indices.remove(&id).expect("every member has an index");

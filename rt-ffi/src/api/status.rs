@@ -14,9 +14,9 @@ pub const RT_OK: Status = 0;
 pub const RT_PENDING: Status = 1;
 /// A NULL handle, a bad argument, or a result that was already taken. `rt_last_error` says which.
 pub const RT_E_INVALID: Status = -1;
-/// The task was aborted, or dropped when its runtime shut down.
+/// The task was aborted, or its runtime shut down. That may be the fiber that made the call.
 pub const RT_E_CANCELLED: Status = -2;
-/// The task's poll reported a failure, or the system refused a blocking job a thread.
+/// The task's poll reported a failure, or the system refused a job a thread or a fiber a stack.
 pub const RT_E_FAILED: Status = -3;
 /// The wait ran out of time. Nothing is lost, and it can be repeated.
 pub const RT_E_TIMEOUT: Status = -4;
@@ -68,7 +68,9 @@ pub(crate) fn describe(status: Status) -> &'static CStr {
         RT_E_FAILED => c"the task failed",
         RT_E_TIMEOUT => c"the wait timed out",
         RT_E_SHUTDOWN => c"the runtime is shut down",
-        RT_E_WOULD_DEADLOCK => c"cannot block here: poll instead, or use a timeout of 0",
+        RT_E_WOULD_DEADLOCK => {
+            c"cannot block here: use a fiber, poll instead, or use a timeout of 0"
+        }
         RT_E_FORKED => c"a runtime was alive when this process was forked: fork first, or exec",
         RT_E_CLOSED => c"closed, with nothing more to come",
         RT_E_WOULD_BLOCK => c"not possible without waiting",

@@ -3,17 +3,17 @@
 use std::task::Poll;
 use std::{mem, ptr};
 
-use rt_core::{Handle, JoinHandle, TaskBuilder};
+use rt_core::{Handle, JoinHandle, Priority, TaskBuilder};
 use rt_task::budget::Wait;
 
 use super::runtime::{Runtime, is_on_worker};
 use super::status::*;
 use super::waker::TaskContext;
 use crate::body::{Body, Lasting, Outcome, Output, Value};
-use crate::boundary::{Result, call, quietly};
+use crate::boundary::{Error, Result, call, quietly};
 use crate::invalid::Invalid;
 use crate::joint::Joint;
-use crate::pointer::{Counted, Lent, Opaque, Out, Text};
+use crate::pointer::{Counted, Growing, Lent, Opaque, Out, Text};
 use crate::recycling;
 use crate::wait::{Home, Timeout};
 
@@ -43,6 +43,62 @@ pub struct TaskVtable {
     pub drop_value: DropFn,
 }
 
+/// The priority of the task or job that spawns it, or elsewhere `RT_PRIORITY_NORMAL`.
+pub const RT_PRIORITY_INHERIT: u32 = 0;
+/// For work that can wait. It gets a smaller share of a busy worker, and is never starved.
+pub const RT_PRIORITY_LOW: u32 = 1;
+/// The priority of a task that neither asks for another nor inherits one.
+pub const RT_PRIORITY_NORMAL: u32 = 2;
+/// For work that somebody is waiting for. It gets a larger share of a busy worker.
+pub const RT_PRIORITY_HIGH: u32 = 3;
+
+pub(crate) fn priority_in_c(priority: Priority) -> u32 {
+    match priority {
+        Priority::Low => RT_PRIORITY_LOW,
+        Priority::Normal => RT_PRIORITY_NORMAL,
+        Priority::High => RT_PRIORITY_HIGH,
+    }
+}
+
+/// How to start a task. Zero all of it, set `size`, then set what should not have its default.
+#[repr(C)]
+#[doc(alias = "rt_spawn_options")]
+pub struct SpawnOptions {
+    /// `sizeof(rt_spawn_options)`. A later library accepts the size that this header gives.
+    pub size: usize,
+    /// For dumps, stall reports, profiles and timelines, from the task's first poll. It is UTF-8, and
+    /// is copied. By default none.
+    pub name: Text,
+    /// An `RT_PRIORITY_` constant.
+    pub priority: u32,
+    /// A fiber's bytes of stack, rounded up to a multiple of 64 KiB, and at most 1 GiB. Only the pages
+    /// that it touches take memory. By default 256 KiB. Other tasks ignore it.
+    pub stack_size: usize,
+}
+
+impl SpawnOptions {
+    #[inline(always)]
+    pub(crate) fn read(options: &Growing<Self>) -> Result<Self> {
+        options.read(size_of::<Self>())
+    }
+
+    #[inline(always)]
+    fn named(name: Text) -> Self {
+        Self { size: size_of::<Self>(), name, priority: RT_PRIORITY_INHERIT, stack_size: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn builder(&self) -> Result<TaskBuilder<'_>> {
+        let named =
+            self.name.get()?.map_or_else(TaskBuilder::new, |it| TaskBuilder::new().name(it));
+        if self.priority == RT_PRIORITY_INHERIT {
+            return Ok(named);
+        }
+        let priority = Priority::ALL.into_iter().find(|&it| priority_in_c(it) == self.priority);
+        Ok(named.priority(priority.ok_or(Invalid::Priority)?))
+    }
+}
+
 /// For a function that starts a task. Once `spawn` has queued it, the task may free the runtime.
 #[inline(always)]
 pub(crate) fn start(
@@ -54,6 +110,7 @@ pub(crate) fn start(
     call(|| {
         recycling::start();
         let runtime = runtime.get()?;
+        runtime.open_handle()?;
         spawn(runtime, Keeper { out: &out, home: runtime.home(), kind: Wait::Join })
     })
 }
@@ -82,12 +139,40 @@ fn start_if_open(
     start(runtime, out, |borrowed, keeper| {
         // Shutdown waits for a worker. Any other caller needs a count of its own.
         let _count = (!is_on_worker(keeper.home)).then(|| runtime.share());
-        spawn(borrowed.open_handle()?).map(|it| Keeper { kind, ..keeper }.keep(it))
+        spawn(borrowed.core.handle()).map(|it| Keeper { kind, ..keeper }.keep(it))
     })
 }
 
-fn named(name: &Text) -> Result<TaskBuilder<'_>> {
-    Ok(name.get()?.map_or_else(TaskBuilder::new, |name| TaskBuilder::new().name(name)))
+fn spawn_with(
+    runtime: &Counted<Runtime>,
+    options: impl FnOnce() -> Result<SpawnOptions>,
+    (vtable, state): (Lasting<TaskVtable>, Opaque),
+    out: Out<*mut Joint>,
+) -> Status {
+    start(runtime, out, |runtime, keeper| {
+        let options = options()?;
+        let (builder, body) = (options.builder()?, Body::new(vtable, state)?);
+        builder.try_spawn_on(body, runtime.core.handle(), |it| keeper.keep(it)).map_err(refuse)
+    })
+}
+
+fn spawn_blocking_with(
+    runtime: &Counted<Runtime>,
+    options: impl FnOnce() -> Result<SpawnOptions>,
+    (vtable, state): (Lasting<TaskVtable>, Opaque),
+    out: Out<*mut Joint>,
+) -> Status {
+    start_if_open(runtime, out, Wait::Blocking, |handle| {
+        let options = options()?;
+        let (builder, body) = (options.builder()?, Body::new(vtable, state)?);
+        Ok(builder.spawn_blocking_on(|| body.run(), handle)?)
+    })
+}
+
+/// Leaves the state to the caller.
+fn refuse(body: Body) -> Error {
+    mem::forget(body);
+    RT_E_SHUTDOWN.into()
 }
 
 /// Starts a task, which takes ownership of `state`. It is never polled inside this call.
@@ -105,10 +190,7 @@ pub extern "C" fn rt_spawn(
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
         let body = Body::new(vtable, state)?;
-        runtime.core.handle().try_spawn(body, |it| keeper.keep(it)).map_err(|refused| {
-            mem::forget(refused);
-            RT_E_SHUTDOWN.into()
-        })
+        runtime.core.handle().try_spawn(body, |it| keeper.keep(it)).map_err(refuse)
     })
 }
 
@@ -152,9 +234,31 @@ pub extern "C" fn rt_spawn_blocking(
     })
 }
 
-/// Like `rt_spawn`, with a name for dumps, stall reports, profiles and timelines. The name is UTF-8,
-/// is copied, and may be NULL. It shows from the task's first poll. Here the task may run before
-/// `*out` is set, so that must not be in memory which the task reads or frees.
+/// Like `rt_spawn`, with `options`, which may be NULL. A bad one gives `RT_E_INVALID`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_with(
+    runtime: Counted<Runtime>,
+    options: Growing<SpawnOptions>,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    spawn_with(&runtime, || SpawnOptions::read(&options), (vtable, state), out)
+}
+
+/// Like `rt_spawn_blocking`, with `options` as for `rt_spawn_with`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_spawn_blocking_with(
+    runtime: Counted<Runtime>,
+    options: Growing<SpawnOptions>,
+    vtable: Lasting<TaskVtable>,
+    state: Opaque,
+    out: Out<*mut Joint>,
+) -> Status {
+    spawn_blocking_with(&runtime, || SpawnOptions::read(&options), (vtable, state), out)
+}
+
+/// `rt_spawn_with`, for options that have only a name. That may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_named(
     runtime: Counted<Runtime>,
@@ -163,12 +267,10 @@ pub extern "C" fn rt_spawn_named(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, Wait::Join, |handle| {
-        Ok(named(&name)?.spawn_on(Body::new(vtable, state)?, handle)?)
-    })
+    spawn_with(&runtime, || Ok(SpawnOptions::named(name)), (vtable, state), out)
 }
 
-/// Like `rt_spawn_blocking`, with a name as for `rt_spawn_named`.
+/// `rt_spawn_blocking_with`, for options that have only a name. That may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_blocking_named(
     runtime: Counted<Runtime>,
@@ -177,10 +279,7 @@ pub extern "C" fn rt_spawn_blocking_named(
     state: Opaque,
     out: Out<*mut Joint>,
 ) -> Status {
-    start_if_open(&runtime, out, Wait::Blocking, |handle| {
-        let (builder, body) = (named(&name)?, Body::new(vtable, state)?);
-        Ok(builder.spawn_blocking_on(|| body.run(), handle)?)
-    })
+    spawn_blocking_with(&runtime, || Ok(SpawnOptions::named(name)), (vtable, state), out)
 }
 
 /// Like `rt_spawn_fn`, but as a job on the blocking pool. See `rt_spawn_blocking`.
@@ -198,7 +297,8 @@ pub extern "C" fn rt_spawn_blocking_fn(
 }
 
 /// Cancels a task: its state is dropped in place of its next poll. It does not wait or interrupt a
-/// poll, and a task that finishes first keeps its result. It may race with a join.
+/// poll, and a task that finishes first keeps its result. It may race with a join. For a fiber, see
+/// `rt_spawn_fiber`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_abort(task: Counted<Joint>) {
     quietly(|| task.get().map(Joint::abort));
@@ -215,12 +315,12 @@ pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>
     })
 }
 
-/// Waits for a task to end, from outside the runtime or in a blocking job. The caller then owns
+/// Waits for a task to end, in a fiber, in a job or on a thread. The caller then owns
 /// `*value`, which is NULL if there is none. With NULL `value` it is dropped. The handle must still
 /// be freed. Of several joins, one gets the value.
 ///
-/// Returns `RT_OK` or `RT_E_FAILED`, with the value; `RT_E_CANCELLED`; `RT_E_TIMEOUT`;
-/// `RT_E_INVALID` once the value was taken; `RT_E_WOULD_DEADLOCK`.
+/// Returns `RT_OK` or `RT_E_FAILED`, with the value; `RT_E_TIMEOUT`; `RT_E_INVALID` once the value was
+/// taken; `RT_E_WOULD_DEADLOCK`; `RT_E_CANCELLED`, for the task or for a fiber that joins it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
     deliver(value, || {
@@ -237,7 +337,7 @@ pub extern "C" fn rt_join_poll(
     mut cx: Lent<TaskContext>,
     value: Out<Opaque>,
 ) -> Status {
-    deliver(value, || match task.get()?.poll_join(&mut cx.get()?.context()) {
+    deliver(value, || match task.get()?.poll_join(cx.get()?) {
         Poll::Ready(outcome) => Ok(outcome),
         Poll::Pending => Err(RT_PENDING.into()),
     })
@@ -253,6 +353,12 @@ pub extern "C" fn rt_task_is_finished(task: Counted<Joint>) -> bool {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_task_id(task: Counted<Joint>) -> u64 {
     quietly(|| Ok(task.get()?.id().as_u64()))
+}
+
+/// The priority of the task, fiber or job that calls this, or elsewhere `RT_PRIORITY_NORMAL`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_current_priority() -> u32 {
+    quietly(|| Ok(priority_in_c(rt_core::priority())))
 }
 
 /// Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was

@@ -1,0 +1,162 @@
+//! A fiber as the code on its own stack sees it.
+//!
+//! 1. `CURRENT` points to a fiber exactly while that is being resumed, further up this thread.
+//! 2. Only the fiber's own function may suspend it. Any other code of the host's that the library
+//!    calls on its stack runs [`outside`] it, since the library's frames below may hold thread state.
+//! 3. A cancelled fiber never suspends, so one resume takes it to its end.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll, Waker};
+
+use corosensei::Yielder;
+use rt_task::budget;
+
+use crate::api::runtime::Runtime;
+use crate::api::status::RT_E_CANCELLED;
+use crate::boundary::{LATEST, Result, ensure};
+
+thread_local! {
+    static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
+}
+
+/// What a fiber's task shares with the code on its stack.
+pub(crate) struct Fiber {
+    runtime: NonNull<Runtime>,
+    pub(super) name: Option<Box<str>>,
+    /// The start and the end of the stack, once there is one.
+    stack: Cell<(usize, usize)>,
+    /// Null before the function starts, and while other code runs on its stack (rule 2).
+    yielder: Cell<*const Yielder<(), ()>>,
+    /// That of the poll in progress.
+    waker: Cell<*const Waker>,
+    pub(super) is_cancelled: Cell<bool>,
+}
+
+/// Calls `read` with the fiber whose stack this is, whether or not it may be suspended.
+#[inline(always)]
+pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
+    // SAFETY: rule 1, and `read` cannot keep the reference. It may suspend, but the fiber's task is
+    // pinned, and is not dropped until the function has returned.
+    read(unsafe { CURRENT.get().as_ref() })
+}
+
+/// Calls `read` with the fiber whose function is the caller.
+#[inline(always)]
+pub(crate) fn with<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
+    with_owner(|fiber| read(fiber.filter(|fiber| !fiber.yielder.get().is_null())))
+}
+
+/// Runs code of the host's that is no part of the current fiber, if there is one (rule 2).
+#[inline(always)]
+pub(crate) fn outside(run: impl FnOnce()) {
+    with_owner(|fiber| {
+        let hidden = fiber.map(|fiber| (fiber, fiber.yielder.replace(ptr::null())));
+        run();
+        hidden.into_iter().for_each(|(fiber, yielder)| fiber.yielder.set(yielder));
+    });
+}
+
+impl Fiber {
+    /// # Safety
+    /// It is used only by a task of `runtime`, which the census keeps until its tasks have ended.
+    #[inline]
+    pub(super) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
+        Self {
+            runtime: runtime.into(),
+            name: name.map(Into::into),
+            stack: Cell::new((0, 0)),
+            yielder: Cell::new(ptr::null()),
+            waker: Cell::new(ptr::null()),
+            is_cancelled: Cell::new(false),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn runtime(&self) -> &Runtime {
+        // SAFETY: the promise of `new`.
+        unsafe { self.runtime.as_ref() }
+    }
+
+    #[inline(always)]
+    pub(super) fn stack(&self) -> Range<usize> {
+        self.stack.get().0..self.stack.get().1
+    }
+
+    #[inline(always)]
+    pub(super) fn set_stack(&self, stack: Range<usize>) {
+        self.stack.set((stack.start, stack.end));
+    }
+
+    /// For the task: makes this the current fiber while `resume` switches to it.
+    #[inline(always)]
+    pub(super) fn enter<R>(&self, waker: &Waker, resume: impl FnOnce() -> R) -> R {
+        self.waker.set(waker);
+        let outer = CURRENT.replace(self);
+        let result = resume();
+        CURRENT.set(outer);
+        result
+    }
+
+    /// For the first frame of the stack, which `yielder` outlives.
+    #[inline(always)]
+    pub(super) fn begin(&self, yielder: &Yielder<(), ()>) {
+        self.yielder.set(yielder);
+    }
+
+    /// Fails from the moment of an abort or a shutdown, even one that came during this poll.
+    #[inline(always)]
+    fn check(&self) -> Result<()> {
+        if self.runtime().is_closed() || rt_task::is_aborted() {
+            self.is_cancelled.set(true);
+        }
+        ensure(!self.is_cancelled.get(), RT_E_CANCELLED)
+    }
+
+    /// Calls `poll` until it is ready, and suspends in between. The caller had `self` from [`with`].
+    ///
+    /// The fiber keeps its `errno` and its latest failure, whatever others do to the thread's.
+    #[inline(always)]
+    pub(crate) fn wait<T>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> Result<T> {
+        let (errno, latest) = (errno::errno(), LATEST.get());
+        let result = loop {
+            if let Err(cancelled) = self.check() {
+                break Err(cancelled);
+            }
+            // SAFETY: `enter` borrows the waker until the fiber next suspends.
+            if let Poll::Ready(output) =
+                poll(&mut Context::from_waker(unsafe { &*self.waker.get() }))
+            {
+                break Ok(output);
+            }
+            // SAFETY: `with` has found that the yielder is set, and this is its stack (rule 1).
+            unsafe { &*self.yielder.get() }.suspend(());
+        };
+        errno::set_errno(errno);
+        LATEST.set(latest);
+        result
+    }
+
+    /// What each wait begins with. It costs a unit of the budget even if the wait ends at once, so a
+    /// fiber that never has to wait still gives others their turn.
+    #[inline(always)]
+    pub(crate) fn checkpoint(&self) -> Result<()> {
+        if budget::is_low() {
+            self.wait_for_budget()?;
+        }
+        budget::spend();
+        self.check()
+    }
+
+    #[cold]
+    fn wait_for_budget(&self) -> Result<()> {
+        self.wait(|cx| budget::poll_remaining(cx).map(drop))
+    }
+
+    #[inline(always)]
+    pub(crate) fn yield_now(&self) -> Result<()> {
+        let mut yielding = std::pin::pin!(rt_task::yield_now());
+        self.wait(|cx| yielding.as_mut().poll(cx))
+    }
+}

@@ -1,0 +1,122 @@
+//! Stacks with guards, cut from slabs.
+//!
+//! A stack that was a mapping of its own would split its neighbours' when it was unmapped, and enough
+//! of those use up `vm.max_map_count`. So a free stack gives back only its memory, and a slab is
+//! unmapped once all of it is free.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::{io, ptr};
+
+use corosensei::stack::StackPointer;
+use corosensei::stack::valgrind::ValgrindStackRegistration;
+
+use super::sys;
+
+/// The size of a guard, which a function with a larger frame can step over. Sizes are multiples of
+/// it, and so of any page size.
+pub(super) const GUARD: usize = 64 << 10;
+/// The addresses that a slab takes, unless one stack needs more.
+const SLAB: usize = 16 << 20;
+
+/// The slabs that have free slots, each with a bit for those.
+static OPEN: Mutex<BTreeMap<Slab, u64>> = Mutex::new(BTreeMap::new());
+
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+struct Slab {
+    /// The size of a guard and a stack.
+    slot: usize,
+    start: usize,
+}
+
+impl Slab {
+    fn slots(self) -> usize {
+        (SLAB / self.slot).clamp(1, u64::BITS as usize)
+    }
+
+    fn all_free(self) -> u64 {
+        u64::MAX >> (u64::BITS as usize - self.slots())
+    }
+}
+
+/// It is one word, as it moves with each fiber that starts or ends.
+pub(super) struct Stack(Box<Slot>);
+
+struct Slot {
+    slab: Slab,
+    /// The guard, and above it the stack.
+    pages: Range<usize>,
+    _valgrind: ValgrindStackRegistration,
+}
+
+impl Stack {
+    /// `size` is a multiple of [`GUARD`].
+    pub(super) fn new(size: usize) -> io::Result<Self> {
+        let (slab, index) = take_slot(GUARD + size)?;
+        let start = slab.start + index * slab.slot;
+        let _valgrind =
+            ValgrindStackRegistration::new(ptr::without_provenance_mut(start), slab.slot);
+        let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, _valgrind }));
+        // SAFETY: the slot is ours.
+        unsafe { sys::guard(start..start + GUARD) }?;
+        Ok(stack)
+    }
+
+    #[inline]
+    pub(super) fn usable(&self) -> Range<usize> {
+        self.0.pages.start + GUARD..self.0.pages.end
+    }
+
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        self.0.slab.slot - GUARD
+    }
+}
+
+fn take_slot(slot: usize) -> io::Result<(Slab, usize)> {
+    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slab = Slab { slot, start: 0 };
+    let (slab, free) = match open.range(slab..).next().filter(|(found, _)| found.slot == slot) {
+        Some((&slab, &free)) => (slab, free),
+        None => {
+            slab.start = sys::map(slab.slots() * slot)?;
+            (slab, slab.all_free())
+        }
+    };
+    match free & (free - 1) {
+        0 => open.remove(&slab),
+        rest => open.insert(slab, rest),
+    };
+    Ok((slab, free.trailing_zeros() as usize))
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let Self { slab, ref pages, .. } = *self;
+        // SAFETY: the slot is ours.
+        unsafe { sys::discard(pages.start + GUARD..pages.end) };
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let free = open.entry(slab).or_default();
+        *free |= 1 << ((pages.start - slab.start) / slab.slot);
+        if *free == slab.all_free() {
+            open.remove(&slab);
+            drop(open);
+            // SAFETY: every slot is free, and nobody can find them any more.
+            unsafe { sys::unmap(slab.start..slab.start + slab.slots() * slab.slot) };
+        }
+    }
+}
+
+// SAFETY: it owns at least 64 KiB above a guard, and both ends are aligned to a page.
+unsafe impl corosensei::stack::Stack for Stack {
+    #[inline]
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.0.pages.end).expect("it is mapped")
+    }
+
+    #[inline]
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.0.pages.start).expect("it is mapped")
+    }
+}

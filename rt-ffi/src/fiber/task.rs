@@ -1,0 +1,185 @@
+//! The task that runs a fiber.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, Write};
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::ptr;
+use std::task::{Context, Poll, Waker, ready};
+
+use corosensei::Coroutine;
+use rt_core::driver;
+use rt_task::{AbortHandle, Id};
+
+use super::current::Fiber;
+use super::stack::{GUARD, Stack};
+use super::switch::Saved;
+use super::thread;
+use crate::api::runtime::Runtime;
+use crate::body::{Output, Value, without_waits};
+use crate::boundary::{Result, ensure};
+use crate::invalid::Invalid;
+use crate::pointer::Opaque;
+
+const DEFAULT_STACK: usize = 256 << 10;
+const MAX_STACK: usize = 1 << 30;
+
+pub(crate) struct FiberTask {
+    fiber: Fiber,
+    function: (extern "C" fn(Opaque) -> Opaque, Opaque),
+    stack_size: usize,
+    /// `Some` from the function's start until its return.
+    started: RefCell<Option<Started>>,
+    /// The task's id, once it is in the [`Affinity`](super::affinity::Affinity) of a current-thread runtime.
+    bound: Cell<Option<Id>>,
+    /// The stack points to `fiber`.
+    _pinned: PhantomPinned,
+}
+
+struct Started {
+    coroutine: Coroutine<(), (), Opaque, Stack>,
+    saved: Saved,
+}
+
+// SAFETY: a fiber that has not started is plain data. A started one is pinned to its thread; for the
+// one exception, see `affinity`. The library's frames on its stack are `Send` in all but name: they
+// hold a wait's future, and nothing of the thread's (rule 2 of `current`).
+unsafe impl Send for FiberTask {}
+
+impl FiberTask {
+    /// # Safety
+    /// It is spawned on `runtime`, or else never polled.
+    #[inline]
+    pub(crate) unsafe fn new(
+        runtime: &Runtime,
+        name: Option<&str>,
+        stack_size: usize,
+        function: (extern "C" fn(Opaque) -> Opaque, Opaque),
+    ) -> Result<Self> {
+        ensure(stack_size <= MAX_STACK, Invalid::FiberStack)?;
+        thread::prepare_process()?;
+        Ok(Self {
+            // SAFETY: the caller's promise.
+            fiber: unsafe { Fiber::new(runtime, name) },
+            function,
+            stack_size: match stack_size {
+                0 => DEFAULT_STACK,
+                size => size.next_multiple_of(GUARD),
+            },
+            started: RefCell::new(None),
+            bound: Cell::new(None),
+            _pinned: PhantomPinned,
+        })
+    }
+
+    #[inline(always)]
+    fn start(&self, stack: Stack) -> Started {
+        let (fiber, (function, arg)) = (ptr::from_ref(&self.fiber), self.function);
+        self.fiber.set_stack(stack.usable());
+        let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
+            // SAFETY: the task is pinned, and its drop waits for this to return.
+            unsafe { &*fiber }.begin(yielder);
+            function(arg)
+        });
+        Started { coroutine, saved: Saved::default() }
+    }
+
+    /// Runs a started fiber until it suspends, or gives what it returned.
+    #[inline(always)]
+    fn resume(&self, started: &mut Option<Started>, waker: &Waker) -> Option<Opaque> {
+        let (Started { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
+        let resume = || saved.around(fiber.stack(), || coroutine.resume(()).as_return());
+        let value = fiber.enter(waker, resume)?;
+        thread::put_stack(started.take()?.coroutine.into_stack(), fiber.runtime());
+        Some(value)
+    }
+
+    /// Takes a started fiber to its end, with its waits failing.
+    #[inline(never)]
+    fn cancel(&self, started: &mut Option<Started>) {
+        self.fiber.is_cancelled.set(true);
+        without_waits(|| _ = self.resume(started, Waker::noop()));
+    }
+
+    /// For a fiber of a current-thread runtime that has suspended for the first time.
+    #[inline(never)]
+    fn bind(&self, started: &mut Option<Started>) {
+        let runtime = self.fiber.runtime();
+        self.bound.set(runtime.affinity.bind(runtime));
+        if self.bound.get().is_none() {
+            self.cancel(started);
+        }
+    }
+}
+
+impl Future for FiberTask {
+    type Output = Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        let this = self.into_ref().get_ref();
+        let started = &mut *this.started.borrow_mut();
+        // A tick that raced with another thread's first fiber can get here.
+        if this.fiber.runtime().affinity.is_elsewhere() {
+            return left_to_another_thread(cx);
+        }
+        if started.is_none() {
+            if this.fiber.runtime().is_closed() {
+                return cancelled();
+            }
+            ready!(driver::pin_to_worker(cx));
+            match thread::take_stack(this.stack_size) {
+                Ok(Some(stack)) => *started = Some(this.start(stack)),
+                Ok(None) => return left_to_another_thread(cx),
+                Err(error) => return Poll::Ready(refused(&error)),
+            }
+        }
+        let returned = this.resume(started, cx.waker());
+        if returned.is_none()
+            && this.bound.get().is_none()
+            && this.fiber.runtime().is_current_thread()
+        {
+            this.bind(started);
+        }
+        if this.fiber.is_cancelled.get() {
+            return cancelled();
+        }
+        returned.map_or(Poll::Pending, |value| Poll::Ready(Ok(Value::new(value, None))))
+    }
+}
+
+/// Has the task dropped in place of its next poll, so that its join reports the cancellation.
+#[cold]
+fn cancelled() -> Poll<Output> {
+    AbortHandle::current().expect("this is a task").abort();
+    Poll::Pending
+}
+
+#[cold]
+fn left_to_another_thread(cx: &Context<'_>) -> Poll<Output> {
+    cx.waker().wake_by_ref();
+    Poll::Pending
+}
+
+/// A detached fiber has no other way to say that it never ran.
+#[cold]
+fn refused(error: &io::Error) -> Output {
+    _ = writeln!(
+        io::stderr(),
+        "rt: a fiber failed, as the system refused it a stack: {error}. See vm.max_map_count, and \
+         the limit on address space"
+    );
+    Err(Value::NONE)
+}
+
+impl Drop for FiberTask {
+    #[inline]
+    fn drop(&mut self) {
+        let started = &mut *self.started.borrow_mut();
+        if started.is_some() {
+            self.cancel(started);
+        }
+        if let Some(task) = self.bound.get() {
+            self.fiber.runtime().affinity.unbind(self.fiber.runtime(), task);
+        }
+    }
+}
