@@ -6,18 +6,19 @@ LIB := ../../target/c/lib
 FLAGS := -std=c++20 -O2 -g -Wall -Wextra -Werror -pthread -I../../include
 RT := -L$(LIB) -lrt_ffi '-Wl,-rpath,$$ORIGIN/../$(LIB)'
 
-PROGRAMS := abi ops coroutines asio libuv tbb tokio_c
+PROGRAMS := abi ops coroutines fibers asio boost_fiber libuv tbb tokio_c
 .PHONY: $(PROGRAMS) library
 .DELETE_ON_ERROR:
 
 $(PROGRAMS): %: $(OUT)/native-%
 
-ON_RT := $(addprefix $(OUT)/native-,abi ops coroutines)
+ON_RT := $(addprefix $(OUT)/native-,abi ops coroutines fibers)
 $(ON_RT): ../../include/rt.h | library
 $(OUT)/native-coroutines: $(wildcard ../../include/*.hpp ../../include/rt/*)
 $(ON_RT): LDLIBS := $(RT)
 # GCC 12 takes the recycling of Asio's coroutine frames for a mismatch.
 $(OUT)/native-asio: FLAGS += -Wno-mismatched-new-delete
+$(OUT)/native-boost_fiber: LDLIBS := -lboost_fiber -lboost_context
 $(OUT)/native-libuv: LDLIBS := -luv
 $(OUT)/native-tbb: LDLIBS := -ltbb
 

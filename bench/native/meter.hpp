@@ -67,6 +67,18 @@ template <class Round> double measure(const Run &run, Round round, clockid_t clo
     return meter.cost();
 }
 
+// The process's resident memory and its page tables, in bytes.
+inline double memory_in_use() {
+    std::FILE *status = std::fopen("/proc/self/status", "r");
+    CHECK(status);
+    double total = 0, kib;
+    for (char line[256]; std::fgets(line, sizeof line, status);) {
+        if (std::sscanf(line, "VmRSS: %lf", &kib) == 1 || std::sscanf(line, "VmPTE: %lf", &kib) == 1) total += kib;
+    }
+    std::fclose(status);
+    return total * 1024;
+}
+
 using Workloads = std::initializer_list<std::pair<std::string_view, double (*)(const Run &)>>;
 
 inline int run_workload(int count, char **arguments, Workloads workloads) {

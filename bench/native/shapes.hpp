@@ -25,6 +25,10 @@ constexpr std::uint64_t turns_for(std::uint64_t tasks) { return std::max<std::ui
 constexpr std::uint64_t permits_for(std::uint64_t tasks) { return std::max<std::uint64_t>(tasks / 10, 4); }
 constexpr std::uint64_t tasks_for_window(std::uint64_t window) { return std::max<std::uint64_t>(8 * window, 2000); }
 
+// Boost's stacks are given the size that rt's have by default.
+constexpr std::size_t fiber_stack_bytes = 256 << 10;
+constexpr std::uint64_t round_trips_per_pair = 2000;
+
 using Page = std::array<std::uint64_t, 512>;
 
 inline Page page_of(std::uint64_t number) {

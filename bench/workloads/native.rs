@@ -65,6 +65,15 @@ fn rows() -> Vec<Row> {
         rows.push(row(&format!("asio/{workload}"), CPP, workload, 20_000));
         rows.push(row(&format!("asio/{workload}_in_c"), OPS, workload, 20_000));
     }
+    rows.extend([
+        row("boost_fiber/spawn", FIBERS, "spawn", 500).at_least(2.0),
+        row("boost_fiber/one_at_a_time", FIBERS, "one_at_a_time", 500).at_least(2.0),
+        row("boost_fiber/spawn_waiting", FIBERS, "spawn_waiting", 500),
+        row("boost_fiber/yield", FIBERS, "yield", 64).at_least(2.0),
+        row("boost_fiber/round_trip", FIBERS, "round_trip", 1).at_least(2.0),
+        row("boost_fiber/round_trip_16", FIBERS, "round_trip", 16).at_least(2.0),
+        row("boost_fiber/waiting", FIBERS, "waiting", 100_000).in_bytes().at_most(12.0 * 1024.0),
+    ]);
     rows.extend(beside_rust());
     rows
 }
@@ -103,14 +112,15 @@ fn beside_rust() -> Vec<Row> {
     rows
 }
 
-/// Our programs: tasks through `rt.h`, the rest of `rt.h`, and `rt.hpp`.
+/// Our programs: tasks through `rt.h`, fibers, the rest of `rt.h`, and `rt.hpp`.
 const TASKS: &str = "abi";
+const FIBERS: &str = "fibers";
 const OPS: &str = "ops";
 const CPP: &str = "coroutines";
 
 /// A row that runs `workload` in our `program`, and in the peer's that starts its name.
 fn row(name: &str, program: &'static str, workload: &'static str, size: u64) -> Row {
-    let peers = ["asio", "libuv", "tbb", "tokio_c"];
+    let peers = ["asio", "boost_fiber", "libuv", "tbb", "tokio_c"];
     let peer = peers.into_iter().find(|peer| name.starts_with(peer)).expect("a known peer");
     Row::new(name, move |run| cost(program, workload, size, run))
         .versus(move |run| cost(peer, workload, size, run))
@@ -130,6 +140,7 @@ fn cost(program: &str, workload: &str, size: u64, run: Run) -> f64 {
 fn is_installed(peer: &str) -> harness::Result<bool> {
     let header = match peer {
         "asio" => "asio.hpp",
+        "boost_fiber" => "boost/fiber/all.hpp",
         "libuv" => "uv.h",
         "tbb" => "oneapi/tbb/task_group.h",
         _ => return Ok(true),
