@@ -9,9 +9,10 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::future::poll_fn;
-use std::pin::pin;
+use std::marker::PhantomPinned;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, ptr};
@@ -207,19 +208,36 @@ impl Joint {
     }
 
     /// Cancel-safe: the result is taken in the poll that returns it.
-    pub(crate) async fn join(&self) -> Outcome {
-        struct Place<'a>(Option<&'a Joint>);
-        impl Drop for Place<'_> {
-            fn drop(&mut self) {
-                if let Some(joint) = self.0 {
-                    joint.state.lock().withdraw(ptr::from_ref(self).addr());
-                }
-            }
+    #[inline(always)]
+    pub(crate) fn join(&self) -> Join<'_> {
+        Join { joint: self, is_enlisted: Cell::new(false), _pinned: PhantomPinned }
+    }
+}
+
+/// A join that withdraws if it is dropped.
+pub(crate) struct Join<'a> {
+    joint: &'a Joint,
+    is_enlisted: Cell<bool>,
+    /// Its address is its [`Key`].
+    _pinned: PhantomPinned,
+}
+
+impl Future for Join<'_> {
+    type Output = Outcome;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
+        let poll = self.joint.poll_as(ptr::from_ref(&*self).addr(), cx);
+        self.is_enlisted.set(poll.is_pending());
+        poll
+    }
+}
+
+impl Drop for Join<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.is_enlisted.get() {
+            self.joint.state.lock().withdraw(ptr::from_ref(self).addr());
         }
-        let mut place = pin!(Place(Some(self)));
-        let key = ptr::from_ref(&*place).addr();
-        let outcome = poll_fn(|cx| self.poll_as(key, cx)).await;
-        place.0 = None;
-        outcome
     }
 }

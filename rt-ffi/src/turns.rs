@@ -48,19 +48,23 @@ impl<T> Turns<T> {
         poll: impl Fn(&mut T, &mut Context<'_>) -> Poll<R>,
     ) -> impl Future<Output = R> {
         let mut place = Place { turns: self, ticket: None };
-        poll_fn(move |cx| {
-            let mut line = self.0.lock();
-            let is_ours = line.front.as_ref().is_none_or(|&(front, _)| Some(front) == place.ticket);
-            if is_ours && let Poll::Ready(output) = poll(&mut line.subject, cx) {
-                if let Some(ticket) = place.ticket.take() {
-                    leave(line, ticket);
+        poll_fn(
+            #[inline(always)]
+            move |cx| {
+                let mut line = self.0.lock();
+                let is_ours =
+                    line.front.as_ref().is_none_or(|&(front, _)| Some(front) == place.ticket);
+                if is_ours && let Poll::Ready(output) = poll(&mut line.subject, cx) {
+                    if let Some(ticket) = place.ticket.take() {
+                        leave(line, ticket);
+                    }
+                    return Poll::Ready(output);
                 }
-                return Poll::Ready(output);
-            }
-            budget::note_side_wait(wait);
-            place.stand(&mut line, is_ours, cx.waker());
-            Poll::Pending
-        })
+                budget::note_side_wait(wait);
+                place.stand(&mut line, is_ours, cx.waker());
+                Poll::Pending
+            },
+        )
     }
 }
 
@@ -93,7 +97,16 @@ impl<T> Drop for Place<'_, T> {
     }
 }
 
+#[inline(always)]
 fn leave<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
+    if line.behind.is_empty() {
+        line.front = None;
+    } else {
+        leave_others(line, ticket);
+    }
+}
+
+fn leave_others<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
     if line.behind.remove(&ticket).is_none() {
         line.front = line.behind.pop_first();
         wake_front(line);

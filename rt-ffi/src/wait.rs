@@ -17,7 +17,7 @@ use crate::api::runtime::Runtime;
 use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::census;
-use crate::fiber::current::{self, Fiber};
+use crate::fiber::current::{self, Current};
 use crate::invalid::Invalid;
 use crate::timer::{Deadline, Timer, after};
 
@@ -36,10 +36,10 @@ impl Timeout {
     pub(crate) fn new(nanos: i64) -> Result<Self> {
         ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
         if nanos != 0 {
-            current::with(|fiber| match fiber {
-                Some(fiber) => fiber.checkpoint(),
-                None => ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK),
-            })?;
+            match current::get() {
+                Some(fiber) => fiber.checkpoint()?,
+                None => ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?,
+            }
         }
         Ok(Self(u64::try_from(nanos).ok().map(Duration::from_nanos)))
     }
@@ -53,45 +53,52 @@ impl Timeout {
     #[inline(always)]
     pub(crate) fn wait<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
         let mut future = pin!(future);
-        current::with(|fiber| match fiber {
-            Some(fiber) if !self.only_looks() => self.suspend(fiber, future),
-            _ => match look(None, |cx| future.as_mut().poll(cx)) {
-                Poll::Ready(output) => Ok(output),
-                Poll::Pending => self.block_on(home, future),
-            },
-        })
+        if let Some(fiber) = current::get().filter(|_| !self.only_looks()) {
+            return self.suspend(fiber, future);
+        }
+        match look(None, |cx| future.as_mut().poll(cx)) {
+            Poll::Ready(output) => Ok(output),
+            Poll::Pending => self.block_thread(home, future),
+        }
     }
 
     /// Waits for `future`, which the caller has just found not to be ready.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
-        ensure(!self.only_looks(), RT_E_TIMEOUT)?;
         let future = pin!(future);
-        current::with(|fiber| match fiber {
+        match current::get().filter(|_| !self.only_looks()) {
             Some(fiber) => self.suspend(fiber, future),
             None => self.block_thread(home, future),
-        })
+        }
     }
 
     #[inline(always)]
-    fn suspend<F: Future>(self, fiber: &Fiber, mut future: Pin<&mut F>) -> Result<F::Output> {
+    fn suspend<F: Future>(self, fiber: Current, mut future: Pin<&mut F>) -> Result<F::Output> {
         let mut timer = pin!(None);
-        fiber.wait(|cx| {
-            if let Poll::Ready(output) = future.as_mut().poll(cx) {
-                return Poll::Ready(Ok(output));
-            }
-            if !self.0.is_some_and(|limit| has_passed(limit, timer.as_mut(), fiber.runtime(), cx)) {
-                return Poll::Pending;
-            }
-            // A refusal for want of budget does not show that the future would have had to wait.
-            Poll::Ready(match look(Some(cx.waker()), |cx| future.as_mut().poll(cx)) {
-                Poll::Ready(output) => Ok(output),
-                Poll::Pending => Err(RT_E_TIMEOUT.into()),
-            })
-        })?
+        fiber.wait(
+            #[inline(always)]
+            |cx| {
+                if let Poll::Ready(output) = future.as_mut().poll(cx) {
+                    return Poll::Ready(Ok(output));
+                }
+                if !self
+                    .0
+                    .is_some_and(|limit| has_passed(limit, timer.as_mut(), fiber.runtime(), cx))
+                {
+                    return Poll::Pending;
+                }
+                // A refusal for want of budget does not show that the future would have had to wait.
+                Poll::Ready(match look(Some(cx.waker()), |cx| future.as_mut().poll(cx)) {
+                    Poll::Ready(output) => Ok(output),
+                    Poll::Pending => Err(RT_E_TIMEOUT.into()),
+                })
+            },
+        )
     }
 
+    #[inline(never)]
     fn block_thread<F: Future>(self, home: Home, mut future: Pin<&mut F>) -> Result<F::Output> {
+        ensure(!self.only_looks(), RT_E_TIMEOUT)?;
         let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
         let at = self.0.map(|limit| after(limit.as_nanos() as i64)).transpose()?;
         while let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
@@ -119,13 +126,11 @@ impl Timeout {
         self,
         blocks: impl FnOnce(Option<Duration>) -> R + Send + 'static,
     ) -> Result<R> {
-        current::with(|fiber| match fiber {
-            Some(fiber) if !self.only_looks() => {
-                let job = fiber.runtime().core.handle().spawn_blocking(move || blocks(self.0));
-                Self(None).suspend(fiber, pin!(job))?.map_err(|_| RT_E_FAILED.into())
-            }
-            _ => Ok(blocks(self.0)),
-        })
+        let Some(fiber) = current::get().filter(|_| !self.only_looks()) else {
+            return Ok(blocks(self.0));
+        };
+        let job = fiber.runtime().core.handle().spawn_blocking(move || blocks(self.0));
+        Self(None).suspend(fiber, pin!(job))?.map_err(|_| RT_E_FAILED.into())
     }
 }
 

@@ -140,9 +140,8 @@ impl Sender {
 
 impl Receiver {
     #[inline(always)]
-    async fn recv(&self) -> Result<Outcome> {
-        let message = self.0.take(Wait::Channel, ReceivingEnd::poll_recv).await;
-        Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
+    fn recv(&self) -> impl Future<Output = Option<Value>> {
+        self.0.take(Wait::Channel, ReceivingEnd::poll_recv)
     }
 }
 
@@ -278,7 +277,10 @@ pub extern "C" fn rt_try_send(sender: Counted<Sender>, message: Opaque) -> Statu
 pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let receiver = receiver.share()?;
-        Ok((None, move || async move { receiver.recv().await }))
+        Ok((
+            None,
+            move || async move { Ok(Outcome::of(receiver.recv().await.ok_or(RT_E_CLOSED)?)) },
+        ))
     })
 }
 
@@ -294,7 +296,8 @@ pub extern "C" fn rt_recv_wait(
 ) -> Status {
     deliver(message, || {
         let receiver = receiver.share()?;
-        Timeout::new(timeout_ns)?.wait(None, receiver.recv())?
+        let message = Timeout::new(timeout_ns)?.wait(None, receiver.recv())?;
+        Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
     })
 }
 

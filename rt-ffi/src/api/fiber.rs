@@ -44,8 +44,9 @@ pub extern "C" fn rt_spawn_fiber(
     start(&runtime, out, |runtime, keeper| {
         let (options, run) = (SpawnOptions::read(&options)?, run.ok_or(Invalid::NullFunction)?);
         let (builder, name) = (options.builder()?, options.name.get()?);
+        let stack_size = FiberTask::prepare(options.stack_size)?;
         // SAFETY: the next line spawns it on that runtime, or drops it.
-        let task = unsafe { FiberTask::new(runtime, name, options.stack_size, (run, arg)) }?;
+        let task = unsafe { FiberTask::new(runtime, name, stack_size, (run, arg)) };
         let spawned = builder.try_spawn_on(task, runtime.core.handle(), |it| keeper.keep(it));
         spawned.map_err(|_| RT_E_SHUTDOWN.into())
     })
@@ -53,10 +54,10 @@ pub extern "C" fn rt_spawn_fiber(
 
 #[inline(always)]
 fn yield_now() -> Result<()> {
-    current::with(|fiber| match fiber {
+    match current::get() {
         Some(fiber) => fiber.yield_now(),
         None => Timeout::new(RT_FOREVER).map(|_| std::thread::yield_now()),
-    })
+    }
 }
 
 /// Lets the other tasks have a turn before a fiber goes on. On a thread or in a job it is

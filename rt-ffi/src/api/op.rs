@@ -263,8 +263,7 @@ impl Choice<'_> {
         let is_needed = |runtime: &Runtime| {
             self.iter().any(|op| op.home.is_some() && runtime.is_driven_for(op.home))
         };
-        current::with(|fiber| fiber.is_none())
-            .then(|| census::with(is_needed, |it| it.home()))??
+        current::get().is_none().then(|| census::with(is_needed, |it| it.home()))??
     }
 
     fn wait(&mut self, timeout: Timeout) -> Result<(usize, Result<Outcome>)> {

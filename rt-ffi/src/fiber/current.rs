@@ -6,7 +6,8 @@
 //! 3. A cancelled fiber never suspends, so one resume takes it to its end.
 
 use std::cell::Cell;
-use std::ops::Range;
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
 use std::ptr::{self, NonNull};
 use std::task::{Context, Poll, Waker};
 
@@ -15,7 +16,7 @@ use rt_task::budget;
 
 use crate::api::runtime::Runtime;
 use crate::api::status::RT_E_CANCELLED;
-use crate::boundary::{LATEST, Result, ensure};
+use crate::boundary::{Error, LATEST, Result, ensure};
 
 thread_local! {
     static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
@@ -37,15 +38,30 @@ pub(crate) struct Fiber {
 /// Calls `read` with the fiber whose stack this is, whether or not it may be suspended.
 #[inline(always)]
 pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
-    // SAFETY: rule 1, and `read` cannot keep the reference. It may suspend, but the fiber's task is
-    // pinned, and is not dropped until the function has returned.
+    // SAFETY: rule 1, and `read` cannot keep the reference.
     read(unsafe { CURRENT.get().as_ref() })
 }
 
-/// Calls `read` with the fiber whose function is the caller.
+/// The fiber whose function made this call from C. It must not be kept beyond that call.
+///
+/// All that lies between that call and a switch of stacks is to be inlined. The processor predicts
+/// returns from one list of calls, so each frame that spans a switch costs two wrong predictions.
+#[derive(Clone, Copy)]
+pub(crate) struct Current(NonNull<Fiber>);
+
 #[inline(always)]
-pub(crate) fn with<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
-    with_owner(|fiber| read(fiber.filter(|fiber| !fiber.yielder.get().is_null())))
+pub(crate) fn get() -> Option<Current> {
+    with_owner(|fiber| Some(Current(fiber.filter(|it| !it.yielder.get().is_null())?.into())))
+}
+
+impl Deref for Current {
+    type Target = Fiber;
+
+    #[inline(always)]
+    fn deref(&self) -> &Fiber {
+        // SAFETY: the fiber's task is pinned, and is not dropped until its function has returned.
+        unsafe { self.0.as_ref() }
+    }
 }
 
 /// Runs code of the host's that is no part of the current fiber, if there is one (rule 2).
@@ -56,6 +72,18 @@ pub(crate) fn outside(run: impl FnOnce()) {
         run();
         hidden.into_iter().for_each(|(fiber, yielder)| fiber.yielder.set(yielder));
     });
+}
+
+pub(super) struct Entered<'a> {
+    outer: *const Fiber,
+    _borrowed: PhantomData<&'a Fiber>,
+}
+
+impl Drop for Entered<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        CURRENT.set(self.outer);
+    }
 }
 
 impl Fiber {
@@ -89,14 +117,11 @@ impl Fiber {
         self.stack.set((stack.start, stack.end));
     }
 
-    /// For the task: makes this the current fiber while `resume` switches to it.
+    /// For the task: makes this the current fiber until the result is dropped.
     #[inline(always)]
-    pub(super) fn enter<R>(&self, waker: &Waker, resume: impl FnOnce() -> R) -> R {
+    pub(super) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
         self.waker.set(waker);
-        let outer = CURRENT.replace(self);
-        let result = resume();
-        CURRENT.set(outer);
-        result
+        Entered { outer: CURRENT.replace(self), _borrowed: PhantomData }
     }
 
     /// For the first frame of the stack, which `yielder` outlives.
@@ -104,44 +129,52 @@ impl Fiber {
     pub(super) fn begin(&self, yielder: &Yielder<(), ()>) {
         self.yielder.set(yielder);
     }
+}
 
+/// Gives a fiber its `errno` and its latest failure back, whatever others have done to the thread's.
+struct Kept(errno::Errno, Option<Error>);
+
+impl Drop for Kept {
+    #[inline(always)]
+    fn drop(&mut self) {
+        errno::set_errno(self.0);
+        LATEST.set(self.1);
+    }
+}
+
+impl Current {
     /// Fails from the moment of an abort or a shutdown, even one that came during this poll.
     #[inline(always)]
-    fn check(&self) -> Result<()> {
+    fn check(self) -> Result<()> {
         if self.runtime().is_closed() || rt_task::is_aborted() {
             self.is_cancelled.set(true);
         }
         ensure(!self.is_cancelled.get(), RT_E_CANCELLED)
     }
 
-    /// Calls `poll` until it is ready, and suspends in between. The caller had `self` from [`with`].
-    ///
-    /// The fiber keeps its `errno` and its latest failure, whatever others do to the thread's.
+    /// Calls `poll` until it is ready, and suspends in between.
     #[inline(always)]
-    pub(crate) fn wait<T>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> Result<T> {
-        let (errno, latest) = (errno::errno(), LATEST.get());
-        let result = loop {
-            if let Err(cancelled) = self.check() {
-                break Err(cancelled);
-            }
+    pub(crate) fn wait<T>(
+        self,
+        mut poll: impl FnMut(&mut Context<'_>) -> Poll<Result<T>>,
+    ) -> Result<T> {
+        let _kept = Kept(errno::errno(), LATEST.get());
+        loop {
+            self.check()?;
             // SAFETY: `enter` borrows the waker until the fiber next suspends.
-            if let Poll::Ready(output) =
-                poll(&mut Context::from_waker(unsafe { &*self.waker.get() }))
-            {
-                break Ok(output);
+            let waker = unsafe { &*self.waker.get() };
+            if let Poll::Ready(result) = poll(&mut Context::from_waker(waker)) {
+                return result;
             }
-            // SAFETY: `with` has found that the yielder is set, and this is its stack (rule 1).
+            // SAFETY: `get` has found that the yielder is set, and this is its stack (rule 1).
             unsafe { &*self.yielder.get() }.suspend(());
-        };
-        errno::set_errno(errno);
-        LATEST.set(latest);
-        result
+        }
     }
 
     /// What each wait begins with. It costs a unit of the budget even if the wait ends at once, so a
     /// fiber that never has to wait still gives others their turn.
     #[inline(always)]
-    pub(crate) fn checkpoint(&self) -> Result<()> {
+    pub(crate) fn checkpoint(self) -> Result<()> {
         if budget::is_low() {
             self.wait_for_budget()?;
         }
@@ -150,13 +183,13 @@ impl Fiber {
     }
 
     #[cold]
-    fn wait_for_budget(&self) -> Result<()> {
-        self.wait(|cx| budget::poll_remaining(cx).map(drop))
+    fn wait_for_budget(self) -> Result<()> {
+        self.wait(|cx| budget::poll_remaining(cx).map(|_| Ok(())))
     }
 
     #[inline(always)]
-    pub(crate) fn yield_now(&self) -> Result<()> {
+    pub(crate) fn yield_now(self) -> Result<()> {
         let mut yielding = std::pin::pin!(rt_task::yield_now());
-        self.wait(|cx| yielding.as_mut().poll(cx))
+        self.wait(|cx| yielding.as_mut().poll(cx).map(Ok))
     }
 }

@@ -20,6 +20,11 @@ pub(super) const GUARD: usize = 64 << 10;
 /// The addresses that a slab takes, unless one stack needs more.
 const SLAB: usize = 16 << 20;
 
+/// Stacks begin at different offsets in a page, or their top frames would all compete for a few sets of
+/// the processor's cache. A wider spread would have more fibers touch a second page.
+const STAGGER: usize = 256;
+const STAGGER_STEPS: usize = 10;
+
 /// The slabs that have free slots, each with a bit for those.
 static OPEN: Mutex<BTreeMap<Slab, u64>> = Mutex::new(BTreeMap::new());
 
@@ -47,6 +52,8 @@ struct Slot {
     slab: Slab,
     /// The guard, and above it the stack.
     pages: Range<usize>,
+    /// Where the first frame goes.
+    base: usize,
     _valgrind: ValgrindStackRegistration,
 }
 
@@ -57,7 +64,8 @@ impl Stack {
         let start = slab.start + index * slab.slot;
         let _valgrind =
             ValgrindStackRegistration::new(ptr::without_provenance_mut(start), slab.slot);
-        let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, _valgrind }));
+        let base = start + slab.slot - index % STAGGER_STEPS * STAGGER;
+        let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, base, _valgrind }));
         // SAFETY: the slot is ours.
         unsafe { sys::guard(start..start + GUARD) }?;
         Ok(stack)
@@ -66,6 +74,14 @@ impl Stack {
     #[inline]
     pub(super) fn usable(&self) -> Range<usize> {
         self.0.pages.start + GUARD..self.0.pages.end
+    }
+
+    /// # Safety
+    /// The stack serves one coroutine, and is kept until that has returned.
+    #[inline]
+    pub(super) unsafe fn bounds(&self) -> Bounds {
+        let pointer = |address| StackPointer::new(address).expect("it is mapped");
+        Bounds { base: pointer(self.0.base), limit: pointer(self.0.pages.start) }
     }
 
     #[inline]
@@ -108,15 +124,22 @@ impl Drop for Slot {
     }
 }
 
-// SAFETY: it owns at least 64 KiB above a guard, and both ends are aligned to a page.
-unsafe impl corosensei::stack::Stack for Stack {
+/// A stack as a coroutine has it. If that owned the stack, it would have to be copied to give it back.
+pub(super) struct Bounds {
+    base: StackPointer,
+    limit: StackPointer,
+}
+
+// SAFETY: by the promise of `Stack::bounds` they enclose most of 64 KiB above a guard. Both are aligned
+// to a cache line.
+unsafe impl corosensei::stack::Stack for Bounds {
     #[inline]
     fn base(&self) -> StackPointer {
-        StackPointer::new(self.0.pages.end).expect("it is mapped")
+        self.base
     }
 
     #[inline]
     fn limit(&self) -> StackPointer {
-        StackPointer::new(self.0.pages.start).expect("it is mapped")
+        self.limit
     }
 }

@@ -2,40 +2,44 @@
 //! what the sanitizers know.
 
 use std::ops::Range;
-use std::ptr;
+use std::{mem, ptr};
 
+use super::stack::Bounds;
 use super::sys::{Exceptions, OPTIONAL, Optional};
+use crate::pointer::Opaque;
+
+pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
 /// One fiber's share of that state.
 #[derive(Default)]
 pub(super) struct Saved {
     exceptions: Exceptions,
     /// Where AddressSanitizer keeps the fiber's locals, or ThreadSanitizer's name for the fiber. A
-    /// program has at most one of the two.
-    sanitizer: usize,
-    is_announced: bool,
+    /// program has at most one of the two. `None` until the sanitizer has been told of the fiber.
+    sanitizer: Option<usize>,
 }
 
 impl Saved {
-    /// Calls `resume`, which runs on `stack` and gives `Some` once the fiber has ended.
+    /// Runs the fiber on `stack` until it suspends, or gives what it returned.
     #[inline(always)]
-    pub(super) fn around<R>(
-        &mut self,
-        stack: Range<usize>,
-        resume: impl FnOnce() -> Option<R>,
-    ) -> Option<R> {
+    pub(super) fn resume(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         // SAFETY: the call has no precondition.
         let threads = OPTIONAL.exceptions.map(|get| unsafe { get() });
-        // SAFETY: the pointer is to this thread's own state, and `resume` returns on this thread.
-        let swap =
-            |ours: &mut Exceptions| threads.map(|threads| unsafe { ptr::swap(threads, ours) });
+        let swap = |ours: &mut Exceptions| {
+            // SAFETY: it is this thread's own state, and the fiber comes back to this thread.
+            let threads = threads.map(|threads| unsafe { &mut *threads });
+            // Both are nearly always empty, and a write would stall the next read.
+            if let Some(threads) = threads.filter(|threads| *threads != ours) {
+                mem::swap(threads, ours);
+            }
+        };
         swap(&mut self.exceptions);
         let result = if OPTIONAL.asan_start.is_some() {
-            self.under_asan(stack, resume)
+            self.under_asan(fiber, stack)
         } else if OPTIONAL.tsan_switch.is_some() {
-            self.under_tsan(resume)
+            self.under_tsan(fiber)
         } else {
-            resume()
+            fiber.resume(()).as_return()
         };
         swap(&mut self.exceptions);
         result
@@ -44,11 +48,7 @@ impl Saved {
     /// Both halves of each switch are announced from this side. None of the host's code runs between
     /// them and the switch itself.
     #[cold]
-    fn under_asan<R>(
-        &mut self,
-        stack: Range<usize>,
-        resume: impl FnOnce() -> Option<R>,
-    ) -> Option<R> {
+    fn under_asan(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         let Optional {
             asan_start: Some(start),
             asan_finish: Some(finish),
@@ -58,20 +58,21 @@ impl Saved {
             ..
         } = OPTIONAL
         else {
-            return resume();
+            return fiber.resume(()).as_return();
         };
         let (mut our_locals, mut our_start, mut our_size) = (0, 0, 0);
         // SAFETY: each start is followed by its finish, with the bounds and locals of the stack entered.
         unsafe {
             // What only a waiting fiber points to is no leak.
-            if !std::mem::replace(&mut self.is_announced, true) {
+            if self.sanitizer.is_none() {
                 register(stack.start, stack.len());
             }
+            let locals = self.sanitizer.get_or_insert(0);
             start(&mut our_locals, stack.start, stack.len());
-            finish(self.sanitizer, &mut our_start, &mut our_size);
-            let result = resume();
+            finish(*locals, &mut our_start, &mut our_size);
+            let result = fiber.resume(()).as_return();
             // Null frees the fiber's locals.
-            let locals = if result.is_some() { ptr::null_mut() } else { &raw mut self.sanitizer };
+            let locals = if result.is_some() { ptr::null_mut() } else { ptr::from_mut(locals) };
             start(locals, our_start, our_size);
             finish(our_locals, ptr::null_mut(), ptr::null_mut());
             if result.is_some() {
@@ -84,7 +85,7 @@ impl Saved {
 
     /// Each switch orders what came before it, as it does on the thread.
     #[cold]
-    fn under_tsan<R>(&mut self, resume: impl FnOnce() -> Option<R>) -> Option<R> {
+    fn under_tsan(&mut self, fiber: &mut Coroutine) -> Option<Opaque> {
         let Optional {
             tsan_current: Some(current),
             tsan_create: Some(create),
@@ -93,19 +94,16 @@ impl Saved {
             ..
         } = OPTIONAL
         else {
-            return resume();
+            return fiber.resume(()).as_return();
         };
         // SAFETY: the fiber's name is used from its creation until it is destroyed, by another.
         unsafe {
-            if !std::mem::replace(&mut self.is_announced, true) {
-                self.sanitizer = create(0);
-            }
-            let outer = current();
-            switch(self.sanitizer, 0);
-            let result = resume();
+            let (outer, name) = (current(), *self.sanitizer.get_or_insert_with(|| create(0)));
+            switch(name, 0);
+            let result = fiber.resume(()).as_return();
             switch(outer, 0);
             if result.is_some() {
-                destroy(self.sanitizer);
+                destroy(name);
             }
             result
         }

@@ -172,7 +172,7 @@ impl ThreadMark {
 }
 
 /// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
-#[derive(Clone, Copy, Default)]
+#[derive(Default, PartialEq)]
 #[repr(C)]
 pub(super) struct Exceptions {
     caught: usize,

@@ -13,7 +13,7 @@ use rt_task::{AbortHandle, Id};
 
 use super::current::Fiber;
 use super::stack::{GUARD, Stack};
-use super::switch::Saved;
+use super::switch::{self, Saved};
 use super::thread;
 use crate::api::runtime::Runtime;
 use crate::body::{Output, Value, without_waits};
@@ -30,6 +30,7 @@ pub(crate) struct FiberTask {
     stack_size: usize,
     /// `Some` from the function's start until its return.
     started: RefCell<Option<Started>>,
+    stack: Cell<Option<Stack>>,
     /// The task's id, once it is in the [`Affinity`](super::affinity::Affinity) of a current-thread runtime.
     bound: Cell<Option<Id>>,
     /// The stack points to `fiber`.
@@ -37,7 +38,7 @@ pub(crate) struct FiberTask {
 }
 
 struct Started {
-    coroutine: Coroutine<(), (), Opaque, Stack>,
+    coroutine: switch::Coroutine,
     saved: Saved,
 }
 
@@ -47,36 +48,43 @@ struct Started {
 unsafe impl Send for FiberTask {}
 
 impl FiberTask {
+    /// What can fail before a spawn. Gives the size of the stack, of which `wanted` may be 0.
+    #[inline(always)]
+    pub(crate) fn prepare(wanted: usize) -> Result<usize> {
+        ensure(wanted <= MAX_STACK, Invalid::FiberStack)?;
+        thread::prepare_process()?;
+        Ok(if wanted == 0 { DEFAULT_STACK } else { wanted.next_multiple_of(GUARD) })
+    }
+
     /// # Safety
-    /// It is spawned on `runtime`, or else never polled.
-    #[inline]
+    /// It is spawned on `runtime`, or else never polled. `stack_size` is from [`Self::prepare`].
+    #[inline(always)]
     pub(crate) unsafe fn new(
         runtime: &Runtime,
         name: Option<&str>,
         stack_size: usize,
         function: (extern "C" fn(Opaque) -> Opaque, Opaque),
-    ) -> Result<Self> {
-        ensure(stack_size <= MAX_STACK, Invalid::FiberStack)?;
-        thread::prepare_process()?;
-        Ok(Self {
+    ) -> Self {
+        Self {
             // SAFETY: the caller's promise.
             fiber: unsafe { Fiber::new(runtime, name) },
             function,
-            stack_size: match stack_size {
-                0 => DEFAULT_STACK,
-                size => size.next_multiple_of(GUARD),
-            },
+            stack_size,
             started: RefCell::new(None),
+            stack: Cell::new(None),
             bound: Cell::new(None),
             _pinned: PhantomPinned,
-        })
+        }
     }
 
     #[inline(always)]
     fn start(&self, stack: Stack) -> Started {
         let (fiber, (function, arg)) = (ptr::from_ref(&self.fiber), self.function);
         self.fiber.set_stack(stack.usable());
-        let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
+        // SAFETY: `resume` keeps the stack until the function has returned.
+        let bounds = unsafe { stack.bounds() };
+        self.stack.set(Some(stack));
+        let coroutine = Coroutine::with_stack(bounds, move |yielder, ()| {
             // SAFETY: the task is pinned, and its drop waits for this to return.
             unsafe { &*fiber }.begin(yielder);
             function(arg)
@@ -88,9 +96,12 @@ impl FiberTask {
     #[inline(always)]
     fn resume(&self, started: &mut Option<Started>, waker: &Waker) -> Option<Opaque> {
         let (Started { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
-        let resume = || saved.around(fiber.stack(), || coroutine.resume(()).as_return());
-        let value = fiber.enter(waker, resume)?;
-        thread::put_stack(started.take()?.coroutine.into_stack(), fiber.runtime());
+        let entered = fiber.enter(waker);
+        let returned = saved.resume(coroutine, fiber.stack());
+        drop(entered);
+        let value = returned?;
+        *started = None;
+        thread::put_stack(self.stack.take()?, fiber.runtime());
         Some(value)
     }
 
@@ -115,6 +126,7 @@ impl FiberTask {
 impl Future for FiberTask {
     type Output = Output;
 
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
         let this = self.into_ref().get_ref();
         let started = &mut *this.started.borrow_mut();
