@@ -6,11 +6,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, ptr};
 
 use corosensei::stack::StackPointer;
 use corosensei::stack::valgrind::ValgrindStackRegistration;
+use rt_task::PerProcess;
 
 use super::sys;
 
@@ -26,7 +27,11 @@ const STAGGER: usize = 256;
 const STAGGER_STEPS: usize = 10;
 
 /// The slabs that have free slots, each with a bit for those.
-static OPEN: Mutex<BTreeMap<Slab, u64>> = Mutex::new(BTreeMap::new());
+fn open_slabs() -> MutexGuard<'static, BTreeMap<Slab, u64>> {
+    // A thread that ends takes the lock even with no runtime alive, so a forked child needs its own.
+    static OPEN: PerProcess<Mutex<BTreeMap<Slab, u64>>> = PerProcess::new();
+    OPEN.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 struct Slab {
@@ -91,7 +96,7 @@ impl Stack {
 }
 
 fn take_slot(slot: usize) -> io::Result<(Slab, usize)> {
-    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut open = open_slabs();
     let mut slab = Slab { slot, start: 0 };
     let (slab, free) = match open.range(slab..).next().filter(|(found, _)| found.slot == slot) {
         Some((&slab, &free)) => (slab, free),
@@ -112,7 +117,7 @@ impl Drop for Slot {
         let Self { slab, ref pages, .. } = *self;
         // SAFETY: the slot is ours.
         unsafe { sys::discard(pages.start + GUARD..pages.end) };
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = open_slabs();
         let free = open.entry(slab).or_default();
         *free |= 1 << ((pages.start - slab.start) / slab.slot);
         if *free == slab.all_free() {
