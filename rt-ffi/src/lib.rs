@@ -8,6 +8,7 @@ mod census;
 mod completions;
 mod invalid;
 mod joint;
+mod line;
 mod pointer;
 mod recycling;
 mod sys;

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::{io, ptr};
 
 /// Signals that report a fault of the thread itself. Blocking one would skip the host's handler.
@@ -80,20 +80,6 @@ pub(crate) fn event_counter() -> io::Result<File> {
         match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
             -1 => Err(io::Error::last_os_error()),
             fd => Ok(File::from_raw_fd(fd)),
-        }
-    }
-}
-
-/// `WouldBlock` unless `fd` has one of `events`, an error or a hang-up right now.
-pub(crate) fn check_ready(fd: &OwnedFd, events: libc::c_short) -> io::Result<()> {
-    let mut watched = libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
-    loop {
-        // SAFETY: `watched` is one entry of ours.
-        match unsafe { libc::poll(&mut watched, 1, 0) } {
-            0 => return Err(io::ErrorKind::WouldBlock.into()),
-            1 => return Ok(()),
-            _ if errno::errno().0 == libc::EINTR => {}
-            _ => return Err(io::Error::last_os_error()),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Arguments have the types of [`crate::pointer`], which carry the caller's promises, so the
 //! functions are safe code.
 
+pub(crate) mod broadcast;
 pub(crate) mod channel;
 pub(crate) mod cq;
 pub(crate) mod diagnostics;
