@@ -116,6 +116,28 @@ impl<T> Out<T> {
             unsafe { room.write(MaybeUninit::new(make())) };
         }
     }
+
+    /// For room that `rt.h` says is an op's until that ends or is freed. `count` came with it.
+    pub(crate) fn for_op(self, count: usize) -> Result<&'static mut [MaybeUninit<T>]> {
+        // SAFETY: that promise.
+        Ok(unsafe { slice::from_raw_parts_mut(extent(self.0, count)?.as_ptr(), count) })
+    }
+}
+
+/// One value or an array, which stays as it is during the call.
+#[repr(transparent)]
+pub(crate) struct Given<T>(Option<NonNull<T>>);
+
+impl<T> Given<T> {
+    pub(crate) fn get(&self) -> Option<&T> {
+        self.array(1).ok()?.first()
+    }
+
+    /// `count` came with it, or is the one that `rt.h` states.
+    pub(crate) fn array(&self, count: usize) -> Result<&[T]> {
+        // SAFETY: the type's promise.
+        Ok(unsafe { slice::from_raw_parts(extent(self.0, count)?.as_ptr(), count) })
+    }
 }
 
 /// A string that ends with a NUL, and lasts for the call.
@@ -134,8 +156,26 @@ impl Text {
         self.c_str().map(CStr::to_str).transpose().map_err(|_| Invalid::NotUtf8.into())
     }
 
+    pub(crate) fn required(&self) -> Result<&str> {
+        self.get()?.ok_or(Invalid::NullText.into())
+    }
+
     pub(crate) fn path(&self) -> Result<&Path> {
         Ok(OsStr::from_bytes(self.c_str().ok_or(Invalid::NullText)?.to_bytes()).as_ref())
+    }
+}
+
+/// An array of strings that ends with NULL, and lasts for the call.
+#[repr(transparent)]
+pub(crate) struct Strings(Option<NonNull<Text>>);
+
+impl Strings {
+    /// `None` for NULL.
+    pub(crate) fn get(&self) -> Option<impl Iterator<Item = &OsStr>> {
+        let first = self.0?;
+        // SAFETY: the type's promise. Nothing past the NULL is read.
+        let texts = (0..).map(move |index| unsafe { first.add(index).as_ref() });
+        Some(texts.map_while(|text| text.path().ok().map(Path::as_os_str)).fuse())
     }
 }
 
@@ -214,15 +254,17 @@ unsafe fn known_size<T>(structure: NonNull<T>, least: usize) -> Result<usize> {
 
 /// Bytes for an op to fill. They are the op's alone until it ends or is freed.
 #[repr(transparent)]
-pub(crate) struct Room(Opaque);
+pub(crate) struct Room(Option<NonNull<MaybeUninit<u8>>>);
 
 /// Bytes for an op to read. They stay as they are until it ends or is freed.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Data(Opaque);
+pub(crate) struct Data(Option<NonNull<u8>>);
 
-fn extent(start: Opaque, size: usize) -> Result<NonNull<u8>> {
-    ensure(size <= isize::MAX as usize, Invalid::HugeBuffer)?;
-    let start = if size == 0 { Some(NonNull::dangling()) } else { NonNull::new(start.0.cast()) };
+#[inline]
+fn extent<T>(start: Option<NonNull<T>>, count: usize) -> Result<NonNull<T>> {
+    ensure(count <= isize::MAX as usize / size_of::<T>(), Invalid::HugeBuffer)?;
+    let start = if count == 0 { Some(NonNull::dangling()) } else { start };
     start.ok_or(Invalid::NullBuffer.into())
 }
 
@@ -230,7 +272,7 @@ impl Room {
     /// `size` is the one that came with it, and the slice is for the op alone.
     pub(crate) fn for_op(self, size: usize) -> Result<&'static mut [MaybeUninit<u8>]> {
         // SAFETY: the type's promise.
-        Ok(unsafe { slice::from_raw_parts_mut(extent(self.0, size)?.as_ptr().cast(), size) })
+        Ok(unsafe { slice::from_raw_parts_mut(extent(self.0, size)?.as_ptr(), size) })
     }
 }
 

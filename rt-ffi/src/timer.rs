@@ -75,6 +75,11 @@ impl Deadline {
         }
         Ok(Self { at: runtime.epoch.instant(nanos), home })
     }
+
+    /// For a handle that knows its runtime only by `home`. The timer fails if that has ended.
+    pub(crate) fn at(home: Home, at: Instant) -> Self {
+        Self { at: at.into(), home }
+    }
 }
 
 pin_project! {
@@ -105,11 +110,13 @@ impl Timer {
         future: Pin<&mut F>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<F::Output>> {
-        // A refusal for want of budget does not show that the future would have had to wait.
-        ready!(budget::poll_remaining(cx));
+        // With no budget the future is polled all the same, so that it takes its place in line.
+        let allowed = budget::poll_remaining(cx);
         if let Poll::Ready(output) = future.poll(cx) {
             return Poll::Ready(Ok(output));
         }
+        // A refusal for want of budget does not show that the future would have had to wait.
+        ready!(allowed);
         ready!(budget::with_at_least_one(|| self.poll(cx)))?;
         Poll::Ready(Err(RT_E_EXPIRED.into()))
     }

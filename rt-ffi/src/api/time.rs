@@ -1,12 +1,21 @@
 //! Timers
 
-use super::op::{Op, make_sleep};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use super::op::{Op, make, make_sleep};
 use super::runtime::Runtime;
 use super::status::*;
-use crate::boundary::Result;
+use crate::block::Shared;
+use crate::body::Outcome;
+use crate::boundary::{Result, call, create, ensure, quietly};
+use crate::invalid::Invalid;
+use crate::line::Line;
 use crate::pointer::{Counted, Out};
 use crate::sys;
-use crate::timer::{Deadline, after};
+use crate::timer::{Deadline, Timer, after};
+use crate::wait::Home;
 
 /// The time on `CLOCK_MONOTONIC`, in nanoseconds.
 #[unsafe(no_mangle)]
@@ -44,4 +53,102 @@ pub extern "C" fn rt_sleep_until(
     out: Out<*mut Op>,
 ) -> Status {
     sleep(runtime, || Ok(deadline_ns), out)
+}
+
+/// A deadline that can be moved while an op waits for it, and that can repeat.
+#[doc(alias = "rt_timer")]
+pub struct Ticker {
+    line: Line<Schedule>,
+    home: Home,
+}
+
+/// How far off a stopped timer's tick is. Its ops still sleep, so that a shutdown ends them.
+const NEVER: Duration = Duration::from_nanos(i64::MAX as u64);
+
+struct Schedule {
+    due: Instant,
+    /// Zero for a single tick.
+    period: Duration,
+    /// With its end, which is never after `due`. A tick that is put off leaves it alone.
+    sleep: Option<(Instant, Pin<Box<Timer>>)>,
+}
+
+impl Schedule {
+    fn poll_tick(&mut self, cx: &mut Context<'_>, home: Home) -> Poll<Result<Outcome>> {
+        loop {
+            let start = || (self.due, Box::pin(Timer::new(Deadline::at(home, self.due))));
+            let (end, sleep) = self.sleep.get_or_insert_with(start);
+            let (slept, is_due) = (ready!(sleep.as_mut().poll(cx)), *end == self.due);
+            self.sleep = None;
+            slept?;
+            if is_due {
+                return Poll::Ready(Ok(Outcome { size: self.advance(), ..Outcome::OK }));
+            }
+        }
+    }
+
+    /// Moves on to the first tick that is still to come, and counts those that it passes.
+    fn advance(&mut self) -> usize {
+        let now = Instant::now().max(self.due);
+        if self.period.is_zero() {
+            self.due = now + NEVER;
+            return 1;
+        }
+        let ticks = (now - self.due).as_nanos() / self.period.as_nanos() + 1;
+        self.due += Duration::from_nanos_u128(ticks * self.period.as_nanos());
+        ticks.try_into().unwrap_or(usize::MAX)
+    }
+}
+
+/// Makes a timer that is stopped, which the caller frees. Returns `RT_OK` or `RT_E_SHUTDOWN`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timer_new(runtime: Counted<Runtime>, out: Out<*mut Ticker>) -> Status {
+    create(out, || {
+        let home = Some(runtime.get()?.open_handle()?.id());
+        let stopped = Schedule { due: Instant::now() + NEVER, period: Duration::ZERO, sleep: None };
+        Ok(Shared::new(|| Ticker { line: Line::new(stopped), home }).into_raw())
+    })
+}
+
+/// Has a timer tick `delay_ns` from now, and then every `period_ns` unless that is 0. A delay of
+/// `RT_FOREVER` stops it. Ticks that no op has taken are forgotten, and an op that waits goes on
+/// waiting. Putting a tick off wakes nobody, so an idle timeout can be set again for every message.
+///
+/// Returns `RT_OK`, or `RT_E_INVALID` for a time below `RT_FOREVER`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timer_set(timer: Counted<Ticker>, delay_ns: i64, period_ns: i64) -> Status {
+    call(|| {
+        ensure(delay_ns.min(period_ns) >= RT_FOREVER, Invalid::NegativeTime)?;
+        let duration = |nanos: i64| nanos.try_into().map_or(NEVER, Duration::from_nanos);
+        let (timer, due) = (timer.share()?, Instant::now() + duration(delay_ns));
+        let too_long = timer.line.with(|schedule| {
+            (schedule.due, schedule.period) = (due, duration(period_ns));
+            Ok(schedule.sleep.take_if(|(end, _)| *end > due))
+        })?;
+        if too_long.is_some() {
+            timer.line.wake_front();
+        }
+        Ok(())
+    })
+}
+
+/// Makes an op that takes a timer's next tick, or one that has come already. Each tick goes to one
+/// op, first come, first served. A period does not drift, and a cancelled op loses no tick.
+///
+/// It ends with `RT_OK` and, as its size, how many ticks have come since the last was taken; or with
+/// `RT_E_SHUTDOWN`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timer_tick(timer: Counted<Ticker>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let timer = timer.share()?;
+        Ok((timer.home, move || async move {
+            timer.line.take(|schedule, cx| schedule.poll_tick(cx, timer.home)).await
+        }))
+    })
+}
+
+/// Frees a timer. Its ops go on.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_timer_free(timer: Counted<Ticker>) {
+    quietly(|| timer.take().map(drop));
 }

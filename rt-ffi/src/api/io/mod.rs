@@ -1,4 +1,18 @@
-//! Sockets and other descriptors
+//! Streams, sockets, files, processes, signals and the host's own descriptors
 
+mod address;
+mod bind;
+mod connect;
+mod disk;
+mod drive;
+mod ends;
+mod file;
+mod input;
+mod listener;
+mod process;
+mod signal;
+mod stream;
+mod sys;
 mod tcp;
+mod udp;
 mod watch;

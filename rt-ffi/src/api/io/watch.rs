@@ -1,26 +1,118 @@
-//! Descriptors
+//! The host's own descriptors
 
-use std::ffi::{c_int, c_short};
-use std::os::fd::OwnedFd;
+use std::ffi::c_int;
+use std::future::poll_fn;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
 
-use rt_core::driver::{Direction, Interest, Readiness};
+use rt_core::driver::{Interest, Readiness, Ready, Report};
+use rt_task::budget::{self, Wait};
 
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::Status;
 use crate::block::Shared;
 use crate::body::Outcome;
-use crate::boundary::{create, quietly};
+use crate::boundary::{Result, create, ensure, quietly};
+use crate::invalid::Invalid;
+use crate::line::Line;
 use crate::pointer::{Counted, Out};
 use crate::sys;
 use crate::wait::Home;
 
-/// Tells when one of the host's descriptors is ready.
+/// A read would not block. An error or a hang-up counts.
+pub const RT_WATCH_READ: u32 = 1;
+/// A write would not block. An error or a hang-up counts.
+pub const RT_WATCH_WRITE: u32 = 2;
+/// The caller's promise that, since this watch last reported these events, it has read or written
+/// until the call would block. A short read of a stream socket counts. This saves a system call.
+pub const RT_WATCH_DRAINED: u32 = 4;
+
+/// Tells when one of the host's descriptors is ready. Ops for the same event take turns.
 #[doc(alias = "rt_watch")]
 pub struct Watch {
-    /// A duplicate, since an op may outlive the host's own.
-    fd: Readiness<OwnedFd>,
+    reading: Line<Way>,
+    writing: Line<Way>,
+    is_borrowed: bool,
     home: Home,
+}
+
+struct Watched {
+    fd: RawFd,
+    _duplicate: Option<OwnedFd>,
+}
+
+impl AsRawFd for Watched {
+    fn as_raw_fd(&self) -> RawFd {
+        self.fd
+    }
+}
+
+/// One direction of a watch.
+struct Way {
+    readiness: Arc<Readiness<Watched>>,
+    interest: Interest,
+    /// What the last op ended on.
+    reported: Option<Report>,
+}
+
+/// Which events an op checks with the kernel, at a system call each. The poller reports only changes,
+/// and is not told of the host's reads.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    Every,
+    /// Those from before the op began to wait.
+    Earlier,
+    /// None, but the host says that the one which the last op ended on is used up.
+    Drained,
+    None,
+}
+
+impl Way {
+    #[inline]
+    fn poll(&mut self, cx: &mut Context<'_>, doubt: &mut Doubt) -> Poll<Result<()>> {
+        let Self { readiness, interest, reported } = self;
+        if *doubt == Doubt::Drained {
+            // This keeps any event that has come since, and a hang-up that came with the last bytes.
+            reported.iter_mut().for_each(|report| readiness.clear(report, Ready::ALL));
+            *doubt = Doubt::None;
+        }
+        let holds = |now: Ready| match interest.is_readable() {
+            true => now.is_readable(),
+            false => now.is_writable(),
+        };
+        while let Poll::Ready(mut report) = readiness.poll_ready(cx, *interest)? {
+            if *doubt == Doubt::None || holds(readiness.current_state()) {
+                *reported = Some(report);
+                return Poll::Ready(Ok(()));
+            }
+            readiness.disprove(&mut report);
+        }
+        if *doubt == Doubt::Earlier {
+            *doubt = Doubt::None;
+        }
+        Poll::Pending
+    }
+}
+
+/// Costs one unit of budget, however many events prove stale.
+#[inline]
+fn wait(line: &Line<Way>, mut doubt: Doubt) -> impl Future<Output = Result<()>> {
+    line.take(move |way, cx| {
+        budget::poll_op(cx, Wait::Io, |cx| budget::suspend(|| way.poll(cx, &mut doubt)))
+    })
+}
+
+fn open(runtime: &Runtime, fd: RawFd, duplicate: Option<OwnedFd>) -> Result<*mut Watch> {
+    let (is_borrowed, watched) = (duplicate.is_none(), Watched { fd, _duplicate: duplicate });
+    let both = Interest::READABLE | Interest::WRITABLE;
+    let readiness = Arc::new(Readiness::with_interest(runtime.open_handle()?, watched, both)?);
+    let [reading, writing] = [Interest::READABLE, Interest::WRITABLE].map(|interest| {
+        Line::new(Way { readiness: Arc::clone(&readiness), interest, reported: None })
+    });
+    Ok(Shared::new(|| Watch { reading, writing, is_borrowed, home: runtime.home() }).into_raw())
 }
 
 /// Makes a watch, which the caller frees, for a socket, a pipe or the like. `fd` stays the caller's,
@@ -35,39 +127,89 @@ pub extern "C" fn rt_watch_new(
     out: Out<*mut Watch>,
 ) -> Status {
     create(out, || {
-        let runtime = runtime.get()?;
-        let interest = Interest::READABLE | Interest::WRITABLE;
-        let fd = Readiness::with_interest(runtime.open_handle()?, sys::duplicate(fd)?, interest)?;
-        Ok(Shared::new(|| Watch { fd, home: runtime.home() }).into_raw())
+        let (runtime, duplicate) = (runtime.get()?, sys::duplicate(fd)?);
+        open(runtime, duplicate.as_raw_fd(), Some(duplicate))
     })
 }
 
-/// The poller reports only changes, and is not told of the host's reads, so each op asks the kernel.
-fn ready(watch: Counted<Watch>, way: Direction, events: c_short, out: Out<*mut Op>) -> Status {
+/// Like `rt_watch_new`, with no duplicate. Free the watch before `fd` is closed; its number may then
+/// be used again at once. One that this runtime has a stream or such a watch for gives `EEXIST`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_watch_borrow(
+    runtime: Counted<Runtime>,
+    fd: c_int,
+    out: Out<*mut Watch>,
+) -> Status {
+    create(out, || open(runtime.get()?, fd, None))
+}
+
+#[inline]
+fn one_way(watch: Counted<Watch>, event: u32, doubt: Doubt, out: Out<*mut Op>) -> Status {
     make(out, || {
         let watch = watch.share()?;
         Ok((watch.home, move || async move {
-            watch.fd.async_io(way, |fd| sys::check_ready(fd, events)).await?;
-            Ok(Outcome::OK)
+            let line = if event == RT_WATCH_READ { &watch.reading } else { &watch.writing };
+            wait(line, doubt).await.map(|()| Outcome { size: event as usize, ..Outcome::OK })
         }))
     })
 }
 
-/// Makes an op that ends once a read would not block, as `poll` reports it: an error or a hang-up
-/// counts, and so does data that was left unread. It ends with `RT_OK` or `RT_E_SHUTDOWN`.
+async fn either_way(watch: Shared<Watch>, doubt: Doubt) -> Result<Outcome> {
+    let mut read = pin!(wait(&watch.reading, doubt));
+    let mut write = pin!(wait(&watch.writing, doubt));
+    poll_fn(|cx| {
+        let read = read.as_mut().poll(cx)?.is_ready();
+        let write = match read {
+            true => budget::with_at_least_one(|| write.as_mut().poll(cx))?,
+            false => write.as_mut().poll(cx)?,
+        };
+        match u32::from(read) * RT_WATCH_READ + u32::from(write.is_ready()) * RT_WATCH_WRITE {
+            0 => Poll::Pending,
+            events => Poll::Ready(Ok(Outcome { size: events as usize, ..Outcome::OK })),
+        }
+    })
+    .await
+}
+
+/// Makes an op that waits for `RT_WATCH_READ`, `RT_WATCH_WRITE` or either. Data that was left unread
+/// counts. It passes the poller's word on, as libuv does, so now and then the call that follows gives
+/// `EAGAIN`. Other `events` than those and `RT_WATCH_DRAINED` give `RT_E_INVALID`.
+///
+/// It ends with `RT_OK` and the ready events as its size, or with `RT_E_CLOSED` or `RT_E_SHUTDOWN`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_watch_ready(watch: Counted<Watch>, events: u32, out: Out<*mut Op>) -> Status {
+    let doubt = if events & RT_WATCH_DRAINED == 0 { Doubt::Earlier } else { Doubt::Drained };
+    match events & !RT_WATCH_DRAINED {
+        event @ (RT_WATCH_READ | RT_WATCH_WRITE) => one_way(watch, event, doubt, out),
+        events => make(out, || {
+            ensure(events == RT_WATCH_READ | RT_WATCH_WRITE, Invalid::Events)?;
+            watch.share().map(|watch| (watch.home, move || either_way(watch, doubt)))
+        }),
+    }
+}
+
+/// Like `rt_watch_ready` for `RT_WATCH_READ`, but it ends only once `poll` confirms that.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_readable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    ready(watch, Direction::Read, libc::POLLIN, out)
+    one_way(watch, RT_WATCH_READ, Doubt::Every, out)
 }
 
 /// Like `rt_watch_readable`, for a write.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_writable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    ready(watch, Direction::Write, libc::POLLOUT, out)
+    one_way(watch, RT_WATCH_WRITE, Doubt::Every, out)
 }
 
-/// Frees a watch. The caller's descriptor stays open.
+/// Frees a watch. The caller's descriptor stays open. One from `rt_watch_borrow` lets go of it before
+/// this returns, and its ops end with `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_free(watch: Counted<Watch>) {
-    quietly(|| watch.take().map(drop));
+    quietly(|| {
+        let watch = watch.take()?;
+        if watch.is_borrowed {
+            watch.reading.close();
+            watch.writing.close();
+        }
+        Ok(())
+    });
 }

@@ -1,0 +1,44 @@
+//! Giving a socket its address
+
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+
+use rt_task::park::Driving;
+use socket2::{Domain, Socket, Type};
+
+use crate::api::status::*;
+use crate::boundary::{Result, ensure};
+use crate::invalid::Invalid;
+
+/// `SO_REUSEPORT`: sockets that all set it may share a port, and Linux spreads the load over them.
+pub const RT_BIND_REUSE_PORT: u32 = 1;
+/// `IPV6_V6ONLY`: a socket with an IPv6 address takes no IPv4 traffic.
+pub const RT_BIND_IPV6_ONLY: u32 = 2;
+
+/// A socket that is bound to the first of `host`'s addresses that works.
+pub(super) fn bind(kind: Type, host: &str, port: u16, flags: u32) -> Result<Socket> {
+    ensure(flags & !(RT_BIND_REUSE_PORT | RT_BIND_IPV6_ONLY) == 0, Invalid::Flags)?;
+    ensure(host.parse::<IpAddr>().is_ok() || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
+    let mut bound = Err(RT_E_UNKNOWN_HOST.into());
+    for address in (host, port).to_socket_addrs().map_err(|_| RT_E_UNKNOWN_HOST)? {
+        bound = bound.or_else(|_| Ok(bind_to(kind, address, flags)?));
+    }
+    bound
+}
+
+fn bind_to(kind: Type, address: SocketAddr, flags: u32) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), kind, None)?;
+    // A restarted server can then have its port back. For UDP it would let another take the port.
+    if kind == Type::STREAM {
+        socket.set_reuse_address(true)?;
+    }
+    if flags & RT_BIND_REUSE_PORT != 0 {
+        socket.set_reuse_port(true)?;
+    }
+    if flags & RT_BIND_IPV6_ONLY != 0 && address.is_ipv6() {
+        socket.set_only_v6(true)?;
+    }
+    socket.bind(&address.into()).map(|()| socket)
+}

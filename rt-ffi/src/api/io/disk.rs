@@ -1,0 +1,56 @@
+//! A descriptor whose calls block, and so are made on the pool: a file, or a terminal.
+
+#![forbid(unsafe_code)]
+
+use std::fs::File as StdFile;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rt_core::Handle;
+use rt_io::fs::File;
+
+use super::drive::on_pool;
+use super::sys;
+use crate::api::runtime::inside;
+use crate::boundary::Result;
+
+pub(super) struct Disk {
+    file: Mutex<File>,
+    /// The file's, for jobs that leave its position alone.
+    fd: RawFd,
+    runtime: Handle,
+    /// Held by a job that changes the file, so that one whose op was cancelled is not overtaken.
+    changing: Arc<rt_sync::Mutex<()>>,
+}
+
+impl Disk {
+    pub(super) fn new(runtime: &Handle, fd: OwnedFd) -> Arc<Self> {
+        let (fd, file) = (fd.as_raw_fd(), Mutex::new(fd.into()));
+        Arc::new(Self { file, fd, runtime: runtime.clone(), changing: Arc::default() })
+    }
+
+    pub(super) fn poll<R>(&self, poll: impl FnOnce(Pin<&mut File>) -> R) -> R {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        inside(&self.runtime, || poll(Pin::new(&mut file)))
+    }
+
+    /// Makes a call on the pool, and keeps the file open until that returns.
+    pub(super) async fn call<T: Send + 'static>(
+        self: &Arc<Self>,
+        call: impl FnOnce(&StdFile) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let disk = Arc::clone(self);
+        on_pool(&self.runtime, move || sys::lend(disk.fd, call)).await
+    }
+
+    /// [`call`](Self::call), after the changes before it.
+    pub(super) async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        change: impl FnOnce(&StdFile) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let changing = Arc::clone(&self.changing).lock_owned().await;
+        self.call(move |file| (change(file), drop(changing)).0).await
+    }
+}

@@ -1,0 +1,139 @@
+//! Files
+
+use std::ffi::c_int;
+use std::fs::{File, OpenOptions};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+
+use super::drive::on_pool;
+use super::ends::Ends;
+use super::stream::{Stream, room_to_read};
+use super::sys::os_error;
+use crate::api::op::{Op, make};
+use crate::api::runtime::Runtime;
+use crate::api::status::Status;
+use crate::body::Outcome;
+use crate::boundary::{Result, ensure};
+use crate::invalid::Invalid;
+use crate::pointer::{Counted, Data, Out, Room, Text};
+
+/// The most bytes in one job, which has a copy of its own so that its op can be freed at any time.
+/// It trades trips to the pool against that memory.
+const MAX_JOB_SIZE: usize = 2 << 20;
+
+/// Makes an op that opens `path`, which is copied, on the blocking pool. `flags` and `mode` are those
+/// of `open`, and `O_CLOEXEC` is added. For a log, pass `O_WRONLY | O_CREAT | O_APPEND`.
+///
+/// The op ends with `RT_OK` and, as its value, an `rt_stream` to be freed; or with `RT_E_IO` or
+/// `RT_E_SHUTDOWN`, which this call may return too. A cancelled op may still create the file. Any op
+/// that needs the pool ends with `RT_E_FAILED` or `RT_E_IO` if the system refuses that a thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_file_open(
+    runtime: Counted<Runtime>,
+    path: Text,
+    flags: c_int,
+    mode: u32,
+    out: Out<*mut Op>,
+) -> Status {
+    make(out, || {
+        let (runtime, path) = (runtime.get()?.open_handle()?.clone(), path.path()?.to_owned());
+        let (mut options, access) = (OpenOptions::new(), flags & libc::O_ACCMODE);
+        options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
+        options.custom_flags(flags).mode(mode);
+        let open = move || {
+            let fd = OwnedFd::from(options.open(path)?);
+            Ok((Ends::needs_pool(fd.as_raw_fd())?, fd))
+        };
+        Ok((Some(runtime.id()), move || async move {
+            let ends = match on_pool(&runtime, open).await? {
+                (true, fd) => Ends::disk(&runtime, fd),
+                (false, fd) => Ends::polled(&runtime, fd)?,
+            };
+            Ok(Stream::outcome(Stream::new(&runtime, ends)))
+        }))
+    })
+}
+
+fn check_range(offset: u64, size: usize) -> Result<()> {
+    let end = offset.checked_add(size as u64);
+    ensure(end.is_some_and(|end| i64::try_from(end).is_ok()), Invalid::Offset)
+}
+
+/// Like `rt_read`, from `offset` in a file, whose position stays as it is. The count is below `size`
+/// only at the end of the file. These reads wait in no line, so many can run at once.
+///
+/// A stream with no offsets gives `ESPIPE`. An offset above `INT64_MAX` gives `RT_E_INVALID`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_file_read_at(
+    file: Counted<Stream>,
+    buffer: Room,
+    size: usize,
+    offset: u64,
+    out: Out<*mut Op>,
+) -> Status {
+    make(out, || {
+        let (room, file) = (room_to_read(buffer, size)?, file.share()?);
+        check_range(offset, size)?;
+        Ok((file.home, move || async move {
+            let mut size = 0;
+            while size < room.len() {
+                let (wanted, at) = (MAX_JOB_SIZE.min(room.len() - size), offset + size as u64);
+                let read = move |file: &File| {
+                    let mut bytes = vec![0; wanted];
+                    file.read_at(&mut bytes, at).map(|count| bytes.truncate(count)).map(|()| bytes)
+                };
+                let bytes = file.disk()?.call(read).await?;
+                if bytes.is_empty() {
+                    break;
+                }
+                size += room[size..][..bytes.len()].write_copy_of_slice(&bytes).len();
+            }
+            Ok(Outcome { size, ..Outcome::OK })
+        }))
+    })
+}
+
+/// Like `rt_write_all`, at `offset` in a file, whose position stays as it is. It takes its turn among
+/// the writes. If it is cancelled, a part may yet be written, but before any later write at an offset
+/// or sync. The file should not have `O_APPEND`. Other failures are as for `rt_file_read_at`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_file_write_at(
+    file: Counted<Stream>,
+    data: Data,
+    size: usize,
+    offset: u64,
+    out: Out<*mut Op>,
+) -> Status {
+    make(out, || {
+        let (data, file) = (data.for_op(size)?, file.share()?);
+        check_range(offset, size)?;
+        Ok((file.home, move || async move {
+            let mut size = 0;
+            let written = &mut size;
+            let result = file.among_writes(|disk| async move {
+                while let Some(bytes) = data[*written..].chunks(MAX_JOB_SIZE).next() {
+                    let (bytes, at) = (bytes.to_vec(), offset + *written as u64);
+                    match disk.change(move |file| file.write_at(&bytes, at)).await? {
+                        0 => return Err(os_error(libc::EIO)),
+                        count => *written += count,
+                    }
+                }
+                Ok(())
+            });
+            Ok(Outcome { result: result.await, size, ..Outcome::OK })
+        }))
+    })
+}
+
+/// Makes an op that takes its turn among a file's writes, and then waits until they are on the disk,
+/// as `fsync` does. It ends as a write does, or with `ESPIPE` for a socket or a pipe.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_file_sync(file: Counted<Stream>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let file = file.share()?;
+        Ok((file.home, move || async move {
+            file.among_writes(|disk| async move { disk.change(File::sync_all).await }).await?;
+            Ok(Outcome::OK)
+        }))
+    })
+}

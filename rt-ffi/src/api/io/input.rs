@@ -1,0 +1,83 @@
+//! Reading from a stream. Bytes that an unfinished read has fetched are kept here, and not in the
+//! host's buffer, so that a cancellation loses none.
+
+#![forbid(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::task::{Context, Poll, ready};
+
+use super::ends::Source;
+use super::sys::os_error;
+use crate::api::status::RT_E_CLOSED;
+use crate::body::Outcome;
+use crate::boundary::Result;
+
+pub(super) struct Input {
+    pub(super) source: Source,
+    /// Those from `start` on are unread. There are no more than the largest read had room for.
+    fetched: Vec<u8>,
+    start: usize,
+}
+
+impl Input {
+    pub(super) fn new(source: Source) -> Self {
+        Self { source, fetched: Vec::new(), start: 0 }
+    }
+
+    #[inline]
+    fn unread(&self) -> &[u8] {
+        &self.fetched[self.start..]
+    }
+
+    /// Fills `room` with unread bytes. An idle stream keeps no memory.
+    fn hand_over(&mut self, room: &mut [MaybeUninit<u8>]) -> usize {
+        room.write_copy_of_slice(&self.unread()[..room.len()]);
+        self.start += room.len();
+        if self.unread().is_empty() {
+            (self.fetched, self.start) = (Vec::new(), 0);
+        }
+        rt_task::budget::spend();
+        room.len()
+    }
+
+    #[inline]
+    pub(super) fn poll_some(
+        &mut self,
+        cx: &mut Context<'_>,
+        room: &mut [MaybeUninit<u8>],
+    ) -> Poll<Result<usize>> {
+        match self.unread().len().min(room.len()) {
+            0 => self.source.poll_read(cx, room, <[u8]>::len),
+            size => {
+                ready!(rt_task::budget::poll_remaining(cx));
+                Poll::Ready(Ok(self.hand_over(&mut room[..size])))
+            }
+        }
+    }
+
+    /// Reads until `measure` gives the length of a message at the start of what it is shown. That is
+    /// never more than `room` holds, and each time begins with what it was shown before.
+    pub(super) fn poll_message(
+        &mut self,
+        cx: &mut Context<'_>,
+        room: &mut [MaybeUninit<u8>],
+        measure: &mut impl FnMut(&[u8]) -> Option<usize>,
+    ) -> Poll<Result<Outcome>> {
+        ready!(rt_task::budget::poll_remaining(cx));
+        loop {
+            let size = self.unread().len().min(room.len());
+            if let Some(size) = measure(&self.unread()[..size]) {
+                let size = self.hand_over(&mut room[..size]);
+                return Poll::Ready(Ok(Outcome { size, ..Outcome::OK }));
+            } else if size == room.len() {
+                return Poll::Ready(Err(os_error(libc::EMSGSIZE)));
+            }
+            self.fetched.drain(..std::mem::take(&mut self.start));
+            let keep = |bytes: &[u8]| self.fetched.extend_from_slice(bytes);
+            ready!(self.source.poll_read(cx, &mut room[size..], keep))?;
+            if self.fetched.len() == size {
+                return Poll::Ready(Ok(Outcome { size, ..Outcome::failure(RT_E_CLOSED) }));
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Accepting connections
+
+use std::ffi::c_int;
+use std::os::fd::{AsRawFd, RawFd};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use rt_core::Handle;
+use rt_io::net::{TcpListener, UnixListener};
+use socket2::{Domain, SockAddr, Socket, Type};
+
+use super::address::{Address, give};
+use super::bind::bind;
+use super::drive::wait_for;
+use super::ends::Ends;
+use super::stream::Stream;
+use super::sys;
+use crate::api::op::{Op, make};
+use crate::api::runtime::{Runtime, inside};
+use crate::api::status::*;
+use crate::block::Shared;
+use crate::boundary::{Error, Result, answer, create, ensure, quietly};
+use crate::invalid::Invalid;
+use crate::line::Line;
+use crate::pointer::{Counted, Out, Text};
+use crate::timer::{Deadline, Timer};
+
+/// How long to leave a connection queued when there is nothing to accept it with. No event says that
+/// there is again, so this trades the delay in noticing against the wake-ups meanwhile.
+const SHORTAGE_PAUSE: Duration = Duration::from_millis(20);
+
+/// The errors of a connection that died in the queue, which say nothing of the next.
+const DEAD_ON_ARRIVAL: [c_int; 7] = [
+    libc::ECONNABORTED,
+    libc::EPROTO,
+    libc::ENOPROTOOPT,
+    libc::ENETDOWN,
+    libc::ENETUNREACH,
+    libc::EHOSTDOWN,
+    libc::EHOSTUNREACH,
+];
+
+fn is_shortage(error: Error) -> bool {
+    [libc::EMFILE, libc::ENFILE, libc::ENOBUFS, libc::ENOMEM, libc::ENOSPC]
+        .contains(&error.os_error())
+}
+
+/// A socket that accepts TCP or Unix connections. Accepts take turns, first come, first served.
+#[doc(alias = "rt_listener")]
+pub struct Listener {
+    line: Line<Backlog>,
+    /// It is open until the line is closed.
+    fd: RawFd,
+    runtime: Handle,
+}
+
+enum Family {
+    Tcp(TcpListener),
+    Unix(UnixListener),
+}
+
+struct Backlog {
+    socket: Family,
+    pause: Option<Pin<Box<Timer>>>,
+}
+
+impl Backlog {
+    fn poll_accept(&mut self, cx: &mut Context<'_>, runtime: &Handle) -> Poll<Result<Ends>> {
+        if let Some(pause) = &mut self.pause {
+            ready!(pause.as_mut().poll(cx))?;
+            self.pause = None;
+        }
+        loop {
+            let error: Error = match ready!(inside(runtime, || match &self.socket {
+                Family::Tcp(socket) => socket.poll_accept(cx).map_ok(|it| Ends::tcp(it.0)),
+                Family::Unix(socket) => socket.poll_accept(cx).map_ok(|it| Ends::unix(it.0)),
+            })) {
+                Ok(ends) => return Poll::Ready(Ok(ends)),
+                Err(error) => error.into(),
+            };
+            if is_shortage(error) {
+                let end = Deadline::at(Some(runtime.id()), Instant::now() + SHORTAGE_PAUSE);
+                self.pause = Some(Box::pin(Timer::new(end)));
+            }
+            if !DEAD_ON_ARRIVAL.contains(&error.os_error()) {
+                return Poll::Ready(Err(error));
+            }
+        }
+    }
+}
+
+impl Listener {
+    fn register(runtime: &Handle, socket: Socket) -> Result<*mut Self> {
+        let (fd, is_unix) = (socket.as_raw_fd(), socket.local_addr()?.is_unix());
+        let socket = inside(runtime, || match is_unix {
+            true => UnixListener::from_std(socket.into()).map(Family::Unix),
+            false => TcpListener::from_std(socket.into()).map(Family::Tcp),
+        })?;
+        let line = Line::new(Backlog { socket, pause: None });
+        Ok(Shared::new(|| Self { line, fd, runtime: runtime.clone() }).into_raw())
+    }
+
+    fn listen(runtime: &Handle, socket: Socket, backlog: u32) -> Result<*mut Self> {
+        // The system cuts it down to its own limit.
+        socket.listen(backlog.try_into().ok().filter(|&it| it > 0).unwrap_or(c_int::MAX))?;
+        Self::register(runtime, socket)
+    }
+
+    async fn accept(&self) -> Result<Shared<Stream>> {
+        let ends = self.line.take(|backlog, cx| backlog.poll_accept(cx, &self.runtime)).await?;
+        Ok(Stream::new(&self.runtime, ends))
+    }
+}
+
+/// Makes a listener, which the caller frees. `host` is a numeric address, such as "127.0.0.1", or
+/// "0.0.0.0" for every interface; or a name, and looking that up blocks. Port 0 picks a free one.
+///
+/// Returns `RT_OK`; `RT_E_IO`; `RT_E_UNKNOWN_HOST`; `RT_E_SHUTDOWN`; `RT_E_WOULD_DEADLOCK` for a
+/// name inside a poll.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listen(
+    runtime: Counted<Runtime>,
+    host: Text,
+    port: u16,
+    out: Out<*mut Listener>,
+) -> Status {
+    rt_listen_with(runtime, host, port, 0, 0, out)
+}
+
+/// Like `rt_listen`, with any of the `RT_BIND_` flags, and with room for `backlog` connections to
+/// wait. A backlog of 0 is the most that the system allows. An unknown flag gives `RT_E_INVALID`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listen_with(
+    runtime: Counted<Runtime>,
+    host: Text,
+    port: u16,
+    flags: u32,
+    backlog: u32,
+    out: Out<*mut Listener>,
+) -> Status {
+    create(out, || {
+        let runtime = runtime.get()?.open_handle()?;
+        Listener::listen(runtime, bind(Type::STREAM, host.required()?, port, flags)?, backlog)
+    })
+}
+
+/// Like `rt_listen_with`, for a Unix socket. Nothing may be at `path`, and the caller removes the
+/// file afterwards. A path that is empty or too long gives `RT_E_INVALID`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listen_unix(
+    runtime: Counted<Runtime>,
+    path: Text,
+    backlog: u32,
+    out: Out<*mut Listener>,
+) -> Status {
+    create(out, || {
+        let (runtime, address) = (runtime.get()?.open_handle()?, SockAddr::unix(path.path()?)?);
+        ensure(!address.is_unnamed(), Invalid::Unusable)?;
+        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        socket.bind(&address)?;
+        Listener::listen(runtime, socket, backlog)
+    })
+}
+
+/// Makes a listener, which the caller frees, of a socket that is listening, such as one from systemd.
+/// It takes the descriptor as `rt_stream_adopt` does.
+///
+/// Returns `RT_OK`; `RT_E_IO`; `RT_E_SHUTDOWN`; `RT_E_INVALID` if it is not listening.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listener_adopt(
+    runtime: Counted<Runtime>,
+    fd: c_int,
+    out: Out<*mut Listener>,
+) -> Status {
+    create(out, || {
+        let runtime = runtime.get()?.open_handle()?;
+        sys::take_if(fd, |fd| {
+            let socket = Socket::from(fd);
+            ensure(sys::is_listening(&socket)?, Invalid::NotListening)?;
+            Listener::register(runtime, socket)
+        })
+    })
+}
+
+/// Gives the address that a listener is bound to. Returns `RT_OK`; `RT_E_IO`; `RT_E_CLOSED`;
+/// `RT_E_INVALID` for a Unix socket.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listener_address(listener: Counted<Listener>, out: Out<Address>) -> Status {
+    give(out, || {
+        listener.get()?.line.with(|backlog| match &backlog.socket {
+            Family::Tcp(socket) => Ok(Some(socket.local_addr()?)),
+            Family::Unix(_) => Ok(None),
+        })
+    })
+}
+
+/// Like `rt_stream_fd`, for a listener.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listener_fd(listener: Counted<Listener>, fd: Out<c_int>) -> Status {
+    answer(fd, -1, || listener.get().and_then(|listener| listener.line.with(|_| Ok(listener.fd))))
+}
+
+/// Makes an op that accepts a connection. It ends with `RT_OK` and, as its value, an `rt_stream` to be
+/// freed; with `RT_E_IO`, after which the listener still works; `RT_E_CLOSED`; or `RT_E_SHUTDOWN`.
+///
+/// With no descriptor or memory to spare, as for `EMFILE`, the connection stays queued and the next
+/// accept first waits 20 ms. So a loop may go straight on after `RT_E_IO`, and does not spin.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_accept(listener: Counted<Listener>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let listener = listener.share()?;
+        let home = Some(listener.runtime.id());
+        Ok((home, move || async move { listener.accept().await.map(Stream::outcome) }))
+    })
+}
+
+/// Accepts as `rt_accept` does, and waits for that. The caller frees `*out`. It also waits out a lack
+/// of descriptors or memory, so a loop may stop at its first failure.
+///
+/// Returns what that op would end with; `RT_E_TIMEOUT`, having taken none; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_accept_wait(
+    listener: Counted<Listener>,
+    timeout_ns: i64,
+    out: Out<*mut Stream>,
+) -> Status {
+    create(out, || {
+        let listener = listener.share()?;
+        wait_for(Some(listener.runtime.id()), timeout_ns, async {
+            loop {
+                match listener.accept().await {
+                    Err(error) if is_shortage(error) => {}
+                    accepted => return accepted.map(Shared::into_raw),
+                }
+            }
+        })
+    })
+}
+
+/// Closes the socket now. Every accept, pending or later, ends with `RT_E_CLOSED`. The listener must
+/// still be freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listener_close(listener: Counted<Listener>) {
+    quietly(|| listener.share().map(|listener| listener.line.close()));
+}
+
+/// Frees a listener. It closes once every op on it has ended.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_listener_free(listener: Counted<Listener>) {
+    quietly(|| listener.take().map(drop));
+}

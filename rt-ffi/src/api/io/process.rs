@@ -1,0 +1,183 @@
+//! Child processes
+
+use std::ffi::{OsStr, c_int};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::pin::pin;
+use std::process::Stdio;
+
+use rt_core::Handle;
+use rt_io::process::{Child, Command};
+
+use super::ends::Ends;
+use super::stream::Stream;
+use super::sys;
+use crate::api::op::{Op, make};
+use crate::api::runtime::{Runtime, inside};
+use crate::api::status::Status;
+use crate::block::Shared;
+use crate::body::Outcome;
+use crate::boundary::{Result, call, create, ensure, quietly};
+use crate::invalid::Invalid;
+use crate::line::Line;
+use crate::pointer::{Counted, Given, Growing, Out, Strings, Text};
+use crate::sys::duplicate;
+
+/// A child process.
+#[doc(alias = "rt_process")]
+pub struct Process {
+    child: Line<Child>,
+    id: u32,
+    runtime: Handle,
+}
+
+/// How to start a child. Zero it, set `size`, and then set what should differ from this process.
+#[repr(C)]
+#[doc(alias = "rt_process_options")]
+pub struct ProcessOptions {
+    /// `sizeof(rt_process_options)`.
+    pub size: usize,
+    /// Its working directory.
+    pub cwd: Text,
+    /// Its whole environment: strings such as "NAME=value", and then NULL.
+    pub env: Strings,
+    /// Where to store a stream, which the caller frees, that writes to its standard input.
+    pub input: Out<*mut Stream>,
+    /// Where to store one that reads its standard output.
+    pub output: Out<*mut Stream>,
+    /// Where to store one that reads its standard error.
+    pub errors: Out<*mut Stream>,
+    /// Three descriptors, which stay the caller's, for those of its standard input, output and error
+    /// that have no stream above. -1 is /dev/null.
+    pub stdio: Given<c_int>,
+    /// Its user.
+    pub uid: u32,
+    /// Its group.
+    pub gid: u32,
+    /// If not 0, it leads a new process group, which a terminal's Ctrl-C does not reach.
+    pub new_group: usize,
+}
+
+impl ProcessOptions {
+    fn streams(&self) -> [&Out<*mut Stream>; 3] {
+        [&self.input, &self.output, &self.errors]
+    }
+
+    fn command(&self, argv: &Strings) -> Result<Command> {
+        let mut argv = argv.get().into_iter().flatten();
+        let mut command = Command::new(argv.next().ok_or(Invalid::NoProgram)?);
+        command.args(argv);
+        if let Ok(cwd) = self.cwd.path() {
+            command.current_dir(cwd);
+        }
+        if let Some(env) = self.env.get() {
+            command.env_clear();
+            for entry in env {
+                let mut parts = entry.as_bytes().splitn(2, |&it| it == b'=').map(OsStr::from_bytes);
+                let (name, value) = parts.next().zip(parts.next()).ok_or(Invalid::Variable)?;
+                ensure(!name.is_empty(), Invalid::Variable)?;
+                command.env(name, value);
+            }
+        }
+        if self.uid != 0 {
+            command.uid(self.uid);
+        }
+        if self.gid != 0 {
+            command.gid(self.gid);
+        }
+        if self.new_group != 0 {
+            command.process_group(0);
+        }
+        Ok(command)
+    }
+
+    /// What the child gets as descriptor `number`, and our end if that is a pipe.
+    fn stdio(&self, runtime: &Handle, number: usize) -> Result<(Stdio, Option<Shared<Stream>>)> {
+        if self.streams()[number].is_wanted() {
+            let (reader, writer) = io::pipe()?;
+            let (reader, writer) = (OwnedFd::from(reader), OwnedFd::from(writer));
+            let (its, ours) = if number == 0 { (reader, writer) } else { (writer, reader) };
+            return Ok((its.into(), Some(Stream::new(runtime, Ends::polled(runtime, ours)?))));
+        }
+        let given = self.stdio.array(3).ok().map(|descriptors| descriptors[number]);
+        Ok(match given {
+            None => (Stdio::inherit(), None),
+            Some(-1) => (Stdio::null(), None),
+            Some(fd) => (duplicate(fd)?.into(), None),
+        })
+    }
+}
+
+/// Starts a child, and returns once its program is running. `argv` ends with NULL. Its first string
+/// is the program, which is looked for in `PATH` unless it has a slash; no shell is involved. The
+/// child has no signal blocked, and no descriptor of ours. `options` may be NULL.
+///
+/// The caller frees `*out`. Returns `RT_OK`; `RT_E_IO`, as with `ENOENT` for no such program or
+/// directory; `RT_E_SHUTDOWN`; `RT_E_INVALID` for an empty `argv`, a bad variable or an unknown size.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_process_spawn(
+    runtime: Counted<Runtime>,
+    argv: Strings,
+    options: Growing<ProcessOptions>,
+    out: Out<*mut Process>,
+) -> Status {
+    create(out, || {
+        let options = options.read(size_of::<ProcessOptions>())?;
+        options.streams().iter().for_each(|out| out.set(std::ptr::null_mut));
+        let (runtime, mut command) = (runtime.get()?.open_handle()?, options.command(&argv)?);
+        let stdio = |number| options.stdio(runtime, number);
+        let (input, output, errors) = (stdio(0)?, stdio(1)?, stdio(2)?);
+        command.stdin(input.0).stdout(output.0).stderr(errors.0);
+        let child = inside(runtime, || command.spawn())?;
+        for (out, stream) in options.streams().into_iter().zip([input.1, output.1, errors.1]) {
+            out.set(|| stream.expect("it was wanted").into_raw());
+        }
+        let (id, child) = (child.id().expect("it has not been reaped"), Line::new(child));
+        Ok(Shared::new(|| Process { child, id, runtime: runtime.clone() }).into_raw())
+    })
+}
+
+/// Makes an op that waits for a child to end. Cancelling it does nothing to the child.
+///
+/// It ends with `RT_OK` and, as its size, the status that `waitpid` gives: 0 for success, or else
+/// see `WEXITSTATUS` and `WTERMSIG`. Later ops give the same. It may end with `RT_E_SHUTDOWN`, or
+/// with `RT_E_IO` if the host has reaped the child itself or ignores `SIGCHLD`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_process_exited(process: Counted<Process>, out: Out<*mut Op>) -> Status {
+    make(out, || {
+        let process = process.share()?;
+        Ok((Some(process.runtime.id()), move || async move {
+            // A kill needs the child meanwhile, so each poll makes a new wait. The child keeps the waker.
+            let status = process.child.take(|child, cx| {
+                inside(&process.runtime, || pin!(child.wait()).poll(cx)).map_err(Into::into)
+            });
+            Ok(Outcome { size: status.await?.into_raw() as usize, ..Outcome::OK })
+        }))
+    })
+}
+
+/// Sends a child a signal. Once it has ended this does nothing, so no other process can get it.
+///
+/// Returns `RT_OK` or `RT_E_IO`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_process_kill(process: Counted<Process>, signal: c_int) -> Status {
+    call(|| {
+        let kill = |child: &mut Child| Ok(child.id().map_or(Ok(()), |id| sys::kill(id, signal))?);
+        process.share()?.child.with(kill)
+    })
+}
+
+/// A child's process id. Once an op has reported its end, that may be another's.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_process_id(process: Counted<Process>) -> c_int {
+    quietly(|| Ok(process.get()?.id.cast_signed()))
+}
+
+/// Frees the handle. A child that has not ended runs on, and leaves no zombie: a thread waits for it,
+/// even after the runtime has ended.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_process_free(process: Counted<Process>) {
+    quietly(|| process.take().map(drop));
+}

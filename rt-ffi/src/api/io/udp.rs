@@ -1,0 +1,174 @@
+//! UDP
+
+use std::ffi::c_int;
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
+
+use rt_core::Handle;
+use rt_core::driver::{Direction, Readiness};
+use socket2::{MaybeUninitSlice, SockAddr, Socket, Type};
+
+use super::address::{Address, give};
+use super::bind::bind;
+use super::sys::{self, os_error};
+use crate::api::op::{Op, make};
+use crate::api::runtime::Runtime;
+use crate::api::status::Status;
+use crate::block::Shared;
+use crate::body::Outcome;
+use crate::boundary::{Result, answer, call, create, ensure, quietly};
+use crate::invalid::Invalid;
+use crate::line::Line;
+use crate::pointer::{Counted, Data, Given, Out, Room, Text};
+use crate::wait::Home;
+
+/// A UDP socket. Receives take turns, first come, first served, and so do sends. Any of them may end
+/// with `RT_E_IO`, after which the socket still works, or with `RT_E_CLOSED` or `RT_E_SHUTDOWN`.
+#[doc(alias = "rt_udp")]
+pub struct Udp {
+    // Not rt-io's socket, which does not tell that a datagram was cut short.
+    receiving: Line<Arc<Readiness<Socket>>>,
+    sending: Line<Arc<Readiness<Socket>>>,
+    home: Home,
+}
+
+impl Udp {
+    fn register(runtime: &Handle, socket: Socket) -> Result<*mut Self> {
+        socket.set_nonblocking(true)?;
+        let socket = Arc::new(Readiness::new(runtime, socket)?);
+        let (receiving, sending) = (Line::new(Arc::clone(&socket)), Line::new(socket));
+        Ok(Shared::new(|| Self { receiving, sending, home: Some(runtime.id()) }).into_raw())
+    }
+
+    fn with_socket<R>(&self, run: impl FnOnce(&Socket) -> std::io::Result<R>) -> Result<R> {
+        self.sending.with(|socket| Ok(run(socket.get_ref())?))
+    }
+}
+
+/// Makes a UDP socket, which the caller frees. The arguments and statuses are as for `rt_listen_with`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_bind(
+    runtime: Counted<Runtime>,
+    host: Text,
+    port: u16,
+    flags: u32,
+    out: Out<*mut Udp>,
+) -> Status {
+    create(out, || {
+        let runtime = runtime.get()?.open_handle()?;
+        Udp::register(runtime, bind(Type::DGRAM, host.required()?, port, flags)?)
+    })
+}
+
+/// Like `rt_listener_adopt`, for a datagram socket. Another kind gives `RT_E_INVALID`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_adopt(runtime: Counted<Runtime>, fd: c_int, out: Out<*mut Udp>) -> Status {
+    create(out, || {
+        let runtime = runtime.get()?.open_handle()?;
+        sys::take_if(fd, |fd| {
+            let socket = Socket::from(fd);
+            ensure(socket.r#type()? == Type::DGRAM, Invalid::NotDatagrams)?;
+            Udp::register(runtime, socket)
+        })
+    })
+}
+
+/// Makes `peer` the target of sends that name none, and the only sender that is heard.
+///
+/// Returns `RT_OK`; `RT_E_IO`; `RT_E_CLOSED`; `RT_E_INVALID` if the address is not numeric.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_connect(udp: Counted<Udp>, peer: Given<Address>) -> Status {
+    call(|| {
+        let peer = peer.get().ok_or(Invalid::NotNumeric)?.parse()?;
+        udp.get()?.with_socket(|socket| socket.connect(&peer.into()))
+    })
+}
+
+/// Makes an op that sends one datagram, and ends with `RT_OK` and its size. `data` must last until
+/// the op ends or is freed. `to` is copied, and is NULL for a connected socket. A cancelled op has
+/// sent nothing. This call returns `RT_E_INVALID` if the address is not numeric.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_send(
+    udp: Counted<Udp>,
+    data: Data,
+    size: usize,
+    to: Given<Address>,
+    out: Out<*mut Op>,
+) -> Status {
+    make(out, || {
+        let (udp, data) = (udp.share()?, data.for_op(size)?);
+        let to = to.get().map(Address::parse).transpose()?;
+        let send = move |socket: &Socket| match to {
+            Some(to) => socket.send_to_with_flags(data, &SockAddr::from(to), libc::MSG_NOSIGNAL),
+            None => socket.send_with_flags(data, libc::MSG_NOSIGNAL),
+        };
+        Ok((udp.home, move || async move {
+            let sent = udp
+                .sending
+                .take(|socket, cx| socket.poll_io(cx, Direction::Write, send).map_err(Into::into));
+            Ok(Outcome { size: sent.await?, ..Outcome::OK })
+        }))
+    })
+}
+
+/// Makes an op that receives one datagram, and ends with `RT_OK` and its size. The buffer and `from`,
+/// which may be NULL, are the op's until that ends or is freed. A cancelled op has taken nothing.
+///
+/// A datagram that does not fit gives its first `size` bytes and its sender, with `RT_E_IO` and
+/// `EMSGSIZE`. None is above 65,535 bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_recv(
+    udp: Counted<Udp>,
+    buffer: Room,
+    size: usize,
+    from: Out<Address>,
+    out: Out<*mut Op>,
+) -> Status {
+    make(out, || {
+        let (udp, room) = (udp.share()?, buffer.for_op(size)?);
+        let wanted = usize::from(from.is_wanted());
+        let from = from.for_op(wanted)?;
+        Ok((udp.home, move || async move {
+            let mut receive =
+                |socket: &Socket| socket.recv_from_vectored(&mut [MaybeUninitSlice::new(room)]);
+            let received = udp.receiving.take(|socket, cx| {
+                socket.poll_io(cx, Direction::Read, &mut receive).map_err(Into::into)
+            });
+            let (size, flags, sender) = received.await?;
+            if let [from] = from {
+                from.write(sender.as_socket().map_or(Address::BLANK, Address::new));
+            }
+            let result = if flags.is_truncated() { Err(os_error(libc::EMSGSIZE)) } else { Ok(()) };
+            Ok(Outcome { result, size, ..Outcome::OK })
+        }))
+    })
+}
+
+/// Like `rt_listener_address`, for a UDP socket.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_address(udp: Counted<Udp>, out: Out<Address>) -> Status {
+    give(out, || Ok(udp.get()?.with_socket(Socket::local_addr)?.as_socket()))
+}
+
+/// Like `rt_stream_fd`, for a UDP socket: set multicast and broadcast options on it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_fd(udp: Counted<Udp>, fd: Out<c_int>) -> Status {
+    answer(fd, -1, || udp.get()?.with_socket(|socket| Ok(socket.as_raw_fd())))
+}
+
+/// Closes the socket now. Every op, pending or later, ends with `RT_E_CLOSED`. It must still be freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_close(udp: Counted<Udp>) {
+    quietly(|| {
+        let udp = udp.share()?;
+        udp.sending.close();
+        udp.receiving.close();
+        Ok(())
+    });
+}
+
+/// Frees a UDP socket. It closes once every op on it has ended.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_udp_free(udp: Counted<Udp>) {
+    quietly(|| udp.take().map(drop));
+}
