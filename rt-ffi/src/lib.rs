@@ -9,6 +9,7 @@ mod completions;
 mod fiber;
 mod invalid;
 mod joint;
+mod line;
 mod pointer;
 mod recycling;
 mod refusal;
