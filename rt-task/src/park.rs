@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use crate::loom::atomic::AtomicU8;
 use crate::loom::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::loom::std_sync::{Condvar, Mutex};
+use crate::loom::{Condvar, Mutex};
 pub use crate::spinner::{Spinner, WAKE_UP};
 use crate::{budget, cache};
 
@@ -104,16 +104,12 @@ pub struct Parker {
     _not_sync: PhantomData<Cell<()>>,
 }
 
-const UNPOISONED: &str = "nothing panics under a parker's lock";
-
 const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
 const WOKEN: u8 = 2;
 
 /// The sleeper stores `ASLEEP` under the lock, which it keeps until it waits. A waker that replaces
 /// `ASLEEP` passes through the lock before it notifies, so its notification finds the sleeper waiting.
-///
-/// The lock is std's. A thread that slept in parking_lot's table could hang a forked child.
 struct Signal {
     state: AtomicU8,
     lock: Mutex<()>,
@@ -165,15 +161,15 @@ impl Parker {
         let Signal { state, lock, condvar } = &*self.signal;
         if !self.is_woken() {
             cache::trim();
-            let mut guard = lock.lock().expect(UNPOISONED);
+            let mut guard = lock.lock();
             // This fails if a wake came first, which ends the loop at once.
             let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
             while !self.is_woken() {
-                guard = match deadline.map(|at| at.saturating_duration_since(Instant::now())) {
-                    None => condvar.wait(guard).expect(UNPOISONED),
+                match deadline.map(|at| at.saturating_duration_since(Instant::now())) {
+                    None => condvar.wait(&mut guard),
                     Some(Duration::ZERO) => break,
-                    Some(left) => condvar.wait_timeout(guard, left).expect(UNPOISONED).0,
-                };
+                    Some(left) => _ = condvar.wait_for(&mut guard, left),
+                }
             }
         }
         state.swap(AWAKE, Acquire) == WOKEN

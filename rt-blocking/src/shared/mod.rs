@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
 use rt_task::Job;
-use rt_task::loom::{Condvar, Mutex, MutexGuard, std_sync, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
 use rt_task::park::Spinner;
 use rt_task::spin::SpinLock;
 
@@ -49,8 +49,7 @@ pub(crate) struct Shared {
     /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
     progress: Condvar,
     /// Held while joining the last thread, so that a second `join` cannot return ahead of the first.
-    /// It is std's, since a long wait in parking_lot's table can hang a forked child.
-    reaping: std_sync::Mutex<()>,
+    reaping: Mutex<()>,
 }
 
 impl Shared {
@@ -65,7 +64,7 @@ impl Shared {
             spinner: CachePadded::default(),
             roster: Mutex::new(Roster::default()),
             progress: Condvar::new(),
-            reaping: std_sync::Mutex::new(()),
+            reaping: Mutex::new(()),
         }
     }
 

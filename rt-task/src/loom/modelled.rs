@@ -3,8 +3,6 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 use std::collections::VecDeque;
-use std::ops::{Deref, DerefMut};
-use std::time::{Duration, Instant};
 
 pub use loom::cell::UnsafeCell;
 pub use loom::hint::spin_loop;
@@ -62,90 +60,6 @@ impl Plain {
     pub fn get(&self) -> u32 {
         // SAFETY: loom checks every access.
         self.0.with(|count| unsafe { *count })
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Mutex<T>(loom::sync::Mutex<T>);
-
-/// Empty only while a `Condvar` waits.
-pub struct MutexGuard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
-
-impl<T> Mutex<T> {
-    pub fn new(value: T) -> Self {
-        Self(loom::sync::Mutex::new(value))
-    }
-
-    #[track_caller]
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        MutexGuard(Some(self.0.lock().unwrap()))
-    }
-
-    #[track_caller]
-    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok().map(|guard| MutexGuard(Some(guard)))
-    }
-
-    pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut().unwrap()
-    }
-
-    pub fn into_inner(self) -> T {
-        self.0.into_inner().unwrap()
-    }
-}
-
-impl<T> Deref for MutexGuard<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.0.as_ref().unwrap()
-    }
-}
-
-impl<T> DerefMut for MutexGuard<'_, T> {
-    fn deref_mut(&mut self) -> &mut T {
-        self.0.as_mut().unwrap()
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Condvar(loom::sync::Condvar);
-
-/// Loom never times a wait out.
-pub struct WaitTimeoutResult;
-
-impl WaitTimeoutResult {
-    pub fn timed_out(&self) -> bool {
-        false
-    }
-}
-
-impl Condvar {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    pub fn notify_one(&self) {
-        self.0.notify_one();
-    }
-
-    pub fn notify_all(&self) {
-        self.0.notify_all();
-    }
-
-    #[track_caller]
-    pub fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
-        guard.0 = Some(self.0.wait(guard.0.take().unwrap()).unwrap());
-    }
-
-    pub fn wait_for<T>(&self, guard: &mut MutexGuard<'_, T>, _: Duration) -> WaitTimeoutResult {
-        self.wait(guard);
-        WaitTimeoutResult
-    }
-
-    pub fn wait_until<T>(&self, guard: &mut MutexGuard<'_, T>, _: Instant) -> WaitTimeoutResult {
-        self.wait_for(guard, Duration::MAX)
     }
 }
 

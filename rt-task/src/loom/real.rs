@@ -4,10 +4,6 @@ pub use std::hint::spin_loop;
 pub use std::sync::{Arc, RwLock, RwLockReadGuard, atomic};
 pub use std::{alloc, sync as std_sync, thread};
 
-pub use parking_lot::{Mutex, MutexGuard};
-
-pub use super::condvar::Condvar;
-
 /// [`std::cell::UnsafeCell`] with loom's interface, which shows it each access.
 #[derive(Debug, Default)]
 #[repr(transparent)]
