@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::Pool;
 
-type AroundThread = dyn Fn(&mut dyn FnMut()) + Send + Sync;
+pub(crate) type AroundThread = dyn Fn(&mut dyn FnMut()) + Send + Sync;
 
 /// The settings of a [`Pool`]. [`Pool::builder`] gives the defaults.
 #[must_use]
@@ -17,6 +17,7 @@ pub struct Builder {
     pub(crate) thread_name: Box<dyn Fn() -> String + Send + Sync>,
     pub(crate) around_thread: Box<AroundThread>,
     pub(crate) around_spawn: Box<AroundThread>,
+    pub(crate) around_jobs: Box<AroundThread>,
     pub(crate) on_idle: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -30,6 +31,7 @@ impl Default for Builder {
             thread_name: Box::new(|| "rt-blocking".to_owned()),
             around_thread: Box::new(|life| life()),
             around_spawn: Box::new(|spawn| spawn()),
+            around_jobs: Box::new(|jobs| jobs()),
             on_idle: Box::new(|| {}),
         }
     }
@@ -94,6 +96,19 @@ impl Builder {
         around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     ) -> Self {
         self.around_spawn = Box::new(around);
+        self
+    }
+
+    /// Wraps each run of jobs that a thread does between two rests, to set what jobs need and
+    /// [routines](Pool::start) do not, such as a signal mask. A run may have no job in it.
+    ///
+    /// As with [`around_thread`](Self::around_thread), the jobs run unwrapped if `around` does not call
+    /// its argument.
+    pub fn around_jobs(
+        mut self,
+        around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
+    ) -> Self {
+        self.around_jobs = Box::new(around);
         self
     }
 

@@ -9,17 +9,14 @@ use rt_task::contain;
 use rt_task::loom::thread;
 
 use super::{OWNER, Queued, Shared};
+use crate::builder::AroundThread;
 use crate::roster::{Bunk, Order, Routine};
 use crate::search::Role;
 
 pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
     OWNER.with(|owner| owner.set(pool.id));
     let id = thread::current().id();
-    let mut waiting = Some(Servant { pool, bunk });
-    let mut life = || waiting.take().map_or((), Servant::serve);
-    contain(|| (pool.settings.around_thread)(&mut life));
-    // Jobs depend on this thread, whatever the wrapper did.
-    life();
+    wrapped(&pool.settings.around_thread, || Servant { pool, bunk }.serve());
 
     // While the pool is open, each thread that ends joins those before it, so that none pile up.
     let mut roster = pool.roster.lock();
@@ -31,6 +28,15 @@ pub(super) fn live(pool: &Arc<Shared>, bunk: &Arc<Bunk>) {
         pool.progress.notify_all();
     }
     reap(earlier);
+}
+
+/// Calls `work` once, inside `around` if that calls its argument. Jobs depend on it, whatever the
+/// wrapper does.
+fn wrapped(around: &AroundThread, work: impl FnOnce()) {
+    let mut work = Some(work);
+    let mut once = || work.take().map_or((), |work| work());
+    contain(|| around(&mut once));
+    once();
 }
 
 /// Joins threads that have signed off.
@@ -53,7 +59,9 @@ impl Servant<'_> {
                     if progress == self.pool.jobs.progress() {
                         self.call_reinforcements();
                     }
-                    self.drain().map_or_else(|| self.rest(), Order::Run)
+                    let mut routine = None;
+                    wrapped(&self.pool.settings.around_jobs, || routine = self.drain());
+                    routine.map_or_else(|| self.rest(), Order::Run)
                 }
                 Order::Run(Routine { work, is_exempt }) => {
                     contain(work);

@@ -215,3 +215,24 @@ fn on_idle_follows_a_job_that_was_refused_a_thread() {
     assert!(pool.spawn(|| ()).is_finished());
     assert_eq!(notified.try_recv(), Ok(()));
 }
+
+#[test]
+fn jobs_run_inside_their_wrapper_and_routines_outside_it() {
+    thread_local!(static WRAPPED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    let around = |jobs: &mut dyn FnMut()| {
+        WRAPPED.set(true);
+        jobs();
+        WRAPPED.set(false);
+    };
+    // At the cap, the routine is queued among the jobs.
+    let pool = Pool::builder().max_threads(1).around_jobs(around).build();
+    let ((release, _job), (report, reported)) = (occupy(&pool), mpsc::channel());
+    pool.start_within_cap(move || report.send(WRAPPED.get()).unwrap()).unwrap();
+    let job = pool.spawn(|| WRAPPED.get());
+    drop(release);
+    assert!(!reported.recv_timeout(PATIENCE).unwrap());
+    assert!(block_on(job).unwrap());
+
+    let pool = Pool::builder().around_jobs(|_| panic!("planted")).build();
+    assert_eq!(block_on(pool.spawn(|| 7)).unwrap(), 7);
+}
