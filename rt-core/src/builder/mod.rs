@@ -45,6 +45,7 @@ pub struct Builder {
     on_start: Option<Hook>,
     on_stop: Option<Hook>,
     around_spawn: AroundSpawn,
+    around_jobs: AroundSpawn,
 }
 
 #[track_caller]
@@ -100,6 +101,7 @@ impl Builder {
             on_start: None,
             on_stop: None,
             around_spawn: Arc::new(|spawn| spawn()),
+            around_jobs: Arc::new(|jobs| jobs()),
         }
     }
 
@@ -187,6 +189,17 @@ impl Builder {
     {
         let f = Contained::new(f);
         self.around_spawn = Arc::new(move |spawn| f(spawn));
+        self
+    }
+
+    /// Wraps each run of blocking jobs on a thread, to set what they need and a worker on that thread
+    /// does not, such as a signal mask. `f` must call its argument.
+    pub fn around_blocking_jobs<F>(&mut self, f: F) -> &mut Self
+    where
+        F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
+    {
+        let f = Contained::new(f);
+        self.around_jobs = Arc::new(move |jobs| f(jobs));
         self
     }
 

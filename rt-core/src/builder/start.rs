@@ -86,7 +86,9 @@ impl Builder {
         let (name, on_start, on_stop) =
             (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
         let around_spawn = Arc::clone(&self.around_spawn);
+        let around_jobs = Arc::clone(&self.around_jobs);
         let pool = Pool::builder()
+            .around_jobs(move |jobs| around_jobs(jobs))
             .around_spawn(move |spawn| around_spawn(spawn))
             .max_threads(self.max_blocking_threads)
             .keep_alive(self.keep_alive)
