@@ -8,6 +8,7 @@ mod contained;
 pub mod coop;
 mod error;
 mod frame;
+pub mod helper;
 mod id;
 mod job;
 mod join;

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
-use std::{io, mem, ptr, thread};
+use std::{io, mem, ptr};
 
 use rt_task::PerProcess;
 
@@ -63,11 +63,12 @@ impl Relay {
         if self.bell.get().is_none() {
             let bell = setup.map_or_else(Bell::leak, Ok)?;
             *setup = Some(bell);
-            let thread = thread::Builder::new().name("rt-signals".into());
-            thread.spawn(|| self.announce_arrivals(bell)).map_err(|error| {
-                let message = format!("could not start the thread for signals: {error}");
-                io::Error::new(error.kind(), message)
-            })?;
+            rt_task::helper::spawn("rt-signals", || self.announce_arrivals(bell)).map_err(
+                |error| {
+                    let message = format!("could not start the thread for signals: {error}");
+                    io::Error::new(error.kind(), message)
+                },
+            )?;
             self.bell.get_or_init(|| bell);
         }
         let listener = entry.tally.listen();
