@@ -14,6 +14,8 @@ use crate::api::waker::TaskContext;
 use crate::boundary::{Error, Result, ensure};
 use crate::invalid::Invalid;
 use crate::pointer::Opaque;
+use crate::sanitizer::Side;
+use crate::sys::Uncancellable;
 
 /// A pointer that has an owner. It goes to its drop function unless it is released.
 pub(crate) struct Value {
@@ -39,7 +41,9 @@ impl Drop for Value {
     #[inline]
     fn drop(&mut self) {
         if let Some(drop) = self.drop.filter(|_| !self.pointer.0.is_null()) {
-            drop(self.pointer);
+            let _uncancellable = (!Driving::is_active()).then(Uncancellable::new);
+            // Not the host's side, since the drop function of a connection and the like is ours.
+            Side::Library.run(|| drop(self.pointer));
         }
     }
 }
@@ -118,7 +122,8 @@ impl Body {
     #[inline]
     fn step(&mut self, cx: *mut TaskContext) -> Poll<Output> {
         let (vtable, mut value) = (self.vtable(), Opaque::NULL);
-        let status = vtable.poll.map_or(RT_E_INVALID, |poll| poll(self.state, cx, &raw mut value));
+        let status = Side::Host
+            .run(|| vtable.poll.map_or(RT_E_INVALID, |poll| poll(self.state, cx, &raw mut value)));
         match status {
             RT_PENDING => Poll::Pending,
             RT_OK => Poll::Ready(Ok(Value::new(value, vtable.drop_value))),
@@ -157,6 +162,6 @@ impl Drop for Body {
 /// thread that must go on to cancel whatever it might wait for.
 #[inline]
 pub(crate) fn without_waits(run: impl FnOnce()) {
-    let _driving = (!Driving::is_active()).then(Driving::begin);
-    run();
+    let _driving = (!Driving::is_active()).then(|| (Uncancellable::new(), Driving::begin()));
+    Side::Host.run(run);
 }

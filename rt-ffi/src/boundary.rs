@@ -1,4 +1,5 @@
-//! What every call from C passes through: the check for a fork, and the end of any unwinding.
+//! What every call from C passes through: the check for a fork, a word to the sanitizer, and the end
+//! of any unwinding.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +13,7 @@ use crate::api::status::*;
 use crate::census;
 use crate::invalid::{Invalid, MESSAGES};
 use crate::pointer::Out;
+use crate::sanitizer::Side;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -105,7 +107,8 @@ pub(crate) fn ensure(condition: bool, error: impl Into<Error>) -> Result<()> {
 #[inline(always)]
 pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     ensure(!census::is_forked(), RT_E_FORKED)?;
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(RT_E_INTERNAL.into()))
+    Side::Library
+        .run(|| catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(RT_E_INTERNAL.into())))
 }
 
 /// For a function that returns a status.

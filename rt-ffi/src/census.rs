@@ -5,53 +5,47 @@
 
 #![forbid(unsafe_code)]
 
-use std::io;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{PoisonError, RwLock};
+
+use rt_task::{PerProcess, generation};
 
 use crate::api::runtime::Runtime;
 use crate::block::Shared;
-use crate::sys;
 
-/// Oldest first.
-static LISTED: RwLock<Vec<Shared<Runtime>>> = RwLock::new(Vec::new());
-/// Runtimes that may have threads, which includes those that are being built.
-static ALIVE: AtomicUsize = AtomicUsize::new(0);
-/// This process is the child of one that had a runtime. Any lock of ours may be held by a thread
-/// that it lacks, and every descriptor is shared with the parent, so nothing may be touched.
-static FORKED: AtomicBool = AtomicBool::new(false);
+/// The low half counts the runtimes that may have threads, which includes those that are being built.
+/// The high half is the [`generation`] of the process that made them.
+static ALIVE: AtomicU64 = AtomicU64::new(0);
 
-#[inline]
-pub(crate) fn is_forked() -> bool {
-    FORKED.load(Relaxed)
+/// Oldest first. Every wait takes this lock, even with no runtime alive, so a child needs its own.
+fn listed() -> &'static RwLock<Vec<Shared<Runtime>>> {
+    static LISTED: PerProcess<RwLock<Vec<Shared<Runtime>>>> = PerProcess::new();
+    LISTED.get_or_init(RwLock::default)
 }
 
-extern "C" fn in_child() {
-    if ALIVE.load(Relaxed) != 0 || LISTED.try_write().is_err() {
-        FORKED.store(true, Relaxed);
-    }
+/// Whether this process is the child of one that had a runtime. Any lock of ours may then be held by a
+/// thread that it lacks, and every descriptor is shared with the parent, so nothing may be touched.
+#[inline(always)]
+pub(crate) fn is_forked() -> bool {
+    let alive = ALIVE.load(Relaxed);
+    (alive >> 32) as u32 != generation() && alive as u32 != 0
 }
 
 /// Counts one runtime as alive until it is dropped.
 pub(crate) struct Alive(());
 
 impl Alive {
-    pub(crate) fn new() -> io::Result<Self> {
-        // A `Once` would hang a child forked half-way through it, and a second handler is harmless.
-        static WATCHING: AtomicBool = AtomicBool::new(false);
-        if !WATCHING.load(Relaxed) {
-            sys::on_fork(in_child)?;
-            WATCHING.store(true, Relaxed);
-        }
+    pub(crate) fn new() -> Self {
+        let counted = |alive: u64| u64::from(generation()) << 32 | u64::from(alive as u32 + 1);
         // Unmodelled: a `fork` that copies any lock that the runtime takes must copy this too.
-        ALIVE.fetch_add(1, Acquire);
-        Ok(Self(()))
+        ALIVE.update(Acquire, Relaxed, counted);
+        Self(())
     }
 
     /// Keeps `runtime` until [`retire`].
     pub(crate) fn list(self, runtime: Shared<Runtime>) {
-        LISTED.write().unwrap_or_else(PoisonError::into_inner).push(runtime);
+        listed().write().unwrap_or_else(PoisonError::into_inner).push(runtime);
         std::mem::forget(self);
     }
 }
@@ -66,7 +60,7 @@ impl Drop for Alive {
 /// Lets go of a runtime whose threads have all ended.
 pub(crate) fn retire(runtime: Shared<Runtime>) {
     let _alive = Alive(());
-    let mut listed = LISTED.write().unwrap_or_else(PoisonError::into_inner);
+    let mut listed = listed().write().unwrap_or_else(PoisonError::into_inner);
     listed.retain(|other| other.as_ptr() != runtime.as_ptr());
     drop(listed);
     drop(runtime);
@@ -79,7 +73,7 @@ pub(crate) fn find(wanted: impl Fn(&Runtime) -> bool) -> Option<Shared<Runtime>>
 
 /// Runs `change` while no call of [`with`] is in progress.
 pub(crate) fn exclusively(change: impl FnOnce()) {
-    let _listed = LISTED.write().unwrap_or_else(PoisonError::into_inner);
+    let _listed = listed().write().unwrap_or_else(PoisonError::into_inner);
     change();
 }
 
@@ -88,6 +82,6 @@ pub(crate) fn with<R>(
     wanted: impl Fn(&Runtime) -> bool,
     run: impl FnOnce(&Shared<Runtime>) -> R,
 ) -> Option<R> {
-    let listed = LISTED.read().unwrap_or_else(PoisonError::into_inner);
+    let listed = listed().read().unwrap_or_else(PoisonError::into_inner);
     listed.iter().rev().find(|runtime| wanted(runtime)).map(run)
 }

@@ -16,38 +16,91 @@ const FAULTS: [libc::c_int; 7] = [
     libc::SIGTRAP,
 ];
 
-/// Keeps asynchronous signals from this thread, and so from those that it starts, until dropped.
-pub(crate) struct SignalsBlocked(libc::sigset_t);
+/// The timers of profilers, which signal the thread that is using the processor.
+const PROFILERS: [libc::c_int; 2] = [libc::SIGPROF, libc::SIGVTALRM];
 
-impl SignalsBlocked {
-    pub(crate) fn new() -> Self {
-        let (mut blocked, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
-        // SAFETY: both sets are ours, and zeroes are a valid set.
+/// The signals that a thread blocks. A thread that it starts inherits them.
+#[derive(Clone, Copy)]
+pub(crate) struct SignalMask(libc::sigset_t);
+
+impl SignalMask {
+    pub(crate) fn current() -> Self {
+        Self::replace(None)
+    }
+
+    /// Every signal but the faults, and those of a profiler that this mask lets through.
+    pub(crate) fn for_workers(&self) -> Self {
+        let mut blocked = self.0;
+        // SAFETY: both sets are valid.
         unsafe {
-            libc::sigfillset(blocked.as_mut_ptr());
-            for fault in FAULTS {
-                libc::sigdelset(blocked.as_mut_ptr(), fault);
+            libc::sigfillset(&mut blocked);
+            let sampled = PROFILERS.into_iter().filter(|&it| libc::sigismember(&self.0, it) == 0);
+            for signal in sampled.chain(FAULTS) {
+                libc::sigdelset(&mut blocked, signal);
             }
-            libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
-            Self(before.assume_init())
+        }
+        Self(blocked)
+    }
+
+    /// Calls `run` with this as the thread's mask.
+    pub(crate) fn during<R>(&self, run: impl FnOnce() -> R) -> R {
+        struct Restore(SignalMask);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SignalMask::replace(Some(&self.0));
+            }
+        }
+        let _restore = Restore(Self::replace(Some(self)));
+        run()
+    }
+
+    fn replace(new: Option<&Self>) -> Self {
+        let (new, mut old) = (new.map_or(ptr::null(), |new| &new.0), MaybeUninit::zeroed());
+        // SAFETY: `new` is a valid set or null, and zeroes are a valid set.
+        unsafe {
+            libc::pthread_sigmask(libc::SIG_SETMASK, new, old.as_mut_ptr());
+            Self(old.assume_init())
         }
     }
 }
 
-impl Drop for SignalsBlocked {
-    fn drop(&mut self) {
-        // SAFETY: the set is valid.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+/// Puts off `pthread_cancel` until it is dropped. It is for running the host's code, which may reach
+/// a cancellation point with our frames below it. `packaging/glue.c` covers our own system calls.
+pub(crate) struct Uncancellable(libc::c_int);
+
+/// As glibc and musl define it. The `libc` crate has neither this nor the function on Linux.
+const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: libc::c_int, old: &mut libc::c_int) -> libc::c_int;
+}
+
+impl Uncancellable {
+    pub(crate) fn new() -> Self {
+        let mut old = 0;
+        // SAFETY: the state is valid.
+        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut old) };
+        Self(old)
     }
 }
 
-/// Has `handler` called in the child of every later `fork`.
-pub(crate) fn on_fork(handler: extern "C" fn()) -> io::Result<()> {
-    // SAFETY: the library is never unmapped, so the handler stays valid.
-    match unsafe { libc::pthread_atfork(None, None, Some(handler)) } {
-        0 => Ok(()),
-        code => Err(io::Error::from_raw_os_error(code)),
+impl Drop for Uncancellable {
+    fn drop(&mut self) {
+        // SAFETY: the state is valid. Cancellation is deferred, so this does not act on a request.
+        unsafe { pthread_setcancelstate(self.0, &mut 0) };
     }
+}
+
+/// Runs before `main`, or when the library is loaded.
+#[used]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+static AT_LOAD: extern "C" fn() = at_load;
+
+/// Does what a `fork` could cut in half if it were left to a first use, which needs no runtime.
+extern "C" fn at_load() {
+    rt_task::generation();
+    rt_task::clock::exact();
 }
 
 /// `CLOCK_MONOTONIC`, in nanoseconds.

@@ -14,6 +14,7 @@ use crate::api::task::Keeper;
 use crate::body::{Outcome, Output, Value, without_waits};
 use crate::boundary::Result;
 use crate::pointer::Opaque;
+use crate::sanitizer::Side;
 
 /// A function and its argument.
 type Callback = (extern "C" fn(Opaque, *const OpResult), Opaque);
@@ -41,7 +42,7 @@ impl<F> Then<F> {
             let (function, arg) = *this.callback;
             without_waits(|| {
                 // The op ends first, so that the callback may free its buffer.
-                this.future.set(None);
+                Side::Library.run(|| this.future.set(None));
                 function(arg, &outcome.release());
             });
         }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use rt_core::Builder;
 
 use super::diagnostics::{ReportFn, report};
+use crate::body::without_waits;
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
 use crate::pointer::{Opaque, Text};
-use crate::sys::SignalsBlocked;
+use crate::threads;
 
 /// Tasks run on worker threads that the runtime starts.
 pub const RT_FLAVOR_MULTI_THREAD: u32 = 0;
@@ -22,6 +23,10 @@ const DEFAULT_STACK: usize = 8 << 20;
 const MIN_STACK: usize = 64 << 10;
 const DEFAULT_STALL: Duration = Duration::from_millis(100);
 const MAX_WORKERS: u32 = 4096;
+
+/// Is told that the thread which calls it starts or stops.
+#[doc(alias = "rt_thread_fn")]
+pub type ThreadFn = Option<extern "C" fn(arg: Opaque)>;
 
 /// A runtime's settings. Zero all of it, set `size`, then set what should not have its default.
 #[repr(C)]
@@ -47,6 +52,13 @@ pub struct Options {
     pub stall_arg: Opaque,
     /// How long is too long. By default 100 ms.
     pub stall_threshold_ns: i64,
+    /// Called on each thread that the runtime starts for tasks, jobs or `on_stall`, before it runs
+    /// any. As in a poll, waits are refused. `rt_runtime_current` may give NULL. By default none.
+    pub on_thread_start: ThreadFn,
+    /// Like `on_thread_start`, as the last thing that the thread does. Shutdown waits for it.
+    pub on_thread_stop: ThreadFn,
+    /// Passed to both. It must last until shutdown has ended.
+    pub thread_arg: Opaque,
 }
 
 impl Options {
@@ -62,10 +74,12 @@ impl Options {
         ensure(self.worker_threads <= MAX_WORKERS, Invalid::Workers)?;
         ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), Invalid::Stack)?;
         builder.thread_stack_size(stack);
-        builder.around_thread_spawn(|spawn| {
-            let _signals = SignalsBlocked::new();
-            spawn();
-        });
+        let hook = |function: ThreadFn| {
+            let arg = self.thread_arg;
+            move || function.map_or((), |function| without_waits(|| function(arg)))
+        };
+        threads::configure(&mut builder, hook(self.on_thread_start));
+        builder.on_thread_stop(hook(self.on_thread_stop));
         if self.worker_threads != 0 {
             builder.worker_threads(self.worker_threads as usize);
         }

@@ -6,11 +6,11 @@ use std::ffi::c_int;
 use std::io::{self, Write};
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
-use std::{ptr, thread};
 
 use rt_core::driver::{self, Service};
 use rt_core::{Handle, RuntimeFlavor};
@@ -24,7 +24,7 @@ use crate::census::{self, Alive};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Growing, Opaque, Out};
 use crate::recycling;
-use crate::sys::SignalsBlocked;
+use crate::sys::Uncancellable;
 use crate::timer::Epoch;
 use crate::wait::{Home, Timeout, title_of};
 
@@ -98,6 +98,7 @@ impl Runtime {
     }
 
     fn shut_down(&self, timeout: Option<Duration>) -> bool {
+        let _uncancellable = Uncancellable::new();
         census::exclusively(|| self.closed.store(true, Relaxed));
         self.lagging.store(true, Relaxed);
         let ended = self.core.shutdown_within(timeout);
@@ -136,8 +137,8 @@ impl Service for Owner {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtime>) -> Status {
     create(out, || {
+        let alive = Alive::new();
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
-        let alive = Alive::new()?;
         rt_trace::group_by_name(title_of);
         // Static text cannot say which variable is wrong, and the host's code is not at fault.
         let core = builder.build().map_err(|error| {
@@ -193,9 +194,8 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
             census::retire(runtime);
             return Ok(());
         }
-        let _signals = SignalsBlocked::new();
         // If the OS refuses the thread, the census keeps the runtime for good.
-        thread::Builder::new().name("rt-shutdown".into()).spawn(move || {
+        rt_task::helper::spawn("rt-shutdown", move || {
             if runtime.shut_down(None) {
                 census::retire(runtime);
             }
@@ -243,6 +243,7 @@ pub extern "C" fn rt_runtime_tick(runtime: Counted<Runtime>) -> Status {
         let runtime = runtime.share()?;
         ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         runtime.adopt()?;
+        let _uncancellable = Uncancellable::new();
         ensure(!runtime.core.tick(), RT_PENDING)
     })
 }

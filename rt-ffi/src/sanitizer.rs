@@ -1,0 +1,88 @@
+//! What ThreadSanitizer must be told when the host was built with it and this library was not.
+//!
+//! It cannot see our atomics, so it would take whatever they order for a race. That is the host's
+//! data, and also our own, which it sees in calls such as `free` and `memcpy`. So:
+//!
+//! 1. It ignores a thread's accesses while the thread is on the library's [`Side`].
+//! 2. Each crossing between the sides is ordered after every earlier one, on any thread. Data gets
+//!    from one piece of the host's code to another only by two crossings, whichever primitive
+//!    carries it, so no primitive needs to know of the sanitizer.
+//!
+//! A race is then reported if the two stretches of the host's code, each from one crossing to the
+//! next, overlap in time.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+rt_task::weak_functions! {
+    static ACQUIRE: unsafe extern "C" fn(*const c_void) = __tsan_acquire;
+    static RELEASE: unsafe extern "C" fn(*const c_void) = __tsan_release;
+    static IGNORE: unsafe extern "C" fn() = __tsan_ignore_thread_begin;
+    static WATCH: unsafe extern "C" fn() = __tsan_ignore_thread_end;
+}
+
+/// Whose code a thread is running.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Side {
+    Host,
+    Library,
+}
+
+/// A library that was itself built with the sanitizer hides nothing from it.
+#[inline(always)]
+fn is_needed() -> bool {
+    !cfg!(rt_sanitize) && IGNORE.is_some()
+}
+
+/// Puts this thread on a side, and gives the one that it was on.
+#[cold]
+#[inline(never)]
+fn cross(to: Side) -> Side {
+    /// Only its address matters.
+    static ORDER: u64 = 0;
+    thread_local!(static SIDE: Cell<Side> = const { Cell::new(Side::Host) });
+
+    let from = SIDE.replace(to);
+    let switch = if to == Side::Library { IGNORE } else { WATCH };
+    if let (Some(release), Some(acquire), Some(switch)) = (RELEASE, ACQUIRE, switch) {
+        // SAFETY: the first two take any address. `SIDE` makes the other two alternate, as they must.
+        unsafe {
+            release((&raw const ORDER).cast());
+            acquire((&raw const ORDER).cast());
+            if from != to {
+                switch();
+            }
+        }
+    }
+    from
+}
+
+/// Goes back to the side that it holds.
+struct Return(Side);
+
+impl Drop for Return {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if is_needed() {
+            cross(self.0);
+        }
+    }
+}
+
+impl Side {
+    /// Calls `run` on this side. A switch of stacks must be on the host's, before and after.
+    #[inline(always)]
+    pub(crate) fn run<R>(self, run: impl FnOnce() -> R) -> R {
+        let _return = Return(if is_needed() { cross(self) } else { self });
+        run()
+    }
+}
+
+/// Keeps a thread of ours on the library's side, but for callbacks, until it exits.
+pub(crate) fn adopt_thread() {
+    // The sanitizer ends the process if a thread ends while it is ignored.
+    thread_local!(static AT_EXIT: Return = Return(cross(Side::Library)));
+    if is_needed() {
+        AT_EXIT.with(|_| ());
+    }
+}
