@@ -16,6 +16,7 @@ use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::census;
 use crate::invalid::Invalid;
+use crate::sys::Uncancellable;
 use crate::timer::{Deadline, Timer, after};
 
 /// The runtime that something needs in order to finish. Channels and locks have none.
@@ -45,6 +46,7 @@ impl Timeout {
         let mut future = pin!(future);
         let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
         if let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
+            let _uncancellable = Uncancellable::new();
             let Some(limit) = self.0 else { return Ok(runtime.core.block_on(future)) };
             let limited = Deadline::new(&runtime, after(limit.as_nanos() as i64)?).and_then(|at| {
                 let mut timer = pin!(Timer::new(at));

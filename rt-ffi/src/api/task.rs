@@ -15,6 +15,7 @@ use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Lent, Opaque, Out, Text};
 use crate::recycling;
+use crate::sanitizer::Side;
 use crate::wait::{Home, Timeout};
 
 /// Frees what a pointer owns.
@@ -125,7 +126,7 @@ pub extern "C" fn rt_spawn_fn(
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
         let function = function.ok_or(Invalid::NullFunction)?;
-        let task = async move { Ok(Value::new(function(arg), None)) };
+        let task = async move { Ok(Value::new(Side::Host.run(|| function(arg)), None)) };
         runtime
             .core
             .handle()
@@ -193,7 +194,7 @@ pub extern "C" fn rt_spawn_blocking_fn(
 ) -> Status {
     start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let function = function.ok_or(Invalid::NullFunction)?;
-        Ok(handle.spawn_blocking(move || Ok(Value::new(function(arg), None))))
+        Ok(handle.spawn_blocking(move || Ok(Value::new(Side::Host.run(|| function(arg)), None))))
     })
 }
 
