@@ -14,7 +14,7 @@ add_custom_command(
   OUTPUT ${libraries}
   COMMAND "${CMAKE_COMMAND}" -E env "CARGO=${RT_CARGO}" "CC=${CMAKE_C_COMPILER}"
           "${PROJECT_SOURCE_DIR}/packaging/build" "${target}"
-  DEPENDS ${sources} Cargo.toml packaging/build
+  DEPENDS ${sources} Cargo.toml packaging/build packaging/glue.c packaging/cancellation-points
   COMMENT "Building rt with Cargo"
   USES_TERMINAL VERBATIM)
 add_custom_target(rt_libraries ALL DEPENDS ${libraries})

@@ -6,11 +6,9 @@ function(_rt_add_targets include_dir lib_dir major scope)
     IMPORTED_SONAME "librt_ffi.so.${major}"
     INTERFACE_INCLUDE_DIRECTORIES "${include_dir}")
 
-  # A plugin that contains the archive must stay mapped, as the shared library does.
   add_library(rt::static STATIC IMPORTED ${scope})
   set_target_properties(rt::static PROPERTIES
     IMPORTED_LOCATION "${lib_dir}/librt_ffi.a"
     INTERFACE_INCLUDE_DIRECTORIES "${include_dir}"
-    INTERFACE_LINK_LIBRARIES "-pthread;${CMAKE_DL_LIBS}"
-    INTERFACE_LINK_OPTIONS "LINKER:-z,nodelete")
+    INTERFACE_LINK_LIBRARIES "-pthread;${CMAKE_DL_LIBS}")
 endfunction()
