@@ -30,6 +30,7 @@ static inline void check_equal(intptr_t got, intptr_t want, const char *text, co
 }
 
 static inline void *number(intptr_t value) { return (void *)value; }
+static inline void *identity(void *arg) { return arg; }
 static inline int bump(int *counter) { return __atomic_add_fetch(counter, 1, __ATOMIC_SEQ_CST); }
 static inline int peek(int *counter) { return __atomic_load_n(counter, __ATOMIC_SEQ_CST); }
 
@@ -75,6 +76,11 @@ static inline rt_runtime *new_runtime(uint32_t flavor) {
     rt_runtime *runtime;
     OK(rt_runtime_new(&options, &runtime));
     return runtime;
+}
+
+/* ThreadSanitizer starts a thread of its own along with the program's first, and never ends it. */
+__attribute__((constructor)) static void start_the_sanitizer_s_thread(void) {
+    join_thread(start_thread(identity, NULL));
 }
 
 /* Runs a test, then waits until it has left no thread or descriptor. An alarm ends a hang. */
@@ -134,8 +140,6 @@ static inline rt_task *spawn_probe(rt_runtime *runtime, probe *state) {
     OK(rt_spawn(runtime, probe_vtable(), state, &task));
     return task;
 }
-
-static inline void *identity(void *arg) { return arg; }
 
 /* Joins and frees a task that must succeed, and gives its value. */
 static inline intptr_t finish(rt_task *task) {
