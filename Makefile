@@ -7,7 +7,7 @@
 # make loom       the loom models, deeper than `make verify` goes (PREEMPTIONS)
 # make scale      ten million tasks, a million waiters and the like, in a release build
 # make stress     random programs for DURATION seconds from SEED, and some of them beside Tokio
-# make sanitize   the Rust tests and random programs under ASan and TSan, the C tests under valgrind
+# make sanitize   all tests and random programs under ASan and TSan, the C tests under valgrind too
 # make mutants    cargo-mutants, on each crate that has a mutants.toml
 # make bench      rt beside its peers (FILTER picks rows, SEED draws their sizes)
 # make cliffs     random mixes of load, to find where rt is twice as bad as Tokio (SEED, SEEDS)
@@ -26,26 +26,27 @@ unexport MFLAGS
 
 # The libraries
 
-LIB := target/c/lib
+BUILD := target
+LIB := $(BUILD)/c/lib
 LIBRARIES := $(LIB)/librt_ffi.a
 
 all: $(LIBRARIES)
 
 # The sources are listed so that `sudo make install`, after `make`, has no need of Cargo.
 $(LIBRARIES): $(shell find rt-*/src -name '*.rs') $(wildcard Cargo.* rt-*/Cargo.toml) \
-              packaging/build packaging/profile.toml
-	packaging/build target
+              packaging/build packaging/profile.toml packaging/glue.c packaging/cancellation-points
+	packaging/build $(BUILD)
 
 install: $(LIBRARIES)
 	@packaging/install $(LIB)
 
 # The C and C++ programs: each source file is one, and checks itself
 
-OUT := target/c/default
+OUT := $(BUILD)/c/default
 LINK := shared
 STRICT := -Wall -Wextra -Werror -pedantic -pthread -Iinclude
 link.shared := -L$(LIB) -lrt_ffi -ldl '-Wl,-rpath,$$ORIGIN/../../../lib'
-link.static := $(LIB)/librt_ffi.a -ldl
+link.static := $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) -ldl
 
 SOURCES := $(wildcard tests/c/*.c examples/c/*.c tests/cpp/*.cpp examples/cpp/*.cpp)
 HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
@@ -82,7 +83,7 @@ test-c: $(PROGRAMS)
 
 # Any two of a compiler, an optimisation level, a way to link and a checker meet in one of these.
 MATRIX := gcc-O0-static-sanitizers gcc-O2-shared-valgrind clang-O0-shared-sanitizers \
-          clang-O0-static-valgrind clang-O2-static-sanitizers
+          clang-O0-static-valgrind clang-O2-static-sanitizers gcc-O2-shared-tsan clang-O0-static-tsan
 # These must have loom models. Any other crate that has some is checked too.
 MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
                    $(patsubst %/src/,%,$(dir $(wildcard rt-*/src/models rt-*/src/models.rs))))
@@ -110,6 +111,7 @@ cxx.gcc := g++
 cxx.clang := clang++
 tool.valgrind := valgrind
 flags.sanitizers := -fsanitize=address,undefined -fno-sanitize-recover=all
+flags.tsan := -fsanitize=thread
 # Clang 14 cannot compile an inline coroutine under this one check.
 flags.clang-sanitizers := -fno-sanitize=function
 part = $(word $1,$(subst -, ,$*))
@@ -118,7 +120,7 @@ matrix_flags = -$(call part,2) -gdwarf-4 $(flags.$(call part,4)) $(flags.$(call 
 
 verify-matrix-%: $(LIBRARIES)
 	@scripts/need $(call part,1) $(cxx.$(call part,1)) $(tool.$(call part,4)) uv.h
-	@$(MAKE) -s test-c OUT=target/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) WITH_LIBUV=1 \
+	@$(MAKE) -s test-c OUT=$(BUILD)/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) WITH_LIBUV=1 \
 	    CFLAGS='$(matrix_flags)' CXXFLAGS='$(matrix_flags)' LINK=$(call part,3) CHECKER=$(call part,4)
 
 verify-loom-%:

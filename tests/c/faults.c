@@ -103,20 +103,12 @@ static void use_and_free(void *runtime) { use(runtime), rt_runtime_free(runtime)
 
 static pthread_key_t key;
 
-/* A thread's first sleep, and the first thread that it starts, each register a destructor. glibc
- * leaks the record of one that comes too late, so both happen here first. */
 static void *leave_to_the_destructor(void *flavor) {
-    rt_completion completion;
-    rt_cq *cq;
-    OK(rt_cq_new(&cq));
-    EQUAL(rt_cq_next(cq, 50 * MS, &completion), RT_E_TIMEOUT);
-    rt_cq_free(cq);
     rt_runtime *runtime = new_runtime((uint32_t)(intptr_t)flavor);
-    use(runtime);
     return number(pthread_setspecific(key, runtime));
 }
 
-/* A key's destructor runs after those of Rust's thread-locals. */
+/* The thread's first use of the library's thread-locals comes when it is already exiting. */
 static void a_thread_s_destructor_may_use_and_free_a_runtime(uint32_t flavor) {
     EQUAL(pthread_key_create(&key, use_and_free), 0);
     EQUAL(join_thread(start_thread(leave_to_the_destructor, number(flavor))), 0);

@@ -3,7 +3,9 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 /* Runs `run` in a child, which must then exit cleanly through its exit handlers. */
@@ -182,10 +184,7 @@ static void signals_are_left_to_the_host(void) {
     struct sigaction before[32] = {0}, after;
     for (int signal = 1; signal < 32; signal++) sigaction(signal, NULL, &before[signal]);
     rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
-    rt_task *job;
     run_inside(runtime, check_mask, NULL);
-    OK(rt_spawn_blocking_fn(runtime, check_mask, NULL, &job));
-    finish(job);
     CHECK(!is_blocked(SIGUSR1));
     for (int signal = 1; signal < 32; signal++)
         if (sigaction(signal, NULL, &after) == 0) CHECK(after.sa_handler == before[signal].sa_handler);
@@ -200,6 +199,66 @@ static void signals_are_left_to_the_host(void) {
     CHECK(sigwait(&wanted, &got) == 0 && got == SIGUSR1);
     pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
     rt_runtime_free(runtime);
+}
+
+static void mask_signal(int how, int signal) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    EQUAL(pthread_sigmask(how, &set, NULL), 0);
+}
+
+static void *stop_a_child(void *arg) {
+    char *command[] = {"sleep", "100", NULL};
+    pid_t child;
+    int status;
+    CHECK(is_blocked(SIGUSR2) && !is_blocked(SIGUSR1) && !is_blocked(SIGTERM));
+    EQUAL(posix_spawnp(&child, command[0], NULL, NULL, command, environ), 0);
+    EQUAL(kill(child, SIGTERM), 0);
+    EQUAL(waitpid(child, &status, 0), child);
+    CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+    return arg;
+}
+
+static void *start_job(void *function) {
+    rt_task *job;
+    OK(rt_spawn_blocking_fn(rt_runtime_current(), *(rt_fn *)function, NULL, &job));
+    return job;
+}
+
+/* A worker starts the job's thread, so the mask is not simply inherited. */
+static void jobs_have_the_mask_of_the_runtime_s_maker(uint32_t flavor) {
+    rt_fn job = stop_a_child;
+    mask_signal(SIG_BLOCK, SIGUSR2);
+    rt_runtime *runtime = new_runtime(flavor);
+    mask_signal(SIG_UNBLOCK, SIGUSR2);
+    for (int i = 0; i < 2; i++) finish(number(run_inside(runtime, start_job, &job)));
+    rt_runtime_free(runtime);
+}
+
+static __thread volatile sig_atomic_t samples;
+
+static void take_sample(int signal) { samples += signal == SIGPROF; }
+
+static void *compute_until_sampled(void *arg) {
+    CHECK(!is_blocked(SIGPROF) && is_blocked(SIGVTALRM));
+    /* ThreadSanitizer delivers signals only in calls of libc. */
+    while (samples < 3) is_blocked(SIGPROF);
+    return arg;
+}
+
+static void a_profiler_samples_workers_unless_the_host_blocks_its_signal(void) {
+    struct itimerval often = {{0, 1000}, {0, 1000}}, never = {{0, 0}, {0, 0}};
+    signal(SIGPROF, take_sample);
+    mask_signal(SIG_BLOCK, SIGVTALRM);
+    rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
+    mask_signal(SIG_UNBLOCK, SIGVTALRM);
+    mask_signal(SIG_BLOCK, SIGPROF);
+    EQUAL(setitimer(ITIMER_PROF, &often, NULL), 0);
+    run_inside(runtime, compute_until_sampled, NULL);
+    rt_runtime_free(runtime);
+    EQUAL(setitimer(ITIMER_PROF, &never, NULL), 0);
+    mask_signal(SIG_UNBLOCK, SIGPROF);
 }
 
 static int count_inheritable(void) {
@@ -315,6 +374,9 @@ int main(void) {
     RUN(a_callback_may_join_and_free_the_runtime(RT_FLAVOR_CURRENT_THREAD));
     RUN(a_stall_report_may_free_the_runtime());
     RUN(signals_are_left_to_the_host());
+    RUN(jobs_have_the_mask_of_the_runtime_s_maker(RT_FLAVOR_MULTI_THREAD));
+    RUN(jobs_have_the_mask_of_the_runtime_s_maker(RT_FLAVOR_CURRENT_THREAD));
+    RUN(a_profiler_samples_workers_unless_the_host_blocks_its_signal());
     RUN(no_descriptor_survives_exec());
     RUN_MULTI(callbacks_have_deep_stacks);
     RUN(a_refused_descriptor_is_an_error_with_errno());

@@ -83,6 +83,45 @@ static void options_from_an_older_header_work(void) {
     rt_runtime_free(runtime);
 }
 
+static __thread int is_set_up;
+
+static void set_up_thread(void *counts) {
+    EQUAL(is_set_up++, 0);
+    bump((int *)counts);
+}
+
+static void tear_down_thread(void *counts) {
+    EQUAL(is_set_up--, 1);
+    EQUAL(rt_runtime_shutdown(rt_runtime_current(), RT_FOREVER), RT_E_WOULD_DEADLOCK);
+    bump((int *)counts + 1);
+}
+
+static void *report_set_up(void *arg) { return is_set_up ? arg : NULL; }
+
+static void hooks_surround_the_life_of_each_thread(uint32_t flavor) {
+    int counts[2] = {0, 0}, is_multi = flavor == RT_FLAVOR_MULTI_THREAD;
+    rt_options options = options_for(flavor);
+    rt_runtime *runtime;
+    rt_task *job;
+    options.on_thread_start = set_up_thread;
+    options.on_thread_stop = tear_down_thread;
+    options.thread_arg = counts;
+    OK(rt_runtime_new(&options, &runtime));
+    EQUAL(run_inside(runtime, report_set_up, number(1)), is_multi);
+    OK(rt_spawn_blocking_fn(runtime, report_set_up, number(1), &job));
+    EQUAL(finish(job), 1);
+    rt_runtime_free(runtime);
+    CHECK(counts[0] >= (is_multi ? 3 : 1));
+    EQUAL(counts[1], counts[0]);
+
+    /* The first released header's options end before the hooks. */
+    counts[0] = 0;
+    options.size = offsetof(rt_options, on_thread_start);
+    OK(rt_runtime_new(&options, &runtime));
+    rt_runtime_free(runtime);
+    EQUAL(counts[0], 0);
+}
+
 static void shutdown_cancels_tasks_and_refuses_new_ones(rt_runtime *runtime) {
     probe waiting = {0}, refused = {.open = 1};
     rt_task *task = spawn_waiting(runtime, &waiting), *none;
@@ -253,6 +292,7 @@ int main(void) {
     RUN_BOTH(a_shutdown_that_timed_out_can_be_repeated);
     RUN_BOTH(a_drop_state_cannot_deadlock_shutdown_by_joining);
     for (uint32_t flavor = RT_FLAVOR_MULTI_THREAD; flavor <= RT_FLAVOR_CURRENT_THREAD; flavor++) {
+        RUN(hooks_surround_the_life_of_each_thread(flavor));
         RUN(a_free_after_a_timeout_does_not_wait(flavor));
         RUN(a_free_waits_and_handles_outlive_it(flavor));
         RUN(a_free_ends_a_join_on_another_thread(flavor));

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The library can be unloaded, loaded twice, and linked beside another Rust static library.
+# The library can be unloaded, loaded twice, forked, and linked beside another Rust static library.
 # shellcheck source=tests/sdk/setup.bash
 . "$(dirname "$0")/setup.bash"
 need cc pkg-config rustc
@@ -17,9 +17,14 @@ for kind in "" -plugin; do
         -DONE="\"./one$kind.so\"" -DTWO="\"./two$kind.so\""
 done
 
+pkg_config rt-ffi
+"${compile[@]}" -shared -fPIC "$here/plugin.c" "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o plugin.so
+"${compile[@]}" -DHOST "$here/plugin.c" -ldl -o plugin-host
+"${compile[@]}" "$here/forks.c" "${flags[@]}" -Wl,-rpath,"$prefix/lib" -o forks
+
 rustc --edition 2024 --crate-type staticlib "$here/neighbour.rs"
 archive=$prefix/lib/librt_ffi.a
 "${compile[@]}" "$here/neighbours.c" "$archive" libneighbour.a -ldl -lm -o ours-first
 "${compile[@]}" "$here/neighbours.c" libneighbour.a "$archive" -ldl -lm -o theirs-first
 
-run ./loader ./loader-plugin ./ours-first ./theirs-first
+run ./loader ./loader-plugin ./plugin-host ./forks ./ours-first ./theirs-first
