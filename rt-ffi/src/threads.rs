@@ -13,32 +13,20 @@ use rt_core::Builder;
 use crate::sanitizer;
 use crate::sys::{SignalMask, Uncancellable};
 
-/// The first thing that a thread of ours does.
-fn begin() {
-    sanitizer::adopt_thread();
-    mem::forget(Uncancellable::new());
-}
-
-/// Sets up a runtime's threads, whose jobs get the calling thread's mask. Each then calls `on_start`.
-pub(crate) fn configure(builder: &mut Builder, on_start: impl Fn() + Send + Sync + 'static) {
-    rt_task::helper::set_spawner(spawn_helper);
+/// Sets up a runtime's threads, whose masks derive from the calling thread's.
+pub(crate) fn configure(builder: &mut Builder) {
+    rt_task::spawner::set(spawn);
     let for_jobs = SignalMask::current();
     let for_workers = for_jobs.for_workers();
     builder.around_thread_spawn(move |spawn| for_workers.during(spawn));
     builder.around_blocking_jobs(move |jobs| for_jobs.during(jobs));
-    builder.on_thread_start(move || {
-        begin();
-        on_start();
-    });
 }
 
-/// Starts a thread that belongs to no runtime, for any of the crates.
-fn spawn_helper(
-    builder: thread::Builder,
-    run: Box<dyn FnOnce() + Send>,
-) -> io::Result<JoinHandle<()>> {
+/// Starts each thread of every crate, whether or not it belongs to one of the host's runtimes.
+fn spawn(builder: thread::Builder, run: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
     let life = || {
-        begin();
+        sanitizer::adopt_thread();
+        mem::forget(Uncancellable::new());
         run();
     };
     SignalMask::current().for_workers().during(|| builder.spawn(life))

@@ -48,7 +48,8 @@ pub(crate) fn file(entry: Pin<&mut Entry>, waker: Waker) {
 fn start() -> Keeper {
     let wheel = Arc::new(Wheel::new());
     let served = wheel.clone();
-    let thread = rt_task::helper::spawn("rt-timers", move || serve(&served));
+    let thread = thread::Builder::new().name("rt-timers".into());
+    let thread = rt_task::spawner::spawn_thread(thread, move || serve(&served));
     Some((wheel, thread.ok()?.thread().clone()))
 }
 

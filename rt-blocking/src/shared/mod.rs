@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
-use rt_task::loom::{Condvar, Mutex, MutexGuard, thread};
+use rt_task::loom::{Condvar, Mutex, MutexGuard, spawn_thread, thread};
 use rt_task::park::Spinner;
 use rt_task::spin::SpinLock;
 use rt_task::{Job, Priority};
@@ -199,7 +199,7 @@ impl Shared {
         }
         let bunk = Arc::new(Bunk::new());
         let (shared, own_bunk) = (self.clone(), bunk.clone());
-        let mut spawn = Some(|| builder.spawn(move || life::live(&shared, &own_bunk)));
+        let mut spawn = Some(|| spawn_thread(builder, move || life::live(&shared, &own_bunk)));
         let mut thread = None;
         let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
         rt_task::contain(|| (self.settings.around_spawn)(&mut once));

@@ -74,12 +74,14 @@ impl Options {
         ensure(self.worker_threads <= MAX_WORKERS, Invalid::Workers)?;
         ensure((MIN_STACK..=usize::MAX / 2).contains(&stack), Invalid::Stack)?;
         builder.thread_stack_size(stack);
+        threads::configure(&mut builder);
         let hook = |function: ThreadFn| {
             let arg = self.thread_arg;
             move || function.map_or((), |function| without_waits(|| function(arg)))
         };
-        threads::configure(&mut builder, hook(self.on_thread_start));
-        builder.on_thread_stop(hook(self.on_thread_stop));
+        builder
+            .on_thread_start(hook(self.on_thread_start))
+            .on_thread_stop(hook(self.on_thread_stop));
         if self.worker_threads != 0 {
             builder.worker_threads(self.worker_threads as usize);
         }

@@ -6,15 +6,16 @@ use std::ffi::c_int;
 use std::io::{self, Write};
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
+use std::{ptr, thread};
 
 use rt_core::driver::{self, Service};
 use rt_core::{Handle, RuntimeFlavor};
 use rt_task::park::Driving;
+use rt_task::spawner::spawn_thread;
 
 use super::options::Options;
 use super::status::*;
@@ -195,7 +196,7 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
             return Ok(());
         }
         // If the OS refuses the thread, the census keeps the runtime for good.
-        rt_task::helper::spawn("rt-shutdown", move || {
+        spawn_thread(thread::Builder::new().name("rt-shutdown".into()), move || {
             if runtime.shut_down(None) {
                 census::retire(runtime);
             }

@@ -11,9 +11,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
-use std::{io, mem, ptr};
+use std::{io, mem, ptr, thread};
 
 use rt_task::PerProcess;
+use rt_task::spawner::spawn_thread;
 
 use super::bell::Bell;
 use super::handler::{self, SIGNALS};
@@ -63,12 +64,11 @@ impl Relay {
         if self.bell.get().is_none() {
             let bell = setup.map_or_else(Bell::leak, Ok)?;
             *setup = Some(bell);
-            rt_task::helper::spawn("rt-signals", || self.announce_arrivals(bell)).map_err(
-                |error| {
-                    let message = format!("could not start the thread for signals: {error}");
-                    io::Error::new(error.kind(), message)
-                },
-            )?;
+            let thread = thread::Builder::new().name("rt-signals".into());
+            spawn_thread(thread, || self.announce_arrivals(bell)).map_err(|error| {
+                let message = format!("could not start the thread for signals: {error}");
+                io::Error::new(error.kind(), message)
+            })?;
             self.bell.get_or_init(|| bell);
         }
         let listener = entry.tally.listen();

@@ -14,6 +14,13 @@ pub use loom::{alloc, sync as std_sync, thread};
 #[path = "weaken.rs"]
 pub mod atomic;
 
+pub fn spawn_thread(
+    builder: thread::Builder,
+    run: impl FnOnce() + Send + 'static,
+) -> std::io::Result<thread::JoinHandle<()>> {
+    builder.spawn(run)
+}
+
 /// Explores every execution of `run` with up to `LOOM_MAX_PREEMPTIONS` (default 2) preemptions.
 /// There is no cap on time or permutations, since loom passes in silence when it reaches one.
 pub fn model(run: impl Fn() + Send + Sync + 'static) {

@@ -4,6 +4,8 @@ pub use std::hint::spin_loop;
 pub use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard, atomic};
 pub use std::{alloc, sync as std_sync, thread};
 
+pub use crate::spawner::spawn_thread;
+
 /// [`std::cell::UnsafeCell`] with loom's interface, which shows it each access.
 #[derive(Debug, Default)]
 #[repr(transparent)]
