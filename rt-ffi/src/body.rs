@@ -15,6 +15,8 @@ use crate::boundary::{Error, Result, ensure};
 use crate::fiber::current;
 use crate::invalid::Invalid;
 use crate::pointer::Opaque;
+use crate::sanitizer::Side;
+use crate::sys::Uncancellable;
 
 /// A pointer that has an owner. It goes to its drop function unless it is released.
 pub(crate) struct Value {
@@ -40,7 +42,9 @@ impl Drop for Value {
     #[inline]
     fn drop(&mut self) {
         if let Some(drop) = self.drop.filter(|_| !self.pointer.0.is_null()) {
-            current::outside(|| drop(self.pointer));
+            let _uncancellable = (!Driving::is_active()).then(Uncancellable::new);
+            // Not the host's side, since the drop function of a connection and the like is ours.
+            current::outside(|| Side::Library.run(|| drop(self.pointer)));
         }
     }
 }
@@ -119,7 +123,8 @@ impl Body {
     #[inline]
     fn step(&mut self, cx: *mut TaskContext) -> Poll<Output> {
         let (vtable, mut value) = (self.vtable(), Opaque::NULL);
-        let status = vtable.poll.map_or(RT_E_INVALID, |poll| poll(self.state, cx, &raw mut value));
+        let status = Side::Host
+            .run(|| vtable.poll.map_or(RT_E_INVALID, |poll| poll(self.state, cx, &raw mut value)));
         match status {
             RT_PENDING => Poll::Pending,
             RT_OK => Poll::Ready(Ok(Value::new(value, vtable.drop_value))),
@@ -158,6 +163,6 @@ impl Drop for Body {
 /// thread that must go on to cancel whatever it might wait for.
 #[inline]
 pub(crate) fn without_waits(run: impl FnOnce()) {
-    let _driving = (!Driving::is_active()).then(Driving::begin);
-    current::outside(run);
+    let _driving = (!Driving::is_active()).then(|| (Uncancellable::new(), Driving::begin()));
+    current::outside(|| Side::Host.run(run));
 }

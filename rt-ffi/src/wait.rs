@@ -19,6 +19,7 @@ use crate::boundary::{Result, ensure};
 use crate::census;
 use crate::fiber::current::{self, Current};
 use crate::invalid::Invalid;
+use crate::sys::Uncancellable;
 use crate::timer::{Deadline, Timer, after};
 
 /// The runtime that something needs in order to finish. Channels and locks have none.
@@ -168,6 +169,7 @@ fn drive<F: Future>(
         None => future.as_mut().poll(cx).map(Ok).map(Some),
         Some(timer) => timer.limit(future.as_mut(), cx).map(Some),
     });
+    let _uncancellable = Uncancellable::new();
     runtime.affinity.drive(runtime, || runtime.core.block_on(main))
 }
 

@@ -19,6 +19,7 @@ mod polling;
 mod priority;
 mod random;
 mod roster;
+pub mod spawner;
 pub mod spin;
 mod spinner;
 mod state;

@@ -16,6 +16,7 @@ use std::{ptr, thread};
 use rt_core::driver::{self, Service};
 use rt_core::{Handle, RuntimeFlavor};
 use rt_task::park::Driving;
+use rt_task::spawner::spawn_thread;
 
 use super::options::Options;
 use super::status::*;
@@ -25,7 +26,7 @@ use crate::census::{self, Alive};
 use crate::fiber::affinity::Affinity;
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Growing, Opaque, Out};
-use crate::sys::SignalsBlocked;
+use crate::sys::Uncancellable;
 use crate::timer::Epoch;
 use crate::wait::{Home, Timeout, park, title_of};
 use crate::{fiber, recycling};
@@ -102,6 +103,7 @@ impl Runtime {
     }
 
     fn shut_down(&self, mut timeout: Option<Duration>) -> bool {
+        let _uncancellable = Uncancellable::new();
         census::exclusively(|| self.closed.store(true, Relaxed));
         self.lagging.store(true, Relaxed);
         if self.affinity.delegate_shutdown() {
@@ -147,8 +149,8 @@ impl Service for Owner {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_new(options: Growing<Options>, out: Out<*mut Runtime>) -> Status {
     create(out, || {
+        let alive = Alive::new();
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
-        let alive = Alive::new()?;
         rt_trace::group_by_name(title_of);
         // Static text cannot say which variable is wrong, and the host's code is not at fault.
         let core = builder.build().map_err(|error| {
@@ -213,9 +215,8 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
             census::retire(runtime);
             return Ok(());
         }
-        let _signals = SignalsBlocked::new();
         // If the OS refuses the thread, the census keeps the runtime for good.
-        thread::Builder::new().name("rt-shutdown".into()).spawn(move || {
+        spawn_thread(thread::Builder::new().name("rt-shutdown".into()), move || {
             if runtime.shut_down(None) {
                 census::retire(runtime);
             }
@@ -264,6 +265,7 @@ pub extern "C" fn rt_runtime_tick(runtime: Counted<Runtime>) -> Status {
         let runtime = runtime.share()?;
         ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
         runtime.adopt()?;
+        let _uncancellable = Uncancellable::new();
         ensure(!runtime.affinity.drive(&runtime, || runtime.core.tick()), RT_PENDING)
     })
 }

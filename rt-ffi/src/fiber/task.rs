@@ -20,6 +20,7 @@ use crate::body::{Output, Value, without_waits};
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
 use crate::pointer::Opaque;
+use crate::sanitizer::Side;
 
 const DEFAULT_STACK: usize = 256 << 10;
 const MAX_STACK: usize = 1 << 30;
@@ -97,7 +98,7 @@ impl FiberTask {
     fn resume(&self, started: &mut Option<Started>, waker: &Waker) -> Option<Opaque> {
         let (Started { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
         let entered = fiber.enter(waker);
-        let returned = saved.resume(coroutine, fiber.stack());
+        let returned = Side::Host.run(|| saved.resume(coroutine, fiber.stack()));
         drop(entered);
         let value = returned?;
         *started = None;

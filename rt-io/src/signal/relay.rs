@@ -14,6 +14,7 @@ use std::task::{Context, Poll};
 use std::{io, mem, ptr, thread};
 
 use rt_task::PerProcess;
+use rt_task::spawner::spawn_thread;
 
 use super::bell::Bell;
 use super::handler::{self, SIGNALS};
@@ -64,7 +65,7 @@ impl Relay {
             let bell = setup.map_or_else(Bell::leak, Ok)?;
             *setup = Some(bell);
             let thread = thread::Builder::new().name("rt-signals".into());
-            thread.spawn(|| self.announce_arrivals(bell)).map_err(|error| {
+            spawn_thread(thread, || self.announce_arrivals(bell)).map_err(|error| {
                 let message = format!("could not start the thread for signals: {error}");
                 io::Error::new(error.kind(), message)
             })?;
