@@ -16,6 +16,7 @@ const SOURCES: &[&str] = &[
     "api/status.rs",
     "api/options.rs",
     "api/runtime.rs",
+    "api/reference.rs",
     "joint.rs",
     "api/task.rs",
     "api/fiber.rs",

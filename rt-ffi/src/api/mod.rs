@@ -11,6 +11,7 @@ pub(crate) mod io;
 pub(crate) mod lock;
 pub(crate) mod op;
 pub(crate) mod options;
+pub(crate) mod reference;
 pub(crate) mod runtime;
 pub(crate) mod set;
 pub(crate) mod status;
