@@ -18,9 +18,16 @@ rt::task<> serve(rt::tcp_listener listener, rt::cancellation_token stop) {
     constexpr unsigned limit = 100;
     rt::semaphore places(limit);
     while (auto place = co_await stop.run_until_cancelled(places.acquire())) {
-        auto client = co_await stop.run_until_cancelled(listener.accept());
-        // A connection that fails ends only its own task.
-        if (client) rt::spawn(echo(std::move(*client), std::move(*place)));
+        auto client = co_await stop.run_until_cancelled(rt::as_result(listener.accept()));
+        if (!client) break;
+        if (*client) {
+            // A connection that fails ends only its own task, and is reported on stderr.
+            rt::spawn(echo(std::move(**client), std::move(*place)));
+        } else {
+            // The process may be out of descriptors until some connection ends.
+            std::cerr << "accept: " << client->error().message() << '\n';
+            co_await rt::sleep_for(100ms);
+        }
     }
     // Every place is free again once the last connection has ended.
     auto drained = co_await rt::timeout(5s, places.acquire(limit));

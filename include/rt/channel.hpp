@@ -1,6 +1,8 @@
 // Channels of any movable type.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "operation.hpp"
@@ -36,10 +38,10 @@ public:
     // The value, to be moved from while this lives.
     std::conditional_t<fits, T, T &&> unpack() {
         if constexpr (fits) {
-            T value;
+            std::array<unsigned char, sizeof(T)> bytes;
             void *raw = get();
-            std::memcpy(&value, &raw, sizeof value);
-            return value;
+            std::memcpy(bytes.data(), &raw, sizeof(T));
+            return std::bit_cast<T>(bytes);
         } else {
             return std::move(*static_cast<T *>(get()));
         }
@@ -81,14 +83,34 @@ public:
     send_status try_send(T &&value) const {
         auto message = detail::message<T>::pack(std::move(value));
         rt_status status = rt_try_send(native_handle(), message.get());
+        if (status != RT_OK) put_back(value, message);
+        return conclude(status, message);
+    }
+
+    send_status try_send(const T &value) const {
+        auto message = detail::message<T>::pack(value);
+        return conclude(rt_try_send(native_handle(), message.get()), message);
+    }
+
+private:
+    static void put_back(T &value, detail::message<T> &message) {
+        if constexpr (std::is_move_assignable_v<T>) {
+            value = message.unpack();
+        } else {
+            // It has a const or a reference member. An exception would leave the caller a destroyed object.
+            [&]() noexcept {
+                std::destroy_at(std::addressof(value));
+                std::construct_at(std::addressof(value), message.unpack());
+            }();
+        }
+    }
+
+    static send_status conclude(rt_status status, detail::message<T> &message) {
         if (status == RT_OK) return message.release(), send_status::sent;
-        value = message.unpack();
         if (status == RT_E_WOULD_BLOCK) return send_status::full;
         if (status == RT_E_CLOSED) return send_status::closed;
         detail::fail(status);
     }
-
-    send_status try_send(const T &value) const { return try_send(T(value)); }
 };
 
 /// Receives from a channel. Each message goes to one of its copies.

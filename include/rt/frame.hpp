@@ -10,18 +10,14 @@
 #include <new>
 
 #include "future.hpp"
+#include "lingering.hpp"
 
 namespace rt::detail {
 
-// A value or an exception, on its way to whoever waits for it.
-template <class T> struct outcome {
-    std::optional<T> value;
-    std::exception_ptr exception;
-
-    std::optional<T> &&take() {
-        if (exception) std::rethrow_exception(exception);
-        return std::move(value);
-    }
+// What a suspended frame can ask of its awaiter.
+struct awaiter_vtable {
+    bool (*retry)(void *awaiter, rt_context *cx) noexcept;
+    void (*stop_borrowers)(void *awaiter, stopper &borrowers) noexcept;
 };
 
 // The part of a promise that does not depend on the result. A frame frees itself when it returns,
@@ -31,14 +27,27 @@ public:
     // Runs the chain that ends in `innermost` until it must wait. Once all have returned, that is null.
     static void run(frame *&innermost, rt_context *cx) noexcept {
         while (frame *current = innermost) {
-            if (current->retry_ && !current->retry_(current->awaiter_, cx)) return;
+            if (current->waiting_ && !current->waiting_->retry(current->awaiter_, cx)) return;
             turn now{cx, current->caller_, false};
-            current->retry_ = nullptr;
+            current->waiting_ = nullptr;
             current->turn_ = &now;
             current->resume();
             innermost = now.next;
             if (now.waits) return;
         }
+    }
+
+    // See stopper.hpp. Only the innermost frame awaits anything but another frame.
+    static void stop_chain(frame *innermost, stopper &borrowers) noexcept {
+        if (innermost && innermost->waiting_) innermost->waiting_->stop_borrowers(innermost->awaiter_, borrowers);
+    }
+
+    // For a destructor, which can only block if a borrower is still running.
+    [[gnu::noinline]] static void stop_and_destroy_chain(frame *innermost) noexcept {
+        stopper borrowers;
+        stop_chain(innermost, borrowers);
+        borrowers.block();
+        destroy_chain(innermost);
     }
 
     // Destroys a chain from the inside, as an exception would unwind it.
@@ -47,15 +56,17 @@ public:
     }
 
     // Makes this outermost frame the owner of its chain, which spares a spawn the allocation of one.
-    void become_root(frame *innermost) noexcept { is_root_ = true, innermost_ = innermost; }
+    void become_root(frame *innermost, ticket task) noexcept { ticket_ = task, innermost_ = innermost; }
+    ticket root_ticket() const noexcept { return ticket_; }
+    void stop_as_root(stopper &borrowers) noexcept { stop_chain(innermost_, borrowers); }
     void run_as_root(rt_context *cx) noexcept { run(innermost_, cx); }
     void destroy_as_root() noexcept { destroy_chain(innermost_ ? innermost_ : this); }
 
     rt_context *context() const noexcept { return turn_->cx; }
 
     // Suspends until `retry` says that the wait is over.
-    void wait(bool (*retry)(void *, rt_context *) noexcept, void *awaiter) noexcept {
-        retry_ = retry;
+    void wait(const awaiter_vtable &vtable, void *awaiter) noexcept {
+        waiting_ = &vtable;
         awaiter_ = awaiter;
         turn_->next = this;
         turn_->waits = true;
@@ -82,7 +93,7 @@ public:
             bool await_ready() const noexcept { return !stays; }
             bool stays;
         };
-        return if_root(is_root_);
+        return if_root(ticket_ != ticket::none);
     }
 
 private:
@@ -111,10 +122,10 @@ private:
     std::coroutine_handle<> handle_;
     frame *caller_ = nullptr;
     turn *turn_ = nullptr;
-    bool (*retry_)(void *, rt_context *) noexcept = nullptr;
+    const awaiter_vtable *waiting_ = nullptr;
     void *awaiter_ = nullptr;
     frame *innermost_ = nullptr;
-    bool is_root_ = false;
+    ticket ticket_ = ticket::none;
 };
 
 // Awaits a future, which lives at least as long as the `co_await` expression.
@@ -123,7 +134,7 @@ public:
     future_awaiter(frame &waiting, F &future) noexcept : frame_(waiting), future_(future) {}
 
     bool await_ready() noexcept { return retry(this, frame_.context()); }
-    void await_suspend(std::coroutine_handle<>) noexcept { frame_.wait(retry, this); }
+    void await_suspend(std::coroutine_handle<>) noexcept { frame_.wait(vtable, this); }
     auto await_resume() { return detail::unwrap(outcome_.take()); }
 
 private:
@@ -138,6 +149,12 @@ private:
             return true;
         }
     }
+
+    static void stop_borrowers(void *awaiter, stopper &borrowers) noexcept {
+        borrowers.stop_with_frame(static_cast<future_awaiter *>(awaiter)->future_);
+    }
+
+    static constexpr awaiter_vtable vtable = {retry, stop_borrowers};
 
     frame &frame_;
     F &future_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <exception>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -52,6 +53,24 @@ template <class Function> auto call_for_value(Function &&function) {
     } else {
         return function();
     }
+}
+
+// A value or an exception, on its way to whoever waits for it.
+template <class T> struct outcome {
+    std::optional<T> value;
+    std::exception_ptr exception;
+
+    std::optional<T> &&take() {
+        if (exception) std::rethrow_exception(exception);
+        return std::move(value);
+    }
+};
+
+// Has an op take its place in line before a spawn returns, since tasks start in any order. Gives true
+// if the future's next poll will end it.
+template <class F> bool enqueue([[maybe_unused]] F &future) {
+    if constexpr (requires { future.enqueue(); }) return future.enqueue();
+    else return false;
 }
 
 // GCC 12 destroys the members of a lambda or an aggregate twice if it is a temporary in a `co_await`

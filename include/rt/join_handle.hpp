@@ -1,13 +1,17 @@
 // A spawned task, and how its result crosses rt.h as one pointer.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <exception>
 #include <new>
 
 #include "future.hpp"
+#include "job.hpp"
+#include "lingering.hpp"
 #include "nanoseconds.hpp"
 #include "ownership.hpp"
+#include "unhandled.hpp"
 
 namespace rt {
 namespace detail {
@@ -20,6 +24,12 @@ struct box {
 template <class T> struct box_of final : box {
     explicit box_of(T &&from) : contents(std::move(from)) {}
     T contents;
+};
+
+// A task's exception, which is reported unless it is taken.
+struct failure final : box {
+    ~failure() override { report_unhandled(exception); }
+    std::exception_ptr exception = std::current_exception();
 };
 
 template <class T>
@@ -48,7 +58,10 @@ template <class T> T unbox(void *result) {
 
 // What a join that ended with this status and result gives, or throws.
 template <class T> T unpack_result(rt_status status, void *result) {
-    if (status == RT_E_FAILED && result) std::rethrow_exception(unbox<std::exception_ptr>(result));
+    if (status == RT_E_FAILED && result) {
+        std::unique_ptr<box> owner(static_cast<box *>(result));
+        std::rethrow_exception(std::exchange(static_cast<failure &>(*owner).exception, nullptr));
+    }
     check(status);
     if constexpr (small_scalar<T>) {
         if (!is_boxed(result)) {
@@ -70,10 +83,13 @@ template <class Poll> rt_status report(void **result, Poll poll) noexcept {
         *result = detail::pack_result(std::move(*value));
         return RT_OK;
     } catch (...) {
-        *result = static_cast<box *>(new (std::nothrow) box_of<std::exception_ptr>(std::current_exception()));
+        *result = static_cast<box *>(new (std::nothrow) failure);
+        if (!*result) report_unhandled(std::current_exception());
         return RT_E_FAILED;
     }
 }
+
+struct launcher;
 
 } // namespace detail
 
@@ -81,7 +97,8 @@ template <class T> class task_set;
 
 /// A spawned task. Awaiting it gives the task's value, rethrows its exception, or throws `cancelled`.
 ///
-/// Destroying the handle detaches the task, which runs on.
+/// Destroying the handle detaches the task, which runs on. An exception that nobody takes is reported:
+/// see `set_unhandled_exception_handler`.
 template <class T = void> class join_handle {
     using value = detail::unit_for_void<T>;
 
@@ -90,11 +107,16 @@ public:
     join_handle() noexcept = default;
 
     /// Destroys the task's coroutines and their locals, at once if it is waiting and otherwise when it
-    /// next waits. That is done by the time that a join ends. A finished task keeps its result.
-    void abort() const noexcept { rt_abort(task_.get()); }
+    /// next waits; but not before the end of a started job or a scope that it awaits. That is done by
+    /// the time that a join ends. A finished task keeps its result.
+    void abort() const noexcept {
+        if (ticket_ != detail::ticket::ended) rt_abort(task_.get());
+    }
 
     /// Whether a join would end at once.
-    bool is_finished() const noexcept { return rt_task_is_finished(task_.get()); }
+    bool is_finished() const noexcept {
+        return is_refused() || (rt_task_is_finished(task_.get()) && !detail::lingering::contains(ticket_, nullptr));
+    }
 
     /// The id by which reports name the task, or 0 if there is none.
     std::uint64_t id() const noexcept { return rt_task_id(task_.get()); }
@@ -112,23 +134,43 @@ public:
         void *result = nullptr;
         rt_status status = rt_join_poll(task_.get(), cx, &result);
         if (status == RT_PENDING) return std::nullopt;
-        return detail::some(detail::unpack_result<value>(status, result));
+        if (status == RT_E_CANCELLED && detail::lingering::contains(ticket_, cx)) return std::nullopt;
+        return conclude(status, result);
+    }
+
+    // A job that merely loses to a timeout is detached, since the frame lives on.
+    void stop_borrowers(detail::stopper &borrowers) noexcept {
+        if (job_ && borrowers.frame_dies()) job_->stop(borrowers);
     }
 
 private:
-    friend class runtime_view;
+    friend detail::launcher;
     friend class task_set<T>;
 
-    explicit join_handle(rt_task *task) noexcept : task_(task) {}
+    bool is_refused() const noexcept { return ticket_ == detail::ticket::refused; }
 
     std::optional<value> block(std::int64_t timeout) {
         void *result = nullptr;
+        std::int64_t start = timeout > 0 ? rt_now() : 0;
         rt_status status = detail::outside_a_task(rt_join(task_.get(), timeout, &result));
         if (status == RT_E_TIMEOUT) return std::nullopt;
+        if (status == RT_E_CANCELLED) {
+            if (timeout > 0) timeout = std::max<std::int64_t>(timeout - (rt_now() - start), 0);
+            if (!detail::lingering::wait(ticket_, timeout)) return std::nullopt;
+        }
+        return conclude(status, result);
+    }
+
+    std::optional<value> conclude(rt_status status, void *result) {
+        // The job has let go of its state before a join succeeds, so no lock is needed.
+        if (status == RT_OK) delete job_.release();
+        else if (is_refused()) throw cancelled();
         return detail::some(detail::unpack_result<value>(status, result));
     }
 
     detail::unique<rt_task, rt_task_free> task_;
+    detail::ticket ticket_ = detail::ticket::none;
+    detail::unique<detail::job, detail::job::release_handle> job_;
 };
 
 } // namespace rt

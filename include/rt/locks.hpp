@@ -39,7 +39,7 @@ public:
     }
 
     /// Takes the mutex if it is free.
-    std::optional<guard> try_lock() const {
+    [[nodiscard]] std::optional<guard> try_lock() const {
         if (!detail::succeeded(rt_mutex_try_lock(native_handle()), RT_E_WOULD_BLOCK)) return std::nullopt;
         return guard(mutex(*this).release());
     }
@@ -84,7 +84,7 @@ public:
     }
 
     /// Takes permits if they are free.
-    std::optional<permit> try_acquire(std::uint32_t count = 1) const {
+    [[nodiscard]] std::optional<permit> try_acquire(std::uint32_t count = 1) const {
         if (!detail::succeeded(rt_semaphore_try_acquire(native_handle(), count), RT_E_WOULD_BLOCK)) return std::nullopt;
         return permit(semaphore(*this).release(), count);
     }

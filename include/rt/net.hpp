@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
-#include <string_view>
 
+#include "buffer.hpp"
 #include "operation.hpp"
 #include "runtime.hpp"
 
@@ -26,45 +25,36 @@ template <class Function, class Socket> address address_of(Function function, So
     return {native.host, native.port};
 }
 
-template <class Stream>
-inline constexpr auto to_stream =
-    [](const rt_result &result) { return check(result), Stream(static_cast<rt_tcp *>(result.value)); };
-
-inline constexpr auto to_size = [](const rt_result &result) { return check(result), result.size; };
-
 } // namespace detail
 
 /// A connection, which closes with its last copy. One task may read while another writes.
 ///
-/// A buffer must outlive the future that was given it.
+/// Reads are served in the order in which they were first awaited or spawned, and so are writes.
 class tcp_stream : public detail::shared<rt_tcp, rt_tcp_clone, rt_tcp_free> {
 public:
     using shared::shared;
 
     /// Connects to a host name or a numeric address, and gives a `tcp_stream`.
-    static future auto connect(const std::string &host, std::uint16_t port, runtime_view on = current_runtime()) {
+    static future auto connect(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime()) {
         const char *name = detail::c_string(host);
-        return detail::start(detail::to_stream<tcp_stream>, rt_connect, on.native_handle(), name, port);
+        return detail::start(detail::to_owner<tcp_stream, rt_tcp>, rt_connect, on.native_handle(), name, port);
     }
 
     /// Gives the number of bytes read, which is zero at the end of the stream. It is cancel-safe.
-    future_of<std::size_t> auto read(std::span<std::byte> buffer) const {
+    future_of<std::size_t> auto read(mutable_buffer buffer) const {
         return detail::start(detail::to_size, rt_tcp_read, native_handle(), buffer.data(), buffer.size());
     }
 
     /// Writes some of the bytes, and gives their number. It is cancel-safe.
-    future_of<std::size_t> auto write(std::span<const std::byte> bytes) const {
-        return detail::start(detail::to_size, rt_tcp_write, native_handle(), bytes.data(), bytes.size());
+    future_of<std::size_t> auto write(const_buffer bytes) const {
+        return detail::start(bytes.kept_by(detail::to_size), rt_tcp_write, native_handle(), bytes.data(), bytes.size());
     }
 
     /// Writes all of the bytes. It is not cancel-safe: some of them may have been written.
-    future_of<unit> auto write_all(std::span<const std::byte> bytes) const {
-        return detail::start(detail::to_unit, rt_tcp_write_all, native_handle(), bytes.data(), bytes.size());
+    future_of<unit> auto write_all(const_buffer bytes) const {
+        return detail::start(bytes.kept_by(detail::to_unit), rt_tcp_write_all, native_handle(), bytes.data(),
+                             bytes.size());
     }
-
-    auto read(std::span<char> buffer) const { return read(std::as_writable_bytes(buffer)); }
-    auto write(std::string_view text) const { return write(std::as_bytes(std::span(text))); }
-    auto write_all(std::string_view text) const { return write_all(std::as_bytes(std::span(text))); }
 
     /// Ends the stream that the peer reads. This side can still read.
     void shutdown() const { detail::check(rt_tcp_shutdown(native_handle())); }
@@ -83,12 +73,12 @@ public:
 class tcp_listener {
 public:
     /// Port 0 picks a free port. Inside a task the host must be numeric, since looking up a name blocks.
-    tcp_listener(const std::string &host, std::uint16_t port, runtime_view on = current_runtime())
+    tcp_listener(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime())
         : listener_(detail::output<rt_listener *>(rt_listen, on.native_handle(), detail::c_string(host), port)) {}
 
     /// Waits for a connection. It is cancel-safe.
     future_of<tcp_stream> auto accept() const {
-        return detail::start(detail::to_stream<tcp_stream>, rt_accept, listener_.get());
+        return detail::start(detail::to_owner<tcp_stream, rt_tcp>, rt_accept, listener_.get());
     }
 
     address local_address() const { return detail::address_of(rt_listener_address, listener_.get()); }
@@ -100,7 +90,7 @@ private:
 /// Waits for a descriptor that stays yours. Both waits are level-triggered and cancel-safe.
 class fd_watch {
 public:
-    explicit fd_watch(int fd, runtime_view on = current_runtime())
+    explicit fd_watch(int fd, const runtime_view &on = current_runtime())
         : watch_(detail::output<rt_watch *>(rt_watch_new, on.native_handle(), fd)) {}
 
     future_of<unit> auto readable() const { return detail::start(detail::to_unit, rt_watch_readable, watch_.get()); }

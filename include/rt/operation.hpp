@@ -17,8 +17,14 @@ public:
     /// Takes over an op from rt.h.
     operation(rt_op *op, Finish finish) noexcept : finish_(std::move(finish)), op_(op) {}
 
+    /// Stands for an op that could not be made, and throws when it is awaited.
+    operation(rt_status status, Finish finish) : finish_(std::move(finish)) {
+        end_early([&]() -> value { detail::fail(status); });
+    }
+
     /// See `future`.
     std::optional<value> poll(rt_context *cx) {
+        if (early_) [[unlikely]] return take_early();
         rt_result result;
         return conclude(rt_op_poll(op_.get(), cx, &result), RT_PENDING, result);
     }
@@ -31,8 +37,28 @@ public:
         return block(detail::nanoseconds(time));
     }
 
+    // See `detail::enqueue`.
+    bool enqueue() {
+        rt_result result;
+        if (!early_ && rt_op_wait(op_.get(), 0, &result) != RT_E_TIMEOUT) end_early([&] { return finish_(result); });
+        return early_ != nullptr;
+    }
+
 private:
+    [[gnu::noinline]] void end_early(auto give) {
+        detail::outcome<value> ended;
+        try {
+            ended.value.emplace(give());
+        } catch (...) {
+            ended.exception = std::current_exception();
+        }
+        early_ = std::make_unique<detail::outcome<value>>(std::move(ended));
+    }
+
+    [[gnu::noinline]] std::optional<value> take_early() { return std::exchange(early_, nullptr)->take(); }
+
     std::optional<value> block(std::int64_t timeout) {
+        if (early_) [[unlikely]] return take_early();
         rt_result result;
         return conclude(detail::outside_a_task(rt_op_wait(op_.get(), timeout, &result)), RT_E_TIMEOUT, result);
     }
@@ -45,6 +71,8 @@ private:
     // The op may refer to what `finish_` owns, so it is freed first.
     Finish finish_;
     detail::unique<rt_op, rt_op_free> op_;
+    // How it ended, if that was before it was awaited.
+    std::unique_ptr<detail::outcome<value>> early_;
 };
 
 /// Takes over any op from rt.h, as a future of its result.
@@ -54,14 +82,24 @@ inline future_of<rt_result> auto adopt(rt_op *op) noexcept {
 
 namespace detail {
 
-// The operation that `function(arguments..., &op)` makes.
+// The operation that `function(arguments..., &op)` makes. Misuse throws here, and any other failure
+// where it is awaited, so that `as_result` sees it.
 template <class Finish, class Function, class... Arguments>
 operation<Finish> start(Finish finish, Function function, Arguments... arguments) {
-    rt_op *op = output<rt_op *>(function, arguments...);
-    return {op, std::move(finish)};
+    rt_op *op;
+    rt_status status = function(arguments..., &op);
+    if (status == RT_OK) [[likely]] return {op, std::move(finish)};
+    if (status == RT_E_INVALID) fail(status);
+    return {status, std::move(finish)};
 }
 
 inline constexpr auto to_unit = [](const rt_result &result) { return check(result), unit(); };
+inline constexpr auto to_size = [](const rt_result &result) { return check(result), result.size; };
+
+// For an op whose value is a `Handle *`, which an `Owner` takes over.
+template <class Owner, class Handle>
+inline constexpr auto to_owner =
+    [](const rt_result &result) { return check(result), Owner(static_cast<Handle *>(result.value)); };
 
 } // namespace detail
 } // namespace rt

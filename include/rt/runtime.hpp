@@ -51,16 +51,21 @@ public:
         }
     }
 
+    // The future may refer to the call's captures, as it would to a frame.
+    void stop_borrowers(stopper &borrowers) noexcept {
+        if (future_) borrowers.stop_with_frame(*future_);
+    }
+
 private:
     Call call_;
     std::optional<kept> future_;
 };
 
-// A job for the blocking pool, which polls it once.
-template <class Call> struct blocking {
-    static_assert(!future<std::invoke_result_t<Call &>>, "a blocking job cannot be a coroutine: use rt::spawn");
-    auto poll(rt_context *) { return detail::some(detail::call_for_value(call)); }
-    Call call;
+template <class Call> struct spawned<blocking<Call>> {
+    static void *adopt(blocking<Call> &&work, ticket) { return new job_of<Call>(std::move(work)); }
+    static job *shared_with_handle(void *state) noexcept { return static_cast<job_of<Call> *>(state); }
+    static auto poll(void *state, rt_context *) { return static_cast<job_of<Call> *>(state)->run(); }
+    static void drop(void *state) noexcept { static_cast<job_of<Call> *>(state)->drop(); }
 };
 
 template <class Work, class... Arguments> auto as_future(Work &&work, Arguments &&...arguments) {
@@ -87,14 +92,37 @@ inline constexpr rt_task_vtable vtable = {
     drop_result,
 };
 
-} // namespace detail
+// The runtime of the calling task or job, borrowed: a `runtime_view` counts in memory that all workers share.
+inline rt_runtime *current() {
+    if (rt_runtime *runtime = rt_runtime_current()) return runtime;
+    throw error(RT_E_INVALID, "no rt task is running here: call this inside runtime.block_on, or name the runtime");
+}
 
-/// Refers to a runtime without owning it.
-class runtime_view {
+struct launcher {
+    // Starts `work`, which was made from arguments that were forwarded as `Sources`.
+    template <class... Sources, class F>
+    static auto launch(rt_runtime *runtime, auto spawner, F work, ticket number = lingering::new_ticket()) {
+        join_handle<void_for_unit<value_of<F>>> handle;
+        handle.ticket_ = detail::enqueue(work) ? ticket::ended : number;
+        unique<void, spawned<F>::drop> state(spawned<F>::adopt(std::move(work), number));
+        if constexpr (requires { spawned<F>::shared_with_handle; }) {
+            handle.job_.reset(spawned<F>::shared_with_handle(state.get()));
+        }
+        rt_task *task;
+        rt_status status = spawner(runtime, &vtable<F>, state.get(), &task);
+        if (status == RT_OK) state.release(), handle.task_.reset(task);
+        // The caller may be a destructor that the shutdown runs, which an exception must not leave.
+        else if (status == RT_E_SHUTDOWN && rt_runtime_current() == runtime) handle.ticket_ = ticket::refused;
+        else fail(status);
+        return made_from<decltype(handle), Sources...>(std::move(handle));
+    }
+};
+
+// The four ways to spawn, on the runtime that `Derived::native_handle` gives.
+template <class Derived> class spawning {
 public:
-    explicit runtime_view(rt_runtime *runtime) noexcept : runtime_(runtime) {}
-
-    /// Starts a task, and gives its `join_handle`. After a shutdown it throws.
+    /// Starts a task, and gives its `join_handle`. Once shutdown has begun, the runtime's own tasks
+    /// and jobs, and their destructors, get a handle that is cancelled. Any other caller gets an exception.
     ///
     /// `work` is a future, such as a `task`; or a function, which may be a coroutine, and its
     /// arguments. The task keeps copies of the function and the arguments for as long as it runs.
@@ -127,6 +155,31 @@ public:
             detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
     }
 
+private:
+    template <class... Sources> auto launch(auto spawner, auto work) const {
+        return launcher::launch<Sources...>(static_cast<const Derived &>(*this).native_handle(), spawner, std::move(work));
+    }
+};
+
+struct on_current : spawning<on_current> {
+    static rt_runtime *native_handle() { return current(); }
+};
+
+} // namespace detail
+
+/// Refers to a runtime without keeping it running. It may outlive the runtime: starting anything on it
+/// then throws `RT_E_SHUTDOWN`.
+class runtime_view : public detail::spawning<runtime_view> {
+public:
+    explicit runtime_view(rt_runtime *runtime) noexcept : runtime_(rt_runtime_retain(runtime)) {}
+    runtime_view(const runtime_view &other) noexcept : runtime_view(other.runtime_) {}
+    ~runtime_view() { rt_runtime_release(runtime_); }
+
+    runtime_view &operator=(runtime_view other) noexcept {
+        std::swap(runtime_, other.runtime_);
+        return *this;
+    }
+
     /// Spawns a task and joins it. Inside a task it throws, and starts nothing.
     template <class Work, class... Arguments> auto block_on(Work &&work, Arguments &&...arguments) const {
         // Find out now whether this thread may wait: later, the task would be left running.
@@ -152,15 +205,6 @@ public:
 
 protected:
     rt_runtime *runtime_;
-
-private:
-    template <class... Sources, class F> auto launch(auto spawner, F future) const {
-        using handle = join_handle<detail::void_for_unit<value_of<F>>>;
-        detail::unique<void, detail::spawned<F>::drop> state(detail::spawned<F>::adopt(std::move(future)));
-        handle task(detail::output<rt_task *>(spawner, runtime_, &detail::vtable<F>, state.get()));
-        state.release();
-        return detail::made_from<handle, Sources...>(std::move(task));
-    }
 };
 
 /// How to build a runtime, as in `rt::runtime runtime({.worker_threads = 4})`. Zero means the default.
@@ -183,7 +227,7 @@ class runtime : public runtime_view {
 public:
     runtime() : runtime(options()) {}
     explicit runtime(const options &chosen) : runtime_view(build(chosen)) {}
-    runtime(runtime &&other) noexcept : runtime_view(std::exchange(other.runtime_, nullptr)) {}
+    runtime(runtime &&other) noexcept : runtime_view(nullptr) { std::swap(runtime_, other.runtime_); }
 
     runtime &operator=(runtime other) noexcept {
         std::swap(runtime_, other.runtime_);
@@ -222,32 +266,29 @@ private:
 };
 
 /// The runtime of the calling task or blocking job. Anywhere else it throws.
-inline runtime_view current_runtime() {
-    if (rt_runtime *runtime = rt_runtime_current()) return runtime_view(runtime);
-    throw error(RT_E_INVALID, "no rt task is running here: call this inside runtime.block_on, or name the runtime");
-}
+inline runtime_view current_runtime() { return runtime_view(detail::current()); }
 
 /// `runtime_view::spawn`, on the current runtime.
 template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&...arguments) {
-    return current_runtime().spawn(std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+    return detail::on_current().spawn(std::forward<Work>(work), std::forward<Arguments>(arguments)...);
 }
 
 /// `runtime_view::spawn_blocking`, on the current runtime.
 template <class Function, class... Arguments> auto spawn_blocking(Function &&function, Arguments &&...arguments) {
-    return current_runtime().spawn_blocking(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+    return detail::on_current().spawn_blocking(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
 }
 
 /// `runtime_view::spawn_named`, on the current runtime.
 template <class Work, class... Arguments>
 auto spawn_named(const std::string &name, Work &&work, Arguments &&...arguments) {
-    return current_runtime().spawn_named(name, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+    return detail::on_current().spawn_named(name, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
 }
 
 /// `runtime_view::spawn_blocking_named`, on the current runtime.
 template <class Function, class... Arguments>
 auto spawn_blocking_named(const std::string &name, Function &&function, Arguments &&...arguments) {
-    return current_runtime().spawn_blocking_named(name, std::forward<Function>(function),
-                                                  std::forward<Arguments>(arguments)...);
+    return detail::on_current().spawn_blocking_named(name, std::forward<Function>(function),
+                                                     std::forward<Arguments>(arguments)...);
 }
 
 } // namespace rt

@@ -58,7 +58,9 @@ public:
         return *this;
     }
 
-    ~task() { detail::frame::destroy_chain(innermost_); }
+    ~task() {
+        if (innermost_) detail::frame::stop_and_destroy_chain(innermost_);
+    }
 
     /// See `future`.
     std::optional<value> poll(rt_context *cx) {
@@ -67,6 +69,8 @@ public:
         detail::frame::run(innermost_, cx);
         return outcome.take();
     }
+
+    void stop_borrowers(detail::stopper &borrowers) noexcept { detail::frame::stop_chain(innermost_, borrowers); }
 
 private:
     explicit task(promise_type *promise) noexcept : outermost_(promise), innermost_(promise) {}
@@ -116,17 +120,29 @@ namespace detail {
 
 // A future as the state of a task.
 template <class F> struct spawned {
-    static void *adopt(F &&future) { return new F(std::move(future)); }
-    static auto poll(void *state, rt_context *cx) { return static_cast<F *>(state)->poll(cx); }
-    static void drop(void *state) noexcept { delete static_cast<F *>(state); }
+    static void *adopt(F &&from, ticket task) { return new spawned{std::move(from), task}; }
+    static auto poll(void *state, rt_context *cx) { return static_cast<spawned *>(state)->work.poll(cx); }
+
+    static void drop(void *state) noexcept {
+        auto &self = *static_cast<spawned *>(state);
+        stopper borrowers;
+        borrowers.stop(self.work);
+        if (borrowers.is_held()) lingering::add(self.number, borrowers, destroy, state);
+        else destroy(state);
+    }
+
+    static void destroy(void *state) noexcept { delete static_cast<spawned *>(state); }
+
+    F work;
+    ticket number;
 };
 
 template <class T> struct spawned<task<T>> {
     using promise = typename task<T>::promise_type;
 
-    static void *adopt(task<T> &&coroutine) {
+    static void *adopt(task<T> &&coroutine, ticket number) {
         promise &root = coroutine.unfinished();
-        root.become_root(std::exchange(coroutine.innermost_, nullptr));
+        root.become_root(std::exchange(coroutine.innermost_, nullptr), number);
         return &root;
     }
 
@@ -137,7 +153,15 @@ template <class T> struct spawned<task<T>> {
         return result.take();
     }
 
-    static void drop(void *state) noexcept { static_cast<promise *>(state)->destroy_as_root(); }
+    static void drop(void *state) noexcept {
+        auto &root = *static_cast<promise *>(state);
+        stopper borrowers;
+        root.stop_as_root(borrowers);
+        if (borrowers.is_held()) lingering::add(root.root_ticket(), borrowers, destroy, state);
+        else destroy(state);
+    }
+
+    static void destroy(void *state) noexcept { static_cast<promise *>(state)->destroy_as_root(); }
 };
 
 } // namespace detail

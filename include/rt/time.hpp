@@ -1,6 +1,7 @@
 // Sleeps and timeouts.
 #pragma once
 
+#include "draining.hpp"
 #include "ownership.hpp"
 #include "runtime.hpp"
 
@@ -17,7 +18,7 @@ public:
 
     /// See `future`.
     std::optional<unit> poll(rt_context *cx) {
-        if (!op_) op_.reset(detail::output<rt_op *>(rt_sleep_until, current_runtime().native_handle(), deadline_));
+        if (!op_) op_.reset(detail::output<rt_op *>(rt_sleep_until, detail::current(), deadline_));
         if (!detail::succeeded(rt_op_poll(op_.get(), cx, nullptr), RT_PENDING)) return std::nullopt;
         op_.reset();
         return unit();
@@ -41,7 +42,7 @@ timer sleep_until(std::chrono::time_point<std::chrono::steady_clock, Duration> d
 
 namespace detail {
 
-template <class F> class [[nodiscard]] timed {
+template <class F> class timed {
 public:
     timed(timer &&limit, F &&future) : limit_(std::move(limit)), future_(std::forward<F>(future)) {}
 
@@ -54,29 +55,30 @@ public:
         return std::nullopt;
     }
 
+    bool enqueue() { return detail::enqueue(future_); }
+    void stop_borrowers(stopper &borrowers) noexcept { borrowers.stop_operand<F>(future_); }
+
 private:
     timer limit_;
     F future_;
     bool overdue_ = false;
 };
 
-template <class F> auto limit(timer &&limit, F &&future) {
-    return made_from<timed<F>, F>(timed<F>(std::move(limit), std::forward<F>(future)));
-}
-
 } // namespace detail
 
 /// Gives an optional of the future's value, which is empty if `time` passed first.
 ///
-/// A temporary future is then destroyed with this one. A named one is left as it is, to be awaited again.
-template <class Rep, class Period, future F> auto timeout(std::chrono::duration<Rep, Period> time, F &&awaited) {
-    return detail::limit(rt::sleep_for(time), std::forward<F>(awaited));
+/// A temporary future is then destroyed with this one, which first waits for a started job or a scope
+/// inside it. A named one is left as it is, to be awaited again.
+template <class Rep, class Period, future F>
+[[nodiscard]] auto timeout(std::chrono::duration<Rep, Period> time, F &&awaited) {
+    return detail::combine<detail::timed<F>, F>(rt::sleep_for(time), std::forward<F>(awaited));
 }
 
 /// As `timeout`, with a deadline.
 template <class Duration, future F>
-auto timeout_at(std::chrono::time_point<std::chrono::steady_clock, Duration> deadline, F &&awaited) {
-    return detail::limit(rt::sleep_until(deadline), std::forward<F>(awaited));
+[[nodiscard]] auto timeout_at(std::chrono::time_point<std::chrono::steady_clock, Duration> deadline, F &&awaited) {
+    return detail::combine<detail::timed<F>, F>(rt::sleep_until(deadline), std::forward<F>(awaited));
 }
 
 } // namespace rt

@@ -1,6 +1,7 @@
 // Asking tasks to stop.
 #pragma once
 
+#include "draining.hpp"
 #include "operation.hpp"
 
 namespace rt {
@@ -26,35 +27,38 @@ public:
     }
 
     /// As `timeout`, with the cancellation for a limit. The future is not polled after it.
-    template <future F> auto run_until_cancelled(F &&awaited) const;
+    template <future F> [[nodiscard]] auto run_until_cancelled(F &&awaited) const;
 };
 
 namespace detail {
 
-template <class F> class [[nodiscard]] until_cancelled {
+template <class F> class until_cancelled {
 public:
     until_cancelled(const cancellation_token &token, F &&future)
         : token_(token), cancellation_(token.cancelled()), future_(std::forward<F>(future)) {}
 
     std::optional<std::optional<value_of<F>>> poll(rt_context *cx) {
-        if (!token_.is_cancelled()) {
+        if (ended_early_ || !token_.is_cancelled()) {
             if (auto value = future_.poll(cx)) return detail::some(std::move(value));
             if (!cancellation_.poll(cx)) return std::nullopt;
         }
         return detail::some(std::optional<value_of<F>>());
     }
 
+    bool enqueue() { return ended_early_ = !token_.is_cancelled() && detail::enqueue(future_); }
+    void stop_borrowers(stopper &borrowers) noexcept { borrowers.stop_operand<F>(future_); }
+
 private:
     cancellation_token token_;
     decltype(token_.cancelled()) cancellation_;
     F future_;
+    bool ended_early_ = false;
 };
 
 } // namespace detail
 
 template <future F> auto cancellation_token::run_until_cancelled(F &&awaited) const {
-    using running = detail::until_cancelled<F>;
-    return detail::made_from<running, F>(running(*this, std::forward<F>(awaited)));
+    return detail::combine<detail::until_cancelled<F>, F>(*this, std::forward<F>(awaited));
 }
 
 } // namespace rt

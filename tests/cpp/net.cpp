@@ -2,6 +2,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "check.hpp"
 
 static rt::task<std::pair<rt::tcp_stream, rt::tcp_stream>> connected() {
@@ -37,6 +39,65 @@ static rt::task<> a_read_that_times_out_loses_nothing() {
     co_await client.write_all("!");
     CHECK(co_await server.read(buffer) == 1);
     CHECK(buffer[0] == '!');
+}
+
+static rt::task<std::string> read_to_end(rt::tcp_stream stream) {
+    std::string received;
+    char buffer[16384];
+    while (std::size_t size = co_await stream.read(buffer)) received.append(buffer, size);
+    co_return received;
+}
+
+static rt::task<> writes_keep_the_order_in_which_they_were_handed_over() {
+    auto [client, server] = co_await connected();
+    auto reader = rt::spawn(read_to_end(server));
+    rt::cancellation_token token;
+    // The first fills the socket, so that some wait in line and others are written at once.
+    std::string parts[] = {std::string(1 << 23, 'a'), "b", "c", "d", "e", "f"}, sent;
+    for (int round = 0; round < 20; round++, parts[0] = "a") {
+        auto a = rt::spawn(client.write_all(parts[0]));
+        auto b = rt::spawn(rt::timeout(1h, client.write_all(parts[1])));
+        auto c = rt::spawn(token.run_until_cancelled(client.write_all(parts[2])));
+        auto d = rt::spawn(rt::when_all(client.write_all(parts[3]), client.write_all(parts[4])));
+        co_await rt::when_all(client.write_all(parts[5]), client.write_all(parts[1]), a, b, c, d);
+        sent += parts[0] + "bcdefb";
+    }
+    client.shutdown();
+    CHECK(co_await reader == sent);
+}
+
+static rt::task<> a_write_owns_a_temporary() {
+    auto [client, server] = co_await connected();
+    std::string text(100, 'x');
+    auto longer = client.write_all(text + "\n");
+    auto shorter = client.write(std::string("short"));
+    auto array = client.write_all(std::array{std::byte('!')});
+    std::string reuses_the_memory(101, 'y');
+    co_await longer;
+    CHECK(co_await rt::spawn(std::move(shorter)) == 5);
+    co_await array;
+    co_await client.write_all(text + "?");
+    client.shutdown();
+    CHECK(co_await read_to_end(server) == text + "\nshort!" + text + "?");
+}
+
+static rt::task<> any_container_of_bytes_will_do() {
+    auto [client, server] = co_await connected();
+    std::vector<char> chars{'a', '\0'};
+    const unsigned char raw[] = {'b', 0};
+    const char unterminated[] = {'c'}, *pointer = "d";
+    co_await rt::when_all(client.write_all(chars), client.write_all(raw), client.write_all(unterminated),
+                          client.write_all(pointer), client.write_all("e"), client.write_all({raw, 1}),
+                          client.write_all(std::vector<std::uint8_t>(1, 'f')));
+    client.shutdown();
+    std::vector<std::uint8_t> first(1);
+    std::array<std::byte, 1> second;
+    std::string third(1, ' ');
+    co_await server.read(first);
+    co_await server.read(second);
+    co_await server.read({third.data(), 1});
+    CHECK(first[0] == 'a' && second[0] == std::byte(0) && third == "b");
+    CHECK(co_await read_to_end(server) == std::string("\0cdebf", 6));
 }
 
 static rt::task<> what_the_os_refuses_is_a_system_error() {
@@ -77,6 +138,9 @@ static void the_host_drives_a_runtime() {
 int main() {
     RUN(a_long_stream_arrives_whole);
     RUN(a_read_that_times_out_loses_nothing);
+    RUN(writes_keep_the_order_in_which_they_were_handed_over);
+    RUN(a_write_owns_a_temporary);
+    RUN(any_container_of_bytes_will_do);
     RUN(what_the_os_refuses_is_a_system_error);
     RUN(a_pipe_is_watched);
     the_host_drives_a_runtime();

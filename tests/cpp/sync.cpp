@@ -48,6 +48,36 @@ static rt::task<> an_aggregate_is_sent_in_two_statements() {
     CHECK(rx.try_recv()->body == 6);
 }
 
+static rt::task<> a_message_may_have_const_members() {
+    struct Small {
+        const int id;
+    };
+    auto [small, smalls] = rt::channel<Small>(1);
+    const Small one{1};
+    CHECK(small.try_send(one) == rt::send_status::sent && small.try_send({2}) == rt::send_status::full);
+    CHECK((co_await smalls.recv())->id == 1);
+
+    struct Large {
+        const std::string name;
+        Tracked body;
+    };
+    auto [tx, rx] = rt::channel<Large>(1);
+    Large kept{"kept", Tracked(2)};
+    CHECK(tx.try_send({"sent", Tracked(1)}) == rt::send_status::sent);
+    CHECK(tx.try_send(std::move(kept)) == rt::send_status::full && kept.name == "kept" && kept.body == 2);
+    auto [message] = co_await rt::when_all(rt::timeout(1h, rt::spawn(rx.recv())));
+    CHECK((*message)->body == 1);
+}
+
+static rt::task<> spawned_ops_keep_their_order_and_an_abort_loses_nothing() {
+    auto [tx, rx] = rt::channel<int>(2);
+    for (int i = 0; i < 50; i++) rt::spawn(tx.send(i));
+    auto first = rt::spawn(rx.recv());
+    first.abort();
+    CHECK(co_await first == 0);
+    for (int i = 1; i < 50; i++) CHECK(co_await rx.recv() == i);
+}
+
 static void a_thread_talks_to_a_task(rt::runtime &runtime) {
     auto [requests, inbox] = rt::channel<std::pair<int, rt::sender<int>>>(1);
     auto server = runtime.spawn([inbox = std::move(inbox)]() -> rt::task<> {
@@ -126,6 +156,8 @@ int main() {
     RUN(an_empty_optional_is_a_message);
     RUN(a_message_is_delivered_kept_or_destroyed);
     RUN(an_aggregate_is_sent_in_two_statements);
+    RUN(a_message_may_have_const_members);
+    RUN(spawned_ops_keep_their_order_and_an_abort_loses_nothing);
     RUN(a_thread_talks_to_a_task);
     RUN(a_mutex_excludes_across_awaits);
     RUN(a_wait_outlives_the_last_copy_of_its_lock);

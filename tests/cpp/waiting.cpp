@@ -85,6 +85,37 @@ static rt::task<> when_any_is_fair_and_loses_nothing() {
     CHECK(next[0] > 0 && next[1] > 0);
 }
 
+static rt::task<> when_all_takes_a_range() {
+    // More than one poll's budget.
+    std::vector<rt::join_handle<int>> handles;
+    for (int i = 0; i < 300; i++) handles.push_back(rt::spawn([i] { return i; }));
+    auto values = co_await rt::when_all(handles);
+    CHECK(values.size() == 300);
+    for (int i = 0; i < 300; i++) CHECK(values[i] == i);
+    CHECK((co_await rt::when_all(std::span(handles).first(0))).empty());
+
+    rt::cancellation_token go;
+    std::vector<rt::task<Tracked>> tasks;
+    tasks.push_back(after(go));
+    tasks.push_back([]() -> rt::task<Tracked> { co_return Tracked(co_await fail()); }());
+    CHECK_THROWS(co_await rt::when_all(std::move(tasks)), int, e == 9 && Tracked::alive == 0)
+}
+
+static rt::task<> when_any_takes_a_range() {
+    rt::cancellation_token go[3];
+    std::vector<rt::task<Tracked>> tasks;
+    for (auto &each : go) tasks.push_back(after(each));
+    for (std::size_t winner : {2, 1}) {
+        go[winner].cancel();
+        auto [index, value] = co_await rt::when_any(tasks);
+        CHECK(index == winner && value == 5);
+        tasks.pop_back();
+    }
+    CHECK(!co_await rt::timeout(1ms, rt::when_any(std::move(tasks))));
+    CHECK(Tracked::alive == 0);
+    CHECK_THROWS(co_await rt::when_any(std::vector<rt::timer>()), rt::error, e.status() == RT_E_INVALID)
+}
+
 static rt::task<> a_cancelled_token_runs_nothing() {
     rt::cancellation_token parent, started;
     auto child = parent.child();
@@ -141,6 +172,8 @@ int main() {
     RUN(a_spent_budget_is_no_timeout);
     RUN(when_all_runs_its_futures_together);
     RUN(when_any_is_fair_and_loses_nothing);
+    RUN(when_all_takes_a_range);
+    RUN(when_any_takes_a_range);
     RUN(a_cancelled_token_runs_nothing);
     RUN(a_users_future_and_a_c_op_can_be_awaited);
 }
