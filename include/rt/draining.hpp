@@ -18,11 +18,9 @@ public:
     std::optional<value> poll(rt_context *cx) {
         if (!kept_) {
             try {
-                auto result = F::poll(cx);
-                if (!result || !must_wait()) return result;
-                kept_->result.value.emplace(std::move(*result));
+                return poll_operands(cx);
             } catch (...) {
-                if (!kept_ && !must_wait()) throw;
+                if (!kept_ && !must_wait(true)) throw;
                 kept_->result.exception = std::current_exception();
             }
         }
@@ -42,8 +40,19 @@ private:
         outcome<value> result;
     };
 
-    bool must_wait() {
-        stopper borrowers;
+    // With one return, so that the value is made where the caller wants it.
+    std::optional<value> poll_operands(rt_context *cx) {
+        auto result = F::poll(cx);
+        if (result && must_wait(false)) [[unlikely]] {
+            kept_->result.value.emplace(std::move(*result));
+            result.reset();
+            rt_context_yield(cx);
+        }
+        return result;
+    }
+
+    bool must_wait(bool throws) {
+        stopper borrowers(throws);
         borrowers.stop(*this);
         if (!borrowers.is_held()) return false;
         kept_ = std::make_unique<kept>(borrowers);

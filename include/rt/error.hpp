@@ -29,8 +29,8 @@ public:
     cancelled() : error(RT_E_CANCELLED) {}
 };
 
-/// An `RT_E_` constant as an error code. Categories compare by address, so all libraries must share this one.
-[[gnu::visibility("default")]] inline std::error_code status_code(rt_status status) noexcept {
+/// An `RT_E_` constant as an error code.
+inline std::error_code status_code(rt_status status) noexcept {
     static const struct : std::error_category {
         const char *name() const noexcept override { return "rt"; }
         std::string message(int value) const override { return rt_status_message(value); }

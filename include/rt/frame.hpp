@@ -154,7 +154,8 @@ private:
         borrowers.stop_with_frame(static_cast<future_awaiter *>(awaiter)->future_);
     }
 
-    static constexpr awaiter_vtable vtable = {retry, stop_borrowers};
+    // Hidden, or GCC would keep `dlclose` from unloading a library that awaits.
+    [[gnu::visibility("hidden")]] static constexpr awaiter_vtable vtable = {retry, stop_borrowers};
 
     frame &frame_;
     F &future_;

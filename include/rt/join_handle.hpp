@@ -138,9 +138,8 @@ public:
         return conclude(status, result);
     }
 
-    // A job that merely loses to a timeout is detached, since the frame lives on.
     void stop_borrowers(detail::stopper &borrowers) noexcept {
-        if (job_ && borrowers.frame_dies()) job_->stop(borrowers);
+        if (job_ && borrowers.stops_jobs()) job_->stop(borrowers);
     }
 
 private:

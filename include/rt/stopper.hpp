@@ -32,6 +32,9 @@ class stopper {
 public:
     using hold = std::shared_ptr<continuation>;
 
+    // `unwinds` says that an exception is about to leave the future, and so perhaps the frame that awaits it.
+    explicit stopper(bool unwinds = false) noexcept : unwinds_(unwinds) {}
+
     template <class F> void stop(F &future) noexcept {
         if constexpr (requires { future.stop_borrowers(*this); }) future.stop_borrowers(*this);
     }
@@ -48,9 +51,10 @@ public:
         if (!std::is_reference_v<F> || frame_dies_) stop(future);
     }
 
-    bool frame_dies() const noexcept { return frame_dies_; }
+    // A job that merely loses a race is detached, since the frame lives on.
+    bool stops_jobs() const noexcept { return frame_dies_ || unwinds_; }
 
-    hold new_hold() { return pending_ ? pending_ : pending_ = std::make_shared<continuation>(); }
+    hold new_hold() { return pending_ ? pending_ : pending_ = hold(new continuation); }
     bool is_held() const noexcept { return pending_ != nullptr; }
 
     // Calls `function` after the last hold, which may be at once.
@@ -76,6 +80,7 @@ public:
 
 private:
     hold pending_;
+    bool unwinds_;
     bool frame_dies_ = false;
 };
 

@@ -15,7 +15,8 @@ using unhandled_exception_handler = void (*)(std::exception_ptr);
 
 namespace detail {
 
-[[gnu::visibility("default")]] inline std::atomic<unhandled_exception_handler> unhandled_handler = nullptr;
+// One for all of a program's libraries: see `lingering_tasks`.
+[[gnu::weak, gnu::visibility("default")]] constinit std::atomic<unhandled_exception_handler> unhandled_handler{};
 
 // Passes over null, and over a cancellation or a shutdown, which somebody asked for.
 [[gnu::noinline]] inline void report_unhandled(const std::exception_ptr &exception) noexcept {

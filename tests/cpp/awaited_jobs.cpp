@@ -73,6 +73,13 @@ static rt::task<> a_loser_is_waited_for() {
         co_await wait_through(gate, all);
         CHECK_THROWS(co_await all, int, e == 1)
     }
+    {
+        Gate gate;
+        auto job = [&] { gate.started.cancel(), gate.open.cancelled().wait(); };
+        auto all = rt::when_all(rt::spawn_blocking(job), throw_after(gate.started));
+        co_await wait_through(gate, all);
+        CHECK_THROWS(co_await all, int, e == 1)
+    }
     Gate gate;
     auto until = gate.started.run_until_cancelled(call_lend(gate, false));
     co_await wait_through(gate, until);

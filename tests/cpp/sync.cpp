@@ -70,7 +70,7 @@ static rt::task<> a_message_may_have_const_members() {
 }
 
 static rt::task<> spawned_ops_keep_their_order_and_an_abort_loses_nothing() {
-    auto [tx, rx] = rt::channel<int>(2);
+    auto [tx, rx] = rt::channel<int>(1);
     for (int i = 0; i < 50; i++) rt::spawn(tx.send(i));
     auto first = rt::spawn(rx.recv());
     first.abort();
