@@ -6,7 +6,7 @@
 use std::future::poll_fn;
 use std::panic::Location;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
 use rt_core::RuntimeId;
@@ -77,21 +77,13 @@ impl Timeout {
         let mut timer = pin!(None);
         fiber.wait(
             #[inline(always)]
-            |cx| {
-                if let Poll::Ready(output) = future.as_mut().poll(cx) {
-                    return Poll::Ready(Ok(output));
+            |cx| match (future.as_mut().poll(cx), self.0) {
+                (Poll::Ready(output), _) => Poll::Ready(Ok(output)),
+                (Poll::Pending, None) => Poll::Pending,
+                (Poll::Pending, Some(limit)) => {
+                    ready!(poll_limit(limit, timer.as_mut(), fiber.runtime(), cx));
+                    Poll::Ready(last_look(future.as_mut(), cx.waker()))
                 }
-                if !self
-                    .0
-                    .is_some_and(|limit| has_passed(limit, timer.as_mut(), fiber.runtime(), cx))
-                {
-                    return Poll::Pending;
-                }
-                // A refusal for want of budget does not show that the future would have had to wait.
-                Poll::Ready(match look(Some(cx.waker()), |cx| future.as_mut().poll(cx)) {
-                    Poll::Ready(output) => Ok(output),
-                    Poll::Pending => Err(RT_E_TIMEOUT.into()),
-                })
             },
         )
     }
@@ -134,21 +126,34 @@ impl Timeout {
     }
 }
 
-/// Whether a fiber has waited for `limit`, counted from the first call. If not, it is woken by then.
+/// Ready once a fiber has waited for `limit`, counted from the first call.
 #[inline(never)]
-fn has_passed(
+fn poll_limit(
     limit: Duration,
     mut timer: Pin<&mut Option<Timer>>,
     runtime: &Runtime,
     cx: &mut Context<'_>,
-) -> bool {
+) -> Poll<()> {
     if timer.is_none() {
         let deadline = after(limit.as_nanos() as i64).and_then(|at| Deadline::new(runtime, at));
         timer.set(deadline.ok().map(Timer::new));
     }
     // The timer fails only in a shutdown, which cancels the fiber.
     let poll = |timer: Pin<&mut Timer>| budget::aside(|| timer.poll(cx));
-    matches!(timer.as_pin_mut().map(poll), Some(Poll::Ready(Ok(_))))
+    match timer.as_pin_mut().map(poll) {
+        Some(Poll::Ready(Ok(_))) => Poll::Ready(()),
+        _ => Poll::Pending,
+    }
+}
+
+/// A refusal for want of budget does not show that a future would have had to wait.
+#[cold]
+#[inline(never)]
+fn last_look<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Result<F::Output> {
+    match look(Some(waker), |cx| future.poll(cx)) {
+        Poll::Ready(output) => Ok(output),
+        Poll::Pending => Err(RT_E_TIMEOUT.into()),
+    }
 }
 
 /// Runs `runtime` until `future` is ready or the time is `at`. Gives `None` if the runtime turns out to

@@ -1,7 +1,5 @@
 //! Tasks
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::task::Poll;
 use std::{mem, ptr};
 
@@ -13,7 +11,6 @@ use super::status::*;
 use super::waker::TaskContext;
 use crate::body::{Body, Lasting, Outcome, Output, Value};
 use crate::boundary::{Error, Result, call, quietly};
-use crate::fiber::current;
 use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Growing, Lent, Opaque, Out, Text};
@@ -311,13 +308,11 @@ pub extern "C" fn rt_abort(task: Counted<Joint>) {
 #[inline(always)]
 pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>) -> Status {
     value.set(|| Opaque::NULL);
-    call(|| hand_over(&value, body()?))
-}
-
-#[inline(always)]
-fn hand_over(value: &Out<Opaque>, outcome: Outcome) -> Result<()> {
-    value.set(|| outcome.value.release());
-    outcome.result
+    call(|| {
+        let outcome = body()?;
+        value.set(|| outcome.value.release());
+        outcome.result
+    })
 }
 
 /// Waits for a task to end, in a fiber, in a job or on a thread. The caller then owns
@@ -328,20 +323,9 @@ fn hand_over(value: &Out<Opaque>, outcome: Outcome) -> Result<()> {
 /// taken; `RT_E_WOULD_DEADLOCK`; `RT_E_CANCELLED`, for the task or for a fiber that joins it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
-    value.set(|| Opaque::NULL);
-    call(|| {
+    deliver(value, || {
         let (task, timeout) = (task.get()?, Timeout::new(timeout_ns)?);
-        if current::get().is_some() {
-            // A fiber's first poll can enlist it, and an outcome that is not passed on stays in registers.
-            let mut join = pin!(task.join());
-            let join =
-                poll_fn(|cx| join.as_mut().poll(cx).map(|outcome| hand_over(&value, outcome)));
-            return timeout.wait(task.home, join)?;
-        }
-        hand_over(
-            &value,
-            task.try_join().map_or_else(|| timeout.block_on(task.home, task.join()), Ok)?,
-        )
+        task.try_join().map_or_else(|| timeout.block_on(task.home, task.join()), Ok)
     })
 }
 
