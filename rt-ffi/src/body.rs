@@ -40,9 +40,15 @@ impl Drop for Value {
     #[inline]
     fn drop(&mut self) {
         if let Some(drop) = self.drop.filter(|_| !self.pointer.0.is_null()) {
-            current::outside(|| drop(self.pointer));
+            call_drop(drop, self.pointer);
         }
     }
+}
+
+/// Out of line, so that a `Value` whose drop is inlined can stay in registers.
+#[inline(never)]
+fn call_drop(drop: extern "C" fn(Opaque), pointer: Opaque) {
+    current::outside(|| drop(pointer));
 }
 
 /// A task's value, as `Err` if the task failed.

@@ -28,7 +28,7 @@ use crate::block::Shared;
 use crate::body::{Outcome, Output};
 use crate::boundary::Error;
 use crate::invalid::Invalid;
-use crate::refusal::{Refusal, poll_in_turn};
+use crate::refusal::Refusal;
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
@@ -189,9 +189,13 @@ impl Joint {
 
     /// A join that has no future, and so stays enlisted until the task ends.
     #[inline(always)]
-    pub(crate) fn poll_join(&self, cx: &mut TaskContext) -> Poll<Outcome> {
-        let renew = |cx: &mut TaskContext| self.state.lock().refusal.renew(cx);
-        poll_in_turn(cx, renew, |cx| self.poll_as(cx.waker().data().addr(), cx))
+    pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<Outcome> {
+        self.poll_as(cx.waker().data().addr(), cx)
+    }
+
+    /// See [`Refusal::renew`].
+    pub(crate) fn renew_refusal(&self, cx: &mut TaskContext) -> bool {
+        self.state.lock().refusal.renew(cx)
     }
 
     /// This is `budget::poll_op` with the finished task first, which keeps the outcome in registers.

@@ -6,14 +6,14 @@
 
 #![forbid(unsafe_code)]
 
-use std::task::Context;
-
 use rt_task::{budget, coop};
 
+use crate::api::status::Status;
 use crate::api::waker::TaskContext;
+use crate::boundary::{Result, quietly};
 
 /// The poll in which an op last found the budget spent.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Refusal(Option<u32>);
 
 impl Refusal {
@@ -24,22 +24,27 @@ impl Refusal {
     }
 }
 
-/// Polls an op for a task. If the budget is spent, `renew` calls that of the op's [`Refusal`].
+/// Makes a call that polls an op for a task, with its `arguments`. If the budget is spent, `renew` first
+/// calls that of the op's [`Refusal`].
 #[inline(always)]
-pub(crate) fn poll_in_turn<R>(
-    cx: &mut TaskContext,
-    renew: impl FnOnce(&mut TaskContext) -> bool,
-    poll: impl FnOnce(&mut Context<'_>) -> R,
-) -> R {
-    if coop::has_budget_remaining() || !renew(cx) {
-        poll(&mut cx.context())
-    } else {
-        exempt(|| poll(&mut cx.context()))
-    }
+pub(crate) fn poll_in_turn<A>(
+    arguments: A,
+    renew: impl FnOnce(&mut A) -> Result<bool>,
+    poll: impl FnOnce(A) -> Status,
+) -> Status {
+    if budget::is_low() { poll_with_low_budget(arguments, renew, poll) } else { poll(arguments) }
 }
 
 #[cold]
 #[inline(never)]
-fn exempt<R>(poll: impl FnOnce() -> R) -> R {
-    budget::suspend(poll)
+fn poll_with_low_budget<A>(
+    mut arguments: A,
+    renew: impl FnOnce(&mut A) -> Result<bool>,
+    poll: impl FnOnce(A) -> Status,
+) -> Status {
+    if !coop::has_budget_remaining() && quietly(|| renew(&mut arguments)) {
+        budget::suspend(|| poll(arguments))
+    } else {
+        poll(arguments)
+    }
 }

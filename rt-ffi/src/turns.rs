@@ -6,7 +6,7 @@
 #![forbid(unsafe_code)]
 
 use std::collections::BTreeMap;
-use std::future::poll_fn;
+use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
@@ -45,26 +45,35 @@ impl<T> Turns<T> {
     pub(crate) fn take<R>(
         &self,
         wait: Wait,
-        poll: impl Fn(&mut T, &mut Context<'_>) -> Poll<R>,
+        poll: impl Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin,
     ) -> impl Future<Output = R> {
-        let mut place = Place { turns: self, ticket: None };
-        poll_fn(
-            #[inline(always)]
-            move |cx| {
-                let mut line = self.0.lock();
-                let is_ours =
-                    line.front.as_ref().is_none_or(|&(front, _)| Some(front) == place.ticket);
-                if is_ours && let Poll::Ready(output) = poll(&mut line.subject, cx) {
-                    if let Some(ticket) = place.ticket.take() {
-                        leave(line, ticket);
-                    }
-                    return Poll::Ready(output);
-                }
-                budget::note_side_wait(wait);
-                place.stand(&mut line, is_ours, cx.waker());
-                Poll::Pending
-            },
-        )
+        Take { place: Place { turns: self, ticket: None }, wait, poll }
+    }
+}
+
+struct Take<'a, T, P> {
+    place: Place<'a, T>,
+    wait: Wait,
+    poll: P,
+}
+
+impl<T, R, P: Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin> Future for Take<'_, T, P> {
+    type Output = R;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
+        let Self { place, wait, poll } = self.get_mut();
+        let mut line = place.turns.0.lock();
+        let is_ours = line.front.as_ref().is_none_or(|&(front, _)| Some(front) == place.ticket);
+        if is_ours && let Poll::Ready(output) = poll(&mut line.subject, cx) {
+            if let Some(ticket) = place.ticket.take() {
+                leave(line, ticket);
+            }
+            return Poll::Ready(output);
+        }
+        budget::note_side_wait(*wait);
+        place.stand(&mut line, is_ours, cx.waker());
+        Poll::Pending
     }
 }
 

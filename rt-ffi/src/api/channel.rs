@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
@@ -38,7 +39,13 @@ const MAX_CAPACITY: usize = usize::MAX >> 3;
 pub struct Sender {
     end: SendingEnd,
     drop_message: DropFn,
-    /// The channel gives out room in order, but a message goes in only when its op is next polled.
+    /// Made for the first send that needs it.
+    order: OnceLock<Box<Order>>,
+}
+
+/// A channel gives out room in order, but a message goes in only when its op is next polled.
+#[derive(Default)]
+struct Order {
     /// So a send that is left [`unattended`](crate::work::unattended) holds this until it ends.
     turn: rt_sync::Mutex<()>,
     /// How many such sends there are. While there are none, no send needs its turn: to take turns
@@ -79,11 +86,6 @@ enum ReceivingEnd {
 }
 
 impl Sender {
-    #[inline(always)]
-    fn new(end: SendingEnd, drop_message: DropFn) -> Self {
-        Self { end, drop_message, turn: rt_sync::Mutex::new(()), unattended: AtomicUsize::new(0) }
-    }
-
     /// A oneshot is left alone once its message has gone, so for that the caller needs no count.
     #[inline(always)]
     fn try_send(&self, message: Opaque) -> Result<()> {
@@ -108,12 +110,18 @@ impl Sender {
     }
 
     #[inline(always)]
+    fn has_unattended(&self) -> bool {
+        self.order.get().is_some_and(|order| order.unattended.load(Relaxed) != 0)
+    }
+
+    /// `None` if the caller must [`send`](Self::send).
+    #[inline(always)]
+    fn send_at_once(&self, message: Opaque) -> Option<Result<()>> {
+        if self.has_unattended() { None } else { at_once(|| self.try_send(message)) }
+    }
+
     async fn send(&self, message: Opaque) -> Result<()> {
-        let is_behind = self.unattended.load(Relaxed) != 0;
-        if !is_behind && let Some(result) = at_once(|| self.try_send(message)) {
-            return result;
-        }
-        if is_behind || is_unattended() {
+        if self.has_unattended() || is_unattended() {
             Box::pin(self.send_in_turn(message)).await
         } else {
             self.send_with_room(message).await
@@ -121,8 +129,9 @@ impl Sender {
     }
 
     async fn send_in_turn(&self, message: Opaque) -> Result<()> {
-        let _counted = is_unattended().then(|| Unattended::new(&self.unattended));
-        let _turn = self.turn.lock().await;
+        let order = self.order.get_or_init(Box::default);
+        let _counted = is_unattended().then(|| Unattended::new(&order.unattended));
+        let _turn = order.turn.lock().await;
         self.send_with_room(message).await
     }
 
@@ -141,7 +150,11 @@ impl Sender {
 impl Receiver {
     #[inline(always)]
     fn recv(&self) -> impl Future<Output = Option<Value>> {
-        self.0.take(Wait::Channel, ReceivingEnd::poll_recv)
+        self.0.take(
+            Wait::Channel,
+            #[inline(always)]
+            |end, cx| end.poll_recv(cx),
+        )
     }
 }
 
@@ -209,7 +222,11 @@ pub extern "C" fn rt_channel_new(
         ensure(capacity > 0, Invalid::Capacity)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((
-            Shared::new(|| Sender::new(SendingEnd::Queue(sender), drop_message)),
+            Shared::new(|| Sender {
+                end: SendingEnd::Queue(sender),
+                drop_message,
+                order: OnceLock::new(),
+            }),
             Shared::new(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
         ))
     })
@@ -225,8 +242,10 @@ pub extern "C" fn rt_oneshot_new(
     open(sender, receiver, || {
         let (sender, receiver) = oneshot::channel();
         Ok((
-            Shared::new(|| {
-                Sender::new(SendingEnd::Once(SpinLock::new(Some(sender))), drop_message)
+            Shared::new(|| Sender {
+                end: SendingEnd::Once(SpinLock::new(Some(sender))),
+                drop_message,
+                order: OnceLock::new(),
             }),
             Shared::new(|| Receiver(Turns::new(ReceivingEnd::Once(receiver)))),
         ))
@@ -239,7 +258,13 @@ pub extern "C" fn rt_oneshot_new(
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
     make(out, || {
         let sender = sender.share()?;
-        Ok((None, move || async move { sender.send(message).await.map(|()| Outcome::OK) }))
+        Ok((None, move || async move {
+            match sender.send_at_once(message) {
+                Some(result) => result?,
+                None => sender.send(message).await?,
+            }
+            Ok(Outcome::OK)
+        }))
     })
 }
 
@@ -254,8 +279,11 @@ pub extern "C" fn rt_send_wait(
     timeout_ns: i64,
 ) -> Status {
     call(|| {
-        let sender = sender.share()?;
-        Timeout::new(timeout_ns)?.wait(None, sender.send(message))?
+        let (sender, timeout) = (sender.share()?, Timeout::new(timeout_ns)?);
+        match sender.send_at_once(message) {
+            Some(result) => result,
+            None => timeout.wait(None, sender.send(message))?,
+        }
     })
 }
 

@@ -18,13 +18,18 @@ use crate::work::at_once;
 pub struct Semaphore(rt_sync::Semaphore);
 
 impl Semaphore {
-    #[inline(always)]
     async fn acquire(&self, permits: u32) -> Result<()> {
-        if let Some(result) = at_once(|| self.try_acquire(permits)) {
-            return result;
-        }
         self.0.acquire_many(permits).await.map_err(|_| RT_E_CLOSED)?.forget();
         Ok(())
+    }
+
+    #[inline(always)]
+    fn wait(&self, permits: u32, timeout_ns: i64) -> Result<()> {
+        let timeout = Timeout::new(timeout_ns)?;
+        match at_once(|| self.try_acquire(permits)) {
+            Some(result) => result,
+            None => timeout.wait(None, self.acquire(permits))?,
+        }
     }
 
     #[inline(always)]
@@ -45,13 +50,6 @@ pub struct Mutex {
     held: SpinLock<bool>,
 }
 
-impl Mutex {
-    #[inline(always)]
-    async fn lock(&self) -> Result<()> {
-        self.permit.acquire(1).await.map(|()| *self.held.lock() = true)
-    }
-}
-
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
@@ -66,7 +64,14 @@ pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
 pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let mutex = mutex.share()?;
-        Ok((None, move || async move { mutex.lock().await.map(|()| Outcome::OK) }))
+        Ok((None, move || async move {
+            match at_once(|| mutex.permit.try_acquire(1)) {
+                Some(result) => result?,
+                None => mutex.permit.acquire(1).await?,
+            }
+            *mutex.held.lock() = true;
+            Ok(Outcome::OK)
+        }))
     })
 }
 
@@ -77,7 +82,7 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
 pub extern "C" fn rt_mutex_lock_wait(mutex: Counted<Mutex>, timeout_ns: i64) -> Status {
     call(|| {
         let mutex = mutex.share()?;
-        Timeout::new(timeout_ns)?.wait(None, mutex.lock())?
+        mutex.permit.wait(1, timeout_ns).map(|()| *mutex.held.lock() = true)
     })
 }
 
@@ -134,7 +139,13 @@ pub extern "C" fn rt_semaphore_acquire(
 ) -> Status {
     make(out, || {
         let semaphore = semaphore.share()?;
-        Ok((None, move || async move { semaphore.acquire(permits).await.map(|()| Outcome::OK) }))
+        Ok((None, move || async move {
+            match at_once(|| semaphore.try_acquire(permits)) {
+                Some(result) => result?,
+                None => semaphore.acquire(permits).await?,
+            }
+            Ok(Outcome::OK)
+        }))
     })
 }
 
@@ -147,10 +158,7 @@ pub extern "C" fn rt_semaphore_acquire_wait(
     permits: u32,
     timeout_ns: i64,
 ) -> Status {
-    call(|| {
-        let semaphore = semaphore.share()?;
-        Timeout::new(timeout_ns)?.wait(None, semaphore.acquire(permits))?
-    })
+    call(|| semaphore.share()?.wait(permits, timeout_ns))
 }
 
 /// Takes `permits` if they are there now. Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.

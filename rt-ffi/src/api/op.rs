@@ -189,21 +189,32 @@ fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status 
 /// posted.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_poll(
-    mut op: Owned<Op>,
-    mut cx: Lent<TaskContext>,
+    op: Owned<Op>,
+    cx: Lent<TaskContext>,
     result: Out<OpResult>,
 ) -> Status {
-    report(result, || {
-        let (op, cx) = (op.get_mut()?, cx.get()?);
-        let mut refusal = op.refusal;
-        if let Poll::Ready(outcome) = poll_in_turn(cx, |cx| refusal.renew(cx), |cx| op.poll(cx)) {
-            op.poller = None;
-            return outcome;
-        }
-        op.poller = Some(cx.context().waker().clone());
-        op.refusal = refusal;
-        Err(RT_PENDING.into())
-    })
+    poll_in_turn(
+        (op, cx, result),
+        |(op, cx, _)| Ok(op.get_mut()?.refusal.renew(cx.get()?)),
+        poll_op,
+    )
+}
+
+#[inline(always)]
+fn poll_op((mut op, mut cx, result): (Owned<Op>, Lent<TaskContext>, Out<OpResult>)) -> Status {
+    report(
+        result,
+        #[inline(always)]
+        || {
+            let (op, mut cx) = (op.get_mut()?, cx.get()?.context());
+            if let Poll::Ready(outcome) = op.poll(&mut cx) {
+                op.poller = None;
+                return outcome;
+            }
+            op.poller = Some(cx.waker().clone());
+            Err(RT_PENDING.into())
+        },
+    )
 }
 
 /// Waits for an op, in a fiber, in a job or on a thread. With NULL `result` the op's value is dropped.

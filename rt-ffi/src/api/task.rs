@@ -15,6 +15,7 @@ use crate::invalid::Invalid;
 use crate::joint::Joint;
 use crate::pointer::{Counted, Growing, Lent, Opaque, Out, Text};
 use crate::recycling;
+use crate::refusal::poll_in_turn;
 use crate::wait::{Home, Timeout};
 
 /// Frees what a pointer owns.
@@ -334,13 +335,26 @@ pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaq
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join_poll(
     task: Counted<Joint>,
-    mut cx: Lent<TaskContext>,
+    cx: Lent<TaskContext>,
     value: Out<Opaque>,
 ) -> Status {
-    deliver(value, || match task.get()?.poll_join(cx.get()?) {
-        Poll::Ready(outcome) => Ok(outcome),
-        Poll::Pending => Err(RT_PENDING.into()),
-    })
+    poll_in_turn(
+        (task, cx, value),
+        |(task, cx, _)| Ok(task.get()?.renew_refusal(cx.get()?)),
+        poll_join,
+    )
+}
+
+#[inline(always)]
+fn poll_join((task, mut cx, value): (Counted<Joint>, Lent<TaskContext>, Out<Opaque>)) -> Status {
+    deliver(
+        value,
+        #[inline(always)]
+        || match task.get()?.poll_join(&mut cx.get()?.context()) {
+            Poll::Ready(outcome) => Ok(outcome),
+            Poll::Pending => Err(RT_PENDING.into()),
+        },
+    )
 }
 
 /// Whether a task has ended, so that a join would not wait.
