@@ -91,7 +91,9 @@ static double waiting(const Run &run) {
         std::vector<rt_task *> tasks(run.size);
         double before = memory_in_use();
         for (rt_task *&task : tasks) {
-            task = start([](void *) { return started++, to_pointer(rt_semaphore_acquire_wait(gate, 1, RT_FOREVER) == RT_OK); }, nullptr);
+            task = start([](void *) {
+                return started++, to_pointer(rt_semaphore_acquire_wait(gate, 1, RT_FOREVER) == RT_OK);
+            }, nullptr);
         }
         while (started < run.size) rt_yield();
         double bytes = memory_in_use() - before;

@@ -120,23 +120,14 @@ impl Sender {
         if self.has_unattended() { None } else { at_once(|| self.try_send(message)) }
     }
 
-    async fn send(&self, message: Opaque) -> Result<()> {
-        if self.has_unattended() || is_unattended() {
-            Box::pin(self.send_in_turn(message)).await
-        } else {
-            self.send_with_room(message).await
-        }
-    }
-
-    async fn send_in_turn(&self, message: Opaque) -> Result<()> {
-        let order = self.order.get_or_init(Box::default);
-        let _counted = is_unattended().then(|| Unattended::new(&order.unattended));
-        let _turn = order.turn.lock().await;
-        self.send_with_room(message).await
-    }
-
     /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
-    async fn send_with_room(&self, message: Opaque) -> Result<()> {
+    async fn send(&self, message: Opaque) -> Result<()> {
+        let (_counted, _turn);
+        if self.has_unattended() || is_unattended() {
+            let order = self.order.get_or_init(Box::default);
+            _counted = is_unattended().then(|| Unattended::new(&order.unattended));
+            _turn = order.turn.lock().await;
+        }
         let SendingEnd::Queue(sender) = &self.end else {
             coop::consume_budget().await;
             return self.try_send(message);

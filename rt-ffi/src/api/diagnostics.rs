@@ -193,9 +193,9 @@ fn describe(dump: &Dump) -> String {
     text
 }
 
-/// Describes what the tasks are doing, with a line for each name, priority and state that gives their
-/// number and the oldest. After a shutdown that timed out, this tells what holds it up.
-/// The caller frees `*text` with `rt_text_free`.
+/// Describes what the tasks are doing, with a line for each name, priority and state that gives
+/// their number and the oldest. After a shutdown that timed out, this tells what holds it up. The
+/// caller frees `*text` with `rt_text_free`.
 ///
 /// Returns `RT_OK`.
 #[unsafe(no_mangle)]

@@ -17,19 +17,21 @@ use crate::wait::Timeout;
 /// suspends the fiber and holds no thread. Any other call that blocks holds up its thread's tasks.
 ///
 /// After an abort or a shutdown, its present wait and every later one give `RT_E_CANCELLED`, unless
-/// their timeout is 0. It must then clean up and return, and its join gives `RT_E_CANCELLED`. One that
-/// has not started never does. `arg` stays the caller's, and nothing frees a value that is not taken.
-/// No `longjmp`, `pthread_exit` or exception may leave `run`.
+/// their timeout is 0. It must then clean up and return, and its join gives `RT_E_CANCELLED`. One
+/// that has not started never does. `arg` stays the caller's, and nothing frees a value that is not
+/// taken. No `longjmp`, `pthread_exit` or exception may leave `run`.
 ///
 /// Once started it stays on its thread, and a wait that succeeds keeps its `errno`. It shares other
 /// thread-local data with that thread's fibers, so it must not wait while it holds a pthread mutex.
 /// While a current-thread runtime has started fibers, only their thread runs it, and they are
-/// cancelled if that thread ends. If another thread shuts the runtime down while theirs is in no wait
-/// or tick, they clean up on that other thread.
+/// cancelled if that thread ends. If another thread shuts the runtime down while theirs is in no
+/// wait or tick, they clean up on that other thread.
 ///
-/// A stack overflow ends the process with a message. For that, the first call installs a handler for
-/// `SIGSEGV`, which passes other faults on to the handler that it found. If the system refuses the
-/// stack, the join gives `RT_E_FAILED`, and the cause is on stderr.
+/// Unlike a thread's wait, a fiber's does not run another current-thread runtime.
+///
+/// A stack overflow ends the process with a message. For that, the first call installs a handler
+/// for `SIGSEGV`, which passes other faults on to the handler that it found. If the system refuses
+/// the stack, the join gives `RT_E_FAILED`, and the cause is on stderr.
 ///
 /// `options` may be NULL, and `out` is as for `rt_spawn`. Returns `RT_OK`; `RT_E_SHUTDOWN`;
 /// `RT_E_INVALID` for a bad option; `RT_E_IO` if the process has no key left for thread-specific data.

@@ -217,7 +217,8 @@ fn poll_op((mut op, mut cx, result): (Owned<Op>, Lent<TaskContext>, Out<OpResult
     )
 }
 
-/// Waits for an op, in a fiber, in a job or on a thread. With NULL `result` the op's value is dropped.
+/// Waits for an op, in a fiber, in a job or on a thread. With NULL `result` the op's value is
+/// dropped.
 ///
 /// Returns `result->status`: the op's own; `RT_E_TIMEOUT`, or in a fiber `RT_E_CANCELLED`, which leave
 /// it waiting; `RT_E_WOULD_DEADLOCK`; `RT_E_INVALID` if it has ended or is posted.
