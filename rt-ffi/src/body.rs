@@ -42,11 +42,17 @@ impl Drop for Value {
     #[inline]
     fn drop(&mut self) {
         if let Some(drop) = self.drop.filter(|_| !self.pointer.0.is_null()) {
-            let _uncancellable = (!Driving::is_active()).then(Uncancellable::new);
-            // Not the host's side, since the drop function of a connection and the like is ours.
-            current::outside(|| Side::Library.run(|| drop(self.pointer)));
+            call_drop(drop, self.pointer);
         }
     }
+}
+
+/// Out of line, so that a `Value` whose drop is inlined can stay in registers.
+#[inline(never)]
+fn call_drop(drop: extern "C" fn(Opaque), pointer: Opaque) {
+    let _uncancellable = (!Driving::is_active()).then(Uncancellable::new);
+    // Not the host's side, since the drop function of a connection and the like is ours.
+    current::outside(|| Side::Library.run(|| drop(pointer)));
 }
 
 /// A task's value, as `Err` if the task failed.

@@ -95,6 +95,8 @@ impl<T> Turn<'_, T> {
         mut poll: impl FnMut(&mut T, &mut Context<'_>) -> Poll<Result<R>>,
     ) -> impl Future<Output = Result<R>> {
         poll_fn(move |cx| {
+            // An op that only lines up must take nothing.
+            std::task::ready!(rt_task::budget::poll_remaining(cx));
             let mut front = self.line.lock();
             let polled = poll(front.subject.as_mut().ok_or(RT_E_CLOSED)?, cx);
             let waker = polled.is_pending().then(|| cx.waker().clone());
