@@ -9,9 +9,10 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::future::poll_fn;
-use std::pin::pin;
+use std::marker::PhantomPinned;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, ptr};
@@ -22,10 +23,12 @@ use rt_task::spin::SpinLock;
 use rt_task::{Id, JoinError, JoinHandle};
 
 use crate::api::status::RT_E_CANCELLED;
+use crate::api::waker::TaskContext;
 use crate::block::Shared;
 use crate::body::{Outcome, Output};
 use crate::boundary::Error;
 use crate::invalid::Invalid;
+use crate::refusal::Refusal;
 use crate::wait::Home;
 
 /// A handle to a task or a blocking job.
@@ -40,6 +43,8 @@ pub(crate) struct Joint {
 struct State {
     handle: JoinHandle<Output>,
     joiners: Joiners,
+    /// For the joins that have no op.
+    refusal: Refusal,
 }
 
 /// Tells joiners apart: the address of a future, or for a bare poll that of its task.
@@ -148,7 +153,11 @@ impl Joint {
         Shared::new(|| Self {
             home,
             kind,
-            state: SpinLock::new(State { handle, joiners: Joiners::None }),
+            state: SpinLock::new(State {
+                handle,
+                joiners: Joiners::None,
+                refusal: Refusal::default(),
+            }),
         })
     }
 
@@ -184,6 +193,11 @@ impl Joint {
         self.poll_as(cx.waker().data().addr(), cx)
     }
 
+    /// See [`Refusal::renew`].
+    pub(crate) fn renew_refusal(&self, cx: &mut TaskContext) -> bool {
+        self.state.lock().refusal.renew(cx)
+    }
+
     /// This is `budget::poll_op` with the finished task first, which keeps the outcome in registers.
     #[inline(always)]
     fn poll_as(&self, key: Key, cx: &mut Context<'_>) -> Poll<Outcome> {
@@ -198,19 +212,36 @@ impl Joint {
     }
 
     /// Cancel-safe: the result is taken in the poll that returns it.
-    pub(crate) async fn join(&self) -> Outcome {
-        struct Place<'a>(Option<&'a Joint>);
-        impl Drop for Place<'_> {
-            fn drop(&mut self) {
-                if let Some(joint) = self.0 {
-                    joint.state.lock().withdraw(ptr::from_ref(self).addr());
-                }
-            }
+    #[inline(always)]
+    pub(crate) fn join(&self) -> Join<'_> {
+        Join { joint: self, is_enlisted: Cell::new(false), _pinned: PhantomPinned }
+    }
+}
+
+/// A join that withdraws if it is dropped.
+pub(crate) struct Join<'a> {
+    joint: &'a Joint,
+    is_enlisted: Cell<bool>,
+    /// Its address is its [`Key`].
+    _pinned: PhantomPinned,
+}
+
+impl Future for Join<'_> {
+    type Output = Outcome;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
+        let poll = self.joint.poll_as(ptr::from_ref(&*self).addr(), cx);
+        self.is_enlisted.set(poll.is_pending());
+        poll
+    }
+}
+
+impl Drop for Join<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.is_enlisted.get() {
+            self.joint.state.lock().withdraw(ptr::from_ref(self).addr());
         }
-        let mut place = pin!(Place(Some(self)));
-        let key = ptr::from_ref(&*place).addr();
-        let outcome = poll_fn(|cx| self.poll_as(key, cx)).await;
-        place.0 = None;
-        outcome
     }
 }

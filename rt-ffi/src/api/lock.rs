@@ -10,6 +10,7 @@ use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Out};
+use crate::wait::Timeout;
 use crate::work::at_once;
 
 /// A count of permits. Waiters are served first come, first served.
@@ -20,6 +21,15 @@ impl Semaphore {
     async fn acquire(&self, permits: u32) -> Result<()> {
         self.0.acquire_many(permits).await.map_err(|_| RT_E_CLOSED)?.forget();
         Ok(())
+    }
+
+    #[inline(always)]
+    fn wait(&self, permits: u32, timeout_ns: i64) -> Result<()> {
+        let timeout = Timeout::new(timeout_ns)?;
+        match at_once(|| self.try_acquire(permits)) {
+            Some(result) => result,
+            None => timeout.wait(None, self.acquire(permits))?,
+        }
     }
 
     #[inline(always)]
@@ -62,6 +72,17 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
             *mutex.held.lock() = true;
             Ok(Outcome::OK)
         }))
+    })
+}
+
+/// Locks the mutex, in a fiber, in a job or on a thread. After `RT_OK` the caller must unlock.
+///
+/// Returns `RT_OK`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_mutex_lock_wait(mutex: Counted<Mutex>, timeout_ns: i64) -> Status {
+    call(|| {
+        let mutex = mutex.share()?;
+        mutex.permit.wait(1, timeout_ns).map(|()| *mutex.held.lock() = true)
     })
 }
 
@@ -126,6 +147,18 @@ pub extern "C" fn rt_semaphore_acquire(
             Ok(Outcome::OK)
         }))
     })
+}
+
+/// Takes `permits`, in a fiber, in a job or on a thread. A call that fails has taken none.
+///
+/// Returns `RT_OK`; `RT_E_CLOSED`; `RT_E_TIMEOUT`; `RT_E_CANCELLED` in a fiber; `RT_E_WOULD_DEADLOCK`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rt_semaphore_acquire_wait(
+    semaphore: Counted<Semaphore>,
+    permits: u32,
+    timeout_ns: i64,
+) -> Status {
+    call(|| semaphore.share()?.wait(permits, timeout_ns))
 }
 
 /// Takes `permits` if they are there now. Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.

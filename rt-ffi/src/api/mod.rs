@@ -3,6 +3,7 @@
 //! Arguments have the types of [`crate::pointer`], which carry the caller's promises, so the
 //! functions are safe code.
 
+pub(crate) mod broadcast;
 pub(crate) mod channel;
 pub(crate) mod cq;
 pub(crate) mod diagnostics;
@@ -11,6 +12,7 @@ pub(crate) mod io;
 pub(crate) mod lock;
 pub(crate) mod op;
 pub(crate) mod options;
+pub(crate) mod reference;
 pub(crate) mod runtime;
 pub(crate) mod set;
 pub(crate) mod status;

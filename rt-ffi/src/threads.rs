@@ -1,0 +1,33 @@
+//! The threads that the library starts, and what they keep from the host's signals and cancellation.
+//!
+//! Workers and blocking jobs share a pool of threads. Each of those blocks asynchronous signals, except
+//! while it runs jobs: a child process inherits the mask, and must be one that can be stopped.
+
+#![forbid(unsafe_code)]
+
+use std::thread::{self, JoinHandle};
+use std::{io, mem};
+
+use rt_core::Builder;
+
+use crate::sanitizer;
+use crate::sys::{SignalMask, Uncancellable};
+
+/// Sets up a runtime's threads, whose masks derive from the calling thread's.
+pub(crate) fn configure(builder: &mut Builder) {
+    rt_task::spawner::set(spawn);
+    let for_jobs = SignalMask::current();
+    let for_workers = for_jobs.for_workers();
+    builder.around_thread_spawn(move |spawn| for_workers.during(spawn));
+    builder.around_blocking_jobs(move |jobs| for_jobs.during(jobs));
+}
+
+/// Starts each thread of every crate, whether or not it belongs to one of the host's runtimes.
+fn spawn(builder: thread::Builder, run: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+    let life = || {
+        sanitizer::adopt_thread();
+        mem::forget(Uncancellable::new());
+        run();
+    };
+    SignalMask::current().for_workers().during(|| builder.spawn(life))
+}
