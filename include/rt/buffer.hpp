@@ -30,7 +30,8 @@ public:
     template <detail::byte_range R> mutable_buffer(R &&room) : bytes_(std::as_writable_bytes(std::span(room))) {
         static_assert(std::ranges::borrowed_range<R>, "a temporary would be gone before the read: name the buffer");
     }
-    template <detail::byte_iterator I> mutable_buffer(I first, std::size_t size) : mutable_buffer(std::span(first, size)) {}
+    template <detail::byte_iterator I>
+    mutable_buffer(I first, std::size_t size) : mutable_buffer(std::span(first, size)) {}
     template <detail::byte_iterator I> mutable_buffer(I first, I last) : mutable_buffer(std::span(first, last)) {}
 
     void *data() const noexcept { return bytes_.data(); }

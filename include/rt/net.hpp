@@ -35,7 +35,8 @@ public:
     using shared::shared;
 
     /// Connects to a host name or a numeric address, and gives a `tcp_stream`.
-    static future auto connect(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime()) {
+    static future auto connect(const std::string &host, std::uint16_t port,
+                               const runtime_view &on = current_runtime()) {
         const char *name = detail::c_string(host);
         return detail::start(detail::to_owner<tcp_stream, rt_tcp>, rt_connect, on.native_handle(), name, port);
     }

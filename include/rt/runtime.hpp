@@ -157,7 +157,8 @@ public:
 
 private:
     template <class... Sources> auto launch(auto spawner, auto work) const {
-        return launcher::launch<Sources...>(static_cast<const Derived &>(*this).native_handle(), spawner, std::move(work));
+        rt_runtime *runtime = static_cast<const Derived &>(*this).native_handle();
+        return launcher::launch<Sources...>(runtime, spawner, std::move(work));
     }
 };
 
