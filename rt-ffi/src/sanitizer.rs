@@ -22,11 +22,14 @@ rt_task::weak_functions! {
 }
 
 /// Whose code a thread is running.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Side {
+    #[default]
     Host,
     Library,
 }
+
+thread_local!(static SIDE: Cell<Side> = const { Cell::new(Side::Host) });
 
 /// A library that was itself built with the sanitizer hides nothing from it.
 #[inline(always)]
@@ -40,7 +43,6 @@ fn is_needed() -> bool {
 fn cross(to: Side) -> Side {
     /// Only its address matters.
     static ORDER: u64 = 0;
-    thread_local!(static SIDE: Cell<Side> = const { Cell::new(Side::Host) });
 
     let from = SIDE.replace(to);
     let switch = if to == Side::Library { IGNORE } else { WATCH };
@@ -70,11 +72,22 @@ impl Drop for Return {
 }
 
 impl Side {
-    /// Calls `run` on this side. A switch of stacks must be on the host's, before and after.
+    /// Calls `run` on this side.
     #[inline(always)]
     pub(crate) fn run<R>(self, run: impl FnOnce() -> R) -> R {
         let _return = Return(if is_needed() { cross(self) } else { self });
         run()
+    }
+
+    /// Calls `switch`, which runs a fiber that is on this side. The sanitizer takes each fiber for a
+    /// thread, and so ignores each one separately.
+    pub(crate) fn resume<R>(&mut self, switch: impl FnOnce() -> R) -> R {
+        Self::Host.run(|| {
+            SIDE.set(*self);
+            let result = switch();
+            *self = SIDE.replace(Self::Host);
+            result
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::{mem, ptr};
 use super::stack::Bounds;
 use super::sys::{Exceptions, OPTIONAL, Optional};
 use crate::pointer::Opaque;
+use crate::sanitizer::Side;
 
 pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
@@ -17,6 +18,7 @@ pub(super) struct Saved {
     /// Where AddressSanitizer keeps the fiber's locals, or ThreadSanitizer's name for the fiber. A
     /// program has at most one of the two. `None` until the sanitizer has been told of the fiber.
     sanitizer: Option<usize>,
+    side: Side,
 }
 
 impl Saved {
@@ -99,9 +101,12 @@ impl Saved {
         // SAFETY: the fiber's name is used from its creation until it is destroyed, by another.
         unsafe {
             let (outer, name) = (current(), *self.sanitizer.get_or_insert_with(|| create(0)));
-            switch(name, 0);
-            let result = fiber.resume(()).as_return();
-            switch(outer, 0);
+            let result = self.side.resume(|| {
+                switch(name, 0);
+                let result = fiber.resume(()).as_return();
+                switch(outer, 0);
+                result
+            });
             if result.is_some() {
                 destroy(name);
             }

@@ -110,7 +110,7 @@ impl FiberTask {
     #[inline(never)]
     fn cancel(&self, started: &mut Option<Started>) {
         self.fiber.is_cancelled.set(true);
-        without_waits(|| _ = self.resume(started, Waker::noop()));
+        without_waits(|| _ = Side::Library.run(|| self.resume(started, Waker::noop())));
     }
 
     /// For a fiber of a current-thread runtime that has suspended for the first time.
