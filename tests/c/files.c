@@ -136,7 +136,17 @@ static void any_descriptor_that_can_be_polled_is_a_stream(rt_runtime *runtime) {
     CHECK(rt_stream_adopt(runtime, -1, &none) == RT_E_IO && errno == EBADF);
 }
 
+static void the_host_may_use_a_descriptor_that_the_pool_opened(rt_runtime *runtime) {
+    rt_stream *zeroes = open_file(runtime, "/dev/zero", O_RDONLY);
+    char byte;
+    int fd;
+    OK(rt_stream_fd(zeroes, &fd));
+    EQUAL(read(fd, &byte, 1), 1);
+    rt_stream_free(zeroes);
+}
+
 int main(void) {
+    RUN_BOTH(the_host_may_use_a_descriptor_that_the_pool_opened);
     RUN_BOTH(a_log_has_each_line_whole_once_its_write_has_ended);
     RUN_BOTH(offsets_leave_the_position_alone);
     RUN(a_freed_op_leaves_its_buffer_and_is_not_overtaken());

@@ -16,6 +16,7 @@ use crate::body::Outcome;
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Data, Out, Room, Text};
+use crate::sanitizer::Side;
 
 /// The most bytes in one job, which has a copy of its own so that its op can be freed at any time.
 /// It trades trips to the pool against that memory.
@@ -41,7 +42,9 @@ pub extern "C" fn rt_file_open(
         options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
         options.custom_flags(flags).mode(mode);
         let open = move || {
-            let fd = OwnedFd::from(options.open(path)?);
+            // ThreadSanitizer notes who opens a descriptor even while it ignores them. The crossing
+            // orders that before the host's own use of it.
+            let fd = OwnedFd::from(Side::Library.run(|| options.open(path))?);
             Ok((Ends::needs_pool(fd.as_raw_fd())?, fd))
         };
         Ok((Some(runtime.id()), move || async move {
