@@ -10,7 +10,7 @@ use super::op::{Op, make};
 use super::status::*;
 use super::task::{DropFn, PlainFn, deliver};
 use crate::block::Shared;
-use crate::body::{Outcome, Value};
+use crate::body::{Outcome, Value, without_waits};
 use crate::boundary::{Result, call, create, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Opaque, Out};
@@ -66,10 +66,11 @@ impl Copier {
 
     fn copy(self, message: &Published) -> Outcome {
         let copy = self.copy.filter(|_| !message.pointer.0.is_null());
-        Outcome::of(Value::new(
-            copy.map_or(message.pointer, |copy| copy(message.pointer)),
-            self.drop,
-        ))
+        let mut pointer = message.pointer;
+        if let Some(copy) = copy {
+            without_waits(|| pointer = copy(pointer));
+        }
+        Outcome::of(Value::new(pointer, self.drop))
     }
 }
 

@@ -17,7 +17,6 @@ use rt_task::budget;
 use crate::api::runtime::Runtime;
 use crate::api::status::RT_E_CANCELLED;
 use crate::boundary::{Error, LATEST, Result, ensure};
-use crate::sanitizer::Side;
 
 thread_local! {
     static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
@@ -169,7 +168,7 @@ impl Current {
             }
             // SAFETY: `get` has found that the yielder is set, and this is its stack (rule 1).
             let yielder = unsafe { &*self.yielder.get() };
-            Side::Host.run(|| yielder.suspend(()));
+            yielder.suspend(());
         }
     }
 

@@ -98,7 +98,7 @@ impl FiberTask {
     fn resume(&self, started: &mut Option<Started>, waker: &Waker) -> Option<Opaque> {
         let (Started { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
         let entered = fiber.enter(waker);
-        let returned = Side::Host.run(|| saved.resume(coroutine, fiber.stack()));
+        let returned = saved.resume(coroutine, fiber.stack());
         drop(entered);
         let value = returned?;
         *started = None;

@@ -5,14 +5,13 @@
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
-use std::task::Poll;
 
 use rt_core::Handle;
 
 use crate::api::runtime::inside;
 use crate::api::status::*;
 use crate::boundary::Result;
-use crate::wait::{Home, Timeout, look};
+use crate::wait::{Home, Timeout};
 
 /// Has what `future` opens belong to `runtime`, whichever thread polls it.
 pub(super) async fn within<F: Future>(runtime: &Handle, future: F) -> F::Output {
@@ -36,9 +35,5 @@ pub(super) fn wait_for<T>(
     timeout_ns: i64,
     future: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let (timeout, mut future) = (Timeout::new(timeout_ns)?, pin!(future));
-    match look(None, |cx| future.as_mut().poll(cx)) {
-        Poll::Ready(result) => result,
-        Poll::Pending => timeout.block_on(home, future)?,
-    }
+    Timeout::new(timeout_ns)?.wait(home, future)?
 }
