@@ -15,6 +15,8 @@ mod blocking {}
 #[doc = include_str!("../docs/time.md")]
 mod time {}
 
+#[doc = include_str!("../docs/scheduling.md")]
+mod scheduling {}
 #[doc = include_str!("../docs/tasks.md")]
 mod tasks {}
 

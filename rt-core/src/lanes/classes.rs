@@ -10,14 +10,16 @@ use rt_task::{Class, Priority, Task, clock};
 
 use super::{Lanes, Meter, Order};
 use crate::policy::tuning::{Nanos, SLICE};
-use crate::policy::{Set, Shares};
-use crate::queue::{Lane, Others, Owner, Store};
+use crate::policy::{Set, Shares, Standing};
+use crate::queue::{Lane, Others, Owner, RunQueues, Store};
 
 pub(crate) struct Classes<S: Store> {
     pub(crate) meter: Meter,
     default: Lanes<S::Queues>,
-    /// The class of the task that is being polled, or was last.
+    /// The class that is being served, or was last.
     current: Cell<Class>,
+    /// The class in which `block_on`'s stand-in is to be queued after this poll, if not its own.
+    resume_in: Cell<Option<Class>>,
     mix: OnceCell<Box<Mix<S>>>,
     store: S,
 }
@@ -44,6 +46,7 @@ impl<S: Store> Classes<S> {
             default: Lanes::new(Owner::claim(store.open(Class::DEFAULT))?, order),
             meter: Meter::new(has_siblings),
             current: Cell::new(Class::DEFAULT),
+            resume_in: Cell::new(None),
             mix: OnceCell::new(),
             store,
         };
@@ -193,10 +196,19 @@ impl<S: Store> Classes<S> {
         if spent_budget {
             self.meter.read_next();
         }
+        let mut class = task.class();
         if let Some(mix) = self.mix.get() {
             mix.follows_yield.set(true);
+            class = self.resume_in.take().filter(|_| task.is_stand_in()).unwrap_or(class);
         }
-        self.open(task.class()).push_again(task, spent_budget);
+        self.open(class).push_again(task, spent_budget);
+    }
+
+    /// `block_on`'s future runs a `LocalSet` whose most urgent tasks are these, and is about to wake
+    /// itself. Its stand-in is then queued as one of them would be.
+    pub(crate) fn resume_for(&self, class: Class, inner: &RunQueues) {
+        self.open(class).resume_for(inner);
+        self.resume_in.set(self.mix.get().map(|_| class));
     }
 
     /// Runs `wake` between polls, and queues the tasks that it spawns or wakes in `lane`.
@@ -243,10 +255,6 @@ impl<S: Store> Classes<S> {
     /// to do.
     #[inline(always)]
     pub(crate) fn begin(&self, task: &Task) -> (&Lanes<S::Queues>, Nanos) {
-        // It need not have come from `next`.
-        if task.class() != self.current.get() {
-            self.open_other(self.current.replace(task.class()));
-        }
         (self.current(), self.meter.begin(task, |time| self.charge(time)))
     }
 
@@ -297,6 +305,20 @@ impl<S: Store> Classes<S> {
             *mix.shares.borrow_mut() = Shares::new();
             mix.lanes.iter().for_each(Lanes::forget_debts);
         }
+    }
+
+    /// For the next owner of the queues.
+    pub(crate) fn take_standing(&self) -> Standing {
+        self.pause();
+        Standing {
+            classes: self.mix.get().map(|mix| *mix.shares.borrow()),
+            lanes: self.waiting().map(|(class, lanes)| (class, lanes.take_standing())).collect(),
+        }
+    }
+
+    pub(crate) fn set_standing(&self, Standing { classes, lanes }: Standing) {
+        classes.into_iter().for_each(|shares| _ = self.mix().shares.replace(shares));
+        lanes.into_iter().for_each(|(class, standing)| self.open(class).set_standing(standing));
     }
 
     /// Gives back the room that a burst took.

@@ -25,7 +25,7 @@ pub(crate) use self::classes::Classes;
 use self::depth_first::DepthFirst;
 pub(crate) use self::meter::Meter;
 use crate::policy::tuning::{LIFO_STREAK, LONG_QUEUE, Nanos, READY_LIMIT, SLICE};
-use crate::policy::{Barrier, Set, Shares};
+use crate::policy::{Barrier, LaneStanding, Set, Shares};
 use crate::queue::{Lane, Owner, RunQueues};
 
 /// The order among the tasks that tasks spawn and wake.
@@ -141,9 +141,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.reconsider();
     }
 
-    /// `block_on`'s future runs a `LocalSet` that has these `inner` lanes, and is about to wake
-    /// itself. Its stand-in is then queued as the most urgent kind of work that the set has.
-    pub(crate) fn resume_for(&self, inner: &RunQueues) {
+    /// Has `block_on`'s stand-in queued next as the most urgent kind of work in `inner`.
+    fn resume_for(&self, inner: &RunQueues) {
         // Behind `Ready`, the set's events would wait for a whole backlog.
         let lanes = [(Lane::Events, Lane::Events), (Lane::Ready, Lane::Injected)];
         let lane = lanes.into_iter().find(|lane| inner.len(lane.0) > 0);
@@ -408,6 +407,22 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     fn end_turn(&self) {
         self.turn_end.set(0);
+    }
+
+    fn take_standing(&self) -> LaneStanding {
+        LaneStanding {
+            shares: *self.shares.borrow(),
+            yielded: self.yielded.take(),
+            overtaking: self.overtaking.take(),
+            settled_at: self.settled_at.get(),
+        }
+    }
+
+    fn set_standing(&self, standing: LaneStanding) {
+        self.shares.replace(standing.shares);
+        self.yielded.replace(standing.yielded);
+        self.overtaking.replace(standing.overtaking);
+        self.settled_at.set(standing.settled_at);
     }
 
     /// The lanes have run dry, so none has been kept waiting, and none owes another anything.

@@ -213,8 +213,8 @@ impl Tasks {
             }
         }
         self.start_batch();
-        let top = || classes.top().map_or(classes.current(), |top| top.1);
-        let (first, began) = (&top().queues, classes.meter.now());
+        let top = || classes.top().unwrap_or_else(|| (classes.current_class(), classes.current()));
+        let (first, began) = (&top().1.queues, classes.meter.now());
         let events_end = first.span(Lane::Events).end;
         loop {
             let Some(task) = classes.next() else {
@@ -251,14 +251,13 @@ impl Tasks {
             // The events that the batch began with, and followers, do not wait again for whatever else
             // the runtime has. Or all of the set's would get no more turns than one of its tasks.
             let is_urgent = || {
-                top().queues.len(Lane::Followers) > 0
+                top().1.queues.len(Lane::Followers) > 0
                     || first.span(Lane::Events).start < events_end
                         && classes.meter.now().abs_diff(began) < BURST
             };
             if look_is_due == Some(true) && !is_urgent() || classes.has_lone_yielder() {
-                worker::with_current(|at| {
-                    at.map(|at| at.classes.current().resume_for(&top().queues))
-                });
+                let (class, lanes) = top();
+                worker::with_current(|at| at.map(|at| at.resume_main_for(class, &lanes.queues)));
                 cx.waker().wake_by_ref();
                 return Poll::Pending;
             }

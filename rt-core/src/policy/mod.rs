@@ -8,8 +8,10 @@ mod flows;
 mod shares;
 pub(crate) mod sharing;
 mod sites;
+mod standing;
 pub(crate) mod tuning;
 
 pub(crate) use self::barrier::Barrier;
 pub(crate) use self::shares::{Set, Shares};
 pub(crate) use self::sites::Sites;
+pub(crate) use self::standing::{LaneStanding, Standing};

@@ -35,6 +35,7 @@ use self::services::Services;
 use self::shutdown::Shutdown;
 use self::victims::Victims;
 use self::watchdog::Watchdog;
+use crate::policy::Standing;
 use crate::policy::sharing::alarm;
 use crate::probes::counters::{Counters, Outside};
 use crate::probes::observer::Observers;
@@ -90,6 +91,8 @@ pub(crate) struct WorkerState {
     pub(crate) polling: Polling,
     pub(crate) roster: Roster,
     pub(crate) hand_off: HandOff,
+    /// On `current_thread`, what the last holder left with its tasks.
+    pub(crate) standing: Mutex<Standing>,
 }
 
 /// An id for a runtime or a `LocalSet`.
@@ -108,6 +111,7 @@ impl Scheduler {
             polling: Polling::default(),
             roster: Roster::with_key(index),
             hand_off: HandOff::default(),
+            standing: Mutex::default(),
         };
         Self {
             this,

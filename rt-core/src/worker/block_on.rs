@@ -152,7 +152,7 @@ fn with_the_worker<'a>(
     let Some(guard) = scheduler.runners.enter() else { return false };
     let more = Worker::claim(scheduler, 0, main).is_some_and(|worker| {
         worker.return_from_host();
-        let more = worker.as_current(|| with_seed(scheduler, || run(&worker)));
+        let more = worker.as_current(|| with_seed(scheduler, || worker.carry_on(run)));
         worker.classes.trim();
         drop(worker);
         let waiters = std::mem::take(&mut *scheduler.waiters.lock());
@@ -165,6 +165,20 @@ fn with_the_worker<'a>(
     drop(guard);
     scheduler.stir_finisher();
     more
+}
+
+impl Worker<'_> {
+    /// Calls `run`, in which the tasks that an earlier holder of the worker left keep their claims to time.
+    fn carry_on(&self, run: &mut dyn FnMut(&Self) -> bool) -> bool {
+        if self.backlog() > 0 {
+            self.classes.set_standing(std::mem::take(&mut *self.state.standing.lock()));
+        }
+        let more = run(self);
+        if self.backlog() > 0 {
+            *self.state.standing.lock() = self.classes.take_standing();
+        }
+        more
+    }
 }
 
 /// For the thread that holds the worker.

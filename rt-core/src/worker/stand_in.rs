@@ -4,7 +4,10 @@
 
 use std::task::{Context, Poll};
 
+use rt_task::Class;
+
 use super::Worker;
+use crate::queue::RunQueues;
 
 impl Worker<'_> {
     /// Polls the future, from inside its stand-in, which is no task to metrics or dumps.
@@ -13,6 +16,13 @@ impl Worker<'_> {
         let main = self.main.expect("a stand-in's worker has a future");
         self.state.polling.hide_id();
         main.borrow_mut()(cx).map(|()| self.disown_finish())
+    }
+
+    /// For a `LocalSet` whose most urgent tasks are these, and which is about to wake whatever polls it.
+    pub(crate) fn resume_main_for(&self, class: Class, inner: &RunQueues) {
+        if self.state.polling.task().is_none() {
+            self.classes.resume_for(class, inner);
+        }
     }
 
     /// Takes back the count of a stand-in's end, which is about to be made.

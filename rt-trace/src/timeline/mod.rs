@@ -31,7 +31,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// The capacity that [`start`](Self::start) uses. A full timeline takes 40 MiB of memory, and
+    /// The capacity that [`start`](Self::start) uses. A full timeline takes 48 MiB of memory, and
     /// about 200 MB as JSON.
     pub const DEFAULT_CAPACITY: usize = 1 << 20;
 
@@ -43,7 +43,7 @@ impl Recorder {
     /// Like [`start`](Self::start), with room for about this many spawns, wakes and polls.
     ///
     /// Each worker has an equal share, and all other threads have one more between them. Memory is
-    /// taken as needed: 40 bytes an event, and at most as much again for tasks' names.
+    /// taken as needed: 48 bytes an event, and at most as much again for tasks' names.
     ///
     /// # Panics
     /// If `events` is 0.

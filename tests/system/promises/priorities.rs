@@ -73,6 +73,42 @@ fn a_lower_priority_gets_a_sixteenth_however_many_tasks_either_has() {
 }
 
 #[test]
+fn shares_hold_between_a_local_set_and_its_runtime() {
+    for (local, other) in [(Low, Normal), (High, Normal), (Normal, High), (Normal, Low)] {
+        at_most(3, (local, other), || {
+            let (steps, low_steps) = (Counter::default(), Counter::default());
+            let spawn = |place, own: Priority| {
+                let low = (own == local.min(other)).then(|| low_steps.clone());
+                spawn_at(
+                    place,
+                    own,
+                    work_until(1000, steps.clone(), move |_| _ = low.as_ref().map(Counter::bump)),
+                )
+            };
+            LocalSet::new().block_on(&current_thread(), async {
+                let tasks = [(Place::LocalTask, local), (Place::Task, other)].repeat(3);
+                let tasks = Vec::from_iter(tasks.into_iter().map(|(place, own)| spawn(place, own)));
+                futures::future::try_join_all(tasks).await.unwrap();
+            });
+            (low_steps.get() / 10).abs_diff(6)
+        });
+    }
+}
+
+#[test]
+fn yielders_and_low_work_get_their_turns_across_many_short_calls_of_block_on() {
+    for own in [Normal, Low] {
+        let (runtime, steps) = (current_thread(), Counter::default());
+        runtime.handle().with_priority(own).spawn(work_and_yield(0, steps.clone()));
+        let mut calls = 0..1_000_000;
+        while steps.get() < 20 {
+            assert!(calls.next().is_some(), "{own} work has had {} turns", steps.get());
+            runtime.block_on(runtime.spawn(async {})).unwrap();
+        }
+    }
+}
+
+#[test]
 fn low_work_alone_gets_every_worker_and_none_stays_on_it_while_higher_work_waits() {
     for (count, (higher, lower)) in [1, 2, 16].into_iter().flat_map(|n| PAIRS.map(|it| (n, it))) {
         at_most(10, (count, higher, lower), || {
