@@ -17,6 +17,7 @@ mod time {}
 
 #[doc = include_str!("../docs/scheduling.md")]
 mod scheduling {}
+
 #[doc = include_str!("../docs/tasks.md")]
 mod tasks {}
 

@@ -82,6 +82,41 @@ static double round_trip(const Run &run) {
     });
 }
 
+// One end of a connection, which sends first or receives first.
+template <bool is_client> static void *echo_end(void *end) {
+    auto *stream = static_cast<rt_stream *>(end);
+    char buffer[echo_room] = {42};
+    auto write = [&] { CHECK(rt_write_wait(stream, buffer, echo_bytes, RT_FOREVER, nullptr) == RT_OK); };
+    for (std::uint64_t i = 0; i < echoes_per_connection; i++) {
+        std::size_t got = 0;
+        if (is_client) write();
+        CHECK(rt_read_wait(stream, buffer, sizeof buffer, RT_FOREVER, &got) == RT_OK);
+        CHECK(got == echo_bytes && buffer[0] == 42);
+        if (!is_client) write();
+    }
+    return nullptr;
+}
+
+static double echo(const Run &run) {
+    return in_fiber(run, [&] {
+        rt_listener *listener;
+        rt_address at;
+        CHECK(rt_listen(runtime, "127.0.0.1", 0, &listener) == RT_OK && rt_listener_address(listener, &at) == RT_OK);
+        std::vector<rt_stream *> ends(2 * run.size);
+        for (std::size_t n = 0; n < ends.size(); n += 2) {
+            CHECK(rt_connect_wait(runtime, at.host, at.port, RT_FOREVER, &ends[n]) == RT_OK);
+            CHECK(rt_accept_wait(listener, RT_FOREVER, &ends[n + 1]) == RT_OK);
+        }
+        for (rt_stream *end : ends) CHECK(rt_tcp_set_nodelay(end, true) == RT_OK);
+        std::vector<rt_task *> tasks(ends.size());
+        return measure(run, [&] {
+            for (std::size_t n = 0; n < ends.size(); n++) tasks[n] = start(n % 2 ? echo_end<false> : echo_end<true>, ends[n]);
+            for (rt_task *task : tasks) join(task);
+            return run.size * echoes_per_connection;
+        });
+    });
+}
+
 // The bytes for each fiber that waits for a permit.
 static double waiting(const Run &run) {
     static rt_semaphore *gate;
@@ -111,6 +146,7 @@ int main(int count, char **arguments) {
         {"one_at_a_time", one_at_a_time},
         {"yield", yield},
         {"round_trip", round_trip},
+        {"echo", echo},
         {"waiting", waiting},
     });
 }

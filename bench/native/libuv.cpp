@@ -203,7 +203,7 @@ int main(int count, char **arguments) {
         {"batch", batch}, {"one_at_a_time", one_at_a_time},
         {"blocking_batch", batch}, {"blocking_one_at_a_time", one_at_a_time}, {"completions", batch},
         {"timers", timers}, {"timer_replace", timer_replace}, {"wake", wake}, {"start_stop", start_stop},
-        {"readiness", readiness}, {"hosted", hosted},
+        {"readiness", readiness}, {"readiness_drained", readiness}, {"hosted", hosted},
         {"echo", echo<echo_bytes>}, {"echo_16_kib", echo<large_echo_bytes>},
     });
 }

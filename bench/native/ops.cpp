@@ -354,7 +354,7 @@ static double completions(const Run &run) {
 // Descriptors
 
 // Each of `run.size` pairs of tasks passes a byte to and fro. `drive(task)` runs them until that ends.
-static double rally(const Run &run, auto drive) {
+static double rally(const Run &run, std::uint32_t events, auto drive) {
     start_runtime(run);
     std::vector<int> ends = socket_pairs(run.size);
     std::vector<rt_watch *> watches;
@@ -366,7 +366,7 @@ static double rally(const Run &run, auto drive) {
             rt_watch *watch = watches[n];
             if (n % 2 == 0) send_byte(end);
             tasks.push_back(steps(echoes_per_connection, STEP {
-                if (!wait(cx, rt_watch_readable, watch)) return false;
+                if (!wait(cx, rt_watch_ready, watch, events)) return false;
                 return pass_byte(end, n % 2 == 0 && i + 1 == echoes_per_connection), true;
             }));
         }
@@ -375,11 +375,11 @@ static double rally(const Run &run, auto drive) {
     });
 }
 
-static double readiness(const Run &run) { return rally(run, [](rt_task *) {}); }
+template <std::uint32_t events> static double readiness(const Run &run) { return rally(run, events, [](rt_task *) {}); }
 
 // The same, inside a loop of the host's.
 static double hosted(const Run &run) {
-    return rally(run, [](rt_task *task) {
+    return rally(run, RT_WATCH_READ, [](rt_task *task) {
         static pollfd loop{make<int>(rt_runtime_fd, runtime), POLLIN, 0};
         while (!rt_task_is_finished(task)) CHECK(poll(&loop, 1, -1) == 1 && rt_runtime_tick(runtime) >= RT_OK);
     });
@@ -429,7 +429,8 @@ int main(int count, char **arguments) {
         {"token_child", token_child}, {"token_cancel", token_cancel},
         {"set", set}, {"abort", abort_tasks}, {"wake", wake}, {"start_stop", start_stop},
         {"timers", timers}, {"timer_replace", timer_replace}, {"completions", completions},
-        {"readiness", readiness}, {"hosted", hosted},
+        {"readiness", readiness<RT_WATCH_READ>}, {"hosted", hosted},
+        {"readiness_drained", readiness<RT_WATCH_READ | RT_WATCH_DRAINED>},
         {"echo", echo<echo_bytes>}, {"echo_16_kib", echo<large_echo_bytes>},
     });
 }

@@ -141,9 +141,13 @@ impl Worker<'_> {
     /// wake it makes the reactor's descriptor readable.
     pub(crate) fn tick(&self) -> bool {
         let scheduler = self.scheduler;
-        let pollers = scheduler.reactor.wait(false);
         self.look();
-        self.poll_pollers(pollers, Urgency::Idle);
+        let backlog = self.backlog();
+        self.poll_sockets(Urgency::Idle);
+        // A socket explains most ticks. If the bell or the alarm has rung too, the host ticks again.
+        if self.backlog() == backlog {
+            self.poll_pollers(scheduler.reactor.wait(false), Urgency::Idle);
+        }
         // The clock jumps, either way, if a task pauses or resumes time.
         let start = self.classes.meter.now();
         while !scheduler.is_closed() && self.classes.meter.now().abs_diff(start) < TICK {

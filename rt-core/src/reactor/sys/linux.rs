@@ -25,6 +25,7 @@ pub(in crate::reactor) struct WaitSet {
     bell: File,
     alarm: OwnedFd,
     epoll: OnceLock<OwnedFd>,
+    has_siblings: bool,
     /// Each poller's descriptor, or -1. The lock also covers the opening of `epoll`.
     pollers: Mutex<[RawFd; MAX_POLLERS]>,
 }
@@ -43,11 +44,6 @@ fn control(epoll: &OwnedFd, op: libc::c_int, fd: RawFd, how: (u64, libc::c_int))
     checked(unsafe { libc::epoll_ctl(epoll.as_raw_fd(), op, fd, &raw mut event) }).map(drop)
 }
 
-/// The key of a poller, which is reported once and then not until it is armed again.
-fn once(poller: usize) -> (u64, libc::c_int) {
-    (1 << poller, libc::EPOLLONESHOT)
-}
-
 impl WaitSet {
     pub(in crate::reactor) fn new(workers: usize) -> io::Result<Self> {
         let flags = libc::O_NONBLOCK | libc::O_CLOEXEC;
@@ -56,11 +52,18 @@ impl WaitSet {
             let bell = opened(libc::eventfd(0, flags))?;
             (bell.into(), opened(libc::timerfd_create(libc::CLOCK_MONOTONIC, flags))?)
         };
-        let set = Self { bell, alarm, epoll: OnceLock::new(), pollers: Mutex::new([-1; _]) };
-        if workers > 1 {
+        let (epoll, pollers) = (OnceLock::new(), Mutex::new([-1; _]));
+        let set = Self { bell, alarm, epoll, has_siblings: workers > 1, pollers };
+        if set.has_siblings {
             set.epoll()?;
         }
         Ok(set)
+    }
+
+    /// The key of a poller. If a second worker could be woken for it, it is reported once and then not
+    /// until it is armed again.
+    fn key(&self, poller: usize) -> (u64, libc::c_int) {
+        (1 << poller, if self.has_siblings { libc::EPOLLONESHOT } else { 0 })
     }
 
     fn epoll(&self) -> io::Result<&OwnedFd> {
@@ -73,7 +76,7 @@ impl WaitSet {
         control(&epoll, libc::EPOLL_CTL_ADD, self.bell.as_raw_fd(), EDGE)?;
         control(&epoll, libc::EPOLL_CTL_ADD, self.alarm.as_raw_fd(), EDGE)?;
         for (poller, &fd) in pollers.iter().enumerate().filter(|(_, fd)| **fd >= 0) {
-            control(&epoll, libc::EPOLL_CTL_ADD, fd, once(poller))?;
+            control(&epoll, libc::EPOLL_CTL_ADD, fd, self.key(poller))?;
         }
         Ok(self.epoll.get_or_init(|| epoll))
     }
@@ -92,7 +95,7 @@ impl WaitSet {
     ) -> io::Result<()> {
         let mut pollers = self.pollers.lock();
         match self.epoll.get() {
-            Some(epoll) => control(epoll, libc::EPOLL_CTL_ADD, fd, once(poller))?,
+            Some(epoll) => control(epoll, libc::EPOLL_CTL_ADD, fd, self.key(poller))?,
             None if has_listeners => self.ring(),
             None => {}
         }
@@ -102,9 +105,9 @@ impl WaitSet {
 
     /// Lets a poller that ended a wait end another.
     pub(in crate::reactor) fn arm(&self, poller: usize) {
-        if let Some(epoll) = self.epoll.get() {
+        if let Some(epoll) = self.epoll.get().filter(|_| self.has_siblings) {
             let fd = self.pollers.lock()[poller];
-            control(epoll, libc::EPOLL_CTL_MOD, fd, once(poller)).expect("could not arm a poller");
+            control(epoll, libc::EPOLL_CTL_MOD, fd, self.key(poller)).expect("could not arm a poller");
         }
     }
 
