@@ -279,7 +279,7 @@ impl Raw {
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
             kind: AtomicU8::new(Kind::Task as u8),
-            class: AtomicU8::new(frame::with(|frame| frame.class.get()).with_pinned(false).0),
+            class: AtomicU8::new(frame::inherited().0),
             streak: UnsafeCell::new(Streak::None),
             since: UnsafeCell::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),

@@ -4,8 +4,6 @@
 //! state word once, when the poll ends. Nothing here has a destructor, so all of it can be used
 //! while a thread exits.
 
-#![forbid(unsafe_code)]
-
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
@@ -21,8 +19,8 @@ pub(crate) struct Frame {
     pub(crate) refs: Cell<i64>,
     pub(crate) woken: Cell<Woken>,
     pub(crate) wait: Cell<Wait>,
-    /// Whose priority a new task gets.
-    pub(crate) class: Cell<Class>,
+    /// Set by a [`PriorityGuard`](crate::PriorityGuard).
+    pub(crate) loan: Cell<Option<Loan>>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
     pub(crate) reserve: Cell<Reserve>,
@@ -34,6 +32,13 @@ pub(crate) struct Frame {
     overhead: Cell<Nanos>,
     /// The thread has woken another since it last spun.
     pub(crate) woke_a_thread: Cell<bool>,
+}
+
+/// A class that stands in for that of one task, or of the thread outside any.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loan {
+    pub(crate) to: Option<Id>,
+    pub(crate) class: Class,
 }
 
 /// Whether the task being polled has woken itself.
@@ -55,7 +60,7 @@ crate::loom::thread_local! {
             refs: Cell::new(0),
             woken: Cell::new(Woken::No),
             wait: Cell::new(Wait::Other),
-            class: Cell::new(Class::DEFAULT),
+            loan: Cell::new(None),
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
             ration_start: Cell::new(0),
@@ -69,7 +74,10 @@ crate::loom::thread_local! {
 
 #[inline(always)]
 pub(crate) fn with<R>(read: impl FnOnce(&Frame) -> R) -> R {
-    FRAME.with(read)
+    // A long `read` would otherwise keep `LocalKey::with` from being inlined.
+    let frame = FRAME.with(ptr::from_ref);
+    // SAFETY: the frame lives as long as this thread, and `read` cannot keep the reference.
+    read(unsafe { &*frame })
 }
 
 impl Frame {
@@ -112,34 +120,38 @@ pub(crate) fn polling<R>(
     reserve: i32,
     poll: impl FnOnce() -> R,
 ) -> (R, Effects) {
-    let (task, refs, woken, wait, class, outer_budget, outer_reserve) = with(|frame| {
-        (
-            frame.task.replace(raw.0.as_ptr()),
-            frame.refs.replace(0),
-            frame.woken.replace(Woken::No),
-            frame.wait.replace(Wait::Other),
-            frame.class.replace(raw.header().class()),
-            frame.budget.replace(budget - reserve),
-            frame.reserve.replace(Reserve::of(reserve)),
-        )
-    });
+    let (task, refs, woken, wait, outer_budget, outer_reserve) = with(
+        #[inline(always)]
+        |frame| {
+            (
+                frame.task.replace(raw.0.as_ptr()),
+                frame.refs.replace(0),
+                frame.woken.replace(Woken::No),
+                frame.wait.replace(Wait::Other),
+                frame.budget.replace(budget - reserve),
+                frame.reserve.replace(Reserve::of(reserve)),
+            )
+        },
+    );
     let result = poll();
-    with(|frame| {
-        let (left, Reserve { total, held }) =
-            (frame.budget.replace(outer_budget), frame.reserve.replace(outer_reserve));
-        let spent = budget - reserve - left + total - held.abs();
-        frame.activity.set(frame.activity.get().wrapping_add_signed(1 + spent));
-        frame.task.set(task);
-        frame.class.set(class);
-        let effects = Effects {
-            refs: frame.refs.replace(refs),
-            woken: frame.woken.replace(woken),
-            wait: frame.wait.replace(wait),
-            spent_budget: left == 0 && held <= 0,
-            is_behind: total > budget,
-        };
-        (result, effects)
-    })
+    with(
+        #[inline(always)]
+        |frame| {
+            let (left, Reserve { total, held }) =
+                (frame.budget.replace(outer_budget), frame.reserve.replace(outer_reserve));
+            let spent = budget - reserve - left + total - held.abs();
+            frame.activity.set(frame.activity.get().wrapping_add_signed(1 + spent));
+            frame.task.set(task);
+            let effects = Effects {
+                refs: frame.refs.replace(refs),
+                woken: frame.woken.replace(woken),
+                wait: frame.wait.replace(wait),
+                spent_budget: left == 0 && held <= 0,
+                is_behind: total > budget,
+            };
+            (result, effects)
+        },
+    )
 }
 
 /// Runs `run`, which must not unwind, with `raw`'s id as the current one.
@@ -162,12 +174,32 @@ pub fn is_aborted() -> bool {
     polled_task().is_some_and(|task| task.header().state.is_aborted())
 }
 
+/// The task on whose behalf this thread is running. Whoever set it, further up the stack, has a claim
+/// on it.
+#[inline(always)]
+fn named_task() -> Option<Raw> {
+    NonNull::new(with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY)).map(Raw)
+}
+
 #[inline]
 pub(crate) fn task_id() -> Option<Id> {
-    let task = with(|frame| frame.task.get()).map_addr(|at| at & !NAME_ONLY);
-    // Whoever set the frame's task, further up this stack, has a claim on it.
-    let task = Raw(NonNull::new(task)?);
+    let task = named_task()?;
     (task.header().kind() != Kind::StandIn).then(|| task.header().id)
+}
+
+/// Like [`task_id`], but a stand-in has one.
+#[inline(always)]
+pub(crate) fn borrower() -> Option<Id> {
+    named_task().map(|task| task.header().id)
+}
+
+/// The class of a task that is spawned now.
+#[inline(always)]
+pub(crate) fn inherited() -> Class {
+    match with(|frame| frame.loan.get()) {
+        Some(loan) if loan.to == borrower() => loan.class,
+        _ => named_task().map_or(Class::DEFAULT, |task| task.header().class().with_pinned(false)),
+    }
 }
 
 #[inline]

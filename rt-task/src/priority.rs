@@ -5,7 +5,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::frame;
+use crate::frame::{self, Loan};
 
 /// How much of the runtime a task gets while others want it too.
 ///
@@ -38,22 +38,24 @@ impl fmt::Display for Priority {
 /// is `Normal`. Inside a handle that has a priority, it is that one.
 #[inline]
 pub fn priority() -> Priority {
-    frame::with(|frame| frame.class.get()).priority()
+    frame::inherited().priority()
 }
 
-/// Makes [`priority()`] give another answer on this thread, until it is dropped or the poll ends.
+/// Makes [`priority()`] give another answer to the current task, or to the thread outside any, until it
+/// is dropped. Guards are dropped in the reverse order of their making.
 #[derive(Debug)]
 #[must_use = "the priority holds only while the guard lives"]
 pub struct PriorityGuard {
-    outer: Class,
+    outer: Option<Loan>,
     _thread: PhantomData<std::sync::MutexGuard<'static, ()>>,
 }
 
 impl PriorityGuard {
-    /// What this thread spawns from now on has `priority`.
+    /// What the caller spawns from now on has `priority`.
     #[inline]
     pub fn new(priority: Priority) -> Self {
-        let outer = frame::with(|frame| frame.class.replace(Class::new(priority, false)));
+        let loan = Loan { to: frame::borrower(), class: Class::new(priority, false) };
+        let outer = frame::with(|frame| frame.loan.replace(Some(loan)));
         Self { outer, _thread: PhantomData }
     }
 }
@@ -61,7 +63,7 @@ impl PriorityGuard {
 impl Drop for PriorityGuard {
     #[inline]
     fn drop(&mut self) {
-        frame::with(|frame| frame.class.set(self.outer));
+        frame::with(|frame| frame.loan.set(self.outer));
     }
 }
 

@@ -163,24 +163,36 @@ impl<S: Store> Classes<S> {
     /// Whether the only task is one that yielded.
     #[inline(always)]
     pub(crate) fn has_lone_yielder(&self) -> bool {
-        self.current().has_lone_yielder() && (self.mix.get().is_none() || self.backlog() == 1)
+        match self.mix.get() {
+            None => self.default.has_lone_yielder(),
+            Some(_) => self.current().has_lone_yielder() && self.backlog() == 1,
+        }
+    }
+
+    /// Whether the thread has met only tasks of the default class, and `task` is another.
+    #[inline(always)]
+    fn is_plain(&self, task: &Task) -> bool {
+        task.class() == Class::DEFAULT && self.mix.get().is_none()
     }
 
     /// Queues a task that was spawned or woken on this thread.
     #[inline(always)]
     pub(crate) fn push(&self, task: Task) {
-        if task.class() == self.current.get() {
-            let lanes = self.current();
-            lanes.push(lanes.target.get(), task);
+        if self.is_plain(&task) {
+            self.default.push(self.default.target.get(), task);
         } else {
-            self.push_across(task);
+            self.push_mixed(task);
         }
     }
 
     /// The task is an event, a follower or bulk work in its class, as it would be in the current one.
     #[inline(never)]
-    fn push_across(&self, task: Task) {
-        let (from, to) = (self.current(), self.open_other(task.class()));
+    fn push_mixed(&self, task: Task) {
+        let from = self.current();
+        if task.class() == self.current.get() {
+            return from.push(from.target.get(), task);
+        }
+        let to = self.open_other(task.class());
         let left =
             || from.followers_until.get().map_or(SLICE, |at| at.saturating_sub(clock::now()));
         match from.target.get() {
@@ -196,11 +208,17 @@ impl<S: Store> Classes<S> {
         if spent_budget {
             self.meter.read_next();
         }
-        let mut class = task.class();
-        if let Some(mix) = self.mix.get() {
-            mix.follows_yield.set(true);
-            class = self.resume_in.take().filter(|_| task.is_stand_in()).unwrap_or(class);
+        if self.is_plain(&task) {
+            self.default.push_again(task, spent_budget);
+        } else {
+            self.push_again_mixed(task, spent_budget);
         }
+    }
+
+    #[inline(never)]
+    fn push_again_mixed(&self, task: Task, spent_budget: bool) {
+        self.mix().follows_yield.set(true);
+        let class = self.resume_in.take().filter(|_| task.is_stand_in()).unwrap_or(task.class());
         self.open(class).push_again(task, spent_budget);
     }
 
@@ -217,11 +235,12 @@ impl<S: Store> Classes<S> {
         self.current().collect(lane, wake)
     }
 
+    /// The next task, and the lanes that it is from.
     #[inline(always)]
-    pub(crate) fn next(&self) -> Option<Task> {
+    pub(crate) fn next(&self) -> Option<(Task, &Lanes<S::Queues>)> {
         match self.mix.get() {
-            None => self.default.next(),
-            Some(mix) => self.next_of(mix),
+            None => Some((self.default.next()?, &self.default)),
+            Some(mix) => Some((self.next_of(mix)?, self.current())),
         }
     }
 
@@ -251,11 +270,10 @@ impl<S: Store> Classes<S> {
         task
     }
 
-    /// A poll of `task` is about to start. Returns its class's lanes, and the work that it is expected
-    /// to do.
+    /// A poll of `task` is about to start. Returns the work that it is expected to do.
     #[inline(always)]
-    pub(crate) fn begin(&self, task: &Task) -> (&Lanes<S::Queues>, Nanos) {
-        (self.current(), self.meter.begin(task, |time| self.charge(time)))
+    pub(crate) fn begin(&self, task: &Task) -> Nanos {
+        self.meter.begin(task, |time| self.charge(time))
     }
 
     /// The poll is over, and its task is back in a queue if it is to be. Returns `None` unless the

@@ -217,7 +217,7 @@ impl Tasks {
         let (first, began) = (&top().1.queues, classes.meter.now());
         let events_end = first.span(Lane::Events).end;
         loop {
-            let Some(task) = classes.next() else {
+            let Some((task, _)) = classes.next() else {
                 // A `run_until` inside one of the tasks may have run our stand-in.
                 match stand_in.filter(|it| it.has_run()).map(&mut poll_main) {
                     Some(output @ Poll::Ready(_)) => return output,
@@ -344,7 +344,7 @@ impl Tasks {
         let _running = Running::new(self);
         self.record.roster.abort_all();
         loop {
-            while let Some(task) = self.classes.next() {
+            while let Some((task, _)) = self.classes.next() {
                 if !task.is_stand_in() {
                     let id = task.id();
                     self.run(task, |task| {

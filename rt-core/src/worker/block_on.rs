@@ -125,7 +125,7 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
     let (mut stand_in, mut outcome) = (Some(stand_in), Ok(()));
     with_the_worker(scheduler, Some(&main), &mut |worker| {
         worker.take_injected_as_ready();
-        stand_in.take().into_iter().for_each(|task| worker.poll(task));
+        stand_in.take().into_iter().for_each(|task| worker.poll((task, worker.classes.current())));
         // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.
         outcome = catch_unwind(AssertUnwindSafe(|| worker.run(&done))).inspect_err(|_| {
             worker.disown_finish();

@@ -6,14 +6,15 @@ use rt_task::budget::Wait;
 use rt_task::{Id, Ran, Task};
 
 use super::Worker;
+use crate::lanes::Lanes;
 use crate::probes::observer::PollEnd;
-use crate::queue::{Arrival, Lane};
+use crate::queue::{Arrival, Lane, RunQueues};
 
 impl Worker<'_> {
     #[inline(always)]
-    pub(crate) fn poll(&self, task: Task) {
+    pub(crate) fn poll(&self, (task, lanes): (Task, &Lanes<&RunQueues>)) {
         let (classes, state) = (&self.classes, self.state);
-        let (lanes, work) = classes.begin(&task);
+        let work = classes.begin(&task);
         if self.has_siblings && (work != 0 || !self.is_watched()) {
             self.prepare_for_poll(work);
         }

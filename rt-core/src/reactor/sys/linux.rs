@@ -107,7 +107,8 @@ impl WaitSet {
     pub(in crate::reactor) fn arm(&self, poller: usize) {
         if let Some(epoll) = self.epoll.get().filter(|_| self.has_siblings) {
             let fd = self.pollers.lock()[poller];
-            control(epoll, libc::EPOLL_CTL_MOD, fd, self.key(poller)).expect("could not arm a poller");
+            control(epoll, libc::EPOLL_CTL_MOD, fd, self.key(poller))
+                .expect("could not arm a poller");
         }
     }
 
