@@ -27,7 +27,7 @@ const WINDOW: u64 = 1 << 16;
 const STEP: Nanos = SLICE / 50;
 
 /// It trades the cost of a reading against how far a quick loop that turns slow overruns its slice.
-const MAX_SKIPS: u8 = 15;
+const MAX_SKIPS: u8 = 3;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 

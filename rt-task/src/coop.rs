@@ -40,8 +40,9 @@ pub async fn yield_now() {
 /// Yields if the task has run for 100 µs since it last waited or yielded, and otherwise takes a few
 /// nanoseconds. Cancel-safe.
 ///
-/// Await it in each round of a loop that computes, however short the rounds are. It never yields where
-/// there is no budget.
+/// Await it in each round of a loop that computes, however short the rounds are. After very short ones it
+/// reads the clock at every fourth call, and so may yield three rounds late. It never yields where there is
+/// no budget.
 #[inline]
 pub async fn yield_if_due() {
     if clock::slice_is_over_lately() && frame::with(|frame| frame.budget.get()) != UNLIMITED {

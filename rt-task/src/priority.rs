@@ -12,6 +12,8 @@ use crate::frame::{self, Loan};
 /// Tasks that compete with ones of a higher priority get about a sixteenth of the time, however many
 /// there are of either. With no such competition they get all of it. A task has the
 /// [priority](priority()) of whatever spawned it, unless it is given another.
+///
+/// Blocking jobs that wait for a thread share starts in the same way, and not time.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub enum Priority {
     /// For computing and upkeep, which should not delay requests.

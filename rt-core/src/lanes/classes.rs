@@ -193,12 +193,19 @@ impl<S: Store> Classes<S> {
             return from.push(from.target.get(), task);
         }
         let to = self.open_other(task.class());
+        let is_outranked = task.class().priority() < self.current.get().priority();
         let left =
             || from.followers_until.get().map_or(SLICE, |at| at.saturating_sub(clock::now()));
         match from.target.get() {
             Lane::Events => to.collect(Lane::Events, || to.push(Lane::Events, task)),
-            Lane::Followers if let left @ 1.. = left() => to.push_follower(left, task),
-            _ => to.push(Lane::Ready, task),
+            // Or a stream of them could take every turn that a lower class gets.
+            Lane::Followers if to.shares.borrow().has_credit(Lane::Events) && left() > 0 => {
+                to.push_follower(left(), task);
+            }
+            _ => {
+                to.push(Lane::Ready, task);
+                to.newest.update(|newest| newest.filter(|_| !is_outranked));
+            }
         }
     }
 
@@ -258,6 +265,10 @@ impl<S: Store> Classes<S> {
                     (false, false) | (true, true) => last.is_pinned() != follows_yield,
                     (_, is_pinned) => is_pinned,
                 });
+            }
+            // Tiny polls are timed together, and those so far are not the new priority's.
+            if class.priority() != self.current.get().priority() && self.meter.has_unaccounted() {
+                self.account(clock::now());
             }
             self.current.set(class);
             self.current().resume(clock::now);
@@ -346,10 +357,8 @@ impl<S: Store> Classes<S> {
         self.others().for_each(|lanes| lanes.queues.trim());
     }
 
-    /// Takes every pinned task.
-    pub(crate) fn take_pinned(&self) -> Vec<Task> {
-        let pinned = self.waiting().filter(|(class, _)| class.is_pinned());
-        pinned.flat_map(|(_, lanes)| lanes.queues.take_all()).collect()
+    pub(crate) fn take_all(&self) -> Vec<Task> {
+        self.waiting().flat_map(|(_, lanes)| lanes.queues.take_all()).collect()
     }
 }
 

@@ -87,6 +87,12 @@ impl Meter {
         now.abs_diff(self.last_look.get()) >= LOOK
     }
 
+    /// Whether there have been polls since time was last accounted for.
+    #[inline(always)]
+    pub(super) fn has_unaccounted(&self) -> bool {
+        rt_task::activity() != self.activity.get()
+    }
+
     /// A poll of `task` is about to start. If it is to be timed, the tiny polls before it are first
     /// accounted for, and `charge` is given their time.
     #[inline(always)]
@@ -94,7 +100,7 @@ impl Meter {
         let slot = Sites::slot(task.origin());
         let expected = self.sites.predict(slot) | self.floor.get();
         if expected != 0 {
-            if rt_task::activity() != self.activity.get() {
+            if self.has_unaccounted() {
                 charge(self.account(clock::now()));
             }
             self.read_next();

@@ -13,6 +13,7 @@ const YIELDERS: &[Lane] = &[Lane::Overtaking, Lane::Yielded];
 
 impl Flow for Lane {
     const ALL: &'static [Self] = &Self::ALL;
+    const FORGIVES_AFTER_IDLING: bool = true;
 
     #[inline(always)]
     fn index(self) -> usize {
@@ -47,6 +48,7 @@ fn rank(class: Class, waiting: Set<Class>) -> Ordering {
 
 impl Flow for Class {
     const ALL: &'static [Self] = &Self::ALL;
+    const FORGIVES_AFTER_IDLING: bool = false;
 
     #[inline(always)]
     fn index(self) -> usize {
@@ -133,6 +135,22 @@ mod tests {
             assert!(matches!(shares, [85 | 86, 8 | 9, 6]), "{shares:?}");
             assert_eq!(percentages([(normal, above), (pinned, below)]), [50, 50]);
         }
+    }
+
+    #[test]
+    fn a_lower_priority_gains_nothing_by_waiting_between_long_polls() {
+        let [_, _, normal, _, low, _] = Class::ALL;
+        let (mut shares, mut now, mut wakes_at, mut polls) = (Shares::new(), 0, 0, 0);
+        while now < 3_200 * BURST {
+            let class = shares.pick(Set::of(&[normal]).with(low, now >= wakes_at)).unwrap();
+            let time = if class == low { 20 * BURST } else { SLICE };
+            shares.charge(class, time);
+            now += time;
+            if class == low {
+                (wakes_at, polls) = (now + 3 * BURST, polls + 1);
+            }
+        }
+        assert_eq!(polls, 11);
     }
 
     #[test]

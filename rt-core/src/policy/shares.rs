@@ -15,6 +15,10 @@ pub(crate) trait Flow: Copy + 'static {
     /// In order of precedence.
     const ALL: &'static [Self];
 
+    /// Whether a flow that has been idle is again forgiven its first long polls. Otherwise it is only
+    /// after many short ones, so that waiting between long polls gains it nothing.
+    const FORGIVES_AFTER_IDLING: bool;
+
     /// Its place in `ALL`.
     fn index(self) -> usize;
 
@@ -70,7 +74,7 @@ pub(crate) struct Shares<F> {
     credit: [i64; MOST_FLOWS],
     /// The flows whose credit is above zero.
     funded: Set<F>,
-    /// The most that one charge to a flow counts for. It doubles while the flow's polls stay long. So
+    /// The most that one charge to a flow counts for. It rises if the flow's polls stay long. So
     /// a single blocking call, or a pause of the whole thread, does not cost later tasks their turn.
     limit: [Nanos; MOST_FLOWS],
 }
@@ -89,7 +93,10 @@ impl<F: Flow> Shares<F> {
     pub(crate) fn charge(&mut self, flow: F, time: Nanos) -> bool {
         let (credit, limit) = (&mut self.credit[flow.index()], &mut self.limit[flow.index()]);
         let charge = time.min(*limit);
-        *limit = (2 * charge).max(*limit);
+        *limit = match F::FORGIVES_AFTER_IDLING {
+            true => (2 * charge).max(*limit),
+            false => (2 * time).max(limit.saturating_sub(time / 8)).max(SLICE),
+        };
         *credit -= charge.cast_signed();
         self.funded = self.funded.with(flow, *credit > 0);
         *credit > 0
@@ -119,7 +126,7 @@ impl<F: Flow> Shares<F> {
                 (&mut self.credit[flow.index()], flow.burst(waiting).cast_signed());
             *credit = burst.min(*credit + (rounds * flow.quantum(waiting)).cast_signed());
             self.funded = self.funded.with(flow, *credit > 0);
-            if *credit == burst && !waiting.has(flow) {
+            if F::FORGIVES_AFTER_IDLING && *credit == burst && !waiting.has(flow) {
                 self.limit[flow.index()] = SLICE;
             }
         }

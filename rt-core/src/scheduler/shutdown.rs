@@ -282,7 +282,7 @@ fn see_to_a_finisher(scheduler: &Scheduler, deadline: Option<Instant>) {
 
 /// If the OS refuses the thread, the work falls to a worker that stops, to the last job's thread, or
 /// to a later call of `shut_down`.
-fn finish_in_background(scheduler: &Scheduler) {
+pub(crate) fn finish_in_background(scheduler: &Scheduler) {
     let finisher = scheduler.to_arc();
     let start = || scheduler.pool.start(move || finisher.finish_if_first());
     if scheduler.pool.admit_during(start).is_err() {

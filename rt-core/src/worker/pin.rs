@@ -13,6 +13,7 @@ use rt_task::{Task, spin};
 use super::{Worker, with_current};
 use crate::policy::sharing::pins_elsewhere;
 use crate::queue::Arrival;
+use crate::scheduler::shutdown::finish_in_background;
 
 /// Pins the task that is being polled to a worker: from then on only that worker polls it, and drops it,
 /// at an abort and at shutdown too. A worker changes threads only in `block_in_place`, or on
@@ -83,22 +84,27 @@ impl Worker<'_> {
         self.scheduler.inject(if is_event { Arrival::Woken } else { Arrival::Spawned }, task);
     }
 
-    /// Once the runtime has closed: cancels the tasks that no other thread may.
+    /// Once the runtime has closed: cancels the tasks that no other thread may, and any that are queued with them.
     pub(super) fn cancel_pinned(&self) {
         let (scheduler, roster) = (self.scheduler, &self.state.roster);
         if roster.pinned() == 0 {
             return;
         }
+        let take = || {
+            Vec::from_iter(self.classes.take_all().into_iter().chain(self.state.inbox.take_all()))
+        };
         roster.abort_all();
         while roster.pinned() > 0 {
-            let mut tasks = Vec::new();
-            // Any that are not here are in the hands of a waker, or of the sibling that pinned them.
-            spin::wait_until(|| {
-                tasks.extend(
-                    self.classes.take_pinned().into_iter().chain(self.state.inbox.take_all()),
-                );
-                !tasks.is_empty() || roster.pinned() == 0
-            });
+            let mut tasks = take();
+            if tasks.is_empty() {
+                // They are in the hands of a waker, or of the sibling that pinned them. Or one is in
+                // `block_in_place`, and may be waiting for a task that only the finisher drops.
+                finish_in_background(scheduler);
+                spin::wait_until(|| {
+                    tasks = take();
+                    !tasks.is_empty() || roster.pinned() == 0
+                });
+            }
             scheduler
                 .pool
                 .admit_during(|| tasks.into_iter().for_each(|task| scheduler.cancel(task)));

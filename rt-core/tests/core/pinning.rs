@@ -9,7 +9,7 @@ use std::thread;
 use rt_core::driver::pin_to_worker;
 use rt_core::{JoinSet, Priority, block_in_place, spawn, worker_index, yield_now};
 
-use crate::probes::{Counter, OnDrop, all_stages, receive, wait_until, workers};
+use crate::probes::{Counter, OnDrop, PATIENCE, all_stages, hold, receive, wait_until, workers};
 
 /// Waits until another thread has woken the task, through `wakers`.
 async fn wake_from_outside(wakers: &mpsc::Sender<Waker>) {
@@ -123,6 +123,24 @@ fn a_pinned_task_keeps_its_worker_through_block_in_place() {
         tasks.spawn_on(task, runtime.handle());
     }
     runtime.block_on(tasks.join_all());
+}
+
+#[test]
+fn a_shutdown_drops_the_task_that_a_pinned_one_is_blocked_on() {
+    let (runtime, (send, blocked_on), polled) =
+        (workers(1), mpsc::channel::<()>(), Counter::default());
+    runtime.spawn(hold(send));
+    let blocks = polled.clone();
+    runtime.spawn(async move {
+        poll_fn(pin_to_worker).await;
+        block_in_place(|| (blocks.bump(), blocked_on.recv()).1.unwrap_err());
+        blocks.bump();
+    });
+    wait_until(|| polled.get() == 1);
+    // This needs the thread that has taken the worker over.
+    runtime.block_on(runtime.spawn(async {})).unwrap();
+    runtime.shutdown_timeout(PATIENCE);
+    assert_eq!(polled.get(), 2);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use rt::runtime::{Builder, Handle, worker_index};
 use rt::sync::oneshot;
@@ -10,7 +11,7 @@ use rt::task::coop::{unconstrained, yield_if_due};
 use rt::task::{JoinHandle, JoinSet, LocalSet, TaskTracker, priority, spawn_blocking, yield_now};
 
 use super::harness::{
-    Counter, Event, Place, SOURCES, Venue, at_most, wait_until, work, work_and_yield,
+    Counter, Event, Place, SOURCES, Source, Venue, at_most, wait_until, work, work_and_yield,
 };
 use crate::probes::{current_thread, poll_once, workers};
 
@@ -188,10 +189,39 @@ fn an_event_and_its_calls_to_another_priority_go_before_the_bulk_work_of_their_o
 }
 
 #[test]
+fn work_that_events_hand_down_leaves_a_lower_priority_time_for_its_own_events() {
+    for venue in Venue::serial() {
+        at_most(20, venue, || {
+            venue.run(|place| async move {
+                place.spawn(work_and_yield(100, Counter::default()));
+                let (event, wait) = Event::new(Source::Timer).await;
+                let handed_down = event.clone();
+                place.spawn(async move {
+                    loop {
+                        rt::time::sleep(Duration::from_micros(200)).await;
+                        let event = handed_down.clone();
+                        spawn_at(place, Low, async move { event.step(100) });
+                    }
+                });
+                let timer = spawn_at(place, Low, async move {
+                    // The first wait lets the hand-downs begin.
+                    wait.await;
+                    let before = event.steps_since();
+                    rt::time::sleep(Duration::from_millis(2)).await;
+                    event.steps_since() - before
+                });
+                let patience = rt::time::timeout(Duration::from_millis(500), timer);
+                patience.await.map_or(usize::MAX, Result::unwrap)
+            })
+        });
+    }
+}
+
+#[test]
 fn the_tasks_of_one_priority_keep_their_order_on_current_thread() {
     let (runtime, order) = (current_thread(), Arc::new(Mutex::new(Vec::new())));
     runtime.block_on(async {
-        rt::time::sleep(std::time::Duration::from_millis(1)).await;
+        rt::time::sleep(Duration::from_millis(1)).await;
         let tasks = (0..3000).map(|number| {
             let order = order.clone();
             let task = async move { order.lock().unwrap().push((priority(), number)) };
@@ -297,7 +327,7 @@ fn yield_if_due_yields_once_a_slice_and_only_where_there_is_a_budget() {
                 while !yields().await {
                     calls += 1;
                 }
-                usize::from(at_once) + calls / 17
+                usize::from(at_once) + calls / 5
             })
         });
     }
