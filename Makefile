@@ -21,8 +21,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # A second copy of those, which would defeat the `env -u MAKEFLAGS` below.
 unexport MFLAGS
 .DELETE_ON_ERROR:
-.PHONY: all install demo test test-rust test-c verify loom scale stress sanitize mutants \
-        lint bench cliffs clean
+.PHONY: all install demo test test-rust test-c test-proxies verify loom scale stress sanitize \
+        mutants lint bench cliffs clean
 
 # The libraries
 
@@ -51,10 +51,18 @@ link.static := $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) -ldl
 SOURCES := $(wildcard tests/c/*.c examples/c/*.c tests/cpp/*.cpp examples/cpp/*.cpp)
 HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
 programs = $(addprefix $(OUT)/,$(basename $1))
-NEED_LIBUV := $(call programs,$(shell grep -l '<uv\.h>' $(SOURCES) </dev/null))
-PROGRAMS := $(filter-out $(if $(WITH_LIBUV),,$(NEED_LIBUV)),$(call programs,$(SOURCES)))
+including = $(call programs,$(shell grep -lF '<$1>' $(SOURCES) </dev/null))
+NEED_LIBUV := $(call including,uv.h)
+NEED_LIBCURL := $(call including,curl/curl.h)
+NEED_OPENSSL := $(call including,openssl/ssl.h)
+LEFT_OUT := $(foreach library,LIBUV LIBCURL OPENSSL,$(if $(WITH_$(library)),,$(NEED_$(library))))
+# These take arguments, and tests/sdk/proxy.c checks them.
+PROXIES := $(call programs,$(wildcard examples/*/proxy.c*))
+PROGRAMS := $(filter-out $(LEFT_OUT) $(PROXIES),$(call programs,$(SOURCES)))
 
 $(NEED_LIBUV): LDLIBS += -luv
+$(NEED_LIBCURL): LDLIBS += -lcurl
+$(NEED_OPENSSL): LDLIBS += -lssl -lcrypto
 
 $(OUT)/%: %.c $(HEADERS) $(LIBRARIES)
 	@mkdir -p $(@D)
@@ -76,8 +84,14 @@ test-rust:
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
-test-c: $(PROGRAMS)
-	@scripts/run-programs $^
+test-c: $(PROGRAMS) test-proxies
+	@scripts/run-programs $(PROGRAMS)
+
+test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
+	@for proxy in $(PROXIES); do \
+	    output=$$($< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
+	    echo "ok     $$proxy"; \
+	done
 
 # The checks that need more tools
 
@@ -87,6 +101,7 @@ MATRIX := gcc-O0-static-sanitizers gcc-O2-shared-valgrind clang-O0-shared-saniti
 # These must have loom models. Any other crate that has some is checked too.
 MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
                    $(patsubst %/src/,%,$(dir $(wildcard rt-*/src/models rt-*/src/models.rs))))
+THEIR_HEADERS := uv.h curl/curl.h openssl/ssl.h
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
@@ -99,7 +114,7 @@ verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
 
 verify-tools:
-	@scripts/need gcc g++ clang clang++ valgrind pkg-config cmake git uv.h
+	@scripts/need gcc g++ clang clang++ valgrind pkg-config cmake git $(THEIR_HEADERS)
 
 verify-header:
 	$(CARGO) test -p rt-ffi --test header
@@ -119,8 +134,9 @@ part = $(word $1,$(subst -, ,$*))
 matrix_flags = -$(call part,2) -gdwarf-4 $(flags.$(call part,4)) $(flags.$(call part,1)-$(call part,4))
 
 verify-matrix-%: $(LIBRARIES)
-	@scripts/need $(call part,1) $(cxx.$(call part,1)) $(tool.$(call part,4)) uv.h
-	@$(MAKE) -s test-c OUT=$(BUILD)/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) WITH_LIBUV=1 \
+	@scripts/need $(call part,1) $(cxx.$(call part,1)) $(tool.$(call part,4)) $(THEIR_HEADERS)
+	@$(MAKE) -s test-c OUT=$(BUILD)/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) \
+	    WITH_LIBUV=1 WITH_LIBCURL=1 WITH_OPENSSL=1 \
 	    CFLAGS='$(matrix_flags)' CXXFLAGS='$(matrix_flags)' LINK=$(call part,3) CHECKER=$(call part,4)
 
 verify-loom-%:

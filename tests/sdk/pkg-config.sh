@@ -3,7 +3,7 @@
 # under valgrind. So do the examples.
 # shellcheck source=tests/sdk/setup.bash
 . "$(dirname "$0")/setup.bash"
-need cc c++ pkg-config valgrind uv.h
+need cc c++ pkg-config valgrind uv.h curl/curl.h openssl/ssl.h
 
 for language in c c++; do
     compile=("${language/%c/cc}" "${strict[@]}" -x "$language" "$here/first.c")
@@ -19,11 +19,12 @@ cc "$here/first.c" -static -o without-a-loader "${flags[@]}"
 run ./without-a-loader
 
 mkdir examples
-pkg_config rt-ffi libuv
+pkg_config rt-ffi libuv libcurl openssl
 for source in "$root"/examples/c/*.c; do
     cc "${strict[@]}" "$source" -o "examples/${source##*/}.out" "${flags[@]}"
 done
 for source in "$root"/examples/cpp/*.cpp; do
     c++ -std=c++20 "${strict[@]}" "$source" -o "examples/${source##*/}.out" "${flags[@]}"
 done
+rm examples/proxy.* # They take arguments, and `make test-proxies` runs them.
 LD_LIBRARY_PATH=$prefix/lib run examples/*
