@@ -384,6 +384,11 @@ typedef struct rt_spawn_options {
      * that it touches take memory. By default 256 KiB. Other tasks ignore it.
      */
     size_t stack_size;
+    /**
+     * Called on a fiber's arg in place of its function, if the fiber is spawned and never starts. It
+     * must not wait. By default none. Other tasks ignore it.
+     */
+    rt_drop_fn drop_arg;
 } rt_spawn_options;
 
 /**
@@ -887,8 +892,8 @@ void rt_task_free(rt_task *task);
  *
  * After an abort or a shutdown, its present wait and every later one give RT_E_CANCELLED, unless
  * their timeout is 0. It must then clean up and return, and its join gives RT_E_CANCELLED. One
- * that has not started never does. arg stays the caller's, and nothing frees a value that is not
- * taken. No longjmp, pthread_exit or exception may leave run.
+ * that has not started never does, and its arg goes to the options' drop_arg. Nothing frees a value
+ * that is not taken. No longjmp, pthread_exit or exception may leave run.
  *
  * Once started it stays on its thread, and a wait that succeeds keeps its errno. It shares other
  * thread-local data with that thread's fibers, so it must not wait while it holds a pthread mutex.

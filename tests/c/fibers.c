@@ -166,6 +166,29 @@ static void *cancel_itself(void *handle) {
     return NULL;
 }
 
+static void count_drop(void *drops) { ++*(int *)drops; }
+
+static void only_a_fiber_that_never_starts_has_its_argument_dropped(void) {
+    rt_options flavor = {.size = sizeof flavor, .flavor = RT_FLAVOR_CURRENT_THREAD};
+    rt_spawn_options options = {.size = sizeof options, .drop_arg = count_drop};
+    int ran = 0, aborted = 0, left = 0, refused = 0;
+    rt_runtime *runtime;
+    rt_task *tasks[2];
+    OK(rt_runtime_new(&flavor, &runtime));
+    OK(rt_spawn_fiber(runtime, &options, identity, &aborted, &tasks[0]));
+    OK(rt_spawn_fiber(runtime, &options, identity, &ran, &tasks[1]));
+    rt_abort(tasks[0]);
+    EQUAL(rt_join(tasks[0], RT_FOREVER, NULL), RT_E_CANCELLED);
+    EQUAL(aborted, 1);
+    OK(rt_join(tasks[1], RT_FOREVER, NULL));
+    OK(rt_spawn_fiber(runtime, &options, identity, &left, NULL));
+    OK(rt_runtime_shutdown(runtime, RT_FOREVER));
+    EQUAL(rt_spawn_fiber(runtime, &options, identity, &refused, NULL), RT_E_SHUTDOWN);
+    CHECK(ran == 0 && aborted == 1 && left == 1 && refused == 0);
+    rt_task_free(tasks[0]), rt_task_free(tasks[1]);
+    rt_runtime_free(runtime);
+}
+
 static void a_running_fiber_is_cancelled_and_an_unstarted_one_never_runs(rt_runtime *runtime) {
     rt_spawn_options options = spawn_options("named", 0);
     rt_task *task;
@@ -264,6 +287,7 @@ static void bad_options_are_refused_by_every_spawn(rt_runtime *runtime) {
 int main(void) {
     RUN_BOTH(fibers_spawn_and_join_fibers);
     RUN_ON_ONE_THREAD(every_wait_frees_the_thread);
+    RUN(only_a_fiber_that_never_starts_has_its_argument_dropped);
     RUN_BOTH(a_fiber_keeps_its_thread_its_errno_and_its_last_error);
     RUN_CURRENT(a_fiber_that_never_has_to_wait_starves_nobody);
     RUN_BOTH(cancellation_fails_the_present_wait_and_every_later_one);

@@ -43,8 +43,8 @@ pub(super) struct Placement {
 impl Worker<'_> {
     /// Returns whether the task may go on here.
     fn pin_current(&self) -> bool {
-        let polled = self.state.polling.task().map(|task| task.id);
-        if self.scheduler.is_current_thread() || polled != rt_task::try_id() {
+        let polled = || self.state.polling.task().map(|task| task.id);
+        if self.scheduler.is_current_thread() || polled() != rt_task::try_id() {
             return true;
         }
         if !self.classes.current_class().is_pinned() {

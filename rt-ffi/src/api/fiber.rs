@@ -18,8 +18,8 @@ use crate::wait::Timeout;
 ///
 /// After an abort or a shutdown, its present wait and every later one give `RT_E_CANCELLED`, unless
 /// their timeout is 0. It must then clean up and return, and its join gives `RT_E_CANCELLED`. One
-/// that has not started never does. `arg` stays the caller's, and nothing frees a value that is not
-/// taken. No `longjmp`, `pthread_exit` or exception may leave `run`.
+/// that has not started never does, and its `arg` goes to the options' `drop_arg`. Nothing frees a value
+/// that is not taken. No `longjmp`, `pthread_exit` or exception may leave `run`.
 ///
 /// Once started it stays on its thread, and a wait that succeeds keeps its `errno`. It shares other
 /// thread-local data with that thread's fibers, so it must not wait while it holds a pthread mutex.
@@ -48,9 +48,13 @@ pub extern "C" fn rt_spawn_fiber(
         let (builder, name) = (options.builder()?, options.name.get()?);
         let stack_size = FiberTask::prepare(options.stack_size)?;
         // SAFETY: the next line spawns it on that runtime, or drops it.
-        let task = unsafe { FiberTask::new(runtime, name, stack_size, (run, arg)) };
+        let task =
+            unsafe { FiberTask::new(runtime, name, stack_size, (run, arg), options.drop_arg) };
         let spawned = builder.try_spawn_on(task, runtime.core.handle(), |it| keeper.keep(it));
-        spawned.map_err(|_| RT_E_SHUTDOWN.into())
+        spawned.map_err(|refused| {
+            refused.disown_arg();
+            RT_E_SHUTDOWN.into()
+        })
     })
 }
 

@@ -76,6 +76,9 @@ pub struct SpawnOptions {
     /// A fiber's bytes of stack, rounded up to a multiple of 64 KiB, and at most 1 GiB. Only the pages
     /// that it touches take memory. By default 256 KiB. Other tasks ignore it.
     pub stack_size: usize,
+    /// Called on a fiber's `arg` in place of its function, if the fiber is spawned and never starts. It
+    /// must not wait. By default none. Other tasks ignore it.
+    pub drop_arg: DropFn,
 }
 
 impl SpawnOptions {
@@ -86,7 +89,13 @@ impl SpawnOptions {
 
     #[inline(always)]
     fn named(name: Text) -> Self {
-        Self { size: size_of::<Self>(), name, priority: RT_PRIORITY_INHERIT, stack_size: 0 }
+        Self {
+            size: size_of::<Self>(),
+            name,
+            priority: RT_PRIORITY_INHERIT,
+            stack_size: 0,
+            drop_arg: None,
+        }
     }
 
     #[inline(always)]

@@ -16,6 +16,7 @@ use super::stack::{GUARD, Stack};
 use super::switch::{self, Saved};
 use super::thread;
 use crate::api::runtime::Runtime;
+use crate::api::task::DropFn;
 use crate::body::{Output, Value, without_waits};
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
@@ -28,6 +29,8 @@ const MAX_STACK: usize = 1 << 30;
 pub(crate) struct FiberTask {
     fiber: Fiber,
     function: (extern "C" fn(Opaque) -> Opaque, Opaque),
+    /// `None` once the function has started, and so owns its argument.
+    drop_arg: Cell<DropFn>,
     stack_size: usize,
     /// `Some` from the function's start until its return.
     started: RefCell<Option<Started>>,
@@ -65,11 +68,13 @@ impl FiberTask {
         name: Option<&str>,
         stack_size: usize,
         function: (extern "C" fn(Opaque) -> Opaque, Opaque),
+        drop_arg: DropFn,
     ) -> Self {
         Self {
             // SAFETY: the caller's promise.
             fiber: unsafe { Fiber::new(runtime, name) },
             function,
+            drop_arg: Cell::new(drop_arg),
             stack_size,
             started: RefCell::new(None),
             stack: Cell::new(None),
@@ -79,7 +84,13 @@ impl FiberTask {
     }
 
     #[inline(always)]
+    pub(crate) fn disown_arg(&self) {
+        self.drop_arg.set(None);
+    }
+
+    #[inline(always)]
     fn start(&self, stack: Stack) -> Started {
+        self.disown_arg();
         let (fiber, (function, arg)) = (ptr::from_ref(&self.fiber), self.function);
         self.fiber.set_stack(stack.usable());
         // SAFETY: `resume` keeps the stack until the function has returned.
@@ -190,6 +201,9 @@ impl Drop for FiberTask {
         let started = &mut *self.started.borrow_mut();
         if started.is_some() {
             self.cancel(started);
+        }
+        if let Some(drop_arg) = self.drop_arg.get() {
+            without_waits(|| drop_arg(self.function.1));
         }
         if let Some(task) = self.bound.get() {
             self.fiber.runtime().affinity.unbind(self.fiber.runtime(), task);
