@@ -287,7 +287,7 @@ static void bad_options_are_refused_by_every_spawn(rt_runtime *runtime) {
 int main(void) {
     RUN_BOTH(fibers_spawn_and_join_fibers);
     RUN_ON_ONE_THREAD(every_wait_frees_the_thread);
-    RUN(only_a_fiber_that_never_starts_has_its_argument_dropped);
+    RUN(only_a_fiber_that_never_starts_has_its_argument_dropped());
     RUN_BOTH(a_fiber_keeps_its_thread_its_errno_and_its_last_error);
     RUN_CURRENT(a_fiber_that_never_has_to_wait_starves_nobody);
     RUN_BOTH(cancellation_fails_the_present_wait_and_every_later_one);
