@@ -8,10 +8,12 @@
 #error "rt.hpp needs C++20 and exceptions: compile with -std=c++20, or use rt.h"
 #else
 
+#include "rt/broadcast.hpp"
 #include "rt/channel.hpp"
 #include "rt/combinators.hpp"
 #include "rt/locks.hpp"
 #include "rt/net.hpp"
+#include "rt/process.hpp"
 #include "rt/result.hpp"
 #include "rt/runtime.hpp"
 #include "rt/scope.hpp"
@@ -19,5 +21,7 @@
 #include "rt/task_set.hpp"
 #include "rt/time.hpp"
 #include "rt/token.hpp"
+#include "rt/wait_any.hpp"
+#include "rt/watch.hpp"
 
 #endif

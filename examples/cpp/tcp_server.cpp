@@ -7,14 +7,14 @@
 
 using namespace std::chrono_literals;
 
-rt::task<> echo(rt::tcp_stream client, rt::semaphore::permit) {
+rt::task<> echo(rt::stream client, rt::semaphore::permit) {
     char buffer[4096];
     while (std::size_t size = (co_await rt::timeout(30s, client.read(buffer))).value_or(0)) {
         co_await client.write_all({buffer, size});
     }
 }
 
-rt::task<> serve(rt::tcp_listener listener, rt::cancellation_token stop) {
+rt::task<> serve(rt::listener listener, rt::cancellation_token stop) {
     constexpr unsigned limit = 100;
     rt::semaphore places(limit);
     while (auto place = co_await stop.run_until_cancelled(places.acquire())) {
@@ -24,9 +24,8 @@ rt::task<> serve(rt::tcp_listener listener, rt::cancellation_token stop) {
             // A connection that fails ends only its own task, and is reported on stderr.
             rt::spawn(echo(std::move(**client), std::move(*place)));
         } else {
-            // The process may be out of descriptors until some connection ends.
+            // The process may be out of descriptors. The next accept pauses first, so this does not spin.
             std::cerr << "accept: " << client->error().message() << '\n';
-            co_await rt::sleep_for(100ms);
         }
     }
     // Every place is free again once the last connection has ended.
@@ -35,7 +34,7 @@ rt::task<> serve(rt::tcp_listener listener, rt::cancellation_token stop) {
 }
 
 rt::task<bool> call(rt::address server, std::string message) {
-    auto stream = co_await rt::tcp_stream::connect(server.host, server.port);
+    auto stream = co_await rt::stream::connect(server.host, server.port);
     co_await stream.write_all(message);
     stream.shutdown();
     std::string reply;
@@ -58,7 +57,7 @@ int main(int count, char **arguments) try {
     if (port > 65535) throw std::out_of_range("the port must be at most 65535");
 
     rt::runtime runtime;
-    rt::tcp_listener listener("127.0.0.1", std::uint16_t(port), runtime);
+    rt::listener listener("127.0.0.1", std::uint16_t(port), runtime);
     rt::address address = listener.local_address();
     std::cout << "listening on " << address.host << ':' << address.port << std::endl;
 

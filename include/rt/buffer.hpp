@@ -7,6 +7,7 @@
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace rt {
 namespace detail {
@@ -83,5 +84,24 @@ private:
     std::span<const std::byte> bytes_;
     std::shared_ptr<const void> owner_;
 };
+
+namespace detail {
+
+template <class R>
+concept range_of_buffers =
+    std::ranges::input_range<R> && std::convertible_to<std::ranges::range_reference_t<R>, const_buffer>;
+
+template <class R> std::vector<const_buffer> buffers_of(R &&range) {
+    constexpr bool dies = !std::ranges::borrowed_range<R> && std::is_reference_v<std::ranges::range_reference_t<R>>;
+    static_assert(!dies || !std::ranges::view<R>, "this temporary view may or may not own its buffers: name it");
+    std::vector<const_buffer> buffers;
+    for (auto &&each : range) {
+        if constexpr (dies) buffers.emplace_back(std::move(each));
+        else buffers.emplace_back(std::forward<decltype(each)>(each));
+    }
+    return buffers;
+}
+
+} // namespace detail
 
 } // namespace rt

@@ -6,6 +6,7 @@
 #include <exception>
 #include <new>
 
+#include "fiber.hpp"
 #include "future.hpp"
 #include "job.hpp"
 #include "lingering.hpp"
@@ -108,9 +109,10 @@ public:
 
     /// Destroys the task's coroutines and their locals, at once if it is waiting and otherwise when it
     /// next waits; but not before the end of a started job or a scope that it awaits. That is done by
-    /// the time that a join ends. A finished task keeps its result.
+    /// the time that a join ends. A finished task keeps its result. For a fiber, see `spawn_fiber`.
     void abort() const noexcept {
-        if (ticket_ != detail::ticket::ended) rt_abort(task_.get());
+        if (fiber_) fiber_->abort();
+        else if (ticket_ != detail::ticket::ended) rt_abort(task_.get());
     }
 
     /// Whether a join would end at once.
@@ -121,7 +123,7 @@ public:
     /// The id by which reports name the task, or 0 if there is none.
     std::uint64_t id() const noexcept { return rt_task_id(task_.get()); }
 
-    /// Blocks the thread until the task ends. Inside a task it throws: use `co_await` there.
+    /// Blocks the thread, or suspends the fiber, until the task ends. In a coroutine it throws: use `co_await`.
     T join() { return detail::unwrap(block(RT_FOREVER)); }
 
     /// As `join`, but gives `nullopt` once the time is up. The task may then be joined again.
@@ -170,6 +172,7 @@ private:
     detail::unique<rt_task, rt_task_free> task_;
     detail::ticket ticket_ = detail::ticket::none;
     detail::unique<detail::job, detail::job::release_handle> job_;
+    detail::fiber::reference fiber_;
 };
 
 } // namespace rt

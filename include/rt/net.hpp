@@ -1,104 +1,136 @@
-// TCP, and the readiness of any other descriptor. What the OS refuses is a `std::system_error`.
+// Sockets that are bound to an address. What the OS refuses is a `std::system_error`.
 #pragma once
 
-#include <cstddef>
-#include <string>
-
-#include "buffer.hpp"
-#include "operation.hpp"
-#include "runtime.hpp"
+#include "stream.hpp"
 
 namespace rt {
 
-/// One end of a connection. The host is numeric.
-struct address {
-    std::string host;
-    std::uint16_t port;
-
-    bool operator==(const address &) const = default;
+/// How to bind a socket, as in `rt::listener("::", 80, {.reuse_port = true})`.
+struct bind_options {
+    /// `SO_REUSEPORT`: sockets that all set it may share a port.
+    bool reuse_port = false;
+    /// `IPV6_V6ONLY`: a socket with an IPv6 address takes no IPv4 traffic.
+    bool ipv6_only = false;
+    /// How many connections may wait for a listener. By default the most that the system allows.
+    std::uint32_t backlog = 0;
 };
 
 namespace detail {
 
-template <class Function, class Socket> address address_of(Function function, Socket *socket) {
-    auto native = output<rt_address>(function, socket);
-    return {native.host, native.port};
+inline std::uint32_t flags_of(const bind_options &chosen) noexcept {
+    return (chosen.reuse_port ? RT_BIND_REUSE_PORT : 0u) | (chosen.ipv6_only ? RT_BIND_IPV6_ONLY : 0u);
 }
 
 } // namespace detail
 
-/// A connection, which closes with its last copy. One task may read while another writes.
-///
-/// Reads are served in the order in which they were first awaited or spawned, and so are writes.
-class tcp_stream : public detail::shared<rt_tcp, rt_tcp_clone, rt_tcp_free> {
-public:
-    using shared::shared;
-
-    /// Connects to a host name or a numeric address, and gives a `tcp_stream`.
-    static future auto connect(const std::string &host, std::uint16_t port,
-                               const runtime_view &on = current_runtime()) {
-        const char *name = detail::c_string(host);
-        return detail::start(detail::to_owner<tcp_stream, rt_tcp>, rt_connect, on.native_handle(), name, port);
-    }
-
-    /// Gives the number of bytes read, which is zero at the end of the stream. It is cancel-safe.
-    future_of<std::size_t> auto read(mutable_buffer buffer) const {
-        return detail::start(detail::to_size, rt_tcp_read, native_handle(), buffer.data(), buffer.size());
-    }
-
-    /// Writes some of the bytes, and gives their number. It is cancel-safe.
-    future_of<std::size_t> auto write(const_buffer bytes) const {
-        return detail::start(bytes.kept_by(detail::to_size), rt_tcp_write, native_handle(), bytes.data(), bytes.size());
-    }
-
-    /// Writes all of the bytes. It is not cancel-safe: some of them may have been written.
-    future_of<unit> auto write_all(const_buffer bytes) const {
-        return detail::start(bytes.kept_by(detail::to_unit), rt_tcp_write_all, native_handle(), bytes.data(),
-                             bytes.size());
-    }
-
-    /// Ends the stream that the peer reads. This side can still read.
-    void shutdown() const { detail::check(rt_tcp_shutdown(native_handle())); }
-
-    /// Turns Nagle's algorithm off, or on again.
-    void set_nodelay(bool nodelay) const { detail::check(rt_tcp_set_nodelay(native_handle(), nodelay)); }
-
-    address local_address() const { return detail::address_of(rt_tcp_local_address, native_handle()); }
-    address peer_address() const { return detail::address_of(rt_tcp_peer_address, native_handle()); }
-
-    /// The descriptor, for other socket options. The stream still owns it.
-    int fd() const { return detail::output<int>(rt_tcp_fd, native_handle()); }
-};
-
-/// A listening socket.
-class tcp_listener {
+/// A socket that accepts TCP or Unix connections.
+class listener {
 public:
     /// Port 0 picks a free port. Inside a task the host must be numeric, since looking up a name blocks.
-    tcp_listener(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime())
-        : listener_(detail::output<rt_listener *>(rt_listen, on.native_handle(), detail::c_string(host), port)) {}
+    listener(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime())
+        : listener(host, port, bind_options(), on) {}
 
-    /// Waits for a connection. It is cancel-safe.
-    future_of<tcp_stream> auto accept() const {
-        return detail::start(detail::to_owner<tcp_stream, rt_tcp>, rt_accept, listener_.get());
+    listener(const std::string &host, std::uint16_t port, const bind_options &chosen,
+             const runtime_view &on = current_runtime())
+        : listener(detail::output<rt_listener *>(rt_listen_with, on.native_handle(), detail::c_string(host), port,
+                                                 detail::flags_of(chosen), chosen.backlog)) {}
+
+    /// Listens on a Unix socket. Nothing may be at `path`, and the file is yours to remove afterwards.
+    [[nodiscard]] static listener bind_unix(const std::string &path, std::uint32_t backlog = 0,
+                                            const runtime_view &on = current_runtime()) {
+        return listener(detail::output<rt_listener *>(rt_listen_unix, on.native_handle(), detail::c_string(path), backlog));
     }
+
+    /// As `stream::adopt`, for a socket that is listening.
+    [[nodiscard]] static listener adopt(int fd, const runtime_view &on = current_runtime()) {
+        return listener(detail::output<rt_listener *>(rt_listener_adopt, on.native_handle(), fd));
+    }
+
+    /// Waits for a connection. It is cancel-safe. After a `std::system_error` the listener still works,
+    /// and a loop that goes straight on does not spin.
+    future_of<stream> auto accept() const {
+        return detail::start(detail::to_owner<stream, rt_stream>, rt_accept, listener_.get());
+    }
+
+    /// Closes the socket now. Accepts, waiting or later, throw `RT_E_CLOSED`.
+    void close() const noexcept { rt_listener_close(listener_.get()); }
 
     address local_address() const { return detail::address_of(rt_listener_address, listener_.get()); }
 
+    /// The descriptor, for other options. The listener still owns it.
+    int fd() const { return detail::output<int>(rt_listener_fd, listener_.get()); }
+
 private:
+    explicit listener(rt_listener *handle) noexcept : listener_(handle) {}
+
     detail::unique<rt_listener, rt_listener_free> listener_;
 };
 
-/// Waits for a descriptor that stays yours. Both waits are level-triggered and cancel-safe.
-class fd_watch {
-public:
-    explicit fd_watch(int fd, const runtime_view &on = current_runtime())
-        : watch_(detail::output<rt_watch *>(rt_watch_new, on.native_handle(), fd)) {}
+using tcp_listener = listener;
 
-    future_of<unit> auto readable() const { return detail::start(detail::to_unit, rt_watch_readable, watch_.get()); }
-    future_of<unit> auto writable() const { return detail::start(detail::to_unit, rt_watch_writable, watch_.get()); }
+/// A UDP socket. Its sends and receives are cancel-safe, and it still works after a `std::system_error`.
+class udp_socket {
+public:
+    /// Binds as a `listener` does.
+    udp_socket(const std::string &host, std::uint16_t port, const runtime_view &on = current_runtime())
+        : udp_socket(host, port, bind_options(), on) {}
+
+    udp_socket(const std::string &host, std::uint16_t port, const bind_options &chosen,
+               const runtime_view &on = current_runtime())
+        : udp_socket(detail::output<rt_udp *>(rt_udp_bind, on.native_handle(), detail::c_string(host), port,
+                                              detail::flags_of(chosen))) {}
+
+    /// As `stream::adopt`, for a datagram socket.
+    [[nodiscard]] static udp_socket adopt(int fd, const runtime_view &on = current_runtime()) {
+        return udp_socket(detail::output<rt_udp *>(rt_udp_adopt, on.native_handle(), fd));
+    }
+
+    /// Makes a numeric address the target of `send`, and the only sender that is heard.
+    void connect(const std::string &host, std::uint16_t port) const {
+        rt_address peer = detail::to_native(host, port);
+        detail::check(rt_udp_connect(udp_.get(), &peer));
+    }
+
+    /// Sends one datagram from a connected socket.
+    future_of<unit> auto send(const_buffer bytes) const {
+        return detail::start(bytes.kept_by(detail::to_unit), rt_udp_send, udp_.get(), bytes.data(), bytes.size(), nullptr);
+    }
+
+    /// Sends one datagram to a numeric address.
+    // It takes no `address`, which is an aggregate: see `fragile_argument`.
+    future_of<unit> auto send_to(const_buffer bytes, const std::string &host, std::uint16_t port) const {
+        rt_address to = detail::to_native(host, port);
+        return detail::start(bytes.kept_by(detail::to_unit), rt_udp_send, udp_.get(), bytes.data(), bytes.size(), &to);
+    }
+
+    /// Receives one datagram, and gives its size. One that does not fit is taken, and throws `EMSGSIZE`.
+    future_of<std::size_t> auto recv(mutable_buffer buffer) const {
+        return detail::start(detail::to_size, rt_udp_recv, udp_.get(), buffer.data(), buffer.size(), nullptr);
+    }
+
+    /// As `recv`, and gives the sender too.
+    future_of<std::pair<std::size_t, address>> auto recv_from(mutable_buffer buffer) const {
+        // On the heap, since the future may move.
+        auto owned = std::make_unique<rt_address>();
+        rt_address *from = owned.get();
+        auto finish = [owned = std::move(owned)](const rt_result &result) {
+            return detail::check(result), std::pair(result.size, detail::from_native(*owned));
+        };
+        return detail::start(std::move(finish), rt_udp_recv, udp_.get(), buffer.data(), buffer.size(), from);
+    }
+
+    /// Closes the socket now. Sends and receives, waiting or later, throw `RT_E_CLOSED`.
+    void close() const noexcept { rt_udp_close(udp_.get()); }
+
+    address local_address() const { return detail::address_of(rt_udp_address, udp_.get()); }
+
+    /// The descriptor, for multicast and other options. The socket still owns it.
+    int fd() const { return detail::output<int>(rt_udp_fd, udp_.get()); }
 
 private:
-    detail::unique<rt_watch, rt_watch_free> watch_;
+    explicit udp_socket(rt_udp *handle) noexcept : udp_(handle) {}
+
+    detail::unique<rt_udp, rt_udp_free> udp_;
 };
 
 } // namespace rt

@@ -7,9 +7,13 @@
 
 namespace rt {
 
+namespace detail {
+struct first_of;
+}
+
 /// A wait for a channel, a lock, a token, a set or a descriptor. It keeps that object alive.
 ///
-/// A task awaits it, and any other thread may block on it. `Finish` turns an `rt_result` into its value.
+/// A coroutine awaits it, and a thread or a fiber calls `wait`. `Finish` turns an `rt_result` into its value.
 template <class Finish> class [[nodiscard]] operation {
     using value = std::invoke_result_t<Finish &, const rt_result &>;
 
@@ -29,7 +33,7 @@ public:
         return conclude(rt_op_poll(op_.get(), cx, &result), RT_PENDING, result);
     }
 
-    /// Blocks the thread until the value comes. Inside a task it throws.
+    /// Blocks the thread, or suspends the fiber, until the value comes. In a coroutine it throws.
     auto wait() { return detail::unwrap(block(RT_FOREVER)); }
 
     /// As `wait`, but gives `nullopt` once the time is up. It may then be waited for again.
@@ -45,6 +49,8 @@ public:
     }
 
 private:
+    friend detail::first_of;
+
     [[gnu::noinline]] void end_early(auto give) {
         detail::outcome<value> ended;
         try {

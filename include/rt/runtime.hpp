@@ -10,10 +10,32 @@
 #include "task.hpp"
 
 namespace rt {
+
+/// A task's share of a busy worker. `inherit` is that of the spawning task or job, and elsewhere `normal`.
+enum class priority : std::uint32_t {
+    inherit = RT_PRIORITY_INHERIT,
+    low = RT_PRIORITY_LOW,
+    normal = RT_PRIORITY_NORMAL,
+    high = RT_PRIORITY_HIGH,
+};
+
+/// The priority of the calling task, fiber or job, and elsewhere `normal`.
+inline priority current_priority() noexcept { return priority(rt_current_priority()); }
+
+/// How to start a task, as in `rt::spawn_with({.name = "flush", .priority = rt::priority::low}, work)`.
+// It owns nothing, so that it may be a temporary in a `co_await` expression: see `fragile_argument`.
+struct spawn_options {
+    /// For dumps, stall reports, profiles and timelines. It is UTF-8, and is copied.
+    const char *name = nullptr;
+    rt::priority priority = rt::priority::inherit;
+    /// A fiber's bytes of stack, at most 1 GiB. By default 256 KiB.
+    std::size_t stack_size = 0;
+};
+
 namespace detail {
 
 inline const char *c_string(const std::string &name) {
-    if (name.find('\0') != name.npos) throw error(RT_E_INVALID, "a name cannot contain a NUL");
+    if (name.find('\0') != name.npos) throw error(RT_E_INVALID, "a name, a path or an argument cannot contain a NUL");
     return name.c_str();
 }
 
@@ -78,9 +100,10 @@ template <class Function, class... Arguments> auto as_job(Function &&function, A
     return blocking<decltype(call)>{std::move(call)};
 }
 
-// `spawner` with its name filled in, which leaves the parameters of `rt_spawn`.
-inline auto named(decltype(rt_spawn_named) *spawner, const std::string &name) {
-    return [spawner, text = c_string(name)](rt_runtime *runtime, auto... rest) { return spawner(runtime, text, rest...); };
+// `spawner` with its options filled in, which leaves the parameters of `rt_spawn`.
+inline auto with_options(decltype(rt_spawn_with) *spawner, const spawn_options &chosen) {
+    rt_spawn_options native{sizeof native, chosen.name, std::uint32_t(chosen.priority), chosen.stack_size};
+    return [spawner, native](rt_runtime *runtime, auto... rest) { return spawner(runtime, &native, rest...); };
 }
 
 template <class F>
@@ -104,6 +127,7 @@ struct launcher {
     static auto launch(rt_runtime *runtime, auto spawner, F work, ticket number = lingering::new_ticket()) {
         join_handle<void_for_unit<value_of<F>>> handle;
         handle.ticket_ = detail::enqueue(work) ? ticket::ended : number;
+        if constexpr (requires { work.share_fiber(); }) handle.fiber_ = work.share_fiber();
         unique<void, spawned<F>::drop> state(spawned<F>::adopt(std::move(work), number));
         if constexpr (requires { spawned<F>::shared_with_handle; }) {
             handle.job_.reset(spawned<F>::shared_with_handle(state.get()));
@@ -118,7 +142,7 @@ struct launcher {
     }
 };
 
-// The four ways to spawn, on the runtime that `Derived::native_handle` gives.
+// The ways to spawn, on the runtime that `Derived::native_handle` gives.
 template <class Derived> class spawning {
 public:
     /// Starts a task, and gives its `join_handle`. Once shutdown has begun, the runtime's own tasks
@@ -139,20 +163,51 @@ public:
             rt_spawn_blocking, detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
     }
 
-    /// As `spawn`, with a name for dumps, stall reports, profiles and timelines. It is UTF-8, and is copied.
+    /// As `spawn`, for a function that runs on a stack of its own, where `wait()` and `join()` suspend it
+    /// and hold no thread.
+    ///
+    /// After an abort or a shutdown its present wait, and every later one, throws `cancelled`, and so
+    /// does its join. It cannot then wait for the tasks that it spawned, so they must not borrow its locals.
+    template <class Function, class... Arguments>
+    auto spawn_fiber(Function &&function, Arguments &&...arguments) const {
+        return spawn_fiber_with({}, std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+    }
+
+    /// As `spawn`, with options.
     template <class Work, class... Arguments>
-    auto spawn_named(const std::string &name, Work &&work, Arguments &&...arguments) const {
+    auto spawn_with(const spawn_options &chosen, Work &&work, Arguments &&...arguments) const {
         return launch<Work, Arguments...>(
-            detail::named(rt_spawn_named, name),
+            detail::with_options(rt_spawn_with, chosen),
             detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
     }
 
-    /// As `spawn_blocking`, with a name as for `spawn_named`.
+    /// As `spawn_blocking`, with options.
+    template <class Function, class... Arguments>
+    auto spawn_blocking_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) const {
+        return launch<Function, Arguments...>(
+            detail::with_options(rt_spawn_blocking_with, chosen),
+            detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+    }
+
+    /// As `spawn_fiber`, with options. A stack that is too large, or that the system refuses, throws at the join.
+    template <class Function, class... Arguments>
+    auto spawn_fiber_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) const {
+        auto call = detail::bind(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+        return launch<Function, Arguments...>(detail::with_options(rt_spawn_with, chosen),
+                                              on_fiber(std::move(call), chosen.name, chosen.stack_size));
+    }
+
+    /// `spawn_with`, for options that have only a name.
+    template <class Work, class... Arguments>
+    auto spawn_named(const std::string &name, Work &&work, Arguments &&...arguments) const {
+        return spawn_with({.name = c_string(name)}, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+    }
+
+    /// `spawn_blocking_with`, for options that have only a name.
     template <class Function, class... Arguments>
     auto spawn_blocking_named(const std::string &name, Function &&function, Arguments &&...arguments) const {
-        return launch<Function, Arguments...>(
-            detail::named(rt_spawn_blocking_named, name),
-            detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+        return spawn_blocking_with({.name = c_string(name)}, std::forward<Function>(function),
+                                   std::forward<Arguments>(arguments)...);
     }
 
 private:
@@ -221,6 +276,10 @@ struct options {
     rt_report_fn on_stall = nullptr;
     void *stall_arg = nullptr;
     std::chrono::nanoseconds stall_threshold{};
+    /// Called with `thread_arg` first and last on each of the runtime's threads. They must not throw or wait.
+    rt_thread_fn on_thread_start = nullptr;
+    rt_thread_fn on_thread_stop = nullptr;
+    void *thread_arg = nullptr;
 };
 
 /// Owns a runtime. Destroying it destroys the unfinished tasks, and waits as `rt_runtime_free` does.
@@ -262,6 +321,9 @@ private:
         native.on_stall = chosen.on_stall;
         native.stall_arg = chosen.stall_arg;
         native.stall_threshold_ns = chosen.stall_threshold.count();
+        native.on_thread_start = chosen.on_thread_start;
+        native.on_thread_stop = chosen.on_thread_stop;
+        native.thread_arg = chosen.thread_arg;
         return detail::output<rt_runtime *>(rt_runtime_new, &native);
     }
 };
@@ -277,6 +339,31 @@ template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&..
 /// `runtime_view::spawn_blocking`, on the current runtime.
 template <class Function, class... Arguments> auto spawn_blocking(Function &&function, Arguments &&...arguments) {
     return detail::on_current().spawn_blocking(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_fiber`, on the current runtime.
+template <class Function, class... Arguments> auto spawn_fiber(Function &&function, Arguments &&...arguments) {
+    return detail::on_current().spawn_fiber(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_with`, on the current runtime.
+template <class Work, class... Arguments>
+auto spawn_with(const spawn_options &chosen, Work &&work, Arguments &&...arguments) {
+    return detail::on_current().spawn_with(chosen, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_blocking_with`, on the current runtime.
+template <class Function, class... Arguments>
+auto spawn_blocking_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) {
+    return detail::on_current().spawn_blocking_with(chosen, std::forward<Function>(function),
+                                                    std::forward<Arguments>(arguments)...);
+}
+
+/// `runtime_view::spawn_fiber_with`, on the current runtime.
+template <class Function, class... Arguments>
+auto spawn_fiber_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) {
+    return detail::on_current().spawn_fiber_with(chosen, std::forward<Function>(function),
+                                                 std::forward<Arguments>(arguments)...);
 }
 
 /// `runtime_view::spawn_named`, on the current runtime.

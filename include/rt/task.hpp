@@ -177,6 +177,9 @@ public:
         return std::nullopt;
     }
 
+    /// The same in a fiber, or on a thread.
+    void wait() const { detail::check(detail::outside_a_task(rt_yield())); }
+
 private:
     bool yielded_ = false;
 };

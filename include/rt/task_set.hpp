@@ -44,7 +44,7 @@ public:
 
     /// Aborts every task and waits until all have stopped, taking neither values nor exceptions.
     /// The set must stay where it is meanwhile. Of a task from `add`, it does not wait for a started job
-    /// or a scope that the task was awaiting.
+    /// or a scope that the task was awaiting, nor for a fiber to unwind.
     task<> shutdown() & {
         auto discard = [](const rt_result &result) { return detail::drop_result(result.value), unit(); };
         for (abort_all(); !empty();) co_await detail::start(discard, rt_set_join_next, set_.get());

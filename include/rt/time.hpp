@@ -1,4 +1,4 @@
-// Sleeps and timeouts.
+// Sleeps, timeouts and tickers.
 #pragma once
 
 #include "draining.hpp"
@@ -24,6 +24,11 @@ public:
         return unit();
     }
 
+    /// Blocks the thread, or suspends the fiber, until the deadline. In a coroutine it throws.
+    void wait() const {
+        detail::check(detail::outside_a_task(rt_sleep_wait(std::max<std::int64_t>(deadline_ - rt_now(), 0))));
+    }
+
 private:
     std::int64_t deadline_;
     detail::unique<rt_op, rt_op_free> op_;
@@ -39,6 +44,29 @@ template <class Duration>
 timer sleep_until(std::chrono::time_point<std::chrono::steady_clock, Duration> deadline) noexcept {
     return timer(detail::nanoseconds(deadline.time_since_epoch()));
 }
+
+/// A deadline that can be moved while it is awaited, and that can repeat. It starts stopped.
+class ticker {
+public:
+    explicit ticker(const runtime_view &on = current_runtime())
+        : timer_(detail::output<rt_timer *>(rt_timer_new, on.native_handle())) {}
+
+    /// Ticks once `delay` has passed, and then every `period` unless that is zero. Ticks that nobody has
+    /// taken are forgotten. Putting a tick off wakes nobody, so this may be called for every message.
+    template <class Rep, class Period, class Every = std::chrono::nanoseconds>
+    void set(std::chrono::duration<Rep, Period> delay, Every period = {}) const {
+        detail::check(rt_timer_set(timer_.get(), detail::nanoseconds(delay), detail::nanoseconds(period)));
+    }
+
+    /// Stops it until the next `set`. A `tick` that is waiting goes on waiting.
+    void stop() const { detail::check(rt_timer_set(timer_.get(), RT_FOREVER, 0)); }
+
+    /// Waits for a tick, and gives how many have come since the last was taken. It is cancel-safe.
+    future_of<std::size_t> auto tick() const { return detail::start(detail::to_size, rt_timer_tick, timer_.get()); }
+
+private:
+    detail::unique<rt_timer, rt_timer_free> timer_;
+};
 
 namespace detail {
 

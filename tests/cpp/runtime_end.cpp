@@ -44,7 +44,20 @@ static void a_destructor_spawns_during_shutdown(rt::runtime &runtime) {
     }
 }
 
+static void each_thread_calls_the_hooks() {
+    static thread_local bool inside;
+    std::atomic<int> stopped = 0;
+    rt::options options;
+    options.worker_threads = 2;
+    options.on_thread_start = [](void *) { inside = true; };
+    options.on_thread_stop = [](void *count) { *static_cast<std::atomic<int> *>(count) += inside; };
+    options.thread_arg = &stopped;
+    CHECK(rt::runtime(options).block_on([] { return inside; }));
+    CHECK(stopped >= 2);
+}
+
 int main() {
+    each_thread_calls_the_hooks();
     RUN(a_view_outlives_its_runtime);
     RUN(a_destructor_spawns_during_shutdown);
 }

@@ -150,7 +150,34 @@ static rt::task<> a_wait_outlives_the_last_copy_of_its_lock() {
     CHECK(held && !mutex.try_lock() && semaphore.available_permits() == 0);
 }
 
+static rt::task<> every_subscriber_gets_a_copy_or_learns_what_it_missed() {
+    rt::broadcast<std::shared_ptr<Tracked>> news(2);
+    auto quick = news.subscribe(), slow = news.subscribe(), absent = news.subscribe();
+    for (int i = 0; i < 5; i++) {
+        news.publish(std::make_shared<Tracked>(i));
+        auto got = co_await quick.recv();
+        CHECK(*got->value == i && got->missed == 0);
+    }
+    news.reset();
+    CHECK_THROWS(news.publish(std::make_shared<Tracked>()), rt::error, e.status() == RT_E_INVALID)
+    auto late = co_await slow.recv();
+    CHECK(*late->value == 3 && late->missed == 3);
+    CHECK(!co_await quick.recv());
+}
+
+static rt::task<> a_watch_channel_keeps_the_latest() {
+    rt::latest<std::string> setting("first");
+    auto reader = setting.subscribe();
+    CHECK((co_await reader.recv())->value == "first");
+    CHECK(!co_await rt::timeout(1ms, reader.recv()));
+    auto copy = setting;
+    copy.publish("second"), copy.publish("third");
+    CHECK((co_await reader.recv())->value == "third" && setting.get() == "third");
+}
+
 int main() {
+    RUN(every_subscriber_gets_a_copy_or_learns_what_it_missed);
+    RUN(a_watch_channel_keeps_the_latest);
     RUN(messages_arrive_in_order<int>);
     RUN(messages_arrive_in_order<Tracked>);
     RUN(an_empty_optional_is_a_message);

@@ -164,7 +164,21 @@ static rt::task<> a_spent_budget_is_no_timeout() {
     }
 }
 
+static rt::task<> a_ticker_moves_repeats_and_stops() {
+    rt::ticker ticker;
+    ticker.set(std::chrono::hours::max(), std::chrono::hours::max());
+    auto waiting = ticker.tick();
+    CHECK(!co_await rt::timeout(1ms, waiting));
+    std::int64_t start = rt_now();
+    ticker.set(1ms, 2ms);
+    for (std::size_t ticks = co_await waiting; ticks < 3;) ticks += co_await ticker.tick();
+    CHECK(rt_now() - start >= 5'000'000);
+    ticker.stop();
+    CHECK(!co_await rt::timeout(5ms, ticker.tick()));
+}
+
 int main() {
+    RUN(a_ticker_moves_repeats_and_stops);
     RUN(a_sleep_is_never_early);
     RUN(any_time_is_accepted);
     RUN(a_timeout_destroys_a_temporary_and_spares_a_name);
