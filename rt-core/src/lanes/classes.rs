@@ -10,14 +10,16 @@ use rt_task::{Class, Priority, Task, clock};
 
 use super::{Lanes, Meter, Order};
 use crate::policy::tuning::{Nanos, SLICE};
-use crate::policy::{Set, Shares};
-use crate::queue::{Lane, Others, Owner, Store};
+use crate::policy::{Set, Shares, Standing};
+use crate::queue::{Lane, Others, Owner, RunQueues, Store};
 
 pub(crate) struct Classes<S: Store> {
     pub(crate) meter: Meter,
     default: Lanes<S::Queues>,
-    /// The class of the task that is being polled, or was last.
+    /// The class that is being served, or was last.
     current: Cell<Class>,
+    /// The class in which `block_on`'s stand-in is to be queued after this poll, if not its own.
+    resume_in: Cell<Option<Class>>,
     mix: OnceCell<Box<Mix<S>>>,
     store: S,
 }
@@ -44,6 +46,7 @@ impl<S: Store> Classes<S> {
             default: Lanes::new(Owner::claim(store.open(Class::DEFAULT))?, order),
             meter: Meter::new(has_siblings),
             current: Cell::new(Class::DEFAULT),
+            resume_in: Cell::new(None),
             mix: OnceCell::new(),
             store,
         };
@@ -160,30 +163,49 @@ impl<S: Store> Classes<S> {
     /// Whether the only task is one that yielded.
     #[inline(always)]
     pub(crate) fn has_lone_yielder(&self) -> bool {
-        self.current().has_lone_yielder() && (self.mix.get().is_none() || self.backlog() == 1)
+        match self.mix.get() {
+            None => self.default.has_lone_yielder(),
+            Some(_) => self.current().has_lone_yielder() && self.backlog() == 1,
+        }
+    }
+
+    /// Whether the thread has met only tasks of the default class, and `task` is another.
+    #[inline(always)]
+    fn is_plain(&self, task: &Task) -> bool {
+        task.class() == Class::DEFAULT && self.mix.get().is_none()
     }
 
     /// Queues a task that was spawned or woken on this thread.
     #[inline(always)]
     pub(crate) fn push(&self, task: Task) {
-        if task.class() == self.current.get() {
-            let lanes = self.current();
-            lanes.push(lanes.target.get(), task);
+        if self.is_plain(&task) {
+            self.default.push(self.default.target.get(), task);
         } else {
-            self.push_across(task);
+            self.push_mixed(task);
         }
     }
 
     /// The task is an event, a follower or bulk work in its class, as it would be in the current one.
     #[inline(never)]
-    fn push_across(&self, task: Task) {
-        let (from, to) = (self.current(), self.open_other(task.class()));
+    fn push_mixed(&self, task: Task) {
+        let from = self.current();
+        if task.class() == self.current.get() {
+            return from.push(from.target.get(), task);
+        }
+        let to = self.open_other(task.class());
+        let is_outranked = task.class().priority() < self.current.get().priority();
         let left =
             || from.followers_until.get().map_or(SLICE, |at| at.saturating_sub(clock::now()));
         match from.target.get() {
             Lane::Events => to.collect(Lane::Events, || to.push(Lane::Events, task)),
-            Lane::Followers if let left @ 1.. = left() => to.push_follower(left, task),
-            _ => to.push(Lane::Ready, task),
+            // Or a stream of them could take every turn that a lower class gets.
+            Lane::Followers if to.shares.borrow().has_credit(Lane::Events) && left() > 0 => {
+                to.push_follower(left(), task);
+            }
+            _ => {
+                to.push(Lane::Ready, task);
+                to.newest.update(|newest| newest.filter(|_| !is_outranked));
+            }
         }
     }
 
@@ -193,10 +215,25 @@ impl<S: Store> Classes<S> {
         if spent_budget {
             self.meter.read_next();
         }
-        if let Some(mix) = self.mix.get() {
-            mix.follows_yield.set(true);
+        if self.is_plain(&task) {
+            self.default.push_again(task, spent_budget);
+        } else {
+            self.push_again_mixed(task, spent_budget);
         }
-        self.open(task.class()).push_again(task, spent_budget);
+    }
+
+    #[inline(never)]
+    fn push_again_mixed(&self, task: Task, spent_budget: bool) {
+        self.mix().follows_yield.set(true);
+        let class = self.resume_in.take().filter(|_| task.is_stand_in()).unwrap_or(task.class());
+        self.open(class).push_again(task, spent_budget);
+    }
+
+    /// `block_on`'s future runs a `LocalSet` whose most urgent tasks are these, and is about to wake
+    /// itself. Its stand-in is then queued as one of them would be.
+    pub(crate) fn resume_for(&self, class: Class, inner: &RunQueues) {
+        self.open(class).resume_for(inner);
+        self.resume_in.set(self.mix.get().map(|_| class));
     }
 
     /// Runs `wake` between polls, and queues the tasks that it spawns or wakes in `lane`.
@@ -205,11 +242,12 @@ impl<S: Store> Classes<S> {
         self.current().collect(lane, wake)
     }
 
+    /// The next task, and the lanes that it is from.
     #[inline(always)]
-    pub(crate) fn next(&self) -> Option<Task> {
+    pub(crate) fn next(&self) -> Option<(Task, &Lanes<S::Queues>)> {
         match self.mix.get() {
-            None => self.default.next(),
-            Some(mix) => self.next_of(mix),
+            None => Some((self.default.next()?, &self.default)),
+            Some(mix) => Some((self.next_of(mix)?, self.current())),
         }
     }
 
@@ -228,6 +266,10 @@ impl<S: Store> Classes<S> {
                     (_, is_pinned) => is_pinned,
                 });
             }
+            // Tiny polls are timed together, and those so far are not the new priority's.
+            if class.priority() != self.current.get().priority() && self.meter.has_unaccounted() {
+                self.account(clock::now());
+            }
             self.current.set(class);
             self.current().resume(clock::now);
             match self.current().next() {
@@ -239,15 +281,10 @@ impl<S: Store> Classes<S> {
         task
     }
 
-    /// A poll of `task` is about to start. Returns its class's lanes, and the work that it is expected
-    /// to do.
+    /// A poll of `task` is about to start. Returns the work that it is expected to do.
     #[inline(always)]
-    pub(crate) fn begin(&self, task: &Task) -> (&Lanes<S::Queues>, Nanos) {
-        // It need not have come from `next`.
-        if task.class() != self.current.get() {
-            self.open_other(self.current.replace(task.class()));
-        }
-        (self.current(), self.meter.begin(task, |time| self.charge(time)))
+    pub(crate) fn begin(&self, task: &Task) -> Nanos {
+        self.meter.begin(task, |time| self.charge(time))
     }
 
     /// The poll is over, and its task is back in a queue if it is to be. Returns `None` unless the
@@ -299,6 +336,20 @@ impl<S: Store> Classes<S> {
         }
     }
 
+    /// For the next owner of the queues.
+    pub(crate) fn take_standing(&self) -> Standing {
+        self.pause();
+        Standing {
+            classes: self.mix.get().map(|mix| *mix.shares.borrow()),
+            lanes: self.waiting().map(|(class, lanes)| (class, lanes.take_standing())).collect(),
+        }
+    }
+
+    pub(crate) fn set_standing(&self, Standing { classes, lanes }: Standing) {
+        classes.into_iter().for_each(|shares| _ = self.mix().shares.replace(shares));
+        lanes.into_iter().for_each(|(class, standing)| self.open(class).set_standing(standing));
+    }
+
     /// Gives back the room that a burst took.
     #[inline]
     pub(crate) fn trim(&self) {
@@ -306,10 +357,8 @@ impl<S: Store> Classes<S> {
         self.others().for_each(|lanes| lanes.queues.trim());
     }
 
-    /// Takes every pinned task.
-    pub(crate) fn take_pinned(&self) -> Vec<Task> {
-        let pinned = self.waiting().filter(|(class, _)| class.is_pinned());
-        pinned.flat_map(|(_, lanes)| lanes.queues.take_all()).collect()
+    pub(crate) fn take_all(&self) -> Vec<Task> {
+        self.waiting().flat_map(|(_, lanes)| lanes.queues.take_all()).collect()
     }
 }
 
