@@ -133,12 +133,13 @@ static rt::task<> a_borrowed_watch_lets_go_as_it_ends() {
     CHECK_FAILS(co_await waiting, RT_E_CLOSED)
 }
 
-static rt::task<> a_signal_is_kept_until_it_is_awaited() {
-    rt::signal_watch watch(SIGUSR1);
-    CHECK(!co_await rt::timeout(1ms, watch.recv()));
-    CHECK(kill(getpid(), SIGUSR1) == 0);
-    co_await watch.recv();
-    CHECK_FAILS(rt::signal_watch(SIGKILL), RT_E_INVALID)
+// It raises the signal on this thread, since ThreadSanitizer puts off the handler of one that is waiting.
+static void a_signal_is_kept_until_it_is_awaited(rt::runtime &runtime) {
+    rt::signal_watch watch(SIGUSR1, runtime);
+    CHECK(!watch.recv().wait_for(1ms));
+    CHECK(raise(SIGUSR1) == 0);
+    runtime.block_on(watch.recv());
+    CHECK_FAILS(rt::signal_watch(SIGKILL, runtime), RT_E_INVALID)
 }
 
 static rt::task<> a_child_has_its_pipes_and_settings() {
@@ -166,6 +167,8 @@ static rt::task<> a_child_has_its_pipes_and_settings() {
 }
 
 int main() {
+    // First, or the thread for signals would reuse another's stack, and valgrind.supp would not match it.
+    RUN(a_signal_is_kept_until_it_is_awaited);
     CHECK(mkdtemp(directory));
     RUN(a_record_is_taken_whole_or_not_at_all);
     RUN(a_vectored_write_owns_its_temporaries);
@@ -174,7 +177,6 @@ int main() {
     RUN(a_datagram_names_its_sender);
     RUN(a_file_has_a_position_and_offsets);
     RUN(a_borrowed_watch_lets_go_as_it_ends);
-    RUN(a_signal_is_kept_until_it_is_awaited);
     RUN(a_child_has_its_pipes_and_settings);
     CHECK(rmdir(directory) == 0);
 }
