@@ -46,7 +46,8 @@ inline future_of<std::vector<address>> auto lookup(const std::string &host, std:
         for (std::size_t i = 0; i < all.size(); i++) all[i] = detail::from_native(found[i]);
         return all;
     };
-    return detail::start(std::move(finish), rt_lookup, on.native_handle(), detail::c_string(host), port, first, capacity);
+    const char *name = detail::c_string(host);
+    return detail::start(std::move(finish), rt_lookup, on.native_handle(), name, port, first, capacity);
 }
 
 } // namespace rt

@@ -1,21 +1,17 @@
 // A function that runs as a fiber.
 //
-// rt.h frees neither the argument of a fiber that never starts nor a value that nobody takes. So an
-// ordinary task, the owner, keeps the function and its result. It starts the fiber and joins it, and
-// it is the task that a `join_handle` joins.
+// rt.h does not free a fiber's value if nobody takes it, as when the fiber is detached or in a set. So
+// an ordinary task, the owner, keeps the function and its result. It starts the fiber and joins it,
+// and it is the task that a `join_handle` joins.
 //
 // 1. A running fiber borrows from its owner, as in stopper.hpp. Its hold does wait for the scheduler,
 //    but a shutdown takes every started fiber to its end, and no destructor blocks on an owner.
 // 2. A handle aborts the fiber and not the owner, so that its join runs the fiber's runtime until the
 //    fiber has ended. Only a shutdown or a set cancels the owner.
-// 3. A cancelled owner cannot learn whether a fiber that has not started still will. So the fiber's
-//    argument is no pointer but a key in a table, which the fiber or the owner takes out.
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <string>
-#include <thread>
 
 #include "future.hpp"
 #include "ownership.hpp"
@@ -24,25 +20,11 @@
 
 namespace rt::detail {
 
-class fiber;
-
-// One part of the table, on a cache line of its own. It has no destructor, since a static runtime may end later.
-struct alignas(64) fiber_shard {
-    // It also guards the fields of the shard's fibers.
-    std::mutex lock;
-    // Null while there are none.
-    std::map<std::uintptr_t, fiber *> *unstarted = nullptr;
-    std::atomic<std::uintptr_t> keys = 0;
-};
-
-// Each thread uses one, so that threads seldom share a lock. It is weak as `lingering_tasks` is.
-[[gnu::weak, gnu::visibility("default")]] constinit fiber_shard fiber_shards[64];
-
 // What an owner shares with its fiber and its handle.
 class fiber {
 public:
-    static void release(fiber *self) noexcept {
-        if (--self->references_ == 0) delete self;
+    static void release(void *self) noexcept {
+        if (--static_cast<fiber *>(self)->references_ == 0) delete static_cast<fiber *>(self);
     }
 
     using reference = unique<fiber, release>;
@@ -50,7 +32,7 @@ public:
     reference share() noexcept { return references_++, reference(this); }
 
     void abort() noexcept {
-        std::unique_lock held(shard_of(key_).lock);
+        std::unique_lock held(lock_);
         aborted_ = true;
         rt_task *task = task_.get();
         held.unlock();
@@ -58,50 +40,32 @@ public:
     }
 
     // Whether `run(work)` has returned. The owner's first poll starts it.
-    bool poll(rt_context *cx, const rt_spawn_options &chosen, rt_drop_fn run, void *work) {
-        if (!task_) run_ = run, work_ = work, start(chosen);
+    bool poll(rt_context *cx, const std::string &name, std::size_t stack_size, void (*run)(void *), void *work) {
+        if (!task_) run_ = run, work_ = work, start(name, stack_size);
         return succeeded(rt_join_poll(task_.get(), cx, nullptr), RT_PENDING);
     }
 
     void stop(stopper &borrowers) noexcept {
-        if (!run_) return;
-        std::unique_lock held(shard_of(key_).lock);
-        take(key_);
+        std::unique_lock held(lock_);
+        aborted_ = true;
         if (running_) hold_ = borrowers.new_hold();
         held.unlock();
         rt_abort(task_.get());
     }
 
 private:
-    static constexpr std::size_t shards = std::size(fiber_shards);
-
-    static fiber_shard &shard_of(std::uintptr_t key) noexcept { return fiber_shards[key % shards]; }
-
-    static std::uintptr_t new_key() noexcept {
-        std::size_t index = std::hash<std::thread::id>()(std::this_thread::get_id()) % shards;
-        return fiber_shards[index].keys++ * shards + index;
-    }
-
-    // Under the shard's lock. Gives null if the key has been taken out.
-    static fiber *take(std::uintptr_t key) noexcept {
-        auto *&unstarted = shard_of(key).unstarted;
-        if (!unstarted) return nullptr;
-        auto entry = unstarted->extract(key);
-        if (unstarted->empty()) delete std::exchange(unstarted, nullptr);
-        return entry ? entry.mapped() : nullptr;
-    }
-
-    void start(const rt_spawn_options &chosen) {
-        fiber_shard &shard = shard_of(key_);
-        std::unique_lock held(shard.lock);
-        if (aborted_) throw cancelled();
-        if (!shard.unstarted) shard.unstarted = new std::map<std::uintptr_t, fiber *>;
-        shard.unstarted->emplace(key_, this);
-        held.unlock();
+    void start(const std::string &name, std::size_t stack_size) {
+        rt_spawn_options native{};
+        native.size = sizeof native;
+        if (!name.empty()) native.name = name.c_str();
+        native.stack_size = stack_size;
+        native.drop_arg = release;
+        reference argument = share();
         rt_task *task;
-        rt_status status = rt_spawn_fiber(rt_runtime_current(), &chosen, enter, reinterpret_cast<void *>(key_), &task);
+        rt_status status = rt_spawn_fiber(rt_runtime_current(), &native, enter, argument.get(), &task);
         if (!succeeded(status, RT_E_SHUTDOWN)) throw cancelled();
-        held.lock();
+        argument.release();
+        std::unique_lock held(lock_);
         task_.reset(task);
         bool aborted = aborted_;
         held.unlock();
@@ -109,10 +73,10 @@ private:
     }
 
     static void *enter(void *argument) noexcept {
-        auto key = reinterpret_cast<std::uintptr_t>(argument);
-        std::unique_lock held(shard_of(key).lock);
-        fiber *self = take(key);
-        if (!self) return nullptr;
+        reference self(static_cast<fiber *>(argument));
+        std::unique_lock held(self->lock_);
+        // The owner, and so the work, may be gone.
+        if (self->aborted_) return nullptr;
         self->running_ = true;
         held.unlock();
         self->run_(self->work_);
@@ -123,14 +87,14 @@ private:
         return nullptr;
     }
 
-    const std::uintptr_t key_ = new_key();
     std::atomic<int> references_ = 1;
+    std::mutex lock_;
     bool aborted_ = false;
     bool running_ = false;
     stopper::hold hold_;
     // Only the owner writes these.
     unique<rt_task, rt_task_free> task_;
-    rt_drop_fn run_ = nullptr;
+    void (*run_)(void *) = nullptr;
     void *work_ = nullptr;
 };
 
@@ -146,9 +110,9 @@ public:
     ~on_fiber() { report_unhandled(result_.exception); }
 
     std::optional<value> poll(rt_context *cx) {
-        rt_spawn_options chosen{sizeof chosen, name_.empty() ? nullptr : name_.c_str(), RT_PRIORITY_INHERIT, stack_size_};
-        if (!fiber_->poll(cx, chosen, run, this)) return std::nullopt;
+        if (!fiber_->poll(cx, name_, stack_size_, run, this)) return std::nullopt;
         if (result_.exception) std::rethrow_exception(std::exchange(result_.exception, nullptr));
+        if (!result_.value) throw cancelled();
         return std::move(result_.value);
     }
 

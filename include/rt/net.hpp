@@ -38,7 +38,8 @@ public:
     /// Listens on a Unix socket. Nothing may be at `path`, and the file is yours to remove afterwards.
     [[nodiscard]] static listener bind_unix(const std::string &path, std::uint32_t backlog = 0,
                                             const runtime_view &on = current_runtime()) {
-        return listener(detail::output<rt_listener *>(rt_listen_unix, on.native_handle(), detail::c_string(path), backlog));
+        const char *name = detail::c_string(path);
+        return listener(detail::output<rt_listener *>(rt_listen_unix, on.native_handle(), name, backlog));
     }
 
     /// As `stream::adopt`, for a socket that is listening.
@@ -93,7 +94,8 @@ public:
 
     /// Sends one datagram from a connected socket.
     future_of<unit> auto send(const_buffer bytes) const {
-        return detail::start(bytes.kept_by(detail::to_unit), rt_udp_send, udp_.get(), bytes.data(), bytes.size(), nullptr);
+        return detail::start(bytes.kept_by(detail::to_unit), rt_udp_send, udp_.get(), bytes.data(), bytes.size(),
+                             nullptr);
     }
 
     /// Sends one datagram to a numeric address.

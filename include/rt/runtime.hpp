@@ -102,7 +102,10 @@ template <class Function, class... Arguments> auto as_job(Function &&function, A
 
 // `spawner` with its options filled in, which leaves the parameters of `rt_spawn`.
 inline auto with_options(decltype(rt_spawn_with) *spawner, const spawn_options &chosen) {
-    rt_spawn_options native{sizeof native, chosen.name, std::uint32_t(chosen.priority), chosen.stack_size};
+    rt_spawn_options native{};
+    native.size = sizeof native;
+    native.name = chosen.name;
+    native.priority = std::uint32_t(chosen.priority);
     return [spawner, native](rt_runtime *runtime, auto... rest) { return spawner(runtime, &native, rest...); };
 }
 

@@ -136,7 +136,8 @@ static void wait_any_takes_from_one_only(rt::runtime &runtime) {
 
         rt::runtime ended({.current_thread = true});
         CHECK(ended.shutdown_for(1h));
-        CHECK_THROWS(rt::wait_any(ticker.tick(), rt::lookup("127.0.0.1", 1, ended)), rt::error, e.status() == RT_E_SHUTDOWN)
+        CHECK_THROWS(rt::wait_any(ticker.tick(), rt::lookup("127.0.0.1", 1, ended)), rt::error,
+                     e.status() == RT_E_SHUTDOWN)
     };
     runtime.spawn_fiber(work).join();
     runtime.spawn_blocking(work).join();
@@ -144,7 +145,8 @@ static void wait_any_takes_from_one_only(rt::runtime &runtime) {
 
 static rt::task<> options_reach_every_kind_of_task() {
     auto is_low_and_named = [] {
-        return rt::current_priority() == rt::priority::low && rt::current_runtime().dump().find("chore") != std::string::npos;
+        return rt::current_priority() == rt::priority::low &&
+               rt::current_runtime().dump().find("chore") != std::string::npos;
     };
     CHECK(rt::current_priority() == rt::priority::normal);
     CHECK(co_await rt::spawn_with({.name = "chore", .priority = rt::priority::low}, is_low_and_named));
