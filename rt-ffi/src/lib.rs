@@ -10,6 +10,7 @@ mod fiber;
 mod invalid;
 mod joint;
 mod line;
+mod order;
 mod pointer;
 mod recycling;
 mod refusal;

@@ -142,6 +142,40 @@ static void a_wait_comes_after_a_posted_op_which_takes_nothing_if_it_is_freed(rt
     }
 }
 
+static rt_status poll_and_leave(void *ops, rt_context *cx, void **value) {
+    for (rt_op **op = ops; *op; op++) EQUAL(rt_op_poll(*op, cx, NULL), RT_PENDING);
+    return *value = NULL, RT_OK;
+}
+
+/* Two sends get room at once, and the later is looked at first. */
+static void a_send_keeps_its_place_however_it_was_first_polled(rt_runtime *runtime) {
+    static const rt_task_vtable vtable = {poll_and_leave, NULL, NULL};
+    enum { FIRST_POLLED, BOTH_POLLED, FIRST_TIMED_OUT, BOTH_TIMED_OUT, CASES };
+    for (int way = 0; way < 2 * CASES; way++) {
+        int start = way % CASES, is_posted = way >= CASES;
+        rt_completion done;
+        rt_task *task;
+        rt_cq *cq;
+        set_up(runtime, SENDS);
+        OK(rt_cq_new(&cq));
+        for (int i = 0; i < OPS; i++) OK(rt_try_send(the.sender, NULL));
+        rt_op *first = make(0), *second = make(1);
+        rt_op *polled[] = {first, start == BOTH_POLLED ? second : NULL, NULL};
+        if (start <= BOTH_POLLED) OK(rt_spawn(runtime, &vtable, polled, &task)), finish(task);
+        if (start >= FIRST_TIMED_OUT) EQUAL(rt_op_wait(first, 1, NULL), RT_E_TIMEOUT);
+        if (start == BOTH_TIMED_OUT) EQUAL(rt_op_wait(second, 1, NULL), RT_E_TIMEOUT);
+        if (is_posted) OK(rt_cq_post(cq, first, NULL));
+        for (int i = 0; i < OPS; i++) OK(rt_try_recv(the.receiver, NULL));
+        EQUAL(rt_op_wait(second, 0, NULL), RT_E_TIMEOUT);
+        if (is_posted || start != FIRST_POLLED) EQUAL(rt_send_wait(the.sender, NULL, 0), RT_E_TIMEOUT);
+        OK(is_posted ? rt_cq_next(cq, 0, &done) : rt_op_wait(first, 0, NULL));
+        OK(settle(second).status);
+        rt_op_free(first);
+        rt_cq_free(cq);
+        tear_down();
+    }
+}
+
 /* Spends each poll's whole budget on a semaphore, and only then polls what it waits for. */
 typedef struct glutton {
     rt_semaphore *semaphore;
@@ -201,6 +235,7 @@ int main(void) {
     RUN_BOTH(callbacks_keep_their_order);
     RUN_BOTH(posted_ops_keep_their_order);
     RUN_BOTH(a_wait_comes_after_a_posted_op_which_takes_nothing_if_it_is_freed);
+    RUN_BOTH(a_send_keeps_its_place_however_it_was_first_polled);
     RUN_BOTH(a_spent_budget_starves_no_op);
     return 0;
 }

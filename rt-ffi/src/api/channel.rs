@@ -3,8 +3,6 @@
 use std::pin::Pin;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use rt_sync::mpsc::error::{TryRecvError, TrySendError};
@@ -20,10 +18,11 @@ use crate::block::Shared;
 use crate::body::{Outcome, Value};
 use crate::boundary::{Result, call, ensure, quietly};
 use crate::invalid::Invalid;
+use crate::order::Order;
 use crate::pointer::{Counted, Opaque, Out};
 use crate::turns::Turns;
 use crate::wait::Timeout;
-use crate::work::{at_once, is_unattended};
+use crate::work::at_once;
 
 /// The capacity of a channel whose senders never wait.
 #[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
@@ -41,32 +40,6 @@ pub struct Sender {
     drop_message: DropFn,
     /// Made for the first send that needs it.
     order: OnceLock<Box<Order>>,
-}
-
-/// A channel gives out room in order, but a message goes in only when its op is next polled.
-#[derive(Default)]
-struct Order {
-    /// So a send that is left [`unattended`](crate::work::unattended) holds this until it ends.
-    turn: rt_sync::Mutex<()>,
-    /// How many such sends there are. While there are none, no send needs its turn: to take turns
-    /// always would cost busy senders a switch of tasks for each message.
-    unattended: AtomicUsize,
-}
-
-/// Counts one send as unattended.
-struct Unattended<'a>(&'a AtomicUsize);
-
-impl<'a> Unattended<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Relaxed);
-        Self(count)
-    }
-}
-
-impl Drop for Unattended<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
-    }
 }
 
 enum SendingEnd {
@@ -110,24 +83,22 @@ impl Sender {
     }
 
     #[inline(always)]
-    fn has_unattended(&self) -> bool {
-        self.order.get().is_some_and(|order| order.unattended.load(Relaxed) != 0)
+    fn may_pass(&self) -> bool {
+        self.order.get().is_none_or(|order| order.may_pass())
     }
 
-    /// `None` if the caller must [`send`](Self::send).
+    /// `None` if the send has to wait.
     #[inline(always)]
     fn send_at_once(&self, message: Opaque) -> Option<Result<()>> {
-        if self.has_unattended() { None } else { at_once(|| self.try_send(message)) }
+        if self.may_pass() { at_once(|| self.try_send(message)) } else { None }
+    }
+
+    fn send_in_turn(&self, message: Opaque) -> impl Future<Output = Result<()>> {
+        self.order.get_or_init(Box::default).in_turn(move || self.send(message))
     }
 
     /// The message has no owner here until there is room for it, so a cancellation leaves it alone.
     async fn send(&self, message: Opaque) -> Result<()> {
-        let (_counted, _turn);
-        if self.has_unattended() || is_unattended() {
-            let order = self.order.get_or_init(Box::default);
-            _counted = is_unattended().then(|| Unattended::new(&order.unattended));
-            _turn = order.turn.lock().await;
-        }
         let SendingEnd::Queue(sender) = &self.end else {
             coop::consume_budget().await;
             return self.try_send(message);
@@ -245,6 +216,9 @@ pub extern "C" fn rt_oneshot_new(
 
 /// Makes an op that sends `message` once there is room. It ends with `RT_OK`, and only then is the
 /// message no longer the caller's; or with `RT_E_CLOSED`.
+///
+/// Messages go in in the order of the line, except that a send which one task or thread is polling or
+/// waiting for may be passed by another's, if there is room for both.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
     make(out, || {
@@ -252,7 +226,7 @@ pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mu
         Ok((None, move || async move {
             match sender.send_at_once(message) {
                 Some(result) => result?,
-                None => sender.send(message).await?,
+                None => sender.send_in_turn(message).await?,
             }
             Ok(Outcome::OK)
         }))
@@ -273,7 +247,9 @@ pub extern "C" fn rt_send_wait(
         let (sender, timeout) = (sender.share()?, Timeout::new(timeout_ns)?);
         match sender.send_at_once(message) {
             Some(result) => result,
-            None => timeout.wait(None, sender.send(message))?,
+            // It ends with this call, so the caller has no later send to hold up.
+            None if sender.may_pass() => timeout.wait(None, sender.send(message))?,
+            None => timeout.wait(None, sender.send_in_turn(message))?,
         }
     })
 }

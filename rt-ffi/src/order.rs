@@ -1,0 +1,111 @@
+//! Keeps the sends on one channel in order.
+//!
+//! A channel gives out room in order, but a message goes in only when its send is next polled. To take
+//! turns always would cost busy senders a switch of tasks for each message. So sends that different
+//! tasks or threads are waiting for share a turn, and any other send has a turn of its own.
+
+#![forbid(unsafe_code)]
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rt_sync::RwLock;
+use rt_task::Id;
+use rt_task::spin::SpinLock;
+use rustc_hash::FxHashMap;
+
+use crate::api::runtime::this_thread;
+use crate::work::is_unattended;
+
+#[derive(Default)]
+pub(crate) struct Order {
+    turn: RwLock<()>,
+    /// How many sends each has in line.
+    owners: SpinLock<FxHashMap<Owner, usize>>,
+    /// Whether there are any. It is written under that lock.
+    has_owners: AtomicBool,
+}
+
+/// Who is waiting for a send.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+enum Owner {
+    Task(Id),
+    Thread(u64),
+    /// It has been left [unattended](crate::work::unattended).
+    Nobody,
+}
+
+impl Owner {
+    fn current() -> Self {
+        match rt_task::try_id() {
+            _ if is_unattended() => Self::Nobody,
+            Some(task) => Self::Task(task),
+            None => Self::Thread(this_thread()),
+        }
+    }
+}
+
+impl Order {
+    /// Whether a send that begins now may pass those in line.
+    #[inline(always)]
+    pub(crate) fn may_pass(&self) -> bool {
+        !self.has_owners.load(Relaxed) || self.may_share(Owner::current())
+    }
+
+    fn may_share(&self, owner: Owner) -> bool {
+        let owners = self.owners.lock();
+        owner != Owner::Nobody
+            && !owners.contains_key(&owner)
+            && !owners.contains_key(&Owner::Nobody)
+    }
+
+    /// Takes a place in line at its first poll, and calls `send` in its turn.
+    pub(crate) async fn in_turn<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
+        let owner = Owner::current();
+        let is_shared = self.may_share(owner);
+        let mut place = Place::new(self, owner);
+        let mut sending = pin!(async {
+            let (_shared, _own);
+            if is_shared {
+                _shared = self.turn.read().await;
+            } else {
+                _own = self.turn.write().await;
+            }
+            send().await
+        });
+        poll_fn(|cx| {
+            if place.owner != Owner::Nobody && is_unattended() {
+                place = Place::new(self, Owner::Nobody);
+            }
+            sending.as_mut().poll(cx)
+        })
+        .await
+    }
+}
+
+/// Counts one send in `owners`.
+struct Place<'a> {
+    order: &'a Order,
+    owner: Owner,
+}
+
+impl<'a> Place<'a> {
+    fn new(order: &'a Order, owner: Owner) -> Self {
+        let mut owners = order.owners.lock();
+        *owners.entry(owner).or_default() += 1;
+        order.has_owners.store(true, Relaxed);
+        Self { order, owner }
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let mut owners = self.order.owners.lock();
+        if let Some(count @ 2..) = owners.remove(&self.owner) {
+            owners.insert(self.owner, count - 1);
+        }
+        self.order.has_owners.store(!owners.is_empty(), Relaxed);
+    }
+}
