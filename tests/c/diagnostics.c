@@ -64,6 +64,7 @@ typedef struct sighting {
     int count;
     uint64_t id;
     int64_t age_ns;
+    uint32_t priority;
     char state[40];
 } sighting;
 
@@ -71,6 +72,7 @@ static void look_for(void *arg, const rt_task_info *task) {
     sighting *seen = arg;
     if (strcmp(task->name, seen->name) != 0) return;
     seen->id = task->id;
+    seen->priority = task->priority;
     seen->age_ns = task->age_ns;
     snprintf(seen->state, sizeof seen->state, "%s", task->state);
     bump(&seen->count);
@@ -195,11 +197,13 @@ static void a_stall_is_reported_while_the_poll_is_stuck(uint32_t flavor) {
     options.stall_arg = &seen;
     options.stall_threshold_ns = 20 * MS;
     OK(rt_runtime_new(&options, &runtime));
-    OK(rt_spawn_named(runtime, seen.name, &blocker_vtable, &stuck, &task));
+    rt_spawn_options named = {sizeof named, seen.name, RT_PRIORITY_HIGH, 0};
+    OK(rt_spawn_with(runtime, &named, &blocker_vtable, &stuck, &task));
     uint64_t id = rt_task_id(task);
     finish(task);
     rt_runtime_free(runtime);
     CHECK(seen.count == 1 && seen.id == id && seen.age_ns >= 20 * MS);
+    EQUAL(seen.priority, RT_PRIORITY_HIGH);
 }
 
 static char path[] = "/tmp/rt-timeline-XXXXXX";

@@ -3,6 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use rt_task::Priority;
+
 use super::names::name_of;
 use crate::handle::Handle;
 use crate::probes::stall::{Stall, StallHook};
@@ -43,6 +45,8 @@ fn monitor(scheduler: &Scheduler, hook: &StallHook) {
         }
         let mut next_look = hook.threshold / 4;
         for (worker, (state, seen)) in workers.iter().zip(&mut seen).enumerate() {
+            // A poll that is reported was in progress both before and after this is read.
+            let priority = state.polling.task().map_or(Priority::Normal, |task| task.priority);
             let (now, polling, polls) =
                 (Instant::now(), state.polling.get(), state.counters.polls.get());
             if polls != seen.polls || polling.is_none() {
@@ -53,7 +57,8 @@ fn monitor(scheduler: &Scheduler, hook: &StallHook) {
             match seen.since {
                 Some(_) if elapsed >= hook.threshold => {
                     seen.reported = true;
-                    let stall = Stall { id, name: id.and_then(name_of), site, worker, elapsed };
+                    let name = id.and_then(name_of);
+                    let stall = Stall { id, name, priority, site, worker, elapsed };
                     rt_task::contain(|| (hook.report)(&stall));
                 }
                 Some(_) => next_look = next_look.min(hook.threshold - elapsed),

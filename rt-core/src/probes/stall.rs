@@ -9,10 +9,10 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rt_task::Id;
 use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
 use rt_task::loom::atomic::{AtomicBool, fence};
 use rt_task::loom::{Condvar, Mutex};
+use rt_task::{Id, Priority};
 
 /// A poll that is holding its worker. See [`Builder::on_stall`](crate::Builder::on_stall).
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Stall {
     pub id: Option<Id>,
     /// The task's name, if it has one.
     pub name: Option<Arc<str>>,
+    /// The task's priority, or `Normal` for a `block_on`.
+    pub priority: Priority,
     /// Where the task was spawned, or `block_on` was called.
     pub site: &'static Location<'static>,
     /// The worker that it holds.

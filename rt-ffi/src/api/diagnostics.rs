@@ -68,7 +68,7 @@ pub struct TaskInfo {
     /// In a stall report, how long the poll has lasted. For a waiting task, the time since it first
     /// waited, to the millisecond. Otherwise 0.
     pub age_ns: i64,
-    /// An `RT_PRIORITY_` constant. A stall report does not know it, and has 0.
+    /// An `RT_PRIORITY_` constant.
     pub priority: u32,
 }
 
@@ -84,21 +84,16 @@ pub(crate) fn c_text(text: impl Into<Vec<u8>>) -> CString {
 /// A function and its argument.
 type Reporter = (extern "C" fn(Opaque, *const TaskInfo), Opaque);
 
-/// Reports a stall.
-pub(crate) fn report(to: Reporter, id: Id, name: Option<&str>, state: &str, age: Duration) {
-    report_task(to, id, name, None, state, age);
-}
-
-fn report_task(
+pub(crate) fn report(
     (function, arg): Reporter,
     id: Id,
     name: Option<&str>,
-    priority: Option<Priority>,
+    priority: Priority,
     state: &str,
     age: Duration,
 ) {
     let (name, state) = (c_text(name.unwrap_or_default()), c_text(state));
-    let (age_ns, priority) = (age.as_nanos() as i64, priority.map_or(0, priority_in_c));
+    let (age_ns, priority) = (age.as_nanos() as i64, priority_in_c(priority));
     let info =
         TaskInfo { id: id.as_u64(), name: name.as_ptr(), state: state.as_ptr(), age_ns, priority };
     without_waits(|| function(arg, &info));
@@ -161,14 +156,7 @@ pub extern "C" fn rt_runtime_visit(
         let visit = (visit.ok_or(Invalid::NullFunction)?, arg);
         for task in runtime.get()?.core.handle().dump().tasks() {
             let (name, state) = (task.name.as_deref(), task.state.to_string());
-            report_task(
-                visit,
-                task.id,
-                name,
-                Some(task.priority),
-                &state,
-                task.age.unwrap_or_default(),
-            );
+            report(visit, task.id, name, task.priority, &state, task.age.unwrap_or_default());
         }
         Ok(())
     })

@@ -100,7 +100,8 @@ impl Options {
             builder.on_stall(threshold, move |stall| {
                 // What is no task is the inside of a wait, which is not the host's code.
                 if let Some(id) = stall.id {
-                    report(hook, id, stall.name.as_deref(), "running", stall.elapsed);
+                    let name = stall.name.as_deref();
+                    report(hook, id, name, stall.priority, "running", stall.elapsed);
                 }
             });
         }
