@@ -1,17 +1,39 @@
 //! The state that a thread has one of, but that belongs to a stack: C++'s exceptions in flight, and
 //! what the sanitizers know.
 
+use std::ffi::c_uint;
 use std::ops::Range;
 use std::{mem, ptr};
 
 use super::stack::Bounds;
-use super::sys::{Exceptions, OPTIONAL, Optional};
 use crate::pointer::Opaque;
 use crate::sanitizer::Side;
 
 pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
-/// One fiber's share of that state.
+// The host has these only if it uses C++ or a sanitizer.
+rt_task::weak_functions! {
+    static EXCEPTIONS: unsafe extern "C" fn() -> *mut Exceptions = __cxa_get_globals;
+    static ASAN_START: unsafe extern "C" fn(*mut usize, usize, usize) = __sanitizer_start_switch_fiber;
+    static ASAN_FINISH: unsafe extern "C" fn(usize, *mut usize, *mut usize) = __sanitizer_finish_switch_fiber;
+    static ASAN_UNPOISON: unsafe extern "C" fn(usize, usize) = __asan_unpoison_memory_region;
+    static LSAN_REGISTER: unsafe extern "C" fn(usize, usize) = __lsan_register_root_region;
+    static LSAN_UNREGISTER: unsafe extern "C" fn(usize, usize) = __lsan_unregister_root_region;
+    static TSAN_CURRENT: unsafe extern "C" fn() -> usize = __tsan_get_current_fiber;
+    static TSAN_CREATE: unsafe extern "C" fn(c_uint) -> usize = __tsan_create_fiber;
+    static TSAN_SWITCH: unsafe extern "C" fn(usize, c_uint) = __tsan_switch_to_fiber;
+    static TSAN_DESTROY: unsafe extern "C" fn(usize) = __tsan_destroy_fiber;
+}
+
+/// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
+#[derive(Default, PartialEq)]
+#[repr(C)]
+struct Exceptions {
+    caught: usize,
+    uncaught: c_uint,
+}
+
+/// One fiber's share of the state.
 #[derive(Default)]
 pub(super) struct Saved {
     exceptions: Exceptions,
@@ -26,7 +48,7 @@ impl Saved {
     #[inline(always)]
     pub(super) fn resume(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         // SAFETY: the call has no precondition.
-        let threads = OPTIONAL.exceptions.map(|get| unsafe { get() });
+        let threads = EXCEPTIONS.map(|get| unsafe { get() });
         let swap = |ours: &mut Exceptions| {
             // SAFETY: it is this thread's own state, and the fiber comes back to this thread.
             let threads = threads.map(|threads| unsafe { &mut *threads });
@@ -36,9 +58,9 @@ impl Saved {
             }
         };
         swap(&mut self.exceptions);
-        let result = if OPTIONAL.asan_start.is_some() {
+        let result = if ASAN_START.is_some() {
             self.under_asan(fiber, stack)
-        } else if OPTIONAL.tsan_switch.is_some() {
+        } else if TSAN_SWITCH.is_some() {
             self.under_tsan(fiber)
         } else {
             fiber.resume(()).as_return()
@@ -51,14 +73,8 @@ impl Saved {
     /// them and the switch itself.
     #[cold]
     fn under_asan(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
-        let Optional {
-            asan_start: Some(start),
-            asan_finish: Some(finish),
-            asan_unpoison: Some(unpoison),
-            lsan_register: Some(register),
-            lsan_unregister: Some(unregister),
-            ..
-        } = OPTIONAL
+        let (Some(start), Some(finish), Some(unpoison), Some(register), Some(unregister)) =
+            (ASAN_START, ASAN_FINISH, ASAN_UNPOISON, LSAN_REGISTER, LSAN_UNREGISTER)
         else {
             return fiber.resume(()).as_return();
         };
@@ -88,13 +104,8 @@ impl Saved {
     /// Each switch orders what came before it, as it does on the thread.
     #[cold]
     fn under_tsan(&mut self, fiber: &mut Coroutine) -> Option<Opaque> {
-        let Optional {
-            tsan_current: Some(current),
-            tsan_create: Some(create),
-            tsan_switch: Some(switch),
-            tsan_destroy: Some(destroy),
-            ..
-        } = OPTIONAL
+        let (Some(current), Some(create), Some(switch), Some(destroy)) =
+            (TSAN_CURRENT, TSAN_CREATE, TSAN_SWITCH, TSAN_DESTROY)
         else {
             return fiber.resume(()).as_return();
         };

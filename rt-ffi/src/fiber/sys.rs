@@ -1,6 +1,6 @@
-//! What fibers ask of the platform: memory with guards, a handler for faults, and optional symbols.
+//! What fibers ask of the platform: memory with guards, a handler for faults, and a mark on threads.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_void};
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -169,53 +169,4 @@ impl ThreadMark {
         // SAFETY: the key is valid.
         !unsafe { libc::pthread_getspecific(self.0) }.is_null()
     }
-}
-
-/// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
-#[derive(Default, PartialEq)]
-#[repr(C)]
-pub(super) struct Exceptions {
-    caught: usize,
-    uncaught: c_uint,
-}
-
-/// Makes a table of weak references, for which stable Rust has no syntax. Unlike `dlsym`, they find
-/// what a program has linked statically, and take no lock.
-macro_rules! weak {
-    ($($field:ident = $symbol:literal: fn($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        /// The functions that the host has only if it uses C++ or a sanitizer.
-        #[repr(C)]
-        pub(super) struct Optional {
-            $(pub(super) $field: Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>,)*
-        }
-
-        std::arch::global_asm!(
-            ".pushsection .data.rel.ro.fiber_optional, \"aw\"",
-            ".balign 8",
-            ".globl fiber_optional",
-            ".hidden fiber_optional",
-            "fiber_optional:",
-            $(concat!(".weak ", $symbol), concat!(".dc.a ", $symbol),)*
-            ".popsection",
-        );
-
-        // SAFETY: the table above has one address for each field, and only the loader writes it.
-        unsafe extern "C" {
-            #[link_name = "fiber_optional"]
-            pub(super) safe static OPTIONAL: Optional;
-        }
-    };
-}
-
-weak! {
-    exceptions = "__cxa_get_globals": fn() -> *mut Exceptions;
-    asan_start = "__sanitizer_start_switch_fiber": fn(*mut usize, usize, usize);
-    asan_finish = "__sanitizer_finish_switch_fiber": fn(usize, *mut usize, *mut usize);
-    asan_unpoison = "__asan_unpoison_memory_region": fn(usize, usize);
-    lsan_register = "__lsan_register_root_region": fn(usize, usize);
-    lsan_unregister = "__lsan_unregister_root_region": fn(usize, usize);
-    tsan_current = "__tsan_get_current_fiber": fn() -> usize;
-    tsan_create = "__tsan_create_fiber": fn(c_uint) -> usize;
-    tsan_switch = "__tsan_switch_to_fiber": fn(usize, c_uint);
-    tsan_destroy = "__tsan_destroy_fiber": fn(usize);
 }
