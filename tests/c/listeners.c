@@ -147,6 +147,20 @@ static void a_lookup_gives_numeric_addresses(rt_runtime *runtime) {
     EQUAL(rt_lookup(runtime, "localhost", 0, NULL, 1, &op), RT_E_INVALID);
 }
 
+static void *listen_by_name(void *runtime) {
+    rt_listener *listener;
+    OK(rt_listen(runtime, "localhost", 0, &listener));
+    accept_and_talk(listener, dial(runtime, listener));
+    rt_listener_free(listener);
+    return NULL;
+}
+
+static void a_fiber_may_listen_on_a_name(rt_runtime *runtime) {
+    rt_task *task;
+    OK(rt_spawn_fiber(runtime, NULL, listen_by_name, runtime, &task));
+    finish(task);
+}
+
 int main(void) {
     RUN_BOTH(options_reach_the_socket);
     RUN_BOTH(a_unix_listener_gives_the_same_streams);
@@ -154,5 +168,6 @@ int main(void) {
     RUN_BOTH(a_close_ends_accepts_and_frees_the_port);
     RUN_BOTH(accepting_outlasts_a_lack_of_descriptors_and_does_not_spin);
     RUN_BOTH(a_lookup_gives_numeric_addresses);
+    RUN_BOTH(a_fiber_may_listen_on_a_name);
     return 0;
 }

@@ -5,12 +5,12 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
-use rt_task::park::Driving;
 use socket2::{Domain, Socket, Type};
 
 use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
+use crate::wait::Timeout;
 
 /// `SO_REUSEPORT`: sockets that all set it may share a port, and Linux spreads the load over them.
 pub const RT_BIND_REUSE_PORT: u32 = 1;
@@ -20,9 +20,13 @@ pub const RT_BIND_IPV6_ONLY: u32 = 2;
 /// A socket that is bound to the first of `host`'s addresses that works.
 pub(super) fn bind(kind: Type, host: &str, port: u16, flags: u32) -> Result<Socket> {
     ensure(flags & !(RT_BIND_REUSE_PORT | RT_BIND_IPV6_ONLY) == 0, Invalid::Flags)?;
-    ensure(host.parse::<IpAddr>().is_ok() || !Driving::is_active(), RT_E_WOULD_DEADLOCK)?;
+    if let Ok(ip) = host.parse::<IpAddr>() {
+        return Ok(bind_to(kind, (ip, port).into(), flags)?);
+    }
+    let name = (host.to_owned(), port);
+    let found = Timeout::new(RT_FOREVER)?.run_blocking(move |_| name.to_socket_addrs())?;
     let mut bound = Err(RT_E_UNKNOWN_HOST.into());
-    for address in (host, port).to_socket_addrs().map_err(|_| RT_E_UNKNOWN_HOST)? {
+    for address in found.map_err(|_| RT_E_UNKNOWN_HOST)? {
         bound = bound.or_else(|_| Ok(bind_to(kind, address, flags)?));
     }
     bound

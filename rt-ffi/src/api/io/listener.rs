@@ -114,7 +114,7 @@ impl Listener {
 }
 
 /// Makes a listener, which the caller frees. `host` is a numeric address, such as "127.0.0.1", or
-/// "0.0.0.0" for every interface; or a name, and looking that up blocks. Port 0 picks a free one.
+/// "0.0.0.0" for every interface; or a name, and looking that up is a wait. Port 0 picks a free one.
 ///
 /// Returns `RT_OK`; `RT_E_IO`; `RT_E_UNKNOWN_HOST`; `RT_E_SHUTDOWN`; `RT_E_WOULD_DEADLOCK` for a
 /// name inside a poll.
