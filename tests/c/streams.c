@@ -108,6 +108,7 @@ TEST(a_shutdown_follows_the_writes_in_line) {
         OK(rt_op_then(op, runtime, check_written, number(LARGE), &tasks[i]));
     }
     OK(rt_stream_shutdown(writer));
+    CHECK(rt_write_wait(writer, "x", 1, 0, NULL) == RT_E_IO && errno == EPIPE);
     EQUAL(drain(reader), 2 * LARGE);
     finish(tasks[0]), finish(tasks[1]);
     CHECK(failed_with(DO(rt_write, writer, "x", 1), EPIPE));

@@ -119,13 +119,22 @@ impl Stream {
         if outflow.is_ending && self.writing.is_empty() { outflow.sink.shut_down() } else { Ok(()) }
     }
 
+    /// Refuses a write that would pass a shutdown which is waiting for the line.
+    #[inline]
+    async fn join_writes(&self) -> Result<Turn<'_, Outflow>> {
+        if !self.writing.is_empty() && self.writing.with(|outflow| Ok(outflow.is_ending))? {
+            return Err(os_error(libc::EPIPE));
+        }
+        self.writing.join().await
+    }
+
     /// Runs `change` on a file, as one of its writes.
     pub(super) async fn among_writes<F: Future<Output = Result<()>>>(
         &self,
         change: impl FnOnce(Arc<Disk>) -> F,
     ) -> Result<()> {
         let _leaving = Leaving(self);
-        let turn = self.writing.join().await?;
+        let turn = self.join_writes().await?;
         flush(&turn).await?;
         change(self.disk()?).await
     }
@@ -144,7 +153,7 @@ impl Stream {
         size: &mut usize,
     ) -> Result<()> {
         let _leaving = Leaving(self);
-        let turn = self.writing.join().await?;
+        let turn = self.join_writes().await?;
         IoSlice::advance_slices(&mut slices, 0);
         while !slices.is_empty() && (is_whole || *size == 0) {
             let written = turn.step(|outflow, cx| outflow.sink.poll_write(cx, slices)).await?;
@@ -355,7 +364,7 @@ pub extern "C" fn rt_write_wait(
 }
 
 /// Tells the reader that no more will be written, once the writes that are in line have ended. It
-/// does not wait for them. Reads go on.
+/// does not wait for them. Later writes give `EPIPE`, and reads go on.
 ///
 /// Returns `RT_OK`, `RT_E_IO` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
