@@ -53,10 +53,10 @@ impl Timeout {
     /// Waits for `future`, which may be ready.
     #[inline(always)]
     pub(crate) fn wait<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
-        let mut future = pin!(future);
         if let Some(fiber) = current::get().filter(|_| !self.only_looks()) {
             return self.suspend(fiber, future);
         }
+        let mut future = pin!(future);
         match look(None, |cx| future.as_mut().poll(cx)) {
             Poll::Ready(output) => Ok(output),
             Poll::Pending => self.block_thread(home, future),
@@ -66,27 +66,33 @@ impl Timeout {
     /// Waits for `future`, which the caller has just found not to be ready.
     #[inline(always)]
     pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
-        let future = pin!(future);
         match current::get().filter(|_| !self.only_looks()) {
             Some(fiber) => self.suspend(fiber, future),
-            None => self.block_thread(home, future),
+            None => self.block_thread(home, pin!(future)),
         }
     }
 
     #[inline(always)]
-    fn suspend<F: Future>(self, fiber: Current, mut future: Pin<&mut F>) -> Result<F::Output> {
-        let mut timer = pin!(None);
-        fiber.wait(
+    fn suspend<F: Future>(self, fiber: Current, future: F) -> Result<F::Output> {
+        let (mut future, mut timer) = (pin!(Some(future)), pin!(None));
+        let result = fiber.wait(
             #[inline(always)]
-            |cx| match (future.as_mut().poll(cx), self.0) {
-                (Poll::Ready(output), _) => Poll::Ready(Ok(output)),
-                (Poll::Pending, None) => Poll::Pending,
-                (Poll::Pending, Some(limit)) => {
-                    ready!(poll_limit(limit, timer.as_mut(), fiber.runtime(), cx));
-                    Poll::Ready(last_look(future.as_mut(), cx.waker()))
+            |cx| {
+                let mut future = future.as_mut().as_pin_mut().expect("it is kept until the end");
+                match (future.as_mut().poll(cx), self.0) {
+                    (Poll::Ready(output), _) => Poll::Ready(Ok(output)),
+                    (Poll::Pending, None) => Poll::Pending,
+                    (Poll::Pending, Some(limit)) => {
+                        ready!(poll_limit(limit, timer.as_mut(), fiber.runtime(), cx));
+                        Poll::Ready(last_look(future, cx.waker()))
+                    }
                 }
             },
-        )
+        );
+        if result.is_err() {
+            abandon(future, timer);
+        }
+        result
     }
 
     #[inline(never)]
@@ -123,8 +129,16 @@ impl Timeout {
             return Ok(blocks(self.0));
         };
         let job = fiber.runtime().core.handle().spawn_blocking(move || blocks(self.0));
-        Self(None).suspend(fiber, pin!(job))?.map_err(|_| RT_E_FAILED.into())
+        Self(None).suspend(fiber, job)?.map_err(|_| RT_E_FAILED.into())
     }
+}
+
+/// Drops what a fiber waited for, in a call of its own (rule 4 of [`current`]).
+#[cold]
+#[inline(never)]
+fn abandon<F>(mut future: Pin<&mut Option<F>>, mut timer: Pin<&mut Option<Timer>>) {
+    future.set(None);
+    timer.set(None);
 }
 
 /// Ready once a fiber has waited for `limit`, counted from the first call.

@@ -75,7 +75,7 @@ static void threads_that_compete_for_the_runtime_never_move_a_fiber(rt_runtime *
 static void *start_and_end(void *arg) {
     scene *self = arg;
     self->task = spawn_sleeper(self->runtime, &self->fiber);
-    return NULL;
+    return self;
 }
 
 static void a_thread_that_ends_cancels_its_fibers(rt_runtime *runtime) {
@@ -123,9 +123,14 @@ static void a_fiber_may_free_its_runtime(uint32_t flavor) {
     check_ended_at_home(&freer);
 }
 
+/* The fiber ends elsewhere meanwhile, and must leave this thread's state alone. */
 static void *start_and_block(void *arg) {
-    start_and_end(arg);
-    return block(&((scene *)arg)->pause);
+    scene *self = start_and_end(arg);
+    errno = EDOM;
+    bump(&self->pause.entered);
+    while (!peek(&self->pause.released)) sched_yield();
+    EQUAL(errno, EDOM);
+    return NULL;
 }
 
 static void a_free_does_not_wait_for_a_thread_that_is_in_the_host_s_code(void) {

@@ -102,6 +102,8 @@ impl Runtime {
         Ok(())
     }
 
+    /// It may follow a cancelled wait, and so is a call of its own (rule 4 of [`fiber::current`]).
+    #[inline(never)]
     fn shut_down(&self, mut timeout: Option<Duration>) -> bool {
         let _uncancellable = Uncancellable::new();
         census::exclusively(|| self.closed.store(true, Relaxed));

@@ -4,6 +4,8 @@
 //! 2. Only the fiber's own function may suspend it. Any other code of the host's that the library
 //!    calls on its stack runs [`outside`] it, since the library's frames below may hold thread state.
 //! 3. A cancelled fiber never suspends, so one resume takes it to its end.
+//! 4. That resume may be on another thread (see `affinity`), and a function may keep the address of a
+//!    thread-local across a switch. So once a wait is cancelled, only a fresh call may use one.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -16,7 +18,7 @@ use rt_task::budget;
 
 use crate::api::runtime::Runtime;
 use crate::api::status::RT_E_CANCELLED;
-use crate::boundary::{Error, LATEST, Result, ensure};
+use crate::boundary::{LATEST, Result, ensure};
 
 thread_local! {
     static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
@@ -131,17 +133,6 @@ impl Fiber {
     }
 }
 
-/// Gives a fiber its `errno` and its latest failure back, whatever others have done to the thread's.
-struct Kept(errno::Errno, Option<Error>);
-
-impl Drop for Kept {
-    #[inline(always)]
-    fn drop(&mut self) {
-        errno::set_errno(self.0);
-        LATEST.set(self.1);
-    }
-}
-
 impl Current {
     /// Fails from the moment of an abort or a shutdown, even one that came during this poll.
     #[inline(always)]
@@ -158,12 +149,15 @@ impl Current {
         self,
         mut poll: impl FnMut(&mut Context<'_>) -> Poll<Result<T>>,
     ) -> Result<T> {
-        let _kept = Kept(errno::errno(), LATEST.get());
+        let (errno, latest) = (errno::errno(), LATEST.get());
         loop {
             self.check()?;
             // SAFETY: `enter` borrows the waker until the fiber next suspends.
             let waker = unsafe { &*self.waker.get() };
             if let Poll::Ready(result) = poll(&mut Context::from_waker(waker)) {
+                // Other fibers have had the thread's meanwhile.
+                errno::set_errno(errno);
+                LATEST.set(latest);
                 return result;
             }
             // SAFETY: `get` has found that the yielder is set, and this is its stack (rule 1).

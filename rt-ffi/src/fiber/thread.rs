@@ -85,7 +85,9 @@ pub(super) fn put_stack(stack: Stack, runtime: &Runtime) {
     });
 }
 
-/// Gives back the stacks that this thread keeps for reuse.
+/// Gives back the stacks that this thread keeps for reuse. It may follow a cancelled wait, and so is
+/// a call of its own (rule 4 of [`current`](super::current)).
+#[inline(never)]
 pub(crate) fn trim() {
     LOCAL.with(|local| drop(local.cache.replace(Cache::new())));
 }
