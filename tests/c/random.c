@@ -10,7 +10,7 @@
 #include <poll.h>
 
 enum { MAX_REQUESTS = 4096, ACTORS = 8, STEPS = 24, PERMITS = 3, COLOURS = 16, PERIOD = 200000 };
-enum { SEND, RECEIVE, LOCK, ACQUIRE, WRITE, WRITE_ALL, READ, SLEEP, TICK, JOIN, KINDS };
+enum { SEND, RECEIVE, LOCK, ACQUIRE, WRITE, WRITE_ALL, READ, SLEEP, TICK, CONNECT, ACCEPT, JOIN, KINDS };
 
 typedef struct request {
     int kind, which, priority, has_deadline, is_in_line;
@@ -45,6 +45,9 @@ static struct world {
     rt_semaphore *semaphore, *ended;
     int is_locked, permits_held, ticks, consumers;
     rt_timer *timer;
+    rt_listener *listener;
+    scratch socket;
+    int is_deaf;
     rt_cq *queue;
     int count;
     request requests[MAX_REQUESTS];
@@ -75,6 +78,9 @@ static void count_bytes(pipeline *line, const char *bytes, size_t size) {
 static int is_possible(request *it, rt_result result) {
     int is_write = it->kind == WRITE || it->kind == WRITE_ALL;
     int is_ended = peek(&the.pipelines[it->which].is_ended);
+    if (it->kind == CONNECT && (failed_with(result, ECONNREFUSED) || failed_with(result, ECONNRESET)))
+        return peek(&the.is_deaf);
+    if (it->kind == ACCEPT && result.status == RT_E_CLOSED) return peek(&the.is_deaf);
     switch (result.status) {
     case RT_OK:
     case RT_E_CANCELLED: return 1;
@@ -91,14 +97,18 @@ static int is_possible(request *it, rt_result result) {
 static void conclude(void *arg, const rt_result *result) {
     request *it = arg;
     pipeline *line = &the.pipelines[it->which];
-    if (!is_possible(it, *result)) OK(result->status);
+    if (!is_possible(it, *result)) {
+        fprintf(stderr, "request of kind %d: status %d, errno %d\n", it->kind, result->status, result->os_error);
+        _exit(1);
+    }
     if (it->kind == WRITE || it->kind == WRITE_ALL) {
         add(&line->written[(int)it->buffer[0]], (int)result->size);
         if (it->kind == WRITE_ALL && result->status == RT_OK) EQUAL(result->size, it->size);
         if (it->kind == WRITE_ALL && result->status != RT_OK && !result->size)
             add(&line->perhaps_written[(int)it->buffer[0]], (int)it->size);
     }
-    if (result->value) consume(result->value);
+    if (result->value && (it->kind == CONNECT || it->kind == ACCEPT)) rt_stream_free(result->value);
+    else if (result->value) consume(result->value);
     if (result->status == RT_OK) switch (it->kind) {
         case SEND: bump(&it->made); break;
         case READ: count_bytes(line, it->buffer, result->size); break;
@@ -195,6 +205,8 @@ static rt_status make_op(request *it) {
     case WRITE_ALL: return rt_write_all(line->writer, it->buffer, it->size, &it->op);
     case SLEEP: return rt_sleep_until(the.runtime, it->due, &it->op);
     case TICK: return rt_timer_tick(the.timer, &it->op);
+    case CONNECT: return rt_connect_unix(the.runtime, the.socket.path, &it->op);
+    case ACCEPT: return rt_accept(the.listener, &it->op);
     case JOIN: return start_child(it);
     }
     if (it->size % 3 == 0) return rt_read_until(line->reader, it->buffer, it->size, "\1", 1, &it->op);
@@ -205,7 +217,7 @@ static rt_status make_op(request *it) {
 static int prepare(request *it) {
     rt_status status = make_op(it);
     /* Nobody owes these anything. */
-    it->has_deadline = it->kind == RECEIVE || it->kind == READ || !roll(&it->dice, 6);
+    it->has_deadline = it->kind == RECEIVE || it->kind == READ || it->kind == ACCEPT || !roll(&it->dice, 6);
     if (status == RT_OK && it->has_deadline) status = rt_op_expire_after(it->op, the.runtime, roll(&it->dice, MS));
     if (status != RT_OK) give_up(it, status);
     return status == RT_OK;
@@ -312,13 +324,14 @@ static void close_channel(int which) {
 }
 
 static void disturb(uint64_t *dice) {
-    int which = roll(dice, 2), how = roll(dice, 5);
+    int which = roll(dice, 2), how = roll(dice, 6);
     pipeline *line = &the.pipelines[which];
     if (how == 0) close_channel(which);
     if (how == 1) bump(&line->is_ended), rt_stream_shutdown(line->writer);
     if (how == 2 || how == 3) bump(&line->is_ended), rt_stream_close(line->writer);
     if (how == 3) bump(&line->is_cut), rt_stream_close(line->reader);
-    if (how == 4) bump(&the.is_shut), rt_runtime_shutdown(the.runtime, 0);
+    if (how == 4) bump(&the.is_deaf), rt_listener_close(the.listener);
+    if (how == 5) bump(&the.is_shut), rt_runtime_shutdown(the.runtime, 0);
 }
 
 /* Takes as many steps as the actor's size. */
@@ -327,11 +340,16 @@ static void *act(void *arg) {
     pid_t thread = gettid();
     for (size_t step = 0; step < actor->size; step++) {
         int way = roll(&actor->dice, 8), kind = roll(&actor->dice, KINDS + 4);
+        /* So that a fiber's budget runs out at every point. */
+        for (int i = roll(&actor->dice, 4) ? 0 : 128; i > 0 && roll(&actor->dice, 256); i--)
+            rt_semaphore_acquire_wait(the.ended, 0, 1);
         request *it = new_request(actor, kind < KINDS ? kind : SEND), *other;
         if (way < 2) wait_with_no_op(it);
         else if (!prepare(it)) continue;
         else if (way == 2 && prepare(other = new_request(actor, roll(&actor->dice, JOIN)))) race(it, other);
         else see_through(it);
+        /* So that other workers take over what they can from this one. */
+        if (!roll(&actor->dice, 400)) usleep(3000);
         if (the.is_stormy && !roll(&actor->dice, 40)) disturb(&actor->dice);
         /* Only the shutdown of a current-thread runtime may end a fiber elsewhere. */
         if (!the.is_current_thread || !peek(&the.is_shut)) EQUAL(gettid(), thread);
@@ -455,6 +473,8 @@ static void run_program(uint64_t seed) {
     OK(rt_timer_new(the.runtime, &the.timer));
     OK(rt_timer_set(the.timer, PERIOD, PERIOD));
     OK(rt_cq_new(&the.queue));
+    the.socket = new_scratch();
+    OK(rt_listen_unix(the.runtime, the.socket.path, 0, &the.listener));
     for (int i = 0; i < 2; i++) {
         OK(rt_channel_new(capacities[roll(dice, 4)], consume, &the.senders[i], &the.receivers[i]));
         open_pipeline(&the.pipelines[i], roll(dice, 3));
@@ -519,11 +539,13 @@ static void run_program(uint64_t seed) {
     rt_semaphore_free(the.ended);
     rt_timer_free(the.timer);
     rt_cq_free(the.queue);
+    rt_listener_free(the.listener);
+    remove_scratch(&the.socket);
 }
 
 int main(int argc, char **argv) {
     uint64_t first = argc > 1 ? strtoull(argv[1], NULL, 10) : 1;
-    uint64_t count = argc > 2 ? strtoull(argv[2], NULL, 10) : argc > 1 ? 1 : 64;
+    uint64_t count = argc > 2 ? strtoull(argv[2], NULL, 10) : argc > 1 ? 1 : 200;
     for (uint64_t seed = first; seed - first < count; seed++) {
         printf("seed %llu: ", (unsigned long long)seed);
         RUN(run_program(seed));
