@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::atomic::AtomicBool;
@@ -22,11 +23,13 @@ use crate::work::is_unattended;
 #[derive(Default)]
 pub(crate) struct Order {
     turn: RwLock<()>,
-    /// How many sends each has in line.
-    owners: SpinLock<FxHashMap<Owner, usize>>,
+    owners: SpinLock<Owners>,
     /// Whether there are any. It is written under that lock.
     has_owners: AtomicBool,
 }
+
+/// How many sends each has in line.
+type Owners = FxHashMap<Owner, usize>;
 
 /// Who is waiting for a send.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -45,27 +48,22 @@ impl Owner {
             None => Self::Thread(this_thread()),
         }
     }
+
+    fn may_share(self, owners: &Owners) -> bool {
+        self != Self::Nobody && !owners.contains_key(&self) && !owners.contains_key(&Self::Nobody)
+    }
 }
 
 impl Order {
     /// Whether a send that begins now may pass those in line.
     #[inline(always)]
     pub(crate) fn may_pass(&self) -> bool {
-        !self.has_owners.load(Relaxed) || self.may_share(Owner::current())
-    }
-
-    fn may_share(&self, owner: Owner) -> bool {
-        let owners = self.owners.lock();
-        owner != Owner::Nobody
-            && !owners.contains_key(&owner)
-            && !owners.contains_key(&Owner::Nobody)
+        !self.has_owners.load(Relaxed) || Owner::current().may_share(&self.owners.lock())
     }
 
     /// Takes a place in line at its first poll, and calls `send` in its turn.
     pub(crate) async fn in_turn<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
-        let owner = Owner::current();
-        let is_shared = self.may_share(owner);
-        let mut place = Place::new(self, owner);
+        let (mut place, is_shared) = Place::new(self, Owner::current());
         let mut sending = pin!(async {
             let (_shared, _own);
             if is_shared {
@@ -77,7 +75,7 @@ impl Order {
         });
         poll_fn(|cx| {
             if place.owner != Owner::Nobody && is_unattended() {
-                place = Place::new(self, Owner::Nobody);
+                (place, _) = Place::new(self, Owner::Nobody);
             }
             sending.as_mut().poll(cx)
         })
@@ -92,19 +90,24 @@ struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    fn new(order: &'a Order, owner: Owner) -> Self {
+    /// Also gives whether the send may share a turn.
+    fn new(order: &'a Order, owner: Owner) -> (Self, bool) {
         let mut owners = order.owners.lock();
+        let is_shared = owner.may_share(&owners);
         *owners.entry(owner).or_default() += 1;
         order.has_owners.store(true, Relaxed);
-        Self { order, owner }
+        (Self { order, owner }, is_shared)
     }
 }
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
         let mut owners = self.order.owners.lock();
-        if let Some(count @ 2..) = owners.remove(&self.owner) {
-            owners.insert(self.owner, count - 1);
+        if let Entry::Occupied(mut count) = owners.entry(self.owner) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
         }
         self.order.has_owners.store(!owners.is_empty(), Relaxed);
     }
