@@ -119,22 +119,13 @@ impl Stream {
         if outflow.is_ending && self.writing.is_empty() { outflow.sink.shut_down() } else { Ok(()) }
     }
 
-    /// Refuses a write that would pass a shutdown which is waiting for the line.
-    #[inline]
-    async fn join_writes(&self) -> Result<Turn<'_, Outflow>> {
-        if !self.writing.is_empty() && self.writing.with(|outflow| Ok(outflow.is_ending))? {
-            return Err(os_error(libc::EPIPE));
-        }
-        self.writing.join().await
-    }
-
     /// Runs `change` on a file, as one of its writes.
     pub(super) async fn among_writes<F: Future<Output = Result<()>>>(
         &self,
         change: impl FnOnce(Arc<Disk>) -> F,
     ) -> Result<()> {
         let _leaving = Leaving(self);
-        let turn = self.join_writes().await?;
+        let turn = self.writing.join().await?;
         flush(&turn).await?;
         change(self.disk()?).await
     }
@@ -152,8 +143,12 @@ impl Stream {
         is_whole: bool,
         size: &mut usize,
     ) -> Result<()> {
+        // It would pass a shutdown that is waiting for the line.
+        if self.writing.with(|outflow| Ok(outflow.is_ending))? {
+            return Err(os_error(libc::EPIPE));
+        }
         let _leaving = Leaving(self);
-        let turn = self.join_writes().await?;
+        let turn = self.writing.join().await?;
         IoSlice::advance_slices(&mut slices, 0);
         while !slices.is_empty() && (is_whole || *size == 0) {
             let written = turn.step(|outflow, cx| outflow.sink.poll_write(cx, slices)).await?;
