@@ -217,8 +217,8 @@ pub extern "C" fn rt_oneshot_new(
 /// Makes an op that sends `message` once there is room. It ends with `RT_OK`, and only then is the
 /// message no longer the caller's; or with `RT_E_CLOSED`.
 ///
-/// Messages go in in the order of the line, except that a send which one task or thread is polling or
-/// waiting for may be passed by another's, if there is room for both.
+/// Sends end in the order of their line. Only one that a task or thread is polling or waiting for
+/// may be passed, by another's, if there is room for both.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mut Op>) -> Status {
     make(out, || {
