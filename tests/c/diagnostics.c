@@ -197,7 +197,7 @@ static void a_stall_is_reported_while_the_poll_is_stuck(uint32_t flavor) {
     options.stall_arg = &seen;
     options.stall_threshold_ns = 20 * MS;
     OK(rt_runtime_new(&options, &runtime));
-    rt_spawn_options named = {sizeof named, seen.name, RT_PRIORITY_HIGH, 0};
+    rt_spawn_options named = {.size = sizeof named, .name = seen.name, .priority = RT_PRIORITY_HIGH};
     OK(rt_spawn_with(runtime, &named, &blocker_vtable, &stuck, &task));
     uint64_t id = rt_task_id(task);
     finish(task);

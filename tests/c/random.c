@@ -161,6 +161,8 @@ static void *act(void *actor);
 
 static void drop_state(void *it) { bump(&((request *)it)->states_dropped); }
 
+static void *act_in_a_fiber(void *actor) { return drop_state(actor), act(actor); }
+
 static rt_status make_value(void *state, rt_context *cx, void **value) {
     request *it = state;
     EQUAL(rt_current_priority(), it->priority);
@@ -171,7 +173,8 @@ static rt_status make_value(void *state, rt_context *cx, void **value) {
 }
 
 static rt_spawn_options options_of(request *it) {
-    return (rt_spawn_options){sizeof(rt_spawn_options), it->which ? "named" : NULL, (uint32_t)it->priority, 0};
+    return (rt_spawn_options){.size = sizeof(rt_spawn_options), .name = it->which ? "named" : NULL,
+                              .priority = (uint32_t)it->priority, .drop_arg = drop_state};
 }
 
 /* A child has dice of its own, since its parent goes on with the request. */
@@ -183,11 +186,11 @@ static rt_status start_child(request *it) {
     rt_task *task;
     give_up(child, RT_OK);
     child->size %= 4;
-    rt_status status = sort == 0   ? rt_spawn_fiber(the.runtime, &options, act, child, &task)
+    rt_status status = sort == 0   ? rt_spawn_fiber(the.runtime, &options, act_in_a_fiber, child, &task)
                        : sort == 1 ? rt_spawn_with(the.runtime, &options, &vtable, child, &task)
                                    : rt_spawn_blocking_with(the.runtime, &options, &vtable, child, &task);
     if (status != RT_OK) return status;
-    if (sort) bump(&child->tasks);
+    bump(&child->tasks);
     OK(rt_join_op(task, &it->op));
     if (!roll(&it->dice, 3)) rt_yield(), rt_abort(task);
     rt_task_free(task);
@@ -496,7 +499,8 @@ static void run_program(uint64_t seed) {
             continue;
         }
         rt_status status = sort == 1 ? rt_spawn_blocking_fn(the.runtime, act, actors[i], &task)
-                                     : rt_spawn_fiber(the.runtime, &named, act, actors[i], &task);
+                                     : rt_spawn_fiber(the.runtime, &named, act_in_a_fiber, actors[i], &task);
+        if (status == RT_OK && sort != 1) bump(&actors[i]->tasks);
         if (status == RT_OK) OK(rt_cq_post(the.queue, actors[i]->op = OP(rt_join_op, task), actors[i]));
         else give_up(actors[i], status);
         if (sort == 2) rt_sleep_wait(roll(dice, MS)), rt_abort(task);
