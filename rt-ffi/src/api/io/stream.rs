@@ -143,6 +143,10 @@ impl Stream {
         is_whole: bool,
         size: &mut usize,
     ) -> Result<()> {
+        // It would pass a shutdown that is waiting for the line.
+        if self.writing.with(|outflow| Ok(outflow.is_ending))? {
+            return Err(os_error(libc::EPIPE));
+        }
         let _leaving = Leaving(self);
         let turn = self.writing.join().await?;
         IoSlice::advance_slices(&mut slices, 0);
@@ -355,7 +359,7 @@ pub extern "C" fn rt_write_wait(
 }
 
 /// Tells the reader that no more will be written, once the writes that are in line have ended. It
-/// does not wait for them. Reads go on.
+/// does not wait for them. Later writes give `EPIPE`, and reads go on.
 ///
 /// Returns `RT_OK`, `RT_E_IO` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
