@@ -258,7 +258,7 @@ typedef struct rt_task_info {
      */
     int64_t age_ns;
     /**
-     * An RT_PRIORITY_ constant. A stall report does not know it, and has 0.
+     * An RT_PRIORITY_ constant.
      */
     uint32_t priority;
 } rt_task_info;
@@ -1132,6 +1132,9 @@ rt_status rt_oneshot_new(rt_drop_fn drop_message,
 /**
  * Makes an op that sends message once there is room. It ends with RT_OK, and only then is the
  * message no longer the caller's; or with RT_E_CLOSED.
+ *
+ * Sends end in the order of their line. Only one that a task or thread is polling or waiting for
+ * may be passed, by another's, if there is room for both.
  */
 rt_status rt_send(rt_sender *sender, void *message, rt_op **out);
 
@@ -1513,7 +1516,7 @@ rt_status rt_file_sync(rt_stream *file, rt_op **out);
 
 /**
  * Makes a listener, which the caller frees. host is a numeric address, such as "127.0.0.1", or
- * "0.0.0.0" for every interface; or a name, and looking that up blocks. Port 0 picks a free one.
+ * "0.0.0.0" for every interface; or a name, and looking that up is a wait. Port 0 picks a free one.
  *
  * Returns RT_OK; RT_E_IO; RT_E_UNKNOWN_HOST; RT_E_SHUTDOWN; RT_E_WOULD_DEADLOCK for a
  * name inside a poll.
@@ -1748,7 +1751,7 @@ rt_status rt_write_wait(rt_stream *stream,
 
 /**
  * Tells the reader that no more will be written, once the writes that are in line have ended. It
- * does not wait for them. Reads go on.
+ * does not wait for them. Later writes give EPIPE, and reads go on.
  *
  * Returns RT_OK, RT_E_IO or RT_E_CLOSED.
  */

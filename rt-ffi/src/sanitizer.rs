@@ -13,6 +13,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::time::{Duration, Instant};
 
 rt_task::weak_functions! {
     static ACQUIRE: unsafe extern "C" fn(*const c_void) = __tsan_acquire;
@@ -98,4 +99,11 @@ pub(crate) fn adopt_thread() {
     if is_needed() {
         AT_EXIT.with(|_| ());
     }
+}
+
+/// When a thread of the host's that would sleep until `deadline` must wake. The sanitizer puts a signal's
+/// handler off until the thread next calls the C library, as reading the clock does and parking does not.
+pub(crate) fn limit_sleep(deadline: Option<Instant>) -> Option<Instant> {
+    let soon = IGNORE.map(|_| Instant::now() + Duration::from_millis(20));
+    deadline.into_iter().chain(soon).min()
 }

@@ -19,6 +19,7 @@ use crate::boundary::{Result, ensure};
 use crate::census;
 use crate::fiber::current::{self, Current};
 use crate::invalid::Invalid;
+use crate::sanitizer;
 use crate::sys::Uncancellable;
 use crate::timer::{Deadline, Timer, after};
 
@@ -217,8 +218,9 @@ pub(crate) fn park<F: Future>(
         {
             return Some(output);
         }
-        if deadline.is_some_and(|at| Instant::now() >= at) || !parker.park(deadline) {
+        if deadline.is_some_and(|at| Instant::now() >= at) {
             return None;
         }
+        parker.park(sanitizer::limit_sleep(deadline));
     }
 }
