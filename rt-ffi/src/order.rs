@@ -8,11 +8,12 @@
 
 use std::collections::hash_map::Entry;
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
 
-use rt_sync::RwLock;
+use rt_sync::Semaphore;
 use rt_task::Id;
 use rt_task::spin::SpinLock;
 use rustc_hash::FxHashMap;
@@ -22,10 +23,21 @@ use crate::work::is_unattended;
 
 #[derive(Default)]
 pub(crate) struct Order {
-    turn: RwLock<()>,
+    turn: Turn,
     owners: SpinLock<Owners>,
     /// Whether there are any. It is written under that lock.
     has_owners: AtomicBool,
+}
+
+/// A send that shares the turn takes one permit, and any other takes them all.
+struct Turn(Semaphore);
+
+const WHOLE: u32 = u32::MAX >> 3;
+
+impl Default for Turn {
+    fn default() -> Self {
+        Self(Semaphore::new(WHOLE as usize))
+    }
 }
 
 /// How many sends each has in line.
@@ -62,24 +74,23 @@ impl Order {
     }
 
     /// Takes a place in line at its first poll, and calls `send` in its turn.
-    pub(crate) async fn in_turn<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
-        let (mut place, is_shared) = Place::new(self, Owner::current());
-        let mut sending = pin!(async {
-            let (_shared, _own);
-            if is_shared {
-                _shared = self.turn.read().await;
-            } else {
-                _own = self.turn.write().await;
-            }
-            send().await
-        });
-        poll_fn(|cx| {
-            if place.owner != Owner::Nobody && is_unattended() {
-                (place, _) = Place::new(self, Owner::Nobody);
-            }
-            sending.as_mut().poll(cx)
-        })
-        .await
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "that would keep two copies of the arguments in each op"
+    )]
+    pub(crate) fn in_turn<F: Future>(
+        &self,
+        send: impl FnOnce() -> F,
+    ) -> impl Future<Output = F::Output> {
+        async move {
+            let (mut place, is_shared) = Place::new(self, Owner::current());
+            let _turn = {
+                let mut turn = pin!(self.turn.0.acquire_many(if is_shared { 1 } else { WHOLE }));
+                poll_fn(|cx| place.poll(turn.as_mut(), cx)).await.expect("it is never closed")
+            };
+            let mut sending = pin!(send());
+            poll_fn(|cx| place.poll(sending.as_mut(), cx)).await
+        }
     }
 }
 
@@ -97,6 +108,14 @@ impl<'a> Place<'a> {
         *owners.entry(owner).or_default() += 1;
         order.has_owners.store(true, Relaxed);
         (Self { order, owner }, is_shared)
+    }
+
+    /// Polls a step of the send, which may have been left unattended since the last.
+    fn poll<F: Future>(&mut self, step: Pin<&mut F>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        if self.owner != Owner::Nobody && is_unattended() {
+            (*self, _) = Self::new(self.order, Owner::Nobody);
+        }
+        step.poll(cx)
     }
 }
 
