@@ -5,6 +5,8 @@
 //! hang. It suits only a lock that is never taken once its runtime has ended.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -78,7 +80,12 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 
 /// As with std's, a wait may end for no reason. Under loom, none times out.
 #[derive(Debug, Default)]
-pub struct Condvar(std_sync::Condvar);
+pub struct Condvar {
+    inner: std_sync::Condvar,
+    /// It spares a notification its system call. It rises under the waiter's lock, which a notifier has
+    /// held since, or else the waiter has seen the change that it would be told of.
+    waiters: AtomicUsize,
+}
 
 impl Condvar {
     /// One that nobody waits on.
@@ -88,12 +95,16 @@ impl Condvar {
 
     /// Ends one wait, if there is any.
     pub fn notify_one(&self) {
-        self.0.notify_one();
+        if self.waiters.load(Relaxed) > 0 {
+            self.inner.notify_one();
+        }
     }
 
     /// Ends every wait.
     pub fn notify_all(&self) {
-        self.0.notify_all();
+        if self.waiters.load(Relaxed) > 0 {
+            self.inner.notify_all();
+        }
     }
 
     /// Unlocks `guard` and waits for a notification.
@@ -118,7 +129,9 @@ impl Condvar {
         guard: &mut MutexGuard<'_, T>,
         time: Duration,
     ) -> std_sync::WaitTimeoutResult {
-        let waited = self.0.wait_timeout(guard.0.take().expect(HELD), time);
+        self.waiters.fetch_add(1, Relaxed);
+        let waited = self.inner.wait_timeout(guard.0.take().expect(HELD), time);
+        self.waiters.fetch_sub(1, Relaxed);
         let (held, result) = waited.unwrap_or_else(PoisonError::into_inner);
         guard.0 = Some(held);
         result
