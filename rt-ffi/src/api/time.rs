@@ -120,8 +120,10 @@ pub extern "C" fn rt_timer_set(timer: Counted<Ticker>, delay_ns: i64, period_ns:
     call(|| {
         ensure(delay_ns.min(period_ns) >= RT_FOREVER, Invalid::NegativeTime)?;
         let duration = |nanos: i64| nanos.try_into().map_or(NEVER, Duration::from_nanos);
-        let (timer, due) = (timer.share()?, Instant::now() + duration(delay_ns));
+        let timer = timer.share()?;
         let too_long = timer.line.with(|schedule| {
+            // A time from before the lock could precede ticks that were taken since, and repeat them.
+            let due = Instant::now() + duration(delay_ns);
             (schedule.due, schedule.period) = (due, duration(period_ns));
             Ok(schedule.sleep.take_if(|(end, _)| *end > due))
         })?;
