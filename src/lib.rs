@@ -93,8 +93,8 @@ pub mod task {
     pub use crate::runtime::Builder;
     #[cfg(feature = "rt")]
     pub use rt_core::{
-        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder, block_in_place, spawn, spawn_blocking,
-        spawn_local,
+        JoinSet, LocalEnterGuard, LocalSet, TaskBuilder, block_in_place, set_label, spawn,
+        spawn_blocking, spawn_local,
     };
     #[cfg(feature = "sync")]
     pub use rt_sync::{TaskTracker, task_tracker};

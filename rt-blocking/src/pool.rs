@@ -112,7 +112,7 @@ impl Pool {
     }
 
     /// The jobs that are running.
-    pub fn running(&self) -> Vec<rt_task::Label> {
+    pub fn running(&self) -> Vec<rt_task::TaskInfo> {
         self.shared.roster.lock().jobs()
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rt_task::loom::thread::{self, JoinHandle, ThreadId};
 use rt_task::loom::{Condvar, Mutex};
-use rt_task::{Label, Polling};
+use rt_task::{Polling, TaskInfo};
 
 /// What `Pool::start` is given. It has no handle, and may keep its thread for the life of the pool.
 pub(crate) struct Routine {
@@ -102,7 +102,7 @@ impl Roster {
         self.running.len()
     }
 
-    pub(crate) fn jobs(&self) -> Vec<Label> {
+    pub(crate) fn jobs(&self) -> Vec<TaskInfo> {
         self.running.values().filter_map(|(_, bunk)| bunk.job.task()).collect()
     }
 

@@ -52,6 +52,7 @@ mod models;
 
 pub use builder::Builder;
 pub use diagnostics::dump::{Dump, SiteSummary, TaskDump, TaskState};
+pub use diagnostics::labels::set_label;
 pub use diagnostics::metrics::RuntimeMetrics;
 pub use handle::context::EnterGuard;
 pub use handle::{Handle, RuntimeId, TryCurrentError};

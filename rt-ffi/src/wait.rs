@@ -155,7 +155,7 @@ fn poll_limit(
         timer.set(deadline.ok().map(Timer::new));
     }
     // The timer fails only in a shutdown, which cancels the fiber.
-    let poll = |timer: Pin<&mut Timer>| budget::aside(|| timer.poll(cx));
+    let poll = |timer: Pin<&mut Timer>| budget::suspend(|| timer.poll(cx));
     match timer.as_pin_mut().map(poll) {
         Some(Poll::Ready(Ok(_))) => Poll::Ready(()),
         _ => Poll::Pending,

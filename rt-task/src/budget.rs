@@ -12,51 +12,19 @@
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
-use std::fmt;
 use std::task::{Context, Poll, Waker};
 
 use crate::clock::{self, SLICE};
 use crate::frame::{self, Frame, Reserve, Woken};
+pub use crate::wait::{Wait, Waits};
 
 pub(crate) const BUDGET: i32 = 128;
 pub(crate) const UNLIMITED: i32 = -1;
 
-/// What a task is waiting for.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum Wait {
-    /// Something that is not one of our primitives.
-    Other,
-    /// Another task.
-    Join,
-    /// A message, room for one, or a notification.
-    Channel,
-    /// A lock or a permit.
-    Lock,
-    /// A deadline.
-    Timer,
-    /// A descriptor.
-    Io,
-    /// The blocking pool.
-    Blocking,
-}
-
-impl fmt::Display for Wait {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["other", "join", "channel", "lock", "timer", "io", "blocking"][*self as usize])
-    }
-}
-
-impl Wait {
-    /// Every kind, in the order of their discriminants.
-    pub const ALL: [Self; 7] =
-        [Self::Other, Self::Join, Self::Channel, Self::Lock, Self::Timer, Self::Io, Self::Blocking];
-}
-
 /// Polls one operation under the budget.
 ///
 /// With none left, `operation` is not called: the task is woken and gets `Pending`. Otherwise
-/// `Ready` costs one, and `Pending` is free and records `wait` as what the task waits for.
+/// `Ready` costs one, and `Pending` is free and adds `wait` to what the task waits for.
 #[inline(always)]
 pub fn poll_op<T>(
     cx: &mut Context<'_>,
@@ -68,16 +36,15 @@ pub fn poll_op<T>(
     if poll.is_ready() {
         spend();
     } else {
-        frame::with(|frame| frame.wait.set(wait));
+        frame::note_waits(wait.into());
     }
     poll
 }
 
-/// Records `wait` as what the task waits for, unless this poll has recorded something else. It is for
-/// a wait that usually stands beside the real work, such as one for cancellation.
+/// Adds a [side wait](Waits) to what the task waits for.
 #[inline]
 pub fn note_side_wait(wait: Wait) {
-    frame::with(|frame| frame.wait.update(|noted| if noted == Wait::Other { wait } else { noted }));
+    frame::note_waits(Waits::of_side(wait));
 }
 
 /// The budget, if any is left; it is negative where there is no limit. With none left, the task is
@@ -221,32 +188,22 @@ pub fn suspend<R>(run: impl FnOnce() -> R) -> R {
 /// takes its place in line, if it has one, and does not complete.
 #[inline]
 pub fn withhold<R>(poll: impl FnOnce() -> R) -> R {
-    struct RestoreRest(Reserve, (u32, u32), Wait);
+    struct RestoreRest(Reserve, (u32, u32), Waits);
     impl Drop for RestoreRest {
         #[inline]
         fn drop(&mut self) {
             frame::with(|frame| {
                 frame.reserve.set(self.0);
                 frame.refusals.set(self.1);
-                frame.wait.set(self.2);
+                frame.waits.set(self.2);
             });
         }
     }
     let _budget = Restore(replace(0));
     let _rest = frame::with(|frame| {
-        RestoreRest(frame.reserve.replace(Reserve::of(0)), frame.refusals.take(), frame.wait.get())
+        RestoreRest(frame.reserve.replace(Reserve::of(0)), frame.refusals.take(), frame.waits.get())
     });
     poll()
-}
-
-/// Runs `poll` with no budget, for a wait that stands beside the real one, as a timeout does. What it
-/// waits for is [a side wait](note_side_wait).
-#[inline]
-pub fn aside<R>(poll: impl FnOnce() -> R) -> R {
-    let real = frame::with(|frame| frame.wait.get());
-    let result = suspend(poll);
-    note_side_wait(frame::with(|frame| frame.wait.replace(real)));
-    result
 }
 
 /// The budget of a future that is no task, such as that of a `block_on`.

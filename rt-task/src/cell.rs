@@ -18,18 +18,20 @@
 use std::alloc::Layout;
 use std::any::Any;
 use std::mem::{self, ManuallyDrop, MaybeUninit, offset_of};
+use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 use std::task::{Context, Poll, Waker};
 
+use crate::budget::Waits;
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Fate, State};
 use crate::unwind::is_cancellation;
-use crate::{Class, Id, JoinError, Label, Schedule, Task, cache, frame, roster, waker};
+use crate::{Class, Id, JoinError, Label, Schedule, Task, TaskInfo, cache, frame, roster, waker};
 
 /// The payload of a panic.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -55,6 +57,11 @@ pub(crate) struct Header {
     pub(crate) streak: UnsafeCell<Streak>,
     /// The roster's clock when the task first waited. It belongs to the roster's lock.
     pub(crate) since: UnsafeCell<u32>,
+    /// For reports, and written only by the holder: the roster's clock when the task last began to
+    /// wait, what for, and its label.
+    suspended_at: AtomicU32,
+    waits: AtomicU16,
+    label: AtomicU16,
     pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
     pub(crate) id: Id,
     site: &'static Location<'static>,
@@ -111,8 +118,28 @@ impl Header {
     }
 
     #[inline]
-    pub(crate) fn label(&self) -> Label {
-        Label { id: self.id, site: self.site, priority: self.class().priority() }
+    pub(crate) fn note_wait(&self, waits: Waits, now: u32) {
+        self.waits.store(waits.0, Relaxed);
+        self.suspended_at.store(now, Relaxed);
+    }
+
+    pub(crate) fn last_wait(&self) -> (Waits, u32) {
+        (Waits(self.waits.load(Relaxed)), self.suspended_at.load(Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn label(&self) -> Option<Label> {
+        NonZeroU16::new(self.label.load(Relaxed)).map(Label)
+    }
+
+    #[inline]
+    pub(crate) fn set_label(&self, label: Option<Label>) {
+        self.label.store(label.map_or(0, |label| label.0.get()), Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn info(&self) -> TaskInfo {
+        TaskInfo { id: self.id, site: self.site, priority: self.class().priority() }
     }
 }
 
@@ -282,6 +309,9 @@ impl Raw {
             class: AtomicU8::new(frame::inherited().0),
             streak: UnsafeCell::new(Streak::None),
             since: UnsafeCell::new(0),
+            suspended_at: AtomicU32::new(0),
+            waits: AtomicU16::new(0),
+            label: AtomicU16::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),
             site: Location::caller(),

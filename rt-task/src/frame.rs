@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use crate::budget::{UNLIMITED, Wait};
+use crate::budget::{UNLIMITED, Waits};
 use crate::cell::{Header, Kind, Raw};
 use crate::clock::{self, Nanos};
 use crate::{Class, Id};
@@ -18,7 +18,7 @@ pub(crate) struct Frame {
     /// Clones of the task's waker, less drops, that its state word has not counted yet.
     pub(crate) refs: Cell<i64>,
     pub(crate) woken: Cell<Woken>,
-    pub(crate) wait: Cell<Wait>,
+    pub(crate) waits: Cell<Waits>,
     /// Set by a [`PriorityGuard`](crate::PriorityGuard).
     pub(crate) loan: Cell<Option<Loan>>,
     /// Operations left, or [`UNLIMITED`].
@@ -59,7 +59,7 @@ crate::loom::thread_local! {
             task: Cell::new(ptr::null_mut()),
             refs: Cell::new(0),
             woken: Cell::new(Woken::No),
-            wait: Cell::new(Wait::Other),
+            waits: Cell::new(Waits::NONE),
             loan: Cell::new(None),
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
@@ -91,7 +91,7 @@ impl Frame {
 pub(crate) struct Effects {
     pub(crate) refs: i64,
     pub(crate) woken: Woken,
-    pub(crate) wait: Wait,
+    pub(crate) waits: Waits,
     pub(crate) spent_budget: bool,
     pub(crate) is_behind: bool,
 }
@@ -120,14 +120,14 @@ pub(crate) fn polling<R>(
     reserve: i32,
     poll: impl FnOnce() -> R,
 ) -> (R, Effects) {
-    let (task, refs, woken, wait, outer_budget, outer_reserve) = with(
+    let (task, refs, woken, waits, outer_budget, outer_reserve) = with(
         #[inline(always)]
         |frame| {
             (
                 frame.task.replace(raw.0.as_ptr()),
                 frame.refs.replace(0),
                 frame.woken.replace(Woken::No),
-                frame.wait.replace(Wait::Other),
+                frame.waits.replace(Waits::NONE),
                 frame.budget.replace(budget - reserve),
                 frame.reserve.replace(Reserve::of(reserve)),
             )
@@ -145,7 +145,7 @@ pub(crate) fn polling<R>(
             let effects = Effects {
                 refs: frame.refs.replace(refs),
                 woken: frame.woken.replace(woken),
-                wait: frame.wait.replace(wait),
+                waits: frame.waits.replace(waits),
                 spent_budget: left == 0 && held <= 0,
                 is_behind: total > budget,
             };
@@ -200,6 +200,11 @@ pub(crate) fn inherited() -> Class {
         Some(loan) if loan.to == borrower() => loan.class,
         _ => named_task().map_or(Class::DEFAULT, |task| task.header().class().with_pinned(false)),
     }
+}
+
+#[inline(always)]
+pub(crate) fn note_waits(waits: Waits) {
+    with(|frame| frame.waits.update(|noted| noted.union(waits)));
 }
 
 #[inline]

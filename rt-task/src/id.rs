@@ -17,7 +17,7 @@ pub struct Id(NonZeroU64);
 
 /// What names a task or a blocking job in a report.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Label {
+pub struct TaskInfo {
     /// Its id.
     pub id: Id,
     /// Where it was spawned.

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use crate::cell::Kind;
-use crate::{JoinHandle, Label, Task};
+use crate::{JoinHandle, Task, TaskInfo};
 
 /// The sole right to call a closure made by [`job`]. Dropping it cancels the job.
 #[derive(Debug)]
@@ -29,8 +29,8 @@ where
 
 impl Job {
     /// The job's id, spawn site and priority.
-    pub fn label(&self) -> Label {
-        self.0.label()
+    pub fn info(&self) -> TaskInfo {
+        self.0.info()
     }
 
     /// Calls the closure with no budget, unless it was aborted. A panic goes to the handle.

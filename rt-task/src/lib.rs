@@ -11,6 +11,7 @@ mod frame;
 mod id;
 mod job;
 mod join;
+mod label;
 pub mod list;
 pub mod loom;
 pub mod park;
@@ -27,6 +28,7 @@ mod sys;
 mod task;
 mod task_local;
 mod unwind;
+mod wait;
 mod waker;
 
 #[cfg(all(test, rt_loom))]
@@ -39,9 +41,10 @@ pub use contained::{Contained, wake_contained};
 pub use coop::yield_now;
 pub use error::JoinError;
 pub use frame::{activity, as_overhead, as_wake_up, is_aborted, overhead};
-pub use id::{Id, Label, id, try_id};
+pub use id::{Id, TaskInfo, id, try_id};
 pub use job::{Job, job};
 pub use join::{AbortHandle, JoinHandle};
+pub use label::Label;
 pub use per_process::PerProcess;
 pub use polling::Polling;
 pub use priority::{Class, Priority, PriorityGuard, priority};

@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use crate::{Id, Label, Priority};
+use crate::{Id, Priority, TaskInfo};
 
 /// Which task one thread is running. Only that thread writes it, with plain stores.
 #[derive(Debug, Default)]
@@ -23,7 +23,7 @@ pub struct Polling {
 impl Polling {
     /// A poll of `task` starts.
     #[inline]
-    pub fn begin(&self, task: Label) {
+    pub fn begin(&self, task: TaskInfo) {
         self.id.store(Some(task.id));
         self.priority.store(task.priority);
         self.site.store(Some(task.site));
@@ -53,14 +53,14 @@ impl Polling {
     }
 
     /// Like [`get`](Self::get), for the polls of tasks only.
-    pub fn task(&self) -> Option<Label> {
+    pub fn task(&self) -> Option<TaskInfo> {
         let (id, site) = self.get()?;
         let priority = self.priority.load();
-        (self.id.load() == id).then_some(Label { id: id?, site, priority })
+        (self.id.load() == id).then_some(TaskInfo { id: id?, site, priority })
     }
 
     /// Like [`task`](Self::task), but never one that had [ended](Self::note_ended) before the call.
-    pub fn live_task(&self) -> Option<Label> {
+    pub fn live_task(&self) -> Option<TaskInfo> {
         let ended = self.ended.load();
         self.task().filter(|task| Some(task.id) != ended)
     }

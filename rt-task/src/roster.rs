@@ -4,17 +4,19 @@
 //! finish in their first poll never pay for one. Safety comments cite the rules in [`crate::cell`].
 
 use std::fmt;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
-use crate::budget::Wait;
+use crossbeam_utils::CachePadded;
+
+use crate::budget::Waits;
 use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::spin::SpinLock;
 use crate::state::Wake;
-use crate::{Label, frame};
+use crate::{TaskInfo, frame};
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
 ///
@@ -22,9 +24,10 @@ use crate::{Label, frame};
 /// alone; call [`abort_all`](Self::abort_all) first, or those that nobody wakes are leaked.
 pub struct Roster(Arc<Members>);
 
-/// Aligned so that two workers' locks never share a cache line.
-#[repr(align(128))]
 pub(crate) struct Members {
+    /// It never changes. Any thread that wakes a member reads it, so it has a cache line to itself,
+    /// and that also keeps two workers' locks apart.
+    owner: CachePadded<AtomicPtr<()>>,
     listed: SpinLock<Listed>,
     clock: AtomicU32,
     key: usize,
@@ -46,23 +49,25 @@ unsafe impl Send for Listed {}
 #[non_exhaustive]
 pub struct Waiting {
     /// Which task.
-    pub label: Label,
+    pub info: TaskInfo,
     /// The [roster's clock](Roster::set_clock) when it first waited.
     pub since: u32,
     /// What it waits for.
-    pub wait: Wait,
+    pub waits: Waits,
 }
 
 impl Roster {
     /// An empty roster.
     pub fn new() -> Self {
-        Self::with_key(0)
+        Self::owned_by(ptr::null(), 0)
     }
 
-    /// An empty roster, whose [pinned](Self::pin_current) tasks are known by `key`.
-    pub fn with_key(key: usize) -> Self {
+    /// An empty roster, whose [pinned](Self::pin_current) tasks are known by `key`. Its members give
+    /// `owner` as [theirs](crate::Task::owner), so that they need not each store their scheduler.
+    pub fn owned_by(owner: *const (), key: usize) -> Self {
         let listed = SpinLock::new(Listed { tasks: List::new(), orphaned: None });
         Self(Arc::new(Members {
+            owner: CachePadded::new(AtomicPtr::new(owner.cast_mut())),
             listed,
             clock: AtomicU32::new(0),
             key,
@@ -70,10 +75,15 @@ impl Roster {
         }))
     }
 
-    /// Sets the time, in units of the caller's choice, that new members are stamped with.
+    /// Sets the time, in units of the caller's choice, that a task is stamped with when it waits.
     #[inline]
     pub fn set_clock(&self, now: u32) {
         self.0.clock.store(now, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn clock(&self) -> u32 {
+        self.0.clock.load(Relaxed)
     }
 
     /// Whether every task that joined has finished.
@@ -118,10 +128,11 @@ impl Roster {
     pub fn waiting(&self) -> Vec<Waiting> {
         self.collect(|raw| {
             let header = raw.header();
-            let wait = header.state.waits_for().filter(|_| header.kind() != Kind::StandIn)?;
+            (header.state.is_idle() && header.kind() != Kind::StandIn).then_some(())?;
+            let (waits, _) = header.last_wait();
             // SAFETY: `collect` holds the lock, to which `since` belongs.
             let since = header.since.with(|since| unsafe { *since });
-            Some(Waiting { label: header.label(), since, wait })
+            Some(Waiting { info: header.info(), since, waits })
         })
     }
 
@@ -151,7 +162,7 @@ impl Roster {
         // SAFETY: rules 2 and 6. The task leaves the list before it can be freed (rule 3).
         unsafe {
             header.roster.with_mut(|at| *at = NonNull::new(Arc::as_ptr(&self.0).cast_mut()));
-            header.since.with_mut(|since| *since = self.0.clock.load(Relaxed));
+            header.since.with_mut(|since| *since = self.clock());
             let mut listed = self.0.listed.lock();
             listed.tasks.push_back(raw.0);
             self.0.count_if_pinned(raw, 1);
@@ -178,6 +189,15 @@ pub(crate) unsafe fn pinned_to(raw: Raw) -> Option<usize> {
     raw.header().class().is_pinned().then_some(())?;
     // SAFETY: rule 2; `Members` lives while it lists a task.
     raw.header().roster.with(|roster| unsafe { (*roster).map(|members| members.as_ref().key) })
+}
+
+/// # Safety
+/// The caller holds the task.
+#[inline(always)]
+pub(crate) unsafe fn owner_of(raw: Raw) -> *const () {
+    // SAFETY: rule 2; `Members` lives while it lists a task.
+    let members = raw.header().roster.with(|roster| unsafe { (*roster).map(|it| it.as_ref()) });
+    members.map_or(ptr::null(), |members| members.owner.load(Relaxed))
 }
 
 /// Takes the task out of its roster, if it is in one.

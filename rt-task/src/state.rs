@@ -10,7 +10,6 @@
 
 #![forbid(unsafe_code)]
 
-use crate::budget::Wait;
 use crate::loom::atomic::AtomicU64;
 use crate::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -26,9 +25,6 @@ const CANCELLED: u64 = 1 << 3;
 const HANDLE: u64 = 1 << 4;
 /// The cell holds the waker of whoever awaits the `JoinHandle`.
 const JOINER: u64 = 1 << 5;
-/// What an idle task waits for.
-const WAIT_SHIFT: u32 = 6;
-const WAIT: u64 = 0b111 << WAIT_SHIFT;
 const REF_SHIFT: u32 = 9;
 const REF: u64 = 1 << REF_SHIFT;
 /// Only leaking wakers for months gets here, and the process then aborts. The word and the frame
@@ -134,11 +130,11 @@ impl State {
 
     /// After a poll that returned `Pending` and changed the count by `change`.
     #[inline]
-    pub(crate) fn suspend(&self, change: i64, wait: Wait) -> Suspend {
+    pub(crate) fn suspend(&self, change: i64) -> Suspend {
         // A wake that this consumes is acquired by the load in the next `begin`.
         let old = self.0.update(Release, Relaxed, |word| {
             let cleared = if word & NOTIFIED != 0 { NOTIFIED } else { ACTIVE };
-            add_refs(word & !(cleared | WAIT) | (wait as u64) << WAIT_SHIFT, change)
+            add_refs(word & !cleared, change)
         });
         if old & NOTIFIED != 0 { Suspend::Again } else { Suspend::Idle }
     }
@@ -251,10 +247,9 @@ impl State {
         self.0.try_update(Release, Acquire, detached).map(drop).map_err(|_| Completed)
     }
 
-    /// What the task waits for, if it is idle.
-    pub(crate) fn waits_for(&self) -> Option<Wait> {
-        let word = self.0.load(Relaxed);
-        (word & ACTIVE == 0).then(|| Wait::ALL[((word & WAIT) >> WAIT_SHIFT) as usize])
+    /// Whether the task waits to be woken.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.0.load(Relaxed) & ACTIVE == 0
     }
 }
 

@@ -5,11 +5,11 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::Poll;
 
-use crate::budget::{BUDGET, UNLIMITED, Wait};
+use crate::budget::{BUDGET, UNLIMITED, Waits};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Class, Id, JoinHandle, Label, Roster, frame, roster, sys, wake_contained};
+use crate::{Class, Id, JoinHandle, Label, Roster, TaskInfo, frame, roster, sys, wake_contained};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -97,7 +97,7 @@ pub enum Ran {
     /// The task is over.
     Finished,
     /// It will be scheduled when it is woken.
-    Waiting(Wait),
+    Waiting(Waits),
     /// It was woken during the poll, and must be queued again.
     Again {
         /// The task.
@@ -153,8 +153,9 @@ impl Task {
             streak.with_mut(|streak| *streak = Streak::None);
             roster.enrol(raw);
         }
-        match state.suspend(effects.refs, effects.wait) {
-            Suspend::Idle => Ran::Waiting(effects.wait),
+        raw.header().note_wait(effects.waits, roster.clock());
+        match state.suspend(effects.refs) {
+            Suspend::Idle => Ran::Waiting(effects.waits),
             Suspend::Again => Ran::Again { task: Self(raw), spent_budget: false },
         }
     }
@@ -211,6 +212,20 @@ impl Task {
         unsafe { roster::pinned_to(self.0) }
     }
 
+    /// The [owner](Roster::owned_by) of the task's roster, or null if the task has never waited. A
+    /// task that is given to [`Schedule::schedule`] has waited.
+    #[inline(always)]
+    pub fn owner(&self) -> *const () {
+        // SAFETY: we hold the task.
+        unsafe { roster::owner_of(self.0) }
+    }
+
+    /// What the task last said that it is doing.
+    #[inline]
+    pub fn label(&self) -> Option<Label> {
+        self.0.header().label()
+    }
+
     /// Marks a task that only stands in for the future of a `block_on`. Inside it
     /// [`try_id`](crate::try_id) gives `None`, and a roster does not report it.
     pub fn stand_in(self) -> Self {
@@ -234,8 +249,8 @@ impl Task {
 
     /// The task's id, spawn site and priority.
     #[inline]
-    pub fn label(&self) -> Label {
-        self.0.header().label()
+    pub fn info(&self) -> TaskInfo {
+        self.0.header().info()
     }
 
     /// A number that tasks share if they have one spawn site and one type of future. The type tells

@@ -4,11 +4,11 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
-use rt_task::budget::{Wait, poll_op};
+use rt_task::budget::{Wait, note_side_wait, poll_op};
 use rt_task::coop::has_budget_remaining;
 
 use crate::Instant;
@@ -99,7 +99,10 @@ impl<T: Future> Future for Timeout<T> {
             return Poll::Ready(Ok(output));
         }
         let Some(timer) = timer else { return Poll::Pending };
-        ready!(timer.poll(cx.waker()));
+        if timer.poll(cx.waker()).is_pending() {
+            note_side_wait(Wait::Timer);
+            return Poll::Pending;
+        }
         // A future that spends the whole budget at each poll must still time out. One that had none
         // to spend has not had its chance, and gets it at the next poll.
         if had_budget && !has_budget_remaining() {

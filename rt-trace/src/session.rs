@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use rt_core::Handle;
 use rt_core::driver::{self, Observer, PollEnd, Service};
 use rt_task::spin::{SpinGuard, SpinLock};
-use rt_task::{Id, Label};
+use rt_task::{Id, TaskInfo};
 
 use crate::clock::{self, Mark, Period, Ticks};
 
@@ -31,8 +31,8 @@ pub(crate) enum Cause {
 
 /// One session's share of one lane. See [`Observer`] for the order in which events may come.
 pub(crate) trait Sink: Any + Send {
-    fn queued(&mut self, now: Ticks, task: Label, cause: Cause);
-    fn poll_started(&mut self, now: Ticks, task: Label);
+    fn queued(&mut self, now: Ticks, task: TaskInfo, cause: Cause);
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo);
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd);
     fn named(&mut self, task: Id, name: &str);
 }
@@ -75,19 +75,19 @@ impl Service for Lanes {
 }
 
 impl Observer for Lanes {
-    fn spawned(&self, worker: Option<usize>, task: Label) {
+    fn spawned(&self, worker: Option<usize>, task: TaskInfo) {
         self.tell(worker, |sink, now| sink.queued(now, task, Cause::Spawn));
     }
 
-    fn woken(&self, worker: Option<usize>, task: Label) {
+    fn woken(&self, worker: Option<usize>, task: TaskInfo) {
         self.tell(worker, |sink, now| sink.queued(now, task, Cause::Wake));
     }
 
-    fn poll_started(&self, worker: Option<usize>, task: Label) {
+    fn poll_started(&self, worker: Option<usize>, task: TaskInfo) {
         self.tell(worker, |sink, now| sink.poll_started(now, task));
     }
 
-    fn poll_ended(&self, worker: Option<usize>, task: Label, end: PollEnd) {
+    fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd) {
         self.tell(worker, |sink, now| sink.poll_ended(now, task.id, end));
     }
 

@@ -83,8 +83,9 @@ fn spawn_waiters(runtime: &Runtime) -> BTreeMap<u32, Wait> {
     waits!(Lock: timeout(NEVER, Arc::new(Semaphore::new(0)).acquire_owned()).await);
     waits!(Lock: CancellationToken::new().run_until_cancelled(Arc::new(Semaphore::new(0)).acquire_owned()).await);
     waits!(Timer: let it = CancellationToken::new(); rt::select! { biased; () = sleep(NEVER) => (), () = it.cancelled() => () });
-    // Of several, the last polled counts.
-    waits!(Timer: let it = Notify::new(); rt::select! { biased; () = it.notified() => (), () = sleep(NEVER) => () });
+    // Of several, the order of polling does not choose.
+    waits!(Channel: let it = Notify::new(); rt::select! { biased; () = sleep(NEVER) => (), () = it.notified() => () });
+    waits!(Channel: let it = Notify::new(); rt::select! { biased; () = it.notified() => (), () = sleep(NEVER) => () });
     kinds
 }
 

@@ -117,7 +117,7 @@ impl Servant<'_> {
     fn pop(&self) -> Option<Queued> {
         self.pool.queue.pop_with(|queued| {
             if let Queued::Job { job, .. } = queued {
-                self.bunk.job.begin(job.label());
+                self.bunk.job.begin(job.info());
             }
         })
     }

@@ -100,7 +100,7 @@ impl Shared {
 
     fn push(&self, queued: Queued) {
         let priority = match &queued {
-            Queued::Job { job, .. } => job.label().priority,
+            Queued::Job { job, .. } => job.info().priority,
             Queued::Routine(_) => Priority::Normal,
         };
         self.queue.push(priority, queued);

@@ -140,7 +140,7 @@ fn the_pool_reports_its_threads_and_its_queued_and_running_jobs() {
     assert_eq!((pool.threads(), pool.queued()), (2, 3));
     let running = pool.running();
     assert_eq!(running.len(), 2);
-    assert!(held.iter().all(|(_, job)| running.iter().any(|label| label.id == job.id())));
+    assert!(held.iter().all(|(_, job)| running.iter().any(|info| info.id == job.id())));
     drop(held);
     assert!(pool.join(None));
     assert_eq!((pool.threads(), pool.queued(), pool.running().len()), (0, 0, 0));

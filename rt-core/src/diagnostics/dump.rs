@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Label, Priority, clock};
+use rt_task::{Id, Priority, TaskInfo, clock};
 
 use super::names::name_of;
 use crate::handle::Handle;
@@ -74,7 +74,7 @@ impl Handle {
 
 impl Scheduler {
     pub(crate) fn dump(&self) -> Dump {
-        let describe = |Label { id, site, priority }, state, age| TaskDump {
+        let describe = |TaskInfo { id, site, priority }, state, age| TaskDump {
             id,
             name: name_of(id),
             site,
@@ -94,7 +94,7 @@ impl Scheduler {
             let (waiting, now) = (roster.waiting(), millis(clock::exact()));
             tasks.extend(waiting.into_iter().map(|task| {
                 let age = Duration::from_millis(now.wrapping_sub(task.since).into());
-                describe(task.label, TaskState::Waiting(task.wait), Some(age))
+                describe(task.info, TaskState::Waiting(task.waits.main()), Some(age))
             }));
         }
 

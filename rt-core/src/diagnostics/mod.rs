@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub(crate) mod dump;
+pub(crate) mod labels;
 pub(crate) mod metrics;
 pub(crate) mod names;
 pub(crate) mod observing;

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use rt_task::{Id, JoinHandle, Ran, Schedule, Task, budget, clock, coop, spin};
+use rt_task::{Id, JoinHandle, Ran, Roster, Schedule, Task, budget, clock, coop, spin};
 
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
@@ -60,25 +60,32 @@ enum Polling {
     Main,
 }
 
-/// Where a set's tasks go when they are woken.
-#[derive(Clone)]
-struct Address(Arc<Inbox>);
+/// Sends a woken task to the inbox that owns its roster.
+#[derive(Clone, Copy)]
+struct ToSet;
 
-impl Schedule for Address {
+impl Schedule for ToSet {
     fn schedule(self, task: Task) {
+        let inbox = task.owner().cast::<Inbox>();
         match current() {
-            Some(set) if Arc::ptr_eq(&set.inbox, &self.0) => {
+            Some(set) if Arc::as_ptr(&set.inbox) == inbox => {
                 if !task.is_stand_in() {
-                    set.observe(|observer| observer.woken(None, task.label()));
+                    set.observe(|observer| observer.woken(None, task.info()));
                 }
                 set.push(task);
             }
             _ => {
-                let is_event = self.0.thread != ThreadToken::current()
+                // SAFETY: a task that is woken has waited, in the roster of its set. That holds the
+                // inbox until `close` has ended every task, so until this one is delivered.
+                let inbox = unsafe {
+                    Arc::increment_strong_count(inbox);
+                    Arc::from_raw(inbox)
+                };
+                let is_event = inbox.thread != ThreadToken::current()
                     || worker::with_current(|at| {
                         at.is_some_and(|at| at.classes.current().is_urgent())
                     });
-                self.0.deliver(if is_event { Lane::Events } else { Lane::Ready }, task);
+                inbox.deliver(if is_event { Lane::Events } else { Lane::Ready }, task);
             }
         }
     }
@@ -86,11 +93,13 @@ impl Schedule for Address {
 
 impl Tasks {
     pub(super) fn new() -> Rc<Self> {
+        let inbox = Arc::new(Inbox::new());
+        let roster = Roster::owned_by(Arc::as_ptr(&inbox).cast(), 0);
         Rc::new(Self {
             id: next_id(),
             classes: Classes::claim(Private, Order::Strict, false).expect("its queues are new"),
-            inbox: Arc::new(Inbox::new()),
-            record: Arc::default(),
+            inbox,
+            record: Arc::new(LocalTasks::new(roster)),
             runtime: RefCell::new(None),
             running: Cell::new(false),
             polling: Cell::new(Polling::Nothing),
@@ -113,8 +122,8 @@ impl Tasks {
     #[track_caller]
     fn make_task<F: Future + 'static>(&self, future: F) -> (Task, JoinHandle<F::Output>) {
         // SAFETY: tasks leave the lanes and the inbox only through `Tasks`, which is not `Send`.
-        // The inbox is never dropped with a task in it, since each task keeps it alive.
-        unsafe { rt_task::spawn_local(future, Address(Arc::clone(&self.inbox))) }
+        // The inbox is never dropped with a task in it, since `close` waits for every one.
+        unsafe { rt_task::spawn_local(future, ToSet) }
     }
 
     #[inline]
@@ -128,7 +137,7 @@ impl Tasks {
     fn admit(&self, task: Task) {
         if !self.closed.get() {
             self.record.alive.add(1);
-            self.observe(|observer| observer.spawned(None, task.label()));
+            self.observe(|observer| observer.spawned(None, task.info()));
             self.push(task);
         }
     }
@@ -276,11 +285,11 @@ impl Tasks {
     /// Has `step` poll or drop `task`, and keeps the record.
     #[inline(always)]
     fn run(&self, task: Task, step: impl FnOnce(Task) -> Ran) {
-        let (label, outer) = (task.label(), self.polling.replace(Polling::Task));
-        self.record.polling.begin(label);
-        self.observe(|observer| observer.poll_started(None, label));
+        let (info, outer) = (task.info(), self.polling.replace(Polling::Task));
+        self.record.polling.begin(info);
+        self.observe(|observer| observer.poll_started(None, info));
         let ran = step(task);
-        self.observe(|observer| observer.poll_ended(None, label, PollEnd::of(&ran)));
+        self.observe(|observer| observer.poll_ended(None, info, PollEnd::of(&ran)));
         self.record.polling.end();
         self.polling.set(outer);
         match ran {

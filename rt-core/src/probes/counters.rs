@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::Mutex;
 use rt_task::clock::Nanos;
-use rt_task::{Label, Polling, Priority, Roster};
+use rt_task::{Polling, Priority, Roster, TaskInfo};
 
 /// A counter with one writer, which so needs no read-modify-write.
 #[derive(Default)]
@@ -47,7 +47,7 @@ pub(crate) struct Counters {
 pub(crate) struct Outside {
     finishes: AtomicU64,
     /// The tasks that are in `block_in_place`, or in their destructors at shutdown.
-    pub(crate) in_place: Mutex<Vec<Label>>,
+    pub(crate) in_place: Mutex<Vec<TaskInfo>>,
     /// The sets that were last polled in this runtime, by id.
     pub(crate) local_sets: Mutex<BTreeMap<u64, Arc<LocalTasks>>>,
 }
@@ -65,12 +65,17 @@ impl Outside {
 }
 
 /// What other threads may know of a `LocalSet`'s tasks. Only the set's own thread writes it.
-#[derive(Default)]
 pub(crate) struct LocalTasks {
     pub(crate) roster: Roster,
     pub(crate) polling: Polling,
     /// The tasks that have not ended.
     pub(crate) alive: Count,
+}
+
+impl LocalTasks {
+    pub(crate) fn new(roster: Roster) -> Self {
+        Self { roster, polling: Polling::default(), alive: Count::default() }
+    }
 }
 
 /// `time` by the clock of every [`Roster`]: milliseconds, which wrap after 49 days.

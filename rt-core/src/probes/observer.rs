@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rt_task::budget::Wait;
-use rt_task::{Id, Label, Ran};
+use rt_task::budget::Waits;
+use rt_task::{Id, Label, Ran, TaskInfo};
 
 /// How a poll ended.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -14,7 +14,7 @@ pub enum PollEnd {
     /// The task is over.
     Finished,
     /// It waits until it is [woken](Observer::woken).
-    Waiting(Wait),
+    Waiting(Waits),
     /// It was woken during the poll, and is back in a queue.
     Queued,
 }
@@ -23,7 +23,7 @@ impl PollEnd {
     pub(crate) fn of(ran: &Ran) -> Self {
         match ran {
             Ran::Finished => Self::Finished,
-            Ran::Waiting(wait) => Self::Waiting(*wait),
+            Ran::Waiting(waits) => Self::Waiting(*waits),
             Ran::Again { .. } => Self::Queued,
         }
     }
@@ -41,15 +41,17 @@ impl PollEnd {
 /// inside the runtime, and their polls lie within those of whatever polls the set.
 pub trait Observer: Any + Send + Sync {
     /// A new task is about to be queued.
-    fn spawned(&self, worker: Option<usize>, task: Label);
+    fn spawned(&self, worker: Option<usize>, task: TaskInfo);
     /// A waiting task is about to be queued.
-    fn woken(&self, worker: Option<usize>, task: Label);
+    fn woken(&self, worker: Option<usize>, task: TaskInfo);
     /// A task is about to be polled, or dropped because it was aborted.
-    fn poll_started(&self, worker: Option<usize>, task: Label);
+    fn poll_started(&self, worker: Option<usize>, task: TaskInfo);
     /// That poll is over.
-    fn poll_ended(&self, worker: Option<usize>, task: Label, end: PollEnd);
+    fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd);
     /// A task has a name. This comes during its first poll.
     fn named(&self, worker: Option<usize>, task: Id, name: &str);
+    /// The task that is being polled has set or cleared its label.
+    fn labelled(&self, _worker: Option<usize>, _task: Id, _label: Option<Label>) {}
     /// The runtime has ended. This comes whether or not observing is on.
     fn close(&self);
 }

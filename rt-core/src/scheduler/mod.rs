@@ -109,14 +109,14 @@ impl Scheduler {
             inbox: Injection::default(),
             counters: Counters::default(),
             polling: Polling::default(),
-            roster: Roster::with_key(index),
+            roster: Roster::owned_by(this.as_ptr().cast(), index),
             hand_off: HandOff::default(),
             standing: Mutex::default(),
         };
         Self {
+            workers: (0..workers).map(worker).map(CachePadded::new).collect(),
             this,
             id: next_id(),
-            workers: (0..workers).map(worker).map(CachePadded::new).collect(),
             injection: Injection::default(),
             injectors: CachePadded::new(Rundown::new()),
             runners: CachePadded::new(Rundown::new()),

@@ -153,10 +153,10 @@ impl Scheduler {
     }
 
     pub(crate) fn cancel(&self, task: Task) {
-        let label = task.label();
-        self.outside.in_place.lock().push(label);
+        let info = task.info();
+        self.outside.in_place.lock().push(info);
         task.cancel_noting_end(|| {
-            self.outside.in_place.lock().retain(|&other| other != label);
+            self.outside.in_place.lock().retain(|&other| other != info);
             self.outside.note_finish();
         });
     }

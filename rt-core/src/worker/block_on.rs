@@ -121,7 +121,7 @@ fn volunteer(scheduler: &Scheduler, waker: &Waker) {
 fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
     let done = Cell::new(false);
     let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
-    let (stand_in, handle) = submit::stand_in(scheduler, poll_fn(poll_main));
+    let (stand_in, handle) = submit::stand_in(poll_fn(poll_main));
     let (mut stand_in, mut outcome) = (Some(stand_in), Ok(()));
     with_the_worker(scheduler, Some(&main), &mut |worker| {
         worker.take_injected_as_ready();

@@ -129,14 +129,14 @@ impl<'a> Worker<'a> {
     #[inline]
     pub(crate) fn admit(&self, task: Task) {
         self.state.counters.spawns.add(1);
-        self.scheduler.observers.tell(|observer| observer.spawned(Some(self.index), task.label()));
+        self.scheduler.observers.tell(|observer| observer.spawned(Some(self.index), task.info()));
         self.enqueue(task);
     }
 
     /// Queues a task that was woken on this thread.
     #[inline]
     pub(crate) fn schedule(&self, task: Task) {
-        self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), task.label()));
+        self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), task.info()));
         if self.may_run(&task) { self.enqueue(task) } else { self.forward(task) }
     }
 

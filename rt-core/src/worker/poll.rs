@@ -19,7 +19,7 @@ impl Worker<'_> {
             self.prepare_for_poll(work);
         }
         state.counters.polls.add(1);
-        state.polling.begin(task.label());
+        state.polling.begin(task.info());
         let (id, first_queued) = (task.id(), lanes.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
             false => task.run_noting_end(&state.roster, || self.note_end(id)),
@@ -30,7 +30,9 @@ impl Worker<'_> {
         }
         state.polling.end();
         match ran {
-            Ran::Waiting(Wait::Join) => lanes.note_join(id, first_queued, &classes.meter),
+            Ran::Waiting(waits) if waits.has(Wait::Join) => {
+                lanes.note_join(id, first_queued, &classes.meter)
+            }
             Ran::Waiting(_) => {}
             Ran::Finished => lanes.note_finish(&classes.meter),
             Ran::Again { task, .. } if !self.may_run(&task) => self.forward(task),
@@ -64,14 +66,14 @@ impl Worker<'_> {
     /// Runs the task with an observer or a stall monitor looking on.
     #[inline(never)]
     fn run_observed(&self, task: Task) -> Ran {
-        let (observers, label) = (&self.scheduler.observers, task.label());
+        let (observers, info) = (&self.scheduler.observers, task.info());
         if let Some(monitor) = &self.scheduler.stall_monitor {
             monitor.rouse();
         }
-        observers.tell(|observer| observer.poll_started(Some(self.index), label));
-        let ran = task.run_noting_end(&self.state.roster, || self.note_end(label.id));
+        observers.tell(|observer| observer.poll_started(Some(self.index), info));
+        let ran = task.run_noting_end(&self.state.roster, || self.note_end(info.id));
         let end = PollEnd::of(&ran);
-        observers.tell(|observer| observer.poll_ended(Some(self.index), label, end));
+        observers.tell(|observer| observer.poll_ended(Some(self.index), info, end));
         ran
     }
 

@@ -1,4 +1,4 @@
-//! How a new or woken task reaches a queue, and why its pointer to the scheduler is valid.
+//! How a new or woken task reaches a queue, and why its scheduler is still there.
 //!
 //! A task holds no count on its scheduler, which would be a write to shared memory at each spawn.
 //! The scheduler outlives its unfinished tasks instead:
@@ -24,23 +24,21 @@ pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` called from outside of 
     or `runtime::LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future \
     that is `Send`";
 
+/// Sends a woken task to the scheduler that owns its roster. Only that scheduler's workers run it, so
+/// the roster is one of theirs.
 #[derive(Clone, Copy)]
-struct SchedulerPtr(NonNull<Scheduler>);
+struct ToOwner;
 
-// SAFETY: it stands for a `&Scheduler`, which is `Send`.
-unsafe impl Send for SchedulerPtr where Scheduler: Sync {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for SchedulerPtr where Scheduler: Sync {}
-
-impl Schedule for SchedulerPtr {
+impl Schedule for ToOwner {
     #[inline]
     fn schedule(self, task: Task) {
-        requeue(self, task);
+        requeue(task);
     }
 }
 
-fn requeue(scheduler: SchedulerPtr, task: Task) {
-    with_own(scheduler.0.as_ptr(), |worker| match worker {
+fn requeue(task: Task) {
+    let scheduler = task.owner().cast::<Scheduler>();
+    with_own(scheduler, |worker| match worker {
         Some(worker) => worker.schedule(task),
         None => inject_woken(scheduler, task),
     });
@@ -48,11 +46,11 @@ fn requeue(scheduler: SchedulerPtr, task: Task) {
 
 /// Takes a pointer, because the scheduler may be freed before this returns.
 #[inline(never)]
-fn inject_woken(scheduler: SchedulerPtr, task: Task) {
+fn inject_woken(scheduler: *const Scheduler, task: Task) {
     // SAFETY: `task` is unfinished (rules 2 and 3), and then the guard takes over (rule 4).
-    let scheduler = unsafe { scheduler.0.as_ref() };
+    let scheduler = unsafe { scheduler.as_ref() }.expect("a task that is woken has waited");
     let _guard = scheduler.injectors.force();
-    scheduler.observers.tell(|observer| observer.woken(None, task.label()));
+    scheduler.observers.tell(|observer| observer.woken(None, task.info()));
     scheduler.inject(Arrival::Woken, task);
 }
 
@@ -76,7 +74,7 @@ fn admit(scheduler: &Scheduler, task: Task) -> Option<Task> {
 /// For a caller inside `injectors`.
 #[inline(never)]
 fn inject_new(scheduler: &Scheduler, task: Task) {
-    scheduler.observers.tell(|observer| observer.spawned(None, task.label()));
+    scheduler.observers.tell(|observer| observer.spawned(None, task.info()));
     scheduler.inject(Arrival::Spawned, task);
 }
 
@@ -103,7 +101,7 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let (task, handle) = rt_task::spawn(future, SchedulerPtr(scheduler));
+    let (task, handle) = rt_task::spawn(future, ToOwner);
     // SAFETY: the caller's promise. A refused task is dropped after this borrow has ended.
     drop(admit(unsafe { scheduler.as_ref() }, task));
     handle
@@ -130,7 +128,7 @@ where
             guard => guard,
         },
     };
-    let (task, handle) = rt_task::spawn(future, SchedulerPtr(scheduler.into()));
+    let (task, handle) = rt_task::spawn(future, ToOwner);
     keep(handle);
     with_own(scheduler, |worker| match worker {
         Some(worker) => worker.admit(task),
@@ -149,7 +147,7 @@ pub(crate) fn spawn_local<F: Future + 'static>(
     assert!(scheduler.config.local_to == Some(ThreadToken::current()), "{NO_LOCAL_CONTEXT}");
     // SAFETY: a `LocalRuntime` is not `Send`, and only its `block_on` and its destructor run or
     // drop its tasks.
-    let (task, handle) = unsafe { rt_task::spawn_local(future, SchedulerPtr(scheduler.into())) };
+    let (task, handle) = unsafe { rt_task::spawn_local(future, ToOwner) };
     drop(admit(scheduler, task));
     handle
 }
@@ -157,9 +155,8 @@ pub(crate) fn spawn_local<F: Future + 'static>(
 /// Makes a task that is not admitted: only our worker may poll it, inside `runners` (rule 1).
 #[track_caller]
 pub(super) fn stand_in(
-    scheduler: &Scheduler,
     future: impl Future<Output = ()> + Send + 'static,
 ) -> (Task, JoinHandle<()>) {
-    let (task, handle) = rt_task::spawn(future, SchedulerPtr(scheduler.into()));
+    let (task, handle) = rt_task::spawn(future, ToOwner);
     (task.stand_in(), handle)
 }

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 
-use rt_task::Label;
+use rt_task::TaskInfo;
 use rt_task::park::Driving;
 
 use super::Worker;
@@ -60,7 +60,7 @@ impl Worker<'_> {
     /// Runs `block` with the worker handed to another thread. If none has taken it by the end, as
     /// after a short call, this thread has it back; otherwise its loop ends after the current poll.
     pub(crate) fn hand_off<R>(&self, block: impl FnOnce() -> R) -> R {
-        struct Reclaim<'a, 'w>(&'a Worker<'w>, Label);
+        struct Reclaim<'a, 'w>(&'a Worker<'w>, TaskInfo);
         impl Drop for Reclaim<'_, '_> {
             fn drop(&mut self) {
                 let Self(worker, task) = *self;

@@ -8,7 +8,7 @@ use rt_core::{
     Builder, Handle, Id, LocalSet, TaskBuilder, TaskState, Wait, block_in_place, spawn,
     spawn_blocking, yield_now,
 };
-use rt_task::Label;
+use rt_task::TaskInfo;
 
 use crate::probes::*;
 
@@ -235,19 +235,19 @@ impl Service for Recorder {
 }
 
 impl Observer for Recorder {
-    fn spawned(&self, worker: Option<usize>, task: Label) {
+    fn spawned(&self, worker: Option<usize>, task: TaskInfo) {
         self.note(Some(task.id), format!("spawned on {worker:?}"));
     }
 
-    fn woken(&self, worker: Option<usize>, task: Label) {
+    fn woken(&self, worker: Option<usize>, task: TaskInfo) {
         self.note(Some(task.id), format!("woken on {worker:?}"));
     }
 
-    fn poll_started(&self, _: Option<usize>, task: Label) {
+    fn poll_started(&self, _: Option<usize>, task: TaskInfo) {
         self.note(Some(task.id), "poll");
     }
 
-    fn poll_ended(&self, _: Option<usize>, task: Label, end: PollEnd) {
+    fn poll_ended(&self, _: Option<usize>, task: TaskInfo, end: PollEnd) {
         self.note(Some(task.id), format!("{end:?}"));
     }
 
@@ -274,7 +274,7 @@ fn an_observer_hears_a_tasks_whole_life_while_it_is_on() {
     };
     assert_eq!(live(), "");
     driver::set_observing(&handle, true);
-    let life = "spawned on None, poll, name, Queued, poll, Waiting(Join), woken on Some(0), poll, Finished";
+    let life = "spawned on None, poll, name, Queued, poll, Waiting({Join}), woken on Some(0), poll, Finished";
     assert_eq!(live(), life);
     driver::set_observing(&handle, false);
     assert_eq!(live(), "");
@@ -322,7 +322,7 @@ fn an_observer_hears_of_a_local_task_wherever_it_is_woken() {
             task.id()
         });
         drop(set);
-        let wait = "poll, Waiting(Other), woken on None";
+        let wait = "poll, Waiting({}), woken on None";
         let life = format!("spawned on None, {wait}, {wait}, poll, Finished");
         assert_eq!(recorder.of(Some(id)).join(", "), life);
     }

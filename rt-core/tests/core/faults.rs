@@ -17,7 +17,7 @@ use rt_core::{
     Builder, Handle, Id, JoinSet, LocalSet, Runtime, RuntimeFlavor, TaskBuilder, block_in_place,
     spawn, spawn_blocking, spawn_local, yield_now,
 };
-use rt_task::Label;
+use rt_task::TaskInfo;
 
 use crate::probes::*;
 
@@ -99,16 +99,16 @@ fn an_observer_or_a_clock_that_panics_harms_nothing() {
         }
     }
     impl Observer for Clumsy {
-        fn spawned(&self, _: Option<usize>, _: Label) {
+        fn spawned(&self, _: Option<usize>, _: TaskInfo) {
             self.fail(0);
         }
-        fn woken(&self, _: Option<usize>, _: Label) {
+        fn woken(&self, _: Option<usize>, _: TaskInfo) {
             self.fail(1);
         }
-        fn poll_started(&self, _: Option<usize>, _: Label) {
+        fn poll_started(&self, _: Option<usize>, _: TaskInfo) {
             self.fail(2);
         }
-        fn poll_ended(&self, _: Option<usize>, _: Label, _: PollEnd) {
+        fn poll_ended(&self, _: Option<usize>, _: TaskInfo, _: PollEnd) {
             self.fail(3);
         }
         fn named(&self, _: Option<usize>, _: Id, _: &str) {

@@ -157,8 +157,8 @@ fn drop_a_chain(links: usize) {
 }
 
 #[test]
-fn a_waiting_task_takes_104_bytes_and_gives_them_back() {
-    assert_eq!(bytes_per_waiting_task(5000), 104);
+fn a_waiting_task_with_a_scheduler_of_one_word_takes_120_bytes_and_gives_them_back() {
+    assert_eq!(bytes_per_waiting_task(5000), 120);
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn a_chain_of_handles_is_dropped_on_a_small_stack() {
 #[test]
 #[ignore = "scale"]
 fn scale_ten_million_waiting_tasks_take_no_more_each() {
-    assert_eq!(bytes_per_waiting_task(10_000_000), 104);
+    assert_eq!(bytes_per_waiting_task(10_000_000), 120);
 }
 
 #[test]

@@ -22,13 +22,15 @@ fn a_roster_tells_who_waits_for_what_and_since_when() {
             executor.roster.set_clock(since);
             let handle = executor.spawn(wait_for(wait));
             let ran = executor.pop().unwrap().run(&executor.roster);
-            assert!(matches!(ran, Ran::Waiting(reported) if reported == wait));
+            assert!(matches!(ran, Ran::Waiting(reported) if reported == wait.into()));
             expected.push((handle.id(), file!(), since, wait));
             handle
         });
         let listed = || {
             let waiting = executor.roster.waiting().into_iter();
-            Vec::from_iter(waiting.map(|it| (it.label.id, it.label.site.file(), it.since, it.wait)))
+            Vec::from_iter(
+                waiting.map(|it| (it.info.id, it.info.site.file(), it.since, it.waits.main())),
+            )
         };
         assert_eq!(listed(), expected);
 
@@ -58,7 +60,7 @@ fn a_task_stays_in_the_roster_of_its_first_wait_which_reports_its_latest() {
         receive.try_recv().unwrap().wake();
         drop(executor.pop().unwrap().run(&second));
         assert!(second.is_empty());
-        assert_eq!(executor.roster.waiting()[0].wait, Wait::Channel);
+        assert_eq!(executor.roster.waiting()[0].waits, Wait::Channel.into());
         executor.roster.abort_all();
         executor.run();
     });
@@ -100,7 +102,7 @@ fn a_wait_for_a_job_is_told_from_a_wait_for_a_task() {
         executor.spawn(of_job);
         executor.spawn(executor.spawn(pending::<()>()));
         executor.run();
-        let waits = executor.roster.waiting().into_iter().map(|it| it.wait);
+        let waits = executor.roster.waiting().into_iter().map(|it| it.waits.main());
         assert!(waits.eq([Wait::Blocking, Wait::Other, Wait::Join]));
         executor.roster.abort_all();
         executor.run();

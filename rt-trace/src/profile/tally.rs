@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 use rt_core::driver::PollEnd;
-use rt_task::{Id, Label, Priority};
+use rt_task::{Id, Priority, TaskInfo};
 use rustc_hash::FxHashMap;
 
 use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
@@ -216,7 +216,7 @@ impl Tally {
     /// Moves a task on to `state`, and counts the time that it spent in the last. Returns its slot,
     /// its site, and that time if it was in a queue.
     #[inline]
-    fn advance(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32, Ticks) {
+    fn advance(&mut self, now: Ticks, task: TaskInfo, state: State) -> (Option<Slot>, u32, Ticks) {
         let Some((slot, site, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
             let (slot, site) = self.meet_older(now, task, state);
             return (slot, site, 0);
@@ -230,7 +230,7 @@ impl Tally {
 
     /// For a task whose spawn was not seen. If it was waiting at the outset, that wait ends here.
     #[cold]
-    fn meet_older(&mut self, now: Ticks, task: Label, state: State) -> (Option<Slot>, u32) {
+    fn meet_older(&mut self, now: Ticks, task: TaskInfo, state: State) -> (Option<Slot>, u32) {
         let outset = self.shared.outset.get();
         let older = outset.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
         let site = self.row(
@@ -249,7 +249,7 @@ impl Tally {
 }
 
 impl Sink for Tally {
-    fn queued(&mut self, now: Ticks, task: Label, cause: Cause) {
+    fn queued(&mut self, now: Ticks, task: TaskInfo, cause: Cause) {
         let queued = State::new(Heading::QUEUED, now);
         match cause {
             Cause::Spawn => {
@@ -260,7 +260,7 @@ impl Sink for Tally {
         }
     }
 
-    fn poll_started(&mut self, now: Ticks, task: Label) {
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo) {
         let running = State::new(Heading::RUNNING, now);
         let (slot, site, queued) = self.advance(now, task, running);
         self.open.start(
@@ -275,7 +275,7 @@ impl Sink for Tally {
         let Some(slot) = slot else { return };
         let next = match end {
             PollEnd::Finished => return self.shared.states.free(slot),
-            PollEnd::Waiting(wait) => Heading::waiting(wait),
+            PollEnd::Waiting(waits) => Heading::waiting(waits.main()),
             PollEnd::Queued => Heading::QUEUED,
         };
         self.shared.states.suspend(slot, running, State::new(next, now));

@@ -149,7 +149,9 @@ impl Writer<'_> {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
         }
         match end {
-            Some(PollEnd::Waiting(wait)) => write!(self.out, r#","then":"waiting: {wait}"}}}}"#)?,
+            Some(PollEnd::Waiting(waits)) => {
+                write!(self.out, r#","then":"waiting: {}"}}}}"#, waits.main())?
+            }
             Some(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
             None => write!(self.out, r#","then":"still running"}}}}"#)?,
             Some(PollEnd::Queued) => {

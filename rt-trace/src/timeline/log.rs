@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rt_core::driver::PollEnd;
-use rt_task::{Id, Label};
+use rt_task::{Id, TaskInfo};
 
 use crate::clock::Ticks;
 use crate::session::{Cause, OpenPolls, Sink};
@@ -12,7 +12,7 @@ use crate::session::{Cause, OpenPolls, Sink};
 #[derive(Clone, Copy)]
 pub(super) struct Event {
     pub(super) at: Ticks,
-    pub(super) task: Label,
+    pub(super) task: TaskInfo,
     pub(super) kind: Kind,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Log {
     capacity: usize,
     /// Names may take as much memory as events.
     name_bytes: usize,
-    open: OpenPolls<(Ticks, Label)>,
+    open: OpenPolls<(Ticks, TaskInfo)>,
 }
 
 impl Log {
@@ -71,11 +71,11 @@ impl Log {
 }
 
 impl Sink for Log {
-    fn queued(&mut self, at: Ticks, task: Label, cause: Cause) {
+    fn queued(&mut self, at: Ticks, task: TaskInfo, cause: Cause) {
         self.push(Event { at, task, kind: Kind::Queued(cause) });
     }
 
-    fn poll_started(&mut self, now: Ticks, task: Label) {
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo) {
         self.open.start(task.id, (now, task));
     }
 

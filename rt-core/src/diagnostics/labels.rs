@@ -1,0 +1,29 @@
+//! Saying what a task is doing.
+
+use rt_task::Label;
+
+use crate::handle::context;
+use crate::worker;
+
+/// Says what the current task is doing from now on, such as the route or the query that it serves. An
+/// empty text clears the label. Outside a task it does nothing.
+///
+/// Dumps, the profile and the timeline keep tasks of one spawn site apart by their labels. A task does
+/// not inherit one. Use a few fixed texts, such as `GET /users/{id}` and not the path itself: a process
+/// keeps the first 10,000 different labels, and the first 200 bytes of each.
+///
+/// ```
+/// # rt_core::Runtime::new()?.block_on(async {
+/// rt_core::spawn(async { rt_core::set_label("GET /users/{id}") }).await
+/// # })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn set_label(text: &str) {
+    let Some(task) = rt_task::try_id() else { return };
+    let label = Label::new(text);
+    Label::set_current(label);
+    context::with_handle(|runtime| {
+        let worker = worker::index_in(&runtime.scheduler);
+        runtime.scheduler.observers.tell(|observer| observer.labelled(worker, task, label));
+    });
+}
