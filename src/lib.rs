@@ -65,9 +65,10 @@ pub use rt_task::task_local;
 #[cfg(feature = "rt")]
 pub mod runtime {
     pub use rt_core::{
-        Builder, Dump, EnterGuard, Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor,
-        RuntimeId as Id, RuntimeMetrics, SiteSummary, Stall, TaskDump, TaskState, TryCurrentError,
-        Wait, is_rt_shutdown_err, worker_index,
+        Builder, Dump, EnterGuard, Finding, FindingKind, Frame, Handle, Holder, LocalOptions,
+        LocalRuntime, Runtime, RuntimeFlavor, RuntimeId as Id, RuntimeMetrics, SiteSummary, Stack,
+        Stall, TaskDump, TaskState, TryCurrentError, Wait, WaitDump, is_rt_shutdown_err,
+        worker_index,
     };
 }
 
@@ -101,7 +102,7 @@ pub mod task {
     #[doc(no_inline)]
     pub use rt_task::coop::{Unconstrained, consume_budget, unconstrained};
     pub use rt_task::{
-        AbortHandle, AccessError, Id, JoinError, JoinHandle, LocalKey, Priority, coop, id,
+        AbortHandle, AccessError, Id, JoinError, JoinHandle, Label, LocalKey, Priority, coop, id,
         priority, try_id, yield_now,
     };
 

@@ -18,6 +18,7 @@ use std::sync::Weak;
 use std::time::Instant;
 
 use crate::builder::Builder;
+use crate::diagnostics::dump::Dump;
 pub use crate::diagnostics::observing::{observer, on_every_build, set_observing};
 use crate::handle::{Handle, context};
 pub use crate::handle::{Service, WeakHandle};
@@ -26,6 +27,7 @@ pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, shutdown
 pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
+pub use crate::stack::sys::stack_signal;
 use crate::worker;
 pub use crate::worker::pin::pin_to_worker;
 
@@ -101,6 +103,12 @@ pub fn starts_paused(runtime: &Handle) -> bool {
 /// Whether the runtime's clock is paused now.
 pub fn is_paused(runtime: &Handle) -> bool {
     runtime.scheduler.is_paused()
+}
+
+/// Like [`Handle::dump`], but it polls no task and interrupts no thread. So it is quick, and has no
+/// stacks, holders or findings.
+pub fn list_tasks(runtime: &Handle) -> Dump {
+    runtime.scheduler.list_tasks()
 }
 
 /// The runtime's blocking pool, for jobs that must run even if they are waiting for the cap at shutdown.

@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::{fmt, mem};
 
 use rt_task::budget::{self, Wait};
+use rt_task::inspect::{self, Subject};
 use rt_task::spin::SpinLock;
 use rt_task::{AbortHandle, Id, JoinError, JoinHandle, box_if_large, contain, wake_contained};
 
@@ -19,6 +20,8 @@ use crate::spawn;
 
 /// A set with more places than this frees the vacant ones, once they are seven in eight.
 const KEPT_PLACES: usize = 4096;
+/// A dump is told the tasks of a set with up to this many. Listing more would hold a worker up.
+const MAX_INSPECTED: usize = 1024;
 
 /// Owns tasks, and yields their results in the order that they finish.
 ///
@@ -247,7 +250,9 @@ impl<T: 'static> JoinSet<T> {
     /// Joins the task that finished first. If none has, `joiner` is woken when one does.
     fn take_finished(&mut self, joiner: Option<&Waker>) -> Option<Result<(Id, T), JoinError>> {
         if self.joinable.is_empty() {
-            let mut joiner = joiner.cloned();
+            let ids = || self.tasks().map(JoinHandle::id).collect();
+            let subject = || (self.len() <= MAX_INSPECTED).then(|| Subject::Tasks(ids()));
+            let mut joiner = joiner.map(|joiner| inspect::record(joiner, subject).clone());
             let mut finished = self.finished.lock();
             mem::swap(&mut finished.keys, &mut self.joinable);
             if self.joinable.is_empty() && joiner.is_some() {

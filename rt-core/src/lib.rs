@@ -2,8 +2,9 @@
 
 // The modules, in layers. Each uses only those of the layers before its own.
 
-// Layout.
+// Layout, and call stacks.
 mod padded;
+mod stack;
 
 // Mechanism.
 mod probes;
@@ -51,7 +52,9 @@ mod task_builder;
 mod models;
 
 pub use builder::Builder;
-pub use diagnostics::dump::{Dump, SiteSummary, TaskDump, TaskState};
+pub use diagnostics::dump::{
+    Dump, Finding, FindingKind, Holder, SiteSummary, TaskDump, TaskState, WaitDump,
+};
 pub use diagnostics::labels::set_label;
 pub use diagnostics::metrics::RuntimeMetrics;
 pub use handle::context::EnterGuard;
@@ -62,8 +65,9 @@ pub use local_set::{LocalEnterGuard, LocalSet};
 pub use probes::stall::Stall;
 pub use reactor::is_rt_shutdown_err;
 pub use rt_task::budget::Wait;
-pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, Priority, priority, yield_now};
+pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, Label, Priority, priority, yield_now};
 pub use runtime::Runtime;
 pub use scheduler::config::RuntimeFlavor;
 pub use spawn::{block_in_place, spawn, spawn_blocking, spawn_local, worker_index};
+pub use stack::{Frame, Stack};
 pub use task_builder::TaskBuilder;

@@ -9,6 +9,7 @@ pub mod watch;
 mod barrier;
 mod formats;
 mod handles;
+mod hold;
 mod lock;
 mod notify;
 mod once;

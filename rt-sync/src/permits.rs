@@ -10,15 +10,17 @@
 #![forbid(unsafe_code)]
 
 use std::mem;
-use std::ops::Deref;
 use std::pin::pin;
+use std::sync::Arc;
 
+use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
 use rt_task::{budget, coop};
 
 use crate::TryAcquireError;
+use crate::hold::{Asker, Site, address_of};
 use crate::wait_list::{Host, Locked, WaitList, Waiter};
 
 const QUEUED: usize = 1;
@@ -38,6 +40,7 @@ pub(crate) struct Permits {
 pub(crate) struct Demand {
     wanted: usize,
     missing: usize,
+    asker: Asker,
 }
 
 impl Permits {
@@ -84,8 +87,8 @@ impl Permits {
     /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with
     /// fewer; [`Demand::granted`] tells how many.
     #[inline]
-    pub(crate) fn take(&self, count: usize) -> Waiter<Self, &Self> {
-        Waiter::new(self, Demand { wanted: count, missing: count })
+    pub(crate) fn take(&self, count: usize, asker: Asker) -> Waiter<Self, &Self> {
+        Waiter::new(self, Demand { wanted: count, missing: count, asker })
     }
 
     /// Removes up to `count` permits for good, and tells how many there were.
@@ -134,6 +137,7 @@ impl Permits {
             if demand.missing > 0 {
                 return;
             }
+            demand.asker.note_grant(self);
             list.serve_front();
         }
         if self.word.load(Relaxed) & QUEUED != 0 {
@@ -209,6 +213,8 @@ impl Host for Permits {
 
 /// A primitive that is built on a permit word.
 pub(crate) trait HasPermits {
+    const RESOURCE: Resource = Resource::Lock;
+
     fn permits(&self) -> &Permits;
 }
 
@@ -221,10 +227,32 @@ impl HasPermits for Permits {
 
 /// A reference or an `Arc` that leads to a permit word.
 pub(crate) trait Source {
+    const RESOURCE: Resource;
+    const TENURE: Tenure;
+
     fn source(&self) -> &Permits;
+
+    /// Waits for `count` permits, as [`Permits::take`] does.
+    #[inline]
+    fn wait_for(&self, count: usize, site: Site) -> Waiter<Permits, &Permits> {
+        self.source().take(count, Asker::new(Self::RESOURCE, site))
+    }
 }
 
-impl<P: Deref<Target: HasPermits>> Source for P {
+impl<P: ?Sized + HasPermits> Source for &P {
+    const RESOURCE: Resource = P::RESOURCE;
+    const TENURE: Tenure = Tenure::Borrowed;
+
+    #[inline]
+    fn source(&self) -> &Permits {
+        self.permits()
+    }
+}
+
+impl<P: ?Sized + HasPermits> Source for Arc<P> {
+    const RESOURCE: Resource = P::RESOURCE;
+    const TENURE: Tenure = Tenure::Owned;
+
     #[inline]
     fn source(&self) -> &Permits {
         self.permits()
@@ -235,27 +263,36 @@ impl<P: Deref<Target: HasPermits>> Source for P {
 pub(crate) struct Grant<S: Source> {
     pub(crate) from: S,
     pub(crate) count: usize,
+    entry: Entry,
 }
 
 impl<S: Source> Grant<S> {
+    /// For `count` permits that the caller has taken, at `site`.
+    #[inline(always)]
+    pub(crate) fn new(from: S, count: usize, site: Site) -> Self {
+        let (address, party) = (address_of(from.source()), Party::current());
+        let hold = Hold { address, resource: S::RESOURCE, tenure: S::TENURE, party, site };
+        Self { from, count, entry: Entry::new(hold) }
+    }
+
     #[inline]
-    pub(crate) fn try_take(from: S, count: usize) -> Result<Self, TryAcquireError> {
+    pub(crate) fn try_take(from: S, count: usize, site: Site) -> Result<Self, TryAcquireError> {
         from.source().try_take(count)?;
-        Ok(Self { from, count })
+        Ok(Self::new(from, count, site))
     }
 
     /// Waits for `count` permits; gives `None` if the word is closed before the wait ends.
     #[inline]
-    pub(crate) async fn take(from: S, count: usize) -> Option<Self> {
+    pub(crate) async fn take(from: S, count: usize, site: Site) -> Option<Self> {
         if from.source().take_now(count) {
-            return Some(Self { from, count });
+            return Some(Self::new(from, count, site));
         }
         let count = {
-            let mut waiter = pin!(from.source().take(count));
+            let mut waiter = pin!(from.wait_for(count, site));
             waiter.as_mut().await;
             waiter.claim().granted()
         };
-        let grant = Self { from, count };
+        let grant = Self::new(from, count, site);
         (!grant.from.source().is_closed()).then_some(grant)
     }
 
@@ -266,9 +303,19 @@ impl<S: Source> Grant<S> {
     }
 }
 
+impl<'a, L: ?Sized + HasPermits> Grant<&'a L> {
+    /// Forgets what the permit word is a part of.
+    #[inline]
+    pub(crate) fn erase(mut self) -> Grant<&'a Permits> {
+        Grant { from: self.from.permits(), count: self.disarm(), entry: mem::take(&mut self.entry) }
+    }
+}
+
 impl<S: Source> Drop for Grant<S> {
     #[inline]
     fn drop(&mut self) {
+        // First, or the ledger would show two holders of one lock.
+        self.entry = Entry::default();
         if self.count > 0 {
             self.from.source().give(self.count);
         }

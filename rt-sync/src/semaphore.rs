@@ -4,10 +4,12 @@
 use std::sync::Arc;
 use std::{fmt, ptr};
 
+use rt_task::ledger::Resource;
 use rt_task::loom::const_fn;
 use rt_task::park::block_on;
 
 use crate::formats::error_messages;
+use crate::hold::here;
 use crate::permits::{self, Grant, HasPermits, Permits, Source};
 
 /// A count of permits, which limits how many tasks do something at once.
@@ -31,6 +33,8 @@ use crate::permits::{self, Grant, HasPermits, Permits, Source};
 pub struct Semaphore(Permits);
 
 impl HasPermits for Semaphore {
+    const RESOURCE: Resource = Resource::Permit;
+
     #[inline]
     fn permits(&self) -> &Permits {
         &self.0
@@ -99,55 +103,83 @@ impl Semaphore {
     ///
     /// # Cancel safety
     /// Cancel-safe: a dropped call loses its place in line, and passes on what it had been granted.
-    pub async fn acquire(&self) -> Result<SemaphorePermit<'_>, AcquireError> {
-        Grant::take(self, 1).await.map(SemaphorePermit).ok_or(AcquireError(()))
+    #[inline]
+    #[track_caller]
+    pub fn acquire(&self) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
+        let site = here();
+        async move { Grant::take(self, 1, site).await.map(SemaphorePermit).ok_or(AcquireError(())) }
     }
 
     /// Waits for `n` permits. Cancel-safe, like [`acquire`](Self::acquire).
-    pub async fn acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
-        Grant::take(self, n as usize).await.map(SemaphorePermit).ok_or(AcquireError(()))
+    #[inline]
+    #[track_caller]
+    pub fn acquire_many(
+        &self,
+        n: u32,
+    ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
+        let site = here();
+        async move {
+            Grant::take(self, n as usize, site).await.map(SemaphorePermit).ok_or(AcquireError(()))
+        }
     }
 
     /// Waits for a permit that can move into a spawned task. Cancel-safe, like
     /// [`acquire`](Self::acquire).
-    pub async fn acquire_owned(self: Arc<Self>) -> Result<OwnedSemaphorePermit, AcquireError> {
-        Grant::take(self, 1).await.map(OwnedSemaphorePermit).ok_or(AcquireError(()))
+    #[inline]
+    #[track_caller]
+    pub fn acquire_owned(
+        self: Arc<Self>,
+    ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
+        let site = here();
+        async move { Grant::take(self, 1, site).await.map(OwnedSemaphorePermit).ok_or(AcquireError(())) }
     }
 
     /// Waits for `n` permits that can move into a spawned task. Cancel-safe, like
     /// [`acquire`](Self::acquire).
-    pub async fn acquire_many_owned(
+    #[inline]
+    #[track_caller]
+    pub fn acquire_many_owned(
         self: Arc<Self>,
         n: u32,
-    ) -> Result<OwnedSemaphorePermit, AcquireError> {
-        Grant::take(self, n as usize).await.map(OwnedSemaphorePermit).ok_or(AcquireError(()))
+    ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
+        let site = here();
+        async move {
+            Grant::take(self, n as usize, site)
+                .await
+                .map(OwnedSemaphorePermit)
+                .ok_or(AcquireError(()))
+        }
     }
 
     /// Takes a permit if one is available now.
     #[inline]
+    #[track_caller]
     pub fn try_acquire(&self) -> Result<SemaphorePermit<'_>, TryAcquireError> {
         self.try_acquire_many(1)
     }
 
     /// Takes `n` permits if all of them are available now, and otherwise none.
     #[inline]
+    #[track_caller]
     pub fn try_acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, TryAcquireError> {
-        Grant::try_take(self, n as usize).map(SemaphorePermit)
+        Grant::try_take(self, n as usize, here()).map(SemaphorePermit)
     }
 
     /// [`try_acquire`](Self::try_acquire), for a permit that can move into a spawned task.
     #[inline]
+    #[track_caller]
     pub fn try_acquire_owned(self: Arc<Self>) -> Result<OwnedSemaphorePermit, TryAcquireError> {
         self.try_acquire_many_owned(1)
     }
 
     /// [`try_acquire_many`](Self::try_acquire_many), for permits that can move into a spawned task.
     #[inline]
+    #[track_caller]
     pub fn try_acquire_many_owned(
         self: Arc<Self>,
         n: u32,
     ) -> Result<OwnedSemaphorePermit, TryAcquireError> {
-        Grant::try_take(self, n as usize).map(OwnedSemaphorePermit)
+        Grant::try_take(self, n as usize, here()).map(OwnedSemaphorePermit)
     }
 
     /// [`acquire`](Self::acquire), blocking the thread. Panics in async code.
@@ -238,9 +270,10 @@ macro_rules! permit_methods {
             }
 
             /// Moves `n` of the permits into a new value, or gives `None` if there are fewer.
+            #[track_caller]
             pub fn split(&mut self, n: usize) -> Option<Self> {
                 self.0.count = self.0.count.checked_sub(n)?;
-                Some(Self(Grant { from: Clone::clone(&self.0.from), count: n }))
+                Some(Self(Grant::new(Clone::clone(&self.0.from), n, here())))
             }
 
             /// How many permits this holds.

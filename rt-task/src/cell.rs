@@ -31,7 +31,7 @@ use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Fate, State};
 use crate::unwind::is_cancellation;
-use crate::{Class, Id, JoinError, Label, Schedule, Task, TaskInfo, cache, frame, roster, waker};
+use crate::{Class, Id, JoinError, Label, Schedule, Task, TaskInfo, cache, frame, roster};
 
 /// The payload of a panic.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -127,6 +127,10 @@ impl Header {
         (Waits(self.waits.load(Relaxed)), self.suspended_at.load(Relaxed))
     }
 
+    pub(crate) fn future_type(&self) -> &'static str {
+        (self.vtable.future_type)()
+    }
+
     #[inline]
     pub(crate) fn label(&self) -> Option<Label> {
         NonZeroU16::new(self.label.load(Relaxed)).map(Label)
@@ -166,12 +170,13 @@ union Stage<F: Future> {
 
 /// The little that depends on the future's type. Everything else is compiled once.
 struct Vtable {
-    poll: unsafe fn(Raw) -> Poll<()>,
+    poll: unsafe fn(Raw, &Waker) -> Poll<()>,
     end: unsafe fn(Raw, Option<Panic>),
     schedule: unsafe fn(Raw),
     drop_output: Option<unsafe fn(*mut u8)>,
     stage_offset: usize,
     layout: Layout,
+    future_type: fn() -> &'static str,
 }
 
 /// Runs user code, such as a waker or a destructor, whose panic has nobody to go to.
@@ -207,14 +212,13 @@ impl<F: Future, S: Schedule> Cell<F, S> {
         drop_output: if mem::needs_drop::<F::Output>() { Some(Self::drop_output) } else { None },
         stage_offset: offset_of!(Self, stage),
         layout: Layout::new::<Self>(),
+        future_type: std::any::type_name::<F>,
     };
 
     /// # Safety
     /// Here and below: `raw` is a cell of this type, its future is there, and the caller holds it.
-    unsafe fn poll(raw: Raw) -> Poll<()> {
+    unsafe fn poll(raw: Raw, waker: &Waker) -> Poll<()> {
         let cell = raw.0.as_ptr().cast::<Self>();
-        // SAFETY: the waker is lent for this poll only, during which rule 1 holds.
-        let waker = unsafe { waker::borrowed(raw) };
         let poll = || {
             let unwinding = OnDrop(|| {
                 // SAFETY: the caller's promise; the poll's borrow of the future is over.
@@ -223,7 +227,7 @@ impl<F: Future, S: Schedule> Cell<F, S> {
             });
             // SAFETY: rule 2; the future is dropped where it lies, so it is pinned.
             let future = unsafe { Pin::new_unchecked(&mut *(&raw mut (*cell).stage).cast::<F>()) };
-            let poll = future.poll(&mut Context::from_waker(&waker));
+            let poll = future.poll(&mut Context::from_waker(waker));
             mem::forget(unwinding);
             poll
         };
@@ -354,11 +358,11 @@ impl Raw {
     /// # Safety
     /// The caller holds the task, and the future is there.
     #[inline]
-    pub(crate) unsafe fn poll(self) -> Poll<()> {
+    pub(crate) unsafe fn poll(self, waker: &Waker) -> Poll<()> {
         // Shows loom the access to `stage`, which it cannot see.
         self.header().outcome.with_mut(|_| ());
         // SAFETY: the caller's promise.
-        unsafe { (self.header().vtable.poll)(self) }
+        unsafe { (self.header().vtable.poll)(self, waker) }
     }
 
     /// Drops the future, and stores `cause` or a cancellation.

@@ -207,6 +207,13 @@ pub(crate) fn note_waits(waits: Waits) {
     with(|frame| frame.waits.update(|noted| noted.union(waits)));
 }
 
+/// What has been noted since the poll began, or since the last call. It is for the polls of a future
+/// that is no task.
+#[inline]
+pub fn take_waits() -> Waits {
+    with(|frame| frame.waits.take())
+}
+
 #[inline]
 pub(crate) fn note_activity(operations: u32) {
     with(|frame| frame.activity.set(frame.activity.get().wrapping_add(operations)));

@@ -50,8 +50,14 @@ impl Id {
         self.0.get() / BLOCK
     }
 
+    pub(crate) fn from_u64(id: u64) -> Option<Self> {
+        NonZeroU64::new(id).map(Self)
+    }
+
+    /// An id that no task has or will have, but the one that it is made for.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn next() -> Self {
+    pub fn next() -> Self {
         NEXT.with(|next| {
             let mut id = next.get();
             if id.is_multiple_of(BLOCK) {

@@ -10,6 +10,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use crate::budget::{self, Wait};
 use crate::cell::{Header, Kind, Raw};
+use crate::inspect::{self, Subject};
 use crate::list::List;
 use crate::state::{Completed, Progress};
 use crate::{Id, JoinError, contain, frame, waker};
@@ -110,6 +111,7 @@ impl<T> Future for JoinHandle<T> {
 /// The caller is the handle, and `progress` is what it has just seen.
 unsafe fn register(raw: Raw, progress: Progress, waker: &Waker) -> Result<(), Completed> {
     let header = raw.header();
+    let waker = inspect::record(waker, || Some(Subject::Tasks(vec![header.id])));
     // SAFETY: rule 5. The comparison reads only the stored waker's two pointers, which nobody
     // writes while `JOINER` is set, even once the task has taken the waker.
     unsafe {
@@ -232,7 +234,7 @@ fn is_finished(raw: Raw) -> bool {
 }
 
 /// Aborts a task, without the right to its result. Dropping it does nothing to the task.
-pub struct AbortHandle(Raw);
+pub struct AbortHandle(pub(crate) Raw);
 
 // SAFETY: it touches only the state word and the scheduler, and frees only plain memory (rule 4).
 unsafe impl Send for AbortHandle {}
@@ -244,7 +246,7 @@ impl RefUnwindSafe for AbortHandle {}
 
 impl AbortHandle {
     #[inline]
-    fn new(raw: Raw) -> Self {
+    pub(crate) fn new(raw: Raw) -> Self {
         raw.header().state.retain(1);
         Self(raw)
     }

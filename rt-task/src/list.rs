@@ -137,6 +137,16 @@ impl<T: Node> List<T> {
         iter::successors(self.head, |node| unsafe { node.as_ref().links().next.with(|link| *link) })
     }
 
+    /// The node that was added before `node`.
+    ///
+    /// # Safety
+    /// `node` is in this list.
+    #[inline]
+    pub(crate) unsafe fn before(&self, node: NonNull<T>) -> Link<T> {
+        // SAFETY: the caller's promise, and the list is borrowed and so does not change.
+        unsafe { node.as_ref().links().previous.with(|link| *link) }
+    }
+
     /// Makes `after` follow `before`, where `None` stands for an end of the list.
     ///
     /// # Safety

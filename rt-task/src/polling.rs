@@ -18,9 +18,23 @@ pub struct Polling {
     priority: AtomicCell<Priority>,
     /// The last task to have ended here.
     ended: AtomicCell<Option<Id>>,
+    /// The last id to have been hidden.
+    stand_in: AtomicCell<Option<Id>>,
+    thread: AtomicCell<usize>,
 }
 
 impl Polling {
+    /// Says which thread writes this from now on, by a number of the caller's choice.
+    #[inline]
+    pub fn set_thread(&self, thread: usize) {
+        self.thread.store(thread);
+    }
+
+    /// What was last [set](Self::set_thread).
+    pub fn thread(&self) -> usize {
+        self.thread.load()
+    }
+
     /// A poll of `task` starts.
     #[inline]
     pub fn begin(&self, task: TaskInfo) {
@@ -31,7 +45,13 @@ impl Polling {
 
     /// The poll is of a `block_on`'s future, which is no task.
     pub fn hide_id(&self) {
+        self.stand_in.store(self.id.load());
         self.id.store(None);
+    }
+
+    /// The id that was last [hidden](Self::hide_id).
+    pub fn stand_in(&self) -> Option<Id> {
+        self.stand_in.load()
     }
 
     /// The task has ended, though its poll goes on until it has woken its joiner.

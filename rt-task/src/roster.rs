@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
-use crate::budget::Waits;
-use crate::cell::{Header, Kind, Raw};
+use crate::cell::{Header, Raw};
 use crate::list::List;
+use crate::loom::Mutex;
 use crate::spin::SpinLock;
 use crate::state::Wake;
-use crate::{TaskInfo, frame};
+use crate::{Member, frame};
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
 ///
@@ -29,6 +29,8 @@ pub(crate) struct Members {
     /// and that also keeps two workers' locks apart.
     owner: CachePadded<AtomicPtr<()>>,
     listed: SpinLock<Listed>,
+    /// There is one cursor, so walks take turns.
+    walking: Mutex<()>,
     clock: AtomicU32,
     key: usize,
     /// How many of the tasks are pinned. It is written under the lock.
@@ -37,6 +39,8 @@ pub(crate) struct Members {
 
 struct Listed {
     tasks: List<Header>,
+    /// The next task of the [walk](Roster::walk) in progress.
+    cursor: Option<NonNull<Header>>,
     /// Set when the `Roster` is dropped before its tasks, which point here. The last one clears it.
     orphaned: Option<Arc<Members>>,
 }
@@ -44,17 +48,8 @@ struct Listed {
 // SAFETY: through the list only a header's state word and constant fields are read (rules 1 and 6).
 unsafe impl Send for Listed {}
 
-/// A task that is waiting to be woken.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Waiting {
-    /// Which task.
-    pub info: TaskInfo,
-    /// The [roster's clock](Roster::set_clock) when it first waited.
-    pub since: u32,
-    /// What it waits for.
-    pub waits: Waits,
-}
+/// How many tasks a walk takes each time that it has the lock, which a worker may be waiting for.
+const STRIDE: usize = 64;
 
 impl Roster {
     /// An empty roster.
@@ -65,10 +60,11 @@ impl Roster {
     /// An empty roster, whose [pinned](Self::pin_current) tasks are known by `key`. Its members give
     /// `owner` as [theirs](crate::Task::owner), so that they need not each store their scheduler.
     pub fn owned_by(owner: *const (), key: usize) -> Self {
-        let listed = SpinLock::new(Listed { tasks: List::new(), orphaned: None });
+        let listed = SpinLock::new(Listed { tasks: List::new(), cursor: None, orphaned: None });
         Self(Arc::new(Members {
             owner: CachePadded::new(AtomicPtr::new(owner.cast_mut())),
             listed,
+            walking: Mutex::new(()),
             clock: AtomicU32::new(0),
             key,
             pinned: AtomicUsize::new(0),
@@ -118,26 +114,33 @@ impl Roster {
     /// Aborts every member. Those that were idle go to their schedulers, as after any abort.
     pub fn abort_all(&self) {
         let claim = |raw: Raw| matches!(raw.header().state.abort(), Wake::Claimed).then_some(raw);
-        for raw in self.collect(claim) {
+        let claimed = Vec::from_iter(self.0.listed.lock().tasks.iter().map(Raw).filter_map(claim));
+        for raw in claimed {
             // SAFETY: the abort claimed the task for us.
             unsafe { raw.schedule() };
         }
     }
 
-    /// The members that are idle now.
-    pub fn waiting(&self) -> Vec<Waiting> {
-        self.collect(|raw| {
-            let header = raw.header();
-            (header.state.is_idle() && header.kind() != Kind::StandIn).then_some(())?;
-            let (waits, _) = header.last_wait();
-            // SAFETY: `collect` holds the lock, to which `since` belongs.
-            let since = header.since.with(|since| unsafe { *since });
-            Some(Waiting { info: header.info(), since, waits })
-        })
-    }
-
-    fn collect<T>(&self, visit: impl FnMut(Raw) -> Option<T>) -> Vec<T> {
-        self.0.listed.lock().tasks.iter().map(Raw).filter_map(visit).collect()
+    /// Calls `visit` for each member, newest first. Those that join or leave meanwhile may be missed.
+    /// `visit` must not walk this roster.
+    pub fn walk(&self, mut visit: impl FnMut(Member)) {
+        let _walking = self.0.walking.lock();
+        let (mut found, mut is_first) = (Vec::with_capacity(STRIDE), true);
+        while is_first || found.len() == STRIDE {
+            found.drain(..).for_each(&mut visit);
+            let mut listed = self.0.listed.lock();
+            if std::mem::take(&mut is_first) {
+                listed.cursor = listed.tasks.back();
+            }
+            while let Some(raw) = listed.cursor.map(Raw).filter(|_| found.len() < STRIDE) {
+                // SAFETY: the cursor is in the list, and `since` belongs to the lock.
+                unsafe {
+                    found.push(Member::new(raw, raw.header().since.with(|since| *since)));
+                    listed.cursor = listed.tasks.before(raw.0);
+                }
+            }
+        }
+        found.into_iter().for_each(visit);
     }
 
     /// Lists the task here, unless it is in some roster already.
@@ -213,7 +216,12 @@ pub(crate) unsafe fn leave(raw: Raw) {
     let mut listed = members.listed.lock();
     members.count_if_pinned(raw, -1);
     // SAFETY: the task is in this list.
-    unsafe { listed.tasks.remove(raw.0) };
+    unsafe {
+        if listed.cursor == Some(raw.0) {
+            listed.cursor = listed.tasks.before(raw.0);
+        }
+        listed.tasks.remove(raw.0);
+    }
     let last = if listed.tasks.is_empty() { listed.orphaned.take() } else { None };
     drop(listed);
     drop(last);

@@ -25,6 +25,8 @@ const CANCELLED: u64 = 1 << 3;
 const HANDLE: u64 = 1 << 4;
 /// The cell holds the waker of whoever awaits the `JoinHandle`.
 const JOINER: u64 = 1 << 5;
+/// Claimed by a dump: the next run is [an inspection](crate::inspect).
+const INSPECTED: u64 = 1 << 6;
 const REF_SHIFT: u32 = 9;
 const REF: u64 = 1 << REF_SHIFT;
 /// Only leaking wakers for months gets here, and the process then aborts. The word and the frame
@@ -69,6 +71,10 @@ impl Fate {
 pub(crate) enum Begin {
     Poll,
     Cancel,
+    /// A dump claimed the task, which may have been woken since.
+    Inspect {
+        is_woken: bool,
+    },
 }
 
 pub(crate) enum Suspend {
@@ -121,7 +127,20 @@ impl State {
         if word & (NOTIFIED | CANCELLED) == NOTIFIED {
             word = self.0.fetch_and(!NOTIFIED, Acquire);
         }
-        if word & CANCELLED == 0 { Begin::Poll } else { Begin::Cancel }
+        match word & (CANCELLED | INSPECTED) {
+            0 => Begin::Poll,
+            INSPECTED => {
+                self.0.fetch_and(!INSPECTED, Relaxed);
+                Begin::Inspect { is_woken: word & NOTIFIED != 0 }
+            }
+            _ => Begin::Cancel,
+        }
+    }
+
+    /// Returns whether the task was idle. If so the caller now holds it.
+    pub(crate) fn claim_to_inspect(&self) -> bool {
+        let claim = |word: u64| (word & ACTIVE == 0).then_some(word | ACTIVE | INSPECTED);
+        self.0.try_update(Acquire, Relaxed, claim).is_ok()
     }
 
     pub(crate) fn is_aborted(&self) -> bool {
@@ -247,9 +266,10 @@ impl State {
         self.0.try_update(Release, Acquire, detached).map(drop).map_err(|_| Completed)
     }
 
-    /// Whether the task waits to be woken.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.0.load(Relaxed) & ACTIVE == 0
+    /// Whether the task waits to be woken. It may be queued for an inspection meanwhile.
+    pub(crate) fn is_waiting(&self) -> bool {
+        let word = self.0.load(Relaxed);
+        word & ACTIVE == 0 || word & (INSPECTED | NOTIFIED | CANCELLED) == INSPECTED
     }
 }
 

@@ -9,7 +9,10 @@ use crate::budget::{BUDGET, UNLIMITED, Waits};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
-use crate::{Class, Id, JoinHandle, Label, Roster, TaskInfo, frame, roster, sys, wake_contained};
+use crate::{
+    Class, Id, JoinHandle, Label, Roster, TaskInfo, frame, inspect, roster, sys, wake_contained,
+    waker,
+};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -120,13 +123,49 @@ impl Task {
     /// It must not panic.
     #[inline(always)]
     pub fn run_noting_end(self, roster: &Roster, note_end: impl Fn()) -> Ran {
+        match self.0.header().state.begin() {
+            // SAFETY: `settle` holds the task, and its future is there.
+            Begin::Poll => self.settle(roster, None, note_end, |raw| unsafe { poll(raw) }),
+            Begin::Cancel => {
+                self.end(None, note_end);
+                Ran::Finished
+            }
+            Begin::Inspect { is_woken } => self.inspect(roster, is_woken, &note_end),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn inspect(self, roster: &Roster, is_woken: bool, note_end: &dyn Fn()) -> Ran {
+        let since = (!is_woken).then(|| self.0.header().last_wait().1);
+        // It is sent once the task waits again, where the next dump will look for it.
+        let mut _reply = None;
+        // SAFETY: `settle` holds the task, and its future is there. The waker is lent for this poll
+        // only, during which rule 1 holds.
+        self.settle(roster, since, note_end, |raw| unsafe {
+            let Some(request) = inspect::take_request(raw.header().id) else { return poll(raw) };
+            let (poll, found) = request.serve(&waker::borrowed(raw), |waker| raw.poll(waker));
+            _reply = Some(found);
+            poll
+        })
+    }
+
+    /// Has `poll` poll the future, which it must do without unwinding, and does what comes of that. A
+    /// wait counts from now, unless it goes on from `since`.
+    #[inline(always)]
+    fn settle(
+        self,
+        roster: &Roster,
+        since: Option<u32>,
+        note_end: impl Fn(),
+        poll: impl FnOnce(Raw) -> Poll<()>,
+    ) -> Ran {
         let raw = self.into_inner();
         let streak = &raw.header().streak;
-        // SAFETY: we hold the task (rule 2), and it is not complete.
-        let (poll, effects) = unsafe {
-            let is_rationed = streak.with(|streak| *streak >= Streak::SpentBudget);
-            step(raw, BUDGET, BUDGET * i32::from(is_rationed))
-        };
+        // SAFETY: we hold the task (rule 2).
+        let is_rationed = streak.with(|streak| unsafe { *streak >= Streak::SpentBudget });
+        let reserve = BUDGET * i32::from(is_rationed);
+        let (poll, effects) = frame::polling(raw, BUDGET, reserve, || poll(raw));
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
             unsafe { finish(raw, effects.refs, note_end) };
@@ -153,7 +192,7 @@ impl Task {
             streak.with_mut(|streak| *streak = Streak::None);
             roster.enrol(raw);
         }
-        raw.header().note_wait(effects.waits, roster.clock());
+        raw.header().note_wait(effects.waits, since.unwrap_or_else(|| roster.clock()));
         match state.suspend(effects.refs) {
             Suspend::Idle => Ran::Waiting(effects.waits),
             Suspend::Again => Ran::Again { task: Self(raw), spent_budget: false },
@@ -162,9 +201,12 @@ impl Task {
 
     /// Runs, with no budget, a task whose future is ready at its first poll.
     pub(crate) fn run_job(self, note_end: impl Fn()) {
+        if matches!(self.0.header().state.begin(), Begin::Cancel) {
+            return self.end(None, note_end);
+        }
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
-        let (poll, effects) = unsafe { step(raw, UNLIMITED, 0) };
+        let (poll, effects) = frame::polling(raw, UNLIMITED, 0, || unsafe { poll(raw) });
         assert!(poll.is_ready());
         // SAFETY: we hold the task, and its outcome is stored.
         unsafe { finish(raw, effects.refs, note_end) };
@@ -183,6 +225,17 @@ impl Task {
             let ((), effects) = frame::polling(raw, UNLIMITED, 0, || raw.end(cause));
             finish(raw, effects.refs, note_end);
         }
+    }
+
+    /// Gives the task to its scheduler, as a wake does.
+    ///
+    /// # Panics
+    /// If it has never waited.
+    pub fn schedule(self) {
+        // SAFETY: we hold the task (rule 2).
+        assert!(self.0.header().roster.with(|roster| unsafe { (*roster).is_some() }));
+        // SAFETY: we hold the task, and give it up.
+        unsafe { self.into_inner().schedule() };
     }
 
     /// Starts to fetch the task's memory, for one that another core made or woke.
@@ -227,7 +280,7 @@ impl Task {
     }
 
     /// Marks a task that only stands in for the future of a `block_on`. Inside it
-    /// [`try_id`](crate::try_id) gives `None`, and a roster does not report it.
+    /// [`try_id`](crate::try_id) gives `None`.
     pub fn stand_in(self) -> Self {
         self.0.header().set_kind(Kind::StandIn);
         self
@@ -291,18 +344,9 @@ impl Task {
 /// # Safety
 /// The caller holds the task, and its future is there.
 #[inline(always)]
-unsafe fn step(raw: Raw, budget: i32, reserve: i32) -> (Poll<()>, frame::Effects) {
-    let begin = raw.header().state.begin();
-    // SAFETY: the caller's promise. Both calls catch every panic.
-    frame::polling(raw, budget, reserve, || unsafe {
-        match begin {
-            Begin::Poll => raw.poll(),
-            Begin::Cancel => {
-                raw.end(None);
-                Poll::Ready(())
-            }
-        }
-    })
+unsafe fn poll(raw: Raw) -> Poll<()> {
+    // SAFETY: the caller's promise. The waker is lent for this poll only, during which rule 1 holds.
+    unsafe { raw.poll(&waker::borrowed(raw)) }
 }
 
 /// Publishes the outcome and gives the task up.

@@ -7,7 +7,7 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use pin_project_lite::pin_project;
-use rt_task::budget;
+use rt_task::{budget, inspect};
 
 use crate::monotonic::{self, Nanos};
 use crate::orphans;
@@ -101,6 +101,12 @@ impl Timer {
     pub(crate) fn poll(self: Pin<&mut Self>, waker: &Waker) -> Poll<()> {
         let this = self.project();
         let (home, mut entry) = (this.home, this.entry);
+        let is_inspected = inspect::own_waker(waker).is_some();
+        let waker = inspect::record(waker, || None);
+        // A dump must not fire a timer ahead of its turn, nor on the thread that takes it.
+        if is_inspected && entry.will_wake(waker) {
+            return Poll::Pending;
+        }
         let phase = std::mem::replace(this.phase, Phase::Polled);
         // Cloning or dropping a waker can run any code, so neither is done under a view. A new
         // deadline is seldom due, and cloning for it now saves a second look.

@@ -88,7 +88,7 @@ fn report(is_due: impl Fn(RuntimeId) -> bool) {
 }
 
 /// Unlike `eprintln!`, it is one write, does not panic, and is not captured by the test harness.
-fn say(message: impl fmt::Display) {
+pub(crate) fn say(message: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 

@@ -2,6 +2,7 @@
 
 mod clock;
 mod destination;
+mod dump_signal;
 mod environment;
 mod names;
 mod profile;

@@ -11,6 +11,7 @@ extern "C" fn at_load() {
     if !is_privileged() {
         std::sync::LazyLock::force(&crate::environment::START);
         rt_core::driver::on_every_build(|runtime| {
+            crate::dump_signal::observe(runtime);
             crate::environment::observe(runtime, report_at_exit);
         });
     }

@@ -4,6 +4,7 @@
 
 mod budget;
 mod double_panics;
+mod dump;
 mod entry;
 mod inference;
 mod join;

@@ -11,11 +11,12 @@ use std::{fmt, io};
 use rt_task::Contained;
 
 use self::start::default_workers;
+use crate::diagnostics::stuck;
 use crate::local_runtime::{LocalOptions, LocalRuntime};
 use crate::probes::stall::{Stall, StallHook};
 use crate::reactor::EventLimits;
 use crate::runtime::Runtime;
-use crate::scheduler::config::{Config, Hook, RuntimeFlavor};
+use crate::scheduler::config::{Config, Diagnosis, Hook, RuntimeFlavor};
 use crate::scheduler::thread_token::ThreadToken;
 
 /// Each poller allocates room for its limit on events, so a larger one counts as this.
@@ -83,9 +84,9 @@ impl Builder {
                 start_paused: false,
                 on_park: None,
                 on_unpark: None,
-                on_stall: None,
+                on_stall: Vec::new(),
                 seed: None,
-                describe: |_| String::new(),
+                diagnosis: Diagnosis::NONE,
                 local_to: None,
             },
             is_internal: false,
@@ -296,7 +297,7 @@ impl Builder {
     {
         let report = Contained::new(report);
         let report = Arc::new(move |stall: &Stall| report(stall));
-        self.config.on_stall = Some(StallHook { threshold, report });
+        self.config.on_stall = vec![StallHook { threshold, report: Some(report) }];
         self
     }
 
@@ -305,10 +306,11 @@ impl Builder {
     /// other threads allow.
     ///
     /// If nothing runs for 3 seconds, with no timer or blocking job pending, `block_on` panics with
-    /// a [dump](crate::Handle::dump).
+    /// a [dump](crate::Handle::dump). So it does, whatever else runs, if its future depends on a
+    /// deadlock, or if for 20 seconds only tasks that loop on timers have run.
     pub fn seed(&mut self, seed: u64) -> &mut Self {
         self.config.seed = Some(seed);
-        self.config.describe = |scheduler| scheduler.dump().to_string();
+        self.config.diagnosis = stuck::DIAGNOSIS;
         self
     }
 

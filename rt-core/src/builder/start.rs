@@ -61,7 +61,8 @@ impl Builder {
             self.config.seed.map(|_| 1),
         ];
         let polls_per_look = limits.into_iter().flatten().min();
-        let config = Config { workers, local_to, polls_per_look, ..self.config.clone() };
+        let mut config = Config { workers, local_to, polls_per_look, ..self.config.clone() };
+        config.on_stall.extend((!self.is_internal).then(stall::from_environment).flatten());
         // With no size given, `std::thread` takes the variable's.
         let default = || env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
         let stack_size = self.stack_size.or_else(default);

@@ -41,7 +41,7 @@ pub(crate) fn announce(runtime: &Handle) {
 
 /// rt-trace reads these from its hook, so with no hook nothing else would say why there is no report.
 fn warn_of_unread_variables() {
-    for name in ["RT_PROFILE", "RT_TRACE"] {
+    for name in ["RT_DUMP", "RT_PROFILE", "RT_TRACE"] {
         if setting(name).is_some_and(|value| yes_or_no(&value) != Some(false)) {
             let reason = "was built without the `trace` feature, or is set-user-ID";
             let _ = writeln!(io::stderr(), "rt: {name} is set, but this program {reason}");

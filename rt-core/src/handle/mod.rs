@@ -208,6 +208,11 @@ impl fmt::Debug for Handle {
 pub struct WeakHandle(pub(crate) Weak<Scheduler>);
 
 impl WeakHandle {
+    /// Whether the runtime or any of its handles is left.
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     /// The handle, unless the runtime and all of its handles are gone.
     pub fn upgrade(&self) -> Option<Handle> {
         self.0.upgrade().map(Handle::lease)

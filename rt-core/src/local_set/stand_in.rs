@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::Ration;
+use rt_task::inspect;
 
 #[derive(Default)]
 pub(super) struct StandIn {
@@ -39,9 +40,16 @@ impl StandIn {
         self.has_run.get()
     }
 
-    pub(super) fn poll<T>(&self, future: impl FnOnce(&mut Context<'_>) -> Poll<T>) -> Poll<T> {
+    /// `outer` is the waker that the set is being polled with.
+    pub(super) fn poll<T>(
+        &self,
+        outer: &Waker,
+        future: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+    ) -> Poll<T> {
         self.has_run.set(false);
         let waker = self.waker.get().expect("a stand-in runs as soon as it is made");
-        self.ration.poll(|| future(&mut Context::from_waker(waker)))
+        inspect::relay(outer, waker, |waker| {
+            self.ration.poll(|| future(&mut Context::from_waker(waker)))
+        })
     }
 }

@@ -5,9 +5,10 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
-use rt_task::{Id, JoinHandle, Ran, Roster, Schedule, Task, budget, clock, coop, spin};
+use rt_task::{Id, JoinHandle, Ran, Roster, Schedule, Task, budget, clock, coop, inspect, spin};
 
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
@@ -43,8 +44,6 @@ pub(crate) struct Tasks {
     record: Arc<LocalTasks>,
     /// The runtime in which the set was last polled, whose dumps list it.
     runtime: RefCell<Option<Handle>>,
-    /// The set is being polled, and will look at `classes` before it waits.
-    running: Cell<bool>,
     polling: Cell<Polling>,
     /// The stand-ins that no `run_until` is using, and how many of all are in `classes`.
     spare_stand_ins: RefCell<Vec<Rc<StandIn>>>,
@@ -101,7 +100,6 @@ impl Tasks {
             inbox,
             record: Arc::new(LocalTasks::new(roster)),
             runtime: RefCell::new(None),
-            running: Cell::new(false),
             polling: Cell::new(Polling::Nothing),
             spare_stand_ins: RefCell::default(),
             queued_stand_ins: Cell::new(0),
@@ -154,7 +152,7 @@ impl Tasks {
 
     #[inline]
     fn push(&self, task: Task) {
-        if !self.running.get() {
+        if !self.record.is_running.load(Relaxed) {
             self.inbox.wake_runners(Some(task));
         } else if self.count_if_stand_in(&task) && self.polling.get() == Polling::Main {
             let lanes = self.classes.open(task.class());
@@ -199,9 +197,12 @@ impl Tasks {
         mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
         let (classes, _running) = (&self.classes, Running::new(self));
+        // A dump is to show where `main` waits, and not that the set waits for its tasks.
+        let outer = cx.waker();
+        let waker = inspect::own_waker(outer).unwrap_or(outer);
         let mut poll_main = |stand_in: &StandIn| {
             self.polling.set(Polling::Main);
-            let (queued, poll) = (self.queued_stand_ins.get(), stand_in.poll(&mut main));
+            let (queued, poll) = (self.queued_stand_ins.get(), stand_in.poll(outer, &mut main));
             self.polling.set(Polling::Nothing);
             if self.queued_stand_ins.get() == queued {
                 stand_in.ration.note_wait();
@@ -217,7 +218,7 @@ impl Tasks {
             if let output @ Poll::Ready(_) = poll_main(stand_in) {
                 return output;
             } else if self.queued_stand_ins.get() > 0 && classes.has_lone_yielder() {
-                cx.waker().wake_by_ref();
+                waker.wake_by_ref();
                 return Poll::Pending;
             }
         }
@@ -233,7 +234,7 @@ impl Tasks {
                     Some(Poll::Pending) => continue,
                     None => {}
                 }
-                if self.accept(self.inbox.collect_and_wait(key, cx.waker())) {
+                if self.accept(self.inbox.collect_and_wait(key, waker)) {
                     continue;
                 }
                 classes.forget_debts();
@@ -267,7 +268,7 @@ impl Tasks {
             if look_is_due == Some(true) && !is_urgent() || classes.has_lone_yielder() {
                 let (class, lanes) = top();
                 worker::with_current(|at| at.map(|at| at.resume_main_for(class, &lanes.queues)));
-                cx.waker().wake_by_ref();
+                waker.wake_by_ref();
                 return Poll::Pending;
             }
         }
@@ -383,7 +384,8 @@ struct Running<'a> {
 
 impl<'a> Running<'a> {
     fn new(tasks: &'a Rc<Tasks>) -> Self {
-        let was_running = tasks.running.replace(true);
+        let was_running = tasks.record.is_running.load(Relaxed);
+        tasks.record.is_running.store(true, Relaxed);
         Self {
             tasks,
             was_running,
@@ -395,7 +397,7 @@ impl<'a> Running<'a> {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        self.tasks.running.set(self.was_running);
+        self.tasks.record.is_running.store(self.was_running, Relaxed);
         self.tasks.polling.set(self.was_polling);
     }
 }

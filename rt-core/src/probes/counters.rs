@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 use rt_task::clock::Nanos;
 use rt_task::{Polling, Priority, Roster, TaskInfo};
+
+use super::block_on::BlockOn;
+use crate::stack::sys::OsThread;
 
 /// A counter with one writer, which so needs no read-modify-write.
 #[derive(Default)]
@@ -47,12 +50,23 @@ pub(crate) struct Counters {
 pub(crate) struct Outside {
     finishes: AtomicU64,
     /// The tasks that are in `block_in_place`, or in their destructors at shutdown.
-    pub(crate) in_place: Mutex<Vec<TaskInfo>>,
+    pub(crate) in_place: Mutex<Vec<(TaskInfo, OsThread)>>,
+    /// The calls of `block_on` that run no tasks, and have had to wait, by address.
+    pub(crate) block_ons: Mutex<BTreeMap<usize, Arc<BlockOn>>>,
     /// The sets that were last polled in this runtime, by id.
     pub(crate) local_sets: Mutex<BTreeMap<u64, Arc<LocalTasks>>>,
 }
 
 impl Outside {
+    /// Lists a task that this thread goes on running with no worker.
+    pub(crate) fn enter_in_place(&self, task: TaskInfo) {
+        self.in_place.lock().push((task, OsThread::current()));
+    }
+
+    pub(crate) fn leave_in_place(&self, task: TaskInfo) {
+        self.in_place.lock().retain(|&(other, _)| other != task);
+    }
+
     pub(crate) fn note_finish(&self) {
         // Unmodelled: as for `Count::add`.
         self.finishes.fetch_add(1, Release);
@@ -70,11 +84,15 @@ pub(crate) struct LocalTasks {
     pub(crate) polling: Polling,
     /// The tasks that have not ended.
     pub(crate) alive: Count,
+    /// Whether the set is being polled, and so looks at its queues before it waits. Only its own thread has a use for the answer.
+    pub(crate) is_running: AtomicBool,
 }
 
 impl LocalTasks {
     pub(crate) fn new(roster: Roster) -> Self {
-        Self { roster, polling: Polling::default(), alive: Count::default() }
+        let polling = Polling::default();
+        polling.set_thread(OsThread::current().0);
+        Self { roster, polling, alive: Count::default(), is_running: AtomicBool::new(false) }
     }
 }
 

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub(crate) mod block_on;
 pub(crate) mod counters;
 pub(crate) mod observer;
 pub(crate) mod stall;

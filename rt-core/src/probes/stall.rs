@@ -14,6 +14,8 @@ use rt_task::loom::atomic::{AtomicBool, fence};
 use rt_task::loom::{Condvar, Mutex};
 use rt_task::{Id, Priority};
 
+use crate::stack::place_of_site;
+
 /// A poll that is holding its worker. See [`Builder::on_stall`](crate::Builder::on_stall).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -40,19 +42,17 @@ impl fmt::Display for Stall {
             (Some(id), Some(name)) => write!(f, "task {id} {name:?}")?,
         }
         let Self { site, worker, elapsed, .. } = self;
-        write!(
-            f,
-            " from {}:{} has held worker {worker} for {elapsed:.1?}",
-            site.file(),
-            site.line()
-        )
+        write!(f, " from {} has held worker {worker} for {elapsed:.1?}", place_of_site(site))
     }
 }
+
+type ReportFn = dyn Fn(&Stall) + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) struct StallHook {
     pub(crate) threshold: Duration,
-    pub(crate) report: Arc<dyn Fn(&Stall) + Send + Sync>,
+    /// `None` prints the report, with the thread's stack.
+    pub(crate) report: Option<Arc<ReportFn>>,
 }
 
 pub(crate) struct StallMonitor {

@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::Scheduler;
 use super::thread_token::ThreadToken;
 use crate::probes::stall::StallHook;
 use crate::reactor::EventLimits;
@@ -31,12 +33,23 @@ pub(crate) struct Config {
     pub(crate) start_paused: bool,
     pub(crate) on_park: Option<Hook>,
     pub(crate) on_unpark: Option<Hook>,
-    pub(crate) on_stall: Option<StallHook>,
+    pub(crate) on_stall: Vec<StallHook>,
     pub(crate) seed: Option<u64>,
-    /// Describes a seeded run that is stuck. As a pointer, it keeps dumps out of other programs.
-    pub(crate) describe: fn(&super::Scheduler) -> String,
+    pub(crate) diagnosis: Diagnosis,
     /// The thread of a `LocalRuntime`.
     pub(crate) local_to: Option<ThreadToken>,
+}
+
+/// What a seeded run asks of dumps. As pointers, they keep those out of other programs.
+#[derive(Clone)]
+pub(crate) struct Diagnosis {
+    pub(crate) describe: fn(&Scheduler) -> String,
+    /// Why `block_on` will never return, if that is so. It is told for how long no task has begun or ended.
+    pub(crate) why_stuck: fn(&Scheduler, Duration) -> Option<String>,
+}
+
+impl Diagnosis {
+    pub(crate) const NONE: Self = Self { describe: |_| String::new(), why_stuck: |_, _| None };
 }
 
 /// Calls a user's hook. Its panic is reported by the panic hook, and harms nothing else.

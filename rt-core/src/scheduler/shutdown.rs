@@ -154,9 +154,9 @@ impl Scheduler {
 
     pub(crate) fn cancel(&self, task: Task) {
         let info = task.info();
-        self.outside.in_place.lock().push(info);
+        self.outside.enter_in_place(info);
         task.cancel_noting_end(|| {
-            self.outside.in_place.lock().retain(|&other| other != info);
+            self.outside.leave_in_place(info);
             self.outside.note_finish();
         });
     }

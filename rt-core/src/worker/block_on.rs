@@ -14,6 +14,7 @@ use rt_task::clock;
 use rt_task::park::Parker;
 
 use super::{Main, Worker, submit, with_current};
+use crate::probes::block_on::Listing;
 use crate::scheduler::Scheduler;
 
 /// Whether the caller runs a `current_thread` runtime's tasks while it waits.
@@ -76,16 +77,17 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
 
     // Another thread has the worker, or this one is never to have it.
     let (parker, ration) = (Parker::new(), Ration::default());
-    let mut cx = Context::from_waker(parker.waker());
+    let mut listing = Listing::new(&scheduler.outside);
     loop {
         if may_drive {
+            listing.leave();
             volunteer(scheduler, parker.waker());
             if drive(scheduler, main) {
                 break;
             }
         }
         clock::start_slice(clock::now());
-        if ration.poll(|| main.borrow_mut()(&mut cx)).is_ready() {
+        if listing.poll(parker.waker(), |cx| ration.poll(|| main.borrow_mut()(cx))).is_ready() {
             break;
         }
         if !parker.is_woken() {
@@ -127,7 +129,7 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
         worker.take_injected_as_ready();
         stand_in.take().into_iter().for_each(|task| worker.poll((task, worker.classes.current())));
         // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.
-        outcome = catch_unwind(AssertUnwindSafe(|| worker.run(&done))).inspect_err(|_| {
+        outcome = catch_unwind(AssertUnwindSafe(|| worker.run_main(&done))).inspect_err(|_| {
             worker.disown_finish();
             handle.abort();
         });
@@ -140,6 +142,12 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
 /// One turn of a runtime inside another event loop. Returns whether more is ready to run.
 pub(crate) fn tick(scheduler: &Scheduler) -> bool {
     with_the_worker(scheduler, None, &mut |worker| worker.tick())
+}
+
+/// Runs `run` with a `current_thread` runtime's worker held, unless that is taken or closed.
+pub(crate) fn borrow_the_worker(scheduler: &Scheduler, run: impl FnOnce()) {
+    let mut run = Some(run);
+    with_the_worker(scheduler, None, &mut |_| run.take().map(|run| run()).is_some());
 }
 
 /// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns

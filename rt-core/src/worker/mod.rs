@@ -29,6 +29,7 @@ use crate::lanes::{Classes, Order};
 use crate::policy::tuning::{Nanos, SLICE};
 use crate::queue::ClassQueues;
 use crate::scheduler::{Scheduler, WorkerState};
+use crate::stack::sys::OsThread;
 
 /// The future of a `current_thread` `block_on`.
 pub(crate) type Main<'a> = RefCell<dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a>;
@@ -71,8 +72,7 @@ pub(crate) struct Worker<'a> {
     spinner: Cell<Spinner>,
     parker: OnceCell<Parker>,
     woke_at: Cell<Nanos>,
-    /// In a seeded run, since when nothing has been able to happen, and the count of polls then.
-    idle_since: Cell<Option<(Nanos, u64)>>,
+    progress: seeded::Progress,
 }
 
 impl<'a> Worker<'a> {
@@ -86,6 +86,7 @@ impl<'a> Worker<'a> {
         let (state, has_siblings) = (&*scheduler.workers[index], scheduler.workers.len() > 1);
         let order = if scheduler.is_current_thread() { Order::Strict } else { Order::Loose };
         let classes = Classes::claim(&state.queues, order, has_siblings)?;
+        state.polling.set_thread(OsThread::current().0);
         let now = clock::exact();
         Some(Self {
             scheduler,
@@ -111,7 +112,7 @@ impl<'a> Worker<'a> {
             spinner: Cell::new(Spinner::new()),
             parker: OnceCell::new(),
             woke_at: Cell::new(now),
-            idle_since: Cell::new(None),
+            progress: seeded::Progress::default(),
         })
     }
 
@@ -155,10 +156,15 @@ impl<'a> Worker<'a> {
     /// Runs tasks until `stop` is set, the runtime closes, or the worker is handed off.
     pub(crate) fn run(&self, stop: &Cell<bool>) {
         while self.is_held() && !stop.get() && !self.scheduler.is_closed() {
-            match self.classes.next() {
-                Some(task) => self.poll(task),
-                None => self.find_work(),
-            }
+            self.step();
+        }
+    }
+
+    #[inline(always)]
+    fn step(&self) {
+        match self.classes.next() {
+            Some(task) => self.poll(task),
+            None => self.find_work(),
         }
     }
 }

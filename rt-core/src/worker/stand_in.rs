@@ -4,7 +4,7 @@
 
 use std::task::{Context, Poll};
 
-use rt_task::Class;
+use rt_task::{Class, inspect};
 
 use super::Worker;
 use crate::queue::RunQueues;
@@ -14,7 +14,10 @@ impl Worker<'_> {
     pub(super) fn poll_main(&self, cx: &mut Context<'_>) -> Poll<()> {
         // The worker is kept until the stand-in has finished, or until no task is polled again.
         let main = self.main.expect("a stand-in's worker has a future");
-        self.state.polling.hide_id();
+        // An inspection may lie inside the poll of the task that takes the dump.
+        if inspect::own_waker(cx.waker()).is_none() {
+            self.state.polling.hide_id();
+        }
         main.borrow_mut()(cx).map(|()| self.disown_finish())
     }
 

@@ -11,6 +11,7 @@ use rt_task::park::Driving;
 
 use super::Worker;
 use crate::scheduler::Scheduler;
+use crate::stack::sys::OsThread;
 
 /// Has a thread take up worker `index`, unless by then another has. At the pool's cap that is the next
 /// thread to come free, and meanwhile the worker is rescued like any that is stuck.
@@ -64,8 +65,9 @@ impl Worker<'_> {
         impl Drop for Reclaim<'_, '_> {
             fn drop(&mut self) {
                 let Self(worker, task) = *self;
-                worker.scheduler.outside.in_place.lock().retain(|&other| other != task);
+                worker.scheduler.outside.leave_in_place(task);
                 if worker.classes.reclaim() {
+                    worker.state.polling.set_thread(OsThread::current().0);
                     worker.state.polling.begin(task);
                 }
             }
@@ -74,7 +76,7 @@ impl Worker<'_> {
             // A hook or a waker is blocking, in the middle of the worker's own business.
             return block();
         };
-        self.scheduler.outside.in_place.lock().push(task);
+        self.scheduler.outside.enter_in_place(task);
         self.state.polling.end();
         self.stop_searching();
         self.classes.release();

@@ -154,7 +154,7 @@ pub extern "C" fn rt_runtime_visit(
 ) -> Status {
     call(|| {
         let visit = (visit.ok_or(Invalid::NullFunction)?, arg);
-        for task in runtime.get()?.core.handle().dump().tasks() {
+        for task in rt_core::driver::list_tasks(runtime.get()?.core.handle()).tasks() {
             let (name, state) = (task.name.as_deref(), task.state.to_string());
             report(visit, task.id, name, task.priority, &state, task.age.unwrap_or_default());
         }

@@ -16,6 +16,7 @@ use std::ptr;
 use rt_task::loom::const_fn;
 
 use crate::formats::error_messages;
+use crate::hold::Site;
 use crate::permits::{Grant, HasPermits, Permits, Source};
 
 /// A value and its permits. `READERS` says whether it allows shared access.
@@ -93,26 +94,26 @@ unsafe impl<S: Source + Sync, T: ?Sized + Sync> Sync for Shared<S, T> {}
 
 impl<S: Source, T: ?Sized> Exclusive<S, T> {
     #[inline]
-    pub(super) fn try_take<const READERS: bool>(lock: S) -> Result<Self, TryLockError>
+    pub(super) fn try_take<const READERS: bool>(lock: S, site: Site) -> Result<Self, TryLockError>
     where
         S: Deref<Target: Lock<READERS, Value = T>>,
     {
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
-        let grant = Grant::try_take(lock, count).map_err(|_| TryLockError(()))?;
+        let grant = Grant::try_take(lock, count, site).map_err(|_| TryLockError(()))?;
         Ok(Self { grant, value, not_unwind_safe: PhantomData })
     }
 
     #[inline]
-    pub(super) async fn take<const READERS: bool>(lock: S) -> Self
+    pub(super) async fn take<const READERS: bool>(lock: S, site: Site) -> Self
     where
         S: Deref<Target: Lock<READERS, Value = T>>,
     {
         let count = lock.guarded().total();
         if !lock.source().take_now(count) {
-            lock.source().take(count).await;
+            lock.wait_for(count, site).await;
         }
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
-        Self { grant: Grant { from: lock, count }, value, not_unwind_safe: PhantomData }
+        Self { grant: Grant::new(lock, count, site), value, not_unwind_safe: PhantomData }
     }
 
     #[inline]
@@ -158,23 +159,23 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
 
 impl<S: Source, T: ?Sized> Shared<S, T> {
     #[inline]
-    pub(super) fn try_take(lock: S) -> Result<Self, TryLockError>
+    pub(super) fn try_take(lock: S, site: Site) -> Result<Self, TryLockError>
     where
         S: Deref<Target: Lock<true, Value = T>>,
     {
         let value = lock.guarded().value.get();
-        Ok(Self { grant: Grant::try_take(lock, 1).map_err(|_| TryLockError(()))?, value })
+        Ok(Self { grant: Grant::try_take(lock, 1, site).map_err(|_| TryLockError(()))?, value })
     }
 
     #[inline]
-    pub(super) async fn take(lock: S) -> Self
+    pub(super) async fn take(lock: S, site: Site) -> Self
     where
         S: Deref<Target: Lock<true, Value = T>>,
     {
         if !lock.source().take_now(1) {
-            lock.source().take(1).await;
+            lock.wait_for(1, site).await;
         }
-        Self { value: lock.guarded().value.get(), grant: Grant { from: lock, count: 1 } }
+        Self { value: lock.guarded().value.get(), grant: Grant::new(lock, 1, site) }
     }
 
     #[inline]
@@ -200,7 +201,7 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
 impl<'a, L: ?Sized + HasPermits, T: ?Sized> Exclusive<&'a L, T> {
     /// Forgets the lock's type, which a borrowed guard of a part does not name.
     pub(super) fn erase(self) -> Exclusive<&'a Permits, T> {
-        Exclusive { grant: erase(self.grant), value: self.value, not_unwind_safe: PhantomData }
+        Exclusive { grant: self.grant.erase(), value: self.value, not_unwind_safe: PhantomData }
     }
 }
 
@@ -208,13 +209,8 @@ impl<'a, L: ?Sized + HasPermits, T: ?Sized> Shared<&'a L, T> {
     /// Forgets the lock's type, which a borrowed read guard does not name.
     #[inline]
     pub(super) fn erase(self) -> Shared<&'a Permits, T> {
-        Shared { grant: erase(self.grant), value: self.value }
+        Shared { grant: self.grant.erase(), value: self.value }
     }
-}
-
-#[inline]
-fn erase<L: ?Sized + HasPermits>(mut grant: Grant<&L>) -> Grant<&Permits> {
-    Grant { from: grant.from.permits(), count: grant.disarm() }
 }
 
 /// Makes its holder `Send` only if `S`, and `Sync` only if `Y`, is both `Send` and `Sync`.

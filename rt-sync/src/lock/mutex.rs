@@ -9,6 +9,7 @@ use rt_task::park::block_on;
 use super::guarded::{Exclusive, Guarded};
 use super::macros::lock_basics;
 use super::{MutexGuard, OwnedMutexGuard, TryLockError};
+use crate::hold::here;
 
 /// A lock that a task waits for without blocking its thread, and may hold across an `.await`.
 ///
@@ -49,25 +50,33 @@ impl<T: ?Sized> Mutex<T> {
     /// # Cancel safety
     /// Cancel-safe: a dropped call loses its place in line, and passes the lock on if its turn had
     /// come.
-    pub async fn lock(&self) -> MutexGuard<'_, T> {
-        MutexGuard::new(Exclusive::take(self).await)
+    #[inline]
+    #[track_caller]
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
+        let site = here();
+        async move { MutexGuard::new(Exclusive::take(self, site).await) }
     }
 
     /// Waits for a guard that can move into a spawned task. Cancel-safe, like [`lock`](Self::lock).
-    pub async fn lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
-        OwnedMutexGuard::new(Exclusive::take(self).await)
+    #[inline]
+    #[track_caller]
+    pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
+        let site = here();
+        async move { OwnedMutexGuard::new(Exclusive::take(self, site).await) }
     }
 
     /// Takes the lock if nobody holds it or waits for it.
     #[inline]
+    #[track_caller]
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError> {
-        Exclusive::try_take(self).map(MutexGuard::new)
+        Exclusive::try_take(self, here()).map(MutexGuard::new)
     }
 
     /// [`try_lock`](Self::try_lock), for a guard that can move into a spawned task.
     #[inline]
+    #[track_caller]
     pub fn try_lock_owned(self: Arc<Self>) -> Result<OwnedMutexGuard<T>, TryLockError> {
-        Exclusive::try_take(self).map(OwnedMutexGuard::new)
+        Exclusive::try_take(self, here()).map(OwnedMutexGuard::new)
     }
 
     /// [`lock`](Self::lock), blocking the thread. Panics in async code.

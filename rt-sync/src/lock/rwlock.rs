@@ -11,6 +11,7 @@ use super::macros::lock_basics;
 use super::{
     OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard, TryLockError,
 };
+use crate::hold::here;
 
 const MAX_READERS: u32 = u32::MAX >> 3;
 
@@ -74,26 +75,34 @@ impl<T: ?Sized> RwLock<T> {
     /// # Cancel safety
     /// Cancel-safe: a dropped call loses its place in line, and passes the lock on if its turn had
     /// come.
-    pub async fn read(&self) -> RwLockReadGuard<'_, T> {
-        RwLockReadGuard::new(Shared::take(self).await.erase())
+    #[inline]
+    #[track_caller]
+    pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
+        let site = here();
+        async move { RwLockReadGuard::new(Shared::take(self, site).await.erase()) }
     }
 
     /// Waits for a read guard that can move into a spawned task. Cancel-safe, like
     /// [`read`](Self::read).
-    pub async fn read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
-        OwnedRwLockReadGuard::new(Shared::take(self).await)
+    #[inline]
+    #[track_caller]
+    pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
+        let site = here();
+        async move { OwnedRwLockReadGuard::new(Shared::take(self, site).await) }
     }
 
     /// Takes shared access if no writer holds the lock or waits for it.
     #[inline]
+    #[track_caller]
     pub fn try_read(&self) -> Result<RwLockReadGuard<'_, T>, TryLockError> {
-        Shared::try_take(self).map(Shared::erase).map(RwLockReadGuard::new)
+        Shared::try_take(self, here()).map(Shared::erase).map(RwLockReadGuard::new)
     }
 
     /// [`try_read`](Self::try_read), for a guard that can move into a spawned task.
     #[inline]
+    #[track_caller]
     pub fn try_read_owned(self: Arc<Self>) -> Result<OwnedRwLockReadGuard<T>, TryLockError> {
-        Shared::try_take(self).map(OwnedRwLockReadGuard::new)
+        Shared::try_take(self, here()).map(OwnedRwLockReadGuard::new)
     }
 
     /// [`read`](Self::read), blocking the thread. Panics in async code.
@@ -112,26 +121,34 @@ impl<T: ?Sized> RwLock<T> {
     ///
     /// # Cancel safety
     /// Cancel-safe: a dropped call loses its place in line, and lets in the readers that it held up.
-    pub async fn write(&self) -> RwLockWriteGuard<'_, T> {
-        RwLockWriteGuard::new(Exclusive::take(self).await)
+    #[inline]
+    #[track_caller]
+    pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
+        let site = here();
+        async move { RwLockWriteGuard::new(Exclusive::take(self, site).await) }
     }
 
     /// Waits for a write guard that can move into a spawned task. Cancel-safe, like
     /// [`write`](Self::write).
-    pub async fn write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
-        OwnedRwLockWriteGuard::new(Exclusive::take(self).await)
+    #[inline]
+    #[track_caller]
+    pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
+        let site = here();
+        async move { OwnedRwLockWriteGuard::new(Exclusive::take(self, site).await) }
     }
 
     /// Takes exclusive access if nobody holds the lock or waits for it.
     #[inline]
+    #[track_caller]
     pub fn try_write(&self) -> Result<RwLockWriteGuard<'_, T>, TryLockError> {
-        Exclusive::try_take(self).map(RwLockWriteGuard::new)
+        Exclusive::try_take(self, here()).map(RwLockWriteGuard::new)
     }
 
     /// [`try_write`](Self::try_write), for a guard that can move into a spawned task.
     #[inline]
+    #[track_caller]
     pub fn try_write_owned(self: Arc<Self>) -> Result<OwnedRwLockWriteGuard<T>, TryLockError> {
-        Exclusive::try_take(self).map(OwnedRwLockWriteGuard::new)
+        Exclusive::try_take(self, here()).map(OwnedRwLockWriteGuard::new)
     }
 
     /// [`write`](Self::write), blocking the thread. Panics in async code.

@@ -12,6 +12,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use rt_task::budget::{self, Wait};
+use rt_task::ledger::Resource;
 use rt_task::loom::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::error::TrySendError;
@@ -19,6 +20,7 @@ use super::queue::Queue;
 use super::room::{Room, Unread};
 use crate::Notify;
 use crate::handles::{Channel, Senders, wait_closed};
+use crate::hold::Asker;
 use crate::wait_list::{self, Host, WaitList, Waiter};
 
 /// The order keeps what every send writes more than a cache line from what every receive writes.
@@ -58,6 +60,7 @@ pub(super) struct Claim {
     slots: usize,
     /// Whether it has them. A close serves the line without granting anything.
     granted: bool,
+    asker: Asker,
 }
 
 pub(super) type Locked<'a, T> = wait_list::Locked<'a, State<T>, Claim>;
@@ -174,7 +177,8 @@ impl<T> Chan<T> {
     /// The caller must [`redeem`](Self::redeem) them in the same poll.
     #[inline]
     pub(super) async fn wait_for(&self, slots: usize) -> usize {
-        let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false }));
+        let asker = Asker::new(Resource::Room, None);
+        let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false, asker }));
         let granted = |claim: &mut Claim| if claim.granted { claim.slots } else { 0 };
         poll_fn(|cx| waiter.as_mut().poll_turn(cx, Wait::Channel).map(granted)).await
     }
@@ -198,6 +202,7 @@ impl<T> Chan<T> {
             && let Some(claim) = locked.front()
         {
             claim.granted = true;
+            claim.asker.note_grant(self);
             locked.serve_front();
         }
         self.crowded.store(!locked.is_empty() || locked.room.is_spent(), Ordering::Relaxed);

@@ -41,7 +41,7 @@ impl<T> OnceCell<T> {
         if self.initialized() {
             return Err(SetError::AlreadyInitializedError(value));
         }
-        match Grant::try_take(&self.turn, 1) {
+        match Grant::try_take(&self.turn, 1, None) {
             Ok(turn) => _ = self.fill(turn, value),
             Err(TryAcquireError::Closed) => return Err(SetError::AlreadyInitializedError(value)),
             Err(TryAcquireError::NoPermits) => return Err(SetError::InitializingError(value)),
@@ -79,7 +79,7 @@ impl<T> OnceCell<T> {
         if let Some(value) = self.get() {
             return Ok(value);
         }
-        let Some(turn) = Grant::take(&self.turn, 1).await else {
+        let Some(turn) = Grant::take(&self.turn, 1, None).await else {
             return Ok(self.get().expect("the slot is filled before the word is closed"));
         };
         let value = f().await?;

@@ -7,12 +7,14 @@ use std::ptr::{self, NonNull};
 use std::task::{Context, Poll, Waker, ready};
 
 use rt_task::budget::{self, Wait};
+use rt_task::inspect::{self, Subject};
 use rt_task::list::Links;
 use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed};
 
 use super::{Host, Locked, Node, WaitList};
+use crate::hold::address_of;
 
 /// A wait for the [`Host`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait, and
 /// lets the host pass on anything that was granted but not yet [accepted](Self::accept).
@@ -169,7 +171,8 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
     /// Makes sure that `waker` is the one to be woken. Returns true if it is too late for that.
     #[inline(never)]
     fn replace_waker(self: Pin<&mut Self>, waker: &Waker) -> bool {
-        let (phase, node, _) = self.parts();
+        let (phase, node, host) = self.parts();
+        let waker = inspect::record(waker, || Some(Subject::Resource(address_of(host))));
         let Phase::Queued { list, waker: stored } = phase else { return true };
         if *stored == WakerId::of(Some(waker)) {
             return false;

@@ -1,5 +1,6 @@
 //! Loom models, and the executor that they share.
 
+mod ledger;
 mod pairs;
 mod spin;
 mod task;

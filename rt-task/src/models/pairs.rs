@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use std::task::{self, Poll, Waker};
 
 use super::{Dropped, Executor, Shared, race, waiting};
+use crate::inspect::Request;
 use crate::loom::atomic::AtomicBool;
 use crate::loom::{Plain, model};
 use Operation::*;
@@ -19,14 +20,15 @@ enum Operation {
     CloneAndDropWaker,
     Abort,
     AbortAll,
-    ListWaiting,
+    /// A dump finds the task, and claims it if it waits.
+    Inspect,
     Join,
     DropHandle,
 }
 
 const ON_THE_TASK: [Operation; 3] = [RunToAWait, RunToTheEnd, DropTask];
 const ON_THE_HANDLE: [Operation; 2] = [Join, DropHandle];
-const OTHERS: [Operation; 6] = [Wake, WakeByRef, CloneAndDropWaker, Abort, AbortAll, ListWaiting];
+const OTHERS: [Operation; 6] = [Wake, WakeByRef, CloneAndDropWaker, Abort, AbortAll, Inspect];
 
 /// A joiner that counts its wakes where loom cannot see, so that it orders nothing.
 #[derive(Default)]
@@ -81,7 +83,13 @@ fn run_pair(pair: [Operation; 2], has_joiner: bool) {
                 CloneAndDropWaker => drop(waker.clone()),
                 Abort => abort.unwrap().abort(),
                 AbortAll => executor.roster.abort_all(),
-                ListWaiting => assert!(executor.roster.waiting().len() <= 1),
+                Inspect => executor.roster.walk(|member| {
+                    let (reply, unwind) = (std::sync::mpsc::channel().0, |_| Vec::new());
+                    // SAFETY: the task is `Send`, and is run as its executor would.
+                    let task = unsafe { member.claim(Request { key: 0, unwind, reply }) };
+                    task.into_iter().for_each(|task| executor.run(task));
+                    member.withdraw();
+                }),
                 Join => {
                     let mut handle = handle.unwrap();
                     match handle.poll_finished(&joiner.unwrap()) {

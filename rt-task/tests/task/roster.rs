@@ -4,13 +4,41 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 
 use rt_task::budget::{self, Wait};
-use rt_task::{Ran, Roster, yield_now};
+use rt_task::{Member, Ran, Roster, Waiting, yield_now};
 
 use crate::memory::{held, leaks_nothing};
 use crate::own_waker;
 
 fn wait_for(wait: Wait) -> impl Future<Output = ()> {
     poll_fn(move |cx| budget::poll_op(cx, wait, |_| Poll::Pending))
+}
+
+/// The members that wait, oldest first.
+fn waiting(roster: &Roster) -> Vec<(Member, Waiting)> {
+    let mut found = Vec::new();
+    roster.walk(|member| found.extend(member.waiting().map(|waiting| (member, waiting))));
+    found.reverse();
+    found
+}
+
+#[test]
+fn a_walk_meets_each_member_once_though_others_leave_and_join() {
+    leaks_nothing(|executor| {
+        let handles = Vec::from_iter((0..1000).map(|_| executor.spawn(pending::<()>())));
+        executor.run();
+        let (mut met, mut doomed) = (Vec::new(), handles.iter().rev().skip(1).step_by(2).skip(20));
+        executor.roster.walk(|member| {
+            met.push(member.info().id);
+            // These are ahead of the walk, and one of them is where it has got to.
+            doomed.by_ref().take(1).for_each(|handle| handle.abort());
+            executor.spawn(pending::<()>());
+            executor.run();
+        });
+        assert!(met.is_sorted_by(|a, b| a > b) && met[0] == handles[999].id());
+        assert!(handles.iter().all(|it| it.is_finished() || met.contains(&it.id())));
+        executor.roster.abort_all();
+        executor.run();
+    });
 }
 
 #[test]
@@ -27,10 +55,10 @@ fn a_roster_tells_who_waits_for_what_and_since_when() {
             handle
         });
         let listed = || {
-            let waiting = executor.roster.waiting().into_iter();
-            Vec::from_iter(
-                waiting.map(|it| (it.info.id, it.info.site.file(), it.since, it.waits.main())),
-            )
+            let describe = |(member, it): (Member, Waiting)| {
+                (member.info().id, member.info().site.file(), it.first_since, it.waits.main())
+            };
+            Vec::from_iter(waiting(&executor.roster).into_iter().map(describe))
         };
         assert_eq!(listed(), expected);
 
@@ -60,18 +88,18 @@ fn a_task_stays_in_the_roster_of_its_first_wait_which_reports_its_latest() {
         receive.try_recv().unwrap().wake();
         drop(executor.pop().unwrap().run(&second));
         assert!(second.is_empty());
-        assert_eq!(executor.roster.waiting()[0].waits, Wait::Channel.into());
+        assert_eq!(waiting(&executor.roster)[0].1.waits, Wait::Channel.into());
         executor.roster.abort_all();
         executor.run();
     });
 }
 
 #[test]
-fn a_stand_in_is_aborted_but_not_reported() {
+fn a_stand_in_is_aborted_like_a_task_but_told_from_one() {
     leaks_nothing(|executor| {
         let handle = executor.spawn(pending::<()>());
         drop(executor.pop().unwrap().stand_in().run(&executor.roster));
-        assert!(executor.roster.waiting().is_empty());
+        assert!(waiting(&executor.roster)[0].0.is_stand_in());
         executor.roster.abort_all();
         executor.run();
         assert!(handle.is_finished());
@@ -102,7 +130,7 @@ fn a_wait_for_a_job_is_told_from_a_wait_for_a_task() {
         executor.spawn(of_job);
         executor.spawn(executor.spawn(pending::<()>()));
         executor.run();
-        let waits = executor.roster.waiting().into_iter().map(|it| it.waits.main());
+        let waits = waiting(&executor.roster).into_iter().map(|it| it.1.waits.main());
         assert!(waits.eq([Wait::Blocking, Wait::Other, Wait::Join]));
         executor.roster.abort_all();
         executor.run();

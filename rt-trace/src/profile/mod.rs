@@ -33,7 +33,7 @@ impl Profiler {
     pub fn start(runtime: &Handle) -> Self {
         let shared = Arc::new(Shared::new());
         let session = Session::start(runtime, |_| Tally::new(&shared));
-        let (now, dump) = (clock::now(), runtime.dump());
+        let (now, dump) = (clock::now(), rt_core::driver::list_tasks(runtime));
         let tasks = dump
             .tasks()
             .iter()
@@ -60,7 +60,10 @@ impl Profiler {
             }
         }
         // A task that is still there, and was never heard of, has done one thing throughout.
-        for task in runtime.dump().tasks().iter().filter(|it| unheard_of.contains(&it.id.as_u64()))
+        for task in rt_core::driver::list_tasks(&runtime)
+            .tasks()
+            .iter()
+            .filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
             let site = sum.row((task.site, task.priority), task.name.as_deref());
             let totals = sum.at(site);

@@ -75,7 +75,7 @@ impl Recorder {
 
 /// A name is announced once, which may have been before the oldest event that is kept.
 fn add_live_names(runtime: &Handle, names: &mut FxHashMap<Id, Arc<str>>) {
-    let dump = runtime.dump();
+    let dump = rt_core::driver::list_tasks(runtime);
     names.extend(dump.tasks().iter().filter_map(|task| Some((task.id, task.name.clone()?))));
 }
 
