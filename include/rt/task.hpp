@@ -166,6 +166,10 @@ template <class T> struct spawned<task<T>> {
 
 } // namespace detail
 
+/// Says what the current task or fiber is doing from now on, for profiles and timelines. It is UTF-8, and
+/// is copied. An empty one clears the label.
+inline void set_label(const char *label) { detail::check(rt_task_set_label(label)); }
+
 /// Lets the other tasks run: the awaiting one goes to the back of the queue.
 class [[nodiscard]] yield {
 public:

@@ -11,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use rt_sync::{Semaphore, SemaphorePermit};
+use rt_task::budget::{Wait, waking_as};
 
 use crate::api::status::RT_E_CLOSED;
 use crate::boundary::Result;
@@ -50,7 +51,7 @@ impl<T> Line<T> {
     /// Has the op at the front poll again, after a change that the subject does not report.
     pub(crate) fn wake_front(&self) {
         let waker = self.lock().waker.take();
-        waker.into_iter().for_each(Waker::wake);
+        waking_as(Wait::Io, || waker.into_iter().for_each(Waker::wake));
     }
 
     /// Drops the subject, and has every op, now or later, end with `RT_E_CLOSED`.

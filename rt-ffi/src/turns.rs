@@ -21,12 +21,20 @@ struct Line<T> {
     front: Option<(Ticket, Waker)>,
     behind: BTreeMap<Ticket, Waker>,
     issued: Ticket,
+    /// What those in line wait for.
+    wait: Wait,
 }
 
 impl<T> Turns<T> {
     #[inline]
     pub(crate) fn new(subject: T) -> Self {
-        Self(SpinLock::new(Line { subject, front: None, behind: BTreeMap::new(), issued: 0 }))
+        Self(SpinLock::new(Line {
+            subject,
+            front: None,
+            behind: BTreeMap::new(),
+            issued: 0,
+            wait: Wait::Other,
+        }))
     }
 
     /// Uses the subject out of turn.
@@ -72,6 +80,7 @@ impl<T, R, P: Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin> Future for Take<'
             return Poll::Ready(output);
         }
         budget::note_side_wait(*wait);
+        line.wait = *wait;
         place.stand(&mut line, is_ours, cx.waker());
         Poll::Pending
     }
@@ -123,7 +132,7 @@ fn leave_others<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
 }
 
 fn wake_front<T>(line: SpinGuard<'_, Line<T>>) {
-    let front = line.front.as_ref().map(|(_, waker)| waker.clone());
+    let (front, wait) = (line.front.as_ref().map(|(_, waker)| waker.clone()), line.wait);
     drop(line);
-    front.into_iter().for_each(Waker::wake);
+    budget::waking_as(wait, || front.into_iter().for_each(Waker::wake));
 }

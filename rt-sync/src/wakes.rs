@@ -12,6 +12,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 use std::thread;
 
+use rt_task::budget::{Wait, waking_as};
 use rt_task::{contain, is_task_waker};
 
 /// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
@@ -28,11 +29,19 @@ rt_task::loom::thread_local! {
 }
 
 /// Wakes its wakers, in order, when it is dropped.
-#[derive(Default)]
 pub(crate) struct Wakes {
+    /// The kind of the waits that they end.
+    pub(crate) wait: Wait,
     /// Most operations serve one waiter, which then needs no allocation.
     first: Option<Waker>,
     rest: Option<Vec<Waker>>,
+}
+
+impl Default for Wakes {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { wait: Wait::Channel, first: None, rest: None }
+    }
 }
 
 impl Wakes {
@@ -61,15 +70,15 @@ impl Drop for Wakes {
     fn drop(&mut self) {
         match (self.first.take(), self.rest.take()) {
             (None, none) => mem::forget(none),
-            (Some(only), None) => wake(only),
-            (Some(first), Some(rest)) => wake_each(first, rest),
+            (Some(only), None) => wake(only, self.wait),
+            (Some(first), Some(rest)) => wake_each(first, rest, self.wait),
         }
     }
 }
 
 #[inline]
-pub(crate) fn wake(waker: Waker) {
-    if is_task_waker(&waker) { waker.wake() } else { wake_foreign(waker) }
+pub(crate) fn wake(waker: Waker, wait: Wait) {
+    waking_as(wait, || if is_task_waker(&waker) { waker.wake() } else { wake_foreign(waker) });
 }
 
 #[inline(never)]
@@ -77,8 +86,8 @@ fn wake_foreign(waker: Waker) {
     wake_nested([waker]);
 }
 
-fn wake_each(first: Waker, rest: Vec<Waker>) {
-    wake_nested([first].into_iter().chain(rest));
+fn wake_each(first: Waker, rest: Vec<Waker>, wait: Wait) {
+    waking_as(wait, || wake_nested([first].into_iter().chain(rest)));
 }
 
 /// The first panic is held back until the end. If the thread is unwinding already, it has nobody to

@@ -26,7 +26,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 use std::task::{Context, Poll, Waker};
 
-use crate::budget::Waits;
+use crate::budget::{Wait, Waits};
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
 use crate::state::{Fate, State};
@@ -85,6 +85,14 @@ pub(crate) enum Kind {
     Task,
     Job,
     StandIn,
+}
+
+impl Kind {
+    /// What its joiner waits for.
+    #[inline]
+    pub(crate) fn wait(self) -> Wait {
+        if self == Self::Job { Wait::Blocking } else { Wait::Join }
+    }
 }
 
 impl Header {

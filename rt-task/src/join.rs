@@ -8,8 +8,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
-use crate::budget::{self, Wait};
-use crate::cell::{Header, Kind, Raw};
+use crate::budget;
+use crate::cell::{Header, Raw};
 use crate::list::List;
 use crate::state::{Completed, Progress};
 use crate::{Id, JoinError, contain, frame, waker};
@@ -97,7 +97,7 @@ impl<T> Future for JoinHandle<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let wait = if self.raw.header().kind() == Kind::Job { Wait::Blocking } else { Wait::Join };
+        let wait = self.raw.header().kind().wait();
         ready!(budget::poll_op(cx, wait, |cx| self.poll_finished(cx.waker())));
         // SAFETY: the task is complete, so the handle owns the outcome (rule 4).
         Poll::Ready(

@@ -6,39 +6,50 @@
 #![forbid(unsafe_code)]
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fmt;
 use std::num::NonZeroU16;
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
-use crate::frame;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::cell::Kind;
+use crate::{Id, frame};
 
 /// What a task is doing, as it said through `set_label`.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub struct Label(pub(crate) NonZeroU16);
 
 static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
+/// Every label, once there is room for no more. A program that makes up texts without end reads this,
+/// and takes no lock.
+static FULL: OnceLock<Labels> = OnceLock::new();
+
+type Labels = FxHashMap<&'static str, Label>;
 
 #[derive(Default)]
 struct Table {
     texts: Vec<&'static str>,
-    labels: HashMap<&'static str, Label>,
+    labels: Labels,
 }
 
 impl Label {
-    /// How many different labels a process keeps. Later ones all read `(too many labels)`.
+    /// How many different labels a process keeps. Later ones are all [`OVERFLOW`](Self::OVERFLOW).
     pub const MAX_COUNT: usize = 10_000;
     /// How many bytes of a label are kept.
     pub const MAX_LEN: usize = 200;
-    const OVERFLOW: Self = Self(NonZeroU16::MAX);
+    /// It reads `(too many labels)`, and has the highest number.
+    pub const OVERFLOW: Self = Self(NonZeroU16::MIN.saturating_add(Self::MAX_COUNT as u16));
 
     /// The label that has this text, or `None` for an empty one.
     pub fn new(text: &str) -> Option<Self> {
         thread_local! {
-            static KNOWN: RefCell<HashMap<&'static str, Label>> = RefCell::default();
+            static KNOWN: RefCell<Labels> = const { RefCell::new(Labels::with_hasher(FxBuildHasher)) };
         }
         let text =
             Some(&text[..text.floor_char_boundary(Self::MAX_LEN)]).filter(|it| !it.is_empty())?;
+        if let Some(all) = FULL.get() {
+            return Some(all.get(text).copied().unwrap_or(Self::OVERFLOW));
+        }
         let known = KNOWN.try_with(|known| known.borrow().get(text).copied());
         known.ok().flatten().or_else(|| {
             let label = Self::intern(text);
@@ -47,22 +58,20 @@ impl Label {
         })
     }
 
+    #[cold]
     fn intern(text: &str) -> Self {
-        let find = |table: &Table| {
-            let is_full = table.texts.len() == Self::MAX_COUNT;
-            table.labels.get(text).copied().or(is_full.then_some(Self::OVERFLOW))
-        };
-        let found = find(&TABLE.read().unwrap_or_else(PoisonError::into_inner));
-        found.unwrap_or_else(|| {
-            let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
-            find(&table).unwrap_or_else(|| {
-                let text = &*String::leak(text.into());
-                let label = Self(NonZeroU16::MIN.saturating_add(table.texts.len() as u16));
-                table.texts.push(text);
-                table.labels.insert(text, label);
-                label
-            })
-        })
+        let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&label) = table.labels.get(text) {
+            return label;
+        } else if table.texts.len() == Self::MAX_COUNT {
+            FULL.get_or_init(|| table.labels.clone());
+            return Self::OVERFLOW;
+        }
+        let text = &*String::leak(text.into());
+        let label = Self(NonZeroU16::MIN.saturating_add(table.texts.len() as u16));
+        table.texts.push(text);
+        table.labels.insert(text, label);
+        label
     }
 
     /// Its text.
@@ -71,10 +80,20 @@ impl Label {
         table.texts.get(usize::from(self.0.get()) - 1).unwrap_or(&"(too many labels)")
     }
 
-    /// Gives `label` to the task that is being polled, if there is one.
+    /// Its number, which counts from 1.
     #[inline]
-    pub fn set_current(label: Option<Self>) {
-        frame::polled_task().inspect(|task| task.header().set_label(label));
+    pub const fn number(self) -> u16 {
+        self.0.get()
+    }
+
+    /// Gives the label that has this text to the task that is being polled, and returns the two. It does
+    /// nothing outside a task, as in a blocking job or the future of a `block_on`.
+    #[inline]
+    pub fn set_current(text: &str) -> Option<(Id, Option<Self>)> {
+        let task = frame::polled_task().filter(|task| task.header().kind() == Kind::Task)?;
+        let label = Self::new(text);
+        task.header().set_label(label);
+        Some((task.header().id, label))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::cell::{Header, Kind, Raw};
 use crate::list::List;
 use crate::spin::SpinLock;
 use crate::state::Wake;
-use crate::{TaskInfo, frame};
+use crate::{Label, TaskInfo, frame};
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
 ///
@@ -54,6 +54,8 @@ pub struct Waiting {
     pub since: u32,
     /// What it waits for.
     pub waits: Waits,
+    /// What it last said that it is doing.
+    pub label: Option<Label>,
 }
 
 impl Roster {
@@ -132,7 +134,7 @@ impl Roster {
             let (waits, _) = header.last_wait();
             // SAFETY: `collect` holds the lock, to which `since` belongs.
             let since = header.since.with(|since| unsafe { *since });
-            Some(Waiting { info: header.info(), since, waits })
+            Some(Waiting { info: header.info(), since, waits, label: header.label() })
         })
     }
 

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::Poll;
 
-use crate::budget::{BUDGET, UNLIMITED, Waits};
+use crate::budget::{BUDGET, UNLIMITED, Wait, Waits, waking_as};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
@@ -226,6 +226,12 @@ impl Task {
         self.0.header().label()
     }
 
+    /// The kind of the wait that has just ended. It is for the [`Schedule::schedule`] that is given the task.
+    pub fn waited_for(&self) -> Wait {
+        let (waits, _) = self.0.header().last_wait();
+        if self.0.header().state.is_aborted() { waits.main() } else { waits.ended_now() }
+    }
+
     /// Marks a task that only stands in for the future of a `block_on`. Inside it
     /// [`try_id`](crate::try_id) gives `None`, and a roster does not report it.
     pub fn stand_in(self) -> Self {
@@ -323,8 +329,9 @@ unsafe fn finish(raw: Raw, refs: i64, note_end: impl Fn()) {
         // SAFETY: the waker is ours (rule 5), and `complete` lent us a reference to read it under.
         Complete::TakeJoiner => unsafe {
             let joiner = raw.header().joiner.with(|slot| (*slot).assume_init_read());
+            let wait = raw.header().kind().wait();
             raw.free_if(raw.header().state.release());
-            wake_contained(joiner);
+            waking_as(wait, || wake_contained(joiner));
         },
         // SAFETY: with no handle, the outcome is ours (rule 4).
         Complete::Unclaimed => unsafe {

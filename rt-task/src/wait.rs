@@ -1,7 +1,12 @@
-//! The kinds of thing that a task can wait for.
+//! The kinds of thing that a task can wait for, and which of them ended its wait.
+//!
+//! A primitive [says its kind](waking_as) in a thread-local while it calls a waker, and an observer reads
+//! that as the task is queued. So it works through a combinator's own wakers, and for a wait that began
+//! before anyone was observing.
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::fmt;
 
 /// What a task is waiting for.
@@ -79,6 +84,40 @@ impl Waits {
     pub fn main(self) -> Wait {
         self.iter().find(|&wait| wait != Wait::Timer || self.has(wait)).unwrap_or(Wait::Other)
     }
+
+    /// What these waits come to, given that the wake which this thread is making ends them.
+    pub(crate) fn ended_now(self) -> Wait {
+        WAKING.get().map_or(Wait::Other, |waker| self.ended_by(waker))
+    }
+
+    /// `waker` need not be among these: a `FuturesUnordered` polls only the members that were woken.
+    fn ended_by(self, waker: Wait) -> Wait {
+        let is_side = !self.has(waker) && Self(self.0 >> Self::SIDE).has(waker);
+        let real_waits = (self.0 % (1 << Self::SIDE)).count_ones();
+        if is_side && real_waits <= 1 { self.main() } else { waker }
+    }
+}
+
+thread_local! {
+    static WAKING: Cell<Option<Wait>> = const { Cell::new(None) };
+}
+
+/// Runs `wake`, and has the waits that it ends count as of this kind. Those that other wakes end count as
+/// [`Wait::Other`].
+///
+/// The outermost call decides, as one primitive may be built on another.
+#[inline(always)]
+pub fn waking_as(wait: Wait, wake: impl FnOnce()) {
+    struct Restore(Option<Wait>);
+    impl Drop for Restore {
+        #[inline(always)]
+        fn drop(&mut self) {
+            WAKING.set(self.0);
+        }
+    }
+    let outer = Restore(WAKING.get());
+    WAKING.set(outer.0.or(Some(wait)));
+    wake();
 }
 
 impl From<Wait> for Waits {

@@ -180,7 +180,7 @@ impl Timer {
             // It may well be due, and then the poll needs no clone.
             *self.as_mut().project().phase = Phase::Polled;
             if self.poll(&waker).is_ready() {
-                rt_task::Contained::new(waker).wake_by_ref();
+                budget::waking_as(budget::Wait::Timer, || rt_task::wake_contained(waker));
             }
         }
     }

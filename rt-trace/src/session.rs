@@ -14,8 +14,9 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rt_core::Handle;
 use rt_core::driver::{self, Observer, PollEnd, Service};
+use rt_task::budget::Wait;
 use rt_task::spin::{SpinGuard, SpinLock};
-use rt_task::{Id, TaskInfo};
+use rt_task::{Id, Label, Task, TaskInfo};
 
 use crate::clock::{self, Mark, Period, Ticks};
 
@@ -26,15 +27,18 @@ pub(crate) const OUTSIDE_LANES: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cause {
     Spawn,
-    Wake,
+    /// The end of a wait of this kind.
+    Wake(Wait),
 }
 
 /// One session's share of one lane. See [`Observer`] for the order in which events may come.
 pub(crate) trait Sink: Any + Send {
-    fn queued(&mut self, now: Ticks, task: TaskInfo, cause: Cause);
-    fn poll_started(&mut self, now: Ticks, task: TaskInfo);
+    fn queued(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>, cause: Cause);
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>);
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd);
     fn named(&mut self, task: Id, name: &str);
+    /// Returns whether the task's poll is open in this lane.
+    fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool;
 }
 
 /// A sink for each session, with its number. The order is the same in every lane.
@@ -76,15 +80,16 @@ impl Service for Lanes {
 
 impl Observer for Lanes {
     fn spawned(&self, worker: Option<usize>, task: TaskInfo) {
-        self.tell(worker, |sink, now| sink.queued(now, task, Cause::Spawn));
+        self.tell(worker, |sink, now| sink.queued(now, task, None, Cause::Spawn));
     }
 
-    fn woken(&self, worker: Option<usize>, task: TaskInfo) {
-        self.tell(worker, |sink, now| sink.queued(now, task, Cause::Wake));
+    fn woken(&self, worker: Option<usize>, task: &Task) {
+        let (info, label, cause) = (task.info(), task.label(), Cause::Wake(task.waited_for()));
+        self.tell(worker, |sink, now| sink.queued(now, info, label, cause));
     }
 
-    fn poll_started(&self, worker: Option<usize>, task: TaskInfo) {
-        self.tell(worker, |sink, now| sink.poll_started(now, task));
+    fn poll_started(&self, worker: Option<usize>, task: &Task) {
+        self.tell(worker, |sink, now| sink.poll_started(now, task.info(), task.label()));
     }
 
     fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd) {
@@ -93,6 +98,19 @@ impl Observer for Lanes {
 
     fn named(&self, worker: Option<usize>, task: Id, name: &str) {
         self.tell(worker, |sink, _| sink.named(task, name));
+    }
+
+    /// The poll is in the lane where it started: that of the thread for a `LocalSet`'s task, and that of
+    /// any worker after a `block_in_place`.
+    fn labelled(&self, worker: Option<usize>, task: Id, label: Option<Label>) {
+        let workers = (0..self.lanes.len() - OUTSIDE_LANES).map(Some);
+        for lane in worker.map(Some).into_iter().chain([None]).chain(workers) {
+            let mut is_here = false;
+            self.tell(lane, |sink, now| is_here |= sink.labelled(now, task, label));
+            if is_here {
+                return;
+            }
+        }
     }
 
     fn close(&self) {

@@ -301,6 +301,33 @@ static void a_profile_has_a_row_for_each_name_up_to_a_limit(rt_runtime *runtime)
     rt_profile_free(profile);
 }
 
+static void *serve_three_requests(void *arg) {
+    OK(rt_task_set_label("GET /a"));
+    OK(rt_task_set_label("two\nlines"));
+    EQUAL(rt_task_set_label("\xff"), RT_E_INVALID);
+    OK(rt_task_set_label(NULL));
+    OK(rt_task_set_label("GET /a"));
+    return arg;
+}
+
+static void a_label_has_a_row_and_names_a_slice(rt_runtime *runtime) {
+    rt_profile *profile;
+    rt_timeline *timeline;
+    char *text;
+    OK(rt_profile_start(runtime, &profile));
+    OK(rt_timeline_start(runtime, 0, &timeline));
+    OK(rt_task_set_label("no task"));
+    run_inside(runtime, serve_three_requests, NULL);
+    OK(rt_profile_stop(profile, &text));
+    OK(rt_timeline_save(timeline, path, NULL));
+    EQUAL(row_of(text, "\nunnamed \"GET /a\""), 2001);
+    EQUAL(row_of(text, "\nunnamed \"two\\nlines\""), 1001);
+    CHECK(!strstr(text, "no task") && file_has("\"name\":\"GET /a\""));
+    rt_text_free(text);
+    rt_profile_free(profile);
+    rt_timeline_free(timeline);
+}
+
 static void the_environment_asks_for_a_timeline(void) {
     setenv("RT_TRACE", path, 1);
     rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
@@ -324,6 +351,7 @@ int main(void) {
     RUN_BOTH(a_profile_is_a_table_of_waits);
     RUN_BOTH(unnamed_tasks_share_one_title);
     RUN_BOTH(a_profile_has_a_row_for_each_name_up_to_a_limit);
+    RUN_BOTH(a_label_has_a_row_and_names_a_slice);
     RUN(the_environment_asks_for_a_timeline());
     return remove(path);
 }

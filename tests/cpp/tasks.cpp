@@ -220,6 +220,21 @@ static void reports_show_a_task_s_name(rt::runtime &runtime) {
     CHECK_THROWS(runtime.spawn_named("\xff", [](Tracked) {}, Tracked()), rt::error, e.status() == RT_E_INVALID);
 }
 
+static void a_profile_has_a_row_for_a_label(rt::runtime &runtime) {
+    rt_profile *profile;
+    char *text;
+    CHECK(rt_profile_start(runtime.native_handle(), &profile) == RT_OK);
+    runtime.spawn([]() -> rt::task<> {
+        rt::set_label("GET /a");
+        co_await rt::yield();
+    }).wait();
+    CHECK(rt_profile_stop(profile, &text) == RT_OK);
+    CHECK(std::string(text).find("unnamed \"GET /a\"") != std::string::npos);
+    rt_text_free(text);
+    rt_profile_free(profile);
+    CHECK_THROWS(rt::set_label("\xff"), rt::error, e.status() == RT_E_INVALID);
+}
+
 static rt::task<int> after_two_yields(Tracked value) {
     co_await rt::yield();
     co_await rt::yield();
@@ -259,6 +274,7 @@ int main() {
     RUN(parameters_are_destroyed_before_the_join);
     RUN(an_abort_destroys_the_frames_from_the_inside);
     RUN(reports_show_a_task_s_name);
+    RUN(a_profile_has_a_row_for_a_label);
     RUN(a_coroutine_may_be_spawned_half_way_but_only_once);
     RUN(a_dropped_handle_detaches);
     RUN(a_task_is_lazy_and_is_awaited_once);

@@ -17,3 +17,4 @@ mod select_fairness;
 mod task_local;
 mod two_runtimes;
 mod waits;
+mod wakes;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
-use rt_task::{Id, Priority, TaskInfo, clock};
+use rt_task::{Id, Label, Priority, TaskInfo, clock};
 
 use super::names::name_of;
 use crate::handle::Handle;
@@ -33,6 +33,8 @@ pub struct TaskDump {
     pub id: Id,
     /// Its name, if it was given one by [`TaskBuilder`](crate::TaskBuilder).
     pub name: Option<Arc<str>>,
+    /// For a waiting task, its [label](crate::set_label).
+    pub label: Option<&'static str>,
     /// Where it was spawned.
     pub site: &'static Location<'static>,
     /// Its priority.
@@ -77,6 +79,7 @@ impl Scheduler {
         let describe = |TaskInfo { id, site, priority }, state, age| TaskDump {
             id,
             name: name_of(id),
+            label: None,
             site,
             priority,
             state,
@@ -94,7 +97,8 @@ impl Scheduler {
             let (waiting, now) = (roster.waiting(), millis(clock::exact()));
             tasks.extend(waiting.into_iter().map(|task| {
                 let age = Duration::from_millis(now.wrapping_sub(task.since).into());
-                describe(task.info, TaskState::Waiting(task.waits.main()), Some(age))
+                let dump = describe(task.info, TaskState::Waiting(task.waits.main()), Some(age));
+                TaskDump { label: task.label.map(Label::text), ..dump }
             }));
         }
 

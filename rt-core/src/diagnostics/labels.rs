@@ -6,7 +6,8 @@ use crate::handle::context;
 use crate::worker;
 
 /// Says what the current task is doing from now on, such as the route or the query that it serves. An
-/// empty text clears the label. Outside a task it does nothing.
+/// empty text clears the label. Outside a task, as in a blocking job or the future of a `block_on`, it
+/// does nothing.
 ///
 /// Dumps, the profile and the timeline keep tasks of one spawn site apart by their labels. A task does
 /// not inherit one. Use a few fixed texts, such as `GET /users/{id}` and not the path itself: a process
@@ -19,11 +20,9 @@ use crate::worker;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn set_label(text: &str) {
-    let Some(task) = rt_task::try_id() else { return };
-    let label = Label::new(text);
-    Label::set_current(label);
+    let Some((task, label)) = Label::set_current(text) else { return };
     context::with_handle(|runtime| {
-        let worker = worker::index_in(&runtime.scheduler);
-        runtime.scheduler.observers.tell(|observer| observer.labelled(worker, task, label));
+        let worker = || worker::index_in(&runtime.scheduler);
+        runtime.scheduler.observers.tell(|observer| observer.labelled(worker(), task, label));
     });
 }

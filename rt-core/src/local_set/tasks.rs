@@ -70,7 +70,7 @@ impl Schedule for ToSet {
         match current() {
             Some(set) if Arc::as_ptr(&set.inbox) == inbox => {
                 if !task.is_stand_in() {
-                    set.observe(|observer| observer.woken(None, task.info()));
+                    set.observe(|observer| observer.woken(None, &task));
                 }
                 set.push(task);
             }
@@ -287,7 +287,7 @@ impl Tasks {
     fn run(&self, task: Task, step: impl FnOnce(Task) -> Ran) {
         let (info, outer) = (task.info(), self.polling.replace(Polling::Task));
         self.record.polling.begin(info);
-        self.observe(|observer| observer.poll_started(None, info));
+        self.observe(|observer| observer.poll_started(None, &task));
         let ran = step(task);
         self.observe(|observer| observer.poll_ended(None, info, PollEnd::of(&ran)));
         self.record.polling.end();

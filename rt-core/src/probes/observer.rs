@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rt_task::budget::Waits;
-use rt_task::{Id, Label, Ran, TaskInfo};
+use rt_task::{Id, Label, Ran, Task, TaskInfo};
 
 /// How a poll ended.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -42,15 +42,16 @@ impl PollEnd {
 pub trait Observer: Any + Send + Sync {
     /// A new task is about to be queued.
     fn spawned(&self, worker: Option<usize>, task: TaskInfo);
-    /// A waiting task is about to be queued.
-    fn woken(&self, worker: Option<usize>, task: TaskInfo);
+    /// A waiting task is about to be queued. [`Task::waited_for`] says why.
+    fn woken(&self, worker: Option<usize>, task: &Task);
     /// A task is about to be polled, or dropped because it was aborted.
-    fn poll_started(&self, worker: Option<usize>, task: TaskInfo);
+    fn poll_started(&self, worker: Option<usize>, task: &Task);
     /// That poll is over.
     fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd);
     /// A task has a name. This comes during its first poll.
     fn named(&self, worker: Option<usize>, task: Id, name: &str);
-    /// The task that is being polled has set or cleared its label.
+    /// The task that is being polled has set or cleared its label. `worker` is not that of the poll in a
+    /// `LocalSet`, or after a `block_in_place`.
     fn labelled(&self, _worker: Option<usize>, _task: Id, _label: Option<Label>) {}
     /// The runtime has ended. This comes whether or not observing is on.
     fn close(&self);

@@ -17,6 +17,7 @@ use crossbeam_utils::CachePadded;
 use mio::unix::SourceFd;
 use mio::{Events, Token};
 use parking_lot::Mutex;
+use rt_task::budget::{Wait, waking_as};
 
 use super::interest::{Interest, Ready};
 use super::shut_down::shutdown_error;
@@ -200,7 +201,5 @@ impl Poller {
 }
 
 fn wake_all(wakers: Vec<Waker>) {
-    for waker in wakers {
-        rt_task::wake_contained(waker);
-    }
+    waking_as(Wait::Io, || wakers.into_iter().for_each(rt_task::wake_contained));
 }

@@ -10,6 +10,7 @@ use std::{io, mem};
 
 use mio::Token;
 use parking_lot::Mutex;
+use rt_task::budget::{Wait, waking_as};
 
 use crate::handle::Handle;
 use crate::reactor::{
@@ -70,7 +71,7 @@ impl Registration {
         self.is_closed = true;
         let mut wakers = Vec::new();
         self.state.shut_down(&mut wakers);
-        wakers.into_iter().for_each(rt_task::wake_contained);
+        waking_as(Wait::Io, || wakers.into_iter().for_each(rt_task::wake_contained));
     }
 
     /// Why nothing can be done any more.

@@ -136,7 +136,7 @@ impl<'a> Worker<'a> {
     /// Queues a task that was woken on this thread.
     #[inline]
     pub(crate) fn schedule(&self, task: Task) {
-        self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), task.info()));
+        self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), &task));
         if self.may_run(&task) { self.enqueue(task) } else { self.forward(task) }
     }
 

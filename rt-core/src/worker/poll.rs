@@ -70,7 +70,7 @@ impl Worker<'_> {
         if let Some(monitor) = &self.scheduler.stall_monitor {
             monitor.rouse();
         }
-        observers.tell(|observer| observer.poll_started(Some(self.index), info));
+        observers.tell(|observer| observer.poll_started(Some(self.index), &task));
         let ran = task.run_noting_end(&self.state.roster, || self.note_end(info.id));
         let end = PollEnd::of(&ran);
         observers.tell(|observer| observer.poll_ended(Some(self.index), info, end));

@@ -50,7 +50,7 @@ fn inject_woken(scheduler: *const Scheduler, task: Task) {
     // SAFETY: `task` is unfinished (rules 2 and 3), and then the guard takes over (rule 4).
     let scheduler = unsafe { scheduler.as_ref() }.expect("a task that is woken has waited");
     let _guard = scheduler.injectors.force();
-    scheduler.observers.tell(|observer| observer.woken(None, task.info()));
+    scheduler.observers.tell(|observer| observer.woken(None, &task));
     scheduler.inject(Arrival::Woken, task);
 }
 

@@ -239,12 +239,12 @@ impl Observer for Recorder {
         self.note(Some(task.id), format!("spawned on {worker:?}"));
     }
 
-    fn woken(&self, worker: Option<usize>, task: TaskInfo) {
-        self.note(Some(task.id), format!("woken on {worker:?}"));
+    fn woken(&self, worker: Option<usize>, task: &rt_task::Task) {
+        self.note(Some(task.id()), format!("woken on {worker:?}"));
     }
 
-    fn poll_started(&self, _: Option<usize>, task: TaskInfo) {
-        self.note(Some(task.id), "poll");
+    fn poll_started(&self, _: Option<usize>, task: &rt_task::Task) {
+        self.note(Some(task.id()), "poll");
     }
 
     fn poll_ended(&self, _: Option<usize>, task: TaskInfo, end: PollEnd) {

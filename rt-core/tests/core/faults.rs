@@ -102,10 +102,10 @@ fn an_observer_or_a_clock_that_panics_harms_nothing() {
         fn spawned(&self, _: Option<usize>, _: TaskInfo) {
             self.fail(0);
         }
-        fn woken(&self, _: Option<usize>, _: TaskInfo) {
+        fn woken(&self, _: Option<usize>, _: &rt_task::Task) {
             self.fail(1);
         }
-        fn poll_started(&self, _: Option<usize>, _: TaskInfo) {
+        fn poll_started(&self, _: Option<usize>, _: &rt_task::Task) {
             self.fail(2);
         }
         fn poll_ended(&self, _: Option<usize>, _: TaskInfo, _: PollEnd) {

@@ -4,6 +4,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use rt_task::budget::{Wait, waking_as};
+
 use super::op::{Op, make, make_sleep};
 use super::runtime::Runtime;
 use super::status::*;
@@ -128,7 +130,7 @@ pub extern "C" fn rt_timer_set(timer: Counted<Ticker>, delay_ns: i64, period_ns:
             Ok(schedule.sleep.take_if(|(end, _)| *end > due))
         })?;
         if too_long.is_some() {
-            timer.line.wake_front();
+            waking_as(Wait::Timer, || timer.line.wake_front());
         }
         Ok(())
     })

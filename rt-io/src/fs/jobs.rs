@@ -290,7 +290,9 @@ impl Jobs {
                 // A job that ends while its waker is being replaced wakes nobody.
                 let theirs = self.waiting[side as usize ^ 1].take();
                 self.collect();
-                theirs.into_iter().for_each(rt_task::wake_contained);
+                budget::waking_as(Wait::Blocking, || {
+                    theirs.into_iter().for_each(rt_task::wake_contained)
+                });
             }
             Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
         }

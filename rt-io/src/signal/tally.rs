@@ -34,7 +34,7 @@ impl Tally {
     pub(crate) fn announce(&self) {
         let mut count = self.announced.load(Relaxed);
         if self.catch_up(&mut count) {
-            rt_task::contain(|| self.listeners.notify_waiters());
+            rt_task::contain(|| budget::waking_as(Wait::Io, || self.listeners.notify_waiters()));
             self.announced.store(count, Release);
         }
     }

@@ -247,6 +247,8 @@ impl<T> Host for Chan<T> {
     type State = State<T>;
     type Claim = Claim;
 
+    const WAIT: Wait = Wait::Channel;
+
     #[inline]
     fn wait_list(&self) -> &WaitList<State<T>, Claim> {
         &self.line

@@ -17,6 +17,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 use std::task::{Poll, RawWakerVTable, Waker};
 
+use rt_task::budget::Wait;
 use rt_task::cache;
 use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -148,7 +149,7 @@ unsafe fn announce<T>(
             // SAFETY: we cleared their flags (rule 3), and the readings stand (rule 4).
             let [_own, other] =
                 wakers.map(|parts| parts.map(|parts| unsafe { parts.into_waker() }));
-            other.into_iter().for_each(wake);
+            other.into_iter().for_each(|waker| wake(waker, Wait::Channel));
             return Ok(());
         }
     }

@@ -71,6 +71,8 @@ struct Inner<S, C> {
 struct Node<C> {
     links: Links<Self>,
     served: AtomicBool,
+    /// Its host's [`Host::WAIT`].
+    wait: Wait,
     waker: UnsafeCell<Option<Waker>>,
     claim: UnsafeCell<C>,
 }
@@ -174,6 +176,7 @@ impl<S, C> Locked<'_, S, C> {
         // SAFETY: the node is linked, so it is alive and ours until the store (rules 1 to 3).
         let waker = unsafe {
             self.inner.nodes.remove(node);
+            self.wakes.wait = node.as_ref().wait;
             let waker = node.as_ref().waker.with_mut(|waker| (*waker).take());
             node.as_ref().served.store(true, Release);
             waker

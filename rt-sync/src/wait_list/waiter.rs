@@ -60,6 +60,7 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
         let node = Node {
             links: Links::new(),
             served: AtomicBool::new(false),
+            wait: H::WAIT,
             waker: UnsafeCell::new(None),
             claim: UnsafeCell::new(claim),
         };

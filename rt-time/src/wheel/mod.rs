@@ -10,6 +10,7 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::Waker;
 
+use rt_task::budget::{Wait, waking_as};
 use rt_task::loom::Arc;
 use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
 use rt_task::spin::SpinLock;
@@ -123,9 +124,8 @@ impl Wheel {
             if fired > 0 {
                 before_waking();
             }
-            for waker in batch[..fired].iter_mut().filter_map(Option::take) {
-                rt_task::wake_contained(waker);
-            }
+            let wakers = batch[..fired].iter_mut().filter_map(Option::take);
+            waking_as(Wait::Timer, || wakers.for_each(rt_task::wake_contained));
             woken += fired;
         }
         woken

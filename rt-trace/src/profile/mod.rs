@@ -10,18 +10,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use rt_core::{Handle, TaskDump, TaskState};
-use rustc_hash::FxHashSet;
+use rt_task::Label;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::report::{Profile, Site};
 use self::states::Heading;
-use self::tally::{Shared, Tally};
+use self::tally::{Origin, Row, Shared, Tally};
 use crate::clock;
 use crate::session::Session;
 
 /// Profiles a runtime until it is [stopped](Self::stop), or dropped.
 ///
 /// Its memory does not grow with time. It follows three to four million tasks at once, in up to
-/// 85 MiB, and each worker keeps a histogram of some 20 KiB for each spawn site.
+/// 85 MiB, and each worker keeps a histogram of some 20 KiB for each spawn site, and for each of up to
+/// 1,000 rows with a label.
 #[must_use = "dropping a `Profiler` discards its profile"]
 pub struct Profiler {
     session: Session,
@@ -53,18 +55,19 @@ impl Profiler {
 
         let (_, outset) = shared.outset.get().expect("`start` set it");
         let mut unheard_of: FxHashSet<_> = outset.keys().map(|id| id.as_u64()).collect();
-        for (id, site, state) in shared.states.live() {
+        for (id, row, state) in shared.states.live() {
             unheard_of.remove(&id);
             if state.heading() != Heading::RUNNING {
-                sum.at(site).spend(state.heading(), state.age(period.end.ticks));
+                sum.at(Row(row)).spend(state.heading(), state.age(period.end.ticks));
             }
         }
         // A task that is still there, and was never heard of, has done one thing throughout.
         for task in runtime.dump().tasks().iter().filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
-            let site = sum.row((task.site, task.priority), task.name.as_deref());
-            let totals = sum.at(site);
-            totals.tasks += 1;
+            let site = sum.site((task.site, task.priority), task.name.as_deref());
+            let row = sum.row(site, task.label.and_then(Label::new));
+            sum.add_task(row);
+            let totals = sum.at(row);
             match outset[&task.id].0 {
                 Heading::RUNNING if task.state == TaskState::Running => {
                     totals.add_poll(period.ticks());
@@ -75,8 +78,15 @@ impl Profiler {
         }
 
         let sites = std::mem::take(&mut *shared.sites.lock());
-        let sites = sites.into_iter().map(|(origin, site)| (origin, std::mem::take(sum.at(site))));
-        let sites = sites.map(|(origin, totals)| Site::new(origin, totals, period));
+        let origins: FxHashMap<_, _> =
+            sites.into_iter().map(|(origin, site)| (site, origin)).collect();
+        let labelled = std::mem::take(&mut *shared.labelled.lock());
+        let rows = labelled.into_iter().map(|(row, label)| (row, Some(label.text())));
+        let rows = rows.chain(origins.keys().map(|&site| (Row::new(site, None), None)));
+        let sites = rows.map(|(row, label)| {
+            let origin = Origin { label, ..origins[&row.site()].clone() };
+            Site::new(origin, std::mem::take(sum.at(row)), period)
+        });
         // Every task of a site may have moved to a named row.
         let sites = sites.filter(|site| site.tasks() + site.polls() > 0).collect();
         Profile::new(&runtime, period, sites, sum.dropped)

@@ -11,7 +11,7 @@ use super::tally::{Origin, Totals};
 use crate::clock::Period;
 use crate::session::title;
 
-/// Where the time of a runtime's tasks went, by spawn site. It prints as a table.
+/// Where the time of a runtime's tasks went, by spawn site and label. It prints as a table.
 #[derive(Clone, Debug)]
 pub struct Profile {
     title: String,
@@ -31,7 +31,7 @@ impl Profile {
         Self { title: title(runtime), duration: period.length(), sites, dropped }
     }
 
-    /// The spawn sites, those that ran longest first.
+    /// The rows, those that ran longest first.
     pub fn sites(&self) -> &[Site] {
         &self.sites
     }
@@ -48,7 +48,8 @@ impl Profile {
     }
 }
 
-/// The tasks that one line of source spawned with one priority. Times are real, and are summed over those tasks.
+/// The tasks that one line of source spawned with one priority, while they had one
+/// [label](rt_core::set_label) or none. Times are real, and are summed over those tasks.
 #[derive(Clone, Debug)]
 pub struct Site {
     origin: Origin,
@@ -76,17 +77,25 @@ impl Site {
         self.origin.name.as_deref()
     }
 
+    /// The label. The row with none has the rest of the site's time.
+    ///
+    /// A profile has 1,000 rows for labels. Further ones count as `(too many labels)`.
+    pub fn label(&self) -> Option<&'static str> {
+        self.origin.label
+    }
+
     /// The tasks' priority.
     pub fn priority(&self) -> Priority {
         self.origin.priority
     }
 
-    /// How many tasks there were.
+    /// How many tasks the site had or, in a row with a label, how many times a task set that or had it
+    /// when the profile started.
     pub fn tasks(&self) -> u64 {
         self.totals.tasks.0
     }
 
-    /// How often they were polled.
+    /// How often they were polled. A poll that changes its label counts once in each row, with its time there.
     pub fn polls(&self) -> u64 {
         self.totals.polls.as_ref().map_or(0, |polls| polls.len())
     }
@@ -101,8 +110,10 @@ impl Site {
         self.spent(Heading::RUNNING)
     }
 
-    /// The time from a poll that ended in this kind of wait to the next wake. Of several waits at
-    /// once, as in `select!`, the last polled counts.
+    /// The time from a poll to the next wake, where a primitive of this kind made that wake.
+    ///
+    /// A timeout or a cancellation token that ends the only other wait counts as that wait. The kind of
+    /// one that was aborted, or had not ended when the profile stopped, is a guess if there were several.
     pub fn waiting(&self, wait: Wait) -> Duration {
         self.spent(Heading::waiting(wait))
     }
@@ -135,6 +146,9 @@ impl Site {
 const WAITS: [Wait; Wait::ALL.len()] =
     [Wait::Io, Wait::Lock, Wait::Channel, Wait::Timer, Wait::Blocking, Wait::Join, Wait::Other];
 
+/// A label that takes more columns than this shifts its own row, and does not widen the table.
+const LABEL_WIDTH: usize = 48;
+
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "rt: profile of {} over {}", self.title, brief(self.duration))?;
@@ -144,10 +158,14 @@ impl fmt::Display for Profile {
         let mut rows = vec![headings.chain(["p50", "p99", "longest"].map(String::from)).collect()];
         rows.extend(self.sites.iter().map(Site::cells));
 
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-        let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
+        let width = |column: usize| rows.iter().map(|row| columns(&row[column])).max();
+        let mut widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
+        let unlabelled =
+            self.sites.iter().map(|site| Origin { label: None, ..site.origin.clone() });
+        let site_width = unlabelled.map(|origin| columns(&origin.to_string())).max().unwrap_or(0);
+        widths[0] = widths[0].min(site_width + LABEL_WIDTH);
         for row in &rows {
-            write!(f, "\n{:1$}", row[0], widths[0])?;
+            write!(f, "\n{}{:2$}", row[0], "", widths[0].saturating_sub(columns(&row[0])))?;
             let mut cells = row.iter().zip(&widths).skip(1);
             cells.try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
         }
@@ -156,6 +174,13 @@ impl fmt::Display for Profile {
             count => write!(f, "\ndropped {count} events: too many tasks were alive to follow all"),
         }
     }
+}
+
+/// About how wide a terminal shows `text`, in which control and combining characters are escaped. The main
+/// blocks of Chinese, Japanese, Korean and emoji take two columns.
+fn columns(text: &str) -> usize {
+    let is_wide = |it: char| matches!(u32::from(it), 0x2e80..=0xa4cf | 0xac00..=0xd7a3 | 0xff01..=0xff60 | 0x1f300..=0x3fffd);
+    text.chars().map(|it| 1 + usize::from(is_wide(it))).sum()
 }
 
 /// Three digits and a unit, or a dash for no time at all.

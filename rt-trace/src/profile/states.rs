@@ -70,7 +70,7 @@ impl State {
 struct Bucket {
     ids: [AtomicU64; WAYS],
     states: [AtomicU64; WAYS],
-    sites: [AtomicU32; WAYS],
+    rows: [AtomicU32; WAYS],
 }
 
 /// Where a task's slot is.
@@ -107,7 +107,7 @@ impl States {
 
     /// Gives a task that has no slot its first state, or returns `None` if there is no room.
     #[inline]
-    pub(crate) fn claim(&self, id: u64, site: u32, state: State) -> Option<Slot> {
+    pub(crate) fn claim(&self, id: u64, row: u32, state: State) -> Option<Slot> {
         let slot = (0..LEVELS).find_map(|level| {
             search(self.level(level), level, id, |tenant| {
                 tenant.load(Relaxed) == FREE
@@ -115,12 +115,12 @@ impl States {
             })
         })?;
         let (bucket, way) = self.bucket(slot);
-        bucket.sites[way].store(site, Relaxed);
+        bucket.rows[way].store(row, Relaxed);
         bucket.states[way].store(state.0, Relaxed);
         Some(slot)
     }
 
-    /// Records a wake or the start of a poll. Returns the task's slot, site and last state, if it
+    /// Records a wake or the start of a poll. Returns the task's slot, row and last state, if it
     /// has a slot.
     #[inline]
     pub(crate) fn advance(&self, id: u64, state: State) -> Option<(Slot, u32, State)> {
@@ -137,7 +137,7 @@ impl States {
         } else {
             bucket.states[way].store(state.0, Relaxed);
         }
-        Some((slot, bucket.sites[way].load(Relaxed), last))
+        Some((slot, bucket.rows[way].load(Relaxed), last))
     }
 
     /// Records the end of the poll that stored `running`, unless something later has been recorded.
@@ -147,10 +147,10 @@ impl States {
         let _ = bucket.states[way].compare_exchange(running.0, state.0, Relaxed, Relaxed);
     }
 
-    /// Moves a task to another site, during its poll (rule 1).
-    pub(crate) fn set_site(&self, slot: Slot, site: u32) {
+    /// Moves a task to another row, during its poll (rule 1).
+    pub(crate) fn set_row(&self, slot: Slot, row: u32) {
         let (bucket, way) = self.bucket(slot);
-        bucket.sites[way].store(site, Relaxed);
+        bucket.rows[way].store(row, Relaxed);
     }
 
     /// Records the end of the task.
@@ -160,12 +160,12 @@ impl States {
         bucket.ids[way].store(FREE, Release);
     }
 
-    /// The id, site and state of each task, once nothing records any more.
+    /// The id, row and state of each task, once nothing records any more.
     pub(crate) fn live(&self) -> impl Iterator<Item = (u64, u32, State)> {
         let slots = self.levels.iter().map_while(OnceLock::get).flatten().flat_map(|bucket| {
             (0..WAYS).map(|way| {
                 let state = State(bucket.states[way].load(Relaxed));
-                (bucket.ids[way].load(Relaxed), bucket.sites[way].load(Relaxed), state)
+                (bucket.ids[way].load(Relaxed), bucket.rows[way].load(Relaxed), state)
             })
         });
         slots.filter(|&(id, ..)| id != FREE)
@@ -202,19 +202,19 @@ mod tests {
         for now in 0..50_000 {
             let (id, state) = (random.u64(1..1500) * 4099, State::new(Heading::QUEUED, now));
             let found = states.advance(id, state);
-            assert_eq!(found.map(|(_, site, last)| (site, last)), model.remove(&id));
-            let site = id as u32;
+            assert_eq!(found.map(|(_, row, last)| (row, last)), model.remove(&id));
+            let row = id as u32;
             match found {
                 Some((slot, ..)) if random.u8(..4) == 0 => states.free(slot),
-                None if states.claim(id, site, state).is_none() => {
+                None if states.claim(id, row, state).is_none() => {
                     assert!(model.len() > 300);
                     refusals += 1;
                 }
-                _ => drop(model.insert(id, (site, state))),
+                _ => drop(model.insert(id, (row, state))),
             }
         }
         assert!(refusals > 0);
-        assert_eq!(model, states.live().map(|(id, site, state)| (id, (site, state))).collect());
+        assert_eq!(model, states.live().map(|(id, row, state)| (id, (row, state))).collect());
     }
 
     #[test]

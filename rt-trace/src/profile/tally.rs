@@ -1,4 +1,4 @@
-//! Turning one lane's events into totals for each spawn site.
+//! Turning one lane's events into totals for each spawn site and label.
 
 use std::num::Wrapping;
 use std::panic::Location;
@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 use rt_core::driver::PollEnd;
-use rt_task::{Id, Priority, TaskInfo};
+use rt_task::{Id, Label, Priority, TaskInfo};
 use rustc_hash::FxHashMap;
 
 use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
@@ -18,6 +18,33 @@ use crate::session::{Cause, OpenPolls, Sink};
 
 /// Bounds the memory of a profile whose tasks each have a name of their own.
 const MAX_NAMED_ROWS: usize = 256;
+/// Bounds the memory of a profile whose labels are made from paths or the like.
+const MAX_LABELLED_ROWS: usize = 1000;
+
+/// A site's number, and that of a label or 0. It fits a task's slot.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) struct Row(pub(super) u32);
+
+impl Row {
+    /// This leaves room for 262,144 sites, whose histograms would take gigabytes.
+    const LABEL_BITS: u32 = Label::OVERFLOW.number().ilog2() + 1;
+
+    #[inline]
+    pub(super) fn new(site: u32, label: Option<Label>) -> Self {
+        Self(site << Self::LABEL_BITS | u32::from(label.map_or(0, Label::number)))
+    }
+
+    #[inline]
+    pub(super) fn site(self) -> u32 {
+        self.0 >> Self::LABEL_BITS
+    }
+
+    /// The row of the same site that has no label.
+    #[inline]
+    fn unlabelled(self) -> Self {
+        Self::new(self.site(), None)
+    }
+}
 
 /// Where tasks were spawned, and their priority.
 pub(super) type Source = (&'static Location<'static>, Priority);
@@ -29,6 +56,7 @@ pub(super) struct Origin {
     pub(super) line: u32,
     pub(super) name: Option<Arc<str>>,
     pub(super) priority: Priority,
+    pub(super) label: Option<&'static str>,
 }
 
 impl Origin {
@@ -36,7 +64,7 @@ impl Origin {
     fn unnamed((site, priority): Source) -> Self {
         let (file, line) =
             names::title(site).map_or((site.file(), site.line()), |title| (title, 0));
-        Self { file, line, name: None, priority }
+        Self { file, line, name: None, priority, label: None }
     }
 }
 
@@ -50,7 +78,8 @@ impl fmt::Display for Origin {
         match self.priority {
             Priority::Normal => Ok(()),
             priority => write!(f, " ({priority})"),
-        }
+        }?;
+        self.label.iter().try_for_each(|label| write!(f, " {label:?}"))
     }
 }
 
@@ -62,6 +91,8 @@ pub(super) struct Shared {
     pub(super) states: States,
     /// The number of each site. A lane looks here once for each site that it meets.
     pub(super) sites: Mutex<FxHashMap<Origin, u32>>,
+    /// The rows that have a label. A lane looks here once for each that it meets.
+    pub(super) labelled: Mutex<FxHashMap<Row, Label>>,
     /// When the profile started, and what the tasks were doing then.
     pub(super) outset: OnceLock<(Ticks, FxHashMap<Id, Older>)>,
 }
@@ -69,11 +100,16 @@ pub(super) struct Shared {
 impl Shared {
     pub(super) fn new() -> Self {
         let states = States::new(FIRST_BUCKETS);
-        Self { states, sites: Mutex::default(), outset: OnceLock::new() }
+        Self {
+            states,
+            sites: Mutex::default(),
+            labelled: Mutex::default(),
+            outset: OnceLock::new(),
+        }
     }
 }
 
-/// The totals of one site.
+/// The totals of one row.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Totals {
     /// It wraps: one lane may count a task that another moves to a named row.
@@ -117,8 +153,22 @@ struct OpenPoll {
     /// The time in a queue that led up to it.
     queued: Ticks,
     source: Source,
-    site: u32,
     slot: Option<Slot>,
+    /// The row that it is running in, and since when.
+    row: Row,
+    since: Ticks,
+    /// Its time in each row, up to the last time that it set its label.
+    shares: Vec<(Row, Ticks)>,
+}
+
+impl OpenPoll {
+    fn close_share(&mut self, now: Ticks) {
+        let ticks = now.saturating_sub(std::mem::replace(&mut self.since, now));
+        match self.shares.iter_mut().find(|(row, _)| *row == self.row) {
+            Some((_, share)) => *share += ticks,
+            None => self.shares.push((self.row, ticks)),
+        }
+    }
 }
 
 pub(super) struct Tally {
@@ -128,8 +178,11 @@ pub(super) struct Tally {
     /// Those of the named rows for each priority, and whether there is room for no more.
     named: [(FxHashMap<Arc<str>, u32>, bool); Priority::ALL.len()],
     open: OpenPolls<OpenPoll>,
-    /// By site number.
-    pub(super) totals: Vec<Totals>,
+    /// The row that each site and label counts in: its own, if there was room for that.
+    admitted: FxHashMap<Row, Row>,
+    /// Those of the rows with no label, by site number.
+    totals: Vec<Totals>,
+    labelled: FxHashMap<Row, Totals>,
     pub(super) dropped: u64,
 }
 
@@ -141,7 +194,9 @@ impl Tally {
             numbers,
             named: Default::default(),
             open: OpenPolls::new(),
+            admitted: FxHashMap::default(),
             totals: Vec::new(),
+            labelled: FxHashMap::default(),
             dropped: 0,
         }
     }
@@ -155,13 +210,13 @@ impl Tally {
         })
     }
 
-    /// The row of a task that may have a name.
-    pub(super) fn row(&mut self, site: Source, name: Option<&str>) -> u32 {
+    /// The site number of a task that may have a name.
+    pub(super) fn site(&mut self, site: Source, name: Option<&str>) -> u32 {
         let name = name.filter(|_| names::is_grouping());
-        name.and_then(|name| self.named_row(site, name)).unwrap_or_else(|| self.number(site))
+        name.and_then(|name| self.named_site(site, name)).unwrap_or_else(|| self.number(site))
     }
 
-    fn named_row(&mut self, (site, priority): Source, name: &str) -> Option<u32> {
+    fn named_site(&mut self, (site, priority): Source, name: &str) -> Option<u32> {
         let (known, is_full) = &mut self.named[priority as usize];
         if !*is_full && !known.contains_key(name) {
             let mut sites = self.shared.sites.lock();
@@ -177,6 +232,7 @@ impl Tally {
                     line: site.line(),
                     name: Some(name.clone()),
                     priority,
+                    label: None,
                 };
                 known.insert(name, *sites.entry(origin).or_insert(next as u32));
             }
@@ -185,114 +241,184 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn at(&mut self, site: u32) -> &mut Totals {
-        if site as usize >= self.totals.len() {
-            std::hint::cold_path();
-            self.totals.resize_with(site as usize + 1, Totals::default);
+    pub(super) fn row(&mut self, site: u32, label: Option<Label>) -> Row {
+        label.map_or(Row::new(site, None), |label| self.labelled_row(site, label))
+    }
+
+    fn labelled_row(&mut self, site: u32, label: Label) -> Row {
+        let wanted = Row::new(site, Some(label));
+        *self.admitted.entry(wanted).or_insert_with(|| {
+            let mut rows = self.shared.labelled.lock();
+            let has_room = rows.len() < MAX_LABELLED_ROWS || rows.contains_key(&wanted);
+            let label = if has_room { label } else { Label::OVERFLOW };
+            let row = Row::new(site, Some(label));
+            rows.insert(row, label);
+            row
+        })
+    }
+
+    #[inline]
+    pub(super) fn at(&mut self, row: Row) -> &mut Totals {
+        if row != row.unlabelled() {
+            return self.labelled.entry(row).or_default();
         }
-        &mut self.totals[site as usize]
+        let site = row.site() as usize;
+        if site >= self.totals.len() {
+            std::hint::cold_path();
+            self.totals.resize_with(site + 1, Totals::default);
+        }
+        &mut self.totals[site]
     }
 
     /// Adds another lane's totals, and its polls that are still going on at `end`.
     pub(super) fn merge(&mut self, mut other: Self, end: Ticks) {
-        while let Some(poll) = other.open.any().and_then(|task| other.open.end(task)) {
-            self.at(poll.site).add_poll(poll.running.age(end));
+        while let Some(mut poll) = other.open.any().and_then(|task| other.open.end(task)) {
+            self.add_poll(&mut poll, end);
         }
-        (0..).zip(&other.totals).for_each(|(site, totals)| self.at(site).merge(totals));
+        let unlabelled = (0..).map(|site| Row::new(site, None)).zip(other.totals);
+        unlabelled.chain(other.labelled).for_each(|(row, totals)| self.at(row).merge(&totals));
         self.dropped += other.dropped;
+    }
+
+    /// A poll counts once in each row that it ran in, with all of its time there.
+    #[inline]
+    fn add_poll(&mut self, poll: &mut OpenPoll, end: Ticks) {
+        if poll.shares.is_empty() {
+            return self.at(poll.row).add_poll(end.saturating_sub(poll.since));
+        }
+        poll.close_share(end);
+        poll.shares.iter().for_each(|&(row, ticks)| self.at(row).add_poll(ticks));
+    }
+
+    /// Counts a task in the row of its site and, if it has a label, in that of the label.
+    #[inline]
+    pub(super) fn add_task(&mut self, row: Row) {
+        self.at(row.unlabelled()).tasks += 1;
+        if row != row.unlabelled() {
+            self.at(row).tasks += 1;
+        }
     }
 
     /// Counts a task that has no slot, and gives it one.
     #[inline]
-    fn meet(&mut self, task: Id, site: u32, state: State) -> Option<Slot> {
-        let slot = self.shared.states.claim(task.as_u64(), site, state);
+    fn meet(&mut self, task: Id, row: Row, state: State) -> Option<Slot> {
+        let slot = self.shared.states.claim(task.as_u64(), row.0, state);
         match slot {
-            Some(_) => self.at(site).tasks += 1,
+            Some(_) => self.add_task(row),
             None => self.dropped += 1,
         }
         slot
     }
 
-    /// Moves a task on to `state`, and counts the time that it spent in the last. Returns its slot,
-    /// its site, and that time if it was in a queue.
+    /// Moves a task on to `state`, and counts the time that it spent in the last. `ended` is the kind of
+    /// the wait that this ends, if any. Returns its slot, its row, and that time if it was in a queue.
     #[inline]
-    fn advance(&mut self, now: Ticks, task: TaskInfo, state: State) -> (Option<Slot>, u32, Ticks) {
-        let Some((slot, site, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
-            let (slot, site) = self.meet_older(now, task, state);
-            return (slot, site, 0);
+    fn advance(
+        &mut self,
+        now: Ticks,
+        (task, label): (TaskInfo, Option<Label>),
+        state: State,
+        ended: Option<Heading>,
+    ) -> (Option<Slot>, Row, Ticks) {
+        let Some((slot, row, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
+            let (slot, row) = self.meet_older(now, (task, label), state, ended);
+            return (slot, row, 0);
         };
         // A poll is counted by its own lane.
         if last.heading() != Heading::RUNNING {
-            self.at(site).spend(last.heading(), last.age(now));
+            self.at(Row(row)).spend(ended.unwrap_or(last.heading()), last.age(now));
         }
-        (Some(slot), site, if last.heading() == Heading::QUEUED { last.age(now) } else { 0 })
+        (Some(slot), Row(row), if last.heading() == Heading::QUEUED { last.age(now) } else { 0 })
     }
 
     /// For a task whose spawn was not seen. If it was waiting at the outset, that wait ends here.
     #[cold]
-    fn meet_older(&mut self, now: Ticks, task: TaskInfo, state: State) -> (Option<Slot>, u32) {
+    fn meet_older(
+        &mut self,
+        now: Ticks,
+        (task, label): (TaskInfo, Option<Label>),
+        state: State,
+        ended: Option<Heading>,
+    ) -> (Option<Slot>, Row) {
         let outset = self.shared.outset.get();
         let older = outset.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
-        let site = self.row(
+        let site = self.site(
             (task.site, task.priority),
             older.as_ref().and_then(|(_, (_, name))| name.as_deref()),
         );
-        let slot = self.meet(task.id, site, state);
+        let row = self.row(site, label);
+        let slot = self.meet(task.id, row, state);
         if let Some((start, (heading, _))) = older
             && slot.is_some()
             && heading != Heading::RUNNING
         {
-            self.at(site).spend(heading, now.saturating_sub(start));
+            self.at(row).spend(ended.unwrap_or(heading), now.saturating_sub(start));
         }
-        (slot, site)
+        (slot, row)
     }
 }
 
 impl Sink for Tally {
-    fn queued(&mut self, now: Ticks, task: TaskInfo, cause: Cause) {
+    fn queued(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>, cause: Cause) {
         let queued = State::new(Heading::QUEUED, now);
         match cause {
             Cause::Spawn => {
                 let site = self.number((task.site, task.priority));
-                self.meet(task.id, site, queued);
+                self.meet(task.id, Row::new(site, None), queued);
             }
-            Cause::Wake => _ = self.advance(now, task, queued),
+            Cause::Wake(wait) => {
+                self.advance(now, (task, label), queued, Some(Heading::waiting(wait)));
+            }
         }
     }
 
-    fn poll_started(&mut self, now: Ticks, task: TaskInfo) {
-        let running = State::new(Heading::RUNNING, now);
-        let (slot, site, queued) = self.advance(now, task, running);
-        self.open.start(
-            task.id,
-            OpenPoll { running, queued, source: (task.site, task.priority), site, slot },
-        );
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>) {
+        let (running, source) = (State::new(Heading::RUNNING, now), (task.site, task.priority));
+        let (slot, row, queued) = self.advance(now, (task, label), running, None);
+        let poll = OpenPoll { running, queued, source, slot, row, since: now, shares: Vec::new() };
+        self.open.start(task.id, poll);
     }
 
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
-        let Some(OpenPoll { running, site, slot, .. }) = self.open.end(task) else { return };
-        self.at(site).add_poll(running.age(now));
-        let Some(slot) = slot else { return };
+        let Some(mut poll) = self.open.end(task) else { return };
+        self.add_poll(&mut poll, now);
+        let Some(slot) = poll.slot else { return };
         let next = match end {
             PollEnd::Finished => return self.shared.states.free(slot),
+            // The guess stands only if the profile stops before the wake.
             PollEnd::Waiting(waits) => Heading::waiting(waits.main()),
             PollEnd::Queued => Heading::QUEUED,
         };
-        self.shared.states.suspend(slot, running, State::new(next, now));
+        self.shared.states.suspend(slot, poll.running, State::new(next, now));
     }
 
-    /// The name comes in the first poll, so the task and its time in the queue change rows.
+    /// The name comes in the first poll, ahead of any label, so the task and its time in the queue
+    /// change rows.
     fn named(&mut self, task: Id, name: &str) {
         let Some(mut poll) = self.open.end(task) else { return };
-        let row = self.row(poll.source, Some(name));
-        let old = std::mem::replace(&mut poll.site, row);
+        let row = Row::new(self.site(poll.source, Some(name)), None);
+        let old = std::mem::replace(&mut poll.row, row);
         if let Some(slot) = poll.slot {
-            self.shared.states.set_site(slot, row);
+            self.shared.states.set_row(slot, row.0);
             self.at(old).tasks -= 1;
             self.at(old).spent[Heading::QUEUED.index()] -= u128::from(poll.queued);
             self.at(row).tasks += 1;
             self.at(row).spend(Heading::QUEUED, poll.queued);
         }
         self.open.start(task, poll);
+    }
+
+    fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool {
+        let Some(mut poll) = self.open.end(task) else { return false };
+        poll.close_share(now);
+        poll.row = self.row(poll.row.site(), label);
+        if label.is_some() {
+            self.at(poll.row).tasks += 1;
+        }
+        if let Some(slot) = poll.slot {
+            self.shared.states.set_row(slot, poll.row.0);
+        }
+        self.open.start(task, poll);
+        true
     }
 }

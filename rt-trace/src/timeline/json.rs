@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 use std::{fmt, process, ptr};
 
+use rt_core::Wait;
 use rt_core::driver::PollEnd;
 use rt_task::Id;
 use rustc_hash::FxHashMap;
 
 use super::Timeline;
-use super::log::{Event, Kind, Log};
+use super::log::{Event, Kind, Log, Then};
 use crate::clock::Ticks;
 use crate::names;
 use crate::session::Cause;
@@ -57,8 +58,20 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
     events.sort_by_key(|(_, event)| event.at);
     let (sites, queued) = Default::default();
     let mut writer = Writer { timeline, out, process, sites, queued, arrows: 0 };
-    events.into_iter().try_for_each(|(track, event)| writer.event(track, event))?;
+    for (&(track, event), wait) in events.iter().zip(next_waits(&events)) {
+        writer.event(track, event, wait)?;
+    }
     writeln!(out, "\n]}}")
+}
+
+/// For each slice, the kind of the wait that followed it, if the wake that ended that is on record.
+fn next_waits(events: &[(usize, &Event)]) -> impl Iterator<Item = Option<Wait>> {
+    let mut wakes = FxHashMap::default();
+    let waits = events.iter().rev().map(|(_, event)| match event.kind {
+        Kind::Queued(Cause::Wake(wait)) => wakes.insert(event.task.id, wait).and(None),
+        _ => wakes.remove(&event.task.id),
+    });
+    waits.collect::<Vec<_>>().into_iter().rev()
 }
 
 /// Whether `text` begins as a timeline that another process wrote.
@@ -116,10 +129,15 @@ impl Event {
 }
 
 impl Writer<'_> {
-    fn event(&mut self, track: usize, &Event { at, task, kind }: &Event) -> io::Result<()> {
+    fn event(
+        &mut self,
+        track: usize,
+        &Event { at, task, kind }: &Event,
+        wait: Option<Wait>,
+    ) -> io::Result<()> {
         let here = Point { track, at };
-        let (until, end) = match kind {
-            Kind::Poll { until, end } => (until, end),
+        let (until, label, then) = match kind {
+            Kind::Poll { until, label, then } => (until, label, then),
             Kind::Queued(cause) => {
                 self.queued.insert(task.id, (here, Some(cause)));
                 // An arrow needs a slice to start from, and a timer wakes a task between polls.
@@ -138,7 +156,12 @@ impl Writer<'_> {
         });
         let name = self.timeline.names.get(&task.id).map(|name| quoted(name));
         let title = name.as_ref().filter(|_| names::is_grouping()).unwrap_or(site);
+        let label = label.map(|label| quoted(label.text()));
+        let title = label.as_ref().unwrap_or(title);
         write!(self.out, r#""dur":{duration},"name":{title},"args":{{"task":{}"#, task.id)?;
+        if label.is_some() {
+            write!(self.out, r#","site":{site}"#)?;
+        }
         if let Some(name) = name {
             write!(self.out, r#","name":{name}"#)?;
         }
@@ -148,13 +171,15 @@ impl Writer<'_> {
         if let Some((since, _)) = queued {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
         }
-        match end {
-            Some(PollEnd::Waiting(waits)) => {
-                write!(self.out, r#","then":"waiting: {}"}}}}"#, waits.main())?
+        match then {
+            Then::Ended(PollEnd::Waiting(waits)) => {
+                let wait = wait.unwrap_or_else(|| waits.main());
+                write!(self.out, r#","then":"waiting: {wait}"}}}}"#)?;
             }
-            Some(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
-            None => write!(self.out, r#","then":"still running"}}}}"#)?,
-            Some(PollEnd::Queued) => {
+            Then::Ended(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
+            Then::Labelled => write!(self.out, r#","then":"set its label"}}}}"#)?,
+            Then::StillRunning => write!(self.out, r#","then":"still running"}}}}"#)?,
+            Then::Ended(PollEnd::Queued) => {
                 self.queued.insert(task.id, (Point { track, at: until }, None));
                 write!(self.out, r#","then":"queued"}}}}"#)?;
             }
@@ -195,7 +220,7 @@ impl Writer<'_> {
 fn verb(cause: Cause) -> &'static str {
     match cause {
         Cause::Spawn => "spawn",
-        Cause::Wake => "wake",
+        Cause::Wake(_) => "wake",
     }
 }
 

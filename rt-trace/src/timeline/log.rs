@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rt_core::driver::PollEnd;
-use rt_task::{Id, TaskInfo};
+use rt_task::{Id, Label, TaskInfo};
 
 use crate::clock::Ticks;
 use crate::session::{Cause, OpenPolls, Sink};
@@ -19,12 +19,26 @@ pub(super) struct Event {
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
     Queued(Cause),
-    /// `end` is `None` if the poll outlasted the recording.
+    /// A poll, or the part of one that had one label.
     Poll {
         until: Ticks,
-        end: Option<PollEnd>,
+        label: Option<Label>,
+        then: Then,
     },
 }
+
+/// What came after a slice.
+#[derive(Clone, Copy)]
+pub(super) enum Then {
+    Ended(PollEnd),
+    /// The poll went on, in another slice.
+    Labelled,
+    /// The poll outlasted the recording.
+    StillRunning,
+}
+
+// As `Recorder` says.
+const _: () = assert!(size_of::<Event>() <= 48);
 
 pub(super) struct Log {
     pub(super) worker: Option<usize>,
@@ -34,7 +48,7 @@ pub(super) struct Log {
     capacity: usize,
     /// Names may take as much memory as events.
     name_bytes: usize,
-    open: OpenPolls<(Ticks, TaskInfo)>,
+    open: OpenPolls<(Ticks, TaskInfo, Option<Label>)>,
 }
 
 impl Log {
@@ -46,15 +60,15 @@ impl Log {
     /// Records the polls that are still going on at `until`.
     pub(super) fn close(&mut self, until: Ticks) {
         while let Some(task) = self.open.any() {
-            self.end_poll(task, until, None);
+            self.end_slice(task, until, Then::StillRunning);
         }
     }
 
     #[inline]
-    fn end_poll(&mut self, task: Id, until: Ticks, end: Option<PollEnd>) {
-        if let Some((at, task)) = self.open.end(task) {
-            self.push(Event { at, task, kind: Kind::Poll { until: until.max(at), end } });
-        }
+    fn end_slice(&mut self, task: Id, until: Ticks, then: Then) -> Option<TaskInfo> {
+        let (at, task, label) = self.open.end(task)?;
+        self.push(Event { at, task, kind: Kind::Poll { until: until.max(at), label, then } });
+        Some(task)
     }
 
     #[inline]
@@ -71,16 +85,21 @@ impl Log {
 }
 
 impl Sink for Log {
-    fn queued(&mut self, at: Ticks, task: TaskInfo, cause: Cause) {
+    fn queued(&mut self, at: Ticks, task: TaskInfo, _: Option<Label>, cause: Cause) {
         self.push(Event { at, task, kind: Kind::Queued(cause) });
     }
 
-    fn poll_started(&mut self, now: Ticks, task: TaskInfo) {
-        self.open.start(task.id, (now, task));
+    fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>) {
+        self.open.start(task.id, (now, task, label));
     }
 
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
-        self.end_poll(task, now, Some(end));
+        self.end_slice(task, now, Then::Ended(end));
+    }
+
+    fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool {
+        let task = self.end_slice(task, now, Then::Labelled);
+        task.map(|task| self.poll_started(now, task, label)).is_some()
     }
 
     fn named(&mut self, task: Id, name: &str) {

@@ -1,6 +1,7 @@
 use std::future::poll_fn;
 use std::io::Write;
-use std::task::Poll;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,11 @@ macro_rules! here {
 }
 pub(crate) use here;
 
+/// The kinds under which a row has time.
+pub fn waits(site: &Site) -> Vec<Wait> {
+    Wait::ALL.into_iter().filter(|&wait| !site.waiting(wait).is_zero()).collect()
+}
+
 pub fn site(profile: &Profile, line: u32) -> &Site {
     let found = profile.sites().iter().find(|site| site.line() == line);
     found.unwrap_or_else(|| panic!("no site at line {line}\n{profile}"))
@@ -42,8 +48,17 @@ pub fn site(profile: &Profile, line: u32) -> &Site {
 
 /// Waits, as a primitive of kind `wait` does, until the sender is used or dropped.
 pub async fn wait_as(wait: Wait, mut signal: oneshot::Receiver<()>) {
-    let mut signal = std::pin::Pin::new(&mut signal);
-    let _ = poll_fn(|cx| rt_task::budget::poll_op(cx, wait, |cx| signal.as_mut().poll(cx))).await;
+    struct Primitive(Wait, Waker);
+    impl Wake for Primitive {
+        fn wake(self: Arc<Self>) {
+            rt_task::budget::waking_as(self.0, || self.1.wake_by_ref());
+        }
+    }
+    let mut poll = |cx: &mut Context<'_>| {
+        let waker = Arc::new(Primitive(wait, cx.waker().clone())).into();
+        std::pin::Pin::new(&mut signal).poll(&mut Context::from_waker(&waker))
+    };
+    let _ = poll_fn(|cx| rt_task::budget::poll_op(cx, wait, &mut poll)).await;
 }
 
 /// Returns once `count` tasks wait, and the runtime's one worker has reported as much.

@@ -8,10 +8,6 @@ use rt_trace::{Profiler, Recorder, Site};
 
 use crate::probes::*;
 
-fn waits(site: &Site) -> Vec<Wait> {
-    Wait::ALL.into_iter().filter(|&wait| !site.waiting(wait).is_zero()).collect()
-}
-
 #[test]
 fn a_wait_counts_under_its_kind_whenever_it_starts_and_ends() {
     let cases = [(false, false), (false, true), (true, false), (true, true)];

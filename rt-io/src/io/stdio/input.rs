@@ -187,7 +187,8 @@ impl Input {
         }
         let waiters = take(&mut state.waiters);
         unlock(state);
-        waiters.into_iter().for_each(|(_, waker)| rt_task::wake_contained(waker));
+        let wakers = waiters.into_iter().map(|(_, waker)| waker);
+        budget::waking_as(Wait::Blocking, || wakers.for_each(rt_task::wake_contained));
     }
 }
 

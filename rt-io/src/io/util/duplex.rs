@@ -89,7 +89,7 @@ impl Drop for DuplexStream {
 #[inline]
 fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
-        rt_task::wake_contained(waker);
+        budget::waking_as(Wait::Io, || rt_task::wake_contained(waker));
     }
 }
 

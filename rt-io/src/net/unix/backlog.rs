@@ -13,6 +13,7 @@ use std::task::{Poll, Waker, ready};
 use std::time::Duration;
 
 use rt_core::driver::{self, Interest, Readiness, Ready};
+use rt_task::budget::{Wait, waking_as};
 use socket2::{SockAddr, Socket};
 
 use crate::context::with_runtime;
@@ -38,7 +39,7 @@ pub(in crate::net) async fn connect_when_room(
             if attempt(socket, &peer).is_ready() {
                 let waker = std::mem::replace(waker, Waker::noop().clone());
                 drop(waiting);
-                waker.wake();
+                waking_as(Wait::Io, || waker.wake());
             }
         }
     });

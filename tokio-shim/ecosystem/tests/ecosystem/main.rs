@@ -4,6 +4,7 @@ mod examples;
 mod grpc;
 mod http;
 mod middleware;
+mod profile;
 mod streams;
 mod tls;
 mod utilities;
