@@ -4,7 +4,9 @@
 use std::fmt;
 use std::pin::pin;
 
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use rt_task::budget::Wait;
+
+use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
 /// Holds tasks back until a set number of them have arrived, and then starts over.
 ///
@@ -38,6 +40,10 @@ impl Barrier {
         waiter.as_mut().await;
         waiter.claim().clone()
     }
+}
+
+impl Awaited for BarrierWaitResult {
+    const WAIT: Wait = Wait::Lock;
 }
 
 impl Host for Gate {

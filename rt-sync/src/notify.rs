@@ -13,12 +13,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
-use rt_task::budget::Wait;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
 
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
 const QUEUED: usize = 1;
 const STORED: usize = 2;
@@ -189,11 +188,11 @@ impl Signal {
     }
 }
 
+impl Awaited for Ticket {}
+
 impl Host for Signal {
     type State = ();
     type Claim = Ticket;
-
-    const WAIT: Wait = Wait::Channel;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<(), Ticket> {

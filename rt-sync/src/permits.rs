@@ -13,13 +13,14 @@ use std::mem;
 use std::ops::Deref;
 use std::pin::pin;
 
+use rt_task::budget::Wait;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
 use rt_task::{budget, coop};
 
 use crate::TryAcquireError;
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
 const QUEUED: usize = 1;
 const CLOSED: usize = 2;
@@ -166,6 +167,10 @@ impl Demand {
     pub(crate) fn granted(&self) -> usize {
         self.wanted - self.missing
     }
+}
+
+impl Awaited for Demand {
+    const WAIT: Wait = Wait::Lock;
 }
 
 impl Host for Permits {

@@ -7,13 +7,14 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 use std::thread;
 
 use rt_task::budget::{Wait, waking_as};
-use rt_task::{contain, is_task_waker};
+use rt_task::{contain, is_task_waker, wake_as};
 
 /// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
 const FIRST_CAPACITY: usize = 32;
@@ -28,23 +29,33 @@ rt_task::loom::thread_local! {
     static PUT_OFF: Cell<ManuallyDrop<Vec<Waker>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
 }
 
-/// Wakes its wakers, in order, when it is dropped.
-pub(crate) struct Wakes {
-    /// The kind of the waits that they end.
-    pub(crate) wait: Wait,
+/// The type of a waiter's claim, which says what kind of wait it is. A field would slow every wait and
+/// wake by a tenth.
+pub(crate) trait Awaited {
+    const WAIT: Wait = Wait::Channel;
+}
+
+/// The claim of one who waits for a signal.
+impl Awaited for () {}
+/// The claim of one who waits for a message or a version, by its number.
+impl Awaited for u64 {}
+
+/// Wakes its wakers, in order, when it is dropped. They are those of waiters with claims `C`.
+pub(crate) struct Wakes<C: Awaited = ()> {
+    kind: PhantomData<fn() -> C>,
     /// Most operations serve one waiter, which then needs no allocation.
     first: Option<Waker>,
     rest: Option<Vec<Waker>>,
 }
 
-impl Default for Wakes {
+impl<C: Awaited> Default for Wakes<C> {
     #[inline(always)]
     fn default() -> Self {
-        Self { wait: Wait::Channel, first: None, rest: None }
+        Self { kind: PhantomData, first: None, rest: None }
     }
 }
 
-impl Wakes {
+impl<C: Awaited> Wakes<C> {
     #[inline]
     pub(crate) fn push(&mut self, waker: Waker) {
         match self.first {
@@ -65,27 +76,28 @@ impl Wakes {
     }
 }
 
-impl Drop for Wakes {
+impl<C: Awaited> Drop for Wakes<C> {
     #[inline]
     fn drop(&mut self) {
         match (self.first.take(), self.rest.take()) {
             (None, none) => mem::forget(none),
-            (Some(only), None) => wake(only, self.wait),
-            (Some(first), Some(rest)) => wake_each(first, rest, self.wait),
+            (Some(only), None) => wake(only, C::WAIT),
+            (Some(first), Some(rest)) => wake_each(first, rest, C::WAIT),
         }
     }
 }
 
 #[inline]
 pub(crate) fn wake(waker: Waker, wait: Wait) {
-    waking_as(wait, || if is_task_waker(&waker) { waker.wake() } else { wake_foreign(waker) });
+    wake_as(waker, wait, wake_foreign);
 }
 
 #[inline(never)]
-fn wake_foreign(waker: Waker) {
-    wake_nested([waker]);
+fn wake_foreign(waker: Waker, wait: Wait) {
+    waking_as(wait, || wake_nested([waker]));
 }
 
+#[inline(never)]
 fn wake_each(first: Waker, rest: Vec<Waker>, wait: Wait) {
     waking_as(wait, || wake_nested([first].into_iter().chain(rest)));
 }

@@ -15,7 +15,6 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::task::Poll;
 
-use rt_task::budget::Wait;
 use rt_task::loom::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::log::{Block, Log};
@@ -200,8 +199,6 @@ impl<T> Drop for Skipped<'_, T> {
 impl<T> Host for Chan<T> {
     type State = State<T>;
     type Claim = u64;
-
-    const WAIT: Wait = Wait::Channel;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<State<T>, u64> {

@@ -19,7 +19,7 @@ use super::queue::Queue;
 use super::room::{Room, Unread};
 use crate::Notify;
 use crate::handles::{Channel, Senders, wait_closed};
-use crate::wait_list::{self, Host, WaitList, Waiter};
+use crate::wait_list::{self, Awaited, Host, WaitList, Waiter};
 
 /// The order keeps what every send writes more than a cache line from what every receive writes.
 #[repr(C)]
@@ -243,11 +243,11 @@ impl<T> Chan<T> {
     }
 }
 
+impl Awaited for Claim {}
+
 impl<T> Host for Chan<T> {
     type State = State<T>;
     type Claim = Claim;
-
-    const WAIT: Wait = Wait::Channel;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<State<T>, Claim> {

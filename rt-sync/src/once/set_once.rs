@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use rt_task::budget::Wait;
 use rt_task::loom::const_fn;
 
 use super::cell_basics;
@@ -63,8 +62,6 @@ impl<T> SetOnce<T> {
 impl<T> Host for SetOnce<T> {
     type State = ();
     type Claim = ();
-
-    const WAIT: Wait = Wait::Channel;
 
     fn wait_list(&self) -> &WaitList<(), ()> {
         &self.list

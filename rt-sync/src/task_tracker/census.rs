@@ -10,7 +10,7 @@ use rt_task::budget::Wait;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
 const CLOSED: usize = 1;
 const TASK: usize = 2;
@@ -18,7 +18,7 @@ const TASK: usize = 2;
 pub(super) struct Census {
     word: AtomicUsize,
     /// How often the tracker has finished; and for each waiter, the figure at which it may go.
-    list: WaitList<u64, u64>,
+    list: WaitList<u64, Goal>,
 }
 
 impl Census {
@@ -85,26 +85,31 @@ impl Census {
     pub(super) fn wait(&self) -> Waiter<Self, &Self> {
         let finishes = self.list.lock();
         let goal = *finishes + u64::from(self.word.load(Relaxed) != CLOSED);
-        Waiter::new(self, goal)
+        Waiter::new(self, Goal(goal))
     }
 }
 
-fn finish(finishes: &mut Locked<'_, u64, u64>) {
+fn finish(finishes: &mut Locked<'_, u64, Goal>) {
     **finishes += 1;
     finishes.serve_all();
 }
 
+/// The count of finishes at which a wait ends.
+pub(super) struct Goal(u64);
+
+impl Awaited for Goal {
+    const WAIT: Wait = Wait::Join;
+}
+
 impl Host for Census {
     type State = u64;
-    type Claim = u64;
+    type Claim = Goal;
 
-    const WAIT: Wait = Wait::Join;
-
-    fn wait_list(&self) -> &WaitList<u64, u64> {
+    fn wait_list(&self) -> &WaitList<u64, Goal> {
         &self.list
     }
 
-    fn admit(&self, finishes: &mut Locked<'_, u64, u64>, goal: &mut u64) -> bool {
-        **finishes >= *goal
+    fn admit(&self, finishes: &mut Locked<'_, u64, Goal>, goal: &mut Goal) -> bool {
+        **finishes >= goal.0
     }
 }

@@ -15,7 +15,6 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
-use rt_task::budget::Wait;
 use rt_task::loom::Mutex;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicU8, AtomicUsize};
@@ -195,8 +194,6 @@ impl Drop for Node {
 impl Host for Node {
     type State = Children;
     type Claim = ();
-
-    const WAIT: Wait = Wait::Channel;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<Children, ()> {

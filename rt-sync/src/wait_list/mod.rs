@@ -18,7 +18,6 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::task::Waker;
 
-use rt_task::budget::Wait;
 use rt_task::list::{self, Links, List};
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::Release;
@@ -26,6 +25,7 @@ use rt_task::loom::{UnsafeCell, const_fn};
 use rt_task::spin::{SpinGuard, SpinLock};
 pub(crate) use waiter::{Waiter, WakerId};
 
+pub(crate) use crate::wakes::Awaited;
 use crate::wakes::Wakes;
 
 /// A primitive that tasks wait for.
@@ -33,10 +33,7 @@ pub(crate) trait Host {
     /// What the list's lock guards besides the list.
     type State;
     /// What each waiter carries.
-    type Claim;
-
-    /// What a task that awaits a [`Waiter`] is said to wait for.
-    const WAIT: Wait = Wait::Lock;
+    type Claim: Awaited;
 
     fn wait_list(&self) -> &WaitList<Self::State, Self::Claim>;
 
@@ -71,8 +68,6 @@ struct Inner<S, C> {
 struct Node<C> {
     links: Links<Self>,
     served: AtomicBool,
-    /// Its host's [`Host::WAIT`].
-    wait: Wait,
     waker: UnsafeCell<Option<Waker>>,
     claim: UnsafeCell<C>,
 }
@@ -91,7 +86,7 @@ impl<C> list::Node for Node<C> {
 impl<S, C> UnwindSafe for WaitList<S, C> {}
 impl<S, C> RefUnwindSafe for WaitList<S, C> {}
 
-impl<S, C> WaitList<S, C> {
+impl<S, C: Awaited> WaitList<S, C> {
     const_fn! {
         #[inline]
         pub(crate) fn new(state: S) -> Self {
@@ -107,14 +102,14 @@ impl<S, C> WaitList<S, C> {
 
 /// A locked [`WaitList`], which dereferences to its state. Its drop unlocks the list, and then
 /// wakes the waiters that were served.
-pub(crate) struct Locked<'a, S, C> {
+pub(crate) struct Locked<'a, S, C: Awaited> {
     // Fields are dropped in this order.
     inner: SpinGuard<'a, Inner<S, C>>,
-    wakes: Wakes,
+    wakes: Wakes<C>,
     list: &'a WaitList<S, C>,
 }
 
-impl<S, C> Locked<'_, S, C> {
+impl<S, C: Awaited> Locked<'_, S, C> {
     /// Whether nobody waits.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
@@ -160,7 +155,7 @@ impl<S, C> Locked<'_, S, C> {
     }
 
     /// Leaves it to `wakes` to wake those served so far.
-    pub(crate) fn defer_wakes(&mut self, wakes: &mut Wakes) {
+    pub(crate) fn defer_wakes(&mut self, wakes: &mut Wakes<C>) {
         wakes.append(&mut self.wakes);
     }
 
@@ -176,7 +171,6 @@ impl<S, C> Locked<'_, S, C> {
         // SAFETY: the node is linked, so it is alive and ours until the store (rules 1 to 3).
         let waker = unsafe {
             self.inner.nodes.remove(node);
-            self.wakes.wait = node.as_ref().wait;
             let waker = node.as_ref().waker.with_mut(|waker| (*waker).take());
             node.as_ref().served.store(true, Release);
             waker
@@ -190,7 +184,7 @@ impl<S, C> Locked<'_, S, C> {
 /// [`List::front`] or [`List::back`].
 type End<C> = fn(&List<Node<C>>) -> Option<NonNull<Node<C>>>;
 
-impl<S, C> Deref for Locked<'_, S, C> {
+impl<S, C: Awaited> Deref for Locked<'_, S, C> {
     type Target = S;
 
     #[inline]
@@ -199,7 +193,7 @@ impl<S, C> Deref for Locked<'_, S, C> {
     }
 }
 
-impl<S, C> DerefMut for Locked<'_, S, C> {
+impl<S, C: Awaited> DerefMut for Locked<'_, S, C> {
     #[inline]
     fn deref_mut(&mut self) -> &mut S {
         &mut self.inner.state

@@ -12,7 +12,7 @@ use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed};
 
-use super::{Host, Locked, Node, WaitList};
+use super::{Awaited, Host, Locked, Node, WaitList};
 
 /// A wait for the [`Host`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait, and
 /// lets the host pass on anything that was granted but not yet [accepted](Self::accept).
@@ -60,7 +60,6 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
         let node = Node {
             links: Links::new(),
             served: AtomicBool::new(false),
-            wait: H::WAIT,
             waker: UnsafeCell::new(None),
             claim: UnsafeCell::new(claim),
         };
@@ -222,7 +221,7 @@ impl<H: Host, R: Deref<Target = H>> Future for Waiter<H, R> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.poll_turn(cx, H::WAIT).map(drop)
+        self.poll_turn(cx, H::Claim::WAIT).map(drop)
     }
 }
 

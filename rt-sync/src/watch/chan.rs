@@ -8,7 +8,6 @@ use std::ops::Deref;
 use std::panic::RefUnwindSafe;
 use std::sync::PoisonError;
 
-use rt_task::budget::Wait;
 use rt_task::loom::atomic::{AtomicU64, AtomicUsize, Ordering};
 use rt_task::loom::{RwLock, RwLockReadGuard};
 
@@ -75,8 +74,6 @@ impl<T> Chan<T> {
 impl<T> Host for Chan<T> {
     type State = ();
     type Claim = Version;
-
-    const WAIT: Wait = Wait::Channel;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<(), Version> {
