@@ -13,8 +13,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 use std::thread;
 
-use rt_task::budget::{Wait, waking_as};
-use rt_task::{contain, is_task_waker, wake_as};
+use rt_task::budget::{Wait, is_observed, waking_as};
+use rt_task::{contain, is_task_waker};
 
 /// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
 const FIRST_CAPACITY: usize = 32;
@@ -89,11 +89,11 @@ impl<C: Awaited> Drop for Wakes<C> {
 
 #[inline]
 pub(crate) fn wake(waker: Waker, wait: Wait) {
-    wake_as(waker, wait, wake_foreign);
+    if is_task_waker(&waker) && !is_observed() { waker.wake() } else { wake_one(waker, wait) }
 }
 
 #[inline(never)]
-fn wake_foreign(waker: Waker, wait: Wait) {
+fn wake_one(waker: Waker, wait: Wait) {
     waking_as(wait, || wake_nested([waker]));
 }
 

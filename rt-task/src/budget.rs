@@ -16,7 +16,7 @@ use std::task::{Context, Poll, Waker};
 
 use crate::clock::{self, SLICE};
 use crate::frame::{self, Frame, Reserve, Woken};
-pub use crate::wait::{Wait, Waits, waking_as};
+pub use crate::wait::{Wait, Waits, count_observer, is_observed, waking_as};
 
 pub(crate) const BUDGET: i32 = 128;
 pub(crate) const UNLIMITED: i32 = -1;

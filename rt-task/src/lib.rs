@@ -56,4 +56,4 @@ pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 pub use task_local::Slot as TaskLocalSlot;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 pub use unwind::{cancel_current, catch_cancellation};
-pub use waker::{is_task_waker, wake_as};
+pub use waker::is_task_waker;

@@ -8,6 +8,8 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What a task is waiting for.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -100,6 +102,20 @@ impl Waits {
 
 thread_local! {
     static WAKING: Cell<Option<Wait>> = const { Cell::new(None) };
+}
+
+static OBSERVERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts one more or one fewer of those that ask what [a task waited for](crate::Task::waited_for).
+pub fn count_observer(is_added: bool) {
+    OBSERVERS.fetch_add(if is_added { 1 } else { usize::MAX }, Relaxed);
+}
+
+/// Whether anyone in the process asks. If not, a hot path may leave out [`waking_as`]. A wake that does so
+/// just as an observer starts is miscounted, for the moment that it was observed.
+#[inline(always)]
+pub fn is_observed() -> bool {
+    OBSERVERS.load(Relaxed) != 0
 }
 
 /// Runs `wake`, and has the waits that it ends count as of this kind. Those that other wakes end count as

@@ -4,7 +4,6 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use crate::budget::{Wait, waking_as};
 use crate::cell::Raw;
 use crate::frame::{self, Frame, Woken};
 use crate::state::{Wake, bounded};
@@ -25,18 +24,6 @@ pub(crate) unsafe fn borrowed(raw: Raw) -> ManuallyDrop<Waker> {
 #[inline]
 pub fn is_task_waker(waker: &Waker) -> bool {
     std::ptr::eq(waker.vtable(), &VTABLE)
-}
-
-/// Like [`waking_as`] around [`Waker::wake`], for the hottest wakes. A task's waker is called directly, which
-/// saves what noting the kind costs. Any other waker goes to `foreign`, which has to note it.
-#[inline(never)]
-pub fn wake_as(waker: Waker, wait: Wait, foreign: fn(Waker, Wait)) {
-    if !is_task_waker(&waker) {
-        return foreign(waker, wait);
-    }
-    let data = ManuallyDrop::new(waker).data();
-    // SAFETY: the waker has our vtable, and its reference is given up here alone.
-    waking_as(wait, || unsafe { wake(data) });
 }
 
 /// Does what a waking transition asks for.
@@ -81,7 +68,6 @@ unsafe fn clone(data: *const ()) -> RawWaker {
     RawWaker::new(data, &VTABLE)
 }
 
-#[inline(always)]
 unsafe fn wake(data: *const ()) {
     let record = |frame: &Frame| {
         frame.woken.set(Woken::ToYield);

@@ -81,7 +81,10 @@ impl Observers {
 
     pub(crate) fn set_observing(&self, observing: bool) {
         let bit = if observing { OBSERVED } else { 0 };
-        self.present.update(Relaxed, Relaxed, |present| present & !OBSERVED | bit);
+        let before = self.present.update(Relaxed, Relaxed, |present| present & !OBSERVED | bit);
+        if before & OBSERVED != bit {
+            rt_task::budget::count_observer(observing);
+        }
     }
 
     #[inline]
