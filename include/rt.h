@@ -1967,6 +1967,17 @@ rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
 void rt_text_free(char *text);
 
 /**
+ * Says what the calling task or fiber is doing from now on, such as the route that it serves. A profile
+ * has a row for each label, and a timeline names its slices by them. The text is copied, and NULL or ""
+ * clears the label. In a job or on a thread it does nothing.
+ *
+ * Use a few fixed texts: a process keeps the first 10,000, and the first 200 bytes of each.
+ *
+ * Returns RT_OK, or RT_E_INVALID if label is not UTF-8.
+ */
+rt_status rt_task_set_label(const char *label);
+
+/**
  * Starts a timeline, which the caller frees. It keeps the latest max_events, or about a million
  * for 0. RT_TRACE=path in the environment records a whole run with no call. Returns RT_OK.
  */

@@ -322,7 +322,7 @@ static void a_label_has_a_row_and_names_a_slice(rt_runtime *runtime) {
     OK(rt_timeline_save(timeline, path, NULL));
     EQUAL(row_of(text, "\nunnamed \"GET /a\""), 2001);
     EQUAL(row_of(text, "\nunnamed \"two\\nlines\""), 1001);
-    CHECK(!strstr(text, "no task") && file_has("\"name\":\"GET /a\""));
+    CHECK(!strstr(text, "no task") && file_has("\"name\":\"two\\nlines\""));
     rt_text_free(text);
     rt_profile_free(profile);
     rt_timeline_free(timeline);

@@ -224,10 +224,12 @@ static void a_profile_has_a_row_for_a_label(rt::runtime &runtime) {
     rt_profile *profile;
     char *text;
     CHECK(rt_profile_start(runtime.native_handle(), &profile) == RT_OK);
-    runtime.spawn([]() -> rt::task<> {
-        rt::set_label("GET /a");
-        co_await rt::yield();
-    }).wait();
+    runtime.block_on([]() -> rt::task<> {
+        co_await rt::spawn([]() -> rt::task<> {
+            rt::set_label("GET /a");
+            co_await rt::yield();
+        });
+    });
     CHECK(rt_profile_stop(profile, &text) == RT_OK);
     CHECK(std::string(text).find("unnamed \"GET /a\"") != std::string::npos);
     rt_text_free(text);
