@@ -94,7 +94,7 @@ pub(crate) fn wake(waker: Waker, wait: Wait) {
 
 #[inline(never)]
 fn wake_one(waker: Waker, wait: Wait) {
-    waking_as(wait, || wake_nested([waker]));
+    waking_as(wait, || if is_task_waker(&waker) { waker.wake() } else { wake_nested([waker]) });
 }
 
 #[inline(never)]

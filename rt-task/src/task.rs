@@ -3,9 +3,9 @@
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
-use std::task::Poll;
+use std::task::{Poll, Waker};
 
-use crate::budget::{BUDGET, UNLIMITED, Wait, Waits, waking_as};
+use crate::budget::{BUDGET, UNLIMITED, Wait, Waits, is_observed, waking_as};
 use crate::cell::{Header, Kind, Panic, Raw, Streak};
 use crate::frame::Woken;
 use crate::state::{Begin, Complete, Suspend};
@@ -329,9 +329,9 @@ unsafe fn finish(raw: Raw, refs: i64, note_end: impl Fn()) {
         // SAFETY: the waker is ours (rule 5), and `complete` lent us a reference to read it under.
         Complete::TakeJoiner => unsafe {
             let joiner = raw.header().joiner.with(|slot| (*slot).assume_init_read());
-            let wait = raw.header().kind().wait();
+            let kind = raw.header().kind();
             raw.free_if(raw.header().state.release());
-            waking_as(wait, || wake_contained(joiner));
+            if is_observed() { wake_observed(joiner, kind) } else { wake_contained(joiner) }
         },
         // SAFETY: with no handle, the outcome is ours (rule 4).
         Complete::Unclaimed => unsafe {
@@ -344,6 +344,11 @@ unsafe fn finish(raw: Raw, refs: i64, note_end: impl Fn()) {
             raw.free_if(raw.header().state.retire(refs));
         },
     }
+}
+
+#[cold]
+fn wake_observed(joiner: Waker, kind: Kind) {
+    waking_as(kind.wait(), || wake_contained(joiner));
 }
 
 impl Drop for Task {

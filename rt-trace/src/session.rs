@@ -191,8 +191,12 @@ impl<T> OpenPolls<T> {
     /// Gives `None` for a poll that started before the session.
     #[inline]
     pub(crate) fn end(&mut self, task: Id) -> Option<T> {
-        let at = self.0.iter().position(|(id, _)| *id == task)?;
-        Some(self.0.swap_remove(at).1)
+        let (at, last) = (self.0.iter().position(|(id, _)| *id == task)?, self.0.len() - 1);
+        if at != last {
+            std::hint::cold_path();
+            self.0.swap(at, last);
+        }
+        self.0.pop().map(|(_, poll)| poll)
     }
 
     pub(crate) fn any(&self) -> Option<Id> {

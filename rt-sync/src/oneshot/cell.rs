@@ -149,10 +149,16 @@ unsafe fn announce<T>(
             // SAFETY: we cleared their flags (rule 3), and the readings stand (rule 4).
             let [_own, other] =
                 wakers.map(|parts| parts.map(|parts| unsafe { parts.into_waker() }));
-            other.into_iter().for_each(|waker| wake(waker, Wait::Channel));
+            other.into_iter().for_each(wake_other);
             return Ok(());
         }
     }
+}
+
+/// It is out of line so that [`announce`] stays small enough to inline.
+#[inline(never)]
+fn wake_other(waker: Waker) {
+    wake(waker, Wait::Channel);
 }
 
 impl<T> Cell<T> {

@@ -1,5 +1,6 @@
 //! Turning one lane's events into totals for each spawn site and label.
 
+use std::mem::{replace, take};
 use std::num::Wrapping;
 use std::panic::Location;
 use std::sync::{Arc, OnceLock};
@@ -158,16 +159,15 @@ struct OpenPoll {
     row: Row,
     since: Ticks,
     /// Its time in each row, up to the last time that it set its label.
-    shares: Vec<(Row, Ticks)>,
+    shares: Shares,
 }
 
-impl OpenPoll {
-    fn close_share(&mut self, now: Ticks) {
-        let ticks = now.saturating_sub(std::mem::replace(&mut self.since, now));
-        match self.shares.iter_mut().find(|(row, _)| *row == self.row) {
-            Some((_, share)) => *share += ticks,
-            None => self.shares.push((self.row, ticks)),
-        }
+type Shares = Vec<(Row, Ticks)>;
+
+fn add_share(shares: &mut Shares, row: Row, ticks: Ticks) {
+    match shares.iter_mut().find(|(other, _)| *other == row) {
+        Some((_, share)) => *share += ticks,
+        None => shares.push((row, ticks)),
     }
 }
 
@@ -257,10 +257,15 @@ impl Tally {
         })
     }
 
-    #[inline]
+    #[inline(never)]
+    fn at_labelled(&mut self, row: Row) -> &mut Totals {
+        self.labelled.entry(row).or_default()
+    }
+
+    #[inline(always)]
     pub(super) fn at(&mut self, row: Row) -> &mut Totals {
         if row != row.unlabelled() {
-            return self.labelled.entry(row).or_default();
+            return self.at_labelled(row);
         }
         let site = row.site() as usize;
         if site >= self.totals.len() {
@@ -281,13 +286,18 @@ impl Tally {
     }
 
     /// A poll counts once in each row that it ran in, with all of its time there.
-    #[inline]
+    #[inline(always)]
     fn add_poll(&mut self, poll: &mut OpenPoll, end: Ticks) {
         if poll.shares.is_empty() {
             return self.at(poll.row).add_poll(end.saturating_sub(poll.since));
         }
-        poll.close_share(end);
-        poll.shares.iter().for_each(|&(row, ticks)| self.at(row).add_poll(ticks));
+        self.add_shares(take(&mut poll.shares), poll.row, end.saturating_sub(poll.since));
+    }
+
+    #[inline(never)]
+    fn add_shares(&mut self, mut shares: Shares, last: Row, ticks: Ticks) {
+        add_share(&mut shares, last, ticks);
+        shares.into_iter().for_each(|(row, ticks)| self.at(row).add_poll(ticks));
     }
 
     /// Counts a task in the row of its site and, if it has a label, in that of the label.
@@ -312,16 +322,17 @@ impl Tally {
 
     /// Moves a task on to `state`, and counts the time that it spent in the last. `ended` is the kind of
     /// the wait that this ends, if any. Returns its slot, its row, and that time if it was in a queue.
-    #[inline]
+    #[inline(always)]
     fn advance(
         &mut self,
         now: Ticks,
-        (task, label): (TaskInfo, Option<Label>),
+        task: &TaskInfo,
+        label: Option<Label>,
         state: State,
         ended: Option<Heading>,
     ) -> (Option<Slot>, Row, Ticks) {
         let Some((slot, row, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
-            let (slot, row) = self.meet_older(now, (task, label), state, ended);
+            let (slot, row) = self.meet_older(now, task, label, state, ended);
             return (slot, row, 0);
         };
         // A poll is counted by its own lane.
@@ -336,7 +347,8 @@ impl Tally {
     fn meet_older(
         &mut self,
         now: Ticks,
-        (task, label): (TaskInfo, Option<Label>),
+        task: &TaskInfo,
+        label: Option<Label>,
         state: State,
         ended: Option<Heading>,
     ) -> (Option<Slot>, Row) {
@@ -367,14 +379,14 @@ impl Sink for Tally {
                 self.meet(task.id, Row::new(site, None), queued);
             }
             Cause::Wake(wait) => {
-                self.advance(now, (task, label), queued, Some(Heading::waiting(wait)));
+                self.advance(now, &task, label, queued, Some(Heading::waiting(wait)));
             }
         }
     }
 
     fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>) {
         let (running, source) = (State::new(Heading::RUNNING, now), (task.site, task.priority));
-        let (slot, row, queued) = self.advance(now, (task, label), running, None);
+        let (slot, row, queued) = self.advance(now, &task, label, running, None);
         let poll = OpenPoll { running, queued, source, slot, row, since: now, shares: Vec::new() };
         self.open.start(task.id, poll);
     }
@@ -397,7 +409,7 @@ impl Sink for Tally {
     fn named(&mut self, task: Id, name: &str) {
         let Some(mut poll) = self.open.end(task) else { return };
         let row = Row::new(self.site(poll.source, Some(name)), None);
-        let old = std::mem::replace(&mut poll.row, row);
+        let old = replace(&mut poll.row, row);
         if let Some(slot) = poll.slot {
             self.shared.states.set_row(slot, row.0);
             self.at(old).tasks -= 1;
@@ -410,7 +422,7 @@ impl Sink for Tally {
 
     fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool {
         let Some(mut poll) = self.open.end(task) else { return false };
-        poll.close_share(now);
+        add_share(&mut poll.shares, poll.row, now.saturating_sub(replace(&mut poll.since, now)));
         poll.row = self.row(poll.row.site(), label);
         if label.is_some() {
             self.at(poll.row).tasks += 1;
