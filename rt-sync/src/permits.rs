@@ -13,6 +13,7 @@ use std::mem;
 use std::pin::pin;
 use std::sync::Arc;
 
+use rt_task::budget::Wait;
 use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -21,7 +22,7 @@ use rt_task::{budget, coop};
 
 use crate::TryAcquireError;
 use crate::hold::{Asker, Site, address_of};
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
 const QUEUED: usize = 1;
 const CLOSED: usize = 2;
@@ -170,6 +171,10 @@ impl Demand {
     pub(crate) fn granted(&self) -> usize {
         self.wanted - self.missing
     }
+}
+
+impl Awaited for Demand {
+    const WAIT: Wait = Wait::Lock;
 }
 
 impl Host for Permits {

@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use crate::{Id, Priority, TaskInfo};
+use crate::{Id, Label, Priority, TaskInfo};
 
 /// Which task one thread is running. Only that thread writes it, with plain stores.
 #[derive(Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Polling {
     /// The last id to have been hidden.
     stand_in: AtomicCell<Option<Id>>,
     thread: AtomicCell<usize>,
+    /// The last label to have been set here, and by which task.
+    label: (AtomicCell<Option<Label>>, AtomicCell<Option<Id>>),
 }
 
 impl Polling {
@@ -52,6 +54,18 @@ impl Polling {
     /// The id that was last [hidden](Self::hide_id).
     pub fn stand_in(&self) -> Option<Id> {
         self.stand_in.load()
+    }
+
+    /// The task has set its label during the poll.
+    #[inline]
+    pub fn note_label(&self, task: Id, label: Option<Label>) {
+        self.label.0.store(label);
+        self.label.1.store(Some(task));
+    }
+
+    /// The label that was last [noted](Self::note_label), if `task` set it.
+    pub fn label_of(&self, task: Id) -> Option<Label> {
+        self.label.0.load().filter(|_| self.label.1.load() == Some(task))
     }
 
     /// The task has ended, though its poll goes on until it has woken its joiner.

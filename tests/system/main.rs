@@ -18,3 +18,4 @@ mod select_fairness;
 mod task_local;
 mod two_runtimes;
 mod waits;
+mod wakes;

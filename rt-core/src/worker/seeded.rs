@@ -80,6 +80,7 @@ impl Worker<'_> {
              pending, so the future of `block_on` still waits\n{}",
             (config.diagnosis.describe)(self.scheduler)
         );
+        self.assert_no_deadlock();
     }
 
     /// Tickers keep a run busy, however stuck the rest of it is.

@@ -21,7 +21,7 @@ use super::room::{Room, Unread};
 use crate::Notify;
 use crate::handles::{Channel, Senders, wait_closed};
 use crate::hold::Asker;
-use crate::wait_list::{self, Host, WaitList, Waiter};
+use crate::wait_list::{self, Awaited, Host, WaitList, Waiter};
 
 /// The order keeps what every send writes more than a cache line from what every receive writes.
 #[repr(C)]
@@ -247,6 +247,8 @@ impl<T> Chan<T> {
         }
     }
 }
+
+impl Awaited for Claim {}
 
 impl<T> Host for Chan<T> {
     type State = State<T>;

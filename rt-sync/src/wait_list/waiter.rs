@@ -13,7 +13,7 @@ use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed};
 
-use super::{Host, Locked, Node, WaitList};
+use super::{Awaited, Host, Locked, Node, WaitList};
 use crate::hold::address_of;
 
 /// A wait for the [`Host`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait, and
@@ -224,7 +224,7 @@ impl<H: Host, R: Deref<Target = H>> Future for Waiter<H, R> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.poll_turn(cx, H::WAIT).map(drop)
+        self.poll_turn(cx, H::Claim::WAIT).map(drop)
     }
 }
 

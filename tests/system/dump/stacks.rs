@@ -208,7 +208,10 @@ fn with_every_worker_stuck_there_are_stacks_though_some_polls_block_too() {
     let (_held, (entered, entries)) = (lock.lock().unwrap(), std_mpsc::channel());
     let stuck = [(); 2].map(|()| {
         let (entered, lock) = (entered.clone(), Arc::clone(&lock));
-        runtime.spawn(async move { hold_the_thread(&entered, &lock) })
+        runtime.spawn(async move {
+            rt::task::set_label("stuck");
+            hold_the_thread(&entered, &lock);
+        })
     });
     assert_eq!(entries.iter().take(2).count(), 2);
     let dump = runtime.handle().dump();
@@ -218,5 +221,6 @@ fn with_every_worker_stuck_there_are_stacks_though_some_polls_block_too() {
     );
     for task in &stuck {
         assert!(functions(&task_of(&dump, task).stack).contains(&"hold_the_thread"), "{dump}");
+        assert_eq!(task_of(&dump, task).label.unwrap().text(), "stuck");
     }
 }

@@ -277,15 +277,13 @@ impl Shared {
     }
 }
 
-/// Runs a task that was claimed for an inspection. Observers hear of that only if the task ends.
+/// Runs a task that was claimed for an inspection.
 fn run(scheduler: &Scheduler, task: Task, roster: &Roster, note_end: impl Fn()) {
-    let info = task.info();
-    match task.run_noting_end(roster, note_end) {
-        Ran::Waiting(_) => {}
-        Ran::Again { task, .. } => task.schedule(),
-        Ran::Finished => scheduler.observers.tell(|observer| {
-            observer.poll_started(None, info);
-            observer.poll_ended(None, info, PollEnd::Finished);
-        }),
+    let (info, observers) = (task.info(), &scheduler.observers);
+    observers.tell(|observer| observer.poll_started(None, &task));
+    let ran = task.run_noting_end(roster, note_end);
+    observers.tell(|observer| observer.poll_ended(None, info, PollEnd::of(&ran)));
+    if let Ran::Again { task, .. } = ran {
+        task.schedule();
     }
 }

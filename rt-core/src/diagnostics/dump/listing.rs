@@ -67,12 +67,11 @@ impl Listed {
         listed
     }
 
-    fn member(member: Member, source: impl FnOnce(Member) -> Source) -> Option<Self> {
-        let (info, waiting) = (member.info(), member.waiting()?);
-        let (label, is_block_on) = (member.label(), member.is_stand_in());
+    fn member(member: Member, waiting: Waiting, source: impl FnOnce(Member) -> Source) -> Self {
+        let (info, label, is_block_on) = (member.info(), member.label(), member.is_stand_in());
         let mut listed = Self::new(info, TaskState::Running, source(member)).waiting(waiting);
         (listed.task.label, listed.task.is_block_on) = (label, is_block_on);
-        Some(listed)
+        listed
     }
 
     fn waiting(mut self, Waiting { waits, first_since, since }: Waiting) -> Self {
@@ -116,14 +115,23 @@ impl Listed {
 pub(super) fn list(scheduler: &Scheduler) -> (usize, Vec<Listed>) {
     let sets: Vec<_> = scheduler.outside.local_sets.lock().values().cloned().collect();
     let (mut listed, mut running) = (Vec::new(), running(scheduler));
+    let places: HashMap<_, _> = running.iter().zip(0..).map(|(it, at)| (it.task.id, at)).collect();
+    let mut add = |member: Member, source: &dyn Fn(Member) -> Source| match member.waiting() {
+        Some(waiting) => listed.push(Listed::member(member, waiting, source)),
+        // It may have set its label in an earlier poll.
+        None => places
+            .get(&member.info().id)
+            .into_iter()
+            .for_each(|&at| running[at].task.label = member.label()),
+    };
     for (index, worker) in scheduler.workers.iter().enumerate() {
-        worker.roster.walk(|it| listed.extend(Listed::member(it, |it| Source::Worker(index, it))));
+        worker.roster.walk(|member| add(member, &|member| Source::Worker(index, member)));
     }
     for set in &sets {
         set.roster.walk(|member| {
             // The future of a `run_until` is a part of whatever polls the set.
             if !member.is_stand_in() {
-                listed.extend(Listed::member(member, |it| Source::Set(Arc::clone(set), it)));
+                add(member, &|member| Source::Set(Arc::clone(set), member));
             }
         });
     }
@@ -157,7 +165,11 @@ fn running(scheduler: &Scheduler) -> Vec<Listed> {
             (None, site) => {
                 Some(Listed::block_on(polling.stand_in()?, site, Source::Polled(thread)))
             }
-            _ => Some(task(polling.live_task()?, thread)),
+            _ => {
+                let mut listed = task(polling.live_task()?, thread);
+                listed.task.label = polling.label_of(listed.task.id);
+                Some(listed)
+            }
         }
     };
     let sets: Vec<_> = scheduler.outside.local_sets.lock().values().cloned().collect();

@@ -51,7 +51,7 @@ pub struct TaskDump {
     pub id: Id,
     /// Its name, if it was given one by [`TaskBuilder`](crate::TaskBuilder).
     pub name: Option<Arc<str>>,
-    /// For a waiting task, what it last gave to [`set_label`](crate::set_label).
+    /// What it last gave to [`set_label`](crate::set_label).
     pub label: Option<Label>,
     /// Where it was spawned, or `block_on` was called.
     pub site: &'static Location<'static>,
