@@ -61,7 +61,7 @@ fn check<T>(
     LocalSet::new().block_on(runtime, async {
         let task = spawn_local(async { _ = (set_label(LABEL), wait.await) });
         // A dump gives a task's label once it waits.
-        while !runtime.handle().dump().tasks().iter().any(|task| task.label == Some(LABEL)) {
+        while !runtime.handle().dump().tasks().iter().any(|task| task.label == Label::new(LABEL)) {
             rt::task::yield_now().await;
         }
         let _kept = end.await;

@@ -10,7 +10,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use rt_core::{Handle, TaskDump, TaskState};
-use rt_task::Label;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::report::{Profile, Site};
@@ -68,7 +67,7 @@ impl Profiler {
             .filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
             let site = sum.site((task.site, task.priority), task.name.as_deref());
-            let row = sum.row(site, task.label.and_then(Label::new));
+            let row = sum.row(site, task.label);
             sum.add_task(row);
             let totals = sum.at(row);
             match outset[&task.id].0 {
