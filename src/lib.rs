@@ -31,9 +31,11 @@
 //! | `fs`, `process`, `signal` | the modules of those names |
 //! | `trace`, a default | `rt`, `trace`, and the variables `RT_PROFILE` and `RT_TRACE` |
 //! | `test-util` | `rt`, `sync` and `time` |
-//! | `full` | everything |
+//! | `full` | all of those |
+//! | `tracing` | with `--cfg tokio_unstable`, the spans and events that tokio-console reads |
 //!
-//! `parking_lot` is accepted, and selects nothing.
+//! `parking_lot` and `schedule-latency` are accepted, and select nothing. `--cfg tokio_unstable` adds
+//! Tokio's unstable metrics, task hooks and event loops.
 
 #![forbid(unsafe_code)]
 
@@ -64,10 +66,15 @@ pub use rt_task::task_local;
 /// Building a runtime, and reaching one from outside.
 #[cfg(feature = "rt")]
 pub mod runtime {
+    #[cfg(tokio_unstable)]
+    pub use rt_core::unstable::{
+        HistogramConfiguration, HistogramScale, InvalidHistogramConfiguration, LogHistogram,
+        LogHistogramBuilder, RngSeed, TaskMeta, event_loop,
+    };
     pub use rt_core::{
         Builder, Dump, EnterGuard, Handle, LocalOptions, LocalRuntime, Runtime, RuntimeFlavor,
         RuntimeId as Id, RuntimeMetrics, SiteSummary, Stall, TaskDump, TaskState, TryCurrentError,
-        Wait, is_rt_shutdown_err, worker_index,
+        UnhandledPanic, Wait, is_rt_shutdown_err, worker_index,
     };
 }
 
@@ -88,9 +95,14 @@ pub mod sync {
 /// Spawning, joining and grouping tasks.
 pub mod task {
     // Two glob imports of one name are ambiguous, unless both are of the same item.
-    #[cfg(feature = "rt")]
+    #[cfg(all(feature = "rt", not(all(tokio_unstable, feature = "tracing"))))]
     #[doc(no_inline)]
     pub use crate::runtime::Builder;
+    // Here Tokio has a type of this name too, which programs may spell out.
+    #[cfg(all(feature = "rt", tokio_unstable, feature = "tracing"))]
+    pub use rt_core::TaskBuilder as Builder;
+    #[cfg(all(feature = "rt", tokio_unstable))]
+    pub use rt_core::unstable::join_set;
     #[cfg(feature = "rt")]
     pub use rt_core::{
         JoinSet, LocalEnterGuard, LocalSet, TaskBuilder, block_in_place, set_label, spawn,

@@ -55,6 +55,7 @@ pub fn expire_by(runtime: &Handle, worker: usize, deadline: Instant) {
         scheduler.post_deadline(worker, Some(deadline));
         scheduler.set_alarm();
         scheduler.stir_finisher();
+        scheduler.tell_event_loop();
     }
 }
 

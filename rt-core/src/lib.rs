@@ -2,11 +2,11 @@
 
 // The modules, in layers. Each uses only those of the layers before its own.
 
-// Layout.
+// Layout, and records for diagnostics.
 mod padded;
+mod probes;
 
 // Mechanism.
-mod probes;
 mod queue;
 mod reactor;
 mod setting;
@@ -47,6 +47,10 @@ mod seeds;
 // Tasks with names.
 mod task_builder;
 
+// The API that Tokio has only under this `cfg`.
+#[cfg(tokio_unstable)]
+pub mod unstable;
+
 #[cfg(all(test, rt_loom))]
 mod models;
 
@@ -65,5 +69,6 @@ pub use rt_task::budget::Wait;
 pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, Priority, priority, yield_now};
 pub use runtime::Runtime;
 pub use scheduler::config::RuntimeFlavor;
+pub use scheduler::unhandled_panic::UnhandledPanic;
 pub use spawn::{block_in_place, spawn, spawn_blocking, spawn_local, worker_index};
 pub use task_builder::TaskBuilder;

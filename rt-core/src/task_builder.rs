@@ -2,19 +2,20 @@
 
 #![forbid(unsafe_code)]
 
-use std::borrow::Cow;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use rt_task::spans::Hint;
 use rt_task::{JoinHandle, Priority, PriorityGuard, box_if_large};
 
 use crate::builder::Builder;
 use crate::diagnostics::names::Registered;
 use crate::handle::Handle;
 use crate::local_set::LocalSet;
+use crate::worker::submit;
 use crate::{driver, spawn};
 
 /// Spawns a task with a [`Priority`], or with a name, which dumps, stall reports and timelines show.
@@ -69,8 +70,10 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let _priority = self.priority.map(PriorityGuard::new);
-        box_if_large!(future: F => Ok(spawn::spawn(self.future(future))))
+        box_if_large!(future: F => {
+            let _lent = self.lend(size_of_val(&future), None);
+            Ok(spawn::spawn(self.future(future)))
+        })
     }
 
     /// See [`Handle::spawn`].
@@ -80,7 +83,10 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        box_if_large!(future: F => Ok(self.through(handle).spawn(self.future(future))))
+        box_if_large!(future: F => {
+            let _lent = self.lend(size_of_val(&future), Some(handle));
+            Ok(submit::spawn(&handle.scheduler, self.future(future)))
+        })
     }
 
     /// See [`Handle::try_spawn`].
@@ -96,14 +102,18 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.through(handle).try_spawn(self.future(future), keep).map_err(|refused| refused.future)
+        let _lent = self.lend(size_of_val(&future), Some(handle));
+        submit::try_spawn(&handle.scheduler, self.future(future), keep)
+            .map_err(|refused| refused.future)
     }
 
     /// See [`spawn_local`](crate::spawn_local).
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
-        let _priority = self.priority.map(PriorityGuard::new);
-        box_if_large!(future: F => Ok(spawn::spawn_local(self.future(future))))
+        box_if_large!(future: F => {
+            let _lent = self.lend(size_of_val(&future), None);
+            Ok(spawn::spawn_local(self.future(future)))
+        })
     }
 
     /// See [`LocalSet::spawn_local`].
@@ -112,8 +122,10 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future + 'static,
     {
-        let _priority = self.priority.map(PriorityGuard::new);
-        box_if_large!(future: F => Ok(set.spawn_local(self.future(future))))
+        box_if_large!(future: F => {
+            let _lent = self.lend(size_of_val(&future), None);
+            Ok(set.spawn_local(self.future(future)))
+        })
     }
 
     /// See [`spawn_blocking`](crate::spawn_blocking).
@@ -133,15 +145,19 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        let name = self.name.map(Arc::from);
-        Ok(self.through(handle).spawn_blocking(move || {
+        let (_lent, name) =
+            (self.lend(size_of_val(&function), Some(handle)), self.name.map(Arc::from));
+        Ok(handle.scheduler.pool.spawn(move || {
             let _name = name.map(register);
             function()
         }))
     }
 
-    fn through<'h>(&self, handle: &'h Handle) -> Cow<'h, Handle> {
-        self.priority.map_or(Cow::Borrowed(handle), |it| Cow::Owned(handle.with_priority(it)))
+    /// Gives the next spawn, whose future has `size` bytes, our name and our priority or else `handle`'s.
+    #[inline(always)]
+    fn lend(&self, size: usize, handle: Option<&Handle>) -> (Option<PriorityGuard>, Hint) {
+        let priority = self.priority.or_else(|| handle?.priority);
+        (priority.map(PriorityGuard::new), Hint::named(self.name, size))
     }
 
     fn future<F>(&self, future: F) -> Named<F> {

@@ -37,6 +37,7 @@ use crate::options::Entry;
 /// | `worker_threads = 4` | How many workers `multi_thread` has. The default is one per CPU. |
 /// | `start_paused = true` | Starts with the clock paused. Not for `multi_thread`. |
 /// | `name = "api"` | The runtime's name. |
+/// | `unhandled_panic = "shutdown_runtime"` | Any task's panic fails the function, even if nothing joins the task. The default is `"ignore"`. Not for `multi_thread`. |
 /// | `crate = "path::to::rt"` | Where the runtime's crate is, when the manifest does not tell. |
 ///
 /// Timers and I/O open on first use, so there is nothing to enable.
@@ -63,7 +64,8 @@ pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
 /// | `RT_SEED=17` in the environment | once, under that seed, whether or not it has `seeds`. |
 ///
 /// A seeded test that is idle for 3 seconds, with no timer or blocking job pending, fails with a
-/// dump of its tasks.
+/// dump of its tasks. With `unhandled_panic = "shutdown_runtime"` it also fails when a task panics,
+/// and names the task's spawn site, the panic and the seed.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
     entry::expand(Entry::Test, options.into(), function.into()).into()

@@ -26,6 +26,7 @@ pub(crate) struct Options {
     start_paused: Option<Value>,
     name: Option<Value>,
     seeds: Option<Value>,
+    unhandled_panic: Option<Value>,
     facade: Option<Value>,
 }
 
@@ -48,10 +49,11 @@ impl Options {
                 "start_paused" => &mut options.start_paused,
                 "name" => &mut options.name,
                 "seeds" => &mut options.seeds,
+                "unhandled_panic" => &mut options.unhandled_panic,
                 "crate" => &mut options.facade,
                 _ => {
-                    let known =
-                        "`flavor`, `worker_threads`, `start_paused`, `name`, `seeds` or `crate`";
+                    let known = "`flavor`, `worker_threads`, `start_paused`, `name`, `seeds`, \
+                                 `unhandled_panic` or `crate`";
                     return Err(Error::at(&key, format!("unknown option `{key}`: use {known}")));
                 }
             };
@@ -69,10 +71,15 @@ impl Options {
         Ok(options)
     }
 
+    /// The path of the facade's module `runtime`.
+    fn runtime(&self) -> Result<TokenStream> {
+        let rt = self.facade.as_ref().map_or_else(|| Ok(crate::facade::path()), Value::path)?;
+        Ok(quote!(#rt::runtime))
+    }
+
     /// The path of the runtime's `Builder`.
     pub(crate) fn builder(&self) -> Result<TokenStream> {
-        let rt = self.facade.as_ref().map_or_else(|| Ok(crate::facade::path()), Value::path)?;
-        Ok(quote!(#rt::runtime::Builder))
+        self.runtime().map(|runtime| quote!(#runtime::Builder))
     }
 
     fn flavor(&self, entry: Entry) -> Result<Flavor> {
@@ -127,6 +134,19 @@ impl Options {
                 return Err(Error::at(name, "`name` must not be blank"));
             }
             builder.extend(quote!(.name(#name)));
+        }
+        if let Some(behavior) = &self.unhandled_panic {
+            let variant = match (&*behavior.text()?, flavor) {
+                (_, Flavor::MultiThread) => {
+                    Err(r#"`unhandled_panic` needs `flavor = "current_thread"` or `"local"`"#)
+                }
+                ("ignore", _) => Ok(quote!(Ignore)),
+                ("shutdown_runtime", _) => Ok(quote!(ShutdownRuntime)),
+                _ => Err(r#"unknown behavior: use "ignore" or "shutdown_runtime""#),
+            };
+            let variant = variant.map_err(|message| Error::at(behavior, message))?;
+            let runtime = self.runtime()?;
+            builder.extend(quote!(.unhandled_panic(#runtime::UnhandledPanic::#variant)));
         }
         if self.seeds.is_some() {
             builder.extend(hygienic!(.seed(__seed)));

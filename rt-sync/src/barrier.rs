@@ -4,6 +4,8 @@
 use std::fmt;
 use std::pin::pin;
 
+use rt_task::spans::{Attribute, Resource, ResourceKind};
+
 use crate::wait_list::{Host, Locked, WaitList, Waiter};
 
 /// Holds tasks back until a set number of them have arrived, and then starts over.
@@ -15,7 +17,7 @@ use crate::wait_list::{Host, Locked, WaitList, Waiter};
 /// assert_ne!(a.is_leader(), b.is_leader());
 /// # });
 /// ```
-pub struct Barrier(Gate);
+pub struct Barrier(Gate, Resource);
 
 struct Gate {
     size: usize,
@@ -25,8 +27,12 @@ struct Gate {
 
 impl Barrier {
     /// Makes a barrier for `n` tasks. With an `n` of zero or one, nobody is held back.
+    #[track_caller]
     pub fn new(n: usize) -> Self {
-        Self(Gate { size: n, list: WaitList::new(0) })
+        Self(
+            Gate { size: n, list: WaitList::new(0) },
+            Resource::new(ResourceKind::Barrier { size: n }),
+        )
     }
 
     /// Waits until `n` tasks, this one included, have arrived.
@@ -35,7 +41,8 @@ impl Barrier {
     /// Not cancel-safe: a call counts as an arrival from its first poll, even if it is dropped.
     pub async fn wait(&self) -> BarrierWaitResult {
         let mut waiter = pin!(Waiter::new(&self.0, BarrierWaitResult(false)));
-        waiter.as_mut().await;
+        let arrived = || Attribute::Arrived(*self.0.list.lock());
+        self.1.wait("Barrier::wait", waiter.as_mut(), arrived).await;
         waiter.claim().clone()
     }
 }

@@ -13,6 +13,7 @@ mod lock;
 mod notify;
 mod once;
 mod permits;
+mod resources;
 mod semaphore;
 mod token;
 mod wait_list;

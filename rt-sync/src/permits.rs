@@ -16,6 +16,7 @@ use std::pin::pin;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
+use rt_task::spans::Resource;
 use rt_task::{budget, coop};
 
 use crate::TryAcquireError;
@@ -32,6 +33,7 @@ pub(crate) const MAX: usize = usize::MAX >> 3;
 pub(crate) struct Permits {
     word: AtomicUsize,
     list: WaitList<(), Demand>,
+    pub(crate) resource: Resource,
 }
 
 /// What a waiter asks for, and how much of that it still lacks.
@@ -48,7 +50,8 @@ impl Permits {
             if count > MAX {
                 too_many();
             }
-            Self { word: AtomicUsize::new(count << SHIFT), list: WaitList::new(()) }
+            let resource = Resource::unlisted();
+            Self { word: AtomicUsize::new(count << SHIFT), list: WaitList::new(()), resource }
         }
     }
 
@@ -68,7 +71,10 @@ impl Permits {
             (word & CLOSED == 0 && word >> SHIFT >= count).then(|| word - (count << SHIFT))
         };
         match self.word.try_update(AcqRel, Acquire, take) {
-            Ok(_) => Ok(()),
+            Ok(_) => {
+                self.report();
+                Ok(())
+            }
             Err(word) if word & CLOSED != 0 => Err(TryAcquireError::Closed),
             Err(_) => Err(TryAcquireError::NoPermits),
         }
@@ -102,6 +108,7 @@ impl Permits {
         if !self.try_add(count) {
             self.give_contended(count);
         }
+        self.report();
     }
 
     /// Adds to the word, unless somebody waits.
@@ -251,8 +258,9 @@ impl<S: Source> Grant<S> {
             return Some(Self { from, count });
         }
         let count = {
+            let _last = from.source().report_on_drop();
             let mut waiter = pin!(from.source().take(count));
-            waiter.as_mut().await;
+            from.source().listed_wait("Semaphore::acquire", waiter.as_mut()).await;
             waiter.claim().granted()
         };
         let grant = Self { from, count };

@@ -6,9 +6,11 @@ use std::{fmt, ptr};
 
 use rt_task::loom::const_fn;
 use rt_task::park::block_on;
+use rt_task::spans::ResourceKind;
 
 use crate::formats::error_messages;
 use crate::permits::{self, Grant, HasPermits, Permits, Source};
+use crate::resources::listed;
 
 /// A count of permits, which limits how many tasks do something at once.
 ///
@@ -48,7 +50,7 @@ impl Semaphore {
     #[inline]
     #[track_caller]
     pub fn new(permits: usize) -> Self {
-        Self::const_new(permits)
+        listed(Self::const_new(permits), ResourceKind::Semaphore)
     }
 
     const_fn! {
@@ -81,6 +83,7 @@ impl Semaphore {
 
     /// Removes up to `n` of the available permits, and returns how many it removed.
     pub fn forget_permits(&self, n: usize) -> usize {
+        let _last = self.0.report_on_drop();
         self.0.discard(n)
     }
 

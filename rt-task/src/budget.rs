@@ -75,7 +75,7 @@ fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
             frame.budget.set(BUDGET);
         }
     });
-    cx.waker().wake_by_ref();
+    crate::spans::as_yield(|| cx.waker().wake_by_ref());
     Poll::Pending
 }
 
@@ -152,7 +152,7 @@ pub fn is_overdue() -> bool {
 pub fn wake_as_event(waker: &Waker) {
     let has_yielded = || frame::with(|frame| frame.woken.get() == Woken::ToYield);
     let had_yielded = has_yielded();
-    waker.wake_by_ref();
+    crate::spans::as_yield(|| waker.wake_by_ref());
     if !had_yielded && has_yielded() {
         frame::with(|frame| frame.woken.set(Woken::AsEvent));
     }

@@ -29,6 +29,7 @@ use std::task::{Context, Poll, Waker};
 use crate::budget::Waits;
 use crate::list::{Links, Node};
 use crate::loom::UnsafeCell;
+use crate::spans::TaskSpan;
 use crate::state::{Fate, State};
 use crate::unwind::is_cancellation;
 use crate::{Class, Id, JoinError, Label, Schedule, Task, TaskInfo, cache, frame, roster, waker};
@@ -66,6 +67,7 @@ pub(crate) struct Header {
     pub(crate) id: Id,
     site: &'static Location<'static>,
     links: Links<Header>,
+    pub(crate) span: TaskSpan,
 }
 
 /// What a task's polls have done since the last that waited.
@@ -223,6 +225,7 @@ impl<F: Future, S: Schedule> Cell<F, S> {
             });
             // SAFETY: rule 2; the future is dropped where it lies, so it is pinned.
             let future = unsafe { Pin::new_unchecked(&mut *(&raw mut (*cell).stage).cast::<F>()) };
+            let _span = raw.header().span.enter();
             let poll = future.poll(&mut Context::from_waker(&waker));
             mem::forget(unwinding);
             poll
@@ -263,6 +266,7 @@ impl<F: Future, S: Schedule> Cell<F, S> {
     #[inline]
     unsafe fn drop_future(raw: Raw) -> Result<(), Panic> {
         let cell = raw.0.as_ptr().cast::<Self>();
+        let _span = raw.header().span.enter_last();
         // SAFETY: rules 2 and 3: neither part is used again.
         catch_unwind(AssertUnwindSafe(|| unsafe {
             let _scheduler = ManuallyDrop::take(&mut (*cell).scheduler);
@@ -316,6 +320,7 @@ impl Raw {
             id: Id::next(),
             site: Location::caller(),
             links: Links::new(),
+            span: TaskSpan::new(),
         };
         // SAFETY: the memory is fresh and fits a `Cell<F, S>`.
         unsafe {
@@ -346,6 +351,9 @@ impl Raw {
         unsafe {
             self.stage().cast::<T>().write(value);
             self.header().outcome.with_mut(|slot| *slot = outcome);
+            if outcome == Outcome::Panicked {
+                crate::panics::note(self.header().info(), &*self.stage().cast::<Panic>());
+            }
         }
     }
 

@@ -31,7 +31,7 @@ pub async fn yield_now() {
         if std::mem::replace(&mut yielded, true) {
             return Poll::Ready(());
         }
-        cx.waker().wake_by_ref();
+        crate::spans::as_yield(|| cx.waker().wake_by_ref());
         Poll::Pending
     })
     .await;

@@ -60,10 +60,12 @@ impl JoinError {
 
     /// The panic's message, if its payload is text.
     fn message(&self) -> Option<String> {
-        let panic = self.panic.as_ref()?.lock();
-        let literal = panic.downcast_ref::<&str>().map(|&text| text.to_owned());
-        literal.or_else(|| panic.downcast_ref::<String>().cloned())
+        message_of(&self.panic.as_ref()?.lock()).map(String::from)
     }
+}
+
+pub(crate) fn message_of(panic: &Panic) -> Option<&str> {
+    panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref().map(String::as_str))
 }
 
 impl fmt::Display for JoinError {

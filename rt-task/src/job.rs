@@ -24,6 +24,7 @@ where
 {
     let (task, handle) = crate::spawn(Call(Some(closure)), |_| unreachable!("a job never waits"));
     task.0.header().set_kind(Kind::Job);
+    task.open_span::<F>("blocking");
     (Job(task), handle)
 }
 

@@ -44,6 +44,25 @@ pub fn with_seed<R>(state: &mut u64, run: impl FnOnce() -> R) -> R {
     run()
 }
 
+/// Makes this thread's numbers follow from a seed until it is dropped. Unlike [`with_seed`], it leaves
+/// the order of tasks alone.
+#[derive(Debug)]
+#[must_use = "the seed holds only while the guard lives"]
+pub struct Reseeded(u64);
+
+impl Reseeded {
+    /// The same `seed` always gives the same numbers.
+    pub fn new(seed: u64) -> Self {
+        Self(STATE.replace(seed.max(1)))
+    }
+}
+
+impl Drop for Reseeded {
+    fn drop(&mut self) {
+        STATE.set(self.0);
+    }
+}
+
 /// Whether this thread is inside [`with_seed`], where schedulers pick their next task at random.
 #[inline]
 pub fn is_seeded() -> bool {

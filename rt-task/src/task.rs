@@ -43,6 +43,7 @@ pub const MAX_INLINE_FUTURE: usize = if cfg!(debug_assertions) { 2048 } else { 1
 macro_rules! box_if_large {
     ($future:ident: $type:ty => $body:expr) => {
         if const { ::core::mem::size_of::<$type>() > $crate::MAX_INLINE_FUTURE } {
+            let _hint = $crate::spans::Hint::boxed(::core::mem::size_of::<$type>());
             let $future = ::std::boxed::Box::pin($future);
             $body
         } else {
@@ -191,6 +192,15 @@ impl Task {
         let cell = self.0.0.as_ptr().cast::<u8>();
         sys::prefetch(cell);
         sys::prefetch(cell.wrapping_add(size_of::<Header>()));
+    }
+
+    /// Shows a new task to tokio-console, as one of a `kind` whose future is an `F`. This can run a
+    /// `tracing` subscriber if [`is_on`](crate::spans::is_on).
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn open_span<F>(&self, kind: &'static str) {
+        self.0.header().span.open::<F>(kind, self.id());
     }
 
     /// The task's id.

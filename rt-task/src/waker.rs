@@ -47,9 +47,14 @@ pub(crate) unsafe fn follow(raw: Raw, wake: Wake) {
 /// # Safety
 /// Here and below, `data` comes from a live waker with our vtable.
 #[inline(always)]
-unsafe fn unless_polling(data: *const (), record: impl FnOnce(&Frame)) -> Option<Raw> {
+unsafe fn unless_polling(
+    data: *const (),
+    op: &'static str,
+    record: impl FnOnce(&Frame),
+) -> Option<Raw> {
     // SAFETY: such a waker points at a cell.
     let raw = Raw(unsafe { NonNull::new_unchecked(data.cast_mut().cast()) });
+    raw.header().span.note_waker(op);
     frame::with(|frame| {
         if !frame.is_polling(raw) {
             return Some(raw);
@@ -62,7 +67,7 @@ unsafe fn unless_polling(data: *const (), record: impl FnOnce(&Frame)) -> Option
 unsafe fn clone(data: *const ()) -> RawWaker {
     let record = |frame: &Frame| frame.refs.update(|n| bounded(n + 1));
     // SAFETY: the caller's promise.
-    if let Some(raw) = unsafe { unless_polling(data, record) } {
+    if let Some(raw) = unsafe { unless_polling(data, "waker.clone", record) } {
         raw.header().state.retain(1);
     }
     RawWaker::new(data, &VTABLE)
@@ -75,7 +80,7 @@ unsafe fn wake(data: *const ()) {
     };
     // SAFETY: the caller's promise; the waker's reference is given up exactly once.
     unsafe {
-        if let Some(raw) = unless_polling(data, record) {
+        if let Some(raw) = unless_polling(data, "waker.wake", record) {
             follow(raw, raw.header().state.wake_and_release());
         }
     }
@@ -84,7 +89,9 @@ unsafe fn wake(data: *const ()) {
 unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: the caller's promise.
     unsafe {
-        if let Some(raw) = unless_polling(data, |frame| frame.woken.set(Woken::ToYield)) {
+        if let Some(raw) =
+            unless_polling(data, "waker.wake_by_ref", |frame| frame.woken.set(Woken::ToYield))
+        {
             follow(raw, raw.header().state.wake_by_ref());
         }
     }
@@ -93,7 +100,8 @@ unsafe fn wake_by_ref(data: *const ()) {
 unsafe fn drop(data: *const ()) {
     // SAFETY: the caller's promise; the waker's reference is given up exactly once.
     unsafe {
-        if let Some(raw) = unless_polling(data, |frame| frame.refs.update(|n| n - 1)) {
+        if let Some(raw) = unless_polling(data, "waker.drop", |frame| frame.refs.update(|n| n - 1))
+        {
             raw.free_if(raw.header().state.release());
         }
     }

@@ -7,7 +7,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use crate::{Instant, Sleep, sleep_until};
+use rt_task::spans::ResourceKind;
+
+use crate::sleep::sleep_as;
+use crate::{Instant, Sleep};
 
 /// A tick that is no later than this is put down to scheduling, and does not count as missed.
 const TOLERANCE: Duration = Duration::from_millis(5);
@@ -33,7 +36,8 @@ pub fn interval_at(start: Instant, period: Duration) -> Interval {
         !period.is_zero(),
         "`period` must be non-zero. To let other tasks run without waiting, use `yield_now`"
     );
-    Interval { next: Box::pin(sleep_until(start)), period, missed: MissedTickBehavior::default() }
+    let next = Box::pin(sleep_as(ResourceKind::Interval, start));
+    Interval { next, period, missed: MissedTickBehavior::default() }
 }
 
 /// When an [`Interval`] ticks next, after a tick that was taken more than 5 ms late.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use pin_project_lite::pin_project;
 use rt_task::budget::{Wait, poll_op};
+use rt_task::spans::{Attribute, Op, Resource, ResourceKind};
 
 use crate::Instant;
 use crate::service::View;
@@ -29,13 +30,14 @@ const SHORTEST: Duration = Duration::from_micros(50);
 #[inline]
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
+    let op = listed(ResourceKind::Sleep, || duration);
     View::current(|view| {
         let simulated = view.clock().simulated_now();
         let now = Instant::now_or(simulated);
         let deadline = now.saturating_add(duration);
         let is_tiny = simulated.is_none() && duration < SHORTEST && !duration.is_zero();
         let ends = if is_tiny { now.saturating_add(SHORTEST) } else { deadline };
-        Sleep { deadline, timer: Timer::new(Setting::at(view, ends.nanos())) }
+        Sleep { deadline, timer: Timer::new(Setting::at(view, ends.nanos())), op }
     })
 }
 
@@ -47,7 +49,27 @@ pub fn sleep(duration: Duration) -> Sleep {
 #[inline]
 #[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    View::current(|view| Sleep { deadline, timer: Timer::new(Setting::at(view, deadline.nanos())) })
+    sleep_as(ResourceKind::Sleep, deadline)
+}
+
+#[inline]
+#[track_caller]
+pub(crate) fn sleep_as(kind: ResourceKind, deadline: Instant) -> Sleep {
+    let op = listed(kind, || deadline - Instant::now());
+    View::current(|view| Sleep {
+        deadline,
+        timer: Timer::new(Setting::at(view, deadline.nanos())),
+        op,
+    })
+}
+
+/// Shows a new timer to tokio-console. In a build without [`rt_task::spans`] it compiles to nothing.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn listed(kind: ResourceKind, duration: impl FnOnce() -> Duration) -> Op {
+    let resource = Resource::new(kind);
+    resource.set(|| Attribute::Duration(duration()));
+    resource.op("Timer::await")
 }
 
 pin_project! {
@@ -60,6 +82,7 @@ pin_project! {
         deadline: Instant,
         #[pin]
         timer: Timer,
+        op: Op,
     }
 }
 
@@ -85,6 +108,7 @@ impl Sleep {
     pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
         let this = self.project();
         *this.deadline = deadline;
+        this.op.set(|| Attribute::Duration(deadline - Instant::now()));
         this.timer.reset(deadline.nanos());
     }
 
@@ -99,7 +123,8 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        poll_op(cx, Wait::Timer, |cx| self.project().timer.poll(cx.waker()))
+        let this = self.project();
+        this.op.poll(|| poll_op(cx, Wait::Timer, |cx| this.timer.poll(cx.waker())))
     }
 }
 

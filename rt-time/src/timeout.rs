@@ -10,10 +10,12 @@ use std::time::Duration;
 use pin_project_lite::pin_project;
 use rt_task::budget::{Wait, note_side_wait, poll_op};
 use rt_task::coop::has_budget_remaining;
+use rt_task::spans::{Op, ResourceKind};
 
 use crate::Instant;
 use crate::error::Elapsed;
 use crate::service::{View, no_runtime};
+use crate::sleep::listed;
 use crate::timer::{Setting, Timer};
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
@@ -34,7 +36,8 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
     if setting.is_none() {
         assert_is_endless(duration);
     }
-    Timeout { future: future.into_future(), timer: setting.map(Timer::new) }
+    let op = listed(ResourceKind::Timeout, || duration);
+    Timeout { future: future.into_future(), timer: setting.map(Timer::new), op }
 }
 
 /// Programs pass `Duration::MAX` for "no limit", and Tokio then asks for no runtime.
@@ -56,7 +59,8 @@ fn assert_is_endless(duration: Duration) {
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     let setting = View::current(|view| Setting::at(view, deadline.nanos()));
-    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)) }
+    let op = listed(ResourceKind::Timeout, || deadline - Instant::now());
+    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)), op }
 }
 
 pin_project! {
@@ -67,6 +71,7 @@ pin_project! {
         future: T,
         #[pin]
         timer: Option<Timer>,
+        op: Op,
     }
 }
 
@@ -99,7 +104,7 @@ impl<T: Future> Future for Timeout<T> {
             return Poll::Ready(Ok(output));
         }
         let Some(timer) = timer else { return Poll::Pending };
-        if timer.poll(cx.waker()).is_pending() {
+        if this.op.poll(|| timer.poll(cx.waker())).is_pending() {
             note_side_wait(Wait::Timer);
             return Poll::Pending;
         }

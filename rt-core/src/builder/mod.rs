@@ -15,8 +15,9 @@ use crate::local_runtime::{LocalOptions, LocalRuntime};
 use crate::probes::stall::{Stall, StallHook};
 use crate::reactor::EventLimits;
 use crate::runtime::Runtime;
-use crate::scheduler::config::{Config, Hook, RuntimeFlavor};
+use crate::scheduler::config::{Config, Hook, RuntimeFlavor, UnstableConfig};
 use crate::scheduler::thread_token::ThreadToken;
+use crate::scheduler::unhandled_panic::UnhandledPanic;
 
 /// Each poller allocates room for its limit on events, so a larger one counts as this.
 const MAX_EVENTS: usize = 1 << 16;
@@ -32,7 +33,7 @@ type AroundSpawn = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 pub struct Builder {
     /// See [`keep_internal`](crate::driver::keep_internal).
     pub(crate) is_internal: bool,
-    config: Config,
+    pub(crate) config: Config,
     workers: Option<usize>,
     global_queue_interval: Option<u32>,
     event_interval: Option<u32>,
@@ -49,14 +50,14 @@ pub struct Builder {
 }
 
 #[track_caller]
-fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
+pub(crate) fn positive<N: Default + PartialEq>(setting: &str, value: N) -> N {
     assert!(value != N::default(), "`{setting}` cannot be 0: pass 1 or more, or leave it unset");
     value
 }
 
 /// Hooks are dropped together, on whichever thread lets go of the runtime last. So each is
 /// [`Contained`].
-fn hook(f: impl Fn() + Send + Sync + 'static) -> Option<Hook> {
+pub(crate) fn hook(f: impl Fn() + Send + Sync + 'static) -> Option<Hook> {
     let f = Contained::new(f);
     Some(Arc::new(move || (*f)()))
 }
@@ -86,6 +87,8 @@ impl Builder {
                 on_stall: None,
                 seed: None,
                 describe: |_| String::new(),
+                unhandled_panic: UnhandledPanic::Ignore,
+                unstable: UnstableConfig::default(),
                 local_to: None,
             },
             is_internal: false,
@@ -312,6 +315,25 @@ impl Builder {
         self
     }
 
+    /// Says what a task's panic does besides failing its `JoinHandle`. By default it does nothing.
+    ///
+    /// With [`ShutdownRuntime`](UnhandledPanic::ShutdownRuntime) every other task is dropped, and this
+    /// and each later `block_on` panics, with the task's spawn site and message. That does not cover
+    /// blocking jobs, nor the tasks of a [`LocalSet`](crate::LocalSet::unhandled_panic).
+    ///
+    /// # Panics
+    /// If a `multi_thread` runtime is to shut down.
+    #[track_caller]
+    pub fn unhandled_panic(&mut self, behavior: UnhandledPanic) -> &mut Self {
+        assert!(
+            !behavior.shuts_down() || self.config.flavor == RuntimeFlavor::CurrentThread,
+            "UnhandledPanic::ShutdownRuntime is only supported in current thread runtime: use \
+             `Builder::new_current_thread`"
+        );
+        self.config.unhandled_panic = behavior;
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// # Errors
@@ -322,6 +344,7 @@ impl Builder {
     /// If a `multi_thread` runtime is to start paused, or has a seed.
     #[track_caller]
     pub fn build(&mut self) -> io::Result<Runtime> {
+        self.assert_has_no_host();
         if self.config.flavor == RuntimeFlavor::CurrentThread {
             return self.start(1, None);
         }
@@ -342,11 +365,20 @@ impl Builder {
     /// If this is a `multi_thread` builder.
     #[track_caller]
     pub fn build_local(&mut self, _options: LocalOptions) -> io::Result<LocalRuntime> {
+        self.assert_has_no_host();
         assert!(
             self.config.flavor == RuntimeFlavor::CurrentThread,
             "a `LocalRuntime` has one thread: use `Builder::new_current_thread`"
         );
         self.start(1, Some(ThreadToken::current())).map(LocalRuntime::owning)
+    }
+
+    #[track_caller]
+    fn assert_has_no_host(&self) {
+        assert!(
+            self.config.unstable.on_work_available.is_none(),
+            "`on_work_available` is only for an event loop: use `build_event_loop`"
+        );
     }
 }
 

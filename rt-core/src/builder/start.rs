@@ -13,6 +13,7 @@ use crate::policy::tuning::STRIDE;
 use crate::runtime::Runtime;
 use crate::scheduler::Scheduler;
 use crate::scheduler::config::{Config, run_hook};
+use crate::scheduler::rng::Stream;
 use crate::scheduler::thread_token::ThreadToken;
 use crate::setting::setting;
 use crate::worker;
@@ -26,13 +27,16 @@ const MAX_WORKERS: usize = 1 << 16;
 const WORKERS_VARIABLES: [&str; 2] = ["RT_WORKER_THREADS", "TOKIO_WORKER_THREADS"];
 
 impl Builder {
-    pub(super) fn start(
+    pub(crate) fn start(
         &self,
         workers: usize,
         local_to: Option<ThreadToken>,
     ) -> io::Result<Runtime> {
         let handle = self.open(workers, local_to)?;
         handle.scheduler.hold_until_finished();
+        if handle.scheduler.is_current_thread() {
+            handle.scheduler.workers[0].counters.unstable.note_thread();
+        }
         if !self.is_internal {
             observing::announce(&handle);
         }
@@ -96,6 +100,7 @@ impl Builder {
             .around_thread(move |work| {
                 let runtime = runtime.upgrade();
                 let _context = runtime.as_ref().map(Handle::enter);
+                let _rng = runtime.as_ref().map(|it| it.scheduler.seed_thread(Stream::PoolThread));
                 run_hook(on_start.as_ref());
                 work();
                 run_hook(on_stop.as_ref());

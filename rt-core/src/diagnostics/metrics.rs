@@ -5,6 +5,7 @@ use std::time::Duration;
 use rt_task::{Class, Priority};
 
 use crate::handle::Handle;
+use crate::probes::UNSTABLE;
 use crate::scheduler::{Scheduler, WorkerState};
 
 impl Handle {
@@ -19,11 +20,11 @@ impl Handle {
 /// A method that takes a `worker` panics unless that is below [`num_workers`](Self::num_workers).
 /// The tasks of a `LocalSet` count as part of whatever polls the set.
 #[derive(Clone, Debug)]
-pub struct RuntimeMetrics(Handle);
+pub struct RuntimeMetrics(pub(crate) Handle);
 
 impl RuntimeMetrics {
     #[track_caller]
-    fn state(&self, worker: usize) -> &WorkerState {
+    pub(crate) fn state(&self, worker: usize) -> &WorkerState {
         let workers = self.num_workers();
         assert!(worker < workers, "there is no worker {worker}: this runtime has {workers}");
         &self.0.scheduler.workers[worker]
@@ -106,16 +107,20 @@ impl RuntimeMetrics {
         self.state(worker).counters.parks.get()
     }
 
-    /// The polls that a worker has started. On `current_thread` those of `block_on` count too.
+    /// The polls that a worker has started. On `current_thread` those of `block_on` count too, except
+    /// with `--cfg tokio_unstable`, where this has Tokio's meaning.
     #[track_caller]
     pub fn worker_poll_count(&self, worker: usize) -> u64 {
-        self.state(worker).counters.polls.get()
+        let counters = &self.state(worker).counters;
+        if UNSTABLE { counters.unstable.task_polls.get() } else { counters.polls.get() }
     }
 
-    /// The tasks that a worker has stolen from busy siblings.
+    /// The tasks that a worker has stolen from busy siblings. With `--cfg tokio_unstable` this has Tokio's
+    /// meaning, and includes those that it took from a [stuck](Self::worker_rescue_count) one's queues.
     #[track_caller]
     pub fn worker_steal_count(&self, worker: usize) -> u64 {
-        self.state(worker).counters.steals.get()
+        let counters = &self.state(worker).counters;
+        if UNSTABLE { counters.unstable.stolen.get() } else { counters.steals.get() }
     }
 
     /// The tasks that a worker has rescued from a sibling that was stuck in a poll that should have been

@@ -8,12 +8,13 @@ use std::sync::{Arc, Weak};
 use std::{error, fmt};
 
 use rt_task::park::Driving;
-use rt_task::{JoinHandle, Priority, PriorityGuard, box_if_large};
+use rt_task::{JoinHandle, Priority, PriorityGuard, Reseeded, box_if_large};
 
 use self::context::EnterGuard;
 use crate::scheduler::Scheduler;
 use crate::scheduler::config::RuntimeFlavor;
 use crate::scheduler::lease::Lease;
+use crate::scheduler::rng::Stream;
 use crate::worker::block_on::{Role, block_on};
 use crate::worker::{self, submit};
 
@@ -32,7 +33,7 @@ pub trait Service: Send + Sync + Sized + 'static {
 pub struct Handle {
     pub(crate) scheduler: Lease<Scheduler>,
     /// That of what it spawns, which otherwise inherits one.
-    priority: Option<Priority>,
+    pub(crate) priority: Option<Priority>,
 }
 
 impl UnwindSafe for Handle {}
@@ -155,14 +156,14 @@ impl Handle {
     }
 
     #[track_caller]
-    pub(crate) fn enter_to_drive(&self) -> (EnterGuard<'_>, Driving) {
+    pub(crate) fn enter_to_drive(&self) -> (EnterGuard<'_>, Driving, Option<Reseeded>) {
         let Some(driving) = Driving::begin() else {
             panic!(
                 "cannot call `block_on` inside a task or another `block_on`: `.await` the future, or \
                  move the call into `spawn_blocking` or `block_in_place`"
             )
         };
-        (self.enter(), driving)
+        (self.enter(), driving, self.scheduler.seed_thread(Stream::BlockOn))
     }
 
     /// Which scheduler the runtime has.

@@ -1,5 +1,6 @@
 //! A set of tasks that stay on one thread, run by a future.
 
+mod failure;
 mod inbox;
 mod stand_in;
 mod tasks;
@@ -19,6 +20,7 @@ use self::tasks::Tasks;
 pub(crate) use self::tasks::{current, is_in_task};
 use crate::handle::RuntimeId;
 use crate::runtime::Runtime;
+use crate::scheduler::unhandled_panic::UnhandledPanic;
 
 /// The key under which the set waits when it is itself awaited.
 const OWN_KEY: u64 = 0;
@@ -104,6 +106,20 @@ impl LocalSet {
             self.tasks.poll(runner.key, Some(&runner.stand_in), cx, |cx| future.as_mut().poll(cx))
         })
         .await
+    }
+
+    /// Says what the panic of one of the set's tasks does besides failing its `JoinHandle`. By default
+    /// it does nothing.
+    ///
+    /// With [`ShutdownRuntime`](UnhandledPanic::ShutdownRuntime) the set's other tasks are dropped, and
+    /// this and each later run of the set panics, with the task's spawn site and message.
+    ///
+    /// # Panics
+    /// If the set has been run.
+    #[track_caller]
+    pub fn unhandled_panic(&mut self, behavior: UnhandledPanic) -> &mut Self {
+        self.tasks.failure.configure(behavior);
+        self
     }
 
     /// An id that no other set or runtime in the process has.

@@ -9,6 +9,7 @@ use std::task::{Context, Poll};
 
 use rt_task::{Id, JoinHandle, Ran, Roster, Schedule, Task, budget, clock, coop, spin};
 
+use super::failure::Failure;
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
 use crate::handle::{Handle, context};
@@ -50,6 +51,7 @@ pub(crate) struct Tasks {
     spare_stand_ins: RefCell<Vec<Rc<StandIn>>>,
     queued_stand_ins: Cell<usize>,
     closed: Cell<bool>,
+    pub(super) failure: Failure,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,6 +108,7 @@ impl Tasks {
             spare_stand_ins: RefCell::default(),
             queued_stand_ins: Cell::new(0),
             closed: Cell::new(false),
+            failure: Failure::default(),
         })
     }
 
@@ -130,6 +133,7 @@ impl Tasks {
     #[track_caller]
     pub(crate) fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (task, handle) = self.make_task(future);
+        task.open_span::<F>("local");
         self.admit(task);
         handle
     }
@@ -198,7 +202,18 @@ impl Tasks {
         cx: &mut Context<'_>,
         mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let (classes, _running) = (&self.classes, Running::new(self));
+        let (classes, running) = (&self.classes, Running::new(self));
+        // A task of this set that is further up the stack could not be dropped.
+        let fail = || {
+            self.failure.raise(|| {
+                if !running.was_running {
+                    self.close()
+                }
+            })
+        };
+        if self.failure.begin_run() {
+            fail();
+        }
         let mut poll_main = |stand_in: &StandIn| {
             self.polling.set(Polling::Main);
             let (queued, poll) = (self.queued_stand_ins.get(), stand_in.poll(&mut main));
@@ -243,9 +258,13 @@ impl Tasks {
             classes.begin(&task);
             if !task.is_stand_in() {
                 let id = task.id();
-                self.run(task, |task| {
-                    task.run_noting_end(&self.record.roster, || self.note_end(id))
-                });
+                let run =
+                    |task: Task| task.run_noting_end(&self.record.roster, || self.note_end(id));
+                if !self.failure.is_watching() {
+                    self.run(task, run);
+                } else if self.failure.watch(id, || self.run(task, run)) {
+                    fail();
+                }
             } else {
                 self.queued_stand_ins.update(|count| count - 1);
                 self.run_stand_in(task);

@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use rt_task::clock::Nanos;
 use rt_task::{Polling, Priority, Roster, TaskInfo};
 
+use super::unstable::{RemoteWakes, UnstableCounters};
+
 /// A counter with one writer, which so needs no read-modify-write.
 #[derive(Default)]
 pub(crate) struct Count(AtomicU64);
@@ -16,13 +18,18 @@ pub(crate) struct Count(AtomicU64);
 impl Count {
     #[inline]
     pub(crate) fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: u64) {
         // Unmodelled: it orders only a report, and would multiply the schedules of every model.
-        self.0.store(self.get().wrapping_add(amount), Release);
+        self.0.store(value, Release);
     }
 
     #[inline]
     pub(crate) fn get(&self) -> u64 {
-        // Unmodelled: as for `add`.
+        // Unmodelled: as for `set`.
         self.0.load(Acquire)
     }
 }
@@ -40,12 +47,14 @@ pub(crate) struct Counters {
     pub(crate) parks: Count,
     pub(crate) busy_nanos: Count,
     pub(crate) busy_nanos_by_priority: [Count; Priority::ALL.len()],
+    pub(crate) unstable: UnstableCounters,
 }
 
 /// What happens to tasks on threads that hold no worker.
 #[derive(Default)]
 pub(crate) struct Outside {
     finishes: AtomicU64,
+    pub(crate) wakes: RemoteWakes,
     /// The tasks that are in `block_in_place`, or in their destructors at shutdown.
     pub(crate) in_place: Mutex<Vec<TaskInfo>>,
     /// The sets that were last polled in this runtime, by id.
@@ -54,12 +63,12 @@ pub(crate) struct Outside {
 
 impl Outside {
     pub(crate) fn note_finish(&self) {
-        // Unmodelled: as for `Count::add`.
+        // Unmodelled: as for `Count::set`.
         self.finishes.fetch_add(1, Release);
     }
 
     pub(crate) fn finishes(&self) -> u64 {
-        // Unmodelled: as for `Count::add`.
+        // Unmodelled: as for `Count::set`.
         self.finishes.load(Acquire)
     }
 }

@@ -6,7 +6,10 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rt_task::budget::Waits;
-use rt_task::{Id, Label, Ran, TaskInfo};
+use rt_task::{Id, Label, Ran, Task, TaskInfo};
+
+use super::UNSTABLE;
+use super::hooks::TaskHooks;
 
 /// How a poll ended.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -57,21 +60,57 @@ pub trait Observer: Any + Send + Sync {
 }
 
 const OBSERVED: u8 = 1;
+/// Something that is fixed when the runtime is built wants to hear of polls.
 const MONITORED: u8 = 2;
+const HOOKED: u8 = if UNSTABLE { 4 } else { 0 };
 
-/// Who wants to hear of polls: the observer, and the stall monitor. It is one byte, so that a poll that
-/// nobody watches costs one load.
+/// Who wants to hear of polls: the observer, the task hooks, the stall monitor, and a runtime that a
+/// task's panic shuts down. It is one byte, so that a poll that nobody watches costs one load.
 pub(crate) struct Observers {
     present: AtomicU8,
     observer: OnceLock<Box<dyn Observer>>,
+    hooks: Option<Box<TaskHooks>>,
 }
 
 impl Observers {
-    pub(crate) fn new(monitored: bool) -> Self {
-        Self {
-            present: AtomicU8::new(if monitored { MONITORED } else { 0 }),
-            observer: OnceLock::new(),
+    pub(crate) fn new(monitored: bool, hooks: Option<Box<TaskHooks>>) -> Self {
+        let present = (u8::from(monitored) * MONITORED) | (u8::from(hooks.is_some()) * HOOKED);
+        Self { present: AtomicU8::new(present), observer: OnceLock::new(), hooks }
+    }
+
+    #[inline]
+    pub(crate) fn hooks(&self) -> Option<&TaskHooks> {
+        self.hooks.as_deref().filter(|_| UNSTABLE)
+    }
+
+    /// One of the runtime's own tasks is new, and about to be queued. This can run the user's hook.
+    #[inline]
+    pub(crate) fn spawned(&self, worker: Option<usize>, task: &Task) {
+        if self.present.load(Relaxed) & (OBSERVED | HOOKED) != 0 {
+            self.tell_of_spawn(worker, task);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tell_of_spawn(&self, worker: Option<usize>, task: &Task) {
+        self.tell(|observer| observer.spawned(worker, task.info()));
+        self.hooks().inspect(|hooks| hooks.spawned(task));
+    }
+
+    /// One of the runtime's own tasks was waiting, and is about to be queued.
+    #[inline]
+    pub(crate) fn woken(&self, worker: Option<usize>, task: &Task) {
+        if self.present.load(Relaxed) & (OBSERVED | HOOKED) != 0 {
+            self.tell_of_wake(worker, task);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tell_of_wake(&self, worker: Option<usize>, task: &Task) {
+        self.tell(|observer| observer.woken(worker, task.info()));
+        self.hooks().inspect(|hooks| hooks.queued(task));
     }
 
     pub(crate) fn open(&self, open: impl FnOnce() -> Box<dyn Observer>) -> &dyn Observer {

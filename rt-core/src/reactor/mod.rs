@@ -35,6 +35,8 @@ pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};
 pub(crate) use self::sys::LISTENERS;
 use self::sys::WaitSet;
+#[cfg(tokio_unstable)]
+pub(crate) use self::sys::readable;
 pub(crate) use self::waiters::Place;
 use crate::padded::Padded;
 
@@ -57,7 +59,7 @@ pub(crate) struct Reactor {
     closed: Mutex<bool>,
     /// Who sets the alarm, and to what it last did. That takes microseconds, so repeats are skipped.
     alarm: CachePadded<(Combiner, AtomicU64)>,
-    pollers: Padded<Poller>,
+    pub(crate) pollers: Padded<Poller>,
     unarmed: CachePadded<AtomicU16>,
 }
 

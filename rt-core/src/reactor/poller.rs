@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 use super::interest::{Interest, Ready};
 use super::shut_down::shutdown_error;
 use super::state::State;
+use crate::probes::unstable::PollerCounters;
 
 /// A table with room for no more than this is not worth shrinking after a burst.
 const KEPT_ROOM: usize = 1024;
@@ -47,6 +48,8 @@ pub(crate) struct Poller {
     is_open: AtomicBool,
     is_used: AtomicBool,
     table: CachePadded<Mutex<Option<Table>>>,
+    /// Written under the table's lock.
+    pub(crate) counters: CachePadded<PollerCounters>,
 }
 
 struct Table {
@@ -79,7 +82,13 @@ impl Hasher for Spread {
 
 impl Poller {
     pub(super) fn new(limits: EventLimits) -> Self {
-        Self { limits, is_open: false.into(), is_used: false.into(), table: CachePadded::default() }
+        Self {
+            limits,
+            is_open: false.into(),
+            is_used: false.into(),
+            table: CachePadded::default(),
+            counters: CachePadded::default(),
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -123,6 +132,7 @@ impl Poller {
         let token = Token(table.next_token);
         table.poll.registry().register(&mut SourceFd(&fd), token, interest.to_mio())?;
         table.next_token += 1;
+        self.counters.registered.add(1);
         if table.by_token.is_empty() {
             self.is_used.store(true, Relaxed);
         }
@@ -139,7 +149,9 @@ impl Poller {
     }
 
     pub(crate) fn remove(&self, fd: RawFd, token: Token) {
-        let Some(Table { poll, by_token, .. }) = &mut *self.table.lock() else { return };
+        let mut table = self.table.lock();
+        self.counters.deregistered.add(1);
+        let Some(Table { poll, by_token, .. }) = &mut *table else { return };
         // It fails only if the descriptor is no longer registered.
         let _ = poll.registry().deregister(&mut SourceFd(&fd));
         by_token.remove(&token);
@@ -173,6 +185,7 @@ impl Poller {
             }
             for event in &*events {
                 if let Some(state) = by_token.get(&event.token()) {
+                    self.counters.ready.add(1);
                     state.record(Ready::from_mio(event), &mut wakers);
                 }
             }

@@ -5,6 +5,8 @@
 use std::sync::Arc;
 
 use super::thread_token::ThreadToken;
+use super::unhandled_panic::UnhandledPanic;
+use crate::probes::hooks::HookSettings;
 use crate::probes::stall::StallHook;
 use crate::reactor::EventLimits;
 
@@ -35,8 +37,19 @@ pub(crate) struct Config {
     pub(crate) seed: Option<u64>,
     /// Describes a seeded run that is stuck. As a pointer, it keeps dumps out of other programs.
     pub(crate) describe: fn(&super::Scheduler) -> String,
+    pub(crate) unhandled_panic: UnhandledPanic,
+    pub(crate) unstable: UnstableConfig,
     /// The thread of a `LocalRuntime`.
     pub(crate) local_to: Option<ThreadToken>,
+}
+
+/// What only Tokio's unstable API can set.
+#[derive(Clone, Default)]
+pub(crate) struct UnstableConfig {
+    pub(crate) hooks: HookSettings,
+    pub(crate) disable_lifo_slot: bool,
+    pub(crate) rng_seed: Option<u64>,
+    pub(crate) on_work_available: Option<Hook>,
 }
 
 /// Calls a user's hook. Its panic is reported by the panic hook, and harms nothing else.

@@ -5,16 +5,18 @@ pub(crate) mod deadlines;
 pub(crate) mod hand_off;
 pub(crate) mod idle;
 pub(crate) mod lease;
+pub(crate) mod rng;
 pub(crate) mod rundown;
 pub(crate) mod services;
 pub(crate) mod shutdown;
 pub(crate) mod thread_token;
 mod totals;
+pub(crate) mod unhandled_panic;
 pub(crate) mod victims;
 pub(crate) mod watchdog;
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Instant;
 
@@ -37,6 +39,7 @@ use self::victims::Victims;
 use self::watchdog::Watchdog;
 use crate::policy::Standing;
 use crate::policy::sharing::alarm;
+use crate::probes::UNSTABLE;
 use crate::probes::counters::{Counters, Outside};
 use crate::probes::observer::Observers;
 use crate::probes::stall::StallMonitor;
@@ -76,6 +79,9 @@ pub(crate) struct Scheduler {
     pub(crate) outside: CachePadded<Outside>,
     /// In a seeded run, where its random numbers have got to.
     pub(crate) seed: Option<AtomicU64>,
+    rng_streams: rng::Streams,
+    /// Which task's panic has shut the runtime down.
+    failure: OnceLock<String>,
     shutdown: Shutdown,
     /// All of the runtime's threads, so that one cap bounds jobs and `block_in_place`. The workers run
     /// on its spare ones.
@@ -130,10 +136,15 @@ impl Scheduler {
             parked_for_host: AtomicBool::new(false),
             waiters: Mutex::new(Vec::new()),
             services: Services::default(),
-            observers: Observers::new(config.on_stall.is_some()),
+            observers: Observers::new(
+                config.on_stall.is_some() || config.unhandled_panic.shuts_down(),
+                config.unstable.hooks.open(workers),
+            ),
             stall_monitor: config.on_stall.as_ref().map(|_| StallMonitor::new()),
             outside: CachePadded::default(),
             seed: config.seed.map(AtomicU64::new),
+            rng_streams: rng::Streams::default(),
+            failure: OnceLock::new(),
             shutdown: Shutdown::new(),
             config,
             pool,
@@ -195,7 +206,10 @@ impl Scheduler {
     #[inline]
     pub(crate) fn wake(&self, wake_up: Option<WakeUp>) -> bool {
         match wake_up {
-            Some(WakeUp::Ring) => rt_task::as_wake_up(|| self.reactor.ring()),
+            Some(WakeUp::Ring) => {
+                rt_task::as_wake_up(|| self.reactor.ring());
+                self.tell_event_loop();
+            }
             Some(WakeUp::Sleeper(waker)) => waker.wake(),
             None => return false,
         }
@@ -243,6 +257,12 @@ impl Scheduler {
         if self.is_hosted.load(Relaxed) {
             self.reactor.ring();
         }
+    }
+
+    /// Tells the host of an event loop, if it has asked, that its wait should end.
+    #[inline]
+    pub(crate) fn tell_event_loop(&self) {
+        config::run_hook(self.config.unstable.on_work_available.as_ref().filter(|_| UNSTABLE));
     }
 
     /// The last blocking job has ended, which a paused clock and a shutdown both wait for.

@@ -153,12 +153,13 @@ impl Scheduler {
     }
 
     pub(crate) fn cancel(&self, task: Task) {
-        let info = task.info();
+        let (info, hooks) = (task.info(), self.observers.hooks().filter(|_| !task.is_stand_in()));
         self.outside.in_place.lock().push(info);
         task.cancel_noting_end(|| {
             self.outside.in_place.lock().retain(|&other| other != info);
             self.outside.note_finish();
         });
+        hooks.inspect(|hooks| hooks.dropped(info));
     }
 
     /// They run no user code, so this is brief.

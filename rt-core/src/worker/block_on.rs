@@ -12,6 +12,7 @@ use std::task::{Context, Poll, Waker};
 use rt_task::budget::Ration;
 use rt_task::clock;
 use rt_task::park::Parker;
+use rt_task::spans::TaskSpan;
 
 use super::{Main, Worker, submit, with_current};
 use crate::scheduler::Scheduler;
@@ -30,20 +31,27 @@ pub(crate) fn block_on<F: Future>(
     role: Role,
     mut future: Pin<&mut Option<F>>,
 ) -> F::Output {
-    let mut outcome = None;
+    let (mut outcome, span) = (None, TaskSpan::of_block_on::<F>());
     let poll = |cx: &mut Context<'_>| {
         // On `current_thread` this is called inside a task, which would keep a panic for itself.
-        let poll = || poll_or_drop(future.as_mut(), cx);
+        let poll = || {
+            let _span = span.enter();
+            poll_or_drop(future.as_mut(), cx)
+        };
         let result = match catch_unwind(AssertUnwindSafe(poll)) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(output)) => Ok(output),
             Err(panic) => Err(panic),
         };
         // Dropped here, so that its destructor is still inside the runtime.
+        let _span = span.enter_last();
         outcome = Some((result, catch_unwind(AssertUnwindSafe(|| future.set(None)))));
         Poll::Ready(())
     };
     complete(scheduler, role, &RefCell::new(poll));
+    if outcome.is_none() {
+        scheduler.shut_down_if_failed(|| future.set(None));
+    }
     let (panic, rest) = match outcome.expect("the future has completed") {
         (Ok(output), Ok(())) => return output,
         (Ok(output), Err(panic)) => (panic, (Some(output), Ok(()))),
@@ -67,6 +75,7 @@ fn poll_or_drop<F: Future>(future: Pin<&mut Option<F>>, cx: &mut Context<'_>) ->
     poll
 }
 
+/// Polls `main` until it completes or, for a caller that drives, a task's panic has closed the runtime.
 #[track_caller]
 fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
     let may_drive = role == Role::Drive && scheduler.is_current_thread();
@@ -80,7 +89,7 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
     loop {
         if may_drive {
             volunteer(scheduler, parker.waker());
-            if drive(scheduler, main) {
+            if drive(scheduler, main) || scheduler.has_failed() {
                 break;
             }
         }
@@ -138,13 +147,16 @@ fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
 }
 
 /// One turn of a runtime inside another event loop. Returns whether more is ready to run.
+#[track_caller]
 pub(crate) fn tick(scheduler: &Scheduler) -> bool {
-    with_the_worker(scheduler, None, &mut |worker| worker.tick())
+    let more = with_the_worker(scheduler, None, &mut |worker| worker.tick(None));
+    scheduler.shut_down_if_failed(|| {});
+    more
 }
 
 /// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns
 /// whether it may have left work, which a host's loop must then be told of.
-fn with_the_worker<'a>(
+pub(crate) fn with_the_worker<'a>(
     scheduler: &'a Scheduler,
     main: Option<&'a Main<'a>>,
     run: &mut dyn FnMut(&Worker<'a>) -> bool,

@@ -8,7 +8,7 @@ use std::time::Instant;
 use rt_task::{Class, Priority, Task, clock};
 
 use super::Worker;
-use crate::policy::tuning::{GATHER, LONG_QUEUE, Nanos, SLICE};
+use crate::policy::tuning::{GATHER, LONG_QUEUE, Nanos, READY_LIMIT, SLICE};
 use crate::probes::counters::millis;
 use crate::queue::{Arrival, Injection, Lane};
 use crate::reactor::{PollerSet, Urgency, members};
@@ -37,6 +37,7 @@ impl Worker<'_> {
     pub(super) fn look(&self) {
         let now = clock::exact();
         let busy = self.note_busy_until(now);
+        self.state.counters.unstable.note_backlog(|| self.backlog() > READY_LIMIT);
         self.take_injected();
         self.fire_due_timers();
         // With nothing to run, that is left to the search or the wait that follows, unless steals keep
@@ -61,6 +62,7 @@ impl Worker<'_> {
         if polls > polls_then {
             self.state.counters.busy_nanos.add(busy);
             self.poll_time.set(busy / (polls - polls_then));
+            self.state.counters.unstable.note_poll_time(self.poll_time.get(), polls - polls_then);
             let by_priority = &self.state.counters.busy_nanos_by_priority;
             match self.classes.take_spent() {
                 None => by_priority[Priority::Normal as usize].add(busy),

@@ -84,8 +84,10 @@ impl<'a> Worker<'a> {
         main: Option<&'a Main<'a>>,
     ) -> Option<Self> {
         let (state, has_siblings) = (&*scheduler.workers[index], scheduler.workers.len() > 1);
-        let order = if scheduler.is_current_thread() { Order::Strict } else { Order::Loose };
+        let is_fifo = scheduler.is_current_thread() || scheduler.config.unstable.disable_lifo_slot;
+        let order = if is_fifo { Order::Strict } else { Order::Loose };
         let classes = Classes::claim(&state.queues, order, has_siblings)?;
+        state.counters.unstable.note_thread();
         let now = clock::exact();
         Some(Self {
             scheduler,
@@ -129,14 +131,15 @@ impl<'a> Worker<'a> {
     #[inline]
     pub(crate) fn admit(&self, task: Task) {
         self.state.counters.spawns.add(1);
-        self.scheduler.observers.tell(|observer| observer.spawned(Some(self.index), task.info()));
+        self.scheduler.observers.spawned(Some(self.index), &task);
         self.enqueue(task);
     }
 
     /// Queues a task that was woken on this thread.
     #[inline]
     pub(crate) fn schedule(&self, task: Task) {
-        self.scheduler.observers.tell(|observer| observer.woken(Some(self.index), task.info()));
+        self.state.counters.unstable.note_wake(&task);
+        self.scheduler.observers.woken(Some(self.index), &task);
         if self.may_run(&task) { self.enqueue(task) } else { self.forward(task) }
     }
 

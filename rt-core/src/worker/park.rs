@@ -34,6 +34,7 @@ impl Worker<'_> {
             // Only `current_thread` opens it this late, and only if there is something to wait for.
             let is_open = scheduler.reactor.is_open();
             let role = self.announce_park();
+            self.state.counters.unstable.note_park(self.state.counters.polls.get());
             parks.add(1);
             if self.prepare_to_wait() {
                 pollers = self.wait(role, is_open);
@@ -137,9 +138,9 @@ impl Worker<'_> {
     }
 
     /// For a `current_thread` worker inside another event loop: runs what is ready, for a bounded
-    /// time. Returns true if there is more. Otherwise the worker is left parked, so that whatever would
+    /// time or up to `most_polls`. Returns true if there is more. Otherwise the worker is left parked, so that whatever would
     /// wake it makes the reactor's descriptor readable.
-    pub(crate) fn tick(&self) -> bool {
+    pub(crate) fn tick(&self, most_polls: Option<u64>) -> bool {
         let scheduler = self.scheduler;
         self.look();
         let backlog = self.backlog();
@@ -150,7 +151,12 @@ impl Worker<'_> {
         }
         // The clock jumps, either way, if a task pauses or resumes time.
         let start = self.classes.meter.now();
-        while !scheduler.is_closed() && self.classes.meter.now().abs_diff(start) < TICK {
+        let last_poll = most_polls.map(|most| most.saturating_add(self.state.counters.polls.get()));
+        let may_go_on = || match last_poll {
+            Some(last) => self.state.counters.polls.get() < last,
+            None => self.classes.meter.now().abs_diff(start) < TICK,
+        };
+        while !scheduler.is_closed() && may_go_on() {
             let Some(task) = self
                 .classes
                 .next()

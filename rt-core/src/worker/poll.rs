@@ -19,6 +19,7 @@ impl Worker<'_> {
             self.prepare_for_poll(work);
         }
         state.counters.polls.add(1);
+        state.counters.unstable.note_poll(&task);
         state.polling.begin(task.info());
         let (id, first_queued) = (task.id(), lanes.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
@@ -37,6 +38,7 @@ impl Worker<'_> {
             Ran::Finished => lanes.note_finish(&classes.meter),
             Ran::Again { task, .. } if !self.may_run(&task) => self.forward(task),
             Ran::Again { task, spent_budget } => {
+                state.counters.unstable.note_wake(&task);
                 state.counters.budget_yields.add(spent_budget.into());
                 if !task.has_yielded() {
                     self.collect_earlier_events();
@@ -63,18 +65,27 @@ impl Worker<'_> {
         }
     }
 
-    /// Runs the task with an observer or a stall monitor looking on.
+    /// Runs the task with an observer, hooks or a stall monitor looking on, or to see whether it panics.
     #[inline(never)]
     fn run_observed(&self, task: Task) -> Ran {
         let (observers, info) = (&self.scheduler.observers, task.info());
         if let Some(monitor) = &self.scheduler.stall_monitor {
             monitor.rouse();
         }
-        observers.tell(|observer| observer.poll_started(Some(self.index), info));
-        let ran = task.run_noting_end(&self.state.roster, || self.note_end(info.id));
-        let end = PollEnd::of(&ran);
-        observers.tell(|observer| observer.poll_ended(Some(self.index), info, end));
-        ran
+        let hooks = observers.hooks().filter(|_| !task.is_stand_in());
+        let run = || {
+            observers.tell(|observer| observer.poll_started(Some(self.index), info));
+            let ran = self.scheduler.close_on_panic(info.id, || {
+                task.run_noting_end(&self.state.roster, || self.note_end(info.id))
+            });
+            let end = PollEnd::of(&ran);
+            observers.tell(|observer| observer.poll_ended(Some(self.index), info, end));
+            ran
+        };
+        match hooks {
+            Some(hooks) => hooks.around_poll(self.index, info, run),
+            None => run(),
+        }
     }
 
     /// The task has been through `block_in_place`, and the worker is now another thread's.

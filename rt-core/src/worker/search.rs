@@ -125,6 +125,7 @@ impl Worker<'_> {
                 stolen += self.even_out(class, theirs, stuck);
             }
         }
+        self.state.counters.unstable.note_steal(stolen);
         match opening {
             Opening::Rescue => self.count_rescues(index, stolen as usize),
             Opening::Offer | Opening::Surplus => self.state.counters.steals.add(stolen),

@@ -12,7 +12,7 @@
 
 use std::ptr::NonNull;
 
-use rt_task::{JoinHandle, Schedule, Task};
+use rt_task::{JoinHandle, Schedule, Task, spans};
 
 use super::{index_in, with_own};
 use crate::queue::Arrival;
@@ -50,7 +50,8 @@ fn inject_woken(scheduler: *const Scheduler, task: Task) {
     // SAFETY: `task` is unfinished (rules 2 and 3), and then the guard takes over (rule 4).
     let scheduler = unsafe { scheduler.as_ref() }.expect("a task that is woken has waited");
     let _guard = scheduler.injectors.force();
-    scheduler.observers.tell(|observer| observer.woken(None, task.info()));
+    scheduler.outside.wakes.note(&task);
+    scheduler.observers.woken(None, &task);
     scheduler.inject(Arrival::Woken, task);
 }
 
@@ -74,7 +75,7 @@ fn admit(scheduler: &Scheduler, task: Task) -> Option<Task> {
 /// For a caller inside `injectors`.
 #[inline(never)]
 fn inject_new(scheduler: &Scheduler, task: Task) {
-    scheduler.observers.tell(|observer| observer.spawned(None, task.info()));
+    scheduler.observers.spawned(None, &task);
     scheduler.inject(Arrival::Spawned, task);
 }
 
@@ -102,6 +103,11 @@ where
     F::Output: Send + 'static,
 {
     let (task, handle) = rt_task::spawn(future, ToOwner);
+    // SAFETY: the caller's promise. A subscriber is user code, so the scheduler is held across it.
+    let held = spans::is_on().then(|| unsafe { scheduler.as_ref() }.to_arc());
+    if held.is_some() {
+        task.open_span::<F>("task");
+    }
     // SAFETY: the caller's promise. A refused task is dropped after this borrow has ended.
     drop(admit(unsafe { scheduler.as_ref() }, task));
     handle
@@ -129,6 +135,7 @@ where
         },
     };
     let (task, handle) = rt_task::spawn(future, ToOwner);
+    task.open_span::<F>("task");
     keep(handle);
     with_own(scheduler, |worker| match worker {
         Some(worker) => worker.admit(task),
@@ -148,6 +155,7 @@ pub(crate) fn spawn_local<F: Future + 'static>(
     // SAFETY: a `LocalRuntime` is not `Send`, and only its `block_on` and its destructor run or
     // drop its tasks.
     let (task, handle) = unsafe { rt_task::spawn_local(future, ToOwner) };
+    task.open_span::<F>("local");
     drop(admit(scheduler, task));
     handle
 }

@@ -11,6 +11,7 @@ use rt_task::park::Driving;
 
 use super::Worker;
 use crate::scheduler::Scheduler;
+use crate::scheduler::rng::Stream;
 
 /// Has a thread take up worker `index`, unless by then another has. At the pool's cap that is the next
 /// thread to come free, and meanwhile the worker is rescued like any that is stuck.
@@ -41,6 +42,7 @@ fn work(scheduler: &Scheduler, index: usize) {
         && let Some(worker) = Worker::claim(scheduler, index, None)
     {
         let _driving = Driving::begin();
+        let _rng = scheduler.seed_thread(Stream::Worker(index));
         worker.as_current(|| {
             worker.run(&Cell::new(false));
             if worker.is_held() {
@@ -67,6 +69,7 @@ impl Worker<'_> {
                 worker.scheduler.outside.in_place.lock().retain(|&other| other != task);
                 if worker.classes.reclaim() {
                     worker.state.polling.begin(task);
+                    worker.state.counters.unstable.note_thread();
                 }
             }
         }

@@ -109,7 +109,8 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
     {
         let count = lock.guarded().total();
         if !lock.source().take_now(count) {
-            lock.source().take(count).await;
+            let source = if READERS { "RwLock::write" } else { "Mutex::lock" };
+            lock.source().listed_wait(source, lock.source().take(count)).await;
         }
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
         Self { grant: Grant { from: lock, count }, value, not_unwind_safe: PhantomData }
@@ -172,7 +173,7 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
         S: Deref<Target: Lock<true, Value = T>>,
     {
         if !lock.source().take_now(1) {
-            lock.source().take(1).await;
+            lock.source().listed_wait("RwLock::read", lock.source().take(1)).await;
         }
         Self { value: lock.guarded().value.get(), grant: Grant { from: lock, count: 1 } }
     }

@@ -127,12 +127,14 @@ macro_rules! lock_basics {
         }
 
         impl<T: Default> Default for $name<T> {
+            #[track_caller]
             fn default() -> Self {
                 Self::new(T::default())
             }
         }
 
         impl<T> From<T> for $name<T> {
+            #[track_caller]
             fn from(value: T) -> Self {
                 Self::new(value)
             }

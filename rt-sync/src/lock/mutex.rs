@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use rt_task::loom::const_fn;
 use rt_task::park::block_on;
+use rt_task::spans::ResourceKind;
 
 use super::guarded::{Exclusive, Guarded};
 use super::macros::lock_basics;
 use super::{MutexGuard, OwnedMutexGuard, TryLockError};
+use crate::resources::listed;
 
 /// A lock that a task waits for without blocking its thread, and may hold across an `.await`.
 ///
@@ -31,8 +33,9 @@ lock_basics!(Mutex, readers: false, peek: try_lock);
 
 impl<T> Mutex<T> {
     /// Makes an unlocked mutex.
+    #[track_caller]
     pub fn new(t: T) -> Self {
-        Self::const_new(t)
+        listed(Self::const_new(t), ResourceKind::Mutex)
     }
 
     const_fn! {

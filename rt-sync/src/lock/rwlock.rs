@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use rt_task::loom::const_fn;
 use rt_task::park::block_on;
+use rt_task::spans::ResourceKind;
 
 use super::guarded::{Exclusive, Guarded, Shared};
 use super::macros::lock_basics;
 use super::{
     OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard, TryLockError,
 };
+use crate::resources::listed;
 
 const MAX_READERS: u32 = u32::MAX >> 3;
 
@@ -35,8 +37,9 @@ lock_basics!(RwLock, readers: true, peek: try_read);
 
 impl<T> RwLock<T> {
     /// Makes an unlocked lock, for up to `u32::MAX >> 3` readers at once.
+    #[track_caller]
     pub fn new(value: T) -> Self {
-        Self::const_new(value)
+        Self::with_max_readers(value, MAX_READERS)
     }
 
     /// Makes an unlocked lock, for up to `max_reads` readers at once.
@@ -45,7 +48,8 @@ impl<T> RwLock<T> {
     /// If `max_reads` is zero or more than `u32::MAX >> 3`.
     #[track_caller]
     pub fn with_max_readers(value: T, max_reads: u32) -> Self {
-        Self::const_with_max_readers(value, max_reads)
+        let kind = ResourceKind::RwLock { max_readers: max_reads as usize };
+        listed(Self::const_with_max_readers(value, max_reads), kind)
     }
 
     const_fn! {

@@ -19,6 +19,7 @@ use std::task::{Context, Poll, ready};
 
 use rt_task::budget::{self, Wait};
 use rt_task::park;
+use rt_task::spans::{Attribute, Op, Resource, ResourceKind};
 
 use crate::formats::opaque_debug;
 use cell::{RecvHalf, SendHalf};
@@ -26,13 +27,18 @@ use error::{RecvError, TryRecvError};
 
 /// Makes a channel for one value.
 #[inline]
+#[track_caller]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
     let (sender, receiver) = cell::pair();
-    (Sender(sender), Receiver(Some(receiver)))
+    let resource = Resource::new(ResourceKind::Oneshot);
+    resource.set(|| Attribute::ValueSent(false));
+    resource.set(|| Attribute::ValueReceived(false));
+    let receiver = Receiver(Some(receiver), resource.op("Receiver::await"));
+    (Sender(sender, resource), receiver)
 }
 
 /// Sends the value. If it is dropped unused, the receiver gets an error.
-pub struct Sender<T>(SendHalf<T>);
+pub struct Sender<T>(SendHalf<T>, Resource);
 
 /// A future of the value. Dropping it closes the channel, and drops a value that was sent.
 ///
@@ -43,7 +49,7 @@ pub struct Sender<T>(SendHalf<T>);
 /// # Panics
 ///
 /// If polled once it [has given its result](Self::is_terminated).
-pub struct Receiver<T>(Option<RecvHalf<T>>);
+pub struct Receiver<T>(Option<RecvHalf<T>>, Op);
 
 opaque_debug!(Sender<T>);
 opaque_debug!(Receiver<T>);
@@ -52,7 +58,7 @@ impl<T> Sender<T> {
     /// Sends `t`, or hands it back if the receiver has been closed or dropped.
     #[inline]
     pub fn send(self, t: T) -> Result<(), T> {
-        self.0.send(t)
+        self.0.send(t).inspect(|()| self.1.set(|| Attribute::ValueSent(true)))
     }
 
     /// Waits until the receiver is closed or dropped, after which the value is not wanted.
@@ -100,7 +106,13 @@ impl<T> Receiver<T> {
         if self.0.as_ref().is_some_and(|half| !half.is_settled()) {
             return Err(TryRecvError::Empty);
         }
-        self.0.take().and_then(RecvHalf::finish).ok_or(TryRecvError::Closed)
+        self.finish().ok_or(TryRecvError::Closed)
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) -> Option<T> {
+        let value = self.0.take().and_then(RecvHalf::finish);
+        value.inspect(|_| self.1.set(|| Attribute::ValueReceived(true)))
     }
 
     /// Waits for the value on a thread that may block.
@@ -119,10 +131,11 @@ impl<T> Future for Receiver<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let half = self.0.as_mut().expect(
+        let Self(half, op) = &mut *self;
+        let half = half.as_mut().expect(
             "oneshot::Receiver called after complete: check `is_terminated` before polling it again",
         );
-        ready!(budget::poll_op(cx, Wait::Channel, |cx| half.poll_settled(cx.waker())));
-        Poll::Ready(self.0.take().and_then(RecvHalf::finish).ok_or(RecvError(())))
+        ready!(op.poll(|| budget::poll_op(cx, Wait::Channel, |cx| half.poll_settled(cx.waker()))));
+        Poll::Ready(self.finish().ok_or(RecvError(())))
     }
 }

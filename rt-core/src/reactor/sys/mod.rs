@@ -9,5 +9,7 @@ mod wait_set;
 #[cfg(not(rt_loom))]
 mod poll;
 
+#[cfg(tokio_unstable)]
+pub(crate) use self::poll::readable;
 pub(crate) use self::wait_set::LISTENERS;
 pub(super) use self::wait_set::WaitSet;
