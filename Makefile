@@ -105,10 +105,10 @@ THEIR_HEADERS := uv.h curl/curl.h openssl/ssl.h
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-documented verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-documented verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -156,8 +156,15 @@ verify-api:
 verify-documented:
 	env -u MAKEFLAGS $(CARGO) test --manifest-path tests/documented/Cargo.toml
 
+# What is built with Tokio's `cfg` has folders of its own, or each build would undo the other.
+UNSTABLE := RUSTFLAGS='--cfg tokio_unstable'
+
+verify-unstable:
+	$(UNSTABLE) $(CARGO) test --manifest-path tests/documented/Cargo.toml --test unstable \
+	    --target-dir tests/documented/target/unstable
+
 verify-ecosystem:
-	$(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
+	$(UNSTABLE) $(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
 
 # The checks that take longer
 
@@ -201,13 +208,20 @@ lint: lint-compare-api lint-ecosystem
 	$(CARGO) clippy --workspace --all-targets --test users --all-features -- -D warnings
 	$(CARGO) clippy $(MODELLED:%=-p %) --lib --profile test --target-dir target/loom-clippy \
 	    --config "build.rustflags = ['--cfg', 'rt_loom']" -- -D warnings
+	$(UNSTABLE) $(CARGO) clippy -p rt-async -p rt-core -p rt-task --all-features \
+	    --target-dir target/unstable -- -D warnings
+	$(UNSTABLE) $(CARGO) clippy --manifest-path tests/documented/Cargo.toml -p documented-on-rt \
+	    --test unstable --target-dir target/unstable -- -D warnings
 	$(CARGO) clippy --manifest-path bench/Cargo.toml --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --manifest-path tests/stress/Cargo.toml --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --manifest-path tests/documented/Cargo.toml --all-targets -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --workspace --all-features --no-deps
+	$(UNSTABLE) RUSTDOCFLAGS='-D warnings --cfg tokio_unstable' $(CARGO) doc -p rt-async -p rt-core \
+	    --all-features --no-deps --target-dir target/unstable
 	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
 
 # These two are workspaces of their own.
+lint-ecosystem: export RUSTFLAGS := --cfg tokio_unstable
 lint-%:
 	$(CARGO) fmt --check --manifest-path tokio-shim/$*/Cargo.toml
 	$(CARGO) clippy --manifest-path tokio-shim/$*/Cargo.toml --all-targets -- -D warnings

@@ -15,11 +15,13 @@ fn of_the_facade() {
         ("process", "process::Command"),
         ("rt", "{runtime::Builder, spawn, task::JoinSet, task::coop, task_local}"),
         ("rt-multi-thread", "{runtime::Runtime, task::block_in_place}"),
+        ("schedule-latency", "{io::AsyncRead, pin}"),
         ("signal", "signal::{ctrl_c, unix}"),
         ("sync", "sync::{CancellationToken, Mutex, mpsc}"),
         ("test-util", "{runtime::Builder, sync::Mutex, time::pause}"),
         ("time", "time::{Duration, sleep}"),
         ("trace", "trace::{Profiler, Recorder}"),
+        ("tracing", "{io::AsyncRead, pin}"),
     ];
     check("rt-async", "", "rt", &features);
 }

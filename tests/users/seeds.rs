@@ -68,6 +68,18 @@ fn a_seed_that_hangs_fails_with_the_dump() {
 }
 
 #[test]
+fn a_panic_that_nobody_joins_fails_with_its_spawn_site_its_message_and_the_seed() {
+    let (passed, report) = run("detached", "");
+    let word_after = |text| report.split_once(text).expect(&report).1.split_whitespace().next();
+    let [line, seed] = ["at line ", "it with: RT_SEED="].map(|text| word_after(text).unwrap());
+    let cause = format!(
+        "tests.rs:{line}:5, panicked with message \"money is missing\", with RT_SEED={seed}"
+    );
+    assert!(!passed && report.contains(&cause), "{report}");
+    assert!(run("detached", seed).1.contains(&cause));
+}
+
+#[test]
 fn a_bad_seed_is_named() {
     for (test, seed) in [("once", "abc"), ("passes", "-1"), ("once", "18446744073709551616")] {
         let (passed, report) = run(test, seed);

@@ -224,7 +224,7 @@ impl Tasks {
             poll
         };
         self.follow_runtime();
-        self.accept(self.inbox.collect());
+        self.accept(stand_in_first(self.inbox.collect()));
         // Like any future it may be polled for no reason, but not out of its turn.
         if let Some(stand_in) =
             stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
@@ -390,6 +390,16 @@ impl Tasks {
             }
         }
     }
+}
+
+/// Of what was woken while the set was not running, the future of `run_until` goes first, as on Tokio.
+/// A simulator counts on it: a step that ends as a task's timer does leaves that task to the next.
+#[inline]
+fn stand_in_first(mut delivery: Delivery) -> Delivery {
+    if let Some(place) = delivery.iter().position(|(_, task)| task.is_stand_in()) {
+        delivery[..=place].rotate_right(1);
+    }
+    delivery
 }
 
 /// Makes a set current and running for the length of a poll.

@@ -18,3 +18,4 @@ mod runtimes;
 mod seeds;
 mod shutdown;
 mod tasks;
+mod unhandled_panic;

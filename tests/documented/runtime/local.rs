@@ -135,3 +135,15 @@ fn a_local_runtime_that_does_not_wait_leaves_only_jobs_behind() {
         assert_eq!(futures::executor::block_on(job).unwrap(), 7);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn run_until_ends_before_a_task_whose_timer_is_due_at_the_same_time() {
+    let (set, step) = (LocalSet::new(), Duration::from_millis(5));
+    let task = set.spawn_local(sleep(3 * step));
+    let mut steps = 0;
+    while !task.is_finished() {
+        set.run_until(sleep(step)).await;
+        steps += 1;
+    }
+    assert_eq!(steps, 4);
+}

@@ -84,3 +84,14 @@ async fn order() {
     }
     println!("order: {:?}", log.lock().unwrap());
 }
+
+#[rt::test(seeds = 1000, unhandled_panic = "shutdown_runtime")]
+async fn detached() {
+    let (done, is_done) = rt::sync::oneshot::channel::<()>();
+    println!("spawned at line {}", line!() + 1);
+    rt::spawn(async move {
+        let _done = done;
+        assert!(audit_a_transfer().await == 100, "money is missing");
+    });
+    _ = is_done.await;
+}

@@ -68,6 +68,14 @@ async fn workers() {}
 //                 ^ only for tests
 pub async fn seeded_main() {}
 
+#[rt::main(unhandled_panic = "ignore")]
+//                           ^ `unhandled_panic` needs
+pub async fn strict_threads() {}
+
+#[rt::main(flavor = "local", unhandled_panic = "abort")]
+//                                             ^ unknown behavior
+pub async fn unknown_behavior() {}
+
 pub mod tests {
     #[rt::test(seeds = 0)]
 //                     ^ 1 or more
