@@ -18,8 +18,8 @@ use crate::timer::{Setting, Timer};
 /// A shorter sleep could be over before it is polled, and a loop of them would spin.
 const SHORTEST: Duration = Duration::from_micros(50);
 
-/// Waits until `duration` after this call, and for at least 50 µs unless it is zero. A duration too
-/// long to represent means for ever.
+/// Waits until `duration` after this call, and for at least 50 µs unless it is zero. A zero sleep
+/// yields once, unless the clock is paused. A duration too long to represent means for ever.
 ///
 /// Cancel-safe: dropping the future cancels the timer, and one that is polled again keeps its
 /// deadline.
@@ -37,7 +37,12 @@ pub fn sleep(duration: Duration) -> Sleep {
         let deadline = now.saturating_add(duration);
         let is_tiny = simulated.is_none() && duration < SHORTEST && !duration.is_zero();
         let ends = if is_tiny { now.saturating_add(SHORTEST) } else { deadline };
-        Sleep { deadline, timer: Timer::new(Setting::at(view, ends.nanos())), op }
+        let yields = simulated.is_none() && duration.is_zero();
+        Sleep {
+            deadline,
+            timer: Timer::new(Setting::at(view, ends.nanos()).yielding_if(yields)),
+            op,
+        }
     })
 }
 

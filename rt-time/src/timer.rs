@@ -37,6 +37,8 @@ enum Phase {
     Made,
     /// Made at least [`DISTANT`] before its deadline.
     MadeDistant,
+    /// Made to give way once, though it is due.
+    MadeToYield,
     Reset,
     Polled,
 }
@@ -62,6 +64,11 @@ impl Setting {
     #[inline]
     pub(crate) fn at(view: View<'_>, deadline: Nanos) -> Self {
         Self { home: view.home(), phase: Phase::Made, deadline }
+    }
+
+    #[inline]
+    pub(crate) fn yielding_if(self, yields: bool) -> Self {
+        Self { phase: if yields { Phase::MadeToYield } else { self.phase }, ..self }
     }
 
     /// Due no sooner than `delay` from now.
@@ -134,6 +141,10 @@ impl Timer {
                 rt_task::cancel_current();
             }
             match found {
+                Found::Due if phase == Phase::MadeToYield => {
+                    rt_task::spans::as_yield(|| waker.wake_by_ref());
+                    return Poll::Pending;
+                }
                 Found::Due if phase != Phase::Polled && budget::is_overdue() => {
                     budget::wake_as_event(waker);
                     return Poll::Pending;

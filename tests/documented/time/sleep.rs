@@ -124,3 +124,13 @@ async fn a_loop_of_sleeps_that_are_over_lets_other_tasks_run() {
     }
     assert_eq!(Arc::strong_count(&other), 1);
 }
+
+#[tokio::test]
+#[cfg(feature = "rt")]
+async fn by_the_real_clock_a_zero_sleep_gives_way_to_other_tasks() {
+    for _ in 0..100 {
+        let other = tokio::spawn(async {});
+        sleep(Duration::ZERO).await;
+        assert!(other.is_finished());
+    }
+}

@@ -77,7 +77,10 @@ fn a_timer_that_is_due_at_its_first_poll_is_ready_in_a_short_poll() {
             venue.run(|_| async {
                 sleep(Duration::from_micros(100)).await;
                 yield_now().await;
-                poll_once(pin!(sleep(Duration::ZERO))).await.is_pending().into()
+                poll_once(pin!(rt::time::sleep_until(rt::time::Instant::now())))
+                    .await
+                    .is_pending()
+                    .into()
             })
         });
     }

@@ -107,7 +107,12 @@ fn under_a_seed_or_a_paused_clock_a_long_poll_keeps_its_budget_and_its_due_timer
         for runtime in [paused(), seeded(1)] {
             place.run(&runtime, async move {
                 work(500);
-                assert!(poll_once(pin!(sleep(Duration::ZERO))).await.is_ready(), "{place:?}");
+                assert!(
+                    poll_once(pin!(rt::time::sleep_until(rt::time::Instant::now())))
+                        .await
+                        .is_ready(),
+                    "{place:?}"
+                );
                 spend_budget(0).await;
                 assert_eq!(spend_budget(10).await, BUDGET, "{place:?}");
             });
