@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use rt_task::loom::Mutex;
 
@@ -22,14 +23,21 @@ struct Setting {
     shown: Nanos,
     /// The real time at which it was resumed, unless it is paused.
     running_since: Option<Nanos>,
+    /// How far it has been advanced past [`END`]. Only `Instant::now` goes on there.
+    beyond: Duration,
 }
 
+/// The last time that a timer can have.
+pub(crate) const END: Nanos = NEVER - 1;
+/// About a million years, which any `Instant` can take.
+const MOST_BEYOND: Duration = Duration::from_secs(1 << 45);
+
 impl Setting {
-    const REAL: Self = Self { shown: 0, running_since: Some(0) };
+    const REAL: Self = Self { shown: 0, running_since: Some(0), beyond: Duration::ZERO };
 
     fn now(&self) -> Nanos {
         let run = self.running_since.map_or(0, |since| monotonic::now() - since);
-        self.shown.saturating_add(run).min(NEVER - 1)
+        self.shown.saturating_add(run).min(END)
     }
 }
 
@@ -95,9 +103,26 @@ impl Clock {
     pub(crate) fn advance(&self, to: impl FnOnce(Nanos) -> Nanos) -> Option<Nanos> {
         let mut setting = self.setting.lock();
         setting.running_since.is_none().then(|| {
-            setting.shown = to(setting.shown).clamp(setting.shown, NEVER - 1);
+            setting.shown = to(setting.shown).clamp(setting.shown, END);
             setting.shown
         })
+    }
+
+    /// Like [`advance`](Self::advance), by `duration`. False if the clock is not paused.
+    pub(crate) fn advance_by(&self, duration: Duration) -> bool {
+        let mut excess = Duration::ZERO;
+        let moved = self.advance(|now| {
+            excess = duration.saturating_sub(Duration::from_nanos(END - now));
+            now.saturating_add(monotonic::from_duration(duration))
+        });
+        let beyond = &mut self.setting.lock().beyond;
+        *beyond = beyond.saturating_add(excess).min(MOST_BEYOND);
+        moved.is_some()
+    }
+
+    #[cold]
+    pub(crate) fn beyond(&self) -> Duration {
+        self.setting.lock().beyond
     }
 
     /// Goes back to real time, because nothing is left that could move a paused clock.

@@ -6,8 +6,9 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::Duration;
 use std::{fmt, time};
 
+use crate::clock::END;
 use crate::monotonic::{self, NEVER, Nanos};
-use crate::service;
+use crate::service::{self, View};
 
 /// A [`std::time::Instant`] that follows the runtime's clock when a test [pauses](crate::pause) it.
 #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -17,7 +18,15 @@ impl Instant {
     /// The time by the current runtime's clock, or the real time outside a runtime.
     #[inline]
     pub fn now() -> Self {
-        Self::now_or(service::simulated_now())
+        match service::simulated_now() {
+            Some(END) => Self::past_the_end(),
+            simulated => Self::now_or(simulated),
+        }
+    }
+
+    #[cold]
+    fn past_the_end() -> Self {
+        Self::from_nanos(END) + View::current(|view| view.clock().beyond())
     }
 
     #[inline]

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use pin_project_lite::pin_project;
 
-use crate::monotonic;
 use crate::service::{View, follow_clock};
 
 /// Stops the current runtime's clock, which [`Instant::now`](crate::Instant::now) and every timer
@@ -77,8 +76,7 @@ impl<F: Future<Output = ()>> Future for Advance<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.project();
         if let Some(duration) = this.duration.take() {
-            let jump = |now: u64| now.saturating_add(monotonic::from_duration(duration));
-            assert!(View::current(|view| view.clock().advance(jump).is_some()), "{NOT_PAUSED}");
+            assert!(View::current(|view| view.clock().advance_by(duration)), "{NOT_PAUSED}");
         }
         this.settle.poll(cx)
     }

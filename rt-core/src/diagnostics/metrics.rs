@@ -6,6 +6,7 @@ use rt_task::{Class, Priority};
 
 use crate::handle::Handle;
 use crate::probes::UNSTABLE;
+use crate::probes::histogram::Histogram;
 use crate::scheduler::{Scheduler, WorkerState};
 
 impl Handle {
@@ -28,6 +29,10 @@ impl RuntimeMetrics {
         let workers = self.num_workers();
         assert!(worker < workers, "there is no worker {worker}: this runtime has {workers}");
         &self.0.scheduler.workers[worker]
+    }
+
+    pub(crate) fn poll_times(&self) -> Option<&Histogram> {
+        self.0.scheduler.observers.hooks()?.poll_times.as_ref()
     }
 
     /// How many workers there are. That is 1 on `current_thread`.
@@ -108,11 +113,17 @@ impl RuntimeMetrics {
     }
 
     /// The polls that a worker has started. On `current_thread` those of `block_on` count too, except
-    /// with `--cfg tokio_unstable`, where this has Tokio's meaning.
+    /// with `--cfg tokio_unstable`, where this has Tokio's meaning. With a histogram of poll times it
+    /// is the sum of that, and so counts a poll once it has ended.
     #[track_caller]
     pub fn worker_poll_count(&self, worker: usize) -> u64 {
         let counters = &self.state(worker).counters;
-        if UNSTABLE { counters.unstable.task_polls.get() } else { counters.polls.get() }
+        match self.poll_times() {
+            // A sampler reads the buckets only if this has moved, so the two must move together.
+            Some(histogram) => histogram.total(worker),
+            None if UNSTABLE => counters.unstable.task_polls.get(),
+            None => counters.polls.get(),
+        }
     }
 
     /// The tasks that a worker has stolen from busy siblings. With `--cfg tokio_unstable` this has Tokio's

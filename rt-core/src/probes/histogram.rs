@@ -92,6 +92,10 @@ impl Histogram {
     pub(crate) fn count(&self, worker: usize, bucket: usize) -> u64 {
         self.cell(worker, bucket).load(Relaxed)
     }
+
+    pub(crate) fn total(&self, worker: usize) -> u64 {
+        (0..self.buckets.count).map(|bucket| self.count(worker, bucket)).sum()
+    }
 }
 
 #[cfg(all(test, not(rt_loom)))]

@@ -90,10 +90,6 @@ impl RuntimeMetrics {
         self.io_total(|counters| &counters.ready)
     }
 
-    fn poll_times(&self) -> Option<&Histogram> {
-        self.0.scheduler.observers.hooks()?.poll_times.as_ref()
-    }
-
     fn latencies(&self) -> Option<&Histogram> {
         self.0.scheduler.observers.hooks()?.latencies.as_ref()
     }

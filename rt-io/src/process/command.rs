@@ -126,13 +126,31 @@ impl Command {
     /// Outside a runtime, before any child is started.
     #[track_caller]
     pub fn spawn(&mut self) -> Result<Child> {
+        self.start(StdCommand::spawn)
+    }
+
+    /// Like [`spawn`](Self::spawn), with `with` in place of [`std::process::Command::spawn`].
+    #[cfg(tokio_unstable)]
+    #[track_caller]
+    pub fn spawn_with(
+        &mut self,
+        with: impl FnOnce(&mut StdCommand) -> Result<std::process::Child>,
+    ) -> Result<Child> {
+        self.start(with)
+    }
+
+    #[track_caller]
+    fn start(
+        &mut self,
+        spawn: impl FnOnce(&mut StdCommand) -> Result<std::process::Child>,
+    ) -> Result<Child> {
         with_runtime(|_| ());
         orphans::retry();
         // A hook costs a `fork` of the whole address space, so add it only where it has work to do.
         if sys::blocks_signals() {
             self.unblock_signals();
         }
-        Child::new(self.std.spawn()?, self.kill_on_drop)
+        Child::new(spawn(&mut self.std)?, self.kill_on_drop)
     }
 
     /// Starts the child at once, and gives a future of its exit status. Any pipes are closed first.

@@ -161,6 +161,17 @@ fn the_longest_advance_does_not_reach_never() {
 }
 
 #[test]
+fn the_time_stays_exact_past_the_last_deadline_that_a_timer_can_have() {
+    paused(async {
+        let (start, step) = (Instant::now(), Duration::from_nanos(u64::MAX));
+        for steps in 1..=3 {
+            advance(step).await;
+            assert_eq!(start.elapsed(), steps * step);
+        }
+    });
+}
+
+#[test]
 fn timers_follow_the_clock_through_pause_and_resume() {
     current_thread().block_on(async {
         let start = Instant::now();

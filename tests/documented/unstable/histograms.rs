@@ -123,3 +123,18 @@ fn each_poll_is_counted_once_by_its_time_and_once_by_its_wait() {
         assert!(panics(|| metrics.poll_time_histogram_bucket_count(1, 0)));
     }
 }
+
+#[test]
+fn a_poll_is_not_counted_before_it_is_in_the_histogram() {
+    let mut builder = Builder::new_multi_thread();
+    let runtime = builder.worker_threads(1).enable_metrics_poll_time_histogram().build().unwrap();
+    let metrics = runtime.metrics();
+    let counts = move || {
+        let buckets = (0..10).map(|bucket| metrics.poll_time_histogram_bucket_count(0, bucket));
+        (metrics.worker_poll_count(0), buckets.sum::<u64>())
+    };
+    let inside = counts.clone();
+    assert_eq!(runtime.block_on(runtime.spawn(async move { inside() })).unwrap(), (0, 0));
+    drop(runtime);
+    assert_eq!(counts(), (1, 1));
+}

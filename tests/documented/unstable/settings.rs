@@ -1,4 +1,4 @@
-//! `rng_seed`, `disable_lifo_slot` and `build_task`.
+//! `rng_seed`, `disable_lifo_slot`, `build_task` and `spawn_with`.
 
 use std::future::ready;
 use std::sync::mpsc;
@@ -83,5 +83,13 @@ async fn a_built_task_joins_its_set() -> std::io::Result<()> {
     let mut outputs = local.run_until(set.join_all()).await;
     outputs.sort();
     assert_eq!(outputs, [0, 1, 2, 3, 4, 5]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_child_can_be_started_by_a_function_of_the_callers() -> std::io::Result<()> {
+    let mut command = tokio::process::Command::new("sh");
+    let mut child = command.spawn_with(|std| std.args(["-c", "exit 7"]).spawn())?;
+    assert_eq!(child.wait().await?.code(), Some(7));
     Ok(())
 }

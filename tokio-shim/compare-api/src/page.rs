@@ -63,8 +63,8 @@ fn text(html: &str) -> String {
     let text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
     let text = text.replace("&#39;", "'").replace(['§', 'ⓘ'], "");
     let text = regex!(r"\bof_\w+::| \+ use<[^>]*>").replace_all(&text, "");
-    // The facade re-exports this type as `runtime::Id`.
-    let text = text.replace("RuntimeId", "Id");
+    // The facade re-exports these types as `runtime::Id` and `task::Builder`.
+    let text = text.replace("RuntimeId", "Id").replace("TaskBuilder", "Builder");
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     text.replace("( ", "(").replace(", )", ")")
 }
