@@ -71,7 +71,7 @@ impl<'a> TaskBuilder<'a> {
         F::Output: Send + 'static,
     {
         box_if_large!(future: F => {
-            let _lent = self.lend(size_of_val(&future), None);
+            let _lent = self.lend(&future, None);
             Ok(spawn::spawn(self.future(future)))
         })
     }
@@ -84,7 +84,7 @@ impl<'a> TaskBuilder<'a> {
         F::Output: Send + 'static,
     {
         box_if_large!(future: F => {
-            let _lent = self.lend(size_of_val(&future), Some(handle));
+            let _lent = self.lend(&future, Some(handle));
             Ok(submit::spawn(&handle.scheduler, self.future(future)))
         })
     }
@@ -102,7 +102,7 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let _lent = self.lend(size_of_val(&future), Some(handle));
+        let _lent = self.lend(&future, Some(handle));
         submit::try_spawn(&handle.scheduler, self.future(future), keep)
             .map_err(|refused| refused.future)
     }
@@ -111,7 +111,7 @@ impl<'a> TaskBuilder<'a> {
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(self, future: F) -> io::Result<JoinHandle<F::Output>> {
         box_if_large!(future: F => {
-            let _lent = self.lend(size_of_val(&future), None);
+            let _lent = self.lend(&future, None);
             Ok(spawn::spawn_local(self.future(future)))
         })
     }
@@ -123,7 +123,7 @@ impl<'a> TaskBuilder<'a> {
         F: Future + 'static,
     {
         box_if_large!(future: F => {
-            let _lent = self.lend(size_of_val(&future), None);
+            let _lent = self.lend(&future, None);
             Ok(set.spawn_local(self.future(future)))
         })
     }
@@ -145,19 +145,18 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        let (_lent, name) =
-            (self.lend(size_of_val(&function), Some(handle)), self.name.map(Arc::from));
+        let (_lent, name) = (self.lend(&function, Some(handle)), self.name.map(Arc::from));
         Ok(handle.scheduler.pool.spawn(move || {
             let _name = name.map(register);
             function()
         }))
     }
 
-    /// Gives the next spawn, whose future has `size` bytes, our name and our priority or else `handle`'s.
+    /// Gives the next spawn, which is of `future`, our name and our priority or else `handle`'s.
     #[inline(always)]
-    fn lend(&self, size: usize, handle: Option<&Handle>) -> (Option<PriorityGuard>, Hint) {
+    fn lend<F>(&self, future: &F, handle: Option<&Handle>) -> (Option<PriorityGuard>, Hint) {
         let priority = self.priority.or_else(|| handle?.priority);
-        (priority.map(PriorityGuard::new), Hint::named(self.name, size))
+        (priority.map(PriorityGuard::new), Hint::named(self.name, future))
     }
 
     fn future<F>(&self, future: F) -> Named<F> {

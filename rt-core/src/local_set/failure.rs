@@ -36,7 +36,6 @@ impl Failure {
     }
 
     /// Has `run` poll `task`, and returns whether the set has failed.
-    #[inline(never)]
     pub(super) fn watch(&self, task: Id, run: impl FnOnce()) -> bool {
         if let ((), Some(cause)) = watch_for_panic(task, run) {
             self.cause.get_or_init(|| cause);
@@ -45,9 +44,7 @@ impl Failure {
     }
 
     /// For a set that has failed.
-    #[cold]
-    pub(super) fn raise(&self, drop_tasks: impl FnOnce()) -> ! {
-        drop_tasks();
+    pub(super) fn raise(&self) -> ! {
         // Other crates' tests expect the words before the colon.
         panic!(
             "a spawned task panicked and the LocalSet is configured to shutdown on unhandled panic: {}",

@@ -203,16 +203,8 @@ impl Tasks {
         mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
         let (classes, running) = (&self.classes, Running::new(self));
-        // A task of this set that is further up the stack could not be dropped.
-        let fail = || {
-            self.failure.raise(|| {
-                if !running.was_running {
-                    self.close()
-                }
-            })
-        };
         if self.failure.begin_run() {
-            fail();
+            self.fail(&running);
         }
         let mut poll_main = |stand_in: &StandIn| {
             self.polling.set(Polling::Main);
@@ -256,15 +248,13 @@ impl Tasks {
                 return Poll::Pending;
             };
             classes.begin(&task);
-            if !task.is_stand_in() {
+            if self.failure.is_watching() && !task.is_stand_in() {
+                self.run_watched(task, &running);
+            } else if !task.is_stand_in() {
                 let id = task.id();
-                let run =
-                    |task: Task| task.run_noting_end(&self.record.roster, || self.note_end(id));
-                if !self.failure.is_watching() {
-                    self.run(task, run);
-                } else if self.failure.watch(id, || self.run(task, run)) {
-                    fail();
-                }
+                self.run(task, |task| {
+                    task.run_noting_end(&self.record.roster, || self.note_end(id))
+                });
             } else {
                 self.queued_stand_ins.update(|count| count - 1);
                 self.run_stand_in(task);
@@ -315,6 +305,25 @@ impl Tasks {
             Ran::Waiting(_) | Ran::Finished => {}
             Ran::Again { task, spent_budget } => self.classes.push_again(task, spent_budget),
         }
+    }
+
+    /// Runs a task whose panic would end the set.
+    #[cold]
+    fn run_watched(self: &Rc<Self>, task: Task, running: &Running<'_>) {
+        let id = task.id();
+        let step = |task: Task| task.run_noting_end(&self.record.roster, || self.note_end(id));
+        if self.failure.watch(id, || self.run(task, step)) {
+            self.fail(running);
+        }
+    }
+
+    #[cold]
+    fn fail(self: &Rc<Self>, running: &Running<'_>) -> ! {
+        // A task of this set that is further up the stack could not be dropped.
+        if !running.was_running {
+            self.close();
+        }
+        self.failure.raise()
     }
 
     #[inline]

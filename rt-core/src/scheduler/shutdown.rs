@@ -162,7 +162,7 @@ impl Scheduler {
         hooks.inspect(|hooks| hooks.dropped(info));
     }
 
-    /// They run no user code, so this is brief.
+    /// They run no user code but hooks that must not block, so this is brief.
     fn see_injectors_out(&self) {
         if !self.injectors.is_vacant() {
             spin::wait_until(|| self.injectors.is_vacant());

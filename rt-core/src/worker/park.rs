@@ -138,8 +138,8 @@ impl Worker<'_> {
     }
 
     /// For a `current_thread` worker inside another event loop: runs what is ready, for a bounded
-    /// time or up to `most_polls`. Returns true if there is more. Otherwise the worker is left parked, so that whatever would
-    /// wake it makes the reactor's descriptor readable.
+    /// time or up to `most_polls`. Returns true if there is more. Otherwise the worker is left parked, so
+    /// that whatever would wake it makes the reactor's descriptor readable.
     pub(crate) fn tick(&self, most_polls: Option<u64>) -> bool {
         let scheduler = self.scheduler;
         self.look();

@@ -25,7 +25,7 @@ impl Hint {
     }
 
     #[inline(always)]
-    pub fn named(_name: Option<&str>, _size: usize) -> Self {
+    pub fn named<F>(_name: Option<&str>, _future: &F) -> Self {
         Self
     }
 }

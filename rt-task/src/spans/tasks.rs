@@ -3,6 +3,7 @@
 //! The names of the spans, targets and fields are console-subscriber's protocol. A subscriber is user
 //! code, so its panics are contained.
 
+use std::any::type_name;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::panic::Location;
@@ -27,7 +28,8 @@ pub fn is_on() -> bool {
 #[derive(Default)]
 struct Hints {
     name: Option<String>,
-    size: Option<usize>,
+    /// The size and type of the future or function, before it was wrapped with its name.
+    unwrapped: Option<(usize, &'static str)>,
     size_before_boxing: Option<usize>,
 }
 
@@ -57,10 +59,11 @@ impl Hint {
         Self::new(|hints| _ = hints.size_before_boxing.get_or_insert(size))
     }
 
-    /// The future had `size` bytes before it was wrapped with its name.
+    /// The future or function is about to be wrapped with its name.
     #[inline]
-    pub fn named(name: Option<&str>, size: usize) -> Self {
-        Self::new(|hints| (hints.name, hints.size) = (name.map(String::from), Some(size)))
+    pub fn named<F>(name: Option<&str>, _future: &F) -> Self {
+        let unwrapped = Some((size_of::<F>(), type_name::<F>()));
+        Self::new(|hints| (hints.name, hints.unwrapped) = (name.map(String::from), unwrapped))
     }
 }
 
@@ -119,13 +122,14 @@ impl TaskSpan {
     #[track_caller]
     pub(crate) fn open<F>(&self, kind: &'static str, id: Id) {
         if is_on() {
-            let (function, site) = (std::any::type_name::<F>(), Location::caller());
+            let (function, site) = (type_name::<F>(), Location::caller());
             contain(|| self.open_as(kind, id, size_of::<F>(), function, site));
         }
     }
 
     fn open_as(&self, kind: &str, id: Id, size: usize, function: &str, site: &Location<'_>) {
         let hints = HINTS.with(|hints| hints.take()).unwrap_or_default();
+        let (size, function) = hints.unwrapped.unwrap_or((size, function));
         macro_rules! span {
             ($target:literal, $parent:expr, $($field:tt)*) => {
                 tracing::trace_span!(
@@ -137,7 +141,7 @@ impl TaskSpan {
                     task.id = id.as_u64(),
                     $($field)*
                     original_size.bytes = hints.size_before_boxing,
-                    size.bytes = hints.size.unwrap_or(size),
+                    size.bytes = size,
                     loc.file = site.file(),
                     loc.line = site.line(),
                     loc.col = site.column(),

@@ -145,6 +145,7 @@ fn each_kind_of_task_has_a_span_with_its_name_id_size_and_place() {
             let expected = format!("{kind} {} {line} {size}", task.unwrap().id());
             assert_eq!(found.join(" "), expected);
         }
+        assert!(recorder.find(TASK, "kind", "blocking").fields["fn"].starts_with("unstable::"));
         let large = tokio::spawn(hold([0_u8; 20_000])).id().to_string();
         let fields = recorder.find(TASK, "task.id", &large).fields;
         assert_eq!(["task.name", "original_size.bytes"].map(|name| &*fields[name]), ["", "20000"]);
