@@ -2,12 +2,12 @@
 
 // The modules, in layers. Each uses only those of the layers before its own.
 
-// Layout, and call stacks.
+// Layout, call stacks, and records for diagnostics.
 mod padded;
+mod probes;
 mod stack;
 
 // Mechanism.
-mod probes;
 mod queue;
 mod reactor;
 mod setting;
@@ -48,6 +48,10 @@ mod seeds;
 // Tasks with names.
 mod task_builder;
 
+// The API that Tokio has only under this `cfg`.
+#[cfg(tokio_unstable)]
+pub mod unstable;
+
 #[cfg(all(test, rt_loom))]
 mod models;
 
@@ -68,6 +72,7 @@ pub use rt_task::budget::Wait;
 pub use rt_task::{AbortHandle, Id, JoinError, JoinHandle, Label, Priority, priority, yield_now};
 pub use runtime::Runtime;
 pub use scheduler::config::RuntimeFlavor;
+pub use scheduler::unhandled_panic::UnhandledPanic;
 pub use spawn::{block_in_place, spawn, spawn_blocking, spawn_local, worker_index};
 pub use stack::{Frame, Stack};
 pub use task_builder::TaskBuilder;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::pin::pin;
 
 use rt_task::budget::Wait;
+use rt_task::spans::{Attribute, Resource, ResourceKind};
 
 use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 
@@ -17,7 +18,7 @@ use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 /// assert_ne!(a.is_leader(), b.is_leader());
 /// # });
 /// ```
-pub struct Barrier(Gate);
+pub struct Barrier(Gate, Resource);
 
 struct Gate {
     size: usize,
@@ -27,8 +28,12 @@ struct Gate {
 
 impl Barrier {
     /// Makes a barrier for `n` tasks. With an `n` of zero or one, nobody is held back.
+    #[track_caller]
     pub fn new(n: usize) -> Self {
-        Self(Gate { size: n, list: WaitList::new(0) })
+        Self(
+            Gate { size: n, list: WaitList::new(0) },
+            Resource::new(ResourceKind::Barrier { size: n }),
+        )
     }
 
     /// Waits until `n` tasks, this one included, have arrived.
@@ -37,7 +42,8 @@ impl Barrier {
     /// Not cancel-safe: a call counts as an arrival from its first poll, even if it is dropped.
     pub async fn wait(&self) -> BarrierWaitResult {
         let mut waiter = pin!(Waiter::new(&self.0, BarrierWaitResult(false)));
-        waiter.as_mut().await;
+        let arrived = || Attribute::Arrived(*self.0.list.lock());
+        self.1.wait("Barrier::wait", waiter.as_mut(), arrived).await;
         waiter.claim().clone()
     }
 }

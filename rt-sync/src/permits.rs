@@ -18,7 +18,7 @@ use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
-use rt_task::{budget, coop};
+use rt_task::{budget, coop, spans};
 
 use crate::TryAcquireError;
 use crate::hold::{Asker, Site, address_of};
@@ -35,6 +35,7 @@ pub(crate) const MAX: usize = usize::MAX >> 3;
 pub(crate) struct Permits {
     word: AtomicUsize,
     list: WaitList<(), Demand>,
+    pub(crate) resource: spans::Resource,
 }
 
 /// What a waiter asks for, and how much of that it still lacks.
@@ -52,7 +53,8 @@ impl Permits {
             if count > MAX {
                 too_many();
             }
-            Self { word: AtomicUsize::new(count << SHIFT), list: WaitList::new(()) }
+            let resource = spans::Resource::unlisted();
+            Self { word: AtomicUsize::new(count << SHIFT), list: WaitList::new(()), resource }
         }
     }
 
@@ -72,7 +74,10 @@ impl Permits {
             (word & CLOSED == 0 && word >> SHIFT >= count).then(|| word - (count << SHIFT))
         };
         match self.word.try_update(AcqRel, Acquire, take) {
-            Ok(_) => Ok(()),
+            Ok(_) => {
+                self.report();
+                Ok(())
+            }
             Err(word) if word & CLOSED != 0 => Err(TryAcquireError::Closed),
             Err(_) => Err(TryAcquireError::NoPermits),
         }
@@ -106,6 +111,7 @@ impl Permits {
         if !self.try_add(count) {
             self.give_contended(count);
         }
+        self.report();
     }
 
     /// Adds to the word, unless somebody waits.
@@ -293,8 +299,9 @@ impl<S: Source> Grant<S> {
             return Some(Self::new(from, count, site));
         }
         let count = {
+            let _last = from.source().report_on_drop();
             let mut waiter = pin!(from.wait_for(count, site));
-            waiter.as_mut().await;
+            from.source().listed_wait("Semaphore::acquire", waiter.as_mut()).await;
             waiter.claim().granted()
         };
         let grant = Self::new(from, count, site);

@@ -16,7 +16,7 @@ use rt::sync::{
     Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore, SetOnce, broadcast, mpsc,
     oneshot, watch,
 };
-use rt::task::{JoinSet, LocalSet, TaskTracker, set_label, spawn_blocking, spawn_local};
+use rt::task::{JoinSet, Label, LocalSet, TaskTracker, set_label, spawn_blocking, spawn_local};
 use rt::time::{advance, interval, sleep, timeout};
 use rt::trace::{Profile, Profiler, Recorder};
 

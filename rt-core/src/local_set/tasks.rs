@@ -10,6 +10,7 @@ use std::task::{Context, Poll};
 
 use rt_task::{Id, JoinHandle, Ran, Roster, Schedule, Task, budget, clock, coop, inspect, spin};
 
+use super::failure::Failure;
 use super::inbox::{Delivery, Inbox};
 use super::stand_in::StandIn;
 use crate::handle::{Handle, context};
@@ -49,6 +50,7 @@ pub(crate) struct Tasks {
     spare_stand_ins: RefCell<Vec<Rc<StandIn>>>,
     queued_stand_ins: Cell<usize>,
     closed: Cell<bool>,
+    pub(super) failure: Failure,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,6 +106,7 @@ impl Tasks {
             spare_stand_ins: RefCell::default(),
             queued_stand_ins: Cell::new(0),
             closed: Cell::new(false),
+            failure: Failure::default(),
         })
     }
 
@@ -128,6 +131,7 @@ impl Tasks {
     #[track_caller]
     pub(crate) fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (task, handle) = self.make_task(future);
+        task.open_span::<F>("local");
         self.admit(task);
         handle
     }
@@ -196,7 +200,10 @@ impl Tasks {
         cx: &mut Context<'_>,
         mut main: impl FnMut(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
-        let (classes, _running) = (&self.classes, Running::new(self));
+        let (classes, running) = (&self.classes, Running::new(self));
+        if self.failure.begin_run() {
+            self.fail(&running);
+        }
         // A dump is to show where `main` waits, and not that the set waits for its tasks.
         let outer = cx.waker();
         let waker = inspect::own_waker(outer).unwrap_or(outer);
@@ -210,7 +217,7 @@ impl Tasks {
             poll
         };
         self.follow_runtime();
-        self.accept(self.inbox.collect());
+        self.accept(stand_in_first(self.inbox.collect()));
         // Like any future it may be polled for no reason, but not out of its turn.
         if let Some(stand_in) =
             stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
@@ -242,7 +249,9 @@ impl Tasks {
                 return Poll::Pending;
             };
             classes.begin(&task);
-            if !task.is_stand_in() {
+            if self.failure.is_watching() && !task.is_stand_in() {
+                self.run_watched(task, &running);
+            } else if !task.is_stand_in() {
                 let id = task.id();
                 self.run(task, |task| {
                     task.run_noting_end(&self.record.roster, || self.note_end(id))
@@ -297,6 +306,25 @@ impl Tasks {
             Ran::Waiting(_) | Ran::Finished => {}
             Ran::Again { task, spent_budget } => self.classes.push_again(task, spent_budget),
         }
+    }
+
+    /// Runs a task whose panic would end the set.
+    #[cold]
+    fn run_watched(self: &Rc<Self>, task: Task, running: &Running<'_>) {
+        let id = task.id();
+        let step = |task: Task| task.run_noting_end(&self.record.roster, || self.note_end(id));
+        if self.failure.watch(id, || self.run(task, step)) {
+            self.fail(running);
+        }
+    }
+
+    #[cold]
+    fn fail(self: &Rc<Self>, running: &Running<'_>) -> ! {
+        // A task of this set that is further up the stack could not be dropped.
+        if !running.was_running {
+            self.close();
+        }
+        self.failure.raise()
     }
 
     #[inline]
@@ -372,6 +400,16 @@ impl Tasks {
             }
         }
     }
+}
+
+/// Of what was woken while the set was not running, the future of `run_until` goes first, as on Tokio.
+/// A simulator counts on it: a step that ends as a task's timer does leaves that task to the next.
+#[inline]
+fn stand_in_first(mut delivery: Delivery) -> Delivery {
+    if let Some(place) = delivery.iter().position(|(_, task)| task.is_stand_in()) {
+        delivery[..=place].rotate_right(1);
+    }
+    delivery
 }
 
 /// Makes a set current and running for the length of a poll.

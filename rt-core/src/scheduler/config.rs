@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use super::Scheduler;
 use super::thread_token::ThreadToken;
+use super::unhandled_panic::UnhandledPanic;
+use crate::probes::hooks::HookSettings;
 use crate::probes::stall::StallHook;
 use crate::reactor::EventLimits;
 
@@ -36,6 +38,8 @@ pub(crate) struct Config {
     pub(crate) on_stall: Vec<StallHook>,
     pub(crate) seed: Option<u64>,
     pub(crate) diagnosis: Diagnosis,
+    pub(crate) unhandled_panic: UnhandledPanic,
+    pub(crate) unstable: UnstableConfig,
     /// The thread of a `LocalRuntime`.
     pub(crate) local_to: Option<ThreadToken>,
 }
@@ -50,6 +54,15 @@ pub(crate) struct Diagnosis {
 
 impl Diagnosis {
     pub(crate) const NONE: Self = Self { describe: |_| String::new(), why_stuck: |_, _| None };
+}
+
+/// What only Tokio's unstable API can set.
+#[derive(Clone, Default)]
+pub(crate) struct UnstableConfig {
+    pub(crate) hooks: HookSettings,
+    pub(crate) disable_lifo_slot: bool,
+    pub(crate) rng_seed: Option<u64>,
+    pub(crate) on_work_available: Option<Hook>,
 }
 
 /// Calls a user's hook. Its panic is reported by the panic hook, and harms nothing else.

@@ -153,15 +153,16 @@ impl Scheduler {
     }
 
     pub(crate) fn cancel(&self, task: Task) {
-        let info = task.info();
+        let (info, hooks) = (task.info(), self.observers.hooks().filter(|_| !task.is_stand_in()));
         self.outside.enter_in_place(info);
         task.cancel_noting_end(|| {
             self.outside.leave_in_place(info);
             self.outside.note_finish();
         });
+        hooks.inspect(|hooks| hooks.dropped(info));
     }
 
-    /// They run no user code, so this is brief.
+    /// They run no user code but hooks that must not block, so this is brief.
     fn see_injectors_out(&self) {
         if !self.injectors.is_vacant() {
             spin::wait_until(|| self.injectors.is_vacant());

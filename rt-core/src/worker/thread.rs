@@ -11,6 +11,7 @@ use rt_task::park::Driving;
 
 use super::Worker;
 use crate::scheduler::Scheduler;
+use crate::scheduler::rng::Stream;
 use crate::stack::sys::OsThread;
 
 /// Has a thread take up worker `index`, unless by then another has. At the pool's cap that is the next
@@ -42,6 +43,7 @@ fn work(scheduler: &Scheduler, index: usize) {
         && let Some(worker) = Worker::claim(scheduler, index, None)
     {
         let _driving = Driving::begin();
+        let _rng = scheduler.seed_thread(Stream::Worker(index));
         worker.as_current(|| {
             worker.run(&Cell::new(false));
             if worker.is_held() {
@@ -69,6 +71,7 @@ impl Worker<'_> {
                 if worker.classes.reclaim() {
                     worker.state.polling.set_thread(OsThread::current().0);
                     worker.state.polling.begin(task);
+                    worker.state.counters.unstable.note_thread();
                 }
             }
         }

@@ -110,7 +110,8 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
     {
         let count = lock.guarded().total();
         if !lock.source().take_now(count) {
-            lock.wait_for(count, site).await;
+            let source = if READERS { "RwLock::write" } else { "Mutex::lock" };
+            lock.source().listed_wait(source, lock.wait_for(count, site)).await;
         }
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
         Self { grant: Grant::new(lock, count, site), value, not_unwind_safe: PhantomData }
@@ -173,7 +174,7 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
         S: Deref<Target: Lock<true, Value = T>>,
     {
         if !lock.source().take_now(1) {
-            lock.wait_for(1, site).await;
+            lock.source().listed_wait("RwLock::read", lock.wait_for(1, site)).await;
         }
         Self { value: lock.guarded().value.get(), grant: Grant::new(lock, 1, site) }
     }
