@@ -75,8 +75,26 @@ fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
             frame.budget.set(BUDGET);
         }
     });
-    cx.waker().wake_by_ref();
+    if is_reading() { wake_as_event(cx.waker()) } else { cx.waker().wake_by_ref() }
     Poll::Pending
+}
+
+/// Notes that the current poll has had input from a descriptor.
+#[inline(always)]
+pub fn note_read() {
+    frame::with(|frame| frame.reads.update(|reads| reads.wrapping_add(1)));
+}
+
+/// A wrapping count of this thread's calls of [`note_read`].
+#[inline]
+pub fn reads() -> u32 {
+    frame::with(|frame| frame.reads.get())
+}
+
+/// Whether the current poll is rationed, and has [read](note_read). If it runs out again, its input
+/// comes faster than a yielder's turns do.
+pub fn is_reading() -> bool {
+    frame::with(|frame| frame.reserve.get().total > 0 && frame.reads != frame.reads_before)
 }
 
 #[inline(always)]
@@ -98,6 +116,7 @@ fn next_instalment(frame: &Frame) -> i32 {
     let (now, spent) = (clock::now(), total - held);
     if spent == 0 {
         frame.ration_start.set(now);
+        frame.reads_before.set(frame.reads.get());
     }
     let grant = instalment(spent, now.saturating_sub(frame.ration_start.get())).min(held);
     frame.reserve.set(Reserve { total, held: if grant == 0 { -held } else { held - grant } });
@@ -147,8 +166,8 @@ pub fn is_overdue() -> bool {
     frame::with(|frame| frame.budget.get()) != UNLIMITED && clock::slice_is_over()
 }
 
-/// Wakes the current task, whose poll is [overdue](is_overdue) though its event has come. Unless it
-/// also yields, it is queued as if that event had woken it.
+/// Wakes the current task, whose poll is [overdue](is_overdue) or out of budget though its event has come.
+/// Unless it also yields, it is queued as if that event had woken it.
 pub fn wake_as_event(waker: &Waker) {
     let has_yielded = || frame::with(|frame| frame.woken.get() == Woken::ToYield);
     let had_yielded = has_yielded();

@@ -77,6 +77,8 @@ pub(crate) enum Streak {
     SpentBudget,
     /// The last to do so was trying to catch up with a backlog.
     Behind,
+    /// It [stopped for an event](crate::budget::wake_as_event), and so did not yield.
+    Ongoing,
 }
 
 /// What a cell is used for. It affects only how the cell is reported.

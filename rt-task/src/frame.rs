@@ -26,6 +26,9 @@ pub(crate) struct Frame {
     pub(crate) reserve: Cell<Reserve>,
     /// When a rationed poll began its first operation.
     pub(crate) ration_start: Cell<Nanos>,
+    /// The thread's [reads](crate::budget::reads) now, and at `ration_start`.
+    pub(crate) reads: Cell<u32>,
+    pub(crate) reads_before: Cell<u32>,
     /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
     pub(crate) refusals: Cell<(u32, u32)>,
     activity: Cell<u32>,
@@ -64,6 +67,8 @@ crate::loom::thread_local! {
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
             ration_start: Cell::new(0),
+            reads: Cell::new(0),
+            reads_before: Cell::new(0),
             refusals: Cell::new((0, 0)),
             activity: Cell::new(0),
             overhead: Cell::new(0),

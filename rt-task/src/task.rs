@@ -141,6 +141,7 @@ impl Task {
             let next = |streak: Streak| match (spent_budget, effects.is_behind) {
                 (false, _) if effects.woken == Woken::AsEvent => Streak::None,
                 (false, _) => streak.max(Streak::Yielded),
+                (true, _) if effects.woken == Woken::AsEvent => Streak::Ongoing,
                 (true, false) => Streak::SpentBudget,
                 (true, true) => Streak::Behind,
             };
@@ -238,7 +239,7 @@ impl Task {
     #[inline]
     pub fn has_yielded(&self) -> bool {
         // SAFETY: we hold the task (rule 2), and only a run, which takes it by value, writes this.
-        self.0.header().streak.with(|streak| unsafe { *streak != Streak::None })
+        self.0.header().streak.with(|streak| unsafe { !matches!(*streak, Streak::None | Streak::Ongoing) })
     }
 
     /// Whether it is a [stand-in](Self::stand_in).

@@ -160,6 +160,13 @@ impl<S: Store> Classes<S> {
         self.waiting().find(|(_, lanes)| lanes.queues.backlog() > 0)
     }
 
+    /// The highest priority among the tasks that are not pinned. It is `Normal` if there are none.
+    #[inline]
+    pub(crate) fn top_movable(&self) -> Priority {
+        let movable = |_| self.waiting().find(|(class, lanes)| !class.is_pinned() && lanes.queues.backlog() > 0);
+        self.mix.get().and_then(movable).map_or(Priority::Normal, |(class, _)| class.priority())
+    }
+
     /// Whether the only task is one that yielded.
     #[inline(always)]
     pub(crate) fn has_lone_yielder(&self) -> bool {
@@ -212,7 +219,7 @@ impl<S: Store> Classes<S> {
     /// Queues a task that was woken during its own poll.
     #[inline(always)]
     pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
-        if spent_budget {
+        if spent_budget || !task.has_yielded() {
             self.meter.read_next();
         }
         if self.is_plain(&task) {

@@ -19,7 +19,7 @@ mod meter;
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, Range};
 
-use rt_task::{Id, Task};
+use rt_task::{Id, Task, budget};
 
 pub(crate) use self::classes::Classes;
 use self::depth_first::DepthFirst;
@@ -48,6 +48,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     target: Cell<Lane>,
     /// When the followers' slice ends, once it has begun.
     followers_until: Cell<Option<Nanos>>,
+    /// The thread's [count of reads](budget::reads) when their event began.
+    reads: Cell<u32>,
     /// How long it will be, for followers that another class has left here.
     followers_left: Cell<Option<Nanos>>,
     /// The task that the current poll queued last, and its lane.
@@ -82,6 +84,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             depth_first: DepthFirst::default(),
             target: Cell::new(Lane::Ready),
             followers_until: Cell::new(None),
+            reads: Cell::new(0),
             followers_left: Cell::new(None),
             newest: Cell::new(None),
             follows_yield: Cell::new(false),
@@ -130,23 +133,28 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     fn push_again(&self, task: Task, spent_budget: bool) {
         match self.resume_in.get().filter(|_| task.is_stand_in()) {
-            None if spent_budget => return self.push_spent(task.is_behind(), task),
-            None if task.has_yielded() => return self.push_yielded(Lane::Yielded, task),
-            None => self.queues.push(Lane::Events, task),
+            None if !task.has_yielded() => self.push_event(if spent_budget { Lane::Reading } else { Lane::Ongoing }, task),
+            None if spent_budget => self.push_spent(task.is_behind(), task),
+            None => self.push_yielded(Lane::Yielded, task),
             Some(lane) => {
                 self.resume_in.set(None);
                 self.queues.push(lane, task);
+                self.reconsider();
             }
         }
+    }
+
+    /// Queues a task whose next event has come already.
+    pub(crate) fn push_event(&self, lane: Lane, task: Task) {
+        self.queues.push(lane, task);
         self.reconsider();
     }
 
     /// Has `block_on`'s stand-in queued next as the most urgent kind of work in `inner`.
     fn resume_for(&self, inner: &RunQueues) {
         // Behind `Ready`, the set's events would wait for a whole backlog.
-        let lanes = [(Lane::Events, Lane::Events), (Lane::Ready, Lane::Injected)];
-        let lane = lanes.into_iter().find(|lane| inner.len(lane.0) > 0);
-        self.resume_in.set(lane.map(|lane| lane.1));
+        let bulk = (inner.len(Lane::Ready) > 0).then_some(Lane::Injected);
+        self.resume_in.set(Lane::EVENTS.into_iter().find(|&lane| inner.len(lane) > 0).or(bulk));
     }
 
     #[inline(always)]
@@ -200,7 +208,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     /// Whether an event or a follower is queued.
     #[inline]
     pub(crate) fn has_event(&self) -> bool {
-        self.queues.len(Lane::Followers) + self.queues.len(Lane::Events) > 0
+        Lane::EVENTS.into_iter().chain([Lane::Followers]).any(|lane| self.queues.len(lane) > 0)
     }
 
     /// Whether this thread is inside [`collect`](Self::collect) for events.
@@ -247,6 +255,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
                 return Some(task);
             }
             self.followers_until.set(None);
+            self.reads.set(budget::reads());
         }
         self.queues.pop_before(self.turn.get(), self.turn_end.get())
     }
@@ -317,6 +326,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
                 self.turn_end.set(end);
                 if lane < Lane::Ready {
                     self.target.set(Lane::Followers);
+                    self.reads.set(budget::reads());
                 }
                 return Some(task);
             }
@@ -380,6 +390,17 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
+    /// A lone follower carries on a request, or the next of a connection that is behind. As bulk work it
+    /// would wait for a whole backlog, so each read earns it one more turn as an event.
+    fn end_followers_slice(&self) {
+        if self.queues.len(Lane::Followers) == 1 && self.reads.get() != budget::reads() {
+            self.queues.take_from(&self.queues, Lane::Followers, Lane::Ongoing, 1);
+            self.newest.set(None);
+            self.end_turn();
+        }
+        self.demote_followers();
+    }
+
     /// Ends the slice of the followers, or of a walk depth first, if it is over by `now`.
     #[inline]
     fn note_time(&self, now: Nanos) {
@@ -388,7 +409,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
             match self.followers_until.get() {
                 // Their slice starts after the event's own poll, however long that was.
                 None => self.followers_until.set(Some(now + SLICE)),
-                Some(until) if now >= until => self.demote_followers(),
+                Some(until) if now >= until => self.end_followers_slice(),
                 Some(_) => {}
             }
         }

@@ -160,6 +160,8 @@ impl Tasks {
             let lanes = self.classes.open(task.class());
             if coop::has_budget_remaining() {
                 lanes.push_yielded(Lane::Yielded, task);
+            } else if budget::is_reading() {
+                lanes.push_event(Lane::Reading, task);
             } else {
                 self.classes.meter.read_next();
                 lanes.push_spent(budget::is_behind(), task);

@@ -25,19 +25,22 @@ impl Flow for Lane {
         self.burst(Set::EMPTY).cast_signed()
     }
 
-    /// The lanes of bulk work divide a slice, and so do those of yielders. Events get the rest.
+    /// The lanes of bulk work divide a slice, and so do those of yielders. Those of events divide the rest.
     #[inline(always)]
     fn quantum(self, waiting: Set<Self>) -> Nanos {
         let kinds = [BULK, YIELDERS];
         match kinds.into_iter().find(|kind| kind.contains(&self)) {
             Some(kind) => SLICE / waiting.count_of(kind).max(1),
-            None => ROUND - kinds.map(|it| SLICE * waiting.count_of(it).min(1)).iter().sum::<u64>(),
+            None => {
+                let others: Nanos = kinds.map(|it| SLICE * waiting.count_of(it).min(1)).iter().sum();
+                (ROUND - others) / waiting.count_of(&Lane::EVENTS).max(1)
+            }
         }
     }
 
     #[inline(always)]
     fn burst(self, _: Set<Self>) -> Nanos {
-        if matches!(self, Self::Events | Self::Injected) { BURST } else { SLICE }
+        if matches!(self, Self::Woken | Self::Events | Self::Ongoing | Self::Injected) { BURST } else { SLICE }
     }
 }
 
@@ -121,6 +124,7 @@ mod tests {
         assert_eq!(percentages([Events, Yielded].map(poll)), [78, 22]);
         assert_eq!(percentages([Ready, Overflow, Yielded].map(poll)), [25, 25, 50]);
         assert_eq!(percentages([Events, Overtaking, Yielded].map(poll)), [78, 11, 11]);
+        assert_eq!(percentages([Woken, Events, Reading, Ready].map(poll)), [26, 26, 26, 22]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use super::tuning::{Nanos, SLICE};
 
-const MOST_FLOWS: usize = 7;
+const MOST_FLOWS: usize = 10;
 
 /// A claim on the thread's time.
 pub(crate) trait Flow: Copy + 'static {
@@ -32,7 +32,7 @@ pub(crate) trait Flow: Copy + 'static {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Set<F>(u8, PhantomData<F>);
+pub(crate) struct Set<F>(u16, PhantomData<F>);
 
 impl<F: Flow> Set<F> {
     pub(crate) const EMPTY: Self = Self(0, PhantomData);
@@ -44,7 +44,7 @@ impl<F: Flow> Set<F> {
 
     #[inline(always)]
     pub(crate) fn with(self, flow: F, is_in: bool) -> Self {
-        Self(self.0 & !(1 << flow.index()) | u8::from(is_in) << flow.index(), PhantomData)
+        Self(self.0 & !(1 << flow.index()) | u16::from(is_in) << flow.index(), PhantomData)
     }
 
     #[inline(always)]

@@ -20,10 +20,18 @@ use self::ring::Ring;
 /// One of a worker's queues, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Lane {
-    /// Tasks that were spawned or woken by the last task from the next two lanes, or by these.
+    /// Tasks that were spawned or woken by the last task from the next five lanes, or by these.
     Followers,
-    /// Tasks that a socket, a timer or another thread woke.
+    /// Tasks that another thread woke.
+    Woken,
+    /// Tasks that a socket or a timer woke.
     Events,
+    /// Tasks whose next event was there when their poll ended, and followers that have outlasted a
+    /// slice in which a socket was read.
+    Ongoing,
+    /// Tasks that keep spending their budget on a socket. Their polls are rationed to a slice, so among
+    /// longer ones they would get too little.
+    Reading,
     /// Tasks that another thread spawned.
     Injected,
     /// Tasks that tasks spawned or woke.
@@ -38,10 +46,12 @@ pub(crate) enum Lane {
 }
 
 impl Lane {
-    pub(crate) const ALL: [Self; 7] = {
+    pub(crate) const ALL: [Self; 10] = {
         use Lane::*;
-        [Followers, Events, Injected, Ready, Overflow, Overtaking, Yielded]
+        [Followers, Woken, Events, Ongoing, Reading, Injected, Ready, Overflow, Overtaking, Yielded]
     };
+
+    pub(crate) const EVENTS: [Self; 4] = [Self::Woken, Self::Events, Self::Ongoing, Self::Reading];
 }
 
 /// A ring for each [`Lane`]. One thread at a time is their [`Owner`].

@@ -233,6 +233,9 @@ impl<T> Readiness<T> {
                 let report = ready!(self.registration.poll(cx, condition, place))?;
                 let result = operation(&self.io, report);
                 if !self.blocked(report, &result) {
+                    if report.asked().is_readable() {
+                        budget::note_read();
+                    }
                     return Poll::Ready(result);
                 }
             }

@@ -5,6 +5,7 @@ pub(crate) mod deadlines;
 pub(crate) mod hand_off;
 pub(crate) mod idle;
 pub(crate) mod lease;
+mod long_tasks;
 pub(crate) mod rundown;
 pub(crate) mod services;
 pub(crate) mod shutdown;
@@ -30,6 +31,7 @@ use self::config::{Config, RuntimeFlavor};
 use self::deadlines::PostedDeadlines;
 use self::hand_off::HandOff;
 use self::idle::{Idle, WakeUp};
+use self::long_tasks::LongTasks;
 use self::rundown::Rundown;
 use self::services::Services;
 use self::shutdown::Shutdown;
@@ -62,6 +64,7 @@ pub(crate) struct Scheduler {
     pub(crate) idle: Idle,
     pub(crate) victims: Victims,
     pub(crate) watchdog: Watchdog,
+    pub(crate) long_tasks: LongTasks,
     pub(crate) deadlines: CachePadded<PostedDeadlines>,
     pub(crate) reactor: Reactor,
     /// Whether another event loop waits for this runtime.
@@ -124,6 +127,7 @@ impl Scheduler {
             idle: Idle::new(workers),
             victims: Victims::new(workers),
             watchdog: Watchdog::new(workers),
+            long_tasks: LongTasks::default(),
             deadlines: CachePadded::new(PostedDeadlines::new()),
             reactor: Reactor::new(workers, config.io_events),
             is_hosted: AtomicBool::new(false),

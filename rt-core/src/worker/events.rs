@@ -18,6 +18,9 @@ impl Worker<'_> {
     #[inline(always)]
     pub(super) fn between_polls(&self, look_is_due: bool) {
         self.queued_work.set(0);
+        if let Some((task, start)) = self.timed.take() {
+            self.scheduler.long_tasks.record(task, self.classes.meter.now() >= start + SLICE);
+        }
         if look_is_due || self.has_polled_enough() {
             self.look();
         } else if self.has_injected() {
@@ -92,17 +95,6 @@ impl Worker<'_> {
         self.poll_sockets(Urgency::Idle);
     }
 
-    /// The task that was polled is about to be queued as an event. If its poll was long, those that came
-    /// meanwhile go first.
-    #[inline(never)]
-    pub(super) fn collect_earlier_events(&self) {
-        if clock::now() >= self.classes.meter.now() + SLICE {
-            self.take_injected();
-            self.fire_due_timers();
-            self.poll_sockets(Urgency::Busy);
-        }
-    }
-
     /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
     /// keeps its place in line.
     pub(super) fn take_injected_as_ready(&self) {
@@ -131,11 +123,10 @@ impl Worker<'_> {
     }
 
     /// Takes a batch of each kind from other threads, once the last has run. So a flood of them stays
-    /// in the injection queue, for any worker to take, and holds up no socket or timer.
+    /// in the injection queue, for any worker to take.
     fn take_batches(&self, source: &Injection, class: Class) {
         let lanes = self.classes.open(class);
-        let (queues, at) = (&lanes.queues, class.index());
-        let (woken_end, earlier_end) = (&self.woken_end[at], &self.earlier_end[at]);
+        let (queues, earlier_end) = (&lanes.queues, &self.earlier_end[class.index()]);
         let [woken, spawned] = [Arrival::Woken, Arrival::Spawned].map(|it| (class.priority(), it));
         let take = |kind, lane| {
             source.take(kind, LONG_QUEUE, |task: Task| {
@@ -144,10 +135,8 @@ impl Worker<'_> {
             });
             lanes.reconsider();
         };
-        let events = queues.span(Lane::Events);
-        if source.has(woken) && events.start >= woken_end.get().min(events.end) {
-            take(woken, Lane::Events);
-            woken_end.set(queues.span(Lane::Events).end);
+        if source.has(woken) && queues.len(Lane::Woken) == 0 {
+            take(woken, Lane::Woken);
         }
         // One may be the task that runs a `LocalSet`, which keeps coming back.
         if queues.len(Lane::Injected) <= usize::from(self.main.is_some())

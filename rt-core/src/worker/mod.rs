@@ -22,7 +22,7 @@ use std::task::{Context, Poll};
 
 use rt_task::loom::atomic::AtomicU8;
 use rt_task::park::{Parker, Spinner};
-use rt_task::{Class, Task, clock};
+use rt_task::{Class, Id, Task, clock};
 
 pub(crate) use self::current::{index_in, with_current, with_own};
 use crate::lanes::{Classes, Order};
@@ -48,8 +48,6 @@ pub(crate) struct Worker<'a> {
     poll_time: Cell<Nanos>,
     /// The poller that was polled last, and when.
     last_poller: Cell<(usize, Nanos)>,
-    /// For each class, where the tasks that were last taken from other threads' wakes end, among its events.
-    woken_end: [Cell<u64>; Class::ALL.len()],
     /// For each class, where injected tasks that were queued as ready end. Later spawns must not pass them.
     earlier_end: [Cell<u64>; Class::ALL.len()],
     /// Set while tasks stream in from another thread: when to take the next of them.
@@ -58,6 +56,8 @@ pub(crate) struct Worker<'a> {
     // Sharing.
     /// The predicted work of the tasks that the last few polls queued.
     queued_work: Cell<Nanos>,
+    /// The task whose poll is being timed by itself, and when that began.
+    timed: Cell<Option<(Id, Nanos)>>,
     shared_at: Cell<Nanos>,
     next_offer: Cell<Nanos>,
     next_balance: Cell<Nanos>,
@@ -97,10 +97,10 @@ impl<'a> Worker<'a> {
             last_look: Cell::new((now, state.counters.polls.get())),
             poll_time: Cell::new(SLICE),
             last_poller: Cell::new((0, 0)),
-            woken_end: Default::default(),
             earlier_end: Default::default(),
             gather_until: Cell::new(None),
             queued_work: Cell::new(0),
+            timed: Cell::new(None),
             shared_at: Cell::new(0),
             next_offer: Cell::new(now + SLICE),
             next_balance: Cell::new(0),

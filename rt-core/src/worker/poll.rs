@@ -16,7 +16,7 @@ impl Worker<'_> {
         let (classes, state) = (&self.classes, self.state);
         let work = classes.begin(&task);
         if self.has_siblings && (work != 0 || !self.is_watched()) {
-            self.prepare_for_poll(work);
+            self.prepare_for_poll(task.id(), work);
         }
         state.counters.polls.add(1);
         state.polling.begin(task.info());
@@ -34,13 +34,13 @@ impl Worker<'_> {
                 lanes.note_join(id, first_queued, &classes.meter)
             }
             Ran::Waiting(_) => {}
-            Ran::Finished => lanes.note_finish(&classes.meter),
+            Ran::Finished => {
+                self.timed.set(None);
+                lanes.note_finish(&classes.meter);
+            }
             Ran::Again { task, .. } if !self.may_run(&task) => self.forward(task),
             Ran::Again { task, spent_budget } => {
                 state.counters.budget_yields.add(spent_budget.into());
-                if !task.has_yielded() {
-                    self.collect_earlier_events();
-                }
                 classes.push_again(task, spent_budget);
                 if classes.has_lone_yielder() {
                     self.look_for_company();

@@ -88,11 +88,15 @@ impl Worker<'_> {
     /// has tasks of a higher priority than any here, or if all of those here have yielded. Otherwise it
     /// does so seldom, as the visit costs the sibling cache misses.
     pub(super) fn balance(&self, now: Nanos) {
+        let is_listed = |above| self.scheduler.victims.iter(above, self.index, 0).next().is_some();
+        if !is_listed(None) {
+            return;
+        }
         let top = self.classes.top().map(|(class, _)| class.priority());
         let outranks = |&at: &usize| self.scheduler.workers[at].queues.top_movable() > top;
-        let is_outranked =
-            top.is_some() && self.scheduler.victims.iter(top, self.index, 0).next().is_some();
-        if is_outranked && self.victims(top).filter(outranks).any(|victim| self.steal(victim, now))
+        if top.is_some()
+            && is_listed(top)
+            && self.victims(top).filter(outranks).any(|victim| self.steal(victim, now))
         {
             return;
         }

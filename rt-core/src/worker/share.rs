@@ -7,20 +7,22 @@
 
 #![forbid(unsafe_code)]
 
-use rt_task::{Priority, clock};
+use rt_task::{Id, clock};
 
 use super::Worker;
 use crate::policy::sharing::helpers;
 use crate::policy::tuning::{Nanos, OFFER_PERIOD, SLICE, WORTH_A_WAKE_UP};
-use crate::queue::Store;
 use crate::scheduler::PROCESSORS;
 use crate::scheduler::victims::Opening;
 
 impl Worker<'_> {
-    /// Before a poll that is expected to do `work`, unless that is none and the worker is watched.
+    /// Before a poll of `task`, whose site predicts `work`, unless that is none and the worker is watched.
     #[inline(never)]
-    pub(super) fn prepare_for_poll(&self, work: Nanos) {
+    pub(super) fn prepare_for_poll(&self, task: Id, work: Nanos) {
         let now = self.classes.meter.now();
+        self.timed.set((work != 0).then_some((task, now)));
+        let is_long = work < SLICE && self.scheduler.long_tasks.has(task);
+        let work = if is_long { SLICE } else { work };
         if work >= SLICE {
             self.hand_over(now);
         } else {
@@ -61,18 +63,12 @@ impl Worker<'_> {
 
     fn open(&self, opening: Opening, now: Nanos, helpers: u64) {
         let scheduler = self.scheduler;
-        scheduler.victims.open(self.index, opening, self.top_movable());
+        scheduler.victims.open(self.index, opening, self.classes.top_movable());
         self.shared_at.set(now);
         self.stop_searching();
         // More could not run at once. Each that finds work wakes the next.
         let helpers = helpers.min(*PROCESSORS);
         let _ = (0..helpers).all(|_| scheduler.wake(scheduler.idle.notify(helpers)));
-    }
-
-    /// What to list the worker under. Only a mix of classes has to be looked through.
-    fn top_movable(&self) -> Priority {
-        let queues = &self.state.queues;
-        queues.is_mixed().then(|| queues.top_movable()).flatten().unwrap_or_default()
     }
 
     /// At each look: closes the queues once thieves have had time to come, and makes an offer if one
@@ -96,7 +92,7 @@ impl Worker<'_> {
         } else if now >= self.next_listing.get() {
             // All workers read the listing, so it does not follow every task that comes and goes.
             self.next_listing.set(now + OFFER_PERIOD);
-            victims.lower(self.index, self.top_movable());
+            victims.lower(self.index, self.classes.top_movable());
         }
     }
 }
