@@ -40,6 +40,11 @@ impl Polling {
         self.ended.store(Some(task));
     }
 
+    /// Whether the poll in progress is of a task that has [ended](Self::note_ended). For the polling thread.
+    pub fn has_ended(&self) -> bool {
+        self.task().is_some() && self.live_task().is_none()
+    }
+
     /// The poll is over.
     #[inline]
     pub fn end(&self) {

@@ -40,12 +40,12 @@ pub struct Builder {
     open_time: bool,
     max_blocking_threads: usize,
     keep_alive: Duration,
-    thread_name: Arc<dyn Fn() -> String + Send + Sync>,
+    thread_name: Option<Arc<dyn Fn() -> String + Send + Sync>>,
     stack_size: Option<usize>,
     on_start: Option<Hook>,
     on_stop: Option<Hook>,
-    around_spawn: AroundSpawn,
-    around_jobs: AroundSpawn,
+    around_spawn: Option<AroundSpawn>,
+    around_jobs: Option<AroundSpawn>,
 }
 
 #[track_caller]
@@ -96,12 +96,12 @@ impl Builder {
             open_time: false,
             max_blocking_threads: 512,
             keep_alive: Duration::from_secs(10),
-            thread_name: Arc::new(|| "rt-worker".to_owned()),
+            thread_name: None,
             stack_size: None,
             on_start: None,
             on_stop: None,
-            around_spawn: Arc::new(|spawn| spawn()),
-            around_jobs: Arc::new(|jobs| jobs()),
+            around_spawn: None,
+            around_jobs: None,
         }
     }
 
@@ -158,7 +158,7 @@ impl Builder {
         F: Fn() -> String + Send + Sync + 'static,
     {
         let f = Contained::new(f);
-        self.thread_name = Arc::new(move || (*f)());
+        self.thread_name = Some(Arc::new(move || (*f)()));
         self
     }
 
@@ -188,7 +188,7 @@ impl Builder {
         F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     {
         let f = Contained::new(f);
-        self.around_spawn = Arc::new(move |spawn| f(spawn));
+        self.around_spawn = Some(Arc::new(move |spawn| f(spawn)));
         self
     }
 
@@ -199,7 +199,7 @@ impl Builder {
         F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     {
         let f = Contained::new(f);
-        self.around_jobs = Arc::new(move |jobs| f(jobs));
+        self.around_jobs = Some(Arc::new(move |jobs| f(jobs)));
         self
     }
 

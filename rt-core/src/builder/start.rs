@@ -1,7 +1,7 @@
 //! Turning settings into a running runtime.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 use std::{env, error, fmt, io};
 
 use rt_blocking::Pool;
@@ -20,6 +20,9 @@ use crate::worker;
 /// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
 /// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 8 << 20;
+/// With no size given, `std::thread` takes the variable's, which it too reads only once.
+static DEFAULT_STACK_SIZE: LazyLock<Option<usize>> =
+    LazyLock::new(|| env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE));
 /// Far above any machine's processors. Each worker's state is made before any thread is started.
 const MAX_WORKERS: usize = 1 << 16;
 /// The first that is set counts. The second keeps a ported program's deployment as it was.
@@ -62,20 +65,18 @@ impl Builder {
         ];
         let polls_per_look = limits.into_iter().flatten().min();
         let config = Config { workers, local_to, polls_per_look, ..self.config.clone() };
-        // With no size given, `std::thread` takes the variable's.
-        let default = || env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE);
-        let stack_size = self.stack_size.or_else(default);
+        let stack_size = self.stack_size.or_else(|| *DEFAULT_STACK_SIZE);
         let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| {
             let owner = Weak::clone(this);
             let went_idle = move || owner.upgrade().iter().for_each(|at| at.pool_went_idle());
             let pool = self.pool(this, stack_size).spare_threads(workers).on_idle(went_idle);
             Scheduler::new(Weak::clone(this), config, pool.build())
         });
-        // A `current_thread` runtime may never wait.
+        // Unless they are asked for now, the first worker to wait opens them.
         let refused = context_of("open the runtime's descriptors");
         if self.open_io {
             scheduler.reactor.open_poller(0, false).map_err(refused)?;
-        } else if self.open_time || !scheduler.is_current_thread() {
+        } else if self.open_time {
             scheduler.reactor.open().map_err(refused)?;
         }
         Ok(Handle::lease(scheduler))
@@ -83,16 +84,11 @@ impl Builder {
 
     fn pool(&self, scheduler: &Weak<Scheduler>, stack_size: Option<usize>) -> rt_blocking::Builder {
         let runtime = WeakHandle(Weak::clone(scheduler));
-        let (name, on_start, on_stop) =
-            (Arc::clone(&self.thread_name), self.on_start.clone(), self.on_stop.clone());
-        let around_spawn = Arc::clone(&self.around_spawn);
-        let around_jobs = Arc::clone(&self.around_jobs);
-        let pool = Pool::builder()
-            .around_jobs(move |jobs| around_jobs(jobs))
-            .around_spawn(move |spawn| around_spawn(spawn))
+        let (on_start, on_stop) = (self.on_start.clone(), self.on_stop.clone());
+        let mut pool = Pool::builder()
             .max_threads(self.max_blocking_threads)
             .keep_alive(self.keep_alive)
-            .thread_name_fn(move || name())
+            .thread_name_fn(|| "rt-worker".to_owned())
             .around_thread(move |work| {
                 let runtime = runtime.upgrade();
                 let _context = runtime.as_ref().map(Handle::enter);
@@ -100,6 +96,15 @@ impl Builder {
                 work();
                 run_hook(on_stop.as_ref());
             });
+        if let Some(name) = self.thread_name.clone() {
+            pool = pool.thread_name_fn(move || name());
+        }
+        if let Some(around) = self.around_spawn.clone() {
+            pool = pool.around_spawn(move |spawn| around(spawn));
+        }
+        if let Some(around) = self.around_jobs.clone() {
+            pool = pool.around_jobs(move |jobs| around(jobs));
+        }
         match stack_size {
             Some(size) => pool.stack_size(size),
             None => pool,

@@ -5,19 +5,20 @@
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
-use crossbeam_utils::CachePadded;
+/// It keeps two leases' counts off one cache line. An aligned allocation would cost several times more.
+type Gap = [u8; 128];
 
 /// One count on an `Arc`, shared by its clones. Each of a runtime's threads has a lease of its own on
 /// the scheduler, which is what it clones for each socket and blocking job.
-pub(crate) struct Lease<T>(Arc<CachePadded<Arc<T>>>);
+pub(crate) struct Lease<T>(Arc<(Arc<T>, Gap)>);
 
 impl<T> Lease<T> {
     pub(crate) fn new(shared: Arc<T>) -> Self {
-        Self(Arc::new(CachePadded::new(shared)))
+        Self(Arc::new((shared, [0; _])))
     }
 
     pub(crate) fn downgrade(&self) -> Weak<T> {
-        Arc::downgrade(&**self.0)
+        Arc::downgrade(&self.0.0)
     }
 }
 
@@ -33,6 +34,6 @@ impl<T> Deref for Lease<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        &self.0
+        &self.0.0
     }
 }

@@ -19,7 +19,7 @@ impl Worker<'_> {
     pub(super) fn between_polls(&self, look_is_due: bool) {
         self.queued_work.set(0);
         if let Some((task, start)) = self.timed.take() {
-            self.scheduler.long_tasks.record(task, self.classes.meter.now() >= start + SLICE);
+            self.note_poll(task, self.classes.meter.now().saturating_sub(start));
         }
         if look_is_due || self.has_polled_enough() {
             self.look();
@@ -82,7 +82,10 @@ impl Worker<'_> {
         if clock::set_counted(counted) != counted {
             self.classes.forget_debts();
         }
-        self.classes.meter.time_every_poll(counted || scheduler.config.polls_per_look.is_some());
+        // A poll that is timed is also prepared for.
+        let is_watched_loosely = self.has_been_away.get();
+        let every = counted || is_watched_loosely || scheduler.config.polls_per_look.is_some();
+        self.classes.meter.time_every_poll(every);
         self.classes.meter.resume();
         self.state.roster.set_clock(millis(self.last_look.get().0));
     }

@@ -56,12 +56,14 @@ pub(crate) struct Worker<'a> {
     // Sharing.
     /// The predicted work of the tasks that the last few polls queued.
     queued_work: Cell<Nanos>,
-    /// The task whose poll is being timed by itself, and when that began.
-    timed: Cell<Option<(Id, Nanos)>>,
+    /// The task whose poll is being timed by itself, unless it has finished, and when that began.
+    timed: Cell<Option<(Option<Id>, Nanos)>>,
     shared_at: Cell<Nanos>,
     next_offer: Cell<Nanos>,
     next_balance: Cell<Nanos>,
     next_listing: Cell<Nanos>,
+    /// Whether the last thing that it did was a long poll, or a park that ended while workers were wary.
+    has_been_away: Cell<bool>,
     watch_state: &'a AtomicU8,
     placement: pin::Placement,
 
@@ -106,6 +108,7 @@ impl<'a> Worker<'a> {
             next_balance: Cell::new(0),
             next_listing: Cell::new(0),
             placement: pin::Placement::default(),
+            has_been_away: Cell::new(false),
             watch_state: scheduler.watchdog.state_of(index),
             searching: Cell::new(false),
             spinner: Cell::new(Spinner::new()),

@@ -31,7 +31,7 @@ impl Worker<'_> {
         self.run_hook(scheduler.config.on_park.as_ref());
         let mut pollers = 0;
         if self.backlog() == 0 {
-            // Only `current_thread` opens it this late, and only if there is something to wait for.
+            // Unless the builder opened it, it is opened only if there is something to wait for.
             let is_open = scheduler.reactor.is_open();
             let role = self.announce_park();
             parks.add(1);
@@ -120,7 +120,7 @@ impl Worker<'_> {
         self.woke_at.set(now);
         self.note_busy_until(now);
         if self.has_siblings {
-            self.promise_to_check_in(now);
+            self.check_in_on_waking(now);
         }
     }
 

@@ -35,7 +35,7 @@ impl Worker<'_> {
             }
             Ran::Waiting(_) => {}
             Ran::Finished => {
-                self.timed.set(None);
+                self.timed.update(|timed| timed.map(|(_, start)| (None, start)));
                 lanes.note_finish(&classes.meter);
             }
             Ran::Again { task, .. } if !self.may_run(&task) => self.forward(task),

@@ -20,10 +20,13 @@ impl Worker<'_> {
     #[inline(never)]
     pub(super) fn prepare_for_poll(&self, task: Id, work: Nanos) {
         let now = self.classes.meter.now();
-        self.timed.set((work != 0).then_some((task, now)));
+        self.timed.set((work != 0).then_some((Some(task), now)));
         let is_long = work < SLICE && self.scheduler.long_tasks.has(task);
         let work = if is_long { SLICE } else { work };
-        if work >= SLICE {
+        // After a wake-up or a long poll, a task that is alone has nothing waiting behind it. Handing
+        // over is then cheaper than a near alarm, and has to be done before a park anyway.
+        let is_alone = self.has_been_away.replace(work >= SLICE) && self.backlog() == 0;
+        if work >= SLICE || is_alone {
             self.hand_over(now);
         } else {
             self.check_in(now, work);
@@ -49,7 +52,7 @@ impl Worker<'_> {
         }
         if wait >= WORTH_A_WAKE_UP {
             self.share(helpers(self.classes.movable(), wait), meter.now());
-        } else if !self.is_watched() {
+        } else if !self.is_watched() && !self.state.polling.has_ended() {
             self.promise_to_check_in(clock::now());
         }
     }

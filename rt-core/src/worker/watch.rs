@@ -8,9 +8,11 @@
 
 use std::time::Instant;
 
+use rt_task::Id;
+
 use super::Worker;
 use crate::policy::sharing::time_to_check_in;
-use crate::policy::tuning::{LOOK, Nanos, STUCK};
+use crate::policy::tuning::{LOOK, Nanos, SLICE, STUCK, STUCK_ON_WAKING};
 use crate::scheduler::victims::Opening;
 use crate::scheduler::watchdog;
 
@@ -23,6 +25,16 @@ impl Worker<'_> {
     /// Whether this worker's timers will be fired on time even if nobody is told of a new one.
     pub(crate) fn covers_its_timers(&self) -> bool {
         !self.has_siblings || self.is_watched()
+    }
+
+    /// After a poll of `task` that was timed by itself.
+    pub(super) fn note_poll(&self, task: Option<Id>, time: Nanos) {
+        if let Some(task) = task {
+            self.scheduler.long_tasks.record(task, time >= SLICE);
+        }
+        if time > STUCK && !self.has_been_away.get() {
+            self.scheduler.watchdog.make_wary(self.classes.meter.now());
+        }
     }
 
     /// At each look, `busy` after the last.
@@ -45,8 +57,18 @@ impl Worker<'_> {
     }
 
     pub(super) fn promise_to_check_in(&self, now: Nanos) {
+        let is_wary = self.scheduler.watchdog.is_wary(now);
+        self.check_in_by(now, time_to_check_in(now.saturating_sub(self.woke_at.get()), is_wary));
+    }
+
+    /// Even a wary worker is watched loosely until its first poll, for which it may well hand over.
+    pub(super) fn check_in_on_waking(&self, now: Nanos) {
+        self.has_been_away.set(self.scheduler.watchdog.is_wary(now));
+        self.check_in_by(now, STUCK_ON_WAKING);
+    }
+
+    fn check_in_by(&self, now: Nanos, time: Nanos) {
         let watchdog = &self.scheduler.watchdog;
-        let time = time_to_check_in(now.saturating_sub(self.woke_at.get()), watchdog.is_wary(now));
         // While a deadline is due, the alarm would ring at once. Whoever takes that sets it.
         if watchdog.check_in(self.index, now + time) && self.scheduler.deadlines.next() > now {
             self.scheduler.set_alarm();
