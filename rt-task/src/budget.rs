@@ -75,7 +75,11 @@ fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
             frame.budget.set(BUDGET);
         }
     });
-    if is_reading() { wake_as_event(cx.waker()) } else { cx.waker().wake_by_ref() }
+    if is_reading() {
+        wake_as_event(cx.waker())
+    } else {
+        cx.waker().wake_by_ref()
+    }
     Poll::Pending
 }
 

@@ -13,7 +13,7 @@ pub const WAKE_UP: Nanos = 10_000;
 const LIMIT: Nanos = 4 * WAKE_UP;
 
 /// Decides, from how its earlier spins went, whether a thread should spin before it sleeps.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Spinner {
     /// The CPU time that spinning has lately saved. The thread spins unless it is negative.
     credit: i64,
@@ -21,10 +21,17 @@ pub struct Spinner {
     shares_core: bool,
 }
 
+impl Default for Spinner {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Spinner {
-    /// A spinner that will try once.
+    /// A spinner that will try once. It begins with a yield, as the kernel often leaves a new thread on
+    /// its creator's core.
     pub const fn new() -> Self {
-        Self { credit: 0, shares_core: false }
+        Self { credit: 0, shares_core: true }
     }
 
     /// Calls `ready` until it returns true, for some tens of microseconds at most, or not at all if

@@ -239,7 +239,10 @@ impl Task {
     #[inline]
     pub fn has_yielded(&self) -> bool {
         // SAFETY: we hold the task (rule 2), and only a run, which takes it by value, writes this.
-        self.0.header().streak.with(|streak| unsafe { !matches!(*streak, Streak::None | Streak::Ongoing) })
+        self.0
+            .header()
+            .streak
+            .with(|streak| unsafe { !matches!(*streak, Streak::None | Streak::Ongoing) })
     }
 
     /// Whether it is a [stand-in](Self::stand_in).

@@ -14,6 +14,9 @@ rt_task::loom::thread_local! {
 
 impl Shared {
     pub(crate) fn close(self: &Arc<Self>) {
+        if self.search.is_closed() {
+            return;
+        }
         self.jobs.shut();
         self.search.close();
         if !self.jobs.all_ended() {

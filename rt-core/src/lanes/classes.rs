@@ -163,7 +163,9 @@ impl<S: Store> Classes<S> {
     /// The highest priority among the tasks that are not pinned. It is `Normal` if there are none.
     #[inline]
     pub(crate) fn top_movable(&self) -> Priority {
-        let movable = |_| self.waiting().find(|(class, lanes)| !class.is_pinned() && lanes.queues.backlog() > 0);
+        let movable = |_| {
+            self.waiting().find(|(class, lanes)| !class.is_pinned() && lanes.queues.backlog() > 0)
+        };
         self.mix.get().and_then(movable).map_or(Priority::Normal, |(class, _)| class.priority())
     }
 

@@ -133,7 +133,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     #[inline(always)]
     fn push_again(&self, task: Task, spent_budget: bool) {
         match self.resume_in.get().filter(|_| task.is_stand_in()) {
-            None if !task.has_yielded() => self.push_event(if spent_budget { Lane::Reading } else { Lane::Ongoing }, task),
+            None if !task.has_yielded() => {
+                self.push_event(if spent_budget { Lane::Reading } else { Lane::Ongoing }, task)
+            }
             None if spent_budget => self.push_spent(task.is_behind(), task),
             None => self.push_yielded(Lane::Yielded, task),
             Some(lane) => {

@@ -32,7 +32,8 @@ impl Flow for Lane {
         match kinds.into_iter().find(|kind| kind.contains(&self)) {
             Some(kind) => SLICE / waiting.count_of(kind).max(1),
             None => {
-                let others: Nanos = kinds.map(|it| SLICE * waiting.count_of(it).min(1)).iter().sum();
+                let others: Nanos =
+                    kinds.map(|it| SLICE * waiting.count_of(it).min(1)).iter().sum();
                 (ROUND - others) / waiting.count_of(&Lane::EVENTS).max(1)
             }
         }
@@ -40,7 +41,11 @@ impl Flow for Lane {
 
     #[inline(always)]
     fn burst(self, _: Set<Self>) -> Nanos {
-        if matches!(self, Self::Woken | Self::Events | Self::Ongoing | Self::Injected) { BURST } else { SLICE }
+        if matches!(self, Self::Woken | Self::Events | Self::Ongoing | Self::Injected) {
+            BURST
+        } else {
+            SLICE
+        }
     }
 }
 

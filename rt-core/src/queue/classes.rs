@@ -83,6 +83,7 @@ impl<'a> Store for &'a ClassQueues {
 }
 
 impl ClassQueues {
+    #[inline(always)]
     pub(crate) fn new(has_siblings: bool) -> Self {
         Self { default: RunQueues::new(has_siblings), others: OnceLock::default() }
     }

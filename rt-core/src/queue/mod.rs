@@ -63,8 +63,13 @@ pub(crate) struct RunQueues {
 }
 
 impl RunQueues {
+    #[inline(always)]
     pub(crate) fn new(stealable: bool) -> Self {
-        Self { rings: Lane::ALL.map(|_| Ring::new()), owned: AtomicBool::new(false), stealable }
+        Self {
+            rings: std::array::from_fn(|_| Ring::new()),
+            owned: AtomicBool::new(false),
+            stealable,
+        }
     }
 
     /// The positions in `lane` that held tasks a moment ago. They count from its first push.

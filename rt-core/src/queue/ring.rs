@@ -51,6 +51,7 @@ unsafe impl Send for Ring {}
 unsafe impl Sync for Ring {}
 
 impl Ring {
+    #[inline(always)]
     pub(super) fn new() -> Self {
         Self {
             head: AtomicU64::new(0),

@@ -105,6 +105,7 @@ pub(crate) fn next_id() -> u64 {
 }
 
 impl Scheduler {
+    #[inline(always)]
     pub(crate) fn new(this: Weak<Self>, config: Config, pool: Pool) -> Self {
         let workers = config.workers;
         let worker = |index| WorkerState {

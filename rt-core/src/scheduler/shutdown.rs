@@ -85,7 +85,11 @@ impl Shutdown {
     }
 
     fn set_phase(&self, phase: Phase) {
-        self.state.lock().phase = phase;
+        let mut state = self.state.lock();
+        state.phase = phase;
+        // The caller has a handle too, so this is not the last.
+        state.hold.take_if(|_| phase == Phase::Finished);
+        drop(state);
         self.changed.notify_all();
     }
 
@@ -212,8 +216,6 @@ impl Scheduler {
         self.observers.close();
         self.stall_monitor.iter().for_each(|monitor| monitor.stop());
         self.reactor.close();
-        // The caller has a handle too, so this is not the last.
-        self.shutdown.state.lock().hold = None;
         self.shutdown.set_phase(Phase::Finished);
     }
 
@@ -248,7 +250,10 @@ pub(crate) fn shut_down(scheduler: &Scheduler, may_wait: bool, deadline: Option<
     while scheduler.wake(scheduler.idle.notify(u64::MAX)) {}
     // After the workers have been told, so that no task goes on to find its job cancelled.
     scheduler.pool.close();
-    if is_finisher && !scheduler.finish(patience) {
+    if is_finisher {
+        if scheduler.finish(patience) {
+            return may_wait && scheduler.pool.join(deadline);
+        }
         scheduler.shutdown.set_phase(Phase::NoFinisher);
         finish_in_background(scheduler);
     } else if !by_caller {

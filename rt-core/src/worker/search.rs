@@ -6,7 +6,7 @@ use rt_task::{Class, Priority, clock};
 
 use super::Worker;
 use crate::policy::sharing::to_steal;
-use crate::policy::tuning::{LOOK, Nanos, SLICE, STUCK};
+use crate::policy::tuning::{Nanos, SLICE, STUCK};
 use crate::queue::{Lane, RunQueues};
 use crate::reactor::Urgency;
 use crate::scheduler::PROCESSORS;
@@ -86,8 +86,7 @@ impl Worker<'_> {
 
     /// At each look: evens out our lanes with one sibling's. A worker does so each time if the sibling
     /// has tasks of a higher priority than any here, or if all of those here have yielded. Otherwise it
-    /// does so seldom, as the visit costs the sibling cache misses. If there is nothing to take, it
-    /// tries another sibling for each look that one of its polls makes it miss.
+    /// does so seldom, as the visit costs the sibling cache misses.
     pub(super) fn balance(&self, now: Nanos) {
         let is_listed = |above| self.scheduler.victims.iter(above, self.index, 0).next().is_some();
         if !is_listed(None) {
@@ -109,8 +108,9 @@ impl Worker<'_> {
         }
         self.next_balance.set(now + STUCK);
         let has_tasks = |&at: &usize| self.scheduler.workers[at].queues.top_movable().is_some();
-        let looks_missed = (self.poll_time.get() / LOOK) as usize;
-        self.victims(None).filter(has_tasks).take(1 + looks_missed).any(|at| self.steal(at, now));
+        if let Some(victim) = self.victims(None).find(has_tasks) {
+            self.steal(victim, now);
+        }
     }
 
     fn victims(&self, above: Option<Priority>) -> impl Iterator<Item = usize> {

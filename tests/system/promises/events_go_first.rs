@@ -1,9 +1,11 @@
 //! A task that a socket, a timer or another thread wakes runs before bulk work, however long the
 //! backlog. So do the tasks that it wakes or spawns, for a slice.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use rt::io::AsyncReadExt;
+use rt::sync::oneshot;
 use rt::task::yield_now;
 use rt::time::{Instant, sleep_until};
 
@@ -38,7 +40,7 @@ fn what_an_event_spawns_or_wakes_goes_before_the_backlog_too() {
             at_most(5 * venue.threads(), (venue, source), || {
                 venue.run(|place| async move {
                     let (event, wait) = Event::new(source).await;
-                    let ((wake, woken), seen) = (rt::sync::oneshot::channel(), Arc::clone(&event));
+                    let ((wake, woken), seen) = (oneshot::channel(), Arc::clone(&event));
                     let waiter =
                         place.spawn(async move { woken.await.map(|()| seen.steps_since()) });
                     spawn_backlog(place, &event);
@@ -137,4 +139,123 @@ fn a_sets_events_do_not_each_take_turns_with_its_runtimes() {
             seen.iter().max().unwrap() - seen.iter().min().unwrap()
         })
     });
+}
+
+/// Those in which the test's future is one of a worker's own tasks.
+const ON_A_WORKER: [Venue; 3] =
+    [Venue(0, Place::BlockOn), Venue(0, Place::Task), Venue(1, Place::Task)];
+
+#[test]
+fn a_wake_from_a_thread_waits_for_a_few_of_a_crowd_of_timers() {
+    for venue in ON_A_WORKER {
+        at_most(10, venue, || {
+            venue.run(|place| async move {
+                let (event, wait) = Event::new(Source::Thread).await;
+                let due = Instant::now() + Duration::from_millis(10);
+                for event in std::iter::repeat_n(Arc::clone(&event), 100) {
+                    place.spawn(async move { (sleep_until(due).await, event.step(200)) });
+                }
+                wait.await;
+                event.steps_since()
+            })
+        });
+    }
+}
+
+#[test]
+fn a_socket_or_a_timer_waits_for_a_few_of_a_crowd_of_wakes_from_a_thread() {
+    for venue in ON_A_WORKER {
+        for source in [Source::Socket, Source::Timer] {
+            at_most(10, (venue, source), || {
+                venue.run(|place| async move {
+                    let (event, wait) = Event::new(source).await;
+                    let wakes = Vec::from_iter((0..200).map(|_| {
+                        let ((wake, woken), event) = (oneshot::channel::<()>(), Arc::clone(&event));
+                        place.spawn(async move { (woken.await, event.step(200)) });
+                        wake
+                    }));
+                    sleep_until(Instant::now() + Duration::from_millis(2)).await;
+                    std::thread::spawn(|| drop(wakes)).join().unwrap();
+                    wait.await;
+                    event.steps_since()
+                })
+            });
+        }
+    }
+}
+
+#[test]
+fn a_socket_that_keeps_spending_its_budget_shares_time_with_a_backlog_as_an_event() {
+    for venue in Venue::serial() {
+        // The first time that it runs out, it waits for 64. A yielder would do so for each slice.
+        at_most(0, (venue, "jobs short of 80, or over 160"), || {
+            let jobs = venue.run(|place| async move {
+                let (mut socket, mut ran) = (socket_with(128 + 120), None);
+                while socket.read_u8().await.is_ok() {
+                    ran.get_or_insert_with(|| backlog(place, 200, 200));
+                    work(200);
+                }
+                ran.unwrap().get()
+            });
+            jobs.abs_diff(jobs.clamp(80, 160))
+        });
+    }
+}
+
+#[test]
+fn a_connection_that_is_behind_stays_an_event_while_it_spawns_a_task_for_each_request() {
+    for venue in Venue::serial() {
+        at_most(30, (venue, "jobs beside 30 requests"), || {
+            venue.run(|place| async move {
+                let (mut socket, due) =
+                    (socket_with(30), Instant::now() + Duration::from_millis(5));
+                let (send, receive) = oneshot::channel();
+                place.spawn(async move {
+                    sleep_until(due - Duration::from_millis(2)).await;
+                    send.send(backlog(place, 500, 200))
+                });
+                let ran = receive.await.unwrap();
+                sleep_until(due).await;
+                let before = ran.get();
+                while socket.read_u8().await.is_ok() {
+                    place.spawn(async { work(200) }).await.unwrap();
+                }
+                // A backlog that has run out shows nothing.
+                if before > 100 { usize::MAX } else { ran.get() - before }
+            })
+        });
+    }
+}
+
+#[test]
+fn an_event_waits_for_a_few_reads_of_many_sockets_that_are_always_ready() {
+    for venue in Venue::serial() {
+        for source in SOURCES {
+            at_most(20, (venue, source), || {
+                venue.run(|place| async move {
+                    let (events, started) =
+                        (Arc::new(OnceLock::<Arc<Event>>::new()), Counter::default());
+                    for (events, started) in
+                        std::iter::repeat_n((Arc::clone(&events), started.clone()), 30)
+                    {
+                        place.spawn(async move {
+                            let mut socket = socket_with(50_000);
+                            for read in 0.. {
+                                socket.read_u8().await.unwrap();
+                                (read == 400).then(|| started.bump());
+                                events.get().into_iter().for_each(|event| event.step(100));
+                            }
+                        });
+                    }
+                    while started.get() < 30 {
+                        yield_now().await;
+                    }
+                    let (event, wait) = Event::new(source).await;
+                    events.get_or_init(|| Arc::clone(&event));
+                    wait.await;
+                    event.steps_since()
+                })
+            });
+        }
+    }
 }

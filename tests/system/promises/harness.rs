@@ -134,6 +134,23 @@ pub async fn work_and_yield(micros: u64, steps: Counter) {
     }
 }
 
+/// A socket with so many bytes to read, and then its end.
+pub fn socket_with(bytes: usize) -> rt::net::UnixStream {
+    let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
+    peer.write_all(&vec![1; bytes]).unwrap();
+    ours.set_nonblocking(true).unwrap();
+    rt::net::UnixStream::from_std(ours).unwrap()
+}
+
+/// Spawns so many jobs of `micros`, and returns the count of those that have run.
+pub fn backlog(place: Place, jobs: usize, micros: u64) -> Counter {
+    let ran = Counter::default();
+    for ran in std::iter::repeat_n(ran.clone(), jobs) {
+        place.spawn(async move { (work(micros), ran.bump()) });
+    }
+    ran
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Source {
     Socket,

@@ -79,3 +79,21 @@ fn a_spawn_or_a_timer_wakes_no_more_workers_of_128_than_of_8() {
         });
     }
 }
+
+#[test]
+fn a_lone_task_that_follows_a_long_poll_sets_no_alarm() {
+    at_most(0, "wake-ups while it blocks", || {
+        let runtime = Arc::new(workers(2));
+        let theirs = Arc::clone(&runtime);
+        Place::Task.run(&runtime, async move {
+            // The scheduler learns that this task is quick.
+            for _ in 0..200 {
+                rt::task::yield_now().await;
+            }
+            rt::spawn(async { work(10_000) }).await.unwrap();
+            let before = wake_ups(&theirs);
+            work(20_000);
+            wake_ups(&theirs) - before
+        })
+    });
+}

@@ -100,3 +100,29 @@ fn an_interval_that_is_behind_catches_up_as_an_event_and_not_as_a_yielder() {
         });
     }
 }
+
+#[test]
+fn an_interval_that_is_behind_gets_time_beside_other_timers_and_not_one_round_for_all_of_theirs() {
+    for venue in [Venue(0, Place::BlockOn), Venue(0, Place::LocalTask), Venue(1, Place::Task)] {
+        at_most(60, (venue, "ticks of 10 others beside 30 rounds"), || {
+            venue.run(|place| async move {
+                let ticks = Counter::default();
+                for ticks in std::iter::repeat_n(ticks.clone(), 10) {
+                    place.spawn(async move {
+                        loop {
+                            sleep(Duration::from_micros(500)).await;
+                            work(300);
+                            ticks.bump();
+                        }
+                    });
+                }
+                let start = Instant::now();
+                for _ in 0..30 {
+                    work(300);
+                    sleep_until(start).await;
+                }
+                ticks.get()
+            })
+        });
+    }
+}

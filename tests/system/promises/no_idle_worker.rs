@@ -2,6 +2,7 @@
 //! also reaches workers that have only yielders.
 
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use rt::runtime::Runtime;
@@ -99,7 +100,7 @@ fn no_rescue_is_counted_unless_a_poll_is_stuck() {
             Place::Task.run(&runtime, async {
                 for _ in 0..20 {
                     try_join_all([(); 4].map(|()| spawn(yield_now()))).await.unwrap();
-                    rt::time::sleep(std::time::Duration::from_micros(200)).await;
+                    rt::time::sleep(Duration::from_micros(200)).await;
                 }
             });
             rescues(&runtime)
@@ -175,4 +176,37 @@ fn a_park_hook_that_blocks_holds_up_no_new_task() {
     runtime.spawn(async move { ran.send(()) });
     runs.recv_timeout(PATIENCE / 2).unwrap();
     drop(release);
+}
+
+#[test]
+fn a_task_that_blocks_needs_no_rescue_a_second_time_though_its_site_is_quick() {
+    const ROUNDS: usize = 20;
+    at_most(ROUNDS / 4, "rescues", || {
+        let runtime = workers(2);
+        Place::Task.run(&runtime, async {
+            // Each has work, so that the site is never taken for tiny.
+            let [quick, blocking] = [false, true].map(|blocks| {
+                let (calls, mut called) =
+                    rt::sync::mpsc::channel::<rt::sync::oneshot::Sender<()>>(1);
+                spawn(async move {
+                    while let Some(reply) = called.recv().await {
+                        reply.send(()).unwrap();
+                        let start = Instant::now();
+                        while start.elapsed() < Duration::from_micros(4) {}
+                        blocks.then(|| work(6000));
+                    }
+                });
+                calls
+            });
+            for _ in 0..ROUNDS {
+                for calls in std::iter::repeat_n(&quick, 30).chain([&blocking]) {
+                    let (reply, replied) = rt::sync::oneshot::channel();
+                    calls.send(reply).await.unwrap();
+                    replied.await.unwrap();
+                }
+                rt::time::sleep(Duration::from_millis(8)).await;
+            }
+        });
+        rescues(&runtime)
+    });
 }

@@ -3,19 +3,18 @@
 
 use std::io::Write;
 
+use rt::io::AsyncReadExt;
 use rt::sync::{mpsc, oneshot};
 use rt::task::coop::{consume_budget, has_budget_remaining};
 use rt::task::yield_now;
 
 use super::harness::*;
+use crate::probes::{BUDGET, renew_budget};
 
 /// How many of the tasks that were `queued` run before one that gave way runs again.
 fn passed_by(venue: Venue, queued: usize, by_budget: bool) -> usize {
     venue.run(|place| async move {
-        let ran = Counter::default();
-        for ran in std::iter::repeat_n(ran.clone(), queued) {
-            place.spawn(async move { (work(20), ran.bump()) });
-        }
+        let ran = backlog(place, queued, 20);
         if by_budget {
             while has_budget_remaining() {
                 consume_budget().await;
@@ -89,5 +88,22 @@ fn two_hundred_calls_to_an_actor_wait_for_few_steps_of_tasks_that_compute_and_yi
                 steps.get() - before
             })
         });
+    }
+}
+
+#[test]
+fn a_sockets_task_that_first_spends_its_budget_gives_way_like_any_other() {
+    for venue in Venue::serial() {
+        let passed = venue.run(|place| async move {
+            let mut socket = socket_with(1000);
+            socket.readable().await.unwrap();
+            renew_budget().await;
+            let ran = backlog(place, 50, 20);
+            for _ in 0..=BUDGET {
+                socket.read_u8().await.unwrap();
+            }
+            ran.get()
+        });
+        assert_eq!(passed, 50, "{venue:?}");
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Several threads can wait in an epoll, and each event wakes only the one that came last. So a worker
 //! can leave to run a task while another goes on listening, and neither wakes the other. A runtime
-//! with one worker and no host has no use for that, and waits with `poll`.
+//! with one worker and no host has no use for that, and waits with `poll` until it has waited a few times.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rt_task::clock::{self, Nanos};
@@ -18,6 +20,9 @@ use crate::reactor::{MAX_POLLERS, PollerSet};
 /// How many workers wait here: one to take an event, and one to watch over it meanwhile.
 pub(crate) const LISTENERS: u64 = 2;
 
+/// How many waits use `poll`. Each costs about a quarter of opening an epoll more than a wait in that does.
+const POLLS: u32 = 4;
+
 /// The key of the bell and the alarm. Each ring or expiry is an edge, so neither is ever read.
 const EDGE: (u64, libc::c_int) = (0, libc::EPOLLET);
 
@@ -26,6 +31,7 @@ pub(in crate::reactor) struct WaitSet {
     alarm: OwnedFd,
     epoll: OnceLock<OwnedFd>,
     has_siblings: bool,
+    polls: AtomicU32,
     /// Each poller's descriptor, or -1. The lock also covers the opening of `epoll`.
     pollers: Mutex<[RawFd; MAX_POLLERS]>,
 }
@@ -53,7 +59,7 @@ impl WaitSet {
             (bell.into(), opened(libc::timerfd_create(libc::CLOCK_MONOTONIC, flags))?)
         };
         let (epoll, pollers) = (OnceLock::new(), Mutex::new([-1; _]));
-        let set = Self { bell, alarm, epoll, has_siblings: workers > 1, pollers };
+        let set = Self { bell, alarm, epoll, has_siblings: workers > 1, polls: 0.into(), pollers };
         if set.has_siblings {
             set.epoll()?;
         }
@@ -142,6 +148,10 @@ impl WaitSet {
                 readable([self.bell.as_raw_fd(), self.alarm.as_raw_fd(), poller], millis);
             if rung {
                 _ = (&self.bell).read(&mut [0; 8]);
+            }
+            if self.polls.fetch_add(1, Relaxed) == POLLS - 1 {
+                // If the OS refuses it, `poll` still works.
+                _ = self.epoll();
             }
             return events.into();
         };
