@@ -62,6 +62,11 @@ impl Meter {
         self.expected.get()
     }
 
+    /// Replaces what was predicted for the current poll, which must be one that is timed.
+    pub(crate) fn expect(&self, work: Nanos) {
+        self.expected.set(work);
+    }
+
     /// Whether the last poll was tiny.
     #[inline(always)]
     pub(super) fn was_tiny(&self) -> bool {

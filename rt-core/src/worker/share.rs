@@ -18,11 +18,13 @@ use crate::scheduler::victims::Opening;
 impl Worker<'_> {
     /// Before a poll of `task`, whose site predicts `work`, unless that is none and the worker is watched.
     #[inline(never)]
-    pub(super) fn prepare_for_poll(&self, task: Id, work: Nanos) {
+    pub(super) fn prepare_for_poll(&self, task: Id, mut work: Nanos) {
         let now = self.classes.meter.now();
         self.timed.set((work != 0).then_some((Some(task), now)));
-        let is_long = work < SLICE && self.scheduler.long_tasks.has(task);
-        let work = if is_long { SLICE } else { work };
+        if (1..SLICE).contains(&work) && self.scheduler.long_tasks.has(task) {
+            work = SLICE;
+            self.classes.meter.expect(work);
+        }
         // After a wake-up or a long poll, a task that is alone has nothing waiting behind it. Handing
         // over is then cheaper than a near alarm, and has to be done before a park anyway.
         let is_alone = self.has_been_away.replace(work >= SLICE) && self.backlog() == 0;

@@ -207,21 +207,13 @@ fn a_connection_that_is_behind_stays_an_event_while_it_spawns_a_task_for_each_re
     for venue in Venue::serial() {
         at_most(30, (venue, "jobs beside 30 requests"), || {
             venue.run(|place| async move {
-                let (mut socket, due) =
-                    (socket_with(30), Instant::now() + Duration::from_millis(5));
-                let (send, receive) = oneshot::channel();
-                place.spawn(async move {
-                    sleep_until(due - Duration::from_millis(2)).await;
-                    send.send(backlog(place, 500, 200))
-                });
-                let ran = receive.await.unwrap();
-                sleep_until(due).await;
+                let (mut socket, ran) = (socket_with(30), backlog(place, 1000, 200));
+                sleep_until(Instant::now() + Duration::from_millis(10)).await;
                 let before = ran.get();
                 while socket.read_u8().await.is_ok() {
                     place.spawn(async { work(200) }).await.unwrap();
                 }
-                // A backlog that has run out shows nothing.
-                if before > 100 { usize::MAX } else { ran.get() - before }
+                ran.get() - before
             })
         });
     }

@@ -1,6 +1,6 @@
 //! Idle is free, and cost does not grow with workers. Wake-ups stand in for CPU time.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use rt::runtime::Runtime;

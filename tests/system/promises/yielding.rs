@@ -94,16 +94,17 @@ fn two_hundred_calls_to_an_actor_wait_for_few_steps_of_tasks_that_compute_and_yi
 #[test]
 fn a_sockets_task_that_first_spends_its_budget_gives_way_like_any_other() {
     for venue in Venue::serial() {
-        let passed = venue.run(|place| async move {
-            let mut socket = socket_with(1000);
-            socket.readable().await.unwrap();
-            renew_budget().await;
-            let ran = backlog(place, 50, 20);
-            for _ in 0..=BUDGET {
-                socket.read_u8().await.unwrap();
-            }
-            ran.get()
+        at_most(0, (venue, "ready tasks that it passed"), || {
+            venue.run(|place| async move {
+                let mut socket = socket_with(1000);
+                socket.readable().await.unwrap();
+                renew_budget().await;
+                let ran = backlog(place, 50, 20);
+                for _ in 0..=BUDGET {
+                    socket.read_u8().await.unwrap();
+                }
+                50 - ran.get()
+            })
         });
-        assert_eq!(passed, 50, "{venue:?}");
     }
 }
