@@ -38,8 +38,9 @@ impl<T> End<T> {
 }
 
 impl<T> Queue<T> {
+    #[inline(always)]
     pub(crate) fn new() -> Self {
-        let lines = [(); LINES].map(|()| SegQueue::new());
+        let lines = [const { SegQueue::new() }; LINES];
         Self { lines, back: CachePadded::default(), front: CachePadded::default() }
     }
 

@@ -53,6 +53,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    #[inline(always)]
     pub(crate) fn new(settings: Builder) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {

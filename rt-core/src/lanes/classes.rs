@@ -40,7 +40,7 @@ const ONE_OWNER: &str = "the default class's owner is the only thread to claim a
 
 impl<S: Store> Classes<S> {
     /// Makes this thread the owner of the queues in `store`, unless they have one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim(store: S, order: Order, has_siblings: bool) -> Option<Self> {
         let classes = Self {
             default: Lanes::new(Owner::claim(store.open(Class::DEFAULT))?, order),

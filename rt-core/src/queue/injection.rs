@@ -22,12 +22,19 @@ pub(crate) enum Arrival {
     Spawned,
 }
 
-#[derive(Default)]
 pub(crate) struct Injection {
     queues: CachePadded<SpinLock<[VecDeque<Task>; 2 * Priority::ALL.len()]>>,
     /// A bit for each queue that has tasks. Busy workers keep reading it, so it is apart from the
     /// lock, under which it is written only when it changes.
     filled: CachePadded<AtomicU8>,
+}
+
+impl Default for Injection {
+    #[inline(always)]
+    fn default() -> Self {
+        let queues = SpinLock::new([const { VecDeque::new() }; _]);
+        Self { queues: queues.into(), filled: CachePadded::default() }
+    }
 }
 
 fn place(priority: Priority, arrival: Arrival) -> usize {

@@ -79,7 +79,7 @@ pub(crate) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// Makes this thread worker `index`, unless another is. It must be inside `runners`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim(
         scheduler: &'a Scheduler,
         index: usize,
