@@ -40,7 +40,7 @@ const ONE_OWNER: &str = "the default class's owner is the only thread to claim a
 
 impl<S: Store> Classes<S> {
     /// Makes this thread the owner of the queues in `store`, unless they have one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn claim(store: S, order: Order, has_siblings: bool) -> Option<Self> {
         let classes = Self {
             default: Lanes::new(Owner::claim(store.open(Class::DEFAULT))?, order),
@@ -160,6 +160,15 @@ impl<S: Store> Classes<S> {
         self.waiting().find(|(_, lanes)| lanes.queues.backlog() > 0)
     }
 
+    /// The highest priority among the tasks that are not pinned. It is `Normal` if there are none.
+    #[inline]
+    pub(crate) fn top_movable(&self) -> Priority {
+        let movable = |_| {
+            self.waiting().find(|(class, lanes)| !class.is_pinned() && lanes.queues.backlog() > 0)
+        };
+        self.mix.get().and_then(movable).map_or(Priority::Normal, |(class, _)| class.priority())
+    }
+
     /// Whether the only task is one that yielded.
     #[inline(always)]
     pub(crate) fn has_lone_yielder(&self) -> bool {
@@ -212,7 +221,7 @@ impl<S: Store> Classes<S> {
     /// Queues a task that was woken during its own poll.
     #[inline(always)]
     pub(crate) fn push_again(&self, task: Task, spent_budget: bool) {
-        if spent_budget {
+        if spent_budget || !task.has_yielded() {
             self.meter.read_next();
         }
         if self.is_plain(&task) {

@@ -5,6 +5,7 @@ pub(crate) mod deadlines;
 pub(crate) mod hand_off;
 pub(crate) mod idle;
 pub(crate) mod lease;
+mod long_tasks;
 pub(crate) mod rng;
 pub(crate) mod rundown;
 pub(crate) mod services;
@@ -32,6 +33,7 @@ use self::config::{Config, RuntimeFlavor};
 use self::deadlines::PostedDeadlines;
 use self::hand_off::HandOff;
 use self::idle::{Idle, WakeUp};
+use self::long_tasks::LongTasks;
 use self::rundown::Rundown;
 use self::services::Services;
 use self::shutdown::Shutdown;
@@ -65,6 +67,7 @@ pub(crate) struct Scheduler {
     pub(crate) idle: Idle,
     pub(crate) victims: Victims,
     pub(crate) watchdog: Watchdog,
+    pub(crate) long_tasks: LongTasks,
     pub(crate) deadlines: CachePadded<PostedDeadlines>,
     pub(crate) reactor: Reactor,
     /// Whether another event loop waits for this runtime.
@@ -108,6 +111,7 @@ pub(crate) fn next_id() -> u64 {
 }
 
 impl Scheduler {
+    #[inline(always)]
     pub(crate) fn new(this: Weak<Self>, config: Config, pool: Pool) -> Self {
         let workers = config.workers;
         let worker = |index| WorkerState {
@@ -130,6 +134,7 @@ impl Scheduler {
             idle: Idle::new(workers),
             victims: Victims::new(workers),
             watchdog: Watchdog::new(workers),
+            long_tasks: LongTasks::default(),
             deadlines: CachePadded::new(PostedDeadlines::new()),
             reactor: Reactor::new(workers, config.io_events),
             is_hosted: AtomicBool::new(false),

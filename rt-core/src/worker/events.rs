@@ -18,6 +18,9 @@ impl Worker<'_> {
     #[inline(always)]
     pub(super) fn between_polls(&self, look_is_due: bool) {
         self.queued_work.set(0);
+        if let Some((task, start)) = self.timed.take() {
+            self.note_poll(task, self.classes.meter.now().saturating_sub(start));
+        }
         if look_is_due || self.has_polled_enough() {
             self.look();
         } else if self.has_injected() {
@@ -81,7 +84,10 @@ impl Worker<'_> {
         if clock::set_counted(counted) != counted {
             self.classes.forget_debts();
         }
-        self.classes.meter.time_every_poll(counted || scheduler.config.polls_per_look.is_some());
+        // A poll that is timed is also prepared for.
+        let is_watched_loosely = self.has_been_away.get();
+        let every = counted || is_watched_loosely || scheduler.config.polls_per_look.is_some();
+        self.classes.meter.time_every_poll(every);
         self.classes.meter.resume();
         self.state.roster.set_clock(millis(self.last_look.get().0));
     }
@@ -92,17 +98,6 @@ impl Worker<'_> {
     pub(super) fn look_for_company(&self) {
         self.classes.meter.read_next();
         self.poll_sockets(Urgency::Idle);
-    }
-
-    /// The task that was polled is about to be queued as an event. If its poll was long, those that came
-    /// meanwhile go first.
-    #[inline(never)]
-    pub(super) fn collect_earlier_events(&self) {
-        if clock::now() >= self.classes.meter.now() + SLICE {
-            self.take_injected();
-            self.fire_due_timers();
-            self.poll_sockets(Urgency::Busy);
-        }
     }
 
     /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
@@ -133,11 +128,10 @@ impl Worker<'_> {
     }
 
     /// Takes a batch of each kind from other threads, once the last has run. So a flood of them stays
-    /// in the injection queue, for any worker to take, and holds up no socket or timer.
+    /// in the injection queue, for any worker to take.
     fn take_batches(&self, source: &Injection, class: Class) {
         let lanes = self.classes.open(class);
-        let (queues, at) = (&lanes.queues, class.index());
-        let (woken_end, earlier_end) = (&self.woken_end[at], &self.earlier_end[at]);
+        let (queues, earlier_end) = (&lanes.queues, &self.earlier_end[class.index()]);
         let [woken, spawned] = [Arrival::Woken, Arrival::Spawned].map(|it| (class.priority(), it));
         let take = |kind, lane| {
             source.take(kind, LONG_QUEUE, |task: Task| {
@@ -146,10 +140,8 @@ impl Worker<'_> {
             });
             lanes.reconsider();
         };
-        let events = queues.span(Lane::Events);
-        if source.has(woken) && events.start >= woken_end.get().min(events.end) {
-            take(woken, Lane::Events);
-            woken_end.set(queues.span(Lane::Events).end);
+        if source.has(woken) && queues.len(Lane::Woken) == 0 {
+            take(woken, Lane::Woken);
         }
         // One may be the task that runs a `LocalSet`, which keeps coming back.
         if queues.len(Lane::Injected) <= usize::from(self.main.is_some())

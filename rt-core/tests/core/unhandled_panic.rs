@@ -68,8 +68,11 @@ fn the_future_of_block_on_keeps_its_own_panic_and_is_dropped_inside_the_runtime(
 #[test]
 fn every_thread_in_block_on_fails() {
     let (runtime, (arrive, arrivals)) = (strict().build().unwrap(), mpsc::channel());
-    let wait =
-        || panic_message(|| runtime.block_on(async { hold(arrive.send(()).unwrap()).await }));
+    let arrive_and_wait = async || {
+        arrive.send(()).unwrap();
+        hold(()).await
+    };
+    let wait = || panic_message(|| runtime.block_on(arrive_and_wait()));
     thread::scope(|scope| {
         let threads = [(); 3].map(|()| scope.spawn(wait));
         assert_eq!(arrivals.iter().take(3).count(), 3);
