@@ -2,10 +2,12 @@
 
 // The modules, in layers. Each uses only those of the layers before its own.
 
-// Layout, call stacks, and records for diagnostics.
+// Layout, and call stacks.
 mod padded;
-mod probes;
 mod stack;
+
+// Records for diagnostics.
+mod probes;
 
 // Mechanism.
 mod queue;

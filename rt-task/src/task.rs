@@ -135,6 +135,12 @@ impl Task {
         }
     }
 
+    /// Whether it is queued for [an inspection](crate::inspect), and has not been woken.
+    #[inline]
+    pub fn is_only_inspected(&self) -> bool {
+        self.0.header().state.is_waiting()
+    }
+
     #[cold]
     #[inline(never)]
     fn inspect(self, roster: &Roster, is_woken: bool, note_end: &dyn Fn()) -> Ran {

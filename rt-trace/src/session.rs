@@ -88,8 +88,8 @@ impl Observer for Lanes {
         self.tell(worker, |sink, now| sink.queued(now, info, label, cause));
     }
 
-    fn poll_started(&self, worker: Option<usize>, task: &Task) {
-        self.tell(worker, |sink, now| sink.poll_started(now, task.info(), task.label()));
+    fn poll_started(&self, worker: Option<usize>, task: TaskInfo, label: Option<Label>) {
+        self.tell(worker, |sink, now| sink.poll_started(now, task, label));
     }
 
     fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd) {

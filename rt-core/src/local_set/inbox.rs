@@ -55,7 +55,7 @@ impl Inbox {
     pub(super) fn deliver(&self, lane: Lane, task: Task) {
         self.wake_runners_after(|mail| {
             if let Some(runtime) = mail.runtime.as_ref().filter(|_| !task.is_stand_in()) {
-                runtime.scheduler.observers.tell(|observer| observer.woken(None, &task));
+                runtime.scheduler.observers.local_woken(None, &task);
             }
             mail.tasks.push((lane, task));
         });

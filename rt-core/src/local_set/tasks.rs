@@ -17,7 +17,7 @@ use crate::handle::{Handle, context};
 use crate::lanes::{Classes, Order};
 use crate::policy::tuning::BURST;
 use crate::probes::counters::{LocalTasks, millis};
-use crate::probes::observer::{Observer, PollEnd};
+use crate::probes::observer::Observers;
 use crate::queue::{Lane, Private};
 use crate::scheduler::next_id;
 use crate::scheduler::thread_token::ThreadToken;
@@ -61,6 +61,12 @@ enum Polling {
     Main,
 }
 
+#[cold]
+#[inline(never)]
+fn run_observed(runtime: &Handle, task: Task, step: impl FnOnce(Task) -> Ran) -> Ran {
+    runtime.scheduler.observers.around_poll(None, task, step)
+}
+
 /// Sends a woken task to the inbox that owns its roster.
 #[derive(Clone, Copy)]
 struct ToSet;
@@ -71,7 +77,7 @@ impl Schedule for ToSet {
         match current() {
             Some(set) if Arc::as_ptr(&set.inbox) == inbox => {
                 if !task.is_stand_in() {
-                    set.observe(|observer| observer.woken(None, &task));
+                    set.observe(|observers| observers.local_woken(None, &task));
                 }
                 set.push(task);
             }
@@ -139,7 +145,7 @@ impl Tasks {
     fn admit(&self, task: Task) {
         if !self.closed.get() {
             self.record.alive.add(1);
-            self.observe(|observer| observer.spawned(None, task.info()));
+            self.observe(|observers| observers.tell(|it| it.spawned(None, task.info())));
             self.push(task);
         }
     }
@@ -299,9 +305,12 @@ impl Tasks {
     fn run(&self, task: Task, step: impl FnOnce(Task) -> Ran) {
         let (info, outer) = (task.info(), self.polling.replace(Polling::Task));
         self.record.polling.begin(info);
-        self.observe(|observer| observer.poll_started(None, &task));
-        let ran = step(task);
-        self.observe(|observer| observer.poll_ended(None, info, PollEnd::of(&ran)));
+        let watcher =
+            self.runtime.borrow().as_ref().filter(|at| at.scheduler.observers.any()).cloned();
+        let ran = match watcher {
+            None => step(task),
+            Some(runtime) => run_observed(&runtime, task, step),
+        };
         self.record.polling.end();
         self.polling.set(outer);
         match ran {
@@ -361,9 +370,9 @@ impl Tasks {
     }
 
     #[inline]
-    fn observe(&self, tell: impl Fn(&dyn Observer)) {
+    fn observe(&self, tell: impl FnOnce(&Observers)) {
         if let Some(runtime) = &*self.runtime.borrow() {
-            runtime.scheduler.observers.tell(tell);
+            tell(&runtime.scheduler.observers);
         }
     }
 

@@ -129,7 +129,9 @@ mod tests {
         assert_eq!(percentages([Events, Yielded].map(poll)), [78, 22]);
         assert_eq!(percentages([Ready, Overflow, Yielded].map(poll)), [25, 25, 50]);
         assert_eq!(percentages([Events, Overtaking, Yielded].map(poll)), [78, 11, 11]);
-        assert_eq!(percentages([Woken, Events, Reading, Ready].map(poll)), [26, 26, 26, 22]);
+        assert_eq!(percentages([Woken, Events, Ongoing, Ready].map(poll)), [26, 26, 26, 22]);
+        // A reader that spends its budget gets a slice a round at most.
+        assert_eq!(percentages([Events, Reading, Ready].map(poll)), [47, 27, 27]);
     }
 
     #[test]

@@ -135,7 +135,7 @@ impl TaskHooks {
         ran
     }
 
-    /// A shutdown has dropped the task.
+    /// The task has ended outside a worker's poll: in a shutdown, or in a dump.
     pub(crate) fn dropped(&self, task: TaskInfo) {
         self.queued_at.as_ref().map(|times| times.take(task.id));
         call(self.settings.on_terminate.as_ref(), task, None);

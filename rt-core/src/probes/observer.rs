@@ -23,7 +23,7 @@ pub enum PollEnd {
 }
 
 impl PollEnd {
-    pub(crate) fn of(ran: &Ran) -> Self {
+    fn of(ran: &Ran) -> Self {
         match ran {
             Ran::Finished => Self::Finished,
             Ran::Waiting(waits) => Self::Waiting(*waits),
@@ -38,7 +38,8 @@ impl PollEnd {
 /// `worker` is the worker that the calling thread holds. Two threads can report for one worker at
 /// once, after a `block_in_place`. A task can be woken, and even polled, on another thread before
 /// the end of its last poll is reported. On `current_thread` the future of `block_on` appears as a
-/// task that was never spawned. Tasks that shutdown drops are not reported.
+/// task that was never spawned. Tasks that shutdown drops are not reported, nor is a dump's poll of a
+/// task that goes on waiting.
 ///
 /// The tasks of a `LocalSet` have no worker. They are reported from when the set is first polled
 /// inside the runtime, and their polls lie within those of whatever polls the set.
@@ -48,7 +49,7 @@ pub trait Observer: Any + Send + Sync {
     /// A waiting task is about to be queued. [`Task::waited_for`] says why.
     fn woken(&self, worker: Option<usize>, task: &Task);
     /// A task is about to be polled, or dropped because it was aborted.
-    fn poll_started(&self, worker: Option<usize>, task: &Task);
+    fn poll_started(&self, worker: Option<usize>, task: TaskInfo, label: Option<Label>);
     /// That poll is over.
     fn poll_ended(&self, worker: Option<usize>, task: TaskInfo, end: PollEnd);
     /// A task has a name. This comes during its first poll.
@@ -110,8 +111,43 @@ impl Observers {
     #[cold]
     #[inline(never)]
     fn tell_of_wake(&self, worker: Option<usize>, task: &Task) {
-        self.tell(|observer| observer.woken(worker, task));
+        self.local_woken(worker, task);
         self.hooks().inspect(|hooks| hooks.queued(task));
+    }
+
+    /// Like [`woken`](Self::woken), for a `LocalSet`'s task, which hooks do not hear of.
+    #[inline]
+    pub(crate) fn local_woken(&self, worker: Option<usize>, task: &Task) {
+        self.tell(|observer| {
+            if !task.is_only_inspected() {
+                observer.woken(worker, task);
+            }
+        });
+    }
+
+    /// Has `run` poll `task`, or drop it because it was aborted.
+    #[inline]
+    pub(crate) fn around_poll(
+        &self,
+        worker: Option<usize>,
+        task: Task,
+        run: impl FnOnce(Task) -> Ran,
+    ) -> Ran {
+        let (info, label, is_inspection) = (task.info(), task.label(), task.is_only_inspected());
+        let tell_of_start = || self.tell(|observer| observer.poll_started(worker, info, label));
+        if !is_inspection {
+            tell_of_start();
+        }
+        let ran = run(task);
+        if is_inspection {
+            if matches!(ran, Ran::Waiting(_)) {
+                return ran;
+            }
+            tell_of_start();
+        }
+        let end = PollEnd::of(&ran);
+        self.tell(|observer| observer.poll_ended(worker, info, end));
+        ran
     }
 
     pub(crate) fn open(&self, open: impl FnOnce() -> Box<dyn Observer>) -> &dyn Observer {

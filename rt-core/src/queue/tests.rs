@@ -141,7 +141,7 @@ fn shutdown_drains_every_lane_and_under_an_owner_only_if_thieves_may() {
         Lane::ALL.into_iter().for_each(|lane| checked.push_to(lane, 2));
         let (expected, early) = (Vec::from(checked.line.clone()), ids(queues.drain()));
         drop(checked);
-        assert_eq!(early.len(), if stealable { 14 } else { 0 });
+        assert_eq!(early.len(), if stealable { 2 * Lane::ALL.len() } else { 0 });
         assert_eq!([early, ids(queues.drain())].concat(), expected);
     }
 }

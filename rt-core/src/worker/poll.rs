@@ -7,7 +7,6 @@ use rt_task::{Id, Ran, Task};
 
 use super::Worker;
 use crate::lanes::Lanes;
-use crate::probes::observer::PollEnd;
 use crate::queue::{Arrival, Lane, RunQueues};
 
 impl Worker<'_> {
@@ -73,15 +72,11 @@ impl Worker<'_> {
             monitor.rouse();
         }
         let hooks = observers.hooks().filter(|_| !task.is_stand_in());
-        let run = || {
-            observers.tell(|observer| observer.poll_started(Some(self.index), &task));
-            let ran = self.scheduler.close_on_panic(info.id, || {
-                task.run_noting_end(&self.state.roster, || self.note_end(info.id))
-            });
-            let end = PollEnd::of(&ran);
-            observers.tell(|observer| observer.poll_ended(Some(self.index), info, end));
-            ran
+        let step = |task: Task| {
+            let run = || task.run_noting_end(&self.state.roster, || self.note_end(info.id));
+            self.scheduler.close_on_panic(info.id, run)
         };
+        let run = || observers.around_poll(Some(self.index), task, step);
         match hooks {
             Some(hooks) => hooks.around_poll(self.index, info, run),
             None => run(),

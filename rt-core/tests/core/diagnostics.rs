@@ -123,13 +123,14 @@ fn a_dump_says_what_each_task_waits_for_and_groups_them_by_site() {
         });
         drop(release);
         let text = dump.to_string();
-        assert!(text.starts_with("6 tasks pending\n") && text.lines().count() == 6, "{text}");
+        let tasks = |text: &str| text.matches(" (task ").count();
+        assert!(text.starts_with("6 tasks pending\n") && tasks(&text) == 5, "{text}");
         for part in
             ["waiting: io", "waiting: blocking", "blocking job", r#""line\nbreak""#, file!()]
         {
             assert!(text.contains(part), "{text}");
         }
-        assert_eq!(format!("{dump:#}").lines().count(), 8);
+        assert_eq!(tasks(&format!("{dump:#}")), 7);
     }
 }
 
@@ -243,8 +244,8 @@ impl Observer for Recorder {
         self.note(Some(task.id()), format!("woken on {worker:?}"));
     }
 
-    fn poll_started(&self, _: Option<usize>, task: &rt_task::Task) {
-        self.note(Some(task.id()), "poll");
+    fn poll_started(&self, _: Option<usize>, task: TaskInfo, _: Option<rt_task::Label>) {
+        self.note(Some(task.id), "poll");
     }
 
     fn poll_ended(&self, _: Option<usize>, task: TaskInfo, end: PollEnd) {

@@ -105,7 +105,7 @@ fn an_observer_or_a_clock_that_panics_harms_nothing() {
         fn woken(&self, _: Option<usize>, _: &rt_task::Task) {
             self.fail(1);
         }
-        fn poll_started(&self, _: Option<usize>, _: &rt_task::Task) {
+        fn poll_started(&self, _: Option<usize>, _: TaskInfo, _: Option<rt_task::Label>) {
             self.fail(2);
         }
         fn poll_ended(&self, _: Option<usize>, _: TaskInfo, _: PollEnd) {

@@ -77,8 +77,10 @@ fn a_waker_may_use_timers_and_enter_runtimes_whatever_is_done_to_it() {
 
 #[test]
 fn a_waker_may_panic_whatever_is_done_to_it() {
+    thread_local!(static HAS_PANICKED: Cell<bool> = const { Cell::new(false) });
     fn panic_if(condition: bool) {
         if condition {
+            HAS_PANICKED.set(true);
             resume_unwind(Box::new("planted"));
         }
     }
@@ -89,7 +91,8 @@ fn a_waker_may_panic_whatever_is_done_to_it() {
     ];
     for bomb in &BOMBS {
         let waker = std::mem::ManuallyDrop::new(hooked(bomb));
-        assert_ne!(paused(put_through_its_paces(&waker)), 0);
+        paused(put_through_its_paces(&waker));
+        assert!(HAS_PANICKED.take());
     }
 }
 

@@ -21,7 +21,6 @@ use rt_task::{Member, Ran, Roster, Task};
 use super::listing::{Listed, Source};
 use super::{TaskState, WaitDump};
 use crate::handle::Handle;
-use crate::probes::observer::PollEnd;
 use crate::scheduler::Scheduler;
 use crate::scheduler::thread_token::ThreadToken;
 use crate::stack::sys::OsThread;
@@ -280,10 +279,12 @@ impl Shared {
 /// Runs a task that was claimed for an inspection.
 fn run(scheduler: &Scheduler, task: Task, roster: &Roster, note_end: impl Fn()) {
     let (info, observers) = (task.info(), &scheduler.observers);
-    observers.tell(|observer| observer.poll_started(None, &task));
-    let ran = task.run_noting_end(roster, note_end);
-    observers.tell(|observer| observer.poll_ended(None, info, PollEnd::of(&ran)));
-    if let Ran::Again { task, .. } = ran {
-        task.schedule();
+    let hooks = observers.hooks().filter(|_| !task.is_stand_in());
+    let step =
+        |task: Task| scheduler.close_on_panic(info.id, || task.run_noting_end(roster, note_end));
+    match observers.around_poll(None, task, step) {
+        Ran::Again { task, .. } => task.schedule(),
+        Ran::Finished => _ = hooks.inspect(|hooks| hooks.dropped(info)),
+        Ran::Waiting(_) => {}
     }
 }

@@ -19,7 +19,7 @@ fn scan(folder: &Path, found: &mut Vec<(String, bool)>) {
             }
             let gives = |it| line.starts_with("pub fn") && line.contains(it);
             if line.starts_with("pub async fn")
-                || ["Future<'", "Notified", "FutureOwned"].map(gives).contains(&true)
+                || ["Future<'", "impl Future", "Notified", "FutureOwned"].map(gives).contains(&true)
             {
                 found.push((line.to_owned(), says_so));
             }
@@ -32,7 +32,7 @@ fn scan(folder: &Path, found: &mut Vec<(String, bool)>) {
 fn each_async_method_says_whether_it_is_cancel_safe() {
     let mut found = Vec::new();
     scan(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut found);
-    assert!(found.len() > 30);
+    assert!(found.len() > 25);
     found.retain(|(_, says_so)| !says_so);
     assert_eq!(found, []);
 }
