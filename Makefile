@@ -105,10 +105,12 @@ THEIR_HEADERS := uv.h curl/curl.h openssl/ssl.h
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
 .PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem \
+        verify-planted
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
-        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem
+        verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem \
+        verify-planted
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -166,6 +168,10 @@ verify-unstable:
 verify-ecosystem:
 	$(UNSTABLE) $(CARGO) test --manifest-path tokio-shim/ecosystem/Cargo.toml
 
+verify-planted:
+	$(CARGO) test --manifest-path tokio-shim/planted/Cargo.toml
+	$(CARGO) test --manifest-path tokio-shim/planted/Cargo.toml --release
+
 # The checks that take longer
 
 PREEMPTIONS ?= 3
@@ -198,7 +204,7 @@ mutants-%:
 
 # Style, and speed
 
-lint: lint-compare-api lint-ecosystem
+lint: lint-compare-api lint-ecosystem lint-planted
 	@scripts/need cargo-fmt cargo-clippy shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) fmt --all --check --manifest-path bench/Cargo.toml
@@ -220,7 +226,7 @@ lint: lint-compare-api lint-ecosystem
 	    --all-features --no-deps --target-dir target/unstable
 	git grep -lE '^#!.*\b(ba)?sh$$' -- ':!*.md' | xargs shellcheck -x
 
-# These two are workspaces of their own.
+# These are workspaces of their own.
 lint-ecosystem: export RUSTFLAGS := --cfg tokio_unstable
 lint-%:
 	$(CARGO) fmt --check --manifest-path tokio-shim/$*/Cargo.toml

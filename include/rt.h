@@ -389,6 +389,11 @@ typedef struct rt_spawn_options {
      * must not wait. By default none. Other tasks ignore it.
      */
     rt_drop_fn drop_arg;
+    /**
+     * The function by which reports name the task, cast to this type. It is never called. It is for
+     * a wrapper, whose tasks all start in the same few functions. By default poll, or a fiber's run.
+     */
+    void (*function)(void);
 } rt_spawn_options;
 
 /**
@@ -1953,13 +1958,16 @@ rt_status rt_runtime_metrics(rt_runtime *runtime, rt_metrics *metrics);
 rt_status rt_runtime_visit(rt_runtime *runtime, rt_report_fn visit, void *arg);
 
 /**
- * Describes what the tasks are doing, with a line for each name, priority and state that gives
- * their number and the oldest. After a shutdown that timed out, this tells what holds it up. The
- * caller frees *text with rt_text_free.
+ * Describes what the tasks are doing: any deadlock, and then each group of tasks that are alike, with
+ * its size, its function, its oldest task and what that waits for. A fiber, and a poll that is stuck, show
+ * their stacks. No task's poll is called. After a shutdown that timed out, this tells what holds it up.
  *
- * Returns RT_OK.
+ * It may take a second to read a large program's symbols. The caller frees *text with rt_text_free.
+ *
+ * Returns RT_OK, or in a fiber RT_E_CANCELLED.
  */
-rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
+rt_status rt_runtime_dump(rt_runtime *runtime,
+                          char **text);
 
 /**
  * Frees text that this library made, and whose length has not been changed.

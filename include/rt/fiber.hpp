@@ -20,6 +20,12 @@
 
 namespace rt::detail {
 
+struct fiber_options {
+    std::string name;
+    std::size_t stack_size;
+    void (*function)();
+};
+
 // What an owner shares with its fiber and its handle.
 class fiber {
 public:
@@ -40,8 +46,8 @@ public:
     }
 
     // Whether `run(work)` has returned. The owner's first poll starts it.
-    bool poll(rt_context *cx, const std::string &name, std::size_t stack_size, void (*run)(void *), void *work) {
-        if (!task_) run_ = run, work_ = work, start(name, stack_size);
+    bool poll(rt_context *cx, const fiber_options &options, void (*run)(void *), void *work) {
+        if (!task_) run_ = run, work_ = work, start(options);
         return succeeded(rt_join_poll(task_.get(), cx, nullptr), RT_PENDING);
     }
 
@@ -54,11 +60,12 @@ public:
     }
 
 private:
-    void start(const std::string &name, std::size_t stack_size) {
+    void start(const fiber_options &options) {
         rt_spawn_options native{};
         native.size = sizeof native;
-        if (!name.empty()) native.name = name.c_str();
-        native.stack_size = stack_size;
+        if (!options.name.empty()) native.name = options.name.c_str();
+        native.stack_size = options.stack_size;
+        native.function = options.function;
         native.drop_arg = release;
         reference argument = share();
         rt_task *task;
@@ -104,13 +111,13 @@ template <class Call> class on_fiber {
     using value = unit_for_void<std::invoke_result_t<Call &>>;
 
 public:
-    on_fiber(Call &&call, const char *name, std::size_t stack_size)
-        : call_(std::move(call)), name_(name ? name : ""), stack_size_(stack_size) {}
+    on_fiber(Call &&call, const char *name, std::size_t stack_size, void (*function)())
+        : call_(std::move(call)), options_{name ? name : "", stack_size, function} {}
     on_fiber(on_fiber &&) = default;
     ~on_fiber() { report_unhandled(result_.exception); }
 
     std::optional<value> poll(rt_context *cx) {
-        if (!fiber_->poll(cx, name_, stack_size_, run, this)) return std::nullopt;
+        if (!fiber_->poll(cx, options_, run, this)) return std::nullopt;
         if (result_.exception) std::rethrow_exception(std::exchange(result_.exception, nullptr));
         if (!result_.value) throw cancelled();
         return std::move(result_.value);
@@ -131,8 +138,7 @@ private:
     }
 
     std::optional<Call> call_;
-    std::string name_;
-    std::size_t stack_size_;
+    fiber_options options_;
     outcome<value> result_;
     fiber::reference fiber_{new fiber};
 };

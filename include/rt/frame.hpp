@@ -14,6 +14,9 @@
 
 namespace rt::detail {
 
+// Any function, for reports to name.
+using code = void (*)();
+
 // What a suspended frame can ask of its awaiter.
 struct awaiter_vtable {
     bool (*retry)(void *awaiter, rt_context *cx) noexcept;
@@ -61,6 +64,11 @@ public:
     void stop_as_root(stopper &borrowers) noexcept { stop_chain(innermost_, borrowers); }
     void run_as_root(rt_context *cx) noexcept { run(innermost_, cx); }
     void destroy_as_root() noexcept { destroy_chain(innermost_ ? innermost_ : this); }
+
+    // What resumes it, which is named after the coroutine. Every compiler puts that just before the promise.
+    code resumer() noexcept {
+        return *static_cast<code *>(std::coroutine_handle<frame>::from_promise(*this).address());
+    }
 
     rt_context *context() const noexcept { return turn_->cx; }
 

@@ -1,6 +1,7 @@
 // The runtime, and spawning on it.
 #pragma once
 
+#include <cstring>
 #include <functional>
 #include <string>
 #include <tuple>
@@ -100,14 +101,51 @@ template <class Function, class... Arguments> auto as_job(Function &&function, A
     return blocking<decltype(call)>{std::move(call)};
 }
 
-// `spawner` with its options filled in, which leaves the parameters of `rt_spawn`.
-inline auto with_options(decltype(rt_spawn_with) *spawner, const spawn_options &chosen) {
-    rt_spawn_options native{};
-    native.size = sizeof native;
-    native.name = chosen.name;
-    native.priority = std::uint32_t(chosen.priority);
-    return [spawner, native](rt_runtime *runtime, auto... rest) { return spawner(runtime, &native, rest...); };
+// Its name tells a report the type of a task's work, where there is no function to name.
+template <class Work> void task_of() {}
+
+// The function by which reports name a task that does `work`.
+template <class Method, class Class> code function_of([[maybe_unused]] Method Class::*work) noexcept {
+    // A pointer to a member function that is not virtual starts with that function's address.
+    code function = task_of<Class>;
+    if constexpr (std::is_function_v<Method> && !std::is_polymorphic_v<Class>) std::memcpy(&function, &work, sizeof function);
+    return function;
 }
+
+template <class Work> code function_of([[maybe_unused]] const Work &work) noexcept {
+    using plain = std::decay_t<Work>;
+    if constexpr (std::is_function_v<std::remove_pointer_t<plain>>) {
+        return reinterpret_cast<code>(+work);
+    } else if constexpr (requires { { work.coroutine() } -> std::same_as<code>; }) {
+        return work.coroutine();
+    } else if constexpr (requires { &plain::operator(); }) {
+        return detail::function_of(&plain::operator());
+    } else {
+        return task_of<plain>;
+    }
+}
+
+// `rt_spawn_with` or `rt_spawn_blocking_with`, with its options filled in.
+class spawner {
+public:
+    template <class Work>
+    spawner(decltype(rt_spawn_with) *spawn, const Work &work, const spawn_options &chosen = {}) noexcept : spawn_(spawn) {
+        options_.size = sizeof options_;
+        options_.name = chosen.name;
+        options_.priority = std::uint32_t(chosen.priority);
+        options_.function = detail::function_of(work);
+    }
+
+    rt_status operator()(rt_runtime *runtime, const rt_task_vtable *vtable, void *state, rt_task **out) const noexcept {
+        return spawn_(runtime, &options_, vtable, state, out);
+    }
+
+    code function() const noexcept { return options_.function; }
+
+private:
+    decltype(rt_spawn_with) *spawn_;
+    rt_spawn_options options_{};
+};
 
 template <class F>
 inline constexpr rt_task_vtable vtable = {
@@ -127,7 +165,7 @@ inline rt_runtime *current() {
 struct launcher {
     // Starts `work`, which was made from arguments that were forwarded as `Sources`.
     template <class... Sources, class F>
-    static auto launch(rt_runtime *runtime, auto spawner, F work, ticket number = lingering::new_ticket()) {
+    static auto launch(rt_runtime *runtime, const spawner &spawn, F work, ticket number = lingering::new_ticket()) {
         join_handle<void_for_unit<value_of<F>>> handle;
         handle.ticket_ = detail::enqueue(work) ? ticket::ended : number;
         if constexpr (requires { work.share_fiber(); }) handle.fiber_ = work.share_fiber();
@@ -136,7 +174,7 @@ struct launcher {
             handle.job_.reset(spawned<F>::shared_with_handle(state.get()));
         }
         rt_task *task;
-        rt_status status = spawner(runtime, &vtable<F>, state.get(), &task);
+        rt_status status = spawn(runtime, &vtable<F>, state.get(), &task);
         if (status == RT_OK) state.release(), handle.task_.reset(task);
         // The caller may be a destructor that the shutdown runs, which an exception must not leave.
         else if (status == RT_E_SHUTDOWN && rt_runtime_current() == runtime) handle.ticket_ = ticket::refused;
@@ -154,16 +192,14 @@ public:
     /// `work` is a future, such as a `task`; or a function, which may be a coroutine, and its
     /// arguments. The task keeps copies of the function and the arguments for as long as it runs.
     template <class Work, class... Arguments> auto spawn(Work &&work, Arguments &&...arguments) const {
-        return launch<Work, Arguments...>(
-            rt_spawn, detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+        return spawn_with({}, std::forward<Work>(work), std::forward<Arguments>(arguments)...);
     }
 
     /// As `spawn`, for a function that may block. It runs on a pool apart from the workers, and can
     /// be aborted only until it starts.
     template <class Function, class... Arguments>
     auto spawn_blocking(Function &&function, Arguments &&...arguments) const {
-        return launch<Function, Arguments...>(
-            rt_spawn_blocking, detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+        return spawn_blocking_with({}, std::forward<Function>(function), std::forward<Arguments>(arguments)...);
     }
 
     /// As `spawn`, for a function that runs on a stack of its own, where `wait()` and `join()` suspend it
@@ -179,25 +215,26 @@ public:
     /// As `spawn`, with options.
     template <class Work, class... Arguments>
     auto spawn_with(const spawn_options &chosen, Work &&work, Arguments &&...arguments) const {
+        spawner spawn(rt_spawn_with, work, chosen);
         return launch<Work, Arguments...>(
-            detail::with_options(rt_spawn_with, chosen),
-            detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+            spawn, detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
     }
 
     /// As `spawn_blocking`, with options.
     template <class Function, class... Arguments>
     auto spawn_blocking_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) const {
+        spawner spawn(rt_spawn_blocking_with, function, chosen);
         return launch<Function, Arguments...>(
-            detail::with_options(rt_spawn_blocking_with, chosen),
-            detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+            spawn, detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
     }
 
     /// As `spawn_fiber`, with options. A stack that is too large, or that the system refuses, throws at the join.
     template <class Function, class... Arguments>
     auto spawn_fiber_with(const spawn_options &chosen, Function &&function, Arguments &&...arguments) const {
+        spawner spawn(rt_spawn_with, function, chosen);
         auto call = detail::bind(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
-        return launch<Function, Arguments...>(detail::with_options(rt_spawn_with, chosen),
-                                              on_fiber(std::move(call), chosen.name, chosen.stack_size));
+        return launch<Function, Arguments...>(
+            spawn, on_fiber(std::move(call), chosen.name, chosen.stack_size, spawn.function()));
     }
 
     /// `spawn_with`, for options that have only a name.
@@ -214,9 +251,9 @@ public:
     }
 
 private:
-    template <class... Sources> auto launch(auto spawner, auto work) const {
+    template <class... Sources> auto launch(const spawner &spawn, auto work) const {
         rt_runtime *runtime = static_cast<const Derived &>(*this).native_handle();
-        return launcher::launch<Sources...>(runtime, spawner, std::move(work));
+        return launcher::launch<Sources...>(runtime, spawn, std::move(work));
     }
 };
 

@@ -21,13 +21,14 @@ public:
 
     /// As `rt::spawn`, but the value is discarded. Once the scope has failed or been cancelled, it starts nothing.
     template <class Work, class... Arguments> void spawn(Work &&work, Arguments &&...arguments) {
-        start(rt_spawn, detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
+        detail::spawner spawn(rt_spawn_with, work);
+        start(spawn, detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...));
     }
 
     /// The same for `rt::spawn_blocking`.
     template <class Function, class... Arguments> void spawn_blocking(Function &&function, Arguments &&...arguments) {
-        start(rt_spawn_blocking,
-              detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+        detail::spawner spawn(rt_spawn_blocking_with, function);
+        start(spawn, detail::as_job(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
     }
 
     /// Aborts the children that there are now. That is no failure, and the scope still waits for them.
@@ -51,11 +52,11 @@ private:
         explicit child(scope &parent) noexcept : parent_(parent) {}
         virtual ~child() = default;
 
-        void launch(decltype(rt_spawn) *spawner, rt_runtime *runtime, std::shared_ptr<child> self) noexcept {
+        void launch(const detail::spawner &spawn, rt_runtime *runtime, std::shared_ptr<child> self) noexcept {
             static constexpr rt_task_vtable vtable = {poll, drop, nullptr};
             task_reference_ = std::move(self);
             rt_task *task;
-            if (spawner(runtime, &vtable, this, &task) != RT_OK) return drop(this);
+            if (spawn(runtime, &vtable, this, &task) != RT_OK) return drop(this);
             std::unique_lock held(lock_);
             task_.reset(task);
             bool stopped = stopped_;
@@ -141,7 +142,7 @@ private:
     scope() = default;
     ~scope() { detail::report_unhandled(exception_); }
 
-    template <class F> void start(decltype(rt_spawn) *spawner, F work) {
+    template <class F> void start(const detail::spawner &spawn, F work) {
         rt_runtime *runtime = detail::current();
         detail::enqueue(work);
         std::shared_ptr<child> made = std::make_shared<child_of<F>>(*this, std::move(work));
@@ -149,7 +150,7 @@ private:
         if (failed_) return;
         made->place = children_.insert(children_.end(), made);
         held.unlock();
-        made->launch(spawner, runtime, made);
+        made->launch(spawn, runtime, made);
     }
 
     // Once the lock is released with no child left, the scope may be destroyed.

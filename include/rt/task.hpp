@@ -72,6 +72,8 @@ public:
 
     void stop_borrowers(detail::stopper &borrowers) noexcept { detail::frame::stop_chain(innermost_, borrowers); }
 
+    detail::code coroutine() const noexcept { return innermost_ ? outermost_->resumer() : nullptr; }
+
 private:
     explicit task(promise_type *promise) noexcept : outermost_(promise), innermost_(promise) {}
 

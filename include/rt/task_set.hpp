@@ -25,8 +25,9 @@ public:
 
     /// Adds what `rt::spawn` starts.
     template <class Work, class... Arguments> void spawn(Work &&work, Arguments &&...arguments) {
+        detail::spawner start(rt_spawn_with, work);
         auto made = detail::as_future(std::forward<Work>(work), std::forward<Arguments>(arguments)...);
-        add(detail::launcher::launch(detail::current(), rt_spawn, std::move(made), ticket_));
+        add(detail::launcher::launch(detail::current(), start, std::move(made), ticket_));
     }
 
     /// Joins the next task to end, which leaves the set even if this throws. Gives `nullopt` if the set

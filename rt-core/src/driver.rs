@@ -27,6 +27,7 @@ pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, shutdown
 pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
+pub use crate::stack::SiteNames;
 pub use crate::stack::sys::stack_signal;
 use crate::worker;
 pub use crate::worker::pin::pin_to_worker;

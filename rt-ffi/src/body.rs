@@ -4,8 +4,8 @@ use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Context, Poll};
 
-use rt_task::JoinError;
 use rt_task::park::Driving;
+use rt_task::{JoinError, inspect};
 
 use crate::api::op::OpResult;
 use crate::api::status::*;
@@ -126,6 +126,12 @@ impl Body {
         unsafe { self.vtable.read() }
     }
 
+    /// The address of its `poll`.
+    #[inline]
+    pub(crate) fn function(&self) -> usize {
+        self.vtable().poll.map_or(0, |poll| poll as usize)
+    }
+
     #[inline]
     fn step(&mut self, cx: *mut TaskContext) -> Poll<Output> {
         let (vtable, mut value) = (self.vtable(), Opaque::NULL);
@@ -152,6 +158,10 @@ impl Future for Body {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        // `rt.h` says that `poll` is called again once the task is woken, and a dump is no wake.
+        if inspect::own_waker(cx.waker()).is_some() {
+            return Poll::Pending;
+        }
         TaskContext::lend(cx, |cx| self.step(cx))
     }
 }

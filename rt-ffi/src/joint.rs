@@ -18,6 +18,7 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, ptr};
 
 use rt_task::budget::{self, Wait};
+use rt_task::inspect::{self, Subject};
 use rt_task::loom::Mutex;
 use rt_task::spin::SpinLock;
 use rt_task::{Id, JoinError, JoinHandle};
@@ -87,7 +88,11 @@ impl Wake for Crowd {
 impl State {
     #[inline(always)]
     fn wait(&mut self, kind: Wait, key: Key, cx: &mut Context<'_>) -> Poll<()> {
-        budget::poll_op(cx, kind, |cx| self.enlist(key, cx.waker()))
+        budget::poll_op(cx, kind, |cx| {
+            let waker =
+                inspect::record(cx.waker(), || Some(Subject::Tasks(vec![self.handle.id()])));
+            self.enlist(key, waker)
+        })
     }
 
     /// Has `waker` woken at the task's end, unless that has come (rule 2).

@@ -28,14 +28,14 @@ impl SignalMask {
         Self::replace(None)
     }
 
-    /// Every signal but the faults, and those of a profiler that this mask lets through.
+    /// Every signal but the faults, the one that asks for a stack, and those of a profiler that this mask lets through.
     pub(crate) fn for_workers(&self) -> Self {
         let mut blocked = self.0;
         // SAFETY: both sets are valid.
         unsafe {
             libc::sigfillset(&mut blocked);
             let sampled = PROFILERS.into_iter().filter(|&it| libc::sigismember(&self.0, it) == 0);
-            for signal in sampled.chain(FAULTS) {
+            for signal in sampled.chain(FAULTS).chain([rt_core::driver::stack_signal()]) {
                 libc::sigdelset(&mut blocked, signal);
             }
         }

@@ -58,6 +58,7 @@ impl<F: Future<Output = Result<Outcome>> + Send + 'static> Then<F> {
         runtime: &Runtime,
         keeper: Keeper<'_>,
     ) -> std::result::Result<(), F> {
+        let _site = rt_task::SiteGuard::new(callback.0 as usize);
         let then = Self { future: Some(future), callback };
         let spawned = runtime.core.handle().try_spawn(then, |it| keeper.keep(it));
         spawned.map_err(|mut refused| refused.future.take().expect("it has not been polled"))

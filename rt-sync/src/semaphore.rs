@@ -47,6 +47,13 @@ impl Semaphore {
     /// The most permits that a semaphore can have available: `usize::MAX >> 3`.
     pub const MAX_PERMITS: usize = permits::MAX;
 
+    /// What [the ledger](rt_task::ledger) knows it by, for a lock that is built on it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn address(&self) -> usize {
+        crate::hold::address_of(&self.0)
+    }
+
     /// Makes a semaphore with that many permits.
     ///
     /// # Panics

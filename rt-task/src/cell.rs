@@ -19,7 +19,7 @@ use std::alloc::Layout;
 use std::any::Any;
 use std::mem::{self, ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU16;
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,7 +32,9 @@ use crate::loom::UnsafeCell;
 use crate::spans::TaskSpan;
 use crate::state::{Fate, State};
 use crate::unwind::is_cancellation;
-use crate::{Class, Id, JoinError, Label, Schedule, Task, TaskInfo, cache, frame, roster};
+use crate::{
+    Class, Id, JoinError, Label, Schedule, SpawnSite, Task, TaskInfo, cache, frame, roster,
+};
 
 /// The payload of a panic.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -65,7 +67,7 @@ pub(crate) struct Header {
     label: AtomicU16,
     pub(crate) joiner: UnsafeCell<MaybeUninit<Waker>>,
     pub(crate) id: Id,
-    site: &'static Location<'static>,
+    site: SpawnSite,
     links: Links<Header>,
     pub(crate) span: TaskSpan,
 }
@@ -102,7 +104,7 @@ impl Kind {
 impl Header {
     #[inline]
     pub(crate) fn origin(&self) -> usize {
-        std::ptr::from_ref(self.site).addr() ^ std::ptr::from_ref(self.vtable).addr() << 8
+        self.site.addr() ^ std::ptr::from_ref(self.vtable).addr() << 8
     }
 
     #[inline]
@@ -332,7 +334,7 @@ impl Raw {
             label: AtomicU16::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),
-            site: Location::caller(),
+            site: SpawnSite::of_spawn(),
             links: Links::new(),
             span: TaskSpan::new(),
         };

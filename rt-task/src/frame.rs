@@ -10,7 +10,7 @@ use std::ptr::{self, NonNull};
 use crate::budget::{UNLIMITED, Waits};
 use crate::cell::{Header, Kind, Raw};
 use crate::clock::{self, Nanos};
-use crate::{Class, Id};
+use crate::{Class, Id, SpawnSite};
 
 pub(crate) struct Frame {
     /// The task being polled, or null. With [`NAME_ONLY`] it matches no waker.
@@ -21,6 +21,8 @@ pub(crate) struct Frame {
     pub(crate) waits: Cell<Waits>,
     /// Set by a [`PriorityGuard`](crate::PriorityGuard).
     pub(crate) loan: Cell<Option<Loan>>,
+    /// Set by a [`SiteGuard`](crate::SiteGuard).
+    pub(crate) lent_site: Cell<Option<SpawnSite>>,
     /// Operations left, or [`UNLIMITED`].
     pub(crate) budget: Cell<i32>,
     pub(crate) reserve: Cell<Reserve>,
@@ -64,6 +66,7 @@ crate::loom::thread_local! {
             woken: Cell::new(Woken::No),
             waits: Cell::new(Waits::NONE),
             loan: Cell::new(None),
+            lent_site: Cell::new(None),
             budget: Cell::new(UNLIMITED),
             reserve: Cell::new(Reserve::of(0)),
             ration_start: Cell::new(0),

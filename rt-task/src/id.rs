@@ -5,11 +5,10 @@
 use std::cell::Cell;
 use std::fmt;
 use std::num::NonZeroU64;
-use std::panic::Location;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Priority, frame};
+use crate::{Priority, SpawnSite, frame};
 
 /// Names a task. No two tasks in a process have the same id; their order means nothing.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -20,8 +19,8 @@ pub struct Id(NonZeroU64);
 pub struct TaskInfo {
     /// Its id.
     pub id: Id,
-    /// Where it was spawned.
-    pub site: &'static Location<'static>,
+    /// Where it comes from.
+    pub site: SpawnSite,
     /// Its priority.
     pub priority: Priority,
 }

@@ -4,6 +4,9 @@
 //! poll's waker. An *inspection* is such a poll, with a waker that equals no other, so that each leaf
 //! of the future clones it. The clone records the call stack, which is the leaf's await stack, and gives
 //! the leaf the future's own waker. That works for any crate's leaves, and costs other polls nothing.
+//!
+//! A future that must not be polled without a wake declines: it returns `Pending` at once if it finds an
+//! [`own_waker`]. Its task then waits as it did before.
 
 use std::collections::HashMap;
 use std::mem::{self, ManuallyDrop};
@@ -71,6 +74,13 @@ impl Request {
 pub struct Reply {
     request: Request,
     leaves: Option<Vec<Leaf>>,
+}
+
+impl Reply {
+    /// Whether no leaf took the waker.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.leaves.as_ref().is_none_or(Vec::is_empty)
+    }
 }
 
 impl Drop for Reply {

@@ -24,6 +24,7 @@ mod polling;
 mod priority;
 mod random;
 mod roster;
+mod site;
 #[doc(hidden)]
 pub mod spans;
 pub mod spawner;
@@ -58,6 +59,7 @@ pub use polling::Polling;
 pub use priority::{Class, Priority, PriorityGuard, priority};
 pub use random::{Reseeded, is_seeded, random_below, with_seed};
 pub use roster::Roster;
+pub use site::{SiteGuard, SpawnSite};
 pub use sys::{cycles, generation};
 pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 #[doc(hidden)]

@@ -32,6 +32,7 @@ pub fn watch_for_panic<R>(task: Id, run: impl FnOnce() -> R) -> (R, Option<Strin
 pub(crate) fn note(TaskInfo { id, site, .. }: TaskInfo, panic: &Panic) {
     if WATCHED.get() == Some(id) && !is_cancellation(panic) {
         let message = message_of(panic).map(|text| format!(" with message {text:?}"));
+        let site = site.location();
         let line = format!("task {id}, spawned at {site}, panicked{}", message.unwrap_or_default());
         REPORT.with(|report| report.set(Some(line)));
     }

@@ -2,17 +2,15 @@
 
 #![forbid(unsafe_code)]
 
-use std::panic::Location;
-
 use crossbeam_utils::atomic::AtomicCell;
 
-use crate::{Id, Label, Priority, TaskInfo};
+use crate::{Id, Label, Priority, SpawnSite, TaskInfo};
 
 /// Which task one thread is running. Only that thread writes it, with plain stores.
 #[derive(Debug, Default)]
 pub struct Polling {
     /// `None` between polls.
-    site: AtomicCell<Option<&'static Location<'static>>>,
+    site: AtomicCell<Option<SpawnSite>>,
     /// `None` for the future of a `block_on`.
     id: AtomicCell<Option<Id>>,
     priority: AtomicCell<Priority>,
@@ -86,7 +84,7 @@ impl Polling {
     }
 
     /// The poll in progress. One that begins or ends during the call may be missed.
-    pub fn get(&self) -> Option<(Option<Id>, &'static Location<'static>)> {
+    pub fn get(&self) -> Option<(Option<Id>, SpawnSite)> {
         let (id, site) = (self.id.load(), self.site.load()?);
         (self.id.load() == id).then_some((id, site))
     }

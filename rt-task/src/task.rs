@@ -144,14 +144,25 @@ impl Task {
     #[cold]
     #[inline(never)]
     fn inspect(self, roster: &Roster, is_woken: bool, note_end: &dyn Fn()) -> Ran {
-        let since = (!is_woken).then(|| self.0.header().last_wait().1);
+        let (waits, since) = self.0.header().last_wait();
         // It is sent once the task waits again, where the next dump will look for it.
         let mut _reply = None;
         // SAFETY: `settle` holds the task, and its future is there. The waker is lent for this poll
         // only, during which rule 1 holds.
-        self.settle(roster, since, note_end, |raw| unsafe {
-            let Some(request) = inspect::take_request(raw.header().id) else { return poll(raw) };
-            let (poll, found) = request.serve(&waker::borrowed(raw), |waker| raw.poll(waker));
+        self.settle(roster, (!is_woken).then_some(since), note_end, |raw| unsafe {
+            let waker = waker::borrowed(raw);
+            // A future may decline an inspection, so that does not use up a wake.
+            if is_woken {
+                waker.wake_by_ref();
+            }
+            let Some(request) = inspect::take_request(raw.header().id) else {
+                frame::note_waits(waits);
+                return Poll::Pending;
+            };
+            let (poll, found) = request.serve(&waker, |waker| raw.poll(waker));
+            if found.is_empty() {
+                frame::note_waits(waits);
+            }
             _reply = Some(found);
             poll
         })

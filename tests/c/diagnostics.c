@@ -78,10 +78,13 @@ static void look_for(void *arg, const rt_task_info *task) {
     bump(&seen->count);
 }
 
-static int dump_has(rt_runtime *runtime, const char *line) {
-    char *text;
+/* Whether a line of the dump has `state`, and after that `name`. */
+static int dump_has(rt_runtime *runtime, const char *state, const char *name) {
+    char *text, *rest;
+    int found = 0;
     OK(rt_runtime_dump(runtime, &text));
-    int found = strstr(text, line) != NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        found |= strstr(line, state) && strstr(strstr(line, state), name);
     rt_text_free(text);
     return found;
 }
@@ -91,10 +94,11 @@ static void a_dump_groups_tasks_by_name_and_wait(rt_runtime *runtime) {
     rt_task *task = spawn_sleeper(runtime, seen.name, LONG);
     for (int i = 0; i < 3; i++) rt_task_free(spawn_sleeper(runtime, "poller", LONG));
     rt_task_free(spawn_sleeper(runtime, NULL, LONG));
-    const char *lines[] = {" 3 x \"poller\" waiting: timer", " 1 x unnamed waiting: timer",
-                           " 1 x \"one \\\"é\\\"\\nline\" waiting: timer"};
+    const char *lines[][2] = {{" 3 × poll_op", "\"poller\""},
+                              {" 1 × poll_op", "waiting: timer"},
+                              {"waiting: timer", "\"one \\\"é\\\"\\nline\""}};
     for (int i = 0; i < 3; i++)
-        while (!dump_has(runtime, lines[i])) run_inside(runtime, identity, NULL);
+        while (!dump_has(runtime, lines[i][0], lines[i][1])) run_inside(runtime, identity, NULL);
     OK(rt_runtime_visit(runtime, look_for, &seen));
     CHECK(seen.count == 1 && seen.id == rt_task_id(task) && !strcmp(seen.state, "waiting: timer"));
     rt_task_free(task);
@@ -114,7 +118,7 @@ static void a_dump_names_what_holds_up_a_shutdown(rt_runtime *runtime) {
     OK(rt_spawn_blocking_named(runtime, "backup", &blocker_vtable, &gate, NULL));
     await_count(&gate.entered, 1);
     EQUAL(rt_runtime_shutdown(runtime, MS), RT_E_TIMEOUT);
-    CHECK(dump_has(runtime, " 1 x \"backup\" blocking job"));
+    CHECK(dump_has(runtime, "blocking job", "\"backup\""));
     bump(&gate.released);
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
 }
@@ -130,10 +134,10 @@ static void a_wait_for_a_job_is_told_from_a_wait_for_a_task(rt_runtime *runtime)
     OK(rt_spawn_blocking_fn(runtime, block, &gate, &job));
     OK(rt_spawn_named(runtime, "first", &joiner, job, &first));
     OK(rt_spawn_named(runtime, "second", &joiner, first, &second));
-    while (!dump_has(runtime, "\"first\" waiting") || !dump_has(runtime, "\"second\" waiting"))
+    while (!dump_has(runtime, "waiting", "\"first\"") || !dump_has(runtime, "waiting", "\"second\""))
         run_inside(runtime, identity, NULL);
-    CHECK(dump_has(runtime, "\"first\" waiting: blocking"));
-    CHECK(dump_has(runtime, "\"second\" waiting: join"));
+    CHECK(dump_has(runtime, "waiting: blocking", "\"first\""));
+    CHECK(dump_has(runtime, "waiting: join", "\"second\""));
     bump(&gate.released);
     finish(second);
     rt_task_free(first);
@@ -250,7 +254,7 @@ static void a_profile_is_a_table_of_waits(rt_runtime *runtime) {
 /* The counts of tasks and polls in the row of this title, as tasks * 1000 + polls. */
 static int row_of(const char *table, const char *title) {
     int tasks, polls;
-    const char *row = strstr(table, title);
+    const char *row = table ? strstr(table, title) : NULL;
     CHECK(row);
     EQUAL(sscanf(row + strlen(title), "%d %d", &tasks, &polls), 2);
     return tasks * 1000 + polls;
@@ -263,7 +267,7 @@ static void spawn_and_join(rt_runtime *runtime, const char *name) {
     finish(task);
 }
 
-static void unnamed_tasks_share_one_title(rt_runtime *runtime) {
+static void unnamed_tasks_go_by_their_functions(rt_runtime *runtime) {
     rt_profile *profile;
     rt_timeline *timeline;
     char *text;
@@ -273,8 +277,9 @@ static void unnamed_tasks_share_one_title(rt_runtime *runtime) {
     run_inside(runtime, identity, NULL);
     OK(rt_profile_stop(profile, &text));
     OK(rt_timeline_save(timeline, path, NULL));
-    EQUAL(row_of(text, "\nunnamed"), 2002);
-    CHECK(!strstr(text, ".rs:") && !file_has(".rs:") && file_has("\"unnamed\""));
+    EQUAL(row_of(strstr(text, "\nprobe_poll (tests/c/check.h:"), ")"), 1001);
+    EQUAL(row_of(strstr(text, "\nidentity (tests/c/check.h:"), ")"), 1001);
+    CHECK(!strstr(text, ".rs:") && !file_has(".rs:") && file_has("\"probe_poll ("));
     rt_text_free(text);
     rt_profile_free(profile);
     rt_timeline_free(timeline);
@@ -320,8 +325,8 @@ static void a_label_has_a_row_and_names_a_slice(rt_runtime *runtime) {
     run_inside(runtime, serve_three_requests, NULL);
     OK(rt_profile_stop(profile, &text));
     OK(rt_timeline_save(timeline, path, NULL));
-    EQUAL(row_of(text, "\nunnamed \"GET /a\""), 2001);
-    EQUAL(row_of(text, "\nunnamed \"two\\nlines\""), 1001);
+    EQUAL(row_of(text, ") \"GET /a\""), 2001);
+    EQUAL(row_of(text, ") \"two\\nlines\""), 1001);
     CHECK(!strstr(text, "no task") && file_has("\"name\":\"two\\nlines\""));
     rt_text_free(text);
     rt_profile_free(profile);
@@ -349,7 +354,7 @@ int main(void) {
     close(mkstemp(path));
     RUN_BOTH(a_timeline_shows_named_tasks_and_counts_what_it_dropped);
     RUN_BOTH(a_profile_is_a_table_of_waits);
-    RUN_BOTH(unnamed_tasks_share_one_title);
+    RUN_BOTH(unnamed_tasks_go_by_their_functions);
     RUN_BOTH(a_profile_has_a_row_for_each_name_up_to_a_limit);
     RUN_BOTH(a_label_has_a_row_and_names_a_slice);
     RUN(the_environment_asks_for_a_timeline());

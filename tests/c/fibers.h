@@ -5,7 +5,7 @@
 #include "check.h"
 
 static inline rt_spawn_options spawn_options(const char *name, size_t stack_size) {
-    rt_spawn_options options = {sizeof(rt_spawn_options), name, 0, stack_size, NULL};
+    rt_spawn_options options = {sizeof(rt_spawn_options), name, 0, stack_size, NULL, NULL};
     return options;
 }
 

@@ -115,7 +115,8 @@ fn monitor(scheduler: &Scheduler, hooks: &[StallHook], printer: &SyncSender<Repo
                 Some(_) if elapsed >= hook.threshold => {
                     seen.reported += 1;
                     let name = id.and_then(name_of);
-                    let stall = Stall { id, name, priority, site, worker, elapsed };
+                    let (site, spawn_site) = (site.location(), site);
+                    let stall = Stall { id, name, priority, site, worker, elapsed, spawn_site };
                     if let Some(report) = &hook.report {
                         rt_task::contain(|| report(&stall));
                     } else {

@@ -36,7 +36,7 @@ impl TaskMeta<'_> {
 
     /// Where it was spawned.
     pub fn spawned_at(&self) -> &'static Location<'static> {
-        self.task.site
+        self.task.site.location()
     }
 
     /// How long it was queued before this poll: since its spawn, the wake that ended its wait, or the

@@ -12,9 +12,9 @@ use std::time::Duration;
 use rt_task::loom::atomic::Ordering::{Relaxed, SeqCst};
 use rt_task::loom::atomic::{AtomicBool, fence};
 use rt_task::loom::{Condvar, Mutex};
-use rt_task::{Id, Priority};
+use rt_task::{Id, Priority, SpawnSite};
 
-use crate::stack::place_of_site;
+use crate::stack::SiteNames;
 
 /// A poll that is holding its worker. See [`Builder::on_stall`](crate::Builder::on_stall).
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ pub struct Stall {
     pub worker: usize,
     /// How long it has held it, at least.
     pub elapsed: Duration,
+    pub(crate) spawn_site: SpawnSite,
 }
 
 impl fmt::Display for Stall {
@@ -41,8 +42,8 @@ impl fmt::Display for Stall {
             (Some(id), None) => write!(f, "task {id}")?,
             (Some(id), Some(name)) => write!(f, "task {id} {name:?}")?,
         }
-        let Self { site, worker, elapsed, .. } = self;
-        write!(f, " from {} has held worker {worker} for {elapsed:.1?}", place_of_site(site))
+        let (Self { worker, elapsed, .. }, site) = (self, SiteNames::default().of(self.spawn_site));
+        write!(f, " from {site} has held worker {worker} for {elapsed:.1?}")
     }
 }
 

@@ -34,6 +34,8 @@ const PLUMBING: [&str; 10] = [
 const STD: [&str; 3] = ["alloc", "core", "std"];
 /// The facade's macros, whose folder is the root of a checkout and may have any name.
 const MACROS: [&str; 3] = ["src/macros/join.rs", "src/macros/select.rs", "src/macros/wait.rs"];
+/// The outermost function on a stack of corosensei's.
+const FIBER_ENTRY: &str = "stack_init_trampoline";
 /// Where a poll begins, by file and by symbol.
 const ROOTS: [&str; 4] = [
     "rt-task/src/cell.rs",
@@ -73,7 +75,7 @@ pub(crate) enum Origin {
 impl Frame {
     /// It goes by the file if there is one, since line tables give a function's name without its crate.
     pub(super) fn new(function: Option<String>, file: Option<&str>, line: Option<u32>) -> Self {
-        let function = function.unwrap_or_else(|| "?".into());
+        let function = function.map_or_else(|| "?".into(), without_signature);
         let (origin, file) = match file.map(|file| classify_file(&file.replace('\\', "/"))) {
             Some((origin, file)) => (origin, Some(file)),
             None => (classify_symbol(&function), None),
@@ -81,7 +83,7 @@ impl Frame {
         Self { function: tidy(&function), file, line: line.filter(|&line| line != 0), origin }
     }
 
-    fn is_users(&self) -> bool {
+    pub(super) fn is_users(&self) -> bool {
         matches!(self.origin, Origin::Program | Origin::Library(_))
     }
 
@@ -105,8 +107,12 @@ impl fmt::Display for Frame {
 /// `file:line`, where a dependency's file starts at its crate.
 pub(crate) fn place_of_site(site: &Location<'_>) -> String {
     let (origin, shown) = classify_file(&site.file().replace('\\', "/"));
-    let file = if matches!(origin, Origin::Library(_)) { &shown } else { site.file() };
-    format!("{file}:{}", site.line())
+    match origin {
+        // To a C program the library's lines mean nothing.
+        _ if shown.starts_with("rt-ffi") => "rt.h".into(),
+        Origin::Library(_) => format!("{shown}:{}", site.line()),
+        _ => format!("{}:{}", site.file(), site.line()),
+    }
 }
 
 /// Also gives the path as it is shown.
@@ -114,6 +120,11 @@ fn classify_file(path: &str) -> (Origin, String) {
     let after = |marker: &str| path.rsplit_once(marker).map(|(_, rest)| rest);
     if path.contains("/rustc/") || path.contains("/rustlib/src/") || path.contains("/rust/deps/") {
         return (Origin::Std, after("/library/").unwrap_or(path).into());
+    }
+    if let Some(header) = after("/include/c++/") {
+        return (Origin::Std, header.into());
+    } else if let Some(header) = after("include/rt/").filter(|it| it.ends_with(".hpp")) {
+        return (Origin::Plumbing, format!("rt/{header}"));
     }
     let start = path.rfind("/src/").map_or(0, |src| path[..src].rfind('/').map_or(0, |at| at + 1));
     let folder = path[start..].split('/').next().unwrap_or_default();
@@ -152,10 +163,35 @@ fn classify_symbol(symbol: &str) -> Origin {
         Origin::Root
     } else if STD.contains(&&*name) || symbol == "__rust_try" {
         Origin::Std
-    } else if [&RUNTIME[..], &PLUMBING, &["rt"]].concat().contains(&&*name) {
+    } else if [&RUNTIME[..], &PLUMBING, &["rt"]].concat().contains(&&*name) || symbol == FIBER_ENTRY
+    {
         Origin::Plumbing
+    } else if name.is_empty() && symbol.starts_with("rt_") {
+        // A function of the C library says how its caller waits.
+        Origin::Library("rt".into())
     } else {
         Origin::Program
+    }
+}
+
+/// A name of C++ without its return type, template arguments, parameters and suffixes. Others have none.
+fn without_signature(function: String) -> String {
+    if !function.trim_end_matches(" const").ends_with([')', ']']) {
+        return function;
+    }
+    // rt.hpp names work that has no function of its own in this way.
+    let work = function.strip_prefix("void rt::detail::task_of<");
+    let (mut name, mut depth) = (String::new(), 0_usize);
+    for c in work.and_then(|it| it.strip_suffix(">()")).unwrap_or(&function).chars() {
+        depth += usize::from("(<[".contains(c));
+        name.extend((depth == 0).then_some(c));
+        depth = depth.saturating_sub(usize::from(")>]".contains(c)));
+    }
+    let name = name.replace(" const", "");
+    let name = name.split_whitespace().next_back().unwrap_or("?").trim_start_matches("::");
+    match name.trim_end_matches("::operator") {
+        "operator" => "{lambda}".into(),
+        name => name.into(),
     }
 }
 
@@ -250,6 +286,19 @@ mod tests {
             ("serve_client", Origin::Program),
         ] {
             assert_eq!(classify_symbol(symbol), origin, "{symbol}");
+        }
+    }
+
+    #[test]
+    fn a_name_of_cpp_loses_its_signature() {
+        for (symbol, name) in [
+            ("shop::pay(_ZN4shop3payEi.Frame*) [clone .actor]", "shop::pay"),
+            ("rt::task<int> (anonymous namespace)::pay<long>(long const&)", "pay"),
+            ("main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}"),
+            ("void rt::detail::task_of<shop::order<int>>()", "shop::order"),
+            ("<(A, B) as shop::Pay>::pay", "<(A, B) as shop::Pay>::pay"),
+        ] {
+            assert_eq!(without_signature(symbol.into()), name);
         }
     }
 

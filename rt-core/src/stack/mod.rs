@@ -4,6 +4,7 @@
 mod unwinder;
 
 mod frame;
+mod site_names;
 pub(crate) mod sys;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::frame::Frame;
 pub(crate) use self::frame::{Origin, place_of_site};
+pub use self::site_names::SiteNames;
 use self::sys::OsThread;
 use self::unwinder::Symbols;
 

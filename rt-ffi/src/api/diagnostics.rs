@@ -1,11 +1,9 @@
 //! Metrics, dumps and stall reports
 
-use std::collections::HashMap;
 use std::ffi::{CString, c_char};
-use std::fmt::Write;
 use std::time::Duration;
 
-use rt_core::{Dump, Id, Priority, RuntimeMetrics, TaskDump};
+use rt_core::{Id, Priority, RuntimeMetrics};
 
 use super::runtime::Runtime;
 use super::status::Status;
@@ -14,6 +12,7 @@ use crate::body::without_waits;
 use crate::boundary::{call, create, quietly};
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Filled, Opaque, Out, OwnedText};
+use crate::wait::Timeout;
 
 /// A runtime's counters. Those of its workers are added up.
 #[repr(C)]
@@ -162,33 +161,20 @@ pub extern "C" fn rt_runtime_visit(
     })
 }
 
-/// Groups by name, where Rust groups by spawn site: every C task has the same few of those.
-fn describe(dump: &Dump) -> String {
-    let mut groups = HashMap::new();
-    for task in dump.tasks() {
-        groups.entry((&task.name, task.priority, task.state)).or_insert((0, task)).0 += 1_usize;
-    }
-    let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|&(count, oldest)| (usize::MAX - count, oldest.id));
-    let mut text = format!("tasks pending: {}\n", dump.pending());
-    for (count, TaskDump { id, name, priority, state, age, .. }) in groups {
-        let name = name.as_ref().map_or("unnamed".into(), |name| format!("{name:?}"));
-        let age = age.map(|age| format!(", age {} ms", age.as_millis())).unwrap_or_default();
-        let priority = (*priority != Priority::Normal).then(|| format!(", {priority} priority"));
-        let priority = priority.unwrap_or_default();
-        _ = writeln!(text, "{count:7} x {name} {state} (task {id}{priority}{age})");
-    }
-    text
-}
-
-/// Describes what the tasks are doing, with a line for each name, priority and state that gives
-/// their number and the oldest. After a shutdown that timed out, this tells what holds it up. The
-/// caller frees `*text` with `rt_text_free`.
+/// Describes what the tasks are doing: any deadlock, and then each group of tasks that are alike, with
+/// its size, its function, its oldest task and what that waits for. A fiber, and a poll that is stuck, show
+/// their stacks. No task's `poll` is called. After a shutdown that timed out, this tells what holds it up.
 ///
-/// Returns `RT_OK`.
+/// It may take a second to read a large program's symbols. The caller frees `*text` with `rt_text_free`.
+///
+/// Returns `RT_OK`, or in a fiber `RT_E_CANCELLED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_dump(runtime: Counted<Runtime>, text: Out<*mut c_char>) -> Status {
-    create(text, || Ok(c_text(describe(&runtime.get()?.core.handle().dump())).into_raw()))
+    create(text, || {
+        let handle = runtime.get()?.core.handle().clone();
+        let dump = Timeout(None).run_blocking(move |_| format!("{}\n", handle.dump()))?;
+        Ok(c_text(dump).into_raw())
+    })
 }
 
 /// Frees text that this library made, and whose length has not been changed.

@@ -47,6 +47,7 @@ pub extern "C" fn rt_spawn_fiber(
         let (options, run) = (SpawnOptions::read(&options)?, run.ok_or(Invalid::NullFunction)?);
         let (builder, name) = (options.builder()?, options.name.get()?);
         let stack_size = FiberTask::prepare(options.stack_size)?;
+        let _site = options.site(run as usize);
         // SAFETY: the next line spawns it on that runtime, or drops it.
         let task =
             unsafe { FiberTask::new(runtime, name, stack_size, (run, arg), options.drop_arg) };

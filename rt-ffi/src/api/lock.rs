@@ -1,6 +1,7 @@
 //! Mutexes and semaphores
 
 use rt_sync::{SemaphorePermit, TryAcquireError};
+use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::spin::SpinLock;
 
 use super::op::{Op, make};
@@ -46,8 +47,23 @@ impl Semaphore {
 #[doc(alias = "rt_mutex")]
 pub struct Mutex {
     permit: Semaphore,
-    /// Catches an unlock too many, which would let two holders in ever after.
-    held: SpinLock<bool>,
+    /// Names the holder to dumps. It also catches an unlock too many, which would let two holders in
+    /// ever after.
+    held: SpinLock<Option<Entry>>,
+}
+
+impl Mutex {
+    #[inline(always)]
+    fn entry(&self, tenure: Tenure) -> Entry {
+        let (address, party) = (self.permit.0.address(), Party::current());
+        Entry::new(Hold { address, resource: Resource::Lock, tenure, party, site: None })
+    }
+
+    /// The caller has taken the permit.
+    #[inline(always)]
+    fn note_held(&self) {
+        *self.held.lock() = Some(self.entry(Tenure::Owned));
+    }
 }
 
 /// Makes an unlocked mutex, which the caller frees. Returns `RT_OK`.
@@ -55,7 +71,7 @@ pub struct Mutex {
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
     let permit = || Semaphore(rt_sync::Semaphore::new(1));
     create(out, || {
-        Ok(Shared::new(|| Mutex { permit: permit(), held: SpinLock::new(false) }).into_raw())
+        Ok(Shared::new(|| Mutex { permit: permit(), held: SpinLock::new(None) }).into_raw())
     })
 }
 
@@ -67,9 +83,12 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
         Ok((None, move || async move {
             match at_once(|| mutex.permit.try_acquire(1)) {
                 Some(result) => result?,
-                None => mutex.permit.acquire(1).await?,
+                None => {
+                    let _wanted = mutex.entry(Tenure::Wanted);
+                    mutex.permit.acquire(1).await?
+                }
             }
-            *mutex.held.lock() = true;
+            mutex.note_held();
             Ok(Outcome::OK)
         }))
     })
@@ -82,7 +101,7 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
 pub extern "C" fn rt_mutex_lock_wait(mutex: Counted<Mutex>, timeout_ns: i64) -> Status {
     call(|| {
         let mutex = mutex.share()?;
-        mutex.permit.wait(1, timeout_ns).map(|()| *mutex.held.lock() = true)
+        mutex.permit.wait(1, timeout_ns).map(|()| mutex.note_held())
     })
 }
 
@@ -91,7 +110,7 @@ pub extern "C" fn rt_mutex_lock_wait(mutex: Counted<Mutex>, timeout_ns: i64) -> 
 pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
     call(|| {
         let mutex = mutex.get()?;
-        mutex.permit.try_acquire(1).map(|()| *mutex.held.lock() = true)
+        mutex.permit.try_acquire(1).map(|()| mutex.note_held())
     })
 }
 
@@ -100,7 +119,7 @@ pub extern "C" fn rt_mutex_try_lock(mutex: Counted<Mutex>) -> Status {
 pub extern "C" fn rt_mutex_unlock(mutex: Counted<Mutex>) -> Status {
     call(|| {
         let mutex = mutex.share()?;
-        ensure(std::mem::take(&mut *mutex.held.lock()), Invalid::NotLocked)?;
+        ensure(mutex.held.lock().take().is_some(), Invalid::NotLocked)?;
         mutex.permit.0.add_permits(1);
         Ok(())
     })

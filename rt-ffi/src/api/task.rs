@@ -4,6 +4,7 @@ use std::task::Poll;
 use std::{mem, ptr};
 
 use rt_core::{Handle, JoinHandle, Priority, TaskBuilder};
+use rt_task::SiteGuard;
 use rt_task::budget::Wait;
 
 use super::runtime::{Runtime, is_on_worker};
@@ -79,6 +80,9 @@ pub struct SpawnOptions {
     /// Called on a fiber's `arg` in place of its function, if the fiber is spawned and never starts. It
     /// must not wait. By default none. Other tasks ignore it.
     pub drop_arg: DropFn,
+    /// The function by which reports name the task, cast to this type. It is never called. It is for
+    /// a wrapper, whose tasks all start in the same few functions. By default `poll`, or a fiber's `run`.
+    pub function: Option<extern "C" fn()>,
 }
 
 impl SpawnOptions {
@@ -95,7 +99,14 @@ impl SpawnOptions {
             priority: RT_PRIORITY_INHERIT,
             stack_size: 0,
             drop_arg: None,
+            function: None,
         }
+    }
+
+    /// Has reports name the next spawn by its `function`, unless these give another.
+    #[inline(always)]
+    pub(crate) fn site(&self, function: usize) -> SiteGuard {
+        SiteGuard::new(self.function.map_or(function, |chosen| chosen as usize))
     }
 
     #[inline(always)]
@@ -163,7 +174,13 @@ fn spawn_with(
     start(runtime, out, |runtime, keeper| {
         let options = options()?;
         let (builder, body) = (options.builder()?, Body::new(vtable, state)?);
-        builder.try_spawn_on(body, runtime.core.handle(), |it| keeper.keep(it)).map_err(refuse)
+        let (_site, handle) = (options.site(body.function()), runtime.core.handle());
+        let spawned = match (options.name.get()?, options.priority) {
+            // Such a task is smaller, and every plain spawn of C++ is one.
+            (None, RT_PRIORITY_INHERIT) => handle.try_spawn(body, |it| keeper.keep(it)),
+            _ => builder.try_spawn_on(body, handle, |it| keeper.keep(it)),
+        };
+        spawned.map_err(refuse)
     })
 }
 
@@ -176,6 +193,7 @@ fn spawn_blocking_with(
     start_if_open(runtime, out, Wait::Blocking, |handle| {
         let options = options()?;
         let (builder, body) = (options.builder()?, Body::new(vtable, state)?);
+        let _site = options.site(body.function());
         Ok(builder.spawn_blocking_on(|| body.run(), handle)?)
     })
 }
@@ -201,6 +219,7 @@ pub extern "C" fn rt_spawn(
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
         let body = Body::new(vtable, state)?;
+        let _site = SiteGuard::new(body.function());
         runtime.core.handle().try_spawn(body, |it| keeper.keep(it)).map_err(refuse)
     })
 }
@@ -218,6 +237,7 @@ pub extern "C" fn rt_spawn_fn(
 ) -> Status {
     start(&runtime, out, |runtime, keeper| {
         let function = function.ok_or(Invalid::NullFunction)?;
+        let _site = SiteGuard::new(function as usize);
         let task = async move { Ok(Value::new(Side::Host.run(|| function(arg)), None)) };
         runtime
             .core
@@ -241,6 +261,7 @@ pub extern "C" fn rt_spawn_blocking(
 ) -> Status {
     start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let body = Body::new(vtable, state)?;
+        let _site = SiteGuard::new(body.function());
         Ok(handle.spawn_blocking(|| body.run()))
     })
 }
@@ -303,6 +324,7 @@ pub extern "C" fn rt_spawn_blocking_fn(
 ) -> Status {
     start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let function = function.ok_or(Invalid::NullFunction)?;
+        let _site = SiteGuard::new(function as usize);
         Ok(handle.spawn_blocking(move || Ok(Value::new(Side::Host.run(|| function(arg)), None))))
     })
 }

@@ -72,6 +72,8 @@ pub enum Tenure {
     Owned,
     /// By a waiter whose turn has come, and which has not been polled since.
     Granted,
+    /// Not yet: the party waits for it. Only a future that declines [inspection](crate::inspect) says so.
+    Wanted,
 }
 
 /// One party's hold on something.

@@ -77,7 +77,8 @@ impl Record {
             address: self.address.load(Acquire),
             resource: [Resource::Lock, Resource::Permit, Resource::Room]
                 [word >> RESOURCE_SHIFT & 3],
-            tenure: [Tenure::Borrowed, Tenure::Owned, Tenure::Granted][word >> TENURE_SHIFT & 3],
+            tenure: [Tenure::Borrowed, Tenure::Owned, Tenure::Granted, Tenure::Wanted]
+                [word >> TENURE_SHIFT & 3],
             party: Party(self.party.load(Acquire)),
             site: self.site.load(),
         };

@@ -66,7 +66,7 @@ impl Profiler {
             .iter()
             .filter(|it| unheard_of.contains(&it.id.as_u64()))
         {
-            let site = sum.site((task.site, task.priority), task.name.as_deref());
+            let site = sum.site((task.spawn_site, task.priority), task.name.as_deref());
             let row = sum.row(site, task.label);
             sum.add_task(row);
             let totals = sum.at(row);
@@ -80,8 +80,11 @@ impl Profiler {
         }
 
         let sites = std::mem::take(&mut *shared.sites.lock());
-        let origins: FxHashMap<_, _> =
+        let mut origins: FxHashMap<_, _> =
             sites.into_iter().map(|(origin, site)| (site, origin)).collect();
+        let names = rt_core::driver::SiteNames::default();
+        let functions = origins.values_mut().filter_map(|origin| origin.function.as_mut());
+        functions.for_each(|(site, name)| *name = names.of(*site));
         let labelled = std::mem::take(&mut *shared.labelled.lock());
         let rows = labelled.into_iter().map(|(row, label)| (row, Some(label.text())));
         let rows = rows.chain(origins.keys().map(|&site| (Row::new(site, None), None)));

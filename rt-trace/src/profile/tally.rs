@@ -1,15 +1,14 @@
 //! Turning one lane's events into totals for each spawn site and label.
 
+use std::fmt;
 use std::mem::{replace, take};
 use std::num::Wrapping;
-use std::panic::Location;
 use std::sync::{Arc, OnceLock};
-use std::{fmt, ptr};
 
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 use rt_core::driver::PollEnd;
-use rt_task::{Id, Label, Priority, TaskInfo};
+use rt_task::{Id, Label, Priority, SpawnSite, TaskInfo};
 use rustc_hash::FxHashMap;
 
 use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
@@ -48,7 +47,7 @@ impl Row {
 }
 
 /// Where tasks were spawned, and their priority.
-pub(super) type Source = (&'static Location<'static>, Priority);
+pub(super) type Source = (SpawnSite, Priority);
 
 /// What a row of the profile is of.
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -56,6 +55,8 @@ pub(super) struct Origin {
     pub(super) file: &'static str,
     pub(super) line: u32,
     pub(super) name: Option<Arc<str>>,
+    /// A site that is a function, and once the profile has stopped what that is called.
+    pub(super) function: Option<(SpawnSite, String)>,
     pub(super) priority: Priority,
     pub(super) label: Option<&'static str>,
 }
@@ -63,9 +64,10 @@ pub(super) struct Origin {
 impl Origin {
     /// A title takes the place of the file, at line 0, so that its sites share one row.
     fn unnamed((site, priority): Source) -> Self {
+        let (function, site) = (site.function().map(|_| (site, String::new())), site.location());
         let (file, line) =
             names::title(site).map_or((site.file(), site.line()), |title| (title, 0));
-        Self { file, line, name: None, priority, label: None }
+        Self { file, line, name: None, function, priority, label: None }
     }
 }
 
@@ -73,6 +75,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self { name: Some(name), .. } => write!(f, "{name:?}"),
+            Self { function: Some((_, name)), .. } => f.write_str(name),
             Self { file: title, line: 0, .. } => f.write_str(title),
             Self { file, line, .. } => write!(f, "{file}:{line}"),
         }?;
@@ -173,8 +176,7 @@ fn add_share(shares: &mut Shares, row: Row, ticks: Ticks) {
 
 pub(super) struct Tally {
     shared: Arc<Shared>,
-    /// Site numbers by the address of their `Location`, and their priority.
-    numbers: FxHashMap<(usize, Priority), u32>,
+    numbers: FxHashMap<Source, u32>,
     /// Those of the named rows for each priority, and whether there is room for no more.
     named: [(FxHashMap<Arc<str>, u32>, bool); Priority::ALL.len()],
     open: OpenPolls<OpenPoll>,
@@ -203,7 +205,7 @@ impl Tally {
 
     #[inline]
     pub(super) fn number(&mut self, site: Source) -> u32 {
-        *self.numbers.entry((ptr::from_ref(site.0).addr(), site.1)).or_insert_with(|| {
+        *self.numbers.entry(site).or_insert_with(|| {
             let mut sites = self.shared.sites.lock();
             let next = sites.len() as u32;
             *sites.entry(Origin::unnamed(site)).or_insert(next)
@@ -228,8 +230,9 @@ impl Tally {
             } else {
                 let name = Arc::<str>::from(name);
                 let origin = Origin {
-                    file: site.file(),
-                    line: site.line(),
+                    file: site.location().file(),
+                    line: site.location().line(),
+                    function: None,
                     name: Some(name.clone()),
                     priority,
                     label: None,

@@ -1,11 +1,11 @@
 //! The Trace Event format. Events are written one by one, and all text goes through [`quoted`].
 
 use std::io::{self, Write};
-use std::{fmt, process, ptr};
+use std::{fmt, process};
 
 use rt_core::Wait;
-use rt_core::driver::PollEnd;
-use rt_task::Id;
+use rt_core::driver::{PollEnd, SiteNames};
+use rt_task::{Id, SpawnSite};
 use rustc_hash::FxHashMap;
 
 use super::Timeline;
@@ -25,8 +25,9 @@ struct Writer<'a> {
     timeline: &'a Timeline,
     out: &'a mut dyn Write,
     process: u32,
-    /// As JSON strings, by the address of their `Location`.
-    sites: FxHashMap<usize, String>,
+    /// As JSON strings.
+    sites: FxHashMap<SpawnSite, String>,
+    site_names: SiteNames,
     /// Where each task that is in a queue was put there.
     queued: FxHashMap<Id, (Point, Option<Cause>)>,
     arrows: u64,
@@ -57,7 +58,8 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
 
     events.sort_by_key(|(_, event)| event.at);
     let (sites, queued) = Default::default();
-    let mut writer = Writer { timeline, out, process, sites, queued, arrows: 0 };
+    let site_names = SiteNames::default();
+    let mut writer = Writer { timeline, out, process, sites, site_names, queued, arrows: 0 };
     for (&(track, event), wait) in events.iter().zip(next_waits(&events)) {
         writer.event(track, event, wait)?;
     }
@@ -149,10 +151,13 @@ impl Writer<'_> {
         let queued = self.queued.remove(&task.id);
         self.open("X", here)?;
         let duration = self.between(at, until);
-        let site = self.sites.entry(ptr::from_ref(task.site).addr());
-        let site = site.or_insert_with(|| match names::title(task.site) {
-            Some(title) => quoted(title),
-            None => quoted(&format!("{}:{}", task.site.file(), task.site.line())),
+        let site = self.sites.entry(task.site).or_insert_with(|| {
+            let line = task.site.location();
+            match (task.site.function(), names::title(line)) {
+                (Some(_), _) => quoted(&self.site_names.of(task.site)),
+                (None, Some(title)) => quoted(title),
+                (None, None) => quoted(&format!("{}:{}", line.file(), line.line())),
+            }
         });
         let name = self.timeline.names.get(&task.id).map(|name| quoted(name));
         let title = name.as_ref().filter(|_| names::is_grouping()).unwrap_or(site);

@@ -1,6 +1,7 @@
 //! Each test runs this binary again, as a program that knows nothing of rt-trace.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs, thread};
@@ -38,10 +39,25 @@ fn program() {
             "save" => {
                 Recorder::start(runtime.handle()).stop().save(env::var("TO").unwrap()).unwrap()
             }
-            "pause" => _ = io::stdout().write_all(b"paused\n").and(io::stdin().read(&mut [0])),
+            "pause" => wait_for_input(),
+            "stall" => runtime.block_on(runtime.spawn(async { wait_for_input() })).unwrap(),
+            "fork-dump" => fork(dump_on_a_signal),
             _ => unreachable!(),
         }
     }
+}
+
+fn wait_for_input() {
+    _ = io::stdout().write_all(b"paused\n").and(io::stdin().read(&mut [0]));
+}
+
+/// Checks that `USR1` dumps a runtime that is made now, ahead of any other.
+fn dump_on_a_signal() {
+    let (runtime, (reader, writer)) = (current_thread(), io::pipe().unwrap());
+    // SAFETY: both descriptors are open, and `RT_DUMP` has given the signal a handler.
+    unsafe { (libc::dup2(writer.as_raw_fd(), 2), libc::raise(libc::SIGUSR1)) };
+    let first = io::BufReader::new(reader).lines().next().unwrap().unwrap();
+    assert!(first.starts_with(&format!("rt: dump of runtime {}:", runtime.handle().id())));
 }
 
 /// Runs `child` in a forked process, and waits for it.

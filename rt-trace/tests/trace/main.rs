@@ -1,5 +1,6 @@
 //! The profile, the timeline, and the variables that ask for them.
 
+mod dumps_and_stalls;
 mod environment;
 mod labels;
 mod probes;

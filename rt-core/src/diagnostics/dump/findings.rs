@@ -85,9 +85,18 @@ pub(super) fn find(listed: &mut [Listed], earlier: Vec<(Sighting, Hold)>) -> (Ve
     let is_settled = |(_, hold): &(_, Hold)| hold.tenure != Tenure::Granted || is_idle(hold);
     let earlier: HashSet<_> = earlier.into_iter().filter(is_settled).map(|it| it.0).collect();
     let mut holds = HashMap::<_, Vec<_>>::new();
+    let mut wanted = HashMap::<_, Vec<_>>::new();
     for (sighting, hold) in ledger::read() {
-        holds.entry(hold.address).or_default().push((hold, earlier.contains(&sighting)));
+        let has_stood = earlier.contains(&sighting);
+        match (hold.tenure, parties.get(&hold.party)) {
+            (Tenure::Wanted, Some(&at)) if has_stood => {
+                wanted.entry(at).or_default().push(hold.address);
+            }
+            (Tenure::Wanted, _) => {}
+            _ => holds.entry(hold.address).or_default().push((hold, has_stood)),
+        }
     }
+    wanted.into_iter().for_each(|(at, locks)| add_subjects(&mut listed[at].task.waits, locks));
     name_holders(listed, &parties, &holds);
 
     let graph = Graph { listed, parties, holds };
@@ -99,6 +108,16 @@ pub(super) fn find(listed: &mut [Listed], earlier: Vec<(Sighting, Hold)>) -> (Ve
     let block_on_is_stuck =
         !findings.is_empty() && graph.stuck(Proof::Certain).keys().any(is_stuck);
     (findings, block_on_is_stuck)
+}
+
+/// Says which `locks` a task waits for, if it declined its inspection.
+fn add_subjects(waits: &mut Vec<WaitDump>, locks: Vec<usize>) {
+    let is_vague = |wait: &WaitDump| wait.kind == Wait::Lock && wait.subject.is_none();
+    if let Some(at) = waits.iter().position(is_vague) {
+        let vague = waits.remove(at);
+        let exact = |lock| WaitDump { subject: Some(Subject::Resource(lock)), ..vague.clone() };
+        waits.extend(locks.into_iter().map(exact));
+    }
 }
 
 /// The holds on each resource, each with whether it has stood since before the dump.
@@ -305,7 +324,7 @@ impl Graph<'_> {
             true => (FindingKind::CircularWait, "circular wait, until a timeout"),
             false => (FindingKind::Deadlock, "deadlock"),
         };
-        let caveat = if has_owned { ", unless an owned guard was handed on" } else { "" };
+        let caveat = if has_owned { ", unless a lock was handed on" } else { "" };
         let mut finding = Finding {
             kind,
             tasks: Vec::new(),

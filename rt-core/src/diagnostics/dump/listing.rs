@@ -3,14 +3,13 @@
 #![forbid(unsafe_code)]
 
 use std::collections::{HashMap, HashSet};
-use std::panic::Location;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use rt_task::budget::Wait;
 use rt_task::ledger::Party;
-use rt_task::{Id, Member, Polling, Priority, TaskInfo, Waiting, clock};
+use rt_task::{Id, Member, Polling, Priority, SpawnSite, TaskInfo, Waiting, clock};
 
 use super::{TaskDump, TaskState, WaitDump};
 use crate::diagnostics::names::name_of;
@@ -48,7 +47,8 @@ impl Listed {
             id,
             name,
             label,
-            site,
+            site: site.location(),
+            spawn_site: site,
             priority,
             state,
             age,
@@ -60,7 +60,7 @@ impl Listed {
         Self { task, source }
     }
 
-    fn block_on(id: Id, site: &'static Location<'static>, source: Source) -> Self {
+    fn block_on(id: Id, site: SpawnSite, source: Source) -> Self {
         let info = TaskInfo { id, site, priority: Priority::Normal };
         let mut listed = Self::new(info, TaskState::Running, source);
         listed.task.is_block_on = true;
@@ -148,7 +148,7 @@ pub(super) fn list(scheduler: &Scheduler) -> (usize, Vec<Listed>) {
     let calls: Vec<_> = scheduler.outside.block_ons.lock().values().cloned().collect();
     listed.extend(calls.into_iter().map(|call| {
         let (waiting, listed) =
-            (call.waiting(), Listed::block_on(Id::next(), call.site, Source::BlockOn(call)));
+            (call.waiting(), Listed::block_on(Id::next(), call.site.into(), Source::BlockOn(call)));
         waiting.into_iter().fold(listed, Listed::waiting)
     }));
     let jobs = scheduler.pool.running().into_iter();
@@ -203,10 +203,10 @@ pub(super) fn add_thread_stacks(scheduler: &Scheduler, listed: &mut [Listed]) {
     }
     let patience = PATIENCE / threads.len().max(4) as u32;
     let still: HashSet<_> =
-        running(scheduler).iter().map(|it| (it.task.site, thread_of(it))).collect();
+        running(scheduler).iter().map(|it| (it.task.spawn_site, thread_of(it))).collect();
     for (thread, it) in threads {
         let is_running = match it.source {
-            Source::Polled(_) => still.contains(&(it.task.site, Some(thread))),
+            Source::Polled(_) => still.contains(&(it.task.spawn_site, Some(thread))),
             _ => thread_of(it).is_some(),
         };
         let is_stuck = || is_running && polls(thread) == before[&thread];

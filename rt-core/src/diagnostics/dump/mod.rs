@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use rt_task::budget::Wait;
 use rt_task::inspect::Subject;
-use rt_task::{Id, Label, Priority, ledger};
+use rt_task::{Id, Label, Priority, SpawnSite, ledger};
 
 pub use self::findings::{Finding, FindingKind};
 use self::listing::Listed;
@@ -67,6 +67,8 @@ pub struct TaskDump {
     pub waits: Vec<WaitDump>,
     /// The stack of its thread, if that is stuck in the task's poll.
     pub stack: Option<Stack>,
+    #[doc(hidden)]
+    pub spawn_site: SpawnSite,
     is_block_on: bool,
 }
 
@@ -213,7 +215,9 @@ impl Dump {
     fn group_by<K: Eq + Hash>(&self, key: impl Fn(&TaskDump) -> K) -> Vec<SiteSummary<'_>> {
         let mut groups = HashMap::new();
         for task in &self.tasks {
-            let group = groups.entry((task.site, task.priority, task.state, key(task)));
+            // One function of C may serve many purposes, which its tasks' names tell apart.
+            let function = task.spawn_site.function().map(|function| (function, &task.name));
+            let group = groups.entry((task.site, function, task.priority, task.state, key(task)));
             group.or_insert(SiteSummary { count: 0, oldest: task }).count += 1;
         }
         let mut groups: Vec<_> = groups.into_values().collect();

@@ -10,7 +10,7 @@ use rt_task::budget::Wait;
 use rt_task::{Id, Priority};
 
 use super::{Dump, Finding, Holder, TaskDump, TaskState, WaitDump};
-use crate::stack::{Origin, Stack, place_of_site};
+use crate::stack::{Origin, SiteNames, Stack, place_of_site};
 
 /// How many of a wait's holders, or of the tasks that it joins, are named.
 const MAX_NAMED: usize = 3;
@@ -66,14 +66,15 @@ impl TaskDump {
 struct Printer<'a, 'f> {
     f: &'a mut fmt::Formatter<'f>,
     tasks: HashMap<Id, &'a TaskDump>,
+    sites: SiteNames,
 }
 
 impl fmt::Display for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} pending", self.pending, if self.pending == 1 { "task" } else { "tasks" })?;
         let each = f.alternate();
-        let mut printer =
-            Printer { f, tasks: self.everything().map(|task| (task.id, task)).collect() };
+        let tasks = self.everything().map(|task| (task.id, task)).collect();
+        let mut printer = Printer { f, tasks, sites: SiteNames::default() };
         printer.findings(&self.findings)?;
         if each {
             return self.everything().try_for_each(|task| printer.task("  ", task));
@@ -102,7 +103,8 @@ impl Printer<'_, '_> {
     }
 
     fn task(&mut self, start: &str, task: &TaskDump) -> fmt::Result {
-        write!(self.f, "\n{start}{task}")?;
+        write!(self.f, "\n{start}")?;
+        task.write_heading(self.f, &self.sites)?;
         if let Some(stack) = &task.stack {
             if task.state != TaskState::Running {
                 write!(self.f, "\n{:WAIT_INDENT$}its poll blocks", "")?;
@@ -176,7 +178,13 @@ impl Printer<'_, '_> {
 /// Prints `file:line state (task id "name", label, priority, age)`. A priority of `Normal` is left out.
 impl fmt::Display for TaskDump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} ({}", place_of_site(self.site), self.shown_state(), who(self))?;
+        self.write_heading(f, &SiteNames::default())
+    }
+}
+
+impl TaskDump {
+    fn write_heading(&self, f: &mut fmt::Formatter<'_>, sites: &SiteNames) -> fmt::Result {
+        write!(f, "{} {} ({}", sites.of(self.spawn_site), self.shown_state(), who(self))?;
         self.label.iter().try_for_each(|label| write!(f, ", label {label:?}"))?;
         if self.priority != Priority::Normal {
             write!(f, ", {} priority", self.priority)?;
