@@ -56,7 +56,12 @@ fn a_roster_tells_who_waits_for_what_and_since_when() {
         });
         let listed = || {
             let describe = |(member, it): (Member, Waiting)| {
-                (member.info().id, member.info().site.file(), it.first_since, it.waits.main())
+                (
+                    member.info().id,
+                    member.info().site.location().file(),
+                    it.first_since,
+                    it.waits.main(),
+                )
             };
             Vec::from_iter(waiting(&executor.roster).into_iter().map(describe))
         };
