@@ -8,7 +8,7 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use rt_task::{Task, spin};
+use rt_task::{Task, inspect, spin};
 
 use super::{Worker, with_current};
 use crate::policy::sharing::pins_elsewhere;
@@ -25,7 +25,9 @@ use crate::scheduler::shutdown::finish_in_background;
 /// It does nothing unless the caller is a task of a `multi_thread` runtime.
 #[inline]
 pub fn pin_to_worker(cx: &mut Context<'_>) -> Poll<()> {
-    if with_current(|worker| worker.is_none_or(Worker::pin_current)) {
+    // A dump polls a task that is not pinned yet on a thread that has no worker.
+    let is_outside_a_dump = || inspect::own_waker(cx.waker()).is_none();
+    if with_current(|worker| worker.map_or_else(is_outside_a_dump, Worker::pin_current)) {
         return Poll::Ready(());
     }
     cx.waker().wake_by_ref();

@@ -157,3 +157,41 @@ fn pinning_is_harmless_wherever_it_is_asked_for() {
         assert_eq!(stage.block_on(both), ((), 7));
     }
 }
+
+/// Waits until it is next polled, as for an event that comes just as a dump polls the task.
+async fn next_poll() {
+    let mut waker = None;
+    let mut has_waited = move |new: &Waker| waker.replace(new.clone()).is_some();
+    poll_fn(|cx| if has_waited(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
+}
+
+#[test]
+fn a_task_that_goes_on_in_a_dump_is_still_pinned_to_a_worker() {
+    let runtime = workers(1);
+    let task = runtime.spawn(async {
+        next_poll().await;
+        poll_fn(pin_to_worker).await;
+        worker_index()
+    });
+    wait_until(|| (runtime.handle().dump(), task.is_finished()).1);
+    assert_eq!(runtime.block_on(task).unwrap(), Some(0));
+}
+
+#[test]
+fn a_dump_that_has_lost_its_worker_polls_no_task_that_is_pinned_to_that() {
+    let runtime = workers(1);
+    let tasks = [(); 2].map(|()| {
+        runtime.spawn(async {
+            poll_fn(pin_to_worker).await;
+            next_poll().await;
+            let worker = worker_index();
+            // Only a thread that has taken the worker over can run this.
+            block_in_place(|| futures::executor::block_on(spawn(async {})).unwrap());
+            worker
+        })
+    });
+    while !tasks.iter().all(|task| task.is_finished()) {
+        runtime.block_on(runtime.spawn(async { rt_core::Handle::current().dump() })).unwrap();
+    }
+    assert_eq!(tasks.map(|task| runtime.block_on(task).unwrap()), [Some(0); 2]);
+}

@@ -189,7 +189,7 @@ impl Inspector<'_> {
     fn run_all(&mut self, keys: &[usize], roster: &Roster, note_end: impl Fn()) {
         for &key in keys {
             let member = self.listed[key].as_member().expect("only members have a roster");
-            // SAFETY: this is the thread that runs the task.
+            // SAFETY: this is the thread that runs the task, unless it is pinned, which `run` looks at.
             if let Some(task) = unsafe { member.claim(self.request(key)) } {
                 run(self.scheduler, task, roster, &note_end);
                 member.withdraw();
@@ -259,16 +259,12 @@ impl Shared {
         let next = || self.tasks.lock().pop().filter(|_| guard.is_some() && !scheduler.is_closed());
         while let Some((key, worker, member)) = next() {
             *self.latest.lock() = Some((key, OsThread::current()));
-            // SAFETY: all that `multi_thread` runs is `Send`, and a pinned task is scheduled.
-            match unsafe { member.claim(Request { key, ..self.request.clone() }) } {
-                Some(task) if task.pinned_to().is_some() => task.schedule(),
-                Some(task) => {
-                    let roster = &scheduler.workers[worker].roster;
-                    run(scheduler, task, roster, || scheduler.outside.note_finish());
-                }
-                None => continue,
+            // SAFETY: all that `multi_thread` runs is `Send`, and `run` schedules a pinned task.
+            if let Some(task) = unsafe { member.claim(Request { key, ..self.request.clone() }) } {
+                let roster = &scheduler.workers[worker].roster;
+                run(scheduler, task, roster, || scheduler.outside.note_finish());
+                member.withdraw();
             }
-            member.withdraw();
         }
         drop(guard);
         scheduler.stir_finisher();
@@ -276,8 +272,12 @@ impl Shared {
     }
 }
 
-/// Runs a task that was claimed for an inspection.
+/// Runs a task that was claimed for an inspection, or schedules one that this thread may not poll.
 fn run(scheduler: &Scheduler, task: Task, roster: &Roster, note_end: impl Fn()) {
+    // It may have been pinned since it was listed, or `block_in_place` may have handed the worker off.
+    if task.pinned_to().is_some_and(|index| worker::index_in(scheduler) != Some(index)) {
+        return task.schedule();
+    }
     let (info, observers) = (task.info(), &scheduler.observers);
     let hooks = observers.hooks().filter(|_| !task.is_stand_in());
     let step =
