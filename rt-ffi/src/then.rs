@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
+use rt_task::inspect;
 
 use crate::api::op::OpResult;
 use crate::api::runtime::Runtime;
@@ -69,9 +70,42 @@ impl<F: Future<Output = Result<Outcome>>> Future for Then<F> {
     type Output = Output;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
+        // The op may just have ended, and a dump's thread is not one that the host expects calls on.
+        if inspect::own_waker(cx.waker()).is_some() {
+            return Poll::Pending;
+        }
         let future = self.as_mut().project().future.as_pin_mut();
         let outcome = ready!(future.expect("a task is not polled after it has ended").poll(cx));
         self.finish(outcome.unwrap_or_else(Outcome::failure));
         Poll::Ready(Ok(Value::NONE))
+    }
+}
+
+#[cfg(all(test, not(rt_loom)))]
+mod tests {
+    use std::pin::pin;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::task::Waker;
+
+    use rt_task::inspect::Request;
+
+    use super::*;
+
+    #[test]
+    fn an_op_that_ends_as_a_dump_begins_has_its_callback_called_by_the_next_poll() {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        extern "C" fn count(_: Opaque, _: *const OpResult) {
+            CALLS.fetch_add(1, Relaxed);
+        }
+        let future = Some(std::future::ready(Ok(Outcome::OK)));
+        let mut then = pin!(Then { future, callback: (count as _, Opaque::NULL) });
+        let mut poll = |waker: &Waker| then.as_mut().poll(&mut Context::from_waker(waker));
+        let reply = std::sync::mpsc::channel().0;
+        let request = Request { key: 0, unwind: |_| Vec::new(), reply };
+        assert!(request.serve(Waker::noop(), &mut poll).0.is_pending());
+        assert_eq!(CALLS.load(Relaxed), 0);
+        assert!(poll(Waker::noop()).is_ready());
+        assert_eq!(CALLS.load(Relaxed), 1);
     }
 }
