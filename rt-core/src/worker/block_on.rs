@@ -80,7 +80,7 @@ fn poll_or_drop<F: Future>(future: Pin<&mut Option<F>>, cx: &mut Context<'_>) ->
 #[track_caller]
 fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
     let may_drive = role == Role::Drive && scheduler.is_current_thread();
-    if may_drive && drive(scheduler, main) {
+    if may_drive && drive(scheduler, main, &mut || {}) {
         return;
     }
 
@@ -89,9 +89,8 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
     let mut listing = Listing::new(&scheduler.outside);
     loop {
         if may_drive {
-            listing.leave();
             volunteer(scheduler, parker.waker());
-            if drive(scheduler, main) || scheduler.has_failed() {
+            if drive(scheduler, main, &mut || listing.leave()) || scheduler.has_failed() {
                 break;
             }
         }
@@ -128,13 +127,15 @@ fn volunteer(scheduler: &Scheduler, waker: &Waker) {
 /// the runtime closes first.
 ///
 /// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
+/// `on_claim` is called first, if this thread gets the worker.
 #[track_caller]
-fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>) -> bool {
+fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>, on_claim: &mut dyn FnMut()) -> bool {
     let done = Cell::new(false);
     let main = RefCell::new(|cx: &mut Context<'_>| main.borrow_mut()(cx).map(|()| done.set(true)));
     let (stand_in, handle) = submit::stand_in(poll_fn(poll_main));
     let (mut stand_in, mut outcome) = (Some(stand_in), Ok(()));
     with_the_worker(scheduler, Some(&main), &mut |worker| {
+        on_claim();
         worker.take_injected_as_ready();
         stand_in.take().into_iter().for_each(|task| worker.poll((task, worker.classes.current())));
         // Only a seeded run that is stuck panics here. Its stand-in must not poll a later `main`.

@@ -34,6 +34,27 @@ fn a_stack_has_the_users_async_functions_with_their_lines_and_no_others() {
 }
 
 #[test]
+fn a_block_on_that_waits_for_anothers_worker_has_a_stack() {
+    let (runtime, stop) = (Stage::CurrentThread.runtime(), rt::sync::CancellationToken::new());
+    std::thread::scope(|scope| {
+        runtime.block_on(async {
+            let _stop = stop.clone().drop_guard();
+            scope.spawn(|| runtime.block_on(stop.run_until_cancelled(outer())));
+            let has_stack = |call: &TaskDump| call.waits.iter().any(|wait| wait.stack.is_some());
+            let is_waiting = |call: &TaskDump| !call.waits.is_empty();
+            for attempt in 0.. {
+                sleep(Duration::from_millis(1)).await;
+                let dump = Handle::current().dump();
+                if dump.block_ons().iter().any(has_stack) {
+                    break;
+                }
+                assert!(attempt < 30 || !dump.block_ons().iter().any(is_waiting), "{dump}");
+            }
+        });
+    });
+}
+
+#[test]
 fn every_wait_of_a_task_is_listed_though_it_is_another_crates() {
     everywhere(async |stage| {
         let (_sender, mut receiver) = mpsc::channel::<()>(1);
