@@ -64,6 +64,10 @@ impl Request {
         let mut found = lock(&log.found);
         found.close_leaf();
         frame::note_waits(found.waits);
+        // A branch that yields takes no waker. The other branches must not seem to be all that there is.
+        if found.has_yielded && !found.leaves.is_empty() {
+            found.leaves.push(Leaf { kind: Wait::Other, subject: None, stack: Vec::new() });
+        }
         let leaves = poll.is_pending().then(|| mem::take(&mut found.leaves));
         (poll, Reply { request: self, leaves })
     }
@@ -100,6 +104,7 @@ struct Log {
 struct Found {
     leaves: Vec<Leaf>,
     waits: Waits,
+    has_yielded: bool,
 }
 
 impl Found {
@@ -154,7 +159,9 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 
 unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: as in `Inspection::of`.
-    unsafe { &*data.cast::<Inspection<'_>>() }.waker.wake_by_ref();
+    let inspection = unsafe { &*data.cast::<Inspection<'_>>() };
+    lock(&inspection.log.found).has_yielded = true;
+    inspection.waker.wake_by_ref();
 }
 
 /// The future's own waker, if `waker` is an inspection's. A clone of that records nothing.

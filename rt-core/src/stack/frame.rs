@@ -55,6 +55,8 @@ pub struct Frame {
     pub file: Option<String>,
     /// The line of the call or the `.await`, likewise.
     pub line: Option<u32>,
+    /// It tells two `.await`s on one line apart.
+    pub(super) column: Option<u32>,
     pub(crate) origin: Origin,
 }
 
@@ -80,7 +82,8 @@ impl Frame {
             Some((origin, file)) => (origin, Some(file)),
             None => (classify_symbol(&function), None),
         };
-        Self { function: tidy(&function), file, line: line.filter(|&line| line != 0), origin }
+        let line = line.filter(|&line| line != 0);
+        Self { function: tidy(&function), file, line, column: None, origin }
     }
 
     pub(super) fn is_users(&self) -> bool {

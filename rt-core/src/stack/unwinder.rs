@@ -31,7 +31,8 @@ impl Symbols {
         backtrace::resolve(ptr::without_provenance_mut::<c_void>(address), |symbol| {
             let function = symbol.name().map(|name| format!("{name:#}"));
             let file = symbol.filename().map(|file| file.to_string_lossy());
-            frames.push(Frame::new(function, file.as_deref(), symbol.lineno()));
+            let frame = Frame::new(function, file.as_deref(), symbol.lineno());
+            frames.push(Frame { column: symbol.colno(), ..frame });
         });
         frames
     }

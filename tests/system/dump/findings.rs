@@ -174,6 +174,44 @@ case!(owned_permits_and_guards_may_be_handed_on: 2 => [], |world, me| {
     }
 });
 
+case!(branches_may_contend_on_one_line: 1 => [], |_world, _| {
+    let (_sender, receiver) = mpsc::channel::<()>(1);
+    let receiver = Mutex::new(receiver);
+    let branch = async || receiver.lock().await.recv().await;
+    futures::future::join(branch(), branch()).await
+});
+
+case!(branches_may_contend_inside_a_dependency: 1 => [], |world, _| {
+    let branch = || client::request(&world.locks[0], &world.never);
+    futures::future::join(branch(), branch()).await
+});
+
+case!(a_holder_that_yields_during_the_dump_is_healthy: 1 => [], |world, _| {
+    let holder = async {
+        let _held = world.locks[0].lock().await;
+        loop {
+            next_poll().await;
+            rt::task::yield_now().await;
+        }
+    };
+    futures::future::join(holder, world.locks[0].lock()).await
+});
+
+case!(the_permits_of_a_static_may_be_handed_on: 1 => [], |_world, _| {
+    static PERMITS: Semaphore = Semaphore::const_new(2);
+    for _ in 0..3 {
+        let permit = PERMITS.acquire().await;
+        rt::spawn(async move { (pending::<()>().await, permit) });
+    }
+});
+
+case!(static_locks_in_opposite_orders: 2 => [(Deadlock, 2)], |world, me| {
+    static LOCKS: [Mutex<()>; 2] = [const { Mutex::const_new(()) }; 2];
+    let _first = LOCKS[me].lock().await;
+    world.met.wait().await;
+    LOCKS[1 - me].lock().await
+});
+
 case!(one_free_holder_of_a_permit_is_enough: 3 => [], |world, me| {
     let _first = world.permits.acquire().await;
     world.met.wait().await;

@@ -1,11 +1,15 @@
 //! What a dump says of stacks, holders, deadlocks and futurelocks, wherever the tasks run.
 
 mod behaviour;
+#[path = "registry/src/client.rs"]
+mod client;
 mod findings;
 mod seeded;
 mod stacks;
 
+use std::future::poll_fn;
 use std::pin::Pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use rt::runtime::{Builder, Dump, Handle, Runtime, Stack, TaskDump};
@@ -90,6 +94,16 @@ fn everywhere(test: impl AsyncFn(Stage)) {
             _ => stage.runtime().block_on(test),
         }
     }
+}
+
+/// Waits until it is next polled, as for an event that comes just as a dump polls the task.
+async fn next_poll() {
+    let mut waker = None;
+    poll_fn(|cx| match waker {
+        None => (waker = Some(cx.waker().clone()), Poll::Pending).1,
+        Some(_) => Poll::Ready(()),
+    })
+    .await;
 }
 
 /// The last word of each function's path.

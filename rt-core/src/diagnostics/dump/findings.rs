@@ -22,6 +22,7 @@ use rt_task::inspect::Subject;
 use rt_task::ledger::{self, Hold, Party, Resource, Sighting, Tenure};
 
 use super::listing::Listed;
+use super::sys::is_static;
 use super::text::{at, at_wait, who};
 use super::{Holder, WaitDump};
 use crate::stack::{Frame, Origin};
@@ -99,7 +100,7 @@ pub(super) fn find(listed: &mut [Listed], earlier: Vec<(Sighting, Hold)>) -> (Ve
     wanted.into_iter().for_each(|(at, locks)| add_subjects(&mut listed[at].task.waits, locks));
     name_holders(listed, &parties, &holds);
 
-    let graph = Graph { listed, parties, holds };
+    let mut graph = Graph { listed, parties, holds };
     let mut findings = graph.deadlocks();
     findings.extend(graph.futurelocks());
     findings.sort_by_key(|finding| (finding.kind as u8, finding.tasks[0]));
@@ -191,7 +192,10 @@ fn beside(other: &WaitDump, stuck: &WaitDump) -> Beside {
     match other.kind {
         Wait::Lock | Wait::Join | Wait::Blocking => Beside::Live,
         _ if branch.iter().any(is_programs) => Beside::Live,
-        _ if !is_programs(fork) => Beside::Idle,
+        // A server holds no guard of the handler that it calls. Two calls of a client may share a lock.
+        _ if !is_programs(fork) && theirs[..theirs.len() - shared].iter().any(is_programs) => {
+            Beside::Idle
+        }
         // A combinator such as `FuturesUnordered` shows none of the futures inside it.
         kind if kind == Wait::Other || !branch.is_empty() => Beside::Live,
         Wait::Timer => Beside::Timeout,
@@ -283,8 +287,30 @@ impl Graph<'_> {
         stuck
     }
 
-    fn deadlocks(&self) -> Vec<Finding> {
-        let stuck = self.stuck(Proof::Held);
+    /// A guard that borrows a `static` can be handed to another task, and so counts as an owned one. One
+    /// with no site is a `OnceCell`'s own. Returns whether `nodes` had any such guards.
+    fn doubt_statics<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>) -> bool {
+        let mut any = false;
+        for node in nodes {
+            if let Node::Resource(address) = *node
+                && is_static(address)
+            {
+                for (hold, _) in self.holds.get_mut(&address).into_iter().flatten() {
+                    if hold.tenure == Tenure::Borrowed && hold.site.is_some() {
+                        (hold.tenure, any) = (Tenure::Owned, true);
+                    }
+                }
+            }
+        }
+        any
+    }
+
+    fn deadlocks(&mut self) -> Vec<Finding> {
+        let mut stuck = self.stuck(Proof::Held);
+        // This takes the loader's lock, so it is left until something seems to be stuck.
+        if self.doubt_statics(stuck.keys()) {
+            stuck = self.stuck(Proof::Held);
+        }
         let mut starts = Vec::from_iter(stuck.keys().copied());
         starts.sort_unstable();
         let (mut visited, mut findings) = (HashSet::new(), Vec::new());

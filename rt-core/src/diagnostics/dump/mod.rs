@@ -10,6 +10,7 @@
 mod findings;
 mod inspection;
 mod listing;
+mod sys;
 mod text;
 
 use std::cmp::Reverse;
