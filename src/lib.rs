@@ -29,7 +29,7 @@
 //! | `io-std` | `io::{stdin, stdout, stderr}` |
 //! | `net` | `net`, and `io::unix::AsyncFd` |
 //! | `fs`, `process`, `signal` | the modules of those names |
-//! | `trace`, a default | `rt`, `trace`, and the variables `RT_PROFILE` and `RT_TRACE` |
+//! | `trace`, a default | `rt`, `trace`, stacks in reports, and the variables `RT_DUMP`, `RT_PROFILE` and `RT_TRACE` |
 //! | `test-util` | `rt`, `sync` and `time` |
 //! | `full` | all of those |
 //! | `tracing` | with `--cfg tokio_unstable`, the spans and events that tokio-console reads |
