@@ -1,4 +1,20 @@
 //! Loom models of the pool. Loom reports a job that is left behind as a deadlock.
+//!
+//! # Protocols
+//!
+//! Paths are under `src/`. A model is given by its file, or by the start of its name.
+//!
+//! - A submission against the end of a search, its handing on, and a retirement. Code: `search.rs`.
+//!   Models: `a_job_that_races_with_the_end_…`, `a_job_starts_while_…`,
+//!   `a_job_that_races_with_a_retirement_…`.
+//! - The pool's cap, and a refused thread. Code: `shared/`. Models: `a_job_at_the_cap_…`,
+//!   `a_job_waits_for_the_live_thread_…`, `jobs_that_race_for_a_refused_thread_…`.
+//! - The pool's `close` and `join` against a submission, `start` and a thread going to sleep.
+//!   Code: `shared/`, `jobs.rs`. Models: `a_job_that_races_with_close_…`, `a_mandatory_job_…`,
+//!   `work_that_races_with_join_…`, `a_routine_within_the_cap_…`,
+//!   `a_job_that_follows_an_awaited_one_…`, `close_finds_a_thread_…`.
+//! - The queue's two ends. Code: `queue.rs`. Models: `each_item_of_the_queue_…`.
+//! - The pool's idleness. Code: `jobs.rs`. Models: `an_idle_pool_has_published_…`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

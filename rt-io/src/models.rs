@@ -1,4 +1,15 @@
 //! Loom models of a signal's way to its listener.
+//!
+//! # Protocols
+//!
+//! Paths are under `src/`. A model is given by its file, or by the start of its name.
+//!
+//! - A signal's count against a listener that starts to wait. Code: `signal/tally.rs`.
+//!   Models: `an_arrival_wakes_a_listener_that_…`.
+//! - A signal's announcement against a paused clock's jump. Code: `signal/tally.rs`.
+//!   Models: `whoever_waits_for_the_announcement_…`.
+//! - What was done before a signal, as its listener sees it. Code: `signal/tally.rs`.
+//!   Models: `a_listener_sees_what_came_before_…`.
 
 use std::future::poll_fn;
 use std::task::{Context, Wake, Waker};

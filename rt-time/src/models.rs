@@ -1,4 +1,17 @@
 //! Loom models of an entry racing with its wheel.
+//!
+//! # Protocols
+//!
+//! Paths are under `src/`. A model is given by its file, or by the start of its name.
+//!
+//! - A timer's cancellation against a visit: another thread that fires it, moves it or closes its
+//!   wheel. Code: `wheel/node.rs`. Models: `a_cancellation_against_each_visit`,
+//!   `a_retirement_against_each_visit`.
+//! - A timer's reset and poll against a visit. Code: `wheel/node.rs`.
+//!   Models: `a_later_deadline_and_a_poll_…`, `an_earlier_deadline_against_each_…`,
+//!   `an_earlier_deadline_in_place_…`.
+//! - A wheel's earliest deadline, under insertions, its worker and a rescuer. Code: `wheel/mod.rs`.
+//!   Models: `a_worker_and_its_rescuer_fire_each_…`, `of_two_insertions_the_earlier_…`.
 
 use std::pin::Pin;
 use std::task::{Wake, Waker};

@@ -1,4 +1,11 @@
 //! Loom models of the table of task states. The numbers are the rules in [`crate::profile::states`].
+//!
+//! # Protocols
+//!
+//! Paths are under `src/`. A model is given by its file, or by the start of its name.
+//!
+//! - A task's slot in the profile: its claim, a late end of a poll, its next tenant.
+//!   Code: `profile/states.rs`. Models: `models.rs`.
 
 use rt_core::Wait;
 use rt_task::loom::{Arc, model, thread};

@@ -1,10 +1,9 @@
 //! The manual's pages: their samples, for other tests to follow, and their links.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use crate::workspace::{ROOT, run};
+use crate::workspace::ROOT;
 
 /// The first block of `language` on `page` that holds `text`.
 #[track_caller]
@@ -31,15 +30,18 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
     })
 }
 
+/// The files in a folder and in its folders, or else the file itself.
+fn files_under(path: &Path) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.to_owned()],
+    }
+}
+
 #[test]
 fn every_link_leads_somewhere() {
-    let (mut paths, mut broken) =
-        (["README.md", "docs"].map(|p| Path::new(ROOT).join(p)).to_vec(), vec![]);
-    while let Some(page) = paths.pop() {
-        if page.is_dir() {
-            paths.extend(page.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-            continue;
-        }
+    let mut broken = vec![];
+    for page in ["README.md", "docs"].iter().flat_map(|it| files_under(&Path::new(ROOT).join(it))) {
         let prose: String = fs::read_to_string(&page).unwrap().split("```").step_by(2).collect();
         let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
@@ -53,18 +55,45 @@ fn every_link_leads_somewhere() {
     assert!(broken.is_empty(), "{broken:#?}");
 }
 
+/// The paths and the names of models in the list of protocols that opens a crate's models.
+fn named_in_protocols(models: &str) -> Vec<&str> {
+    let (_, list) = models.split_once("//! # Protocols\n").expect("a list of protocols");
+    let items = list.split("\n\n").next().unwrap().split("//! - ").skip(1);
+    let items = items.map(|item| item.split_once("Code: ").expect("a protocol names its code").1);
+    items.flat_map(|item| item.split('`').skip(1).step_by(2)).collect()
+}
+
 #[test]
-fn the_table_of_protocols_names_real_code_and_models() {
-    let page = fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
-    let (_, table) = page.split_once("| code | models |\n").unwrap();
-    for row in table.lines().skip(1) {
-        let cells: Vec<_> = row.split('|').map(str::trim).collect();
-        let source = Path::new(ROOT).join(cells[1]).join("src");
-        for name in cells[3..].iter().flat_map(|cell| cell.split('`').skip(1).step_by(2)) {
-            if !source.join(name).exists() {
-                let model = format!("fn {}", name.trim_end_matches('…'));
-                run(Command::new("grep").args(["-r", &model]).arg(&source));
+fn the_lists_of_protocols_name_real_code_and_every_model() {
+    let (mut lists, mut wrong) = (0, vec![]);
+    for source in fs::read_dir(ROOT).unwrap().map(|entry| entry.unwrap().path().join("src")) {
+        let read = |file: &str| fs::read_to_string(source.join(file));
+        let Ok(root) = read("models.rs").or_else(|_| read("models/mod.rs")) else { continue };
+        let names = named_in_protocols(&root);
+        lists += 1;
+
+        let mut models = vec![];
+        for path in files_under(&source) {
+            let file = path.strip_prefix(&source).unwrap().to_str().unwrap();
+            let text = fs::read_to_string(&path).unwrap();
+            let inline = text.split_once("#[cfg(all(test, rt_loom))]").map_or("", |it| it.1);
+            let modelled = if file.contains("models") { &text } else { inline };
+            for test in modelled.split("#[test]").skip(1) {
+                let name = test.split_once("fn ").unwrap().1.split('(').next().unwrap();
+                models.push((file.to_owned(), name.to_owned()));
             }
         }
+        let covers = |name: &str, (file, model): &(String, String)| {
+            name == file || model.starts_with(name.trim_end_matches('…'))
+        };
+        for name in &names {
+            if !source.join(name).exists() && !models.iter().any(|model| covers(name, model)) {
+                wrong.push(format!("{} has no {name}", source.display()));
+            }
+        }
+        for model in models.iter().filter(|model| !names.iter().any(|name| covers(name, model))) {
+            wrong.push(format!("the list of protocols in {} lacks {}", source.display(), model.1));
+        }
     }
+    assert!(lists > 0 && wrong.is_empty(), "{lists} lists: {wrong:#?}");
 }
