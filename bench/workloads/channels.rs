@@ -26,9 +26,12 @@ fn rows() -> Vec<Row> {
         let ours = move |run| bounded::<u64>(run, shape);
         rows.extend([
             Row::new(format!("sync/mpsc_{name}"), ours),
-            Row::new(format!("kanal/{name}"), ours).versus(move |run| on_kanal::<u64>(run, shape)),
+            Row::new(format!("kanal/{name}"), ours)
+                .versus(move |run| on_kanal::<u64>(run, shape))
+                .at_least(1.0),
             Row::new(format!("crossfire/{name}"), ours)
-                .versus(move |run| on_crossfire::<u64>(run, shape)),
+                .versus(move |run| on_crossfire::<u64>(run, shape))
+                .at_least(1.0),
         ]);
     }
     let large = |run| bounded::<[u64; 128]>(run, Shape(1, 128));

@@ -12,13 +12,12 @@ use crate::caller::connection;
 use crate::runtime::{in_task, median_of};
 
 harness::subject!(|| {
-    let rows = [
+    vec![
         Row::new("costs/sleep_lateness", sleep_lateness).at_most(100e3),
         behind("costs/child_behind_busy_worker", child_behind),
         behind("costs/timer_behind_busy_worker", timer_behind),
         behind("costs/socket_behind_busy_worker", socket_behind),
-    ];
-    rows.map(Row::long).into()
+    ]
 });
 
 /// The most nanoseconds that work may wait behind a busy worker, while another is idle.

@@ -22,7 +22,6 @@ use crate::shim::{build, program};
 harness::subject!(|| {
     let row = |name: &str, runtimes, figure: fn(Figures) -> f64, goal| {
         Row::new(format!("priority/{name}"), move |run| figure(under_load(run, runtimes)))
-            .long()
             .at_least(goal)
             .only(Flavour::has_workers)
             .after(|| build("http"))

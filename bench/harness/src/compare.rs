@@ -62,7 +62,9 @@ pub(crate) fn measure(row: &Row, options: &Options) -> Result<Vec<Line>> {
             ratio,
             least,
             greatest,
+            tie: (least..=greatest).contains(&1.0),
             speed_up: with_speed_up(flavour).then(speed_up),
+            millis: Some(time.as_millis() as u64),
             method: options.method(),
             ..Line::default()
         };

@@ -13,16 +13,16 @@ use crate::{Flavour, Result, Row};
 pub(crate) const HELP: &str = "\
 Usage: bench/run                          run every row, and write the results into the docs
        bench/run [OPTION]... [FILTER]...  only print the results
-       bench/run --merge FILTER...        run these rows again, and write them over the last results
-       bench/run --redraw                 write the last results into the docs again
+       bench/run --merge FILTER...        run these rows again, and write them over the published ones
+       bench/run --redraw                 write the docs again from docs/performance.csv
 
 A FILTER is a group's name, a row's name, or else any part of a name. Commas separate them too.
 
   --flavours LIST  of `current`, `cores` and numbers of workers [those that the row has goals on;
                    also 8 and 64 for the rows that count in a mean]
   --pairs N        runs of each side, for each row and flavour [3]
-  --millis N       how long a run measures for [300 where it counts towards a goal for a mean or a
-                   speed-up, and in `costs` and `loads`; else 20]
+  --millis N       how long a run measures for [300 where the row has a goal; 20 where it must
+                   only not lose]
   --seed N         draw each size from half to twice its usual value
   --no-extras      leave out the extra rows
   --peer PROGRAM   the build of the workloads to compare with [on-tokio]
@@ -123,21 +123,14 @@ impl Options {
     /// Everything that makes figures unlike those of another run.
     pub fn method(&self) -> String {
         let sizes = self.seed.map_or("the usual sizes".into(), |seed| format!("seed {seed}"));
-        let runs = match self.time {
-            Some(time) => format!("A run measures for at least {} ms", time.as_millis()),
-            None => format!(
-                "A run measures for at least {} ms where it counts towards a goal for a mean or a \
-                 speed-up, and in `costs` and `loads`, unless it does a fixed amount of work. \
-                 Other runs measure for at least {} ms",
-                LONG_RUN.as_millis(),
-                SHORT_RUN.as_millis(),
-            ),
-        };
         let mut method = format!("medians of {} pairs of runs, with {sizes}", self.pairs);
         if !self.usual_programs {
             method += &format!(", of {} and {}", self.peer.display(), self.ours.display());
         }
-        format!("{method}. {runs}")
+        if let Some(time) = self.time {
+            method += &format!(", each of {} ms", time.as_millis());
+        }
+        method
     }
 
     /// The rows that the command line asks for.
@@ -206,6 +199,10 @@ mod tests {
         let row = |name| Row::new(name, |_| 1.0);
         assert_eq!(time(&[], row("tasks/a"), Flavour::Current), 300);
         assert_eq!(time(&[], row("costs/a").long(), Flavour::Current), 300);
+        assert_eq!(time(&[], row("http/a"), Flavour::Current), 300);
+        assert_eq!(time(&[], row("smol/a").at_least(2.0), Flavour::Current), 300);
+        assert_eq!(time(&[], row("http/a").extra().at_most(1.0), Flavour::Current), 300);
+        assert_eq!(time(&[], row("smol/a"), Flavour::Current), 20);
         assert_eq!(time(&[], row("tasks/a").extra(), Flavour::Current), 20);
         assert_eq!(time(&[], row("tasks/a"), Flavour::Workers(9999)), 20);
         assert_eq!(time(&["--millis", "7"], row("tasks/a"), Flavour::Current), 7);

@@ -57,18 +57,17 @@ impl Row {
             peer: None,
         };
         match Group::named(row.group()) {
-            Some(group) => Self { long: group.mean.is_some(), ..row }.at_least(group.worst),
+            Some(group) => row.at_least(group.worst),
             None => row,
         }
     }
 
     /// Leaves the row out of its group's mean, and asks only that it does not lose.
     pub fn extra(self) -> Self {
-        Self { extra: true, long: false, ..self }.at_least(1.0)
+        Self { extra: true, long: false, goal: Goal::Ratio(1.0), ..self }
     }
 
-    /// Gives the row long runs, as every row has that counts in a group's mean or has a
-    /// goal for its speed-up.
+    /// Gives the row long runs, as a goal of its own or of its group does.
     pub fn long(self) -> Self {
         Self { long: true, ..self }
     }
@@ -80,22 +79,22 @@ impl Row {
 
     /// Makes the goal a least ratio of the peer's cost over ours.
     pub fn at_least(self, ratio: f64) -> Self {
-        Self { goal: Goal::Ratio(ratio), ..self }
+        Self { goal: Goal::Ratio(ratio), ..self }.long()
     }
 
     /// Makes the goal a greatest cost of ours, whatever the peer's is.
     pub fn at_most(self, cost: f64) -> Self {
-        Self { goal: Goal::Cost(cost), ..self }
+        Self { goal: Goal::Cost(cost), ..self }.long()
     }
 
     /// Compares with our own row named `baseline`, to whose cost this one may add `cost`.
     pub fn adds_at_most(self, baseline: &'static str, cost: f64) -> Self {
-        Self { goal: Goal::Excess(baseline, cost), ..self }
+        Self { goal: Goal::Excess(baseline, cost), ..self }.long()
     }
 
     /// Compares with our own row named `baseline`, whose cost this one may multiply by `factor`.
     pub fn multiplies_at_most(self, baseline: &'static str, factor: f64) -> Self {
-        Self { goal: Goal::Multiple(baseline, factor), ..self }
+        Self { goal: Goal::Multiple(baseline, factor), ..self }.long()
     }
 
     /// Calls `prepare` once before the row is compared, and skips the row if that gives false.
@@ -115,8 +114,7 @@ impl Row {
 
     /// Also measures the speed of two workers over that of one, which must be `least` if given.
     pub fn speed_up(self, least: Option<f64>) -> Self {
-        let long = self.long || least.is_some();
-        Self { shows_speed_up: true, least_speed_up: least, long, ..self }
+        Self { shows_speed_up: true, least_speed_up: least, ..self }.long()
     }
 
     /// Runs the row only on the flavours that `runs_on` accepts.

@@ -27,7 +27,7 @@ pub(crate) fn skip(progress: &str, row: &Row) {
 pub(crate) fn print(progress: &str, line: &Line) {
     let notes = [
         line.is_judged().then(|| format!("{} {}", line.goals, verdict(!line.missed))),
-        line.is_tie().then(|| "a tie".to_owned()),
+        line.tie.then(|| "a tie".to_owned()),
         line.speed_up.map(|speed_up| format!("speed-up {}", times(speed_up))),
     ];
     print_columns([
@@ -51,19 +51,23 @@ pub(crate) fn end(lines: &[Line], all: &[Row]) {
         let flavours = lines.iter().filter(|line| line.group() == name).map(|line| line.workers);
         for workers in distinct(flavours) {
             if let Some(summary) = Summary::of(lines, name, |line| line.workers == workers) {
-                print_mean(name, &flavour(workers).to_string(), &summary, "");
+                print_mean(name, &flavour(workers).to_string(), &summary, ["", ""]);
             }
         }
-        let Some((summary, least)) = Summary::judged(lines, name).zip(group.mean) else { continue };
+        let Some(summary) = Summary::judged(lines, name) else { continue };
         let rows = all.iter().filter(|row| row.group() == name && !row.extra);
         let whole: usize = rows.map(|row| row.judged_flavours().len()).sum();
-        let met = summary.meets_goal().filter(|_| summary.lines == whole);
-        let goal = match met {
-            Some(met) => format!(" (≥ {least}x {})", verdict(met)),
-            None => format!(" (not judged: {} of {whole} figures)", summary.lines),
+        let goal = |least: f64, met: bool| {
+            if summary.lines == whole {
+                format!(" (≥ {least}x {})", verdict(met))
+            } else {
+                format!(" (not judged: {} of {whole} figures)", summary.lines)
+            }
         };
-        print_mean(name, "overall", &summary, &goal);
-        judged.extend(met);
+        let mean = group.mean.zip(summary.meets_goal()).map(|(least, met)| goal(least, met));
+        let worst = goal(group.worst, summary.worst.ratio >= group.worst);
+        print_mean(name, "overall", &summary, [&mean.unwrap_or_default(), &worst]);
+        judged.extend(summary.meets_goal().filter(|_| summary.lines == whole));
     }
     let mut missed = Vec::from_iter(lines.iter().filter(|line| line.missed));
     missed.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
@@ -75,10 +79,12 @@ pub(crate) fn end(lines: &[Line], all: &[Row]) {
     println!("\nGoals: {met} met, {} missed.", judged.len() - met);
 }
 
-fn print_mean(group: &str, flavours: &str, summary: &Summary, goal: &str) {
+fn print_mean(group: &str, flavours: &str, summary: &Summary, [of_mean, of_worst]: [&str; 2]) {
     let (mean, worst) = (times(summary.mean), times(summary.worst.ratio));
     let row = &summary.worst.row;
-    println!("{group:<9} {flavours:>7}  geometric mean {mean}{goal}, worst {worst} in {row}");
+    println!(
+        "{group:<9} {flavours:>7}  geometric mean {mean}{of_mean}, worst {worst}{of_worst} in {row}"
+    );
 }
 
 fn flavour(workers: Option<usize>) -> Flavour {

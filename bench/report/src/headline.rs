@@ -2,7 +2,7 @@
 
 use results::{Line, Summary, times};
 
-use crate::tables::ratio;
+use crate::markdown::{ratio, span};
 use crate::{Results, chart};
 
 /// Tail latency, the chart, and a sentence for each of a few rows. A row that was skipped has none.
@@ -31,16 +31,14 @@ pub fn text(results: &Results) -> String {
 fn tail_latency(results: &Results) -> Option<String> {
     let summary = Summary::judged(results.lines, "tail")?;
     let range = |cost: fn(&Line) -> f64| {
-        let lines = results.lines.iter().filter(|it| it.group() == "tail" && it.is_judged());
-        let costs = lines.filter(|line| !line.extra).map(cost);
-        let ends = [costs.clone().fold(f64::INFINITY, f64::min), costs.fold(0.0, f64::max)];
-        ends.map(|cost| summary.worst.unit.show(cost)).join(" to ")
+        let costs = results.judged("tail").filter(|line| !line.extra).map(cost);
+        span(costs, |cost| summary.worst.unit.show(cost))
     };
     Some(format!(
         "While its only worker is full of other work, rt answers a light request in {} at p99. \
          Tokio takes {}: {} as long, by the geometric mean.\n\n",
-        range(|line| line.ours),
-        range(|line| line.peer),
+        range(|line| line.ours)?,
+        range(|line| line.peer)?,
         times(summary.mean),
     ))
 }
@@ -56,7 +54,7 @@ mod tests {
             Line { row, goals, workers, ours, peer, ratio: peer / ours, ..Line::default() }
         };
         let lines = [line(None, 1e5, 4e6), line(Some(1), 2e5, 2e6)];
-        let text = text(&Results::new(&lines, "").unwrap());
+        let text = text(&Results::new(&lines).unwrap());
         let first = text.lines().next().unwrap();
         assert!(
             first.contains("100.0 µs to 200.0 µs") && first.contains("4.00 ms: 20.0x"),

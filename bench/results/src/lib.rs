@@ -6,7 +6,7 @@ mod group;
 use std::error::Error;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use group::{GROUPS, Group, Summary};
 
@@ -52,6 +52,7 @@ pub fn times(ratio: f64) -> String {
 
 /// One row on one flavour.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
 pub struct Line {
     /// The row's name, as `group/name`.
     pub row: String,
@@ -62,23 +63,39 @@ pub struct Line {
     /// What the costs count.
     pub unit: Unit,
     /// The peer's median cost.
+    #[serde(serialize_with = "rounded")]
     pub peer: f64,
     /// Our median cost.
+    #[serde(serialize_with = "rounded")]
     pub ours: f64,
     /// The median of the pairs' ratios, each the peer's cost over ours.
+    #[serde(serialize_with = "rounded")]
     pub ratio: f64,
     /// The least of those ratios.
+    #[serde(serialize_with = "rounded")]
     pub least: f64,
     /// The greatest of them.
+    #[serde(serialize_with = "rounded")]
     pub greatest: f64,
+    /// Whether the pairs disagree on which side is ahead.
+    pub tie: bool,
     /// Our speed on two workers over that on one, if the row measures it.
     pub speed_up: Option<f64>,
     /// The row's goals, in words. It is empty on a flavour that has none.
     pub goals: String,
     /// Whether any of them was missed.
     pub missed: bool,
-    /// How it was measured, in words. Only lines that agree in this belong in one table.
+    /// How long each run was to measure for.
+    pub millis: Option<u64>,
+    /// How it was measured, in words. A later figure is merged into a file only if it agrees in this.
     pub method: String,
+    /// What it was measured on. This is filled in when the line is published.
+    pub machine: String,
+}
+
+/// Five significant digits are more than any figure is good for, and keep the file readable.
+fn rounded<S: Serializer>(figure: &f64, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_f64(format!("{figure:.4e}").parse().unwrap_or(*figure))
 }
 
 impl Line {
@@ -92,9 +109,9 @@ impl Line {
         !self.goals.is_empty()
     }
 
-    /// Whether the pairs disagree on which side is ahead.
-    pub fn is_tie(&self) -> bool {
-        (self.least..=self.greatest).contains(&1.0)
+    /// Whether every pair had the peer ahead.
+    pub fn loses(&self) -> bool {
+        self.ratio < 1.0 && !self.tie
     }
 }
 
