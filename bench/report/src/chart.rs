@@ -28,9 +28,9 @@ const KINDS: &[(&str, &str)] = &[
 
 /// The rows of tail latency, and what fills the worker in each.
 const LOADS: &[(&str, &str)] = &[
-    ("tail/beside_yielders", "Tasks that compute and yield"),
-    ("tail/beside_consumers", "Consumers with a backlog"),
-    ("tail/beside_batches", "Batches of short jobs"),
+    ("tail/beside_yielders", "Yielding tasks"),
+    ("tail/beside_consumers", "Busy consumers"),
+    ("tail/beside_batches", "Batches of jobs"),
 ];
 
 // The background is the page's, so these are mid-tones that show on both white and black.
@@ -74,7 +74,7 @@ pub fn groups(results: &Results) -> String {
         ticks: ticks.map(|ratio| (x(ratio), format!("{ratio}x"))).collect(),
         pairs: kinds
             .iter()
-            .map(|(label, means)| (vec![label.to_string()], means.map(|it| it.map(bar))))
+            .map(|(label, means)| (label.to_string(), means.map(|it| it.map(bar))))
             .collect(),
     }
     .draw(results.machine)
@@ -92,7 +92,10 @@ pub fn latency(results: &Results) -> String {
         let load = LOADS.iter().find(|(row, _)| *row == line.row).map_or(&*line.row, |it| it.1);
         let bar =
             |cost: f64| Some(Bar { ends: [LEFT, x(cost / 1e6)], figure: line.unit.show(cost) });
-        (vec![load.into(), flavour(line.workers).replace('`', "")], [line.ours, line.peer].map(bar))
+        (
+            format!("{load}, {}", flavour(line.workers).replace('`', "")),
+            [line.ours, line.peer].map(bar),
+        )
     };
     let ticks = (0..=steps as u32).map(|tick| f64::from(tick) * step);
     Chart {
@@ -114,8 +117,8 @@ struct Chart<'a> {
     /// Where the bars start.
     origin: f64,
     ticks: Vec<(f64, String)>,
-    /// Each has a label of one or two lines.
-    pairs: Vec<(Vec<String>, [Option<Bar>; 2])>,
+    /// Each has a label.
+    pairs: Vec<(String, [Option<Bar>; 2])>,
 }
 
 struct Bar {
@@ -152,12 +155,8 @@ impl Chart<'_> {
         }
         for (place, (label, bars)) in self.pairs.iter().enumerate() {
             let top = TOP + PITCH * place as f64;
-            let rows = [top, top + BAR + 1.0];
-            let centring = if label.len() == 1 { 7.0 } else { 0.0 };
-            for (line, y) in label.iter().zip(rows) {
-                chart.append(text(line, LEFT - 12.0, y + BAR - 2.0 + centring, "end"));
-            }
-            for ((bar, colour), y) in bars.iter().zip(COLOURS).zip(rows) {
+            chart.append(text(label, LEFT - 12.0, top + BAR + 5.0, "end"));
+            for ((bar, colour), y) in bars.iter().zip(COLOURS).zip([top, top + BAR + 1.0]) {
                 let Some(Bar { ends, figure }) = bar else { continue };
                 chart.append(rectangle(*ends, y, colour));
                 let figure =
