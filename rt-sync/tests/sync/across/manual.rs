@@ -11,19 +11,23 @@ fn scan(folder: &Path, found: &mut Vec<(String, bool)>) {
             scan(&path, found);
             continue;
         }
-        let mut says_so = false;
+        let (mut says_so, mut item) = (false, String::new());
         for line in fs::read_to_string(path).unwrap().lines().map(str::trim) {
-            if line.starts_with("///") || line.starts_with("#[") {
+            if line.starts_with("///") {
                 says_so |= line.to_lowercase().contains("cancel-safe");
                 continue;
             }
-            let gives = |it| line.starts_with("pub fn") && line.contains(it);
-            if line.starts_with("pub async fn")
+            item += line;
+            if !line.ends_with(['{', '}', ';']) {
+                continue;
+            }
+            let gives = |it| item.contains("pub fn") && item.contains(it);
+            if item.contains("pub async fn")
                 || ["Future<'", "impl Future", "Notified", "FutureOwned"].map(gives).contains(&true)
             {
-                found.push((line.to_owned(), says_so));
+                found.push((item.clone(), says_so));
             }
-            says_so = false;
+            (says_so, item) = (false, String::new());
         }
     }
 }
@@ -32,7 +36,7 @@ fn scan(folder: &Path, found: &mut Vec<(String, bool)>) {
 fn each_async_method_says_whether_it_is_cancel_safe() {
     let mut found = Vec::new();
     scan(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut found);
-    assert!(found.len() > 25);
+    assert!(found.len() > 30);
     found.retain(|(_, says_so)| !says_so);
     assert_eq!(found, []);
 }
