@@ -1,24 +1,19 @@
 //! `#[main]` and `#[test]`.
 //!
-//! The function is taken apart as tokens and its body is never parsed, so rustc alone reports the
-//! mistakes in it, and syntax newer than this crate passes through.
+//! The function's statements are never parsed. So rustc alone reports the mistakes in them, an editor
+//! can complete a half-written one, and syntax that is newer than syn passes through.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::parse::{Parse, ParseStream};
+use syn::token::Brace;
+use syn::{Attribute, Error, Result, ReturnType, Signature, Type, Visibility, braced};
 
-use crate::error::{Error, Result};
-use crate::options::{Entry, Options};
+use crate::options::{EntryOptions, EntryPoint};
 
-/// An `async fn`, less the `async`.
-struct Function {
-    attributes: Vec<TokenTree>,
-    signature: Vec<TokenTree>,
-    body: Group,
-}
-
-pub(crate) fn expand(entry: Entry, options: TokenStream, item: TokenStream) -> TokenStream {
+pub(crate) fn expand(entry: EntryPoint, options: TokenStream, item: TokenStream) -> TokenStream {
     // An error comes with the function, so that no second error says that it is missing.
-    let (error, item) = match Function::parse(item.clone()) {
+    let (error, item) = match syn::parse2::<EntryFn>(item.clone()) {
         Err(error) => (error, item),
         Ok(function) => match function.on_runtime(entry, options) {
             Ok(expansion) => return expansion,
@@ -28,160 +23,146 @@ pub(crate) fn expand(entry: Entry, options: TokenStream, item: TokenStream) -> T
     error.into_compile_error().into_iter().chain(item).collect()
 }
 
-impl Function {
-    fn parse(item: TokenStream) -> Result<Self> {
-        let mut attributes: Vec<_> = item.into_iter().collect();
-        let count = attributes.chunks(2).take_while(|pair| is(&pair[0], "#")).count();
-        let mut signature = attributes.split_off(2 * count);
+/// The function that the attribute is on. Parsing requires its `async`, and removes it.
+struct EntryFn {
+    attributes: Vec<Attribute>,
+    visibility: Visibility,
+    signature: Signature,
+    braces: Brace,
+    inner_attributes: Vec<Attribute>,
+    statements: TokenStream,
+}
 
-        let misplaced = |signature: &[TokenTree]| {
-            let message = "this attribute goes on an `async fn` that has a body";
-            Error::at(quote!(#(#signature)*), message)
-        };
-        let keyword = signature.iter().position(|token| is(token, "fn"));
-        let (Some(keyword), Some(body)) = (keyword, signature.last().and_then(block)) else {
-            return Err(misplaced(&signature));
-        };
-        let Some(asyncness) = signature[..keyword].iter().position(|token| is(token, "async"))
-        else {
-            return Err(Error::at(&signature[keyword], "write `async fn` here"));
-        };
-        signature.remove(asyncness);
-        signature.pop();
-        Ok(Self { attributes, signature, body })
+impl Parse for EntryFn {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let attributes = input.call(Attribute::parse_outer)?;
+        let misplaced = input.error("this attribute goes on an `async fn` that has a body");
+        let visibility = input.parse()?;
+        let signature = input.parse::<Signature>().ok().filter(|_| input.peek(Brace));
+        let mut signature = signature.ok_or(misplaced)?;
+        if signature.asyncness.take().is_none() {
+            return Err(Error::new_spanned(signature.fn_token, "write `async fn` here"));
+        }
+        let body;
+        Ok(Self {
+            attributes,
+            visibility,
+            signature,
+            braces: braced!(body in input),
+            inner_attributes: body.call(Attribute::parse_inner)?,
+            statements: body.parse()?,
+        })
     }
+}
 
-    fn check(&self, entry: Entry) -> Result<()> {
-        match entry {
-            Entry::Main => {
-                for tokens in self.signature.windows(3) {
-                    if let [keyword, name, TokenTree::Group(arguments)] = tokens
-                        && is(keyword, "fn")
-                        && is(name, "main")
-                        && !arguments.stream().is_empty()
-                    {
-                        let message = "`main` takes no arguments: read `std::env::args()`";
-                        return Err(Error::at(arguments.stream(), message));
-                    }
-                }
-            }
-            Entry::Test => {
-                if let Some(attribute) = self.attributes.iter().find(|token| is_test(token)) {
-                    let message = "this function is a test already: remove this attribute";
-                    return Err(Error::at(attribute, message));
-                }
-            }
+impl EntryFn {
+    fn check(&self, entry: EntryPoint) -> Result<()> {
+        let Signature { ident, inputs, .. } = &self.signature;
+        if entry == EntryPoint::Main && ident == "main" && !inputs.is_empty() {
+            let message = "`main` takes no arguments: read `std::env::args()`";
+            return Err(Error::new_spanned(inputs, message));
+        }
+        if entry == EntryPoint::Test
+            && let Some(attribute) = self.attributes.iter().find(|attribute| is_test(attribute))
+        {
+            let message = "this function is a test already: remove this attribute";
+            return Err(Error::new(attribute.bracket_token.span.join(), message));
         }
         Ok(())
     }
 
-    fn on_runtime(&self, entry: Entry, options: TokenStream) -> Result<TokenStream> {
+    /// The function, with a body that builds a runtime and runs the statements on it.
+    fn on_runtime(&self, entry: EntryPoint, options: TokenStream) -> Result<TokenStream> {
         self.check(entry)?;
-        let options = Options::parse(options)?;
-        let test = (entry == Entry::Test).then(|| quote!(#[::core::prelude::v1::test]));
-        let (build, seeds) = (options.build(entry)?, options.seeds(entry)?);
+        let options = EntryOptions::parse(options)?;
+        let Self { attributes, visibility, signature, braces, inner_attributes, .. } = self;
 
-        let Self { attributes, signature, body } = self;
-        let mut inner_attributes: Vec<_> = body.stream().into_iter().collect();
-        let is_inner = |tokens: &&[TokenTree]| is(&tokens[0], "#") && is(&tokens[1], "!");
-        let count = inner_attributes.chunks_exact(3).take_while(is_inner).count();
-        let statements = inner_attributes.split_off(3 * count);
-
-        let (prelude, mut run) = block_on(&build, signature, &statements, body.span());
-        if let Some(count) = seeds {
-            let name = signature.iter().skip_while(|token| !is(token, "fn")).nth(1);
-            let builder = options.builder()?;
+        let (setup, mut run) = self.block_on(&options.build_runtime(entry)?);
+        if let Some(count) = options.seeds() {
+            let (name, runtime) = (&signature.ident, options.runtime_module());
             run = hygienic! {
                 let __path = __std::concat!(__std::module_path!(), "::", __std::stringify!(#name));
-                #builder::__try_seeds(#count, __path, |__seed| { #run })
+                #runtime::Builder::__try_seeds(#count, __path, |__seed| { #run })
             };
         }
-        let body = quote_spanned!(body.span()=> { #(#inner_attributes)* #prelude #run });
+        let body = quote_spanned!(braces.span=> { #(#inner_attributes)* #setup #run });
         // `#[test]` comes last, where attributes that generate tests look for it.
-        Ok(quote!(#(#attributes)* #test #(#signature)* #body))
+        let test = (entry == EntryPoint::Test).then(|| quote!(#[::core::prelude::v1::test]));
+        Ok(quote!(#(#attributes)* #test #visibility #signature #body))
     }
 
     /// The function with a body that fits any signature.
     fn placeholder(&self) -> TokenStream {
-        let signature = &self.signature;
-        quote!(#[allow(unused)] #(#signature)* { ::core::unreachable!() })
+        let Self { visibility, signature, .. } = self;
+        quote!(#[allow(unused)] #visibility #signature { ::core::unreachable!() })
+    }
+
+    /// Code that is needed once, and code that runs the statements on the runtime that `build` makes.
+    /// They use nothing else from the facade, so any module with a `runtime::Builder` will do as
+    /// `crate`.
+    fn block_on(&self, build: &TokenStream) -> (TokenStream, TokenStream) {
+        let Self { signature, braces, statements, .. } = self;
+        // An async block takes its type from its first `return`. This one never runs, and gives it
+        // the function's type, which a macro cannot always spell (`impl Trait`, `!`). So the body
+        // coerces, and reports a mismatch, as that of an `async fn` does.
+        //
+        // Only a `!` needs the `allow`, which would be an error in a crate that forbids the lint.
+        let may_diverge =
+            matches!(&signature.output, ReturnType::Type(_, output) if may_be_never(output));
+        let allow = may_diverge.then(|| hygienic!(#[allow(unreachable_code)]));
+        let same_output = hygienic! {
+            #allow
+            if let __std::option::Option::Some(__value) = __none(__output) {
+                return __value;
+            }
+        };
+        let future = quote_spanned!(braces.span=> { #same_output #statements });
+        // The future is built in a stack frame that is gone before it runs, so that a large one does
+        // not take up the stack. With its type erased, `block_on` is not compiled for every test.
+        let setup = hygienic! {
+            extern crate std as __std;
+
+            fn __none<T>(_: __std::marker::PhantomData<fn() -> T>) -> __std::option::Option<T> {
+                __std::option::Option::None
+            }
+
+            #[inline(never)]
+            fn __on_heap<'a, F: __std::future::Future + 'a>(
+                __make: impl __std::ops::FnOnce() -> F,
+            ) -> __std::pin::Pin<__std::boxed::Box<dyn __std::future::Future<Output = F::Output> + 'a>> {
+                __std::boxed::Box::pin(__make())
+            }
+
+            let __output = __std::marker::PhantomData;
+            #same_output
+        };
+        let run = hygienic! {
+            let __body = __on_heap(|| async #future);
+            match #build {
+                __std::result::Result::Ok(__runtime) => __runtime.block_on(__body),
+                __std::result::Result::Err(__error) => {
+                    __std::panic!("the runtime could not start: {}", __error)
+                }
+            }
+        };
+        (setup, run)
     }
 }
 
-/// A prelude, and statements that run `statements` on the runtime that `build` makes. They need
-/// nothing else from the facade, so any module with a `runtime::Builder` will do as `crate`.
-fn block_on(
-    build: &TokenStream,
-    signature: &[TokenTree],
-    statements: &[TokenTree],
-    braces: Span,
-) -> (TokenStream, TokenStream) {
-    // An async block takes its type from its first `return`. This one never runs, and gives it the
-    // function's type, which a macro cannot always spell (`impl Trait`, `!`). So the body coerces,
-    // and reports a mismatch, as that of an `async fn` does.
-    //
-    // Only a `!` needs the `allow`, which would be an error in a crate that forbids the lint.
-    let may_diverge = signature.iter().any(|token| token.to_string() == "!");
-    let allow = may_diverge.then(|| hygienic!(#[allow(unreachable_code)]));
-    let same_output = hygienic! {
-        #allow
-        if let __std::option::Option::Some(__value) = __none(__output) {
-            return __value;
-        }
-    };
-    let future = quote_spanned!(braces=> { #same_output #(#statements)* });
-    // The future is built in a frame that is gone before it runs, so that a large one does not take
-    // up the stack. With its type erased, `block_on` is not compiled again for every test.
-    let prelude = hygienic! {
-        extern crate std as __std;
-
-        fn __none<T>(_: __std::marker::PhantomData<fn() -> T>) -> __std::option::Option<T> {
-            __std::option::Option::None
-        }
-
-        #[inline(never)]
-        fn __on_heap<'a, F: __std::future::Future + 'a>(
-            __make: impl __std::ops::FnOnce() -> F,
-        ) -> __std::pin::Pin<__std::boxed::Box<dyn __std::future::Future<Output = F::Output> + 'a>> {
-            __std::boxed::Box::pin(__make())
-        }
-
-        let __output = __std::marker::PhantomData;
-        #same_output
-    };
-    let run = hygienic! {
-        let __body = __on_heap(|| async #future);
-        match #build {
-            __std::result::Result::Ok(__runtime) => __runtime.block_on(__body),
-            __std::result::Result::Err(__error) => {
-                __std::panic!("the runtime could not start: {}", __error)
-            }
-        }
-    };
-    (prelude, run)
+/// Whether this type may be `!`.
+fn may_be_never(output: &Type) -> bool {
+    match output {
+        Type::Group(group) => may_be_never(&group.elem),
+        _ => matches!(output, Type::Never(_) | Type::Macro(_)),
+    }
 }
 
-fn is(token: &TokenTree, text: &str) -> bool {
-    match token {
-        TokenTree::Ident(ident) => ident == text,
-        TokenTree::Punct(punct) => text.starts_with(punct.as_char()),
+/// Whether this is the standard `#[test]`, by any of its paths.
+fn is_test(attribute: &Attribute) -> bool {
+    let names = Vec::from_iter(attribute.path().segments.iter().map(|segment| &segment.ident));
+    match names[..] {
+        [name] => name == "test",
+        [_, module, _, name] => module == "prelude" && name == "test",
         _ => false,
     }
-}
-
-/// The braces of a block, seen through the invisible group around a `$body:block`.
-fn block(token: &TokenTree) -> Option<Group> {
-    let TokenTree::Group(group) = token else { return None };
-    match group.delimiter() {
-        Delimiter::Brace => Some(group.clone()),
-        Delimiter::None => block(&group.stream().into_iter().next()?),
-        _ => None,
-    }
-}
-
-/// Whether these are the brackets of the standard `#[test]`, by any of its paths.
-fn is_test(token: &TokenTree) -> bool {
-    let TokenTree::Group(brackets) = token else { return false };
-    let path = brackets.stream().to_string().replace(' ', "");
-    path == "test" || (path.contains("::prelude::") && path.ends_with("::test"))
 }

@@ -8,20 +8,17 @@ macro_rules! hygienic {
 
 mod arms;
 mod entry;
-mod error;
 mod facade;
 mod join;
-mod manifest;
 mod options;
 mod select;
-mod value;
 
 use proc_macro::TokenStream;
+use syn::parse::ParseStream;
+use syn::{Error, LitStr, parse_macro_input};
 
-use crate::arms::Input;
-use crate::error::Error;
-use crate::join::Join;
-use crate::options::Entry;
+use crate::join::JoinMacro;
+use crate::options::EntryPoint;
 
 /// Turns an `async fn` into a plain one that builds a runtime and runs its body there.
 ///
@@ -48,7 +45,7 @@ use crate::options::Entry;
 /// needs.
 #[proc_macro_attribute]
 pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
-    entry::expand(Entry::Main, options.into(), function.into()).into()
+    entry::expand(EntryPoint::Main, options.into(), function.into()).into()
 }
 
 /// Turns an `async fn` into a test that has a runtime of its own.
@@ -68,35 +65,38 @@ pub fn main(options: TokenStream, function: TokenStream) -> TokenStream {
 /// and names the task's spawn site, the panic and the seed.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
-    entry::expand(Entry::Test, options.into(), function.into()).into()
+    entry::expand(EntryPoint::Test, options.into(), function.into()).into()
 }
 
-/// The back of `select!`.
+/// Generates the code of `rt::select!`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn select(input: TokenStream) -> TokenStream {
-    select::expand(&Input::new(input.into())).into()
+    select::expand(&parse_macro_input!(input)).into()
 }
 
-/// The back of `join!`.
+/// Generates the code of `rt::join!`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn join(input: TokenStream) -> TokenStream {
-    Join { input: Input::new(input.into()), fallible: false }.expand().into()
+    JoinMacro { input: parse_macro_input!(input), fallible: false }.expand().into()
 }
 
-/// The back of `try_join!`.
+/// Generates the code of `rt::try_join!`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn try_join(input: TokenStream) -> TokenStream {
-    Join { input: Input::new(input.into()), fallible: true }.expand().into()
+    JoinMacro { input: parse_macro_input!(input), fallible: true }.expand().into()
 }
 
 /// `reject!("message" tokens)` is a `compile_error!` that points at the tokens.
 #[doc(hidden)]
 #[proc_macro]
 pub fn reject(input: TokenStream) -> TokenStream {
-    let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
-    let message = tokens.next();
-    Error::at(proc_macro2::TokenStream::from_iter(tokens), message).into_compile_error().into()
+    let parser = |input: ParseStream| {
+        let (message, tokens): (LitStr, proc_macro2::TokenStream) =
+            (input.parse()?, input.parse()?);
+        Ok(Error::new_spanned(tokens, message.value()))
+    };
+    parse_macro_input!(input with parser).into_compile_error().into()
 }

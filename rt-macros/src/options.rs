@@ -1,161 +1,180 @@
 //! The options of `#[main]` and `#[test]`.
 
-use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::meta::ParseNestedMeta;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Error, LitBool, LitInt, LitStr, Path, Result, Token};
 
-use crate::error::{Error, Result};
-use crate::value::Value;
-
+/// Which of the two attributes is being expanded.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Entry {
+pub(crate) enum EntryPoint {
     Main,
     Test,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Flavor {
+enum FlavorOption {
     MultiThread,
     CurrentThread,
     Local,
 }
 
 #[derive(Default)]
-pub(crate) struct Options {
-    flavor: Option<Value>,
-    worker_threads: Option<Value>,
-    start_paused: Option<Value>,
-    name: Option<Value>,
-    seeds: Option<Value>,
-    unhandled_panic: Option<Value>,
-    facade: Option<Value>,
+pub(crate) struct EntryOptions {
+    flavor: Option<FlavorOption>,
+    worker_threads: Option<LitInt>,
+    start_paused: Option<LitBool>,
+    name: Option<LitStr>,
+    seeds: Option<LitInt>,
+    unhandled_panic: Option<LitStr>,
+    facade: Option<Path>,
 }
 
-/// Opens the invisible groups around another macro's `$option:meta` or `$value:expr`.
-fn flatten(tokens: TokenStream) -> Vec<TokenTree> {
-    let open = |token| match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::None => flatten(group.stream()),
-        token => vec![token],
-    };
-    tokens.into_iter().flat_map(open).collect()
-}
-
-impl Options {
+impl EntryOptions {
     pub(crate) fn parse(tokens: TokenStream) -> Result<Self> {
-        let (mut options, mut tokens) = (Self::default(), flatten(tokens).into_iter());
-        while let Some(key) = tokens.next() {
-            let option = match &*key.to_string().to_lowercase() {
-                "flavor" => &mut options.flavor,
-                "worker_threads" => &mut options.worker_threads,
-                "start_paused" => &mut options.start_paused,
-                "name" => &mut options.name,
-                "seeds" => &mut options.seeds,
-                "unhandled_panic" => &mut options.unhandled_panic,
-                "crate" => &mut options.facade,
-                _ => {
-                    let known = "`flavor`, `worker_threads`, `start_paused`, `name`, `seeds`, \
-                                 `unhandled_panic` or `crate`";
-                    return Err(Error::at(&key, format!("unknown option `{key}`: use {known}")));
+        let mut options = Self::default();
+        let parser = syn::meta::parser(|meta| {
+            let key = meta.path.to_token_stream().to_string();
+            match &*key.to_lowercase() {
+                "flavor" => set(&mut options.flavor, &meta, flavor),
+                "worker_threads" => set(&mut options.worker_threads, &meta, count),
+                "start_paused" => set(&mut options.start_paused, &meta, LitBool::parse),
+                "name" => set(&mut options.name, &meta, <LitStr as Parse>::parse),
+                "seeds" => set(&mut options.seeds, &meta, count),
+                "unhandled_panic" => {
+                    set(&mut options.unhandled_panic, &meta, <LitStr as Parse>::parse)
                 }
-            };
-            let equals = tokens.next().filter(|token| token.to_string() == "=");
-            let Some(value) = equals.and(tokens.next()) else {
-                return Err(Error::at(&key, format!("`{key}` needs a value: `{key} = ...`")));
-            };
-            if option.replace(Value(value)).is_some() {
-                return Err(Error::at(&key, format!("`{key}` is given twice")));
+                "crate" => set(&mut options.facade, &meta, path),
+                _ => Err(meta.error(format!(
+                    "unknown option `{key}`: use `flavor`, `worker_threads`, `start_paused`, \
+                     `name`, `seeds`, `unhandled_panic` or `crate`"
+                ))),
             }
-            if let Some(next) = tokens.next().filter(|token| token.to_string() != ",") {
-                return Err(Error::at(next, "expected `,`: an option's value is one literal"));
-            }
-        }
+        });
+        parser.parse2(tokens)?;
         Ok(options)
     }
 
     /// The path of the facade's module `runtime`.
-    fn runtime(&self) -> Result<TokenStream> {
-        let rt = self.facade.as_ref().map_or_else(|| Ok(crate::facade::path()), Value::path)?;
-        Ok(quote!(#rt::runtime))
-    }
-
-    /// The path of the runtime's `Builder`.
-    pub(crate) fn builder(&self) -> Result<TokenStream> {
-        self.runtime().map(|runtime| quote!(#runtime::Builder))
-    }
-
-    fn flavor(&self, entry: Entry) -> Result<Flavor> {
-        match (self.flavor.as_ref().map(Value::text).transpose()?.as_deref(), entry) {
-            (Some("multi_thread"), _) | (None, Entry::Main) => Ok(Flavor::MultiThread),
-            (Some("current_thread"), _) | (None, Entry::Test) => Ok(Flavor::CurrentThread),
-            (Some("local"), _) => Ok(Flavor::Local),
-            _ => {
-                let message = r#"unknown flavor: use "multi_thread", "current_thread" or "local""#;
-                Err(Error::at(&self.flavor, message))
-            }
-        }
+    pub(crate) fn runtime_module(&self) -> TokenStream {
+        let facade = self.facade.as_ref().map_or_else(crate::facade::path, Path::to_token_stream);
+        quote!(#facade::runtime)
     }
 
     /// How many seeds a test is to try.
-    pub(crate) fn seeds(&self, entry: Entry) -> Result<Option<u64>> {
-        let Some(count) = &self.seeds else { return Ok(None) };
-        let message = match (entry, self.flavor(entry)?) {
-            (Entry::Main, _) => "`seeds` is only for tests",
-            (_, Flavor::MultiThread) => r#"`seeds` needs `flavor = "current_thread"` or `"local"`"#,
-            _ => return count.count().map(Some),
-        };
-        Err(Error::at(count, message))
+    pub(crate) fn seeds(&self) -> Option<&LitInt> {
+        self.seeds.as_ref()
     }
 
     /// An expression that builds the runtime, as an `io::Result`. With `seeds`, it reads `__seed`.
-    pub(crate) fn build(&self, entry: Entry) -> Result<TokenStream> {
-        let (path, flavor) = (self.builder()?, self.flavor(entry)?);
-        let mut builder = match flavor {
-            Flavor::MultiThread => quote!(#path::new_multi_thread()),
-            _ => quote!(#path::new_current_thread()),
+    pub(crate) fn build_runtime(&self, entry: EntryPoint) -> Result<TokenStream> {
+        let flavor = self.flavor.unwrap_or(match entry {
+            EntryPoint::Main => FlavorOption::MultiThread,
+            EntryPoint::Test => FlavorOption::CurrentThread,
+        });
+        let multi_thread = flavor == FlavorOption::MultiThread;
+        let one_thread = |key: &str, value: &dyn ToTokens| {
+            let message = format!(r#"`{key}` needs `flavor = "current_thread"` or `"local"`"#);
+            require(!multi_thread, value, &message)
+        };
+
+        let runtime = self.runtime_module();
+        let mut builder = if multi_thread {
+            quote!(#runtime::Builder::new_multi_thread())
+        } else {
+            quote!(#runtime::Builder::new_current_thread())
         };
         if let Some(count) = &self.worker_threads {
-            if flavor != Flavor::MultiThread {
-                let message = r#"`worker_threads` needs `flavor = "multi_thread"`"#;
-                return Err(Error::at(count, message));
-            }
-            let count = Literal::u64_unsuffixed(count.count()?);
+            require(multi_thread, count, r#"`worker_threads` needs `flavor = "multi_thread"`"#)?;
             builder.extend(quote!(.worker_threads(#count)));
         }
-        if let Some(paused) = &self.start_paused
-            && paused.boolean()?
-        {
-            if flavor == Flavor::MultiThread {
-                let message = r#"`start_paused` needs `flavor = "current_thread"` or `"local"`"#;
-                return Err(Error::at(paused, message));
-            }
+        if let Some(paused @ LitBool { value: true, .. }) = &self.start_paused {
+            one_thread("start_paused", paused)?;
             builder.extend(quote!(.start_paused(true)));
         }
         if let Some(name) = &self.name {
-            if name.text()?.trim().is_empty() {
-                return Err(Error::at(name, "`name` must not be blank"));
-            }
+            require(!name.value().trim().is_empty(), name, "`name` must not be blank")?;
             builder.extend(quote!(.name(#name)));
         }
         if let Some(behavior) = &self.unhandled_panic {
-            let variant = match (&*behavior.text()?, flavor) {
-                (_, Flavor::MultiThread) => {
-                    Err(r#"`unhandled_panic` needs `flavor = "current_thread"` or `"local"`"#)
+            one_thread("unhandled_panic", behavior)?;
+            let variant = match &*behavior.value() {
+                "ignore" => quote!(Ignore),
+                "shutdown_runtime" => quote!(ShutdownRuntime),
+                _ => {
+                    let message = r#"unknown behavior: use "ignore" or "shutdown_runtime""#;
+                    return Err(Error::new_spanned(behavior, message));
                 }
-                ("ignore", _) => Ok(quote!(Ignore)),
-                ("shutdown_runtime", _) => Ok(quote!(ShutdownRuntime)),
-                _ => Err(r#"unknown behavior: use "ignore" or "shutdown_runtime""#),
             };
-            let variant = variant.map_err(|message| Error::at(behavior, message))?;
-            let runtime = self.runtime()?;
             builder.extend(quote!(.unhandled_panic(#runtime::UnhandledPanic::#variant)));
         }
-        if self.seeds.is_some() {
+        if let Some(count) = &self.seeds {
+            require(entry == EntryPoint::Test, count, "`seeds` is only for tests")?;
+            one_thread("seeds", count)?;
             builder.extend(hygienic!(.seed(__seed)));
-        } else if entry == Entry::Test && flavor != Flavor::MultiThread {
+        } else if entry == EntryPoint::Test && !multi_thread {
             builder.extend(quote!(.__seed_from_env()));
         }
         Ok(match flavor {
-            Flavor::Local => quote!(#builder.build_local(::core::default::Default::default())),
+            FlavorOption::Local => {
+                quote!(#builder.build_local(::core::default::Default::default()))
+            }
             _ => quote!(#builder.build()),
         })
     }
+}
+
+/// Fails with `message`, pointing at `tokens`, unless the condition holds.
+fn require(condition: bool, tokens: impl ToTokens, message: &str) -> Result<()> {
+    if condition { Ok(()) } else { Err(Error::new_spanned(tokens, message)) }
+}
+
+/// Parses the `= value` after an option's key, and stores the value.
+fn set<T>(
+    option: &mut Option<T>,
+    meta: &ParseNestedMeta,
+    parse: fn(ParseStream) -> Result<T>,
+) -> Result<()> {
+    let (key, input) = (meta.path.to_token_stream(), meta.input);
+    let at_end = || input.is_empty() || input.peek(Token![,]);
+    let has_value = meta.value().is_ok() && !at_end();
+    require(has_value, &key, &format!("`{key}` needs a value: `{key} = ...`"))?;
+    require(option.is_none(), &key, &format!("`{key}` is given twice"))?;
+    *option = Some(parse(input)?);
+    if at_end() {
+        Ok(())
+    } else {
+        Err(input.error("expected `,`: an option's value is one literal"))
+    }
+}
+
+fn flavor(input: ParseStream) -> Result<FlavorOption> {
+    let name: LitStr = input.parse()?;
+    match &*name.value() {
+        "multi_thread" => Ok(FlavorOption::MultiThread),
+        "current_thread" => Ok(FlavorOption::CurrentThread),
+        "local" => Ok(FlavorOption::Local),
+        _ => {
+            let message = r#"unknown flavor: use "multi_thread", "current_thread" or "local""#;
+            Err(Error::new_spanned(name, message))
+        }
+    }
+}
+
+/// An integer from 1. It loses its suffix, so that it fits whichever type the builder takes.
+fn count(input: ParseStream) -> Result<LitInt> {
+    let count: LitInt = input.parse()?;
+    let is_positive = matches!(count.base10_parse::<u64>(), Ok(1..));
+    // syn takes `2f32` for an integer with a suffix.
+    let is_integer = !count.suffix().starts_with('f');
+    require(is_positive && is_integer, &count, "expected integer literal of 1 or more")?;
+    Ok(LitInt::new(count.base10_digits(), count.span()))
+}
+
+/// The path in a string. Its tokens have the string's span.
+fn path(input: ParseStream) -> Result<Path> {
+    let text: LitStr = input.parse()?;
+    let message = r#"expected a path, such as "framework::rt""#;
+    text.parse_with(Path::parse_mod_style).map_err(|_| Error::new_spanned(text, message))
 }

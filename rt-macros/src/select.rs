@@ -7,10 +7,10 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote_spanned};
 
-use crate::arms::{self, Input};
+use crate::arms::{self, MacroInput};
 
 /// `(cfg) (pattern) (future) (precondition) (handler)`, where `cfg` may be empty.
-struct Branch {
+struct SelectBranch {
     index: usize,
     cfg: TokenStream,
     pattern: TokenStream,
@@ -20,25 +20,28 @@ struct Branch {
 }
 
 /// `$crate (biased) (else handler) branch*`
-pub(crate) fn expand(Input { support, biased, pieces }: &Input) -> TokenStream {
-    let (otherwise, pieces) = pieces.split_first().expect("the front gives an `else`");
-    let branches = Vec::from_iter(pieces.as_chunks().0.iter().enumerate().map(Branch::new));
+pub(crate) fn expand(MacroInput { private, biased, fragments }: &MacroInput) -> TokenStream {
+    let (otherwise, fragments) =
+        fragments.split_first().expect("the wrapper always passes an `else`");
+    let branches =
+        Vec::from_iter(fragments.as_chunks().0.iter().enumerate().map(SelectBranch::new));
     if branches.is_empty() {
         return hygienic!((#otherwise));
     }
-    let each = |piece: fn(&Branch) -> TokenStream| branches.iter().map(piece);
-    let gates: Vec<_> = each(Branch::gate).collect();
-    let variants: Vec<_> = branches.iter().map(Branch::variant).collect();
+    let each = |part: fn(&SelectBranch) -> TokenStream| branches.iter().map(part);
+    let cfgs: Vec<_> = each(SelectBranch::cfg_attribute).collect();
+    let variants: Vec<_> = branches.iter().map(SelectBranch::variant).collect();
     let (count, indices) = (branches.len(), 0..branches.len());
-    let always = branches.iter().any(|branch| branch.cfg.is_empty() && branch.is_always_on());
+    let always = branches.iter().any(|branch| branch.cfg.is_empty() && branch.is_always_enabled());
 
-    // The pick comes before the look at the budget, so that the first turn need not look again.
-    let pick = (!biased).then(|| hygienic!(let __first = #support::pick(&[#(#gates #indices),*]);));
-    let turns = arms::in_turn(!biased, branches.iter().map(|branch| branch.turn(support)));
+    // The random start is picked before `poll_select` reads the budget. With no call between that
+    // read and the first branch's own, the optimiser can merge the two.
+    let pick = (!biased).then(|| hygienic!(let __first = #private::pick(&[#(#cfgs #indices),*]);));
+    let polls = arms::poll_each(!biased, branches.iter().map(|branch| branch.poll(private)));
     let poll = hygienic! {
         #pick
-        #support::poll_select(__cx, |__cx| {
-            #turns
+        #private::poll_select(__cx, |__cx| {
+            #polls
             if #always || __enabled != [false; #count] {
                 ::core::task::Poll::Pending
             } else {
@@ -46,32 +49,32 @@ pub(crate) fn expand(Input { support, biased, pieces }: &Input) -> TokenStream {
             }
         })
     };
-    let wait = arms::wait(support, each(Branch::arm), &poll);
+    let wait = arms::wait(private, each(SelectBranch::arm), &poll);
 
-    let enabled = each(Branch::enabled);
+    let enabled = each(SelectBranch::enabled);
     let values = each(|branch| arms::evaluate(branch.index, &branch.future));
     let patterns = branches.iter().map(|branch| &branch.pattern);
     let handlers = branches.iter().map(|branch| &branch.handler);
     hygienic!({
-        enum __Selected<#(#gates #variants),*> {
-            #(#gates #variants(#variants),)*
+        enum __Selected<#(#cfgs #variants),*> {
+            #(#cfgs #variants(#variants),)*
             Else,
         }
         match {
             let mut __enabled = [#(#enabled),*];
-            #(#gates #values)*
+            #(#cfgs #values)*
             #wait
         } {
-            #(#gates __Selected::#variants(#patterns) => (#handlers),)*
+            #(#cfgs __Selected::#variants(#patterns) => (#handlers),)*
             __Selected::Else => (#otherwise),
             _ => ::core::unreachable!(),
         }
     })
 }
 
-impl Branch {
-    fn new((index, pieces): (usize, &[TokenStream; 5])) -> Self {
-        let [cfg, pattern, future, precondition, handler] = pieces.clone();
+impl SelectBranch {
+    fn new((index, fragments): (usize, &[TokenStream; 5])) -> Self {
+        let [cfg, pattern, future, precondition, handler] = fragments.clone();
         Self { index, cfg, pattern, future, precondition, handler }
     }
 
@@ -80,12 +83,13 @@ impl Branch {
     }
 
     /// The branch's `#[cfg]`, if it has one.
-    fn gate(&self) -> TokenStream {
+    fn cfg_attribute(&self) -> TokenStream {
         let cfg = &self.cfg;
         if cfg.is_empty() { TokenStream::new() } else { hygienic!(#[cfg(#cfg)]) }
     }
 
-    /// An element of a list. A branch that `#[cfg]` removes leaves a filler, so that indices hold.
+    /// An element of a list. A branch that `#[cfg]` removes leaves `absent` in its place, so that
+    /// later branches keep their indices.
     fn element(&self, present: TokenStream, absent: TokenStream) -> TokenStream {
         let cfg = &self.cfg;
         if cfg.is_empty() {
@@ -94,19 +98,19 @@ impl Branch {
         hygienic!(#[cfg(#cfg)] (#present), #[cfg(not(#cfg))] #absent)
     }
 
-    /// Nothing can disable `_ = future`, which so needs no test.
-    fn is_always_on(&self) -> bool {
+    /// Nothing can disable `_ = future`, so its flag in `__enabled` need not be read.
+    fn is_always_enabled(&self) -> bool {
         self.precondition.is_empty() && matches!(&*self.pattern.to_string(), "_" | "()")
     }
 
     fn enabled(&self) -> TokenStream {
         let precondition = &self.precondition;
-        // An `if` drops the temporaries of its condition before the next one is evaluated. Through
-        // the `!`, a `&bool` will do.
+        // An `if` drops the temporaries of its condition before the next one is evaluated. The `!`
+        // lets the precondition be a `&bool` too.
         let enabled = if precondition.is_empty() {
             hygienic!(true)
         } else {
-            quote_spanned!(arms::at(precondition)=> if !(#precondition) { false } else { true })
+            quote_spanned!(arms::span_at(precondition)=> if !(#precondition) { false } else { true })
         };
         self.element(enabled, hygienic!(false))
     }
@@ -115,35 +119,35 @@ impl Branch {
         self.element(arms::future(self.index, &self.future), hygienic!(()))
     }
 
-    /// Polls the branch, and returns its output if that fits the pattern.
-    fn turn(&self, support: &TokenStream) -> TokenStream {
+    /// Polls the branch, and returns its output if that matches the pattern.
+    fn poll(&self, private: &TokenStream) -> TokenStream {
         let Self { index, pattern, .. } = self;
-        let (gate, variant, arm) =
-            (self.gate(), self.variant(), arms::pinned(*index, &self.future));
+        let (cfg, variant, arm) =
+            (self.cfg_attribute(), self.variant(), arms::pinned(*index, &self.future));
         let poll =
-            quote_spanned!(arms::at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
-        let poll = hygienic!(#support::with_at_least_one(|| #poll));
-        let always = self.is_always_on();
+            quote_spanned!(arms::span_at(&self.future)=> ::core::future::Future::poll(#arm, __cx));
+        let poll = hygienic!(#private::with_at_least_one(|| #poll));
+        let always = self.is_always_enabled();
         // The output shares a `match` with an arm that diverges. So where nothing decides its type,
         // as in `_ = pending()`, it falls back as a `!` does.
         //
         // A pattern moves its bindings only once its guard has passed. With a guard that always
         // fails, the user's own pattern tests the output and leaves it whole.
         hygienic! {
-            #gate
+            #cfg
             #[allow(unreachable_code, unreachable_patterns, unused_mut, unused_variables)]
             if #always || __enabled[#index] {
-                '__turn: {
+                '__branch: {
                     let mut __output = match #poll {
                         ::core::task::Poll::Ready(__output) => __output,
-                        ::core::task::Poll::Pending => break '__turn,
+                        ::core::task::Poll::Pending => break '__branch,
                     };
-                    let mut __fits = false;
+                    let mut __matched = false;
                     match __output {
-                        #pattern if { __fits = true; false } => ::core::unreachable!(),
+                        #pattern if { __matched = true; false } => ::core::unreachable!(),
                         _ => {}
                     }
-                    if __fits {
+                    if __matched {
                         return ::core::task::Poll::Ready(__Selected::#variant(__output));
                     }
                     __enabled[#index] = false;

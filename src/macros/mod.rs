@@ -1,7 +1,7 @@
-//! The fronts of the macros, and what their expansions call.
+//! The `macro_rules!` wrappers of rt-macros, and what their expansions call.
 //!
-//! A front is a `macro_rules!`: it knows `$crate` under any name, and has rustc parse the user's
-//! code. It hands the pieces to rt-macros, which writes the expansion.
+//! A wrapper knows `$crate` under any name, and has rustc parse the user's code. It hands the
+//! fragments to rt-macros, which writes the expansion.
 
 #[cfg(feature = "macros")]
 pub(crate) mod join;

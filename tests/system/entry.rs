@@ -147,3 +147,74 @@ generated_test!(
     fragments_of_other_macros_pass_through, "multi_thread", 1,
     { assert_eq!(Handle::current().runtime_flavor(), RuntimeFlavor::MultiThread) }
 );
+
+/// The runtime that `main` builds from these options, as its name and its number of workers.
+macro_rules! runtime_with {
+    ($($option:tt)*) => {{
+        #[rt::main($($option)*)]
+        async fn run() -> (Option<String>, usize) {
+            let runtime = Handle::current();
+            (runtime.name().map(String::from), runtime.metrics().num_workers())
+        }
+        run()
+    }};
+}
+
+#[test]
+fn an_integer_may_have_any_base_and_underscores_and_a_suffix() {
+    assert_eq!(runtime_with!(worker_threads = 0x10).1, 16);
+    assert_eq!(runtime_with!(worker_threads = 0o11).1, 9);
+    assert_eq!(runtime_with!(worker_threads = 0b1_1).1, 3);
+    assert_eq!(runtime_with!(worker_threads = 1_0).1, 10);
+    assert_eq!(runtime_with!(worker_threads = 7i8,).1, 7);
+}
+
+#[test]
+fn a_string_may_be_raw_or_have_escapes() {
+    let raw = runtime_with!(flavor = r"local", name = r#"a "\n""#, crate = r"::rt");
+    assert_eq!(raw, (Some(r#"a "\n""#.into()), 1));
+    let escaped = runtime_with!(flavor = "current\x5fthread", name = "\u{e9}", crate = "r\x74");
+    assert_eq!(escaped, (Some("é".into()), 1));
+}
+
+#[test]
+fn keys_values_and_whole_options_may_come_from_another_macro() {
+    macro_rules! forward {
+        ($key:path, $count:literal, $name:expr, $option:meta) => {
+            runtime_with!($key = $count, name = $name, $option)
+        };
+    }
+    let runtime = forward!(worker_threads, 0x3_u8, r"api", start_paused = false);
+    assert_eq!(runtime, (Some("api".into()), 3));
+}
+
+#[test]
+fn generics_and_where_clauses_may_come_from_another_macro() {
+    macro_rules! define {
+        ($bound:path, $output:ty, $argument:ident, $body:block) => {
+            #[rt::main(flavor = "current_thread")]
+            async fn run<'a, T, const N: usize>($argument: &'a [T; N]) -> $output
+            where
+                T: $bound + 'a,
+                for<'b> &'b T: Into<Option<&'b T>>,
+                [u8; const { 1 + 1 }]: Default,
+            $body
+        };
+    }
+    define!(Display, Vec<String>, items, { items.iter().map(T::to_string).collect() });
+    assert_eq!(run(&[1, 2]), ["1", "2"]);
+}
+
+#[test]
+fn an_expression_from_another_macro_keeps_its_precedence() {
+    macro_rules! double {
+        ($value:expr) => {{
+            #[rt::main(flavor = "current_thread")]
+            async fn run() -> u8 {
+                $value * 2
+            }
+            run()
+        }};
+    }
+    assert_eq!(double!(1 + 2), 6);
+}

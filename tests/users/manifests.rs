@@ -26,6 +26,7 @@ fn every_macro_works_by_every_route() {
         ("unrenamed", 2024, &*unrenamed, "rt", ""),
         ("renamed", 2021, &renamed("tokio"), "tokio", ""),
         ("hyphenated", 2018, &renamed("my-runtime"), "my_runtime", ""),
+        ("underscored", 2024, &renamed("rt_async"), "rt_async", ""),
         ("inheriting", 2024, inherited, "inherited", ""),
         ("per-target", 2024, &per_target, "tokio", ""),
         ("shimmed", 2021, &shim, "tokio", ""),
@@ -43,4 +44,21 @@ fn every_macro_works_by_every_route() {
     }
     let report = workspace.cargo_cleanly(&["test", "--bins"]);
     assert_eq!(report.matches("ok. 1 passed").count(), routes.len(), "{report}");
+}
+
+#[test]
+fn the_attributes_work_in_a_build_script_and_in_cfg_attr() {
+    let workspace = Workspace::new();
+    let source = format!("package = 'rt-async', path = '{ROOT}', features = ['full']");
+    workspace.member("re-exporter", 2024, &facade(), "lib.rs", "pub use rt;");
+    let dependencies = format!(
+        "re-exporter.path = '../re-exporter'\n[build-dependencies]\nengine = {{ {source} }}"
+    );
+    let program = r#"#[cfg_attr(all(), re_exporter::rt::main(flavor = "local"))]
+        async fn main() { print!(env!("FROM_SCRIPT")) }"#;
+    workspace.member("scripted", 2024, &dependencies, "main.rs", program);
+    let script =
+        r#"#[engine::main] async fn main() { println!("cargo::rustc-env=FROM_SCRIPT=ran") }"#;
+    workspace.write("members/scripted/build.rs", script);
+    assert_eq!(workspace.cargo_cleanly(&["run", "--package", "scripted"]), "ran");
 }

@@ -42,6 +42,11 @@ fn in_the_attributes() {
 }
 
 #[test]
+fn in_the_body_of_an_entry_point() {
+    check("body", include_str!("programs/wrong_body.rs"));
+}
+
+#[test]
 fn in_syntax() {
     check("syntax", include_str!("programs/wrong_syntax.rs"));
 }

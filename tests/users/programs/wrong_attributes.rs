@@ -60,6 +60,22 @@ pub async fn f13() {}
 //                          ^ expected integer
 pub async fn f14() {}
 
+#[rt::main(worker_threads = -1)]
+//                          ^ 1 or more
+pub async fn f15() {}
+
+#[rt::main(name = "\t")]
+//                ^ must not be blank
+pub async fn f16() {}
+
+#[rt::main(name =, flavor = "local")]
+//         ^ needs a value
+pub async fn f17() {}
+
+#[rt::main(worker_threads = 2f32)]
+//                          ^ expected integer
+pub async fn f18() {}
+
 #[rt::test(worker_threads = 2)]
 //                          ^ needs `flavor = "multi_thread"`
 async fn workers() {}
@@ -89,6 +105,11 @@ pub mod tests {
     #[test]
 //   ^ a test already
     async fn twice() {}
+
+    #[rt::test]
+    #[::core::prelude::v1::test]
+//   ^ a test already
+    async fn twice_by_path() {}
 }
 
 #[rt::main]
@@ -103,4 +124,10 @@ pub mod inner {
     #[rt::main]
     pub struct NotAFunction {}
 //  ^ goes on an `async fn`
+}
+
+pub trait NoBody {
+    #[rt::main]
+    async fn declared();
+//  ^ that has a body
 }
