@@ -3,7 +3,7 @@
 //! The function's statements are never parsed. So rustc alone reports the mistakes in them, an editor
 //! can complete a half-written one, and syntax that is newer than syn passes through.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::token::Brace;
@@ -23,11 +23,13 @@ pub(crate) fn expand(entry: EntryPoint, options: TokenStream, item: TokenStream)
     error.into_compile_error().into_iter().chain(item).collect()
 }
 
-/// The function that the attribute is on. Parsing requires its `async`, and removes it.
+/// The function that the attribute is on.
 struct EntryFn {
     attributes: Vec<Attribute>,
-    visibility: Visibility,
     signature: Signature,
+    /// The visibility and the signature as they were written, less the `async`. Printed by syn,
+    /// another macro's `[u8; $n * 2]` would lose the grouping of `$n`.
+    header: Vec<TokenTree>,
     braces: Brace,
     inner_attributes: Vec<Attribute>,
     statements: TokenStream,
@@ -37,17 +39,21 @@ impl Parse for EntryFn {
     fn parse(input: ParseStream) -> Result<Self> {
         let attributes = input.call(Attribute::parse_outer)?;
         let misplaced = input.error("this attribute goes on an `async fn` that has a body");
-        let visibility = input.parse()?;
+        let mut header = Vec::from_iter(input.cursor().token_stream());
+        header.pop();
+        header.retain(|token| !matches!(token, TokenTree::Ident(word) if word == "async"));
+
+        input.parse::<Visibility>()?;
         let signature = input.parse::<Signature>().ok().filter(|_| input.peek(Brace));
-        let mut signature = signature.ok_or(misplaced)?;
-        if signature.asyncness.take().is_none() {
+        let signature = signature.ok_or(misplaced)?;
+        if signature.asyncness.is_none() {
             return Err(Error::new_spanned(signature.fn_token, "write `async fn` here"));
         }
         let body;
         Ok(Self {
             attributes,
-            visibility,
             signature,
+            header,
             braces: braced!(body in input),
             inner_attributes: body.call(Attribute::parse_inner)?,
             statements: body.parse()?,
@@ -75,7 +81,7 @@ impl EntryFn {
     fn on_runtime(&self, entry: EntryPoint, options: TokenStream) -> Result<TokenStream> {
         self.check(entry)?;
         let options = EntryOptions::parse(options)?;
-        let Self { attributes, visibility, signature, braces, inner_attributes, .. } = self;
+        let Self { attributes, signature, header, braces, inner_attributes, .. } = self;
 
         let (setup, mut run) = self.block_on(&options.build_runtime(entry)?);
         if let Some(count) = options.seeds() {
@@ -88,13 +94,13 @@ impl EntryFn {
         let body = quote_spanned!(braces.span=> { #(#inner_attributes)* #setup #run });
         // `#[test]` comes last, where attributes that generate tests look for it.
         let test = (entry == EntryPoint::Test).then(|| quote!(#[::core::prelude::v1::test]));
-        Ok(quote!(#(#attributes)* #test #visibility #signature #body))
+        Ok(quote!(#(#attributes)* #test #(#header)* #body))
     }
 
     /// The function with a body that fits any signature.
     fn placeholder(&self) -> TokenStream {
-        let Self { visibility, signature, .. } = self;
-        quote!(#[allow(unused)] #visibility #signature { ::core::unreachable!() })
+        let header = &self.header;
+        quote!(#[allow(unused)] #(#header)* { ::core::unreachable!() })
     }
 
     /// Code that is needed once, and code that runs the statements on the runtime that `build` makes.

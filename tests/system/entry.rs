@@ -206,15 +206,15 @@ fn generics_and_where_clauses_may_come_from_another_macro() {
 }
 
 #[test]
-fn an_expression_from_another_macro_keeps_its_precedence() {
+fn an_expression_from_another_macro_keeps_its_precedence_inside_brackets() {
     macro_rules! double {
         ($value:expr) => {{
             #[rt::main(flavor = "current_thread")]
-            async fn run() -> u8 {
-                $value * 2
+            async fn run() -> [u8; $value * 2] {
+                std::array::from_fn(|_| $value * 2)
             }
             run()
         }};
     }
-    assert_eq!(double!(1 + 2), 6);
+    assert_eq!(double!(1 + 2), [6; 6]);
 }
