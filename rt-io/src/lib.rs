@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+#[macro_use]
+mod sys;
+
 #[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
 mod context;
 #[cfg(feature = "fs")]
@@ -7,7 +10,7 @@ pub mod fs;
 pub mod io;
 #[cfg(all(test, rt_loom, feature = "signal"))]
 mod models;
-#[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
+#[cfg(any(feature = "fs", feature = "io-std", all(unix, feature = "net"), feature = "signal"))]
 mod mutex;
 #[cfg(feature = "net")]
 pub mod net;

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 use std::io::Result;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use crate::offload::call;
@@ -12,11 +11,12 @@ use crate::offload::call;
 #[derive(Debug, Default)]
 pub struct DirBuilder {
     recursive: bool,
+    #[cfg(unix)]
     mode: Option<u32>,
 }
 
 impl DirBuilder {
-    /// Not recursive, and with mode `0o777`.
+    /// Not recursive, and on Unix with mode `0o777`.
     pub fn new() -> Self {
         Self::default()
     }
@@ -28,6 +28,7 @@ impl DirBuilder {
     }
 
     /// The permissions of each new directory, before the umask.
+    #[cfg(unix)]
     pub fn mode(&mut self, mode: u32) -> &mut Self {
         self.mode = Some(mode);
         self
@@ -36,7 +37,9 @@ impl DirBuilder {
     /// Makes the directory. Not cancel-safe: a dropped call may still take effect.
     pub async fn create(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, mut builder) = (path.as_ref().to_owned(), std::fs::DirBuilder::new());
-        builder.recursive(self.recursive).mode(self.mode.unwrap_or(0o777));
+        builder.recursive(self.recursive);
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, self.mode.unwrap_or(0o777));
         call(move || builder.create(path)).await
     }
 }

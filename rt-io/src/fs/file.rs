@@ -4,7 +4,6 @@ use std::fmt;
 use std::fs::{File as StdFile, Metadata, Permissions};
 use std::future::poll_fn;
 use std::io::{IoSlice, Result, SeekFrom};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,12 +12,12 @@ use std::time::SystemTime;
 
 use rt_sync::{Mutex, oneshot};
 
-use super::device::Device;
 use super::jobs::Jobs;
 use super::unwritten::Unwritten;
 use super::{FileTimes, OpenOptions};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 use crate::offload::DEFAULT_MAX_CHUNK;
+use crate::sys::device::Device;
 
 /// An open file. Its operations reach the OS one at a time, in order.
 ///
@@ -259,30 +258,8 @@ impl From<StdFile> for File {
     }
 }
 
-impl From<OwnedFd> for File {
-    fn from(fd: OwnedFd) -> Self {
-        Self::from_std(fd.into())
-    }
-}
-
-impl FromRawFd for File {
-    unsafe fn from_raw_fd(fd: RawFd) -> Self {
-        // SAFETY: the caller gives us an open descriptor to own.
-        unsafe { StdFile::from_raw_fd(fd) }.into()
-    }
-}
-
-impl AsFd for File {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.device.std.as_fd()
-    }
-}
-
-impl AsRawFd for File {
-    fn as_raw_fd(&self) -> RawFd {
-        self.device.std.as_raw_fd()
-    }
-}
+adopts_file!(File);
+lends_file!(File, |file| file.device.std);
 
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

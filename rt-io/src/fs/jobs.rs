@@ -17,14 +17,10 @@ use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
 use super::buffer::Buffer;
-use super::device::Device;
 use super::unwritten::Unwritten;
 use crate::io::ReadBuf;
 use crate::offload::{never_ran, with_pool};
-
-/// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
-/// kernel's. To keep such bytes would only stop every later write.
-const REJECTIONS: [i32; 4] = [libc::EINVAL, libc::EMSGSIZE, libc::ERANGE, libc::ESRCH];
+use crate::sys::device::{Device, REJECTIONS};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {

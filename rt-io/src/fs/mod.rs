@@ -2,18 +2,18 @@
 //!
 //! Each call is a trip to another thread, so prefer few large ones: [`read`] and [`write()`] for a
 //! whole file, a `BufReader` or `BufWriter` around a [`File`], or several calls of `std::fs` in one
-//! `spawn_blocking`. For a named pipe, prefer `net::unix::pipe`, which holds no thread while it waits.
+//! `spawn_blocking`. For a named pipe, prefer `net::unix::pipe` or `net::windows::named_pipe`,
+//! which hold no thread while they wait.
 //!
 //! # Cancel safety
 //! A call that has begun runs to its end even if its future is dropped. So those that only look are
 //! cancel-safe, and those that change something may have done so.
 
 mod buffer;
-mod device;
 mod dir_builder;
 mod file;
 mod file_times;
-mod interrupt;
+pub(crate) mod interrupt;
 mod jobs;
 mod open_options;
 mod paths;

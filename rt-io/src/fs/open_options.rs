@@ -3,7 +3,10 @@
 #![forbid(unsafe_code)]
 
 use std::io::Result;
+#[cfg(unix)]
 use std::os::unix::fs::OpenOptionsExt;
+#[cfg(windows)]
+use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 
 use super::File;
@@ -42,10 +45,30 @@ impl OpenOptions {
         create(create: bool);
         /// Whether to create the file, and fail if anything is there. It needs `write` or `append`.
         create_new(create_new: bool);
+    }
+
+    #[cfg(unix)]
+    options! {
         /// The permissions of a new file, before the umask. The default is `0o666`.
         mode(mode: u32);
         /// More flags for `open`, in place of any given before.
         custom_flags(flags: i32);
+    }
+
+    #[cfg(windows)]
+    options! {
+        /// The access rights to ask for (`dwDesiredAccess`), in place of those that `read`, `write`
+        /// and `append` imply.
+        access_mode(access: u32);
+        /// What other handles may do with the file while it is open (`dwShareMode`). By default they
+        /// may read, write and delete it.
+        share_mode(share: u32);
+        /// The `FILE_FLAG_*` bits for `CreateFile`, in place of any given before.
+        custom_flags(flags: u32);
+        /// The `FILE_ATTRIBUTE_*` bits of a new file.
+        attributes(attributes: u32);
+        /// The `SECURITY_*` bits, which limit how the server of a named pipe may act as this process.
+        security_qos_flags(flags: u32);
     }
 
     /// Opens the file. Not cancel-safe: a dropped call may still create or empty it.

@@ -55,7 +55,14 @@ on_paths! { "Not cancel-safe: a dropped call may still take effect.":
     /// Moves a file or directory within its file system, replacing `to`.
     rename(from, to) -> () = std::fs::rename;
     /// Makes `link` a symbolic link to `original`.
+    #[cfg(unix)]
     symlink(original, link) -> () = std::os::unix::fs::symlink;
+    /// Makes `link` a symbolic link to the directory `original`.
+    #[cfg(windows)]
+    symlink_dir(original, link) -> () = std::os::windows::fs::symlink_dir;
+    /// Makes `link` a symbolic link to the file `original`.
+    #[cfg(windows)]
+    symlink_file(original, link) -> () = std::os::windows::fs::symlink_file;
 }
 
 /// Changes the permissions of a file or directory.

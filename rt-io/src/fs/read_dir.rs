@@ -7,7 +7,6 @@ use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
 use std::future::poll_fn;
 use std::io::Result;
-use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
@@ -98,8 +97,9 @@ impl DirEntry {
     }
 
     /// The inode number.
+    #[cfg(unix)]
     pub fn ino(&self) -> u64 {
-        self.std.ino()
+        std::os::unix::fs::DirEntryExt::ino(&*self.std)
     }
 
     /// What is known of the entry. It does not follow a link. Cancel-safe.

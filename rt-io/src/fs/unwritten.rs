@@ -10,14 +10,12 @@
 
 use std::io::{Error, IoSlice, Result, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
-use super::device::Device;
 use crate::mutex::lock;
-use crate::offload::descriptor::write_some;
+use crate::offload::retry::write_some;
+use crate::sys::device::{Device, NOT_WRITABLE};
 
 #[derive(Default)]
 pub(super) struct Unwritten(Mutex<State>);
@@ -148,8 +146,8 @@ impl State {
 
     fn write(&mut self, device: &Device) -> Result<()> {
         while let rest @ [_, ..] = &self.bytes[self.done..] {
-            let count = write_some(device.std.as_fd(), || match self.offset {
-                Some(offset) => device.std.write_at(rest, offset),
+            let count = write_some(&device.std, || match self.offset {
+                Some(offset) => device.write_at(rest, offset),
                 None => device.write(rest),
             })?;
             self.done += count;
@@ -164,7 +162,7 @@ impl State {
             return Ok(());
         }
         match self.write(device) {
-            Err(error) if error.raw_os_error() == Some(libc::EBADF) => Ok(()),
+            Err(error) if error.raw_os_error() == Some(NOT_WRITABLE) => Ok(()),
             result => result,
         }
     }

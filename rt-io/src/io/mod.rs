@@ -7,7 +7,7 @@ mod read_buf;
 #[cfg(feature = "io-std")]
 mod stdio;
 mod traits;
-#[cfg(feature = "net")]
+#[cfg(all(unix, feature = "net"))]
 pub mod unix;
 #[cfg(feature = "io-util")]
 mod util;

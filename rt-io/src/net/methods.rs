@@ -13,21 +13,7 @@ macro_rules! descriptor {
             }
         }
 
-        impl std::os::fd::AsFd for $type {
-            #[inline]
-            #[track_caller]
-            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                self.io().get_ref().as_fd()
-            }
-        }
-
-        impl std::os::fd::AsRawFd for $type {
-            #[inline]
-            #[track_caller]
-            fn as_raw_fd(&self) -> std::os::fd::RawFd {
-                self.io().get_ref().as_raw_fd()
-            }
-        }
+        lends_socket!($type, |this| this.io().get_ref());
 
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -90,30 +76,8 @@ macro_rules! socket {
 /// The traits of a type that owns `socket: socket2::Socket`, which no runtime watches yet.
 macro_rules! unregistered_socket {
     ($type:ident) => {
-        impl std::os::fd::AsFd for $type {
-            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                self.socket.as_fd()
-            }
-        }
-
-        impl std::os::fd::AsRawFd for $type {
-            fn as_raw_fd(&self) -> std::os::fd::RawFd {
-                self.socket.as_raw_fd()
-            }
-        }
-
-        impl std::os::fd::IntoRawFd for $type {
-            fn into_raw_fd(self) -> std::os::fd::RawFd {
-                self.socket.into_raw_fd()
-            }
-        }
-
-        impl std::os::fd::FromRawFd for $type {
-            unsafe fn from_raw_fd(fd: std::os::fd::RawFd) -> Self {
-                // SAFETY: the caller gives us an open descriptor to own.
-                Self::adopt(unsafe { socket2::Socket::from_raw_fd(fd) })
-            }
-        }
+        lends_socket!($type, |this| this.socket);
+        passes_socket!($type);
 
         impl $type {
             fn adopt(socket: socket2::Socket) -> Self {
@@ -165,8 +129,10 @@ macro_rules! routing_options {
             /// Sets [`tos_v4`](Self::tos_v4).
             set_tos_v4(tos: u32) -> () = set_tos_v4(tos);
             /// The traffic class of this socket's IPv6 packets (`IPV6_TCLASS`).
+            #[cfg(unix)]
             tclass_v6() -> u32 = tclass_v6();
             /// Sets [`tclass_v6`](Self::tclass_v6).
+            #[cfg(unix)]
             set_tclass_v6(tclass: u32) -> () = set_tclass_v6(tclass);
             /// The name of the one interface that this socket uses, if any (`SO_BINDTODEVICE`).
             #[cfg(target_os = "linux")]

@@ -21,16 +21,20 @@ mod split;
 #[macro_use]
 mod stream;
 
-mod buffer;
+pub(crate) mod buffer;
 mod lookup;
 mod socket;
-mod sys;
 pub mod tcp;
 mod udp;
+#[cfg(unix)]
 pub mod unix;
+#[cfg(windows)]
+pub mod windows;
 
 pub use self::lookup::{ToSocketAddrs, lookup_host};
 pub use self::tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};
 pub use self::udp::UdpSocket;
-pub use self::unix::datagram::UnixDatagram;
-pub use self::unix::{listener::UnixListener, socket::UnixSocket, stream::UnixStream};
+#[cfg(unix)]
+pub use self::unix::{
+    datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
+};

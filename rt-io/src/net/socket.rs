@@ -4,15 +4,14 @@
 
 use std::io::{self, IoSlice, Write};
 use std::net::{Shutdown, SocketAddr};
-use std::os::fd::{AsFd, AsRawFd};
 
-use rt_core::driver::{self, Interest, Readiness, Ready};
+use rt_core::driver::{self, Interest, Readiness, Ready, Source};
 use socket2::{SockAddr, SockRef, Socket, Type};
 
-use super::sys;
 use crate::context::with_runtime;
+use crate::sys::net::{self as sys, AsSocket, SEND_FLAGS};
 
-/// The kernel cuts this down to its own limit, `net.core.somaxconn`.
+/// The kernel cuts this down to its own limit, which on Linux is `net.core.somaxconn`.
 pub(super) const MAX_BACKLOG: u32 = u32::MAX;
 /// `IOV_MAX`: a call with more slices fails, where a short write is wanted.
 const MAX_SLICES: usize = 1024;
@@ -21,13 +20,14 @@ const GATHERED: usize = 1024;
 
 /// Registers a non-blocking socket with the current runtime.
 #[track_caller]
-pub(super) fn register<S: AsRawFd>(socket: impl Into<S>) -> io::Result<Readiness<S>> {
+pub(super) fn register<S: Source>(socket: impl Into<S>) -> io::Result<Readiness<S>> {
     with_runtime(|runtime| Readiness::new(runtime, socket.into()))
 }
 
 /// Two connected sockets of a `kind`. Their buffers are empty, so they start out writable.
+#[cfg(unix)]
 #[track_caller]
-pub(super) fn pair<S: AsRawFd + From<Socket>>(kind: Type) -> io::Result<[Readiness<S>; 2]> {
+pub(super) fn pair<S: Source + From<Socket>>(kind: Type) -> io::Result<[Readiness<S>; 2]> {
     let (a, b) = sys::pair(kind)?;
     with_runtime(|runtime| {
         let register =
@@ -37,14 +37,14 @@ pub(super) fn pair<S: AsRawFd + From<Socket>>(kind: Type) -> io::Result<[Readine
 }
 
 /// For a socket that was made elsewhere. A stream's type may hold one of `SOCK_SEQPACKET`, say.
-pub(super) fn note_type(socket: &Readiness<impl AsFd>) {
+pub(super) fn note_type(socket: &Readiness<impl AsSocket>) {
     if SockRef::from(socket.get_ref()).r#type().ok() != Some(Type::STREAM) {
         socket.distrust_short_reads();
     }
 }
 
 #[track_caller]
-pub(super) fn listen<S: AsRawFd + From<Socket>>(
+pub(super) fn listen<S: Source + From<Socket>>(
     socket: Socket,
     backlog: u32,
 ) -> io::Result<Readiness<S>> {
@@ -53,8 +53,8 @@ pub(super) fn listen<S: AsRawFd + From<Socket>>(
 }
 
 /// Takes one connection, for the current runtime or, outside any, for the listener's.
-pub(super) fn accept<S: AsRawFd + From<Socket>>(
-    listener: &Readiness<impl AsFd>,
+pub(super) fn accept<S: Source + From<Socket>>(
+    listener: &Readiness<impl AsSocket>,
 ) -> io::Result<(Readiness<S>, SockAddr)> {
     let (socket, peer) = sys::accept(listener.get_ref())?;
     // It has room to write, and its peer has probably spoken.
@@ -69,26 +69,13 @@ pub(super) fn accept<S: AsRawFd + From<Socket>>(
     Ok((stream, peer))
 }
 
-/// Gives `peer` back if it is a Unix listener with no room. Other systems than Linux refuse the
-/// connection then, even to a blocking call.
-fn begin_connecting(socket: &Socket, peer: SockAddr) -> io::Result<Option<Box<SockAddr>>> {
-    match socket.connect(&peer) {
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock && peer.is_unix() => {
-            Ok(Some(peer.into()))
-        }
-        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-        _ => Ok(None),
-    }
-}
-
-pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
+pub(super) async fn connect<S: AsSocket + Source + From<Socket>>(
     socket: Socket,
     peer: impl FnOnce() -> io::Result<SockAddr>,
 ) -> io::Result<Readiness<S>> {
-    let socket = match begin_connecting(&socket, peer()?)? {
-        #[cfg(target_os = "linux")]
-        Some(full) => Box::pin(super::unix::backlog::connect_when_room(socket, full)).await?,
-        _ => socket,
+    let socket = match sys::begin_connecting(&socket, peer()?)? {
+        Some(full) => Box::pin(sys::connect_when_room(socket, full)).await?,
+        None => socket,
     };
     // Not before now: a socket that is not connecting is reported as hung up.
     let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
@@ -102,7 +89,7 @@ pub(super) async fn connect<S: AsFd + AsRawFd + From<Socket>>(
     Ok(stream)
 }
 
-pub(super) fn end_writing(socket: &impl AsFd) -> io::Result<()> {
+pub(super) fn end_writing(socket: &impl AsSocket) -> io::Result<()> {
     match SockRef::from(socket).shutdown(Shutdown::Write) {
         // The connection is over already, which is all that was asked.
         Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
@@ -111,25 +98,25 @@ pub(super) fn end_writing(socket: &impl AsFd) -> io::Result<()> {
 }
 
 #[inline]
-pub(super) fn send(socket: &impl AsFd, buf: &[u8]) -> io::Result<usize> {
-    SockRef::from(socket).send_with_flags(buf, libc::MSG_NOSIGNAL)
+pub(super) fn send(socket: &impl AsSocket, buf: &[u8]) -> io::Result<usize> {
+    SockRef::from(socket).send_with_flags(buf, SEND_FLAGS)
 }
 
 #[inline]
-pub(super) fn send_to(socket: &impl AsFd, buf: &[u8], target: &SockAddr) -> io::Result<usize> {
-    SockRef::from(socket).send_to_with_flags(buf, target, libc::MSG_NOSIGNAL)
+pub(super) fn send_to(socket: &impl AsSocket, buf: &[u8], target: &SockAddr) -> io::Result<usize> {
+    SockRef::from(socket).send_to_with_flags(buf, target, SEND_FLAGS)
 }
 
 /// `sendmsg`, since `writev` cannot be told not to raise `SIGPIPE`.
 #[inline]
-pub(super) fn send_vectored(socket: &impl AsFd, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+pub(super) fn send_vectored(socket: &impl AsSocket, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
     let bufs = &bufs[..bufs.len().min(MAX_SLICES)];
     if bufs.iter().map(|buf| buf.len()).fold(0, usize::saturating_add) <= GATHERED {
         let mut gathered = [0; GATHERED];
         let length = (&mut gathered[..]).write_vectored(bufs)?;
         return send(socket, &gathered[..length]);
     }
-    SockRef::from(socket).send_vectored_with_flags(bufs, libc::MSG_NOSIGNAL)
+    SockRef::from(socket).send_vectored_with_flags(bufs, SEND_FLAGS)
 }
 
 #[inline]

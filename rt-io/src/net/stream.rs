@@ -3,44 +3,41 @@
 #![forbid(unsafe_code)]
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
-use std::net::TcpStream;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 
 use bytes::BufMut;
 
-use super::buffer::{self, Mode};
-use super::socket;
-
-/// The system calls of a kind of stream. The defaults are a socket's.
-pub(super) trait Stream: AsFd + Sized {
+/// The system calls of a kind of stream.
+pub(super) trait Stream {
     /// Also returns whether, had the read stopped short, that would prove the stream drained.
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)>;
 
-    #[inline]
-    fn send(&self, buf: &[u8]) -> io::Result<usize> {
-        socket::send(self, buf)
-    }
+    fn send(&self, buf: &[u8]) -> io::Result<usize>;
 
-    #[inline]
-    fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-        socket::send_vectored(self, bufs)
-    }
+    fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize>;
 }
 
-impl Stream for TcpStream {
-    #[inline]
-    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
-        Ok((buffer::recv(self, buf, Mode::Take)?, true))
-    }
-}
+/// [`Stream`] for a socket, which differs from others only in how it receives.
+macro_rules! socket_calls {
+    ($(#[$doc:meta])* $std:ty, |$socket:ident, $buf:ident| $receive:expr) => {
+        impl crate::net::stream::Stream for $std {
+            $(#[$doc])*
+            #[inline]
+            fn receive(&self, $buf: impl bytes::BufMut) -> std::io::Result<(usize, bool)> {
+                let $socket = self;
+                $receive
+            }
 
-impl Stream for UnixStream {
-    /// A read also stops after bytes that were sent with descriptors or credentials.
-    #[inline]
-    fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
-        buffer::recv_noting_control(self, buf).map(|(count, control)| (count, !control))
-    }
+            #[inline]
+            fn send(&self, buf: &[u8]) -> std::io::Result<usize> {
+                crate::net::socket::send(self, buf)
+            }
+
+            #[inline]
+            fn send_vectored(&self, bufs: &[std::io::IoSlice<'_>]) -> std::io::Result<usize> {
+                crate::net::socket::send_vectored(self, bufs)
+            }
+        }
+    };
 }
 
 // One call takes only so many slices. If those were all empty, its zero would look like the end.

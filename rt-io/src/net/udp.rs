@@ -6,16 +6,19 @@ use std::future::ready;
 use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use rt_core::driver::Readiness;
-use socket2::{Domain, Type};
+use socket2::{Domain, SockRef, Type};
 
 use super::lookup::{no_address, try_each};
 use super::socket::{ip_addr, register};
-use super::{ToSocketAddrs, lookup_host, sys};
+use super::{ToSocketAddrs, lookup_host};
+use crate::sys::net as sys;
 
 /// A UDP socket. Every method takes `&self`, so tasks can share one through an `Arc`.
 ///
 /// The `poll_*` methods wake only the latest task to call one for sending, and the latest for
 /// receiving or peeking.
+///
+/// On Windows, receiving or peeking at a message that does not fit gives the error `WSAEMSGSIZE`.
 pub struct UdpSocket {
     io: Readiness<net::UdpSocket>,
 }
@@ -23,6 +26,11 @@ pub struct UdpSocket {
 datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr, Result::Ok(NOBODY));
 
 const NOBODY: SocketAddr = SocketAddr::new(net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+
+#[inline]
+fn peek_sender(socket: &Readiness<net::UdpSocket>) -> Result<SocketAddr> {
+    or_end(socket, |io| ip_addr(&SockRef::from(io).peek_sender()?), || Ok(NOBODY))
+}
 
 impl UdpSocket {
     /// Binds to the first of `addr`'s addresses that works. Port 0 picks a free one. Cancel-safe.
@@ -104,19 +112,19 @@ impl UdpSocket {
 
     /// Waits for a message, and returns only its sender. The message stays queued. Cancel-safe.
     pub async fn peek_sender(&self) -> Result<SocketAddr> {
-        Ok(self.peek_from(&mut [0]).await?.1)
+        self.io.async_io(Read, |_| peek_sender(&self.io)).await
     }
 
     /// [`peek_sender`](Self::peek_sender), for a hand-written `poll`.
     #[inline]
     pub fn poll_peek_sender(&self, cx: &mut Context<'_>) -> Poll<Result<SocketAddr>> {
-        self.poll_peek_from(cx, &mut ReadBuf::new(&mut [0]))
+        self.io.poll_io(cx, Read, |_| peek_sender(&self.io))
     }
 
     /// [`peek_sender`](Self::peek_sender), or `WouldBlock` if there is no message.
     #[inline]
     pub fn try_peek_sender(&self) -> Result<SocketAddr> {
-        Ok(self.try_peek_from(&mut [0])?.1)
+        self.io.try_io(Read, |_| peek_sender(&self.io))
     }
 
     ttl_options!();

@@ -1,7 +1,7 @@
 //! Blocking calls on the pool: what lies under files, the standard streams and lookups.
 
 #[cfg(any(feature = "fs", feature = "io-std"))]
-pub(crate) mod descriptor;
+pub(crate) mod retry;
 
 use std::io::Error;
 

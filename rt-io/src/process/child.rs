@@ -8,9 +8,9 @@ use std::pin::{Pin, pin};
 use std::process::{ExitStatus, Output};
 use std::task::{Context, Poll, ready};
 
-use super::exit::{self, Watch};
-use super::{ChildStderr, ChildStdin, ChildStdout, orphans};
+use super::{ChildStderr, ChildStdin, ChildStdout};
 use crate::io::{AsyncRead, AsyncReadExt};
+use crate::sys::process::{self as sys, Watch};
 
 /// A child process, from [`Command::spawn`](super::Command::spawn).
 ///
@@ -43,6 +43,10 @@ impl Process {
         self.std.as_mut().expect("not dropped")
     }
 
+    fn running(&self) -> Option<&std::process::Child> {
+        self.std.as_ref().filter(|_| self.status.is_none())
+    }
+
     fn reaped(&mut self, status: ExitStatus) -> ExitStatus {
         self.watch = None;
         *self.status.insert(status)
@@ -51,12 +55,14 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        // First, as it may use the handle of the child.
+        self.watch = None;
         if let Some(mut std) = self.std.take().filter(|_| self.status.is_none()) {
             if self.kill_on_drop {
                 // It fails only for a child that has become another user's, and nobody is left to tell.
                 let _ = std.kill();
             }
-            orphans::adopt(std);
+            sys::abandon(std);
         }
     }
 }
@@ -75,15 +81,22 @@ impl Child {
 
     /// The process id, until the exit status has been collected. After that it may be another's.
     pub fn id(&self) -> Option<u32> {
-        self.process.std.as_ref().filter(|_| self.process.status.is_none()).map(|std| std.id())
+        self.process.running().map(|std| std.id())
     }
 
-    /// Sends `SIGKILL`, and does not wait. It succeeds, doing nothing, if the child has ended.
+    /// The process's handle, until the exit status has been collected.
+    #[cfg(windows)]
+    pub fn raw_handle(&self) -> Option<std::os::windows::io::RawHandle> {
+        self.process.running().map(std::os::windows::io::AsRawHandle::as_raw_handle)
+    }
+
+    /// Kills the child, with `SIGKILL` or `TerminateProcess`, and does not wait. It succeeds, doing
+    /// nothing, if the child has ended.
     pub fn start_kill(&mut self) -> Result<()> {
         self.process.std().kill()
     }
 
-    /// Sends `SIGKILL`, and waits for the child to end. Cancel-safe, though its first poll kills.
+    /// Kills the child, and waits for it to end. Cancel-safe, though its first poll kills.
     pub async fn kill(&mut self) -> Result<()> {
         self.start_kill()?;
         self.wait().await.map(drop)
@@ -96,7 +109,7 @@ impl Child {
     pub async fn wait(&mut self) -> Result<ExitStatus> {
         self.stdin = None;
         let Process { std, watch, .. } = &mut self.process;
-        let status = exit::wait(std.as_mut().expect("not dropped"), watch).await?;
+        let status = sys::wait(std.as_mut().expect("not dropped"), watch).await?;
         Ok(self.process.reaped(status))
     }
 

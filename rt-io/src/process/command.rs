@@ -2,12 +2,16 @@
 
 use std::ffi::OsStr;
 use std::io::Result;
+#[cfg(unix)]
 use std::os::unix::process::CommandExt;
+#[cfg(windows)]
+use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Command as StdCommand, ExitStatus, Output, Stdio};
 
-use super::{Child, orphans, sys};
+use super::Child;
 use crate::context::with_runtime;
+use crate::sys::process::Preparation;
 
 /// A program to run, and how: [`std::process::Command`] with a child that can be awaited.
 ///
@@ -16,8 +20,7 @@ use crate::context::with_runtime;
 pub struct Command {
     std: StdCommand,
     kill_on_drop: bool,
-    /// Whether `std` has the hook that clears the signal mask.
-    unblocks_signals: bool,
+    preparation: Preparation,
 }
 
 macro_rules! settings {
@@ -60,8 +63,6 @@ impl Command {
         arg<S: AsRef<OsStr>>(arg: S);
         /// Adds arguments.
         args<I: IntoIterator<Item = S>, S: AsRef<OsStr>>(args: I);
-        /// Sets the name that the program sees as its own.
-        arg0<S: AsRef<OsStr>>(arg: S);
         /// Sets an environment variable.
         env<K: AsRef<OsStr>, V: AsRef<OsStr>>(key: K, val: V);
         /// Sets environment variables.
@@ -78,6 +79,12 @@ impl Command {
         stdout<T: Into<Stdio>>(cfg: T);
         /// Sets where the child's standard error goes.
         stderr<T: Into<Stdio>>(cfg: T);
+    }
+
+    #[cfg(unix)]
+    settings! {
+        /// Sets the name that the program sees as its own.
+        arg0<S: AsRef<OsStr>>(arg: S);
         /// Sets the child's user.
         uid(id: u32);
         /// Sets the child's group.
@@ -86,8 +93,16 @@ impl Command {
         process_group(pgroup: i32);
     }
 
+    #[cfg(windows)]
+    settings! {
+        /// Adds text to the command line as it is, with no quoting, as `cmd /c` needs it.
+        raw_arg<S: AsRef<OsStr>>(text_to_append_as_is: S);
+        /// Sets the flags for `CreateProcess`, to which `CREATE_UNICODE_ENVIRONMENT` is added.
+        creation_flags(flags: u32);
+    }
+
     /// Whether dropping the [`Child`], or the future of [`status`](Self::status) or
-    /// [`output`](Self::output), sends it `SIGKILL`. The default is false.
+    /// [`output`](Self::output), kills it. The default is false.
     pub fn kill_on_drop(&mut self, kill_on_drop: bool) -> &mut Self {
         self.kill_on_drop = kill_on_drop;
         self
@@ -104,20 +119,15 @@ impl Command {
     /// # Safety
     /// As [`CommandExt::pre_exec`]: `f` runs after a `fork`, and may do only what is
     /// async-signal-safe.
+    #[cfg(unix)]
     pub unsafe fn pre_exec<F>(&mut self, f: F) -> &mut Self
     where
         F: FnMut() -> Result<()> + Send + Sync + 'static,
     {
-        self.unblock_signals();
+        self.preparation.unblock_signals(&mut self.std);
         // SAFETY: the caller's promise.
         unsafe { self.std.pre_exec(f) };
         self
-    }
-
-    fn unblock_signals(&mut self) {
-        if !std::mem::replace(&mut self.unblocks_signals, true) {
-            sys::unblock_signals_in(&mut self.std);
-        }
     }
 
     /// Starts the child. It returns once the program is running, or has failed to.
@@ -145,11 +155,7 @@ impl Command {
         spawn: impl FnOnce(&mut StdCommand) -> Result<std::process::Child>,
     ) -> Result<Child> {
         with_runtime(|_| ());
-        orphans::retry();
-        // A hook costs a `fork` of the whole address space, so add it only where it has work to do.
-        if sys::blocks_signals() {
-            self.unblock_signals();
-        }
+        self.preparation.before_spawn(&mut self.std);
         Child::new(spawn(&mut self.std)?, self.kill_on_drop)
     }
 
@@ -178,6 +184,6 @@ impl Command {
 
 impl From<StdCommand> for Command {
     fn from(std: StdCommand) -> Self {
-        Self { std, kill_on_drop: false, unblocks_signals: false }
+        Self { std, kill_on_drop: false, preparation: Default::default() }
     }
 }

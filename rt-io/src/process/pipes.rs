@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 use std::io::{Error, Result};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::pin::Pin;
 use std::process::Stdio;
 use std::task::{Context, Poll};
@@ -12,7 +11,7 @@ use pin_project_lite::pin_project;
 
 use crate::io::delegate::delegate;
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
-use crate::net::unix::pipe::{Receiver, Sender};
+use crate::sys::process::{Receiver, Sender};
 
 macro_rules! child_pipe {
     ($(#[$doc:meta])* $name:ident($end:ident): $role:ident) => {
@@ -26,24 +25,31 @@ macro_rules! child_pipe {
         }
 
         impl $name {
-            /// Takes over a stream of the standard library's, and makes it non-blocking. It may be a
-            /// pipe, a socket or any other descriptor. A regular file is used on the calling thread.
+            /// Takes over a stream of the standard library's. On Unix it is made non-blocking, and may
+            /// be a pipe, a socket or any other descriptor. A regular file is used on the calling thread.
             ///
             /// # Panics
-            /// Outside a runtime.
+            /// On Unix, outside a runtime.
             #[track_caller]
             pub fn from_std(inner: std::process::$name) -> Result<Self> {
-                Ok(Self { pipe: $end::from_owned_fd_unchecked(inner.into())? })
+                Ok(Self { pipe: $end::from_stream(inner)? })
             }
 
             /// [`from_std`](Self::from_std), for what is known to be a pipe.
             pub(super) fn from_pipe(inner: std::process::$name) -> Result<Self> {
-                Ok(Self { pipe: $end::adopt(OwnedFd::from(inner).into(), false)? })
+                Ok(Self { pipe: $end::from_pipe(inner)? })
             }
 
             /// The descriptor, in blocking mode again.
-            pub fn into_owned_fd(self) -> Result<OwnedFd> {
-                self.pipe.into_blocking_fd()
+            #[cfg(unix)]
+            pub fn into_owned_fd(self) -> Result<std::os::fd::OwnedFd> {
+                self.pipe.into_stream()
+            }
+
+            /// The handle, which is open for overlapped I/O.
+            #[cfg(windows)]
+            pub fn into_owned_handle(self) -> Result<std::os::windows::io::OwnedHandle> {
+                self.pipe.into_stream()
             }
         }
 
@@ -56,31 +62,22 @@ macro_rules! child_pipe {
             type Error = Error;
 
             fn try_into(self) -> Result<Stdio> {
-                self.into_owned_fd().map(Stdio::from)
+                Ok(std::process::$name::from(self.pipe.into_stream()?).into())
             }
         }
 
-        impl AsFd for $name {
-            #[track_caller]
-            fn as_fd(&self) -> BorrowedFd<'_> {
-                self.pipe.as_fd()
-            }
-        }
-
-        impl AsRawFd for $name {
-            #[track_caller]
-            fn as_raw_fd(&self) -> RawFd {
-                self.pipe.as_raw_fd()
-            }
-        }
+        lends_file!($name, |stream| stream.pipe);
     };
 }
 
 child_pipe! {
     /// The pipe to a child's standard input. The child sees the end when it is dropped or shut down.
     ///
-    /// After `shutdown`, writes and conversions fail with `BrokenPipe`, and `as_fd` and
-    /// `as_raw_fd` panic.
+    /// After `shutdown`, writes and conversions fail with `BrokenPipe`, and borrowing its
+    /// descriptor or handle panics.
+    ///
+    /// On Windows it is written as a file is: a write is accepted and goes on in the background, and
+    /// the next write or `flush` gives its error.
     ChildStdin(Sender): AsyncWrite
 }
 

@@ -19,7 +19,7 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 #[derive(Default)]
 pub(crate) struct Tally {
     arrivals: AtomicUsize,
-    /// The count up to which the listeners have been woken. Only the relay's thread writes it.
+    /// The count up to which the listeners have been woken. One thread at a time writes it.
     announced: AtomicUsize,
     listeners: Notify,
 }
@@ -40,6 +40,7 @@ impl Tally {
     }
 
     /// Waits until the arrivals so far have been announced, and returns their count.
+    #[cfg(unix)]
     pub(crate) fn wait_until_announced(&self) -> usize {
         let count = self.arrivals.load(Relaxed);
         // Acquire: the caller goes on to look for the tasks that were woken.
@@ -69,6 +70,7 @@ pub(crate) struct Listener<'a> {
 }
 
 impl Listener<'_> {
+    #[cfg(unix)]
     pub(crate) fn tally(&self) -> &Tally {
         self.tally
     }

@@ -7,9 +7,8 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use super::paused;
-use super::relay::Subscription;
 use crate::context::with_runtime;
+use crate::sys::signal::Subscription;
 
 /// Listens for `kind` from now on, and installs its handler for good.
 ///
@@ -49,11 +48,7 @@ impl Signal {
 
     /// [`recv`](Self::recv), for a hand-written `poll`.
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        let poll = self.subscription.poll(cx);
-        if poll.is_pending() {
-            paused::deliver_before_jumps();
-        }
-        poll.map(Some)
+        self.subscription.poll(cx).map(Some)
     }
 }
 
@@ -99,6 +94,11 @@ impl SignalKind {
         user_defined1 = SIGUSR1, "the program gives it a meaning";
         user_defined2 = SIGUSR2, "the program gives it a meaning";
         window_change = SIGWINCH, "the terminal has a new size";
+    }
+
+    #[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
+    kinds! {
+        info = SIGINFO, "Ctrl-T, a request to report progress";
     }
 }
 

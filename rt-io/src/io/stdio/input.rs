@@ -5,8 +5,6 @@
 use std::io::{self, Read, Result};
 use std::mem::take;
 use std::ops::Range;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixDatagram;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard};
@@ -14,15 +12,17 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rt_blocking::Pool;
-use rt_core::driver::{self, Interest, Readiness};
+use rt_core::driver::{self, Interest};
 use rt_core::{Handle, is_rt_shutdown_err};
 use rt_task::budget::{self, Wait};
 
-use super::process::{DESCRIPTORS, if_closed, streams};
+use super::process::{if_closed, streams};
 use crate::io::ReadBuf;
 use crate::mutex::lock;
-use crate::offload::descriptor::{POLLIN, poll, retrying, wait};
+use crate::offload::retry::retrying;
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
+use crate::sys::blocking::{ShutdownWatch, wait_for_input, watch_shutdown};
+use crate::sys::stdio::DESCRIPTORS;
 
 /// How long a paused clock waits for a read if the descriptor is ready, and if it is not, when the
 /// standard library's buffer may still have input. Both delay a jump past a read that never ends.
@@ -51,8 +51,8 @@ struct State {
 pub(super) struct Reader {
     input: &'static Input,
     id: u64,
-    /// While a job waits for input: a socket that nothing can reach, so only a shutdown wakes it.
-    shutdown: Option<Readiness<UnixDatagram>>,
+    /// While a job waits for input.
+    shutdown: Option<ShutdownWatch>,
 }
 
 // No code of the caller's runs while it is half changed.
@@ -101,9 +101,7 @@ impl Reader {
         self.shutdown
             .take_if(|watch| Some(watch.runtime().id()) != runtime.as_ref().map(Handle::id));
         let Some(runtime) = runtime else { return Poll::Pending };
-        let open =
-            || Readiness::with_interest(&runtime, UnixDatagram::unbound()?, Interest::READABLE);
-        let watch = match self.shutdown.take().map_or_else(open, Ok) {
+        let watch = match self.shutdown.take().map_or_else(|| watch_shutdown(&runtime), Ok) {
             Ok(watch) => self.shutdown.insert(watch),
             Err(error) if is_rt_shutdown_err(&error) => return Poll::Ready(error),
             // With no descriptor to spare, a read that a shutdown cannot end is better than none.
@@ -215,8 +213,7 @@ fn unlock(mut state: MutexGuard<'_, State>) {
 fn hold_paused_clock() -> Option<Sender<()>> {
     driver::with_current(|runtime, _| {
         driver::is_paused(runtime).then(|| {
-            let is_ready =
-                matches!(poll([DESCRIPTORS[0].raw().as_fd()], POLLIN, false), Ok([true]));
+            let is_ready = DESCRIPTORS[0].has_input();
             let patience = if is_ready { CLOCK_PATIENCE.0 } else { CLOCK_PATIENCE.1 };
             let (hold, released) = mpsc::channel();
             driver::blocking_pool(runtime).spawn(move || released.recv_timeout(patience));
@@ -232,5 +229,5 @@ fn read(buf: &mut [u8]) -> Result<usize> {
         Some(mut std) => std.read(buf),
         None => if_closed((&*raw).read(buf), 0),
     };
-    retrying(|| descriptor.locked(|| io::stdin().lock(), &mut read), || wait(raw.as_fd(), POLLIN))
+    retrying(|| descriptor.locked(|| io::stdin().lock(), &mut read), || wait_for_input(&raw))
 }

@@ -9,7 +9,6 @@ mod process;
 
 use std::fmt;
 use std::io::{self, Result};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -30,17 +29,7 @@ macro_rules! standard_stream {
             inner: $inner,
         }
 
-        impl AsFd for $stream {
-            fn as_fd(&self) -> BorrowedFd<'_> {
-                self.std.as_fd()
-            }
-        }
-
-        impl AsRawFd for $stream {
-            fn as_raw_fd(&self) -> RawFd {
-                self.std.as_raw_fd()
-            }
-        }
+        lends_file!($stream, |stream| stream.std);
 
         impl fmt::Debug for $stream {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -9,9 +9,7 @@
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, Result, Write};
-use std::os::fd::AsFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, ready};
@@ -21,11 +19,13 @@ use std::time::{Duration, Instant};
 use rt_core::{Handle, JoinHandle, RuntimeId, driver};
 use rt_task::budget::{self, Wait};
 
-use super::process::{DESCRIPTORS, Descriptor, drain_at_exit, if_closed, streams};
+use super::process::{drain_at_exit, if_closed, streams};
 use crate::context::with_runtime;
 use crate::mutex::lock;
-use crate::offload::descriptor::{POLLOUT, retrying, wait, write_some};
+use crate::offload::retry::{retrying, write_some};
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
+use crate::sys::blocking::wait_for_room;
+use crate::sys::stdio::{DESCRIPTORS, Descriptor};
 
 /// With so many bytes, or so many writes, in the queue, even a new handle waits for the OS.
 const MAX_BACKLOG: (u64, usize) = (DEFAULT_MAX_CHUNK as u64, 1 << 14);
@@ -208,10 +208,10 @@ impl Output {
     }
 
     fn drain(&self, which: Which, mut std: Option<Box<dyn Write>>) -> Result<()> {
-        let (mut current, raw) = (lock(&self.current), which.descriptor().raw());
+        let (mut current, descriptor) = (lock(&self.current), which.descriptor());
         let flush = || std.as_mut().map_or(Ok(()), Write::flush);
-        retrying(flush, || wait(raw.as_fd(), POLLOUT))
-            .and_then(|()| self.write_accepted(&mut current, &raw))
+        retrying(flush, || wait_for_room(&descriptor.raw()))
+            .and_then(|()| self.write_accepted(&mut current, descriptor))
             .inspect_err(|_| {
                 let mut queue = lock(&self.queue);
                 (queue.failed, queue.scheduled) = (true, None);
@@ -219,7 +219,12 @@ impl Output {
     }
 
     /// Writes all that has been accepted by now.
-    fn write_accepted(&self, (bytes, done): &mut (Vec<u8>, usize), mut file: &File) -> Result<()> {
+    fn write_accepted(
+        &self,
+        (bytes, done): &mut (Vec<u8>, usize),
+        descriptor: &Descriptor,
+    ) -> Result<()> {
+        let file = descriptor.raw();
         let mut queue = lock(&self.queue);
         let target = queue.accepted;
         queue.scheduled = None;
@@ -232,7 +237,7 @@ impl Output {
             if rest.len() > MAX_PIECE && !file.metadata().is_ok_and(|it| it.is_file()) {
                 rest = &rest[..MAX_PIECE];
             }
-            let count = write_some(file.as_fd(), || if_closed(file.write(rest), rest.len()))?;
+            let count = write_some(&file, || if_closed(descriptor.write(rest), rest.len()))?;
             *done += count;
             if *done == bytes.len() {
                 (*bytes, *done) = (Vec::new(), 0);

@@ -5,7 +5,6 @@ mod chain;
 mod copy;
 mod duplex;
 mod ext;
-mod find;
 mod join;
 mod retry;
 mod split;

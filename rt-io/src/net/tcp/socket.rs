@@ -6,7 +6,8 @@ use std::net::{self, SocketAddr};
 use socket2::{Domain, Socket, Type};
 
 use crate::net::socket::{connect, ip_addr, listen};
-use crate::net::{TcpListener, TcpStream, sys};
+use crate::net::{TcpListener, TcpStream};
+use crate::sys::net as sys;
 
 /// A TCP socket whose options and address can be set before it connects or listens.
 /// Until then it needs no runtime.
@@ -79,8 +80,10 @@ impl TcpSocket {
         /// Sets [`reuseaddr`](Self::reuseaddr).
         set_reuseaddr(reuseaddr: bool) -> () = set_reuse_address(reuseaddr);
         /// Whether it may share its address with other sockets that say so too (`SO_REUSEPORT`).
+        #[cfg(unix)]
         reuseport() -> bool = reuse_port();
         /// Sets [`reuseport`](Self::reuseport).
+        #[cfg(unix)]
         set_reuseport(reuseport: bool) -> () = set_reuse_port(reuseport);
         /// The size of the kernel's send buffer (`SO_SNDBUF`). Linux doubles what was set.
         send_buffer_size() -> u32 = send_buffer_size().map(|size| size as u32);

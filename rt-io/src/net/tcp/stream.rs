@@ -12,12 +12,16 @@ use crate::io::ReadBuf;
 use crate::net::buffer::{Mode, recv};
 use crate::net::lookup::try_each;
 use crate::net::{TcpSocket, ToSocketAddrs};
+use crate::sys::net::TRUSTS_SHORT_READS;
 
 /// A TCP connection. Dropping it closes the socket; `shutdown` ends only the writing.
 pub struct TcpStream {
     pub(super) io: Readiness<net::TcpStream>,
 }
 
+socket_calls!(net::TcpStream, |socket, buf| {
+    Ok((recv(socket, buf, Mode::Take)?, TRUSTS_SHORT_READS))
+});
 stream_socket!(TcpStream(net::TcpStream), SocketAddr);
 halves!(TcpStream(net::TcpStream), SocketAddr);
 

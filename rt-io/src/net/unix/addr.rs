@@ -10,7 +10,7 @@ use std::{fmt, io};
 
 use socket2::SockAddr;
 
-use crate::net::sys;
+use crate::sys::net as sys;
 
 /// The address of a Unix socket: a path, an abstract name, or nothing.
 #[derive(Clone)]

@@ -14,8 +14,9 @@ use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
 use super::addr::{SocketAddr, parse};
 use crate::mutex::lock;
+use crate::net::UnixSocket;
 use crate::net::socket::pair;
-use crate::net::{UnixSocket, sys};
+use crate::sys::net as sys;
 
 /// A Unix socket for messages, which arrive whole and in order. Every method takes `&self`, so tasks
 /// can share one through an `Arc`. Making one outside a runtime panics.

@@ -10,8 +10,9 @@ use rt_core::driver::Readiness;
 use socket2::{Domain, SockAddr, Type};
 
 use super::addr::{SocketAddr, parse};
+use crate::net::UnixStream;
 use crate::net::socket::{MAX_BACKLOG, accept, listen};
-use crate::net::{UnixStream, sys};
+use crate::sys::net as sys;
 
 /// A Unix socket that accepts connections. Any number of tasks may accept from one.
 ///

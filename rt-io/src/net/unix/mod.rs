@@ -4,8 +4,6 @@
 //! namespace, which makes no file.
 
 mod addr;
-#[cfg(target_os = "linux")]
-pub(super) mod backlog;
 pub(super) mod datagram;
 pub(super) mod listener;
 pub mod pipe;

@@ -16,7 +16,7 @@ use rt_core::driver::Readiness;
 use super::pipe_end::PipeEnd;
 use crate::context::with_runtime;
 use crate::io::Interest;
-use crate::net::sys;
+use crate::sys::net as sys;
 
 /// Makes an anonymous pipe.
 #[track_caller]

@@ -8,8 +8,9 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
 use bytes::BufMut;
 
+use crate::net::socket;
 use crate::net::stream::Stream;
-use crate::net::{buffer, socket, sys};
+use crate::sys::net as sys;
 
 #[derive(Debug)]
 pub(in crate::net) struct PipeEnd {
@@ -52,7 +53,7 @@ impl PipeEnd {
 impl Stream for PipeEnd {
     #[inline]
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
-        Ok((buffer::read(self, buf)?, false))
+        Ok((sys::read(self, buf)?, false))
     }
 
     #[inline]

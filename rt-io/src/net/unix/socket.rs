@@ -8,7 +8,8 @@ use socket2::{Domain, Socket, Type};
 use super::addr::parse;
 use super::mode_t;
 use crate::net::socket::{connect, listen, note_type, register};
-use crate::net::{UnixDatagram, UnixListener, UnixStream, sys};
+use crate::net::{UnixDatagram, UnixListener, UnixStream};
+use crate::sys::net as sys;
 
 /// A Unix socket that can be bound and given permissions before it is put to use.
 /// Until then it needs no runtime.
@@ -31,6 +32,7 @@ impl UnixSocket {
 
     /// Sets the mode, less the umask, of the file that [`bind`](Self::bind) will make.
     /// It is an error after `bind`, when it would have no effect.
+    #[cfg(target_os = "linux")]
     pub fn set_permissions(&self, perm: Permissions) -> io::Result<()> {
         if !self.socket.local_addr()?.is_unnamed() {
             return Err(io::Error::other("the socket is bound: set its permissions before `bind`"));
@@ -82,7 +84,7 @@ impl UnixSocket {
     }
 }
 
-/// The permission bits of a socket's file, for [`UnixSocket::set_permissions`].
+/// The permission bits of a socket's file, for `UnixSocket::set_permissions`, which only Linux has.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct Permissions {
     mode: mode_t,

@@ -12,18 +12,27 @@ use socket2::{Domain, Type};
 use super::addr::parse;
 use super::{SocketAddr, gid_t, pid_t, uid_t};
 use crate::net::socket::{connect, pair};
-use crate::net::sys;
+use crate::sys::net as sys;
 
 /// A connection on a Unix socket. Dropping it closes the socket; `shutdown` ends only the writing.
 pub struct UnixStream {
     pub(super) io: Readiness<net::UnixStream>,
 }
 
+socket_calls!(
+    /// A read also stops after bytes that were sent with descriptors or credentials.
+    net::UnixStream,
+    |socket, buf| {
+        let (count, has_control) = sys::recv_noting_control(socket, buf)?;
+        Ok((count, sys::TRUSTS_SHORT_READS && !has_control))
+    }
+);
 stream_socket!(UnixStream(net::UnixStream), SocketAddr);
 halves!(UnixStream(net::UnixStream), SocketAddr);
 
 impl UnixStream {
-    /// Connects to the listener at `path`. If its backlog is full, this waits for room.
+    /// Connects to the listener at `path`. If its backlog is full, this waits for room on
+    /// Linux. Other systems refuse the connection.
     ///
     /// Not cancel-safe: the peer may see a connection open and close.
     pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
@@ -48,16 +57,17 @@ impl UnixStream {
 
     /// Who the peer was when it connected, listened or made the pair.
     pub fn peer_cred(&self) -> io::Result<UCred> {
-        sys::peer_cred(self)
+        let (uid, gid, pid) = sys::peer_cred(self)?;
+        Ok(UCred { pid, uid, gid })
     }
 }
 
 /// The credentials of a process.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct UCred {
-    pub(in crate::net) pid: Option<pid_t>,
-    pub(in crate::net) uid: uid_t,
-    pub(in crate::net) gid: gid_t,
+    pid: Option<pid_t>,
+    uid: uid_t,
+    gid: gid_t,
 }
 
 impl UCred {
@@ -71,7 +81,7 @@ impl UCred {
         self.gid
     }
 
-    /// Its id, where the system tells, as Linux does.
+    /// Its id, where the system tells, as Linux, macOS and FreeBSD do.
     pub fn pid(&self) -> Option<pid_t> {
         self.pid
     }

@@ -10,8 +10,8 @@ use pin_project_lite::pin_project;
 
 use super::{Operation, Step, operation, text};
 use crate::io::AsyncBufRead;
-use crate::io::util::find::find;
 use crate::io::util::retry::poll_uninterrupted;
+use crate::sys::find;
 
 /// Reading up to a delimiter with `.await`. Every [`AsyncBufRead`] has it.
 ///

@@ -38,7 +38,12 @@ macro_rules! read_number {
             Self: Unpin,
         {
             let decode = <$number>::$decode;
-            operation(ReadNumber { reader: self, bytes: [0; _], filled: 0, decode })
+            operation(ReadNumber {
+                reader: self,
+                bytes: [0; size_of::<$number>()],
+                filled: 0,
+                decode,
+            })
         }
     };
 }

@@ -1,30 +1,44 @@
 //! An open file as its jobs see it. All of this blocks.
 
 use std::fs::{File, FileType};
-use std::io::{Error, ErrorKind, Result, Write};
+use std::io::{Error, ErrorKind, PipeReader, PipeWriter, Result, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::FileTypeExt;
-use std::sync::OnceLock;
+use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::sync::{Arc, OnceLock};
+use std::task::Wake;
 
-use super::interrupt::Interrupt;
-use crate::offload::descriptor::{POLLIN, poll, retrying};
+use libc::POLLIN;
+use rt_core::driver::{Interest, Readiness};
+use rt_core::is_rt_shutdown_err;
 
-pub(super) struct Device {
-    pub(super) std: File,
+use super::blocking::{poll, wait_for_input};
+use crate::context::with_runtime;
+use crate::fs::interrupt::Interrupt;
+use crate::offload::retry::retrying;
+
+/// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
+/// kernel's. To keep such bytes would only stop every later write.
+pub(crate) const REJECTIONS: [i32; 4] = [libc::EINVAL, libc::EMSGSIZE, libc::ERANGE, libc::ESRCH];
+
+/// The error of a write to a file that is not open for writing.
+pub(crate) const NOT_WRITABLE: i32 = libc::EBADF;
+
+pub(crate) struct Device {
+    pub(crate) std: File,
     /// Ends a read's wait for input.
-    pub(super) interrupt: Interrupt,
+    pub(crate) interrupt: Interrupt,
     kind: OnceLock<Option<FileType>>,
 }
 
 impl Device {
-    pub(super) fn new(std: File) -> Self {
+    pub(crate) fn new(std: File) -> Self {
         Self { std, interrupt: Interrupt::default(), kind: OnceLock::new() }
     }
 
     /// Whether it is a regular file or a block device: its bytes have offsets, and no call waits
     /// for another program.
-    pub(super) fn is_storage(&self) -> bool {
+    pub(crate) fn is_storage(&self) -> bool {
         self.kind().is_some_and(|kind| kind.is_file() || kind.is_block_device())
     }
 
@@ -33,7 +47,7 @@ impl Device {
     }
 
     /// Writes once. On a socket it raises no `SIGPIPE`.
-    pub(super) fn write(&self, bytes: &[u8]) -> Result<usize> {
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<usize> {
         if !self.kind().is_some_and(|kind| kind.is_socket()) {
             return (&self.std).write(bytes);
         }
@@ -42,20 +56,40 @@ impl Device {
         counted(unsafe { libc::send(fd, bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL) })
     }
 
+    /// Writes once at `offset`, and leaves the position where it is.
+    pub(crate) fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> {
+        self.std.write_at(bytes, offset)
+    }
+
     /// Whether it was opened with `O_APPEND`.
-    pub(super) fn appends(&self) -> bool {
+    pub(crate) fn appends(&self) -> bool {
         self.status_flags() & libc::O_APPEND != 0
     }
 
     /// Reads once, appending at most `limit` bytes to `buf`. It gives `Interrupted` only if
     /// [`Interrupt`] ended its wait for input.
-    pub(super) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
+    pub(crate) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
         let attempt = || match self.read_would_sleep() {
             // `poll` does not report a read that would fail at once, so it is still tried.
             true => self.read_into_spare(buf, limit, read_without_waiting),
             false => self.read_into_spare(buf, limit, read),
         };
-        retrying(attempt, || self.interrupt.wait_for_input(self.std.as_fd()))
+        retrying(attempt, || self.wait_for_input())
+    }
+
+    fn wait_for_input(&self) -> Result<()> {
+        let registration = match WakePipe::registered() {
+            Ok(registration) => registration,
+            Err(error) if is_rt_shutdown_err(&error) => return Err(error),
+            // With no descriptor to spare, a read that cannot be interrupted is better than none.
+            Err(_) => return wait_for_input(&self.std),
+        };
+        let pipe = registration.get_ref();
+        let wait = || poll([self.std.as_fd(), pipe.reader.as_fd()], POLLIN, true);
+        match self.interrupt.during(&registration, pipe.clone().into(), wait)? {
+            [_, true] => Err(ErrorKind::Interrupted.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Zeroing the room first would touch pages that a short read never needs.
@@ -104,22 +138,53 @@ fn read(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
 }
 
 /// Gives `WouldBlock` too if the descriptor, the kernel or a sandbox does not allow such a read.
-#[cfg(target_os = "linux")]
+/// musl has had a function for the call only since 1.2.5.
+#[cfg(all(target_os = "linux", not(rt_portable)))]
 fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
     let room = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
-    // SAFETY: the call writes only to the one buffer, within its length. An offset of -1 is none.
-    let count = unsafe { libc::preadv2(file.as_raw_fd(), &room, 1, -1, libc::RWF_NOWAIT) };
-    counted(count).map_err(|error| match error.raw_os_error() {
+    let [fd, one, none, flags] =
+        [file.as_raw_fd(), 1, -1, libc::RWF_NOWAIT].map(libc::c_long::from);
+    // SAFETY: the call writes only to the one buffer, within its length. The offset is in two halves.
+    let count = unsafe { libc::syscall(libc::SYS_preadv2, fd, &room, one, none, none, flags) };
+    counted(count as isize).map_err(|error| match error.raw_os_error() {
         Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EPERM) => ErrorKind::WouldBlock.into(),
         _ => error,
     })
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(all(target_os = "linux", not(rt_portable))))]
 fn read_without_waiting(_: &File, _: &mut [MaybeUninit<u8>]) -> Result<usize> {
     Err(ErrorKind::WouldBlock.into())
 }
 
 fn counted(result: isize) -> Result<usize> {
     usize::try_from(result).map_err(|_| Error::last_os_error())
+}
+
+/// A waker that makes a descriptor readable.
+struct WakePipe {
+    reader: PipeReader,
+    writer: PipeWriter,
+}
+
+impl WakePipe {
+    /// A new one. It is registered with the current runtime only so that a shutdown wakes it.
+    fn registered() -> Result<Readiness<Arc<Self>>> {
+        let (reader, writer) = std::io::pipe()?;
+        let pipe = Arc::new(Self { reader, writer });
+        with_runtime(|runtime| Readiness::with_interest(runtime, pipe, Interest::READABLE))
+    }
+}
+
+impl AsRawFd for WakePipe {
+    fn as_raw_fd(&self) -> std::os::fd::RawFd {
+        self.reader.as_raw_fd()
+    }
+}
+
+impl Wake for WakePipe {
+    fn wake(self: Arc<Self>) {
+        // It is woken twice at most and its reader is open, so this neither blocks nor fails.
+        let _ = (&self.writer).write_all(&[0]);
+    }
 }

@@ -33,7 +33,7 @@ fn orphans() -> MutexGuard<'static, Orphans> {
 }
 
 /// Reaps `child` now, or else when it ends.
-pub(super) fn adopt(child: Child) {
+pub(crate) fn adopt(child: Child) {
     orphans().unwatched.push(child);
     retry();
 }

@@ -10,12 +10,11 @@ use std::process::{Child, ExitStatus};
 use rt_core::driver::{self, Interest, Readiness};
 use rt_core::is_rt_shutdown_err;
 
-use super::sys;
 use crate::signal::unix::{Signal, SignalKind};
 
 /// What tells of a child's end.
 #[derive(Debug)]
-pub(super) enum Watch {
+pub(crate) enum Watch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
     /// Where there is no pidfd to spare, or no runtime to watch one.
@@ -26,7 +25,7 @@ impl Watch {
     /// `child` must not have been reaped, or its id may be another's.
     fn open(child: &Child) -> Result<Self> {
         let pidfd = driver::with_current(|runtime, _| {
-            Readiness::with_interest(runtime, sys::pidfd(child.id())?, Interest::READABLE)
+            Readiness::with_interest(runtime, super::pidfd(child.id())?, Interest::READABLE)
         });
         match pidfd {
             Some(Ok(pidfd)) => Ok(Self::Pidfd(pidfd)),
@@ -50,7 +49,7 @@ impl Watch {
 
 /// Reaps `child` when it ends. `watch` is kept from one call to the next, so that a call in a
 /// `select!` loop is cheap. Cancel-safe.
-pub(super) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
+pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
     watch.take_if(|watch| !watch.serves_here());
     loop {
         if watch.is_none() {

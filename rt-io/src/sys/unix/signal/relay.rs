@@ -18,8 +18,9 @@ use rt_task::spawner::spawn_thread;
 
 use super::bell::Bell;
 use super::handler::{self, SIGNALS};
-use super::tally::{Listener, Tally};
+use super::paused;
 use crate::mutex::lock;
+use crate::signal::tally::{Listener, Tally};
 
 static RELAY: PerProcess<Relay> = PerProcess::new();
 
@@ -97,21 +98,25 @@ fn listen(signal: c_int) -> io::Result<Listener<'static>> {
 }
 
 /// A listener that follows its owner into a forked child.
-pub(super) struct Subscription {
+pub(crate) struct Subscription {
     signal: c_int,
     /// `None` only while one that was inherited is replaced.
     listener: Option<Listener<'static>>,
 }
 
 impl Subscription {
-    pub(super) fn new(signal: c_int) -> io::Result<Self> {
+    pub(crate) fn new(signal: c_int) -> io::Result<Self> {
         Ok(Self { signal, listener: Some(listen(signal)?) })
     }
 
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         self.forget_if_inherited();
         let listen = || listen(self.signal).expect("could not listen again after a fork");
-        self.listener.get_or_insert_with(listen).poll(cx)
+        let poll = self.listener.get_or_insert_with(listen).poll(cx);
+        if poll.is_pending() {
+            paused::deliver_before_jumps();
+        }
+        poll
     }
 
     /// Leaks a listener of the parent's relay, since dropping it would take that one's lock.

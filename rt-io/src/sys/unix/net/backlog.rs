@@ -16,19 +16,16 @@ use rt_core::driver::{self, Interest, Readiness, Ready};
 use rt_task::budget::{Wait, waking_as};
 use socket2::{SockAddr, Socket};
 
+use super::kernel::{set_timer, timer};
 use crate::context::with_runtime;
 use crate::mutex::lock;
-use crate::net::sys;
 
 const FIRST_PAUSE_MICROS: u32 = 200;
 /// It trades how late room is noticed against the wake-ups of a long wait.
 const LONGEST_PAUSE_MICROS: u32 = 100_000;
 
 /// Connects `socket`, which `peer` has just refused for lack of room.
-pub(in crate::net) async fn connect_when_room(
-    socket: Socket,
-    peer: Box<SockAddr>,
-) -> io::Result<Socket> {
+pub(crate) async fn connect_when_room(socket: Socket, peer: Box<SockAddr>) -> io::Result<Socket> {
     let waiting = Arc::new(Mutex::new(Some((socket, Waker::noop().clone()))));
     // A paused clock does not wait for the timer.
     let before_jump: Arc<dyn Fn() + Send + Sync> = Arc::new({
@@ -45,7 +42,7 @@ pub(in crate::net) async fn connect_when_room(
     });
     let timer = with_runtime(|runtime| {
         driver::call_before_jumps(runtime, Arc::downgrade(&before_jump));
-        Readiness::with_interest(runtime, sys::timer()?, Interest::READABLE)
+        Readiness::with_interest(runtime, timer()?, Interest::READABLE)
     })?;
     let (mut pause, mut is_set) = (FIRST_PAUSE_MICROS, false);
     poll_fn(|cx| {
@@ -59,7 +56,7 @@ pub(in crate::net) async fn connect_when_room(
             if !std::mem::replace(&mut is_set, true) {
                 // Clients that came together must not retry together, or few would get in each time.
                 let micros = pause / 2 + rt_task::random_below(pause / 2);
-                sys::set_timer(timer.get_ref(), Duration::from_micros(micros.into()))?;
+                set_timer(timer.get_ref(), Duration::from_micros(micros.into()))?;
                 pause = LONGEST_PAUSE_MICROS.min(2 * pause);
             }
             timer.clear(&mut ready!(timer.poll_ready(cx, Interest::READABLE))?, Ready::ALL);

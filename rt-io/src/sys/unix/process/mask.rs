@@ -1,8 +1,7 @@
-//! The system calls that `std::process` lacks.
+//! Starting a child with no signal blocked.
 
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::ptr::{null, null_mut};
@@ -38,23 +37,4 @@ pub(super) fn unblock_signals_in(command: &mut Command) {
             _ => Err(io::Error::last_os_error()),
         })
     };
-}
-
-/// A descriptor that becomes readable when the process ends.
-#[cfg(target_os = "linux")]
-pub(super) fn pidfd(pid: u32) -> io::Result<OwnedFd> {
-    use std::os::fd::{FromRawFd, RawFd};
-
-    // SAFETY: the call takes no pointer, and what it returns is a new descriptor that nobody owns.
-    unsafe {
-        match libc::syscall(libc::SYS_pidfd_open, pid as libc::pid_t, 0) {
-            ..0 => Err(io::Error::last_os_error()),
-            fd => Ok(OwnedFd::from_raw_fd(fd as RawFd)),
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn pidfd(_: u32) -> io::Result<OwnedFd> {
-    Err(io::ErrorKind::Unsupported.into())
 }

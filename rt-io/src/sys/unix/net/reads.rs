@@ -1,0 +1,45 @@
+//! The reads that only Unix has, into buffers that need not be initialized first.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+use bytes::BufMut;
+
+use crate::net::buffer::fill;
+
+#[inline]
+fn count(returned: isize) -> io::Result<usize> {
+    usize::try_from(returned).map_err(|_| io::Error::last_os_error())
+}
+
+/// `read(2)`.
+#[inline]
+pub(crate) fn read(fd: &impl AsFd, buf: impl BufMut) -> io::Result<usize> {
+    let fd = fd.as_fd().as_raw_fd();
+    // SAFETY: the call writes within the chunk, and returns how much.
+    let filled = unsafe {
+        fill(buf, |chunk| Ok((count(libc::read(fd, chunk.as_mut_ptr().cast(), chunk.len()))?, ())))
+    };
+    Ok(filled?.0)
+}
+
+/// `recvmsg(2)`. Also returns whether the bytes came with a control message, which is discarded.
+#[inline]
+pub(crate) fn recv_noting_control(
+    socket: &impl AsFd,
+    buf: impl BufMut,
+) -> io::Result<(usize, bool)> {
+    let fd = socket.as_fd().as_raw_fd();
+    // SAFETY: all zeroes is a valid `msghdr`. Its one slice is the chunk, and the call returns how
+    // much of that it wrote.
+    unsafe {
+        fill(buf, |chunk| {
+            let mut slice =
+                libc::iovec { iov_base: chunk.as_mut_ptr().cast(), iov_len: chunk.len() };
+            let mut message: libc::msghdr = std::mem::zeroed();
+            (message.msg_iov, message.msg_iovlen) = (&raw mut slice, 1);
+            let count = count(libc::recvmsg(fd, &raw mut message, 0))?;
+            Ok((count, message.msg_flags & libc::MSG_CTRUNC != 0))
+        })
+    }
+}
