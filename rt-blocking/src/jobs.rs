@@ -26,7 +26,7 @@ impl Jobs {
     #[inline]
     pub(crate) fn admit(&self) -> bool {
         let count = |word: usize| (word & SHUT == 0).then(|| word.wrapping_add(ONE));
-        self.admitted.try_update(Relaxed, Relaxed, count).is_ok()
+        self.admitted.fetch_update(Relaxed, Relaxed, count).is_ok()
     }
 
     /// Counts a new job even if the gate is shut.

@@ -48,14 +48,14 @@ impl Search {
     /// Takes [`Role::Called`] if nobody is searching. The caller must find a thread to hand it to.
     pub(crate) fn try_call(&self) -> bool {
         let call = |word| (word & !CLOSED == 0).then_some(word | Role::Called as usize);
-        self.0.try_update(Relaxed, Relaxed, call).is_ok()
+        self.0.fetch_update(Relaxed, Relaxed, call).is_ok()
     }
 
     /// Takes one more [`Role::Called`], unless `wanted` threads are on their way already.
     pub(crate) fn try_call_more(&self, wanted: usize) -> bool {
         const CALLED: usize = Role::Called as usize;
         let call = |word| (word / CALLED < wanted).then_some(word + CALLED);
-        self.0.try_update(Relaxed, Relaxed, call).is_ok()
+        self.0.fetch_update(Relaxed, Relaxed, call).is_ok()
     }
 
     /// Takes [`Role::Spinning`] if it is free.

@@ -23,10 +23,11 @@ pub use crate::diagnostics::observing::{observer, on_every_build, set_observing}
 use crate::handle::{Handle, context};
 pub use crate::handle::{Service, WeakHandle};
 pub use crate::probes::observer::{Observer, PollEnd};
-pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, shutdown_error};
+pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, Source, shutdown_error};
 pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
+#[cfg(unix)]
 pub use crate::stack::sys::stack_signal;
 use crate::worker;
 pub use crate::worker::pin::pin_to_worker;

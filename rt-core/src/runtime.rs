@@ -2,8 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::io;
-use std::os::fd::OwnedFd;
 use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -103,8 +101,9 @@ impl Runtime {
     ///
     /// # Panics
     /// On `multi_thread`.
+    #[cfg(unix)]
     #[track_caller]
-    pub fn descriptor(&self) -> io::Result<OwnedFd> {
+    pub fn descriptor(&self) -> std::io::Result<std::os::fd::OwnedFd> {
         self.assert_can_be_hosted();
         let scheduler = &self.handle.scheduler;
         let descriptor = scheduler.reactor.descriptor()?;
@@ -152,6 +151,8 @@ impl Runtime {
     pub fn shutdown_within(&self, timeout: Option<Duration>) -> bool {
         self.waited.store(true, Relaxed);
         let (may_wait, _context) = (!self.handle.owns_current_thread(), self.handle.enter());
+        // A system with no clock has no other threads to wait for either.
+        let timeout = timeout.filter(|_| rt_task::clock::EXISTS);
         shut_down(
             &self.handle.scheduler,
             may_wait,

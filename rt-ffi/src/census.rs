@@ -39,7 +39,7 @@ impl Alive {
     pub(crate) fn new() -> Self {
         let counted = |alive: u64| u64::from(generation()) << 32 | u64::from(alive as u32 + 1);
         // Unmodelled: a `fork` that copies any lock that the runtime takes must copy this too.
-        ALIVE.update(Acquire, Relaxed, counted);
+        _ = ALIVE.fetch_update(Acquire, Relaxed, |alive| Some(counted(alive)));
         Self(())
     }
 

@@ -131,7 +131,7 @@ impl<C: Channel> Weak<C> {
     pub(crate) fn upgrade(&self) -> Option<Strong<C>> {
         let raise = |count| (count != 0).then(|| count + 1);
         let before =
-            self.senders().strong.try_update(Ordering::Relaxed, Ordering::Relaxed, raise).ok()?;
+            self.senders().strong.fetch_update(Ordering::Relaxed, Ordering::Relaxed, raise).ok()?;
         Some(Strong::counted(&self.0, before))
     }
 }

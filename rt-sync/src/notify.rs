@@ -121,7 +121,7 @@ impl Signal {
     #[inline]
     fn change_if_unqueued(&self, change: impl Fn(usize) -> usize) -> bool {
         let update = |word| (word & QUEUED == 0).then(|| change(word));
-        self.word.try_update(Release, Relaxed, update).is_ok()
+        self.word.fetch_update(Release, Relaxed, update).is_ok()
     }
 
     #[inline]
@@ -155,7 +155,9 @@ impl Signal {
 
     fn serve_all(&self) {
         let mut list = self.list.lock();
-        self.word.update(Release, Relaxed, |word| (word & !QUEUED).wrapping_add(ROUND));
+        _ = self
+            .word
+            .fetch_update(Release, Relaxed, |word| Some((word & !QUEUED).wrapping_add(ROUND)));
         list.serve_all();
     }
 
@@ -178,7 +180,7 @@ impl Signal {
             0 if queue => Some(word | QUEUED),
             _ => None,
         };
-        match self.word.try_update(Acquire, Acquire, update) {
+        match self.word.fetch_update(Acquire, Acquire, update) {
             Ok(word) if word & STORED != 0 => {
                 ticket.single = Some(End::Front);
                 true

@@ -73,7 +73,7 @@ impl Permits {
         let take = |word: usize| {
             (word & CLOSED == 0 && word >> SHIFT >= count).then(|| word - (count << SHIFT))
         };
-        match self.word.try_update(AcqRel, Acquire, take) {
+        match self.word.fetch_update(AcqRel, Acquire, take) {
             Ok(_) => {
                 self.report();
                 Ok(())
@@ -101,7 +101,7 @@ impl Permits {
     pub(crate) fn discard(&self, count: usize) -> usize {
         let taken = |word: usize| count.min(word >> SHIFT);
         let discard = |word| (taken(word) > 0).then(|| word - (taken(word) << SHIFT));
-        self.word.try_update(AcqRel, Relaxed, discard).map_or(0, taken)
+        self.word.fetch_update(AcqRel, Relaxed, discard).map_or(0, taken)
     }
 
     /// Gives `count` permits, which is at most [`MAX`], to the waiters or else to the word.
@@ -121,7 +121,7 @@ impl Permits {
         let add = |word: usize| {
             (word & QUEUED == 0 && (word >> SHIFT) + count <= MAX).then(|| word + (count << SHIFT))
         };
-        match self.word.try_update(AcqRel, Relaxed, add) {
+        match self.word.fetch_update(AcqRel, Relaxed, add) {
             Ok(_) => true,
             Err(word) if word & QUEUED != 0 => false,
             Err(_) => too_many(),
@@ -158,9 +158,9 @@ impl Permits {
     #[inline]
     pub(crate) fn close(&self) {
         let close = |word| (word & QUEUED == 0).then_some(word | CLOSED);
-        if self.word.try_update(AcqRel, Relaxed, close).is_err() {
+        if self.word.fetch_update(AcqRel, Relaxed, close).is_err() {
             let mut list = self.list.lock();
-            self.word.update(AcqRel, Relaxed, |word| word & !QUEUED | CLOSED);
+            _ = self.word.fetch_update(AcqRel, Relaxed, |word| Some(word & !QUEUED | CLOSED));
             list.serve_all();
         }
     }
@@ -212,7 +212,7 @@ impl Host for Permits {
             Some(left) => Some(left << SHIFT),
             None => Some(QUEUED),
         };
-        let Ok(word) = self.word.try_update(AcqRel, Relaxed, take) else { return true };
+        let Ok(word) = self.word.fetch_update(AcqRel, Relaxed, take) else { return true };
         demand.missing = wanted.saturating_sub(word >> SHIFT);
         demand.missing == 0
     }

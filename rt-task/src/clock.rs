@@ -9,6 +9,8 @@
 
 use std::cell::Cell;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::sys;
@@ -104,10 +106,19 @@ impl Clock {
     }
 }
 
-/// The time by the OS's clock. It stands still under loom, whose runs must repeat exactly.
+/// Whether the system can tell the time. Where it cannot, nothing may ask for an [`Instant`].
+pub const EXISTS: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
+/// The time by the OS's clock. It stands still under loom, whose runs must repeat exactly. Where no
+/// clock [exists](EXISTS), it counts its own readings.
 #[inline]
 pub fn exact() -> Nanos {
-    if cfg!(rt_loom) { 0 } else { from_instant(Instant::now()) }
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    match (cfg!(rt_loom), EXISTS) {
+        (true, _) => 0,
+        (false, true) => from_instant(Instant::now()),
+        (false, false) => COUNT.fetch_add(STEP, Relaxed),
+    }
 }
 
 /// `instant` by this clock.

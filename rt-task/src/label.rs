@@ -45,8 +45,7 @@ impl Label {
         thread_local! {
             static KNOWN: RefCell<Labels> = const { RefCell::new(Labels::with_hasher(FxBuildHasher)) };
         }
-        let text =
-            Some(&text[..text.floor_char_boundary(Self::MAX_LEN)]).filter(|it| !it.is_empty())?;
+        let text = (1..=text.len().min(Self::MAX_LEN)).rev().find_map(|end| text.get(..end))?;
         if let Some(all) = FULL.get() {
             return Some(all.get(text).copied().unwrap_or(Self::OVERFLOW));
         }

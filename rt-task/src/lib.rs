@@ -58,7 +58,7 @@ pub use polling::Polling;
 pub use priority::{Class, Priority, PriorityGuard, priority};
 pub use random::{Reseeded, is_seeded, random_below, with_seed};
 pub use roster::Roster;
-pub use sys::{cycles, generation};
+pub use sys::{cold_path, cycles, generation};
 pub use task::{MAX_INLINE_FUTURE, Ran, Schedule, Task, spawn, spawn_local};
 #[doc(hidden)]
 pub use task_local::Slot as TaskLocalSlot;

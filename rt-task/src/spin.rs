@@ -19,14 +19,11 @@ use crate::loom::{UnsafeCell, const_fn};
 
 // Loom cannot bound a search in which two threads spin for a third. So the lock has a model of its
 // own, and a mutex, which orders the same accesses, stands in for it in the others.
-cfg_select! {
-    rt_loom => {
-        pub use crate::loom::{Mutex as SpinLock, MutexGuard as SpinGuard};
-    }
-    _ => {
-        pub use self::{Guard as SpinGuard, Lock as SpinLock};
-    }
-}
+#[cfg(rt_loom)]
+pub use crate::loom::{Mutex as SpinLock, MutexGuard as SpinGuard};
+
+#[cfg(not(rt_loom))]
+pub use self::{Guard as SpinGuard, Lock as SpinLock};
 
 /// The longest sleep between two looks, in microseconds. It trades the CPU that a wait for a
 /// descheduled thread takes against how late the wait ends.

@@ -140,7 +140,7 @@ impl State {
     /// Returns whether the task was idle. If so the caller now holds it.
     pub(crate) fn claim_to_inspect(&self) -> bool {
         let claim = |word: u64| (word & ACTIVE == 0).then_some(word | ACTIVE | INSPECTED);
-        self.0.try_update(Acquire, Relaxed, claim).is_ok()
+        self.0.fetch_update(Acquire, Relaxed, claim).is_ok()
     }
 
     pub(crate) fn is_aborted(&self) -> bool {
@@ -151,9 +151,9 @@ impl State {
     #[inline]
     pub(crate) fn suspend(&self, change: i64) -> Suspend {
         // A wake that this consumes is acquired by the load in the next `begin`.
-        let old = self.0.update(Release, Relaxed, |word| {
+        let (Ok(old) | Err(old)) = self.0.fetch_update(Release, Relaxed, |word| {
             let cleared = if word & NOTIFIED != 0 { NOTIFIED } else { ACTIVE };
-            add_refs(word & !cleared, change)
+            Some(add_refs(word & !cleared, change))
         });
         if old & NOTIFIED != 0 { Suspend::Again } else { Suspend::Idle }
     }
@@ -197,9 +197,9 @@ impl State {
     /// earlier writes to the next poll.
     #[inline]
     fn notify(&self, flags: u64, released: u64) -> Wake {
-        let old = self.0.update(AcqRel, Relaxed, |word| {
+        let (Ok(old) | Err(old)) = self.0.fetch_update(AcqRel, Relaxed, |word| {
             let woken = if word & ACTIVE == 0 { ACTIVE } else { NOTIFIED };
-            (word | woken | flags).wrapping_sub(released)
+            Some((word | woken | flags).wrapping_sub(released))
         });
         // A complete task stays `ACTIVE`, so nobody claims it.
         if old & ACTIVE == 0 {
@@ -218,7 +218,7 @@ impl State {
     /// After the outcome is stored, by a run that changed the count by `change`.
     #[inline]
     pub(crate) fn complete(&self, change: i64) -> Complete {
-        let result = self.0.try_update(AcqRel, Relaxed, |word| {
+        let result = self.0.fetch_update(AcqRel, Relaxed, |word| {
             let guard = i64::from(word & JOINER != 0);
             (word & HANDLE != 0).then(|| add_refs(word | COMPLETE, change + guard))
         });
@@ -263,7 +263,7 @@ impl State {
     #[inline]
     pub(crate) fn detach(&self) -> Result<(), Completed> {
         let detached = |word: u64| (word & COMPLETE == 0).then(|| word.wrapping_sub(HANDLE | REF));
-        self.0.try_update(Release, Acquire, detached).map(drop).map_err(|_| Completed)
+        self.0.fetch_update(Release, Acquire, detached).map(drop).map_err(|_| Completed)
     }
 
     /// Whether the task waits to be woken. It may be queued for an inspection meanwhile.

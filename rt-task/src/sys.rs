@@ -32,31 +32,39 @@ impl Answer {
 ///
 /// The linker fills them in. `dlsym` would wait for any thread that is in `dlopen` or `dlclose`, and
 /// cannot see into a program that was linked statically. Each function may be named only once.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! weak_functions {
     ($(static $name:ident: $type:ty = $symbol:ident;)*) => {$(
-        ::std::cfg_select! {
-            all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)) => {
-                ::std::arch::global_asm!(
-                    concat!(".weak ", stringify!($symbol)),
-                    ".pushsection .data.rel.ro, \"aw\"",
-                    ".balign 8",
-                    concat!(".globl rt.weak.", stringify!($symbol)),
-                    concat!(".hidden rt.weak.", stringify!($symbol)),
-                    concat!("rt.weak.", stringify!($symbol), ": .quad ", stringify!($symbol)),
-                    ".popsection",
-                );
-                // SAFETY: it is defined above, as the function's address or null, and never written.
-                unsafe extern "C" {
-                    #[link_name = concat!("rt.weak.", stringify!($symbol))]
-                    safe static $name: Option<$type>;
-                }
-            }
-            _ => {
-                static $name: Option<$type> = None;
-            }
+        ::std::arch::global_asm!(
+            concat!(".weak ", stringify!($symbol)),
+            ".pushsection .data.rel.ro, \"aw\"",
+            ".balign 8",
+            concat!(".globl rt.weak.", stringify!($symbol)),
+            concat!(".hidden rt.weak.", stringify!($symbol)),
+            concat!("rt.weak.", stringify!($symbol), ": .quad ", stringify!($symbol)),
+            ".popsection",
+        );
+        // SAFETY: it is defined above, as the function's address or null, and never written.
+        unsafe extern "C" {
+            #[link_name = concat!("rt.weak.", stringify!($symbol))]
+            safe static $name: Option<$type>;
         }
+    )*};
+}
+
+/// Declares statics that each hold `None`, where the linker is not asked.
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    not(miri)
+)))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! weak_functions {
+    ($(static $name:ident: $type:ty = $symbol:ident;)*) => {$(
+        static $name: Option<$type> = None;
     )*};
 }
 
@@ -102,6 +110,12 @@ pub fn generation() -> u32 {
     }
 }
 
+/// Tells the compiler that the branch which calls it is seldom taken.
+#[doc(hidden)]
+#[cold]
+#[inline]
+pub fn cold_path() {}
+
 /// Hints that the memory at `address` is about to be used.
 #[inline(always)]
 pub(crate) fn prefetch(address: *const u8) {
@@ -125,7 +139,10 @@ pub fn cycles() -> Option<u64> {
     const INVARIANT_TSC: u32 = 1 << 8;
     static STEADY: Answer = Answer::new();
     let is_steady = STEADY.get_or(|| {
-        __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & INVARIANT_TSC != 0
+        #[allow(unused_unsafe, reason = "older versions of Rust need it")]
+        // SAFETY: every x86-64 processor has the instruction.
+        let leaf = |number| unsafe { __cpuid(number) };
+        leaf(0x8000_0000).eax >= POWER_LEAF && leaf(POWER_LEAF).edx & INVARIANT_TSC != 0
     });
     // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
     is_steady.then(|| unsafe { _rdtsc() })

@@ -96,7 +96,8 @@ impl Interval {
         match self.missed {
             _ if late <= TOLERANCE => due,
             MissedTickBehavior::Skip => {
-                now - Duration::from_nanos_u128(late.as_nanos() % self.period.as_nanos())
+                let past_tick = late.as_nanos() % self.period.as_nanos();
+                now - Duration::from_nanos(past_tick.try_into().unwrap_or(u64::MAX))
             }
             _ => now,
         }

@@ -90,7 +90,7 @@ fn recent() -> Nanos {
     if cycles.wrapping_sub(last.cycles) < FRESH_CYCLES {
         return last.time;
     }
-    std::hint::cold_path();
+    rt_task::cold_path();
     let time = now();
     LAST.set(Reading { cycles, time });
     time

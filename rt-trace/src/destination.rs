@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use crate::Timeline;
-use crate::stream::{self, NoReader, Stream};
+use crate::sys::{self, NoReader, Stream};
 use crate::timeline::json::is_from_another_process;
 
 pub(crate) enum Destination {
@@ -66,13 +66,10 @@ impl Destination {
 /// has written its timeline there or is going to.
 fn claim(path: &Path, start: SystemTime) -> io::Result<Option<File>> {
     let is_recent = |time| (start..=SystemTime::now()).contains(&time);
-    if path.metadata().is_ok_and(|found| !found.is_file() || stream::is_open(&found)) {
+    if path.metadata().is_ok_and(|found| !found.is_file() || sys::is_open(&found)) {
         return Ok(None);
     }
-    let file = File::options().write(true).create(true).truncate(false).open(path)?;
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        return Ok(None);
-    }
+    let Some(file) = sys::open_locked(path)? else { return Ok(None) };
     let is_recent = file.metadata()?.modified().is_ok_and(is_recent);
     if is_recent && File::open(path).is_ok_and(is_from_another_process) {
         return Ok(None);
@@ -86,5 +83,8 @@ fn numbered(path: &Path, number: u64) -> PathBuf {
         return path.into();
     }
     let numbered = path.with_extension(number.to_string());
-    numbered.with_added_extension(path.extension().unwrap_or_default())
+    let Some(extension) = path.extension().filter(|it| !it.is_empty()) else { return numbered };
+    let mut numbered = numbered.into_os_string();
+    numbered.extend([".".as_ref(), extension]);
+    numbered.into()
 }

@@ -1,15 +1,21 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(target_family = "wasm", allow(dead_code, reason = "the variables use it"))]
 
 mod clock;
-mod destination;
-mod dump_signal;
-mod environment;
 mod names;
 mod profile;
 mod session;
-mod startup;
-mod stream;
+mod sys;
 mod timeline;
+
+// WebAssembly has no environment variables.
+cfg_if::cfg_if! {
+    if #[cfg(not(target_family = "wasm"))] {
+        mod destination;
+        mod environment;
+        mod startup;
+    }
+}
 
 #[cfg(all(test, rt_loom))]
 mod models;

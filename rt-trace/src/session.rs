@@ -193,7 +193,7 @@ impl<T> OpenPolls<T> {
     pub(crate) fn end(&mut self, task: Id) -> Option<T> {
         let (at, last) = (self.0.iter().position(|(id, _)| *id == task)?, self.0.len() - 1);
         if at != last {
-            std::hint::cold_path();
+            rt_task::cold_path();
             self.0.swap(at, last);
         }
         self.0.pop().map(|(_, poll)| poll)

@@ -42,8 +42,9 @@ impl Barrier {
     }
 
     fn advance(&mut self, end: u64, ahead: &Range<u64>) {
-        while let Some(batch) = self.held.pop_front_if(|batch| batch.after <= ahead.start) {
+        while let Some(batch) = self.held.front().filter(|batch| batch.after <= ahead.start) {
             self.released = batch.end;
+            self.held.pop_front();
         }
         let after = ahead.end.min(ahead.start + LONG_QUEUE as u64);
         match self.held.back_mut() {

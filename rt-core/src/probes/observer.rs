@@ -120,7 +120,8 @@ impl Observers {
 
     pub(crate) fn set_observing(&self, observing: bool) {
         let bit = if observing { OBSERVED } else { 0 };
-        let before = self.present.update(Relaxed, Relaxed, |present| present & !OBSERVED | bit);
+        let change = |present| Some(present & !OBSERVED | bit);
+        let (Ok(before) | Err(before)) = self.present.fetch_update(Relaxed, Relaxed, change);
         if before & OBSERVED != bit {
             rt_task::budget::count_observer(observing);
         }

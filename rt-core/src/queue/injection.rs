@@ -32,7 +32,7 @@ pub(crate) struct Injection {
 impl Default for Injection {
     #[inline(always)]
     fn default() -> Self {
-        let queues = SpinLock::new([const { VecDeque::new() }; _]);
+        let queues = SpinLock::new(Default::default());
         Self { queues: queues.into(), filled: CachePadded::default() }
     }
 }

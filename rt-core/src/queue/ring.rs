@@ -85,7 +85,7 @@ impl Ring {
             end = self.tail.load(Acquire).min(head.saturating_add(most as u64));
             (end > head).then_some(end)
         };
-        let Ok(start) = self.head.try_update(Relaxed, Relaxed, claim) else { return };
+        let Ok(start) = self.head.fetch_update(Relaxed, Relaxed, claim) else { return };
         for position in start..end {
             // SAFETY: rules 2 and 3; loading `tail` made the owner's writes visible.
             receive(unsafe { read(&buffer[position as usize & (buffer.len() - 1)]) });
@@ -131,7 +131,7 @@ impl Ring {
         let end = self.tail.load(Relaxed).min(end);
         let next = |head| (head < end).then_some(head + 1);
         let head = if thieves {
-            self.head.try_update(Relaxed, Relaxed, next).ok()?
+            self.head.fetch_update(Relaxed, Relaxed, next).ok()?
         } else {
             let head = self.head.load(Relaxed);
             self.head.store(next(head)?, Relaxed);

@@ -63,18 +63,6 @@ impl Interest {
         }
         ready
     }
-
-    pub(super) fn to_mio(self) -> mio::Interest {
-        let kinds = [
-            (self.is_readable(), mio::Interest::READABLE),
-            (self.is_writable(), mio::Interest::WRITABLE),
-            #[cfg(target_os = "linux")]
-            (self.is_priority(), mio::Interest::PRIORITY),
-        ];
-        let asked = kinds.into_iter().filter_map(|(asked, kind)| asked.then_some(kind));
-        // Errors are always reported, but mio cannot ask for them alone.
-        asked.reduce(BitOr::bitor).unwrap_or(mio::Interest::READABLE)
-    }
 }
 
 impl BitOr for Interest {
@@ -175,19 +163,6 @@ impl Ready {
     #[inline]
     pub fn is_error(self) -> bool {
         self.meets(Self::ERROR)
-    }
-
-    pub(super) fn from_mio(event: &mio::event::Event) -> Self {
-        let states = [
-            (event.is_readable(), Self::READABLE),
-            (event.is_writable(), Self::WRITABLE),
-            (event.is_read_closed(), Self::READ_CLOSED),
-            (event.is_write_closed(), Self::WRITE_CLOSED),
-            (event.is_priority(), Self::PRIORITY),
-            // The next read or write would return the error, so it wakes both kinds of waiter.
-            (event.is_error(), Self::ERROR | Self::READABLE | Self::WRITABLE),
-        ];
-        states.iter().filter(|state| state.0).fold(Self::EMPTY, |all, state| all | state.1)
     }
 }
 

@@ -10,14 +10,12 @@ mod interest;
 #[cfg(all(test, rt_loom))]
 mod models;
 mod poller;
-mod query;
 mod shut_down;
 mod state;
 mod sys;
 mod waiters;
 
 use std::io;
-use std::os::fd::{OwnedFd, RawFd};
 use std::sync::RwLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU64};
@@ -29,21 +27,22 @@ use rt_task::clock::{self, Nanos};
 use self::combiner::Combiner;
 pub use self::interest::{Interest, Ready};
 pub(crate) use self::poller::{EventLimits, Poller, Urgency};
-pub(crate) use self::query::current_state;
 pub use self::shut_down::{is_rt_shutdown_err, shutdown_error};
 pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};
-pub(crate) use self::sys::LISTENERS;
-use self::sys::WaitSet;
-#[cfg(tokio_unstable)]
+pub use self::sys::Source;
+#[cfg(all(unix, tokio_unstable))]
 pub(crate) use self::sys::readable;
+pub(crate) use self::sys::{
+    IS_ONE_SHOT, LISTENERS, RawSource, SEES_HALF_CLOSE, Token, current_state, never_blocks,
+};
+use self::sys::{MAX_POLLERS, WaitSet};
 pub(crate) use self::waiters::Place;
 use crate::padded::Padded;
 
 /// A bit for each poller.
 pub(crate) type PollerSet = u16;
 
-const MAX_POLLERS: usize = PollerSet::BITS as usize;
 /// It trades contention for a poller against how many there are to visit.
 const WORKERS_PER_POLLER: usize = 8;
 /// So many consecutive descriptors share a poller, so that a program opens few more than its own.
@@ -53,6 +52,7 @@ const UNPOISONED: &str = "opening and closing descriptors does not panic";
 
 pub(crate) struct Reactor {
     workers: usize,
+    limits: EventLimits,
     /// Listeners hold the lock while they wait, so it is written only when there can be none.
     wait_set: RwLock<Option<WaitSet>>,
     /// Held to open anything. It is true once nothing may be opened any more.
@@ -69,10 +69,11 @@ impl Reactor {
         let pollers = workers.div_ceil(WORKERS_PER_POLLER).min(MAX_POLLERS);
         Self {
             workers,
+            limits,
             wait_set: RwLock::new(None),
             closed: Mutex::new(false),
             alarm: CachePadded::new((Combiner::default(), AtomicU64::new(Nanos::MAX))),
-            pollers: (0..pollers).map(|_| Poller::new(limits).into()).collect(),
+            pollers: (0..pollers).map(|_| Poller::new(limits.idle).into()).collect(),
             unarmed: CachePadded::default(),
         }
     }
@@ -96,7 +97,8 @@ impl Reactor {
             return Err(shutdown_error());
         }
         if !self.is_open() {
-            *self.wait_set.write().expect(UNPOISONED) = Some(WaitSet::new(self.workers)?);
+            *self.wait_set.write().expect(UNPOISONED) =
+                Some(WaitSet::new(self.workers, self.limits)?);
         }
         self.with_wait_set(more).expect("it has just been opened")
     }
@@ -105,14 +107,14 @@ impl Reactor {
     pub(crate) fn open_poller(&self, index: usize, has_listeners: bool) -> io::Result<usize> {
         let poller = &self.pollers[index];
         if !poller.is_open() {
-            self.open_with(|set| poller.open(|fd| set.add(index, fd, has_listeners)))?;
+            self.open_with(|set| poller.open(|| set.open_selector(index, has_listeners)))?;
         }
         Ok(index)
     }
 
-    /// Opens the poller that `fd` belongs with or, if the OS refuses that one, the first.
-    pub(crate) fn poller_for(&self, fd: RawFd) -> io::Result<usize> {
-        let index = fd as usize / DESCRIPTORS_PER_POLLER % self.pollers.len();
+    /// Opens the poller that `source` belongs with or, if the OS refuses that one, the first.
+    pub(crate) fn poller_for(&self, source: Option<RawSource>) -> io::Result<usize> {
+        let index = source.unwrap_or(0) as usize / DESCRIPTORS_PER_POLLER % self.pollers.len();
         self.open_poller(index, true).or_else(|_| self.open_poller(0, true))
     }
 
@@ -128,7 +130,8 @@ impl Reactor {
     }
 
     /// A descriptor that is readable when a wait would end.
-    pub(crate) fn descriptor(&self) -> io::Result<OwnedFd> {
+    #[cfg(unix)]
+    pub(crate) fn descriptor(&self) -> io::Result<std::os::fd::OwnedFd> {
         self.open_with(WaitSet::descriptor)
     }
 
@@ -187,5 +190,6 @@ impl Reactor {
 }
 
 pub(crate) fn members(pollers: PollerSet) -> impl Iterator<Item = usize> {
-    (0..MAX_POLLERS - pollers.leading_zeros() as usize).filter(move |at| pollers >> at & 1 != 0)
+    (0..(PollerSet::BITS - pollers.leading_zeros()) as usize)
+        .filter(move |at| pollers >> at & 1 != 0)
 }

@@ -1,4 +1,4 @@
-//! One `mio::Poll` and the descriptors that are registered with it. No thread waits in it, so its
+//! One selector and the descriptors that are registered with it. No thread waits in it, so its
 //! lock is held only for a system call, and never across a waker.
 
 #![forbid(unsafe_code)]
@@ -6,22 +6,19 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::io;
-use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use mio::unix::SourceFd;
-use mio::{Events, Token};
 use parking_lot::Mutex;
 use rt_task::budget::{Wait, waking_as};
 
-use super::interest::{Interest, Ready};
+use super::interest::Interest;
 use super::shut_down::shutdown_error;
 use super::state::State;
+use super::sys::{IS_POLLED_WHEN_EMPTY, RawSource, Registry, Selector, Sources, Token};
 use crate::probes::unstable::PollerCounters;
 
 /// A table with room for no more than this is not worth shrinking after a burst.
@@ -44,7 +41,8 @@ pub(crate) enum Urgency {
 }
 
 pub(crate) struct Poller {
-    limits: EventLimits,
+    /// The most events that an idle worker takes at once.
+    batch: usize,
     /// Hints that spare the lock: whether there is a table, and whether it has descriptors.
     is_open: AtomicBool,
     is_used: AtomicBool,
@@ -54,9 +52,8 @@ pub(crate) struct Poller {
 }
 
 struct Table {
-    poll: mio::Poll,
-    events: Events,
-    busy_events: Option<Events>,
+    sources: Sources,
+    selector: Selector,
     /// Tokens are never reused, so a late event cannot reach another descriptor.
     by_token: HashMap<Token, Arc<State>, BuildHasherDefault<Spread>>,
     next_token: usize,
@@ -82,9 +79,9 @@ impl Hasher for Spread {
 }
 
 impl Poller {
-    pub(super) fn new(limits: EventLimits) -> Self {
+    pub(super) fn new(batch: usize) -> Self {
         Self {
-            limits,
+            batch,
             is_open: false.into(),
             is_used: false.into(),
             table: CachePadded::default(),
@@ -102,16 +99,13 @@ impl Poller {
         self.is_used.load(Relaxed)
     }
 
-    /// Opens it, unless it is open, and has `watch` told its descriptor.
-    pub(super) fn open(&self, watch: impl FnOnce(RawFd) -> io::Result<()>) -> io::Result<()> {
+    /// Opens it, unless it is open.
+    pub(super) fn open(&self, selector: impl FnOnce() -> io::Result<Selector>) -> io::Result<()> {
         let mut table = self.table.lock();
         if table.is_none() {
-            let poll = mio::Poll::new()?;
-            watch(poll.as_raw_fd())?;
             *table = Some(Table {
-                poll,
-                events: Events::with_capacity(self.limits.idle),
-                busy_events: self.limits.busy.map(Events::with_capacity),
+                sources: Sources::default(),
+                selector: selector()?,
                 by_token: HashMap::default(),
                 next_token: 0,
                 is_shut_down: false,
@@ -123,15 +117,35 @@ impl Poller {
 
     pub(crate) fn add(
         &self,
-        fd: RawFd,
+        source: RawSource,
         interest: Interest,
         state: &Arc<State>,
+    ) -> io::Result<Token> {
+        self.insert(state, |table, token| {
+            table.sources.add(table.selector.registry(), source, token, interest)
+        })
+    }
+
+    /// Adds a source that registers itself.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub(crate) fn add_with(
+        &self,
+        state: &Arc<State>,
+        register: impl FnOnce(&Registry, Token) -> io::Result<()>,
+    ) -> io::Result<Token> {
+        self.insert(state, |table, token| register(table.selector.registry(), token))
+    }
+
+    fn insert(
+        &self,
+        state: &Arc<State>,
+        register: impl FnOnce(&mut Table, Token) -> io::Result<()>,
     ) -> io::Result<Token> {
         let mut table = self.table.lock();
         let table =
             table.as_mut().filter(|table| !table.is_shut_down).ok_or_else(shutdown_error)?;
         let token = Token(table.next_token);
-        table.poll.registry().register(&mut SourceFd(&fd), token, interest.to_mio())?;
+        register(table, token)?;
         table.next_token += 1;
         self.counters.registered.add(1);
         if table.by_token.is_empty() {
@@ -142,24 +156,25 @@ impl Poller {
     }
 
     /// Replaces the interest. Whatever of it holds already is reported again.
-    pub(crate) fn change(&self, fd: RawFd, token: Token, interest: Interest) {
-        if let Some(table) = &*self.table.lock() {
-            // It fails only if the descriptor is no longer registered.
-            let _ = table.poll.registry().reregister(&mut SourceFd(&fd), token, interest.to_mio());
+    pub(crate) fn change(&self, source: RawSource, token: Token, interest: Interest) {
+        if let Some(Table { sources, selector, .. }) = &mut *self.table.lock() {
+            sources.change(selector.registry(), source, token, interest);
         }
     }
 
-    pub(crate) fn remove(&self, fd: RawFd, token: Token) {
+    /// `source` is `None` for one that registered itself.
+    pub(crate) fn remove(&self, source: Option<RawSource>, token: Token) {
         let mut table = self.table.lock();
         self.counters.deregistered.add(1);
-        let Some(Table { poll, by_token, .. }) = &mut *table else { return };
-        // It fails only if the descriptor is no longer registered.
-        let _ = poll.registry().deregister(&mut SourceFd(&fd));
+        let Some(Table { sources, selector, by_token, .. }) = &mut *table else { return };
+        if let Some(source) = source {
+            sources.remove(selector.registry(), source, token);
+        }
         by_token.remove(&token);
         if by_token.capacity() > KEPT_ROOM.max(8 * by_token.len()) {
             by_token.shrink_to(2 * by_token.len());
         }
-        if by_token.is_empty() {
+        if by_token.is_empty() && !IS_POLLED_WHEN_EMPTY {
             self.is_used.store(false, Relaxed);
         }
     }
@@ -171,26 +186,19 @@ impl Poller {
             Urgency::Busy => self.table.try_lock(),
         };
         let Some(mut guard) = guard else { return };
-        let Some(Table { poll, events, busy_events, by_token, .. }) = &mut *guard else { return };
-        let events = busy_events.as_mut().filter(|_| urgency == Urgency::Busy).unwrap_or(events);
+        let Some(Table { selector, by_token, .. }) = &mut *guard else { return };
         let mut wakers = Vec::new();
         // An idle worker takes the lack of a wake to mean that nothing has happened, and a paused clock
         // then jumps. So it reads past full batches that nobody waits for, once round the table.
-        let more_batches =
-            if urgency == Urgency::Idle { by_token.len() / events.capacity() } else { 0 };
+        let more_batches = if urgency == Urgency::Idle { by_token.len() / self.batch } else { 0 };
         for _ in 0..=more_batches {
-            match poll.poll(events, Some(Duration::ZERO)) {
-                Ok(()) => {}
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
-                Err(error) => panic!("could not poll for events: {error}"),
-            }
-            for event in &*events {
-                if let Some(state) = by_token.get(&event.token()) {
+            let is_full = selector.select(urgency, |token, ready| {
+                if let Some(state) = by_token.get(&token) {
                     self.counters.ready.add(1);
-                    state.record(Ready::from_mio(event), &mut wakers);
+                    state.record(ready, &mut wakers);
                 }
-            }
-            if !wakers.is_empty() || events.iter().count() < events.capacity() {
+            });
+            if !wakers.is_empty() || !is_full {
                 break;
             }
         }

@@ -159,7 +159,7 @@ impl State {
     pub(crate) fn clear(&self, report: Report, keep: Ready) {
         let stale = report.word & u64::from(report.condition.met_by & !keep.0);
         let cleared = |word| (word ^ report.word < ONE_EVENT).then_some(word & !stale);
-        let _ = self.word.try_update(Relaxed, Relaxed, cleared);
+        let _ = self.word.fetch_update(Relaxed, Relaxed, cleared);
     }
 
     /// `interest`, less writing while that is known to be possible (rule 3).
@@ -193,7 +193,8 @@ impl State {
         // An end is reported once, and a wait for urgent data may clear it before a reader has seen it.
         let ended = if ready.is_read_closed() { READ_UNTIL_BLOCKED } else { 0 };
         let bits = u64::from(ready.0) | ended;
-        self.word.update(Release, Relaxed, |word| word.wrapping_add(ONE_EVENT) | bits);
+        let counted = |word: u64| Some(word.wrapping_add(ONE_EVENT) | bits);
+        _ = self.word.fetch_update(Release, Relaxed, counted);
         self.waiters.lock().take_matching(ready.0, wakers);
     }
 

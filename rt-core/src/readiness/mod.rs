@@ -5,7 +5,6 @@
 mod registration;
 
 use std::future::poll_fn;
-use std::os::fd::AsRawFd;
 use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
@@ -13,7 +12,10 @@ use rt_task::budget::{self, Wait};
 
 use self::registration::Registration;
 use crate::handle::Handle;
-use crate::reactor::{Condition, Direction, Interest, Place, Ready, Report, State};
+use crate::reactor::{
+    Condition, Direction, Interest, Place, Ready, Report, SEES_HALF_CLOSE, Source, State,
+    never_blocks,
+};
 
 /// A non-blocking descriptor that tasks can wait for.
 ///
@@ -26,7 +28,7 @@ pub struct Readiness<T> {
     io: T,
 }
 
-impl<T: AsRawFd> Readiness<T> {
+impl<T: Source> Readiness<T> {
     /// Registers a non-blocking socket with `runtime`, for every kind of event. An operation in a
     /// [`Direction`] is tried without waiting for a first event.
     pub fn new(runtime: &Handle, socket: T) -> io::Result<Self> {
@@ -36,34 +38,54 @@ impl<T: AsRawFd> Readiness<T> {
     /// [`new`](Self::new), for a socket that counts as `ready` until an operation blocks.
     pub fn starting_as(runtime: &Handle, socket: T, ready: Ready) -> io::Result<Self> {
         let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
-        let new = Registration::new(runtime, socket.as_raw_fd(), interest, State::new(true, ready));
-        Ok(Self { registration: new.watch()?, io: socket })
+        let registration = Self::watch(runtime, &socket, interest, State::new(true, ready))?;
+        Ok(Self { registration, io: socket })
     }
 
     /// Registers any non-blocking descriptor for the events of `interest`. Nothing is tried before
     /// the first of them: a FIFO that has had no writer yet, for one, would read as ended.
     pub fn with_interest(runtime: &Handle, io: T, interest: Interest) -> io::Result<Self> {
-        Ok(Self { registration: Self::watch(runtime, &io, interest)?, io })
+        let state = State::new(false, Ready::EMPTY);
+        Ok(Self { registration: Self::watch(runtime, &io, interest, state)?, io })
     }
 
     /// [`with_interest`](Self::with_interest), but a descriptor that the system refuses to poll
     /// because it never blocks, as a regular file or `/dev/null`, is always ready.
     pub fn polled_if_possible(runtime: &Handle, io: T, interest: Interest) -> io::Result<Self> {
-        let registration = Self::watch(runtime, &io, interest).or_else(|error| {
-            let state = State::new(false, Ready::READABLE | Ready::WRITABLE);
-            match error.raw_os_error() {
-                Some(libc::EPERM) => {
-                    Ok(Registration::new(runtime, io.as_raw_fd(), interest, state))
+        let registration =
+            match Self::watch(runtime, &io, interest, State::new(false, Ready::EMPTY)) {
+                Err(error) if never_blocks(&error) => {
+                    let state = State::new(false, Ready::READABLE | Ready::WRITABLE);
+                    Registration::new(runtime, Some(io.raw_source()), interest, state)
                 }
-                _ => Err(error),
-            }
-        })?;
+                watched => watched?,
+            };
         Ok(Self { registration, io })
     }
 
-    fn watch(runtime: &Handle, io: &T, interest: Interest) -> io::Result<Registration> {
-        Registration::new(runtime, io.as_raw_fd(), interest, State::new(false, Ready::EMPTY))
-            .watch()
+    fn watch(
+        runtime: &Handle,
+        io: &T,
+        interest: Interest,
+        state: State,
+    ) -> io::Result<Registration> {
+        let source = io.raw_source();
+        Registration::new(runtime, Some(source), interest, state)
+            .watch(|poller, state| poller.add(source, interest, state))
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl<T: mio::event::Source> Readiness<T> {
+    /// Lets a source register itself, once, as a named pipe on Windows must. It has to go on reporting
+    /// events by itself, and to stop when it is dropped. Nothing is tried before the first event, and its
+    /// [`current_state`](Self::current_state) is always empty.
+    pub fn from_source(runtime: &Handle, mut io: T, interest: Interest) -> io::Result<Self> {
+        let register = |registry: &_, token| io.register(registry, token, interest.to_mio());
+        let registration =
+            Registration::new(runtime, None, interest, State::new(false, Ready::EMPTY))
+                .watch(|poller, state| poller.add_with(state, register))?;
+        Ok(Self { registration, io })
     }
 }
 
@@ -122,7 +144,9 @@ impl<T> Readiness<T> {
     pub fn clear(&self, report: &mut Report, stale: Ready) {
         let mut hang_ups = report.ready() & Ready::HANG_UPS;
         if !hang_ups.is_empty() {
-            hang_ups = hang_ups & self.current_state();
+            let now = self.current_state();
+            let may_have_ended = !SEES_HALF_CLOSE && now.is_readable();
+            hang_ups = hang_ups & if may_have_ended { now | Ready::READ_CLOSED } else { now };
         }
         self.registration.clear(*report, (Ready::ALL - stale - Ready::HANG_UPS) | hang_ups);
         *report = report.without(stale);

@@ -2,19 +2,18 @@
 
 #![forbid(unsafe_code)]
 
-use std::os::fd::RawFd;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::{io, mem};
 
-use mio::Token;
 use parking_lot::Mutex;
 use rt_task::budget::{Wait, waking_as};
 
 use crate::handle::Handle;
 use crate::reactor::{
-    Condition, Interest, Place, Poller, Ready, Report, State, current_state, shutdown_error,
+    Condition, IS_ONE_SHOT, Interest, Place, Poller, RawSource, Ready, Report, State, Token,
+    current_state, shutdown_error,
 };
 use crate::worker;
 
@@ -24,7 +23,8 @@ const SETTLING_WAITS: u8 = 32;
 pub(super) struct Registration {
     pub(super) runtime: Handle,
     pub(super) state: Arc<State>,
-    fd: RawFd,
+    /// `None` if it registered itself, and so is never asked its state or registered again.
+    source: Option<RawSource>,
     interest: Interest,
     poller: u8,
     /// `None` if it is closed, or is of a kind that is always ready.
@@ -47,22 +47,31 @@ struct Usage {
 
 impl Registration {
     /// One that no poller knows of until [`watch`](Self::watch).
-    pub(super) fn new(runtime: &Handle, fd: RawFd, interest: Interest, state: State) -> Self {
+    pub(super) fn new(
+        runtime: &Handle,
+        source: Option<RawSource>,
+        interest: Interest,
+        state: State,
+    ) -> Self {
         let (runtime, state) = (runtime.clone(), Arc::new(state));
         let usage = Mutex::new(Usage { watched: interest, waits: 0, refused: false });
-        Self { runtime, state, fd, interest, poller: 0, token: None, is_closed: false, usage }
+        Self { runtime, state, source, interest, poller: 0, token: None, is_closed: false, usage }
     }
 
-    pub(super) fn watch(mut self) -> io::Result<Self> {
-        let poller = self.runtime.scheduler.reactor.poller_for(self.fd)?;
+    /// Has `add` put it in its poller.
+    pub(super) fn watch(
+        mut self,
+        add: impl FnOnce(&Poller, &Arc<State>) -> io::Result<Token>,
+    ) -> io::Result<Self> {
+        let poller = self.runtime.scheduler.reactor.poller_for(self.source)?;
         self.poller = poller.try_into().expect("there are few pollers");
-        self.token = Some(self.poller().add(self.fd, self.interest, &self.state)?);
+        self.token = Some(add(self.poller(), &self.state)?);
         Ok(self)
     }
 
     fn unwatch(&mut self) {
         if let Some(token) = self.token.take() {
-            self.poller().remove(self.fd, token);
+            self.poller().remove(self.source, token);
         }
     }
 
@@ -133,14 +142,14 @@ impl Registration {
     }
 
     pub(super) fn current_state(&self) -> Ready {
-        if self.is_closed { Ready::EMPTY } else { current_state(self.fd) }
+        self.source.filter(|_| !self.is_closed).map_or(Ready::EMPTY, current_state)
     }
 
     /// Forgets what `report` said, but for `keep`.
     #[inline]
     pub(super) fn clear(&self, report: Report, keep: Ready) {
         self.state.clear(report, keep);
-        if report.asked().is_writable() {
+        if IS_ONE_SHOT || report.asked().is_writable() {
             self.watch_writes(&mut self.usage.lock());
         }
     }
@@ -163,11 +172,13 @@ impl Registration {
     }
 
     /// Asks for write events only while they would be news. A Unix or UDP socket otherwise gets one
-    /// for every message that it sends.
+    /// for every message that it sends. Where events come only once, this also asks for the next.
     fn watch_writes(&self, usage: &mut Usage) {
         let wanted = self.state.still_to_watch(self.interest);
-        if let Some(token) = self.token.filter(|_| wanted != usage.watched) {
-            self.poller().change(self.fd, token, wanted);
+        if (IS_ONE_SHOT || wanted != usage.watched)
+            && let Some((source, token)) = self.source.zip(self.token)
+        {
+            self.poller().change(source, token, wanted);
             usage.watched = wanted;
         }
     }

@@ -14,7 +14,7 @@ pub(crate) struct Lease<T>(Arc<(Arc<T>, Gap)>);
 
 impl<T> Lease<T> {
     pub(crate) fn new(shared: Arc<T>) -> Self {
-        Self(Arc::new((shared, [0; _])))
+        Self(Arc::new((shared, [0; size_of::<Gap>()])))
     }
 
     pub(crate) fn downgrade(&self) -> Weak<T> {

@@ -25,7 +25,7 @@ impl Rundown {
     #[inline]
     pub(crate) fn enter(&self) -> Option<RundownGuard<'_>> {
         let admit = |word: u64| (word & CLOSED == 0).then(|| word.wrapping_add(ENTERED + INSIDE));
-        self.0.try_update(Relaxed, Relaxed, admit).ok().map(|_| RundownGuard(&self.0))
+        self.0.fetch_update(Relaxed, Relaxed, admit).ok().map(|_| RundownGuard(&self.0))
     }
 
     /// Enters even if it is closed, for a caller that shutdown is waiting for in another way.

@@ -109,7 +109,7 @@ impl Watchdog {
         watch.deadline.store(deadline, Relaxed);
         watch
             .state
-            .try_update(Relaxed, Relaxed, |state| (state < EXCUSED).then_some(EXCUSED))
+            .fetch_update(Relaxed, Relaxed, |state| (state < EXCUSED).then_some(EXCUSED))
             .is_ok()
     }
 

@@ -10,8 +10,12 @@ use super::Frame;
 /// Calls `visit` with the address and the stack pointer of each frame, innermost first, while it returns
 /// true. It takes no lock of ours and does not allocate, so a signal handler may call it.
 pub(super) fn trace(mut visit: impl FnMut(usize, usize) -> bool) {
+    let visit = |frame: &backtrace::Frame| visit(frame.ip().addr(), frame.sp().addr());
+    if cfg!(windows) {
+        return backtrace::trace(visit);
+    }
     // SAFETY: only dbghelp, on Windows, needs its callers to take turns. `_Unwind_Backtrace` does not.
-    unsafe { backtrace::trace_unsynchronized(|frame| visit(frame.ip().addr(), frame.sp().addr())) }
+    unsafe { backtrace::trace_unsynchronized(visit) }
 }
 
 /// Keeps the parsed debug info, which may be hundreds of megabytes, while any stack may need more of it.

@@ -51,7 +51,7 @@ impl Worker<'_> {
 
     /// For a worker that is about to wait: when to look again whether the run is stuck.
     pub(super) fn patience_ends(&self) -> Option<Instant> {
-        self.scheduler.config.seed.filter(|_| self.main.is_some())?;
+        self.scheduler.config.seed.filter(|_| self.main.is_some() && clock::EXISTS)?;
         let searched_at = self.progress.searched_at.get();
         let since = self.idle_since().map_or(searched_at, |since| since.min(searched_at));
         Some(clock::to_instant(since) + PATIENCE)

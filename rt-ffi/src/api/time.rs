@@ -97,7 +97,8 @@ impl Schedule {
             return 1;
         }
         let ticks = (now - self.due).as_nanos() / self.period.as_nanos() + 1;
-        self.due += Duration::from_nanos_u128(ticks * self.period.as_nanos());
+        let nanos = ticks * self.period.as_nanos();
+        self.due += Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
         ticks.try_into().unwrap_or(usize::MAX)
     }
 }

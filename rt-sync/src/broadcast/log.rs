@@ -80,9 +80,9 @@ impl<T> Log<T> {
     pub(super) fn trim(&mut self, window: Range<u64>) -> Option<Block<T>> {
         let (len, mut spare) = (Block::<T>::LEN, None);
         while self.first < window.end / len
-            && let Some(mut block) = self.blocks.pop_front_if(|block| {
-                self.first < window.start / len || block.slot(len - 1).is_empty()
-            })
+            && let Some(front) = self.blocks.front()
+            && (self.first < window.start / len || front.slot(len - 1).is_empty())
+            && let Some(mut block) = self.blocks.pop_front()
         {
             self.first += 1;
             if Arc::get_mut(&mut block.0).is_some() {

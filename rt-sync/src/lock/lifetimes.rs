@@ -34,13 +34,12 @@ use std::marker::PhantomData;
 /// ```
 pub(super) type Within<'a, T> = PhantomData<fn() -> &'a T>;
 
-cfg_select! {
-    feature = "unsound-guard-map" => {
+cfg_if::cfg_if! {
+    if #[cfg(feature = "unsound-guard-map")] {
         pub(super) use super::macros::map_methods as remap_methods;
 
         pub(super) type Fixed<V> = PhantomData<fn() -> *const V>;
-    }
-    _ => {
+    } else {
         /// `map_methods`, for an owned guard that may already be of a part, which is called `U`.
         macro_rules! remap_methods {
             ($($signature:tt)*) => { super::macros::map_methods!($($signature)*; U: 'static); };

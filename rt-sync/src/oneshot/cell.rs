@@ -100,7 +100,7 @@ impl Header {
         let words = self.waker(waits);
         let change = |order, change: &dyn Fn(u64) -> u64| {
             let next = |state| (state & until == 0).then(|| change(state));
-            self.state.try_update(order, Relaxed, next).is_ok()
+            self.state.fetch_update(order, Relaxed, next).is_ok()
         };
         if self.state.load(Relaxed) & waits != 0 {
             let old = words.read();

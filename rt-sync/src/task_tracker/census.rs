@@ -50,7 +50,7 @@ impl Census {
     pub(super) fn leave(&self) -> bool {
         loop {
             let leave = |word| (word != TASK | CLOSED).then(|| word - TASK);
-            match self.word.try_update(AcqRel, Relaxed, leave) {
+            match self.word.fetch_update(AcqRel, Relaxed, leave) {
                 Ok(word) => return word == TASK,
                 Err(_) if self.leave_and_finish() => return true,
                 Err(_) => {}

@@ -10,8 +10,9 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg_attr(target_family = "wasm", expect(dead_code))]
 pub(crate) mod record;
-#[cfg_attr(rt_loom, path = "no_table.rs")]
+#[cfg_attr(any(rt_loom, target_family = "wasm"), path = "no_table.rs")]
 mod table;
 
 use std::panic::Location;

@@ -1,4 +1,5 @@
 //! Loom's atomics cannot be statics, so under it nothing is recorded. Records have models of their own.
+//! Nor is anything on WebAssembly, where every page of a static takes memory from the start.
 
 use super::record::Record;
 

@@ -32,9 +32,9 @@ pub(crate) struct Record {
 
 impl Record {
     const_fn! {
-        pub(crate) fn new(is_vacant: bool) -> Self {
+        pub(crate) fn new() -> Self {
             Self {
-                word: AtomicUsize::new(if is_vacant { 0 } else { OPEN }),
+                word: AtomicUsize::new(0),
                 address: AtomicUsize::new(0),
                 party: AtomicU64::new(0),
                 site: AtomicCell::new(None),
@@ -72,7 +72,7 @@ impl Record {
             _ => word,
         };
         let to_mark = |word| (word != 0).then(|| mark(word));
-        let word = mark(self.word.try_update(Acquire, Relaxed, to_mark).ok()?);
+        let word = mark(self.word.fetch_update(Acquire, Relaxed, to_mark).ok()?);
         let hold = Hold {
             address: self.address.load(Acquire),
             resource: [Resource::Lock, Resource::Permit, Resource::Room]

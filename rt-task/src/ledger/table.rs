@@ -17,13 +17,11 @@ const TRIES: usize = 16;
 #[repr(align(128))]
 struct Page([Record; RECORDS]);
 
-static TABLE: [Page; PAGES] = [const { Page([const { Record::new(true) }; RECORDS]) }; PAGES];
+static TABLE: [Page; PAGES] = [const { Page([const { Record::new() }; RECORDS]) }; PAGES];
 /// Whether each page is some thread's.
 static TAKEN: [AtomicBool; PAGES] = [const { AtomicBool::new(false) }; PAGES];
 /// How many pages have ever been used. They are the first.
 static USED: AtomicUsize = AtomicUsize::new(0);
-/// What a thread with no page looks at.
-static NEVER_VACANT: Record = Record::new(false);
 
 /// Where a thread has got to.
 struct Cursor {
@@ -34,27 +32,27 @@ struct Cursor {
 
 impl Drop for Cursor {
     fn drop(&mut self) {
-        LAST.set(&NEVER_VACANT);
+        LAST.set(None);
         self.leave_page();
     }
 }
 
 thread_local! {
     /// The record that the thread used last. Most holds are brief, so it is likely vacant again.
-    static LAST: Cell<&'static Record> = const { Cell::new(&NEVER_VACANT) };
+    static LAST: Cell<Option<&'static Record>> = const { Cell::new(None) };
     static CURSOR: Cursor = const { Cursor { page: Cell::new(None), next: Cell::new(RECORDS) } };
 }
 
 /// A vacant record that no other thread opens.
 #[inline(always)]
 pub(super) fn vacant() -> Option<&'static Record> {
-    Some(LAST.get()).filter(|last| last.is_vacant()).or_else(find_vacant)
+    LAST.get().filter(|last| last.is_vacant()).or_else(find_vacant)
 }
 
 #[inline(never)]
 fn find_vacant() -> Option<&'static Record> {
     let found = CURSOR.try_with(Cursor::advance).ok().flatten();
-    LAST.set(found.unwrap_or(&NEVER_VACANT));
+    LAST.set(found);
     found
 }
 
@@ -83,7 +81,7 @@ impl Cursor {
         // Not `random_below`, whose numbers a seeded run depends on.
         let (used, mut dice) = (USED.load(Relaxed), fastrand::Rng::with_seed(clock::exact()));
         let old = (0..TRIES).take_while(|_| used > 0).map(|_| dice.usize(..used));
-        let more = || USED.try_update(Relaxed, Relaxed, |it| (it < PAGES).then_some(it + 1)).ok();
+        let more = || USED.fetch_update(Relaxed, Relaxed, |it| (it < PAGES).then_some(it + 1)).ok();
         let mut pages = old.chain(std::iter::from_fn(more));
         // Unmodelled: a plain lock, which shows the page's next owner the records that its last opened.
         let take = |&page: &usize| has_room(page) && !TAKEN[page].swap(true, Acquire);

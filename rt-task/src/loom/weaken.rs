@@ -18,7 +18,7 @@ static WEAKENED: LazyLock<Option<(String, Ordering)>> = LazyLock::new(|| {
     panic::set_hook(Box::new(move |panic| {
         report(panic);
         // Loom ends each of its threads by a panic whose payload is no text.
-        if panic.payload_as_str().is_some() {
+        if panic.payload().is::<&str>() || panic.payload().is::<String>() {
             std::process::exit(1);
         }
     }));

@@ -14,7 +14,7 @@ fn hold(number: u64) -> Hold {
 #[test]
 fn a_reader_sees_a_whole_hold_or_none() {
     model(|| {
-        let record = Shared::new(Record::new(true));
+        let record = Shared::new(Record::new());
         let read = Shared::clone(&record);
         let here = || {
             record.open(hold(1));
@@ -30,7 +30,7 @@ fn a_reader_sees_a_whole_hold_or_none() {
 #[test]
 fn a_mark_is_seen_twice_only_if_its_hold_stood_between() {
     model(|| {
-        let record = Shared::new(Record::new(true));
+        let record = Shared::new(Record::new());
         record.open(hold(1));
         let [closed, read] = [(); 2].map(|()| Shared::clone(&record));
         let closer = thread::spawn(move || closed.close());

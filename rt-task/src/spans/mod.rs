@@ -8,15 +8,14 @@
 
 use std::time::Duration;
 
-cfg_select! {
-    all(tokio_unstable, feature = "tracing") => {
+cfg_if::cfg_if! {
+    if #[cfg(all(tokio_unstable, feature = "tracing"))] {
         mod resources;
         mod tasks;
 
         pub use self::resources::{Op, Resource};
         pub use self::tasks::{Hint, TaskSpan, as_yield, is_on};
-    }
-    _ => {
+    } else {
         mod off;
 
         pub use self::off::{Hint, Op, Resource, TaskSpan, as_yield, is_on};

@@ -129,8 +129,7 @@ impl Resource {
         let mut started = None;
         contain(|| {
             let _resource = resource.enter();
-            let span =
-                tracing::trace_span!(target: "tokio::resource", "runtime.resource.async_op", source);
+            let span = tracing::trace_span!(target: "tokio::resource", "runtime.resource.async_op", source);
             let span = AssertUnwindSafe(span);
             started = Some(Box::new(Started { span, resource: self.clone() }));
         });

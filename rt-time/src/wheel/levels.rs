@@ -57,7 +57,7 @@ impl IndexMut<usize> for Slots {
     fn index_mut(&mut self, index: usize) -> &mut Slot {
         #[cold]
         fn level() -> Box<[Slot; SLOTS]> {
-            Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; _])
+            Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; SLOTS])
         }
         &mut self.0[index / SLOTS].get_or_insert_with(level)[index % SLOTS]
     }

@@ -269,7 +269,7 @@ impl Tally {
         }
         let site = row.site() as usize;
         if site >= self.totals.len() {
-            std::hint::cold_path();
+            rt_task::cold_path();
             self.totals.resize_with(site + 1, Totals::default);
         }
         &mut self.totals[site]

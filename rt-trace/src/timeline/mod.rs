@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use self::log::Log;
 use crate::clock::Period;
 use crate::session::{OUTSIDE_LANES, Session, title};
-use crate::stream::{NoReader, Stream};
+use crate::sys::{NoReader, Stream};
 
 /// Records a runtime's timeline until it is [stopped](Self::stop), or dropped.
 ///

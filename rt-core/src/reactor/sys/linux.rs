@@ -15,7 +15,10 @@ use parking_lot::Mutex;
 use rt_task::clock::{self, Nanos};
 
 use super::poll::{checked, found, readable};
-use crate::reactor::{MAX_POLLERS, PollerSet};
+use super::selector::Selector;
+use crate::reactor::{EventLimits, PollerSet};
+
+pub(in crate::reactor) const MAX_POLLERS: usize = PollerSet::BITS as usize;
 
 /// How many workers wait here: one to take an event, and one to watch over it meanwhile.
 pub(crate) const LISTENERS: u64 = 2;
@@ -31,6 +34,7 @@ pub(in crate::reactor) struct WaitSet {
     alarm: OwnedFd,
     epoll: OnceLock<OwnedFd>,
     has_siblings: bool,
+    limits: EventLimits,
     polls: AtomicU32,
     /// Each poller's descriptor, or -1. The lock also covers the opening of `epoll`.
     pollers: Mutex<[RawFd; MAX_POLLERS]>,
@@ -51,15 +55,15 @@ fn control(epoll: &OwnedFd, op: libc::c_int, fd: RawFd, how: (u64, libc::c_int))
 }
 
 impl WaitSet {
-    pub(in crate::reactor) fn new(workers: usize) -> io::Result<Self> {
+    pub(in crate::reactor) fn new(workers: usize, limits: EventLimits) -> io::Result<Self> {
         let flags = libc::O_NONBLOCK | libc::O_CLOEXEC;
         // SAFETY: both calls make descriptors, and take no pointers.
         let (bell, alarm) = unsafe {
             let bell = opened(libc::eventfd(0, flags))?;
             (bell.into(), opened(libc::timerfd_create(libc::CLOCK_MONOTONIC, flags))?)
         };
-        let (epoll, pollers) = (OnceLock::new(), Mutex::new([-1; _]));
-        let set = Self { bell, alarm, epoll, has_siblings: workers > 1, polls: 0.into(), pollers };
+        let (epoll, pollers) = (OnceLock::new(), Mutex::new([-1; MAX_POLLERS]));
+        let set = Self { bell, alarm, epoll, has_siblings: workers > 1, limits, polls: 0.into(), pollers };
         if set.has_siblings {
             set.epoll()?;
         }
@@ -92,13 +96,14 @@ impl WaitSet {
         self.epoll()?.try_clone()
     }
 
-    /// Has `fd` end a wait when it is readable. It must stay open for as long as anyone waits.
-    pub(in crate::reactor) fn add(
+    /// Opens a selector whose events end a wait. It must stay open for as long as anyone waits.
+    pub(in crate::reactor) fn open_selector(
         &self,
         poller: usize,
-        fd: RawFd,
         has_listeners: bool,
-    ) -> io::Result<()> {
+    ) -> io::Result<Selector> {
+        let selector = Selector::new(self.limits)?;
+        let fd = selector.registry().as_raw_fd();
         let mut pollers = self.pollers.lock();
         match self.epoll.get() {
             Some(epoll) => control(epoll, libc::EPOLL_CTL_ADD, fd, self.key(poller))?,
@@ -106,7 +111,7 @@ impl WaitSet {
             None => {}
         }
         pollers[poller] = fd;
-        Ok(())
+        Ok(selector)
     }
 
     /// Lets a poller that ended a wait end another.

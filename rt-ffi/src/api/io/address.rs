@@ -27,7 +27,7 @@ pub struct Address {
 }
 
 impl Address {
-    pub(super) const BLANK: Self = Self { host: [0; _], port: 0 };
+    pub(super) const BLANK: Self = Self { host: [0; 64], port: 0 };
 
     pub(super) fn new(found: SocketAddr) -> Self {
         let text = match found {

@@ -61,7 +61,7 @@ impl Host {
     }
 
     pub fn spare_worker(&self) -> Option<SpareWorker<'_>> {
-        self.spare_workers.try_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).ok()?;
+        self.spare_workers.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).ok()?;
         Some(SpareWorker(&self.spare_workers))
     }
 }

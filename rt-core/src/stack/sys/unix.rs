@@ -1,6 +1,5 @@
 //! The stack of another thread. A signal makes that thread walk its own, into a buffer.
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -10,36 +9,18 @@ use std::{mem, ptr, thread};
 
 use rt_task::PerProcess;
 
-use super::{MAX_DEPTH, unwinder};
+use super::OsThread;
+use crate::stack::{MAX_DEPTH, unwinder};
 
-/// A thread, as the OS knows it. It is safe to use after the thread has ended.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub(crate) struct OsThread(pub(crate) usize);
-
-impl OsThread {
-    #[inline]
-    pub(crate) fn current() -> Self {
-        thread_local! {
-            /// With the process that it was read in, since a forked child's thread has another id.
-            static KNOWN: Cell<(u32, usize)> = const { Cell::new((0, 0)) };
-        }
-        let process = rt_task::generation();
-        if KNOWN.get().0 != process {
-            KNOWN.set((process, thread_id()));
-        }
-        Self(KNOWN.get().1)
-    }
-}
-
-std::cfg_select! {
-    target_os = "linux" => {
+cfg_if::cfg_if! {
+    if #[cfg(target_os = "linux")] {
         /// The signal by which a dump or a stall report asks a thread for its stack. Programs that use
         /// real-time signals count from the bottom, and Valgrind and QEMU take the top.
         pub fn stack_signal() -> c_int {
             libc::SIGRTMAX() - 4
         }
 
-        fn thread_id() -> usize {
+        pub(super) fn thread_id() -> usize {
             // SAFETY: it has no arguments, and cannot fail.
             unsafe { libc::syscall(libc::SYS_gettid) as usize }
         }
@@ -48,14 +29,13 @@ std::cfg_select! {
             // SAFETY: the kernel looks for the thread in this process, and fails if it is not there.
             unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread.0, stack_signal()) == 0 }
         }
-    }
-    _ => {
+    } else {
         /// The signal by which a dump or a stall report asks a thread for its stack.
         pub fn stack_signal() -> c_int {
             libc::SIGURG
         }
 
-        fn thread_id() -> usize {
+        pub(super) fn thread_id() -> usize {
             // SAFETY: it has no arguments, and cannot fail.
             unsafe { libc::pthread_self() as usize }
         }
@@ -77,12 +57,12 @@ static DEPTH: AtomicUsize = AtomicUsize::new(0);
 static ADDRESSES: [AtomicUsize; MAX_DEPTH] = [const { AtomicUsize::new(0) }; MAX_DEPTH];
 
 /// The return addresses of `thread`, unless it blocks the signal or the program handles that itself.
-pub(super) fn sample(thread: OsThread, patience: Duration) -> Option<Vec<usize>> {
+pub(in crate::stack) fn sample(thread: OsThread, patience: Duration) -> Option<Vec<usize>> {
     static TURN: PerProcess<Mutex<()>> = PerProcess::new();
     let _turn = TURN.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner);
     // An earlier asker may have given up on a handler that is still walking.
     // Unmodelled: loom has no signals, and each field of the buffer is an atomic.
-    WANTED.try_update(Release, Relaxed, |wanted| (wanted != WALKING).then_some(thread.0)).ok()?;
+    WANTED.fetch_update(Release, Relaxed, |wanted| (wanted != WALKING).then_some(thread.0)).ok()?;
     if install_handler() && interrupt(thread) {
         let start = Instant::now();
         while WANTED.load(Relaxed) != DONE && start.elapsed() < patience {
@@ -90,7 +70,8 @@ pub(super) fn sample(thread: OsThread, patience: Duration) -> Option<Vec<usize>>
         }
     }
     // Unmodelled: as above.
-    let last = WANTED.try_update(Acquire, Relaxed, |wanted| (wanted != WALKING).then_some(NOBODY));
+    let last =
+        WANTED.fetch_update(Acquire, Relaxed, |wanted| (wanted != WALKING).then_some(NOBODY));
     let addresses = ADDRESSES.iter().take(DEPTH.load(Relaxed)).map(|address| address.load(Relaxed));
     (last == Ok(DONE)).then(|| addresses.collect())
 }

@@ -26,7 +26,7 @@ struct Listener {
 static LISTENER: PerProcess<Option<Listener>> = PerProcess::new();
 
 /// Has `runtime` dumped on the signal that the variable names, if it is set.
-pub(crate) fn observe(runtime: &Handle) {
+pub(crate) fn dump_on_signal(runtime: &Handle) {
     let Some(value) = setting("RT_DUMP").filter(|value| yes_or_no(value) != Some(false)) else {
         return;
     };

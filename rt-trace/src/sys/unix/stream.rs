@@ -8,16 +8,10 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::{iter, mem};
 
+use crate::sys::NoReader;
+
 /// As many symbolic links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
-
-/// What to do about a FIFO that nothing reads yet.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum NoReader {
-    Wait,
-    /// Fail with [`ErrorKind::NotConnected`].
-    Fail,
-}
 
 pub(crate) struct Stream {
     file: File,

@@ -1,0 +1,78 @@
+//! Windows.
+
+#![forbid(unsafe_code)]
+
+use std::fs::{File, Metadata};
+use std::io::{self, Write};
+use std::os::windows::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Once;
+
+use rt_core::Handle;
+use rt_core::driver::{setting, yes_or_no};
+use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
+use windows_sys::Win32::Storage::FileSystem::FILE_SHARE_READ;
+
+use super::NoReader;
+use crate::environment::say;
+
+/// A named pipe or a device.
+pub(crate) struct Stream(File);
+
+impl Stream {
+    /// Gives `None` if `path` is that of an ordinary file, or of nothing.
+    pub(crate) fn open(path: &Path, _: NoReader) -> io::Result<Option<Self>> {
+        // This is also how `NUL` and `CON` are spelled out.
+        if !std::path::absolute(path)?.as_os_str().as_encoded_bytes().starts_with(br"\\.\") {
+            return Ok(None);
+        }
+        File::options().write(true).open(path).map(|file| Some(Self(file)))
+    }
+
+    /// Each writer has a pipe of its own, so none is kept open, and none takes turns.
+    pub(crate) fn keep_open(&self) -> Option<File> {
+        None
+    }
+
+    pub(crate) fn take_turn(self) -> Self {
+        self
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// It is [`open_locked`] that finds a file which this process is writing.
+pub(crate) fn is_open(_: &Metadata) -> bool {
+    false
+}
+
+/// Opens or creates a file as its only writer. Gives `None` if it has another.
+pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
+    let mut options = File::options();
+    match options.write(true).create(true).truncate(false).share_mode(FILE_SHARE_READ).open(path) {
+        Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32) => Ok(None),
+        opened => opened.map(Some),
+    }
+}
+
+pub(crate) fn dump_on_signal(_: &Handle) {
+    static SAID: Once = Once::new();
+    if setting("RT_DUMP").is_some_and(|value| yes_or_no(&value) != Some(false)) {
+        SAID.call_once(|| {
+            say("rt: RT_DUMP needs signals, which Windows lacks: call `Handle::dump`")
+        });
+    }
+}
+
+/// Windows has no set-user-ID programs.
+pub(crate) fn is_privileged() -> bool {
+    false
+}
