@@ -5,18 +5,19 @@ mod sys;
 
 #[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
 mod context;
-#[cfg(feature = "fs")]
+#[cfg(all(any(unix, windows), feature = "fs"))]
 pub mod fs;
 pub mod io;
 #[cfg(all(test, rt_loom, feature = "signal"))]
 mod models;
 #[cfg(any(feature = "fs", feature = "io-std", all(unix, feature = "net"), feature = "signal"))]
 mod mutex;
-#[cfg(feature = "net")]
+#[cfg(all(any(unix, windows), feature = "net"))]
 pub mod net;
 #[cfg(any(feature = "fs", feature = "io-std", feature = "net"))]
+#[cfg(any(unix, windows))]
 mod offload;
-#[cfg(feature = "process")]
+#[cfg(all(any(unix, windows), feature = "process"))]
 pub mod process;
-#[cfg(feature = "signal")]
+#[cfg(all(any(unix, windows), feature = "signal"))]
 pub mod signal;

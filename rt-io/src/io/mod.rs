@@ -4,7 +4,7 @@
 pub(crate) mod delegate;
 mod memory;
 mod read_buf;
-#[cfg(feature = "io-std")]
+#[cfg(all(any(unix, windows), feature = "io-std"))]
 mod stdio;
 mod traits;
 #[cfg(all(unix, feature = "net"))]
@@ -19,7 +19,7 @@ pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 pub use rt_core::driver::{Interest, Ready};
 
 pub use self::read_buf::ReadBuf;
-#[cfg(feature = "io-std")]
+#[cfg(all(any(unix, windows), feature = "io-std"))]
 pub use self::stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use self::traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[cfg(feature = "io-util")]

@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::mem::MaybeUninit;
+use std::slice;
 
 /// A borrowed buffer that knows how much of it holds data, and how much is initialized.
 ///
@@ -60,14 +61,14 @@ impl<'a> ReadBuf<'a> {
     #[inline]
     pub fn initialized(&self) -> &[u8] {
         // SAFETY: rule 1.
-        unsafe { self.bytes[..self.initialized].assume_init_ref() }
+        unsafe { slice::from_raw_parts(self.bytes.as_ptr().cast(), self.initialized) }
     }
 
     /// The data and the initialized bytes after it, to change in place.
     #[inline]
     pub fn initialized_mut(&mut self) -> &mut [u8] {
         // SAFETY: rule 1.
-        unsafe { self.bytes[..self.initialized].assume_init_mut() }
+        unsafe { slice::from_raw_parts_mut(self.bytes.as_mut_ptr().cast(), self.initialized) }
     }
 
     /// An empty buffer over at most `n` of the unfilled bytes. Filling it does not advance this one.
@@ -162,7 +163,9 @@ impl<'a> ReadBuf<'a> {
     #[track_caller]
     pub fn put_slice(&mut self, buf: &[u8]) {
         let end = self.end_after(buf.len());
-        self.bytes[self.filled..end].write_copy_of_slice(buf);
+        let room = &mut self.bytes[self.filled..end];
+        // SAFETY: `room` is as long as `buf`, and is borrowed mutably, so the two do not overlap.
+        unsafe { room.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(buf.as_ptr(), buf.len()) };
         (self.filled, self.initialized) = (end, self.initialized.max(end));
     }
 
