@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{CancellationToken, Semaphore};
 use tokio::task::TaskTracker;
 use tokio::time::{sleep, timeout};
@@ -42,7 +41,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let permits = Arc::new(Semaphore::new(argument(2, "1000").parse()?));
     let idle = Duration::from_millis(argument(3, "30000").parse()?);
     let (stop, tracker) = (CancellationToken::new(), TaskTracker::new());
-    let mut ctrl_c = signal(SignalKind::interrupt())?;
+    // Unlike `signal::ctrl_c()`, these listen at once, and not from their first poll.
+    #[cfg(unix)]
+    let mut ctrl_c = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+    #[cfg(windows)]
+    let mut ctrl_c = tokio::signal::windows::ctrl_c()?;
     println!("listening on {}", listener.local_addr()?);
 
     let serve = async {

@@ -61,6 +61,10 @@ fn a_connection_over_the_limit_waits_and_ctrl_c_closes_those_that_are_open() {
     server.says(&format!("{one}: closed, the peer left"));
     server.says(&format!("{two}: open"));
 
+    // On Windows, Ctrl-C goes to a whole console, and so would reach this test too.
+    if cfg!(windows) {
+        return;
+    }
     let interrupt = format!("kill -INT {}", server.process.id());
     assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
     server.says("stopping");

@@ -15,6 +15,8 @@ use rt::sync::{Notify, Semaphore, oneshot};
 use rt::task::{JoinSet, LocalSet};
 use rt::time::Instant;
 
+use crate::probes::{blocking_pair, register};
+
 /// Reports its drop, and panics in it.
 struct Bomb(mpsc::Sender<()>);
 
@@ -76,8 +78,8 @@ fn a_waker_may_panic_when_woken_and_again_when_dropped_whatever_it_waits_for() {
 
     let (mut near, mut far) = rt::io::duplex(1);
     survives(runtime, near.read_u8(), || runtime.block_on(far.write_u8(1)).unwrap());
-    let (near, mut far) = std::os::unix::net::UnixStream::pair().unwrap();
-    let mut near = rt::net::UnixStream::from_std(near).unwrap();
+    let (near, mut far) = blocking_pair();
+    let mut near = register(near);
     survives(runtime, near.read_u8(), || far.write_all(&[1]).unwrap());
 }
 

@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
@@ -9,6 +10,49 @@ use rt::runtime::{Builder, Runtime};
 
 /// What each poll of a task may spend.
 pub const BUDGET: usize = 128;
+
+#[cfg(unix)]
+pub type BlockingSocket = std::os::unix::net::UnixStream;
+#[cfg(windows)]
+pub type BlockingSocket = std::net::TcpStream;
+
+#[cfg(unix)]
+pub type Socket = rt::net::UnixStream;
+#[cfg(windows)]
+pub type Socket = rt::net::TcpStream;
+
+/// Two ends of a stream, which block.
+#[cfg(unix)]
+pub fn blocking_pair() -> (BlockingSocket, BlockingSocket) {
+    BlockingSocket::pair().unwrap()
+}
+
+#[cfg(windows)]
+pub fn blocking_pair() -> (BlockingSocket, BlockingSocket) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let ends = (
+        BlockingSocket::connect(listener.local_addr().unwrap()).unwrap(),
+        listener.accept().unwrap().0,
+    );
+    ends.0.set_nodelay(true).and(ends.1.set_nodelay(true)).unwrap();
+    ends
+}
+
+pub fn register(socket: BlockingSocket) -> Socket {
+    socket.set_nonblocking(true).unwrap();
+    Socket::from_std(socket).unwrap()
+}
+
+pub fn socket_pair() -> (Socket, Socket) {
+    let (one, other) = blocking_pair();
+    (register(one), register(other))
+}
+
+/// A child process that runs until its input is closed.
+pub fn child_that_reads() -> rt::process::Child {
+    let mut command = rt::process::Command::new(if cfg!(windows) { "cmd" } else { "cat" });
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
+}
 
 pub fn current_thread() -> Runtime {
     Builder::new_current_thread().build().unwrap()

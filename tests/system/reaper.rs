@@ -1,11 +1,13 @@
 //! The runtime that reaps dropped children is no part of the program's profile.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
+
+use crate::probes::child_that_reads;
 
 #[rt::test]
 #[ignore = "the next test runs it"]
 async fn drops_a_child() {
-    let mut cat = rt::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+    let mut cat = child_that_reads();
     let _keeps_it_running = cat.stdin.take();
     drop(cat);
 }

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::future::pending;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rt::io::{AsyncReadExt, AsyncWriteExt};
-use rt::net::{TcpListener, TcpStream, UdpSocket, UnixStream, unix::pipe};
+use rt::net::{TcpListener, TcpStream, UdpSocket};
 use rt::runtime::{Builder, Runtime, TaskState, Wait};
-use rt::signal::unix::{SignalKind, signal};
 use rt::sync::{
     Barrier, CancellationToken, Mutex, Notify, OnceCell, RwLock, Semaphore, SetOnce, broadcast,
     mpsc, oneshot, watch,
@@ -17,6 +15,8 @@ use rt::sync::{
 use rt::task::{JoinSet, TaskTracker, spawn_blocking};
 use rt::time::{interval, sleep, timeout};
 use rt::trace::Profiler;
+
+use crate::probes::{child_that_reads, socket_pair};
 
 const NEVER: Duration = Duration::from_secs(86_400);
 const LOOPBACK: &str = "127.0.0.1:0";
@@ -71,11 +71,15 @@ fn spawn_waiters(runtime: &Runtime) -> BTreeMap<u32, Wait> {
     waits!(Io: TcpListener::bind(LOOPBACK).await.unwrap().accept().await);
     waits!(Io: let it = TcpListener::bind(LOOPBACK).await.unwrap(); TcpStream::connect(it.local_addr().unwrap()).await.unwrap().read_u8().await);
     waits!(Io: UdpSocket::bind(LOOPBACK).await.unwrap().recv_from(&mut [0]).await);
-    waits!(Io: let (mut ours, _theirs) = UnixStream::pair().unwrap(); ours.write_all(&vec![0; 1 << 24]).await);
-    waits!(Io: let (_tx, mut rx) = pipe::pipe().unwrap(); rx.read_u8().await);
+    waits!(Io: let (mut ours, _theirs) = socket_pair(); while ours.write_all(&vec![0; 1 << 24]).await.is_ok() {});
+    #[cfg(unix)]
+    waits!(Io: let (_tx, mut rx) = rt::net::unix::pipe::pipe().unwrap(); rx.read_u8().await);
     waits!(Io: let (mut ours, _theirs) = rt::io::duplex(1); ours.read_u8().await);
-    waits!(Io: signal(SignalKind::user_defined2()).unwrap().recv().await);
-    waits!(Io: let mut cat = rt::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(); let _open = cat.stdin.take(); cat.wait().await);
+    #[cfg(unix)]
+    waits!(Io: rt::signal::unix::signal(rt::signal::unix::SignalKind::user_defined2()).unwrap().recv().await);
+    #[cfg(windows)]
+    waits!(Io: rt::signal::windows::ctrl_break().unwrap().recv().await);
+    waits!(Io: let mut cat = child_that_reads(); let _open = cat.stdin.take(); cat.wait().await);
 
     waits!(Other: pending::<()>().await);
 

@@ -2,7 +2,6 @@
 
 use std::future::{pending, poll_fn};
 use std::pin::pin;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -10,7 +9,6 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use rt::io::{AsyncReadExt, AsyncWriteExt};
-use rt::net::UnixStream;
 use rt::runtime::{Builder, Runtime, Wait};
 use rt::sync::{
     Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore, SetOnce, broadcast, mpsc,
@@ -19,6 +17,8 @@ use rt::sync::{
 use rt::task::{JoinSet, Label, LocalSet, TaskTracker, set_label, spawn_blocking, spawn_local};
 use rt::time::{advance, interval, sleep, timeout};
 use rt::trace::{Profile, Profiler, Recorder};
+
+use crate::probes::{child_that_reads, socket_pair};
 
 const SOON: Duration = Duration::from_secs(1);
 const NEVER: Duration = Duration::from_secs(86_400);
@@ -36,8 +36,7 @@ fn kinds(profile: &Profile) -> Vec<Wait> {
 
 /// Waits for `wait`, and for a socket, a channel and a lock that never come.
 async fn among_others(wait: impl Future) {
-    let ((mut socket, _peer), (_stop, stopped)) =
-        (UnixStream::pair().unwrap(), oneshot::channel::<()>());
+    let ((mut socket, _peer), (_stop, stopped)) = (socket_pair(), oneshot::channel::<()>());
     let permits = Semaphore::new(0);
     rt::select! {
         biased;
@@ -135,17 +134,20 @@ fn each_primitive_ends_a_wait_as_its_own_kind_even_through_a_combinator() {
         let (tx, rx) = std::sync::mpsc::channel();
         check!(Blocking: spawn_blocking(move || rx.recv()).await, tx.send(()));
 
-        let (mut ours, mut theirs) = UnixStream::pair().unwrap();
+        let (mut ours, mut theirs) = socket_pair();
         check!(Io: ours.read_u8().await, theirs.write_u8(0).await);
         let (mut ours, mut theirs) = rt::io::duplex(1);
         check!(Io: ours.read_u8().await, theirs.write_u8(0).await);
-        let mut cat = rt::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut cat = child_that_reads();
         let input = cat.stdin.take();
         check!(Io: cat.wait().await, drop(input));
-        let mut signal =
-            rt::signal::unix::signal(rt::signal::unix::SignalKind::window_change()).unwrap();
-        let mut kill = std::process::Command::new("sh");
-        check!(Io: signal.recv().await, kill.args(["-c", "kill -WINCH $PPID"]).status().unwrap());
+        #[cfg(unix)]
+        {
+            let mut signal =
+                rt::signal::unix::signal(rt::signal::unix::SignalKind::window_change()).unwrap();
+            let mut kill = std::process::Command::new("sh");
+            check!(Io: signal.recv().await, kill.args(["-c", "kill -WINCH $PPID"]).status().unwrap());
+        }
 
         let (tx, rx) = futures::channel::oneshot::channel();
         check!(Other: rx.await, tx.send(()));

@@ -18,6 +18,12 @@ impl Interest {
     pub const ERROR: Self = Self(Ready::ERROR);
     /// There is urgent data or another exceptional condition. Only Linux reports it.
     pub const PRIORITY: Self = Self(Ready::PRIORITY);
+    /// A POSIX asynchronous operation has ended. That is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const AIO: Self = Self::READABLE;
+    /// A list of them, from `lio_listio`, has ended. That is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const LIO: Self = Self::READABLE;
 
     /// Whether it includes [`READABLE`](Self::READABLE).
     pub const fn is_readable(self) -> bool {

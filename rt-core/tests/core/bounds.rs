@@ -1,11 +1,12 @@
 //! The auto traits on which soundness rests, checked as this compiles.
 
 use std::cell::Cell;
-use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
 use rt_core::driver::{Readiness, WeakHandle};
 use rt_core::*;
+
+use crate::probes::Socket;
 
 macro_rules! is {
     ($bound:path: $($type:ty),*) => {
@@ -30,8 +31,8 @@ macro_rules! is_not {
     };
 }
 
-is!(Send: Runtime, Handle, WeakHandle, Builder, JoinSet<Cell<u8>>, Readiness<UnixStream>, Dump);
-is!(Sync: Runtime, Handle, WeakHandle, Builder, JoinSet<Cell<u8>>, Readiness<UnixStream>, Dump);
+is!(Send: Runtime, Handle, WeakHandle, Builder, JoinSet<Cell<u8>>, Readiness<Socket>, Dump);
+is!(Sync: Runtime, Handle, WeakHandle, Builder, JoinSet<Cell<u8>>, Readiness<Socket>, Dump);
 is!(Sync: EnterGuard<'static>);
 is!(Unpin: LocalSet, JoinSet<std::marker::PhantomPinned>);
 is!(std::panic::UnwindSafe: Runtime, Handle, JoinSet<&'static mut u8>);

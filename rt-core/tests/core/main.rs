@@ -3,8 +3,11 @@
 mod blocking;
 mod bounds;
 mod diagnostics;
+#[cfg(target_os = "linux")]
+mod epoll;
 mod fairness;
 mod faults;
+#[cfg(unix)]
 mod hosted;
 mod join_set;
 mod layers;

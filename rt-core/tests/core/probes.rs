@@ -3,7 +3,6 @@
 #![allow(dead_code, reason = "each test binary uses some")]
 
 use std::future::poll_fn;
-use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -210,18 +209,35 @@ impl Log {
     }
 }
 
+#[cfg(unix)]
+pub type Socket = std::os::unix::net::UnixStream;
+#[cfg(windows)]
+pub type Socket = std::net::TcpStream;
+
+/// Two ends of a stream, which block.
+#[cfg(unix)]
+pub fn blocking_pair() -> (Socket, Socket) {
+    Socket::pair().unwrap()
+}
+
+#[cfg(windows)]
+pub fn blocking_pair() -> (Socket, Socket) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let ends =
+        (Socket::connect(listener.local_addr().unwrap()).unwrap(), listener.accept().unwrap().0);
+    ends.0.set_nodelay(true).and(ends.1.set_nodelay(true)).unwrap();
+    ends
+}
+
 /// A socket registered with `runtime`, and its blocking peer.
-pub fn socket_pair(runtime: &Handle) -> (Readiness<UnixStream>, UnixStream) {
-    let (ours, peer) = UnixStream::pair().unwrap();
+pub fn socket_pair(runtime: &Handle) -> (Readiness<Socket>, Socket) {
+    let (ours, peer) = blocking_pair();
     ours.set_nonblocking(true).unwrap();
     (Readiness::new(runtime, ours).unwrap(), peer)
 }
 
 /// Reads one byte, or `None` at the end. It bumps `waits` each time that it has to wait.
-pub async fn read_byte(
-    socket: &Readiness<UnixStream>,
-    waits: &Counter,
-) -> std::io::Result<Option<u8>> {
+pub async fn read_byte(socket: &Readiness<Socket>, waits: &Counter) -> std::io::Result<Option<u8>> {
     use std::io::Read;
     let mut byte = [0];
     let count = poll_fn(|cx| {

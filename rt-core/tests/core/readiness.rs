@@ -1,16 +1,11 @@
-use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io::{Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use rt_core::driver::{Direction, Interest, Readiness};
-use rt_core::{spawn, worker_index};
+use rt_core::driver::{Direction, Interest};
+use rt_core::spawn;
 
 use crate::probes::*;
 
@@ -27,7 +22,7 @@ fn a_reader_and_a_writer_on_one_socket_lose_no_wake_up() {
                 let (mut moved, mut chunk) = (0, [0; 512]);
                 while moved < BYTES {
                     let end = chunk.len().min(BYTES - moved);
-                    let mut step = |mut io: &UnixStream| match direction {
+                    let mut step = |mut io: &Socket| match direction {
                         Direction::Read => io.read(&mut chunk[..end]),
                         Direction::Write => io.write(&chunk[..end]),
                     };
@@ -72,7 +67,7 @@ fn callback(run: impl Fn() + Send + Sync + 'static) -> Waker {
     Arc::new(Callback(run)).into()
 }
 
-fn assert_waits(future: Pin<&mut impl Future>, waker: &Waker) {
+pub fn assert_waits(future: Pin<&mut impl Future>, waker: &Waker) {
     assert!(future.poll(&mut Context::from_waker(waker)).is_pending());
 }
 
@@ -139,7 +134,7 @@ fn a_short_read_saves_the_call_that_would_block() {
     for _ in 0..10 {
         peer.write_all(&[1]).unwrap();
         runtime.block_on(socket.ready(Interest::READABLE)).unwrap();
-        let mut read = |mut io: &UnixStream| {
+        let mut read = |mut io: &Socket| {
             calls += 1;
             Ok(io.read(&mut [0; 2])? < 2)
         };
@@ -148,63 +143,4 @@ fn a_short_read_saves_the_call_that_would_block() {
         assert!(socket.poll_read(&mut cx, &mut read).is_pending());
     }
     assert_eq!(calls, 10);
-}
-
-fn wait_often(socket: &Readiness<UnixStream>) {
-    for _ in 0..100 {
-        assert_waits(std::pin::pin!(socket.ready(Interest::READABLE)), Waker::noop());
-    }
-}
-
-/// The pollers that watch `socket` and the events that each asks for, as the kernel lists them.
-fn watchers(socket: &impl AsRawFd) -> BTreeMap<PathBuf, i32> {
-    let inode = std::fs::metadata(format!("/proc/self/fd/{}", socket.as_raw_fd())).unwrap().ino();
-    let watches = |info: PathBuf| {
-        let text = std::fs::read_to_string(&info).ok()?;
-        let line = text.lines().find(|line| line.contains(&format!(" ino:{inode:x} ")))?;
-        Some((info, u32::from_str_radix(line.split_whitespace().nth(3)?, 16).ok()? as i32))
-    };
-    let infos = std::fs::read_dir("/proc/self/fdinfo").unwrap();
-    infos.map(|info| info.unwrap().path()).filter_map(watches).collect()
-}
-
-#[test]
-fn a_socket_keeps_its_poller_whichever_worker_waits_for_it() {
-    let runtime = workers(2);
-    let (socket, mut peer) = socket_pair(runtime.handle());
-    let (socket, waits) = (Arc::new(socket), Counter::default());
-    let first = watchers(socket.get_ref());
-    let both_run = Arc::new(std::sync::Barrier::new(2));
-    let on_each_worker = [(); 2].map(|()| {
-        let (socket, waits, both_run) = (socket.clone(), waits.clone(), both_run.clone());
-        runtime.spawn(async move {
-            both_run.wait();
-            if worker_index() == Some(1) {
-                wait_often(&socket);
-                assert_eq!(read_byte(&socket, &waits).await.unwrap(), Some(1));
-            }
-        })
-    });
-    wait_until(|| waits.get() > 0);
-    let second = watchers(socket.get_ref());
-    assert!(second.len() == 1 && second.keys().eq(first.keys()));
-    peer.write_all(&[1]).unwrap();
-    runtime.block_on(futures::future::try_join_all(on_each_worker)).unwrap();
-}
-
-#[test]
-fn write_events_are_turned_off_until_a_write_blocks() {
-    let runtime = current_thread();
-    let (socket, mut peer) = socket_pair(runtime.handle());
-    let watches_writes = || watchers(socket.get_ref()).values().any(|it| it & libc::EPOLLOUT != 0);
-    runtime.block_on(socket.ready(Interest::WRITABLE)).unwrap();
-    wait_often(&socket);
-    assert!(!watches_writes());
-
-    let write = || socket.try_io(Interest::WRITABLE, |mut io| io.write(&[0; 4096])).ok();
-    let sent = std::iter::from_fn(write).sum();
-    assert!(watches_writes());
-    peer.read_exact(&mut vec![0; sent]).unwrap();
-    runtime.block_on(socket.ready(Interest::WRITABLE)).unwrap();
-    assert_eq!(write(), Some(4096));
 }

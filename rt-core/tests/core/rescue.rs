@@ -143,7 +143,7 @@ fn lightly_used_sockets_are_served_when_the_worker_that_served_them_blocks() {
         peer
     };
     let peers: Vec<_> = (0..8).map(serve).collect();
-    let call = |mut peer: &std::os::unix::net::UnixStream, blocks| {
+    let call = |mut peer: &Socket, blocks| {
         peer.write_all(&[blocks]).unwrap();
         peer.read_exact(&mut [0]).unwrap();
     };

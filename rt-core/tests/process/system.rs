@@ -11,7 +11,12 @@ use rt_core::{Builder, block_in_place, spawn, spawn_blocking};
 use crate::probes::*;
 use crate::{alone, threads_and_descriptors};
 
-pub fn limit(resource: libc::__rlimit_resource_t, most: usize) {
+#[cfg(target_env = "gnu")]
+type Resource = libc::__rlimit_resource_t;
+#[cfg(not(target_env = "gnu"))]
+type Resource = libc::c_int;
+
+pub fn limit(resource: Resource, most: usize) {
     let limit = libc::rlimit { rlim_cur: most as _, rlim_max: most as _ };
     // SAFETY: the call only reads `limit`.
     assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);

@@ -2,7 +2,7 @@ use std::pin::pin;
 use std::thread;
 
 use rt_core::spawn;
-use rt_time::{Duration, Instant, advance, sleep, sleep_until, timeout};
+use rt_time::{Duration, Instant, advance, sleep, sleep_until};
 
 use crate::{HOUR, Probe, everywhere, flavours, ms, paused};
 
@@ -154,7 +154,9 @@ fn a_runtime_whose_timers_are_over_or_far_off_makes_no_wake_ups() {
     let mut builder = rt_core::Builder::new_multi_thread();
     let runtime = builder.worker_threads(3).thread_name(NAME).build().unwrap();
     for delay in [HOUR, Duration::MAX, ms(1), ms(2)] {
-        runtime.spawn(async move { (timeout(ms(20), sleep(ms(1))).await, sleep(delay).await) });
+        runtime.spawn(
+            async move { (rt_time::timeout(ms(20), sleep(ms(1))).await, sleep(delay).await) },
+        );
     }
     let start = Instant::now();
     loop {

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use rt_trace::Recorder;
 
@@ -23,13 +23,16 @@ fn program() {
             "exit" => std::process::exit(0),
             "chdir" => env::set_current_dir("..").unwrap(),
             "child" => assert!(command("drop drop").status().unwrap().success()),
+            #[cfg(unix)]
             "fork" => fork(|| current_thread().block_on(requeue(8))),
+            #[cfg(unix)]
             "fork-exit" => fork(|| {
                 let runtime = current_thread();
                 runtime.block_on(requeue(8));
                 std::process::exit(0);
             }),
-            "crowd" => thread::scope(|scope| {
+            #[cfg(unix)]
+            "crowd" => std::thread::scope(|scope| {
                 for _ in 0..4 {
                     scope.spawn(|| fork(|| current_thread().block_on(requeue(2000))));
                 }
@@ -45,6 +48,7 @@ fn program() {
 }
 
 /// Runs `child` in a forked process, and waits for it.
+#[cfg(unix)]
 fn fork(child: impl FnOnce()) {
     let mut status = -1;
     // SAFETY: no other thread holds a lock that the child takes, and `status` is writable.
@@ -81,7 +85,7 @@ impl Folder {
     pub fn command(&self, steps: &str, variables: &[(&str, &str)]) -> Command {
         let mut command = command(steps);
         command.env_remove("RT_PROFILE").env_remove("RT_TRACE").envs(variables.iter().copied());
-        command.env("HOME", &self.0).current_dir(&self.0);
+        command.env("HOME", &self.0).env("USERPROFILE", &self.0).current_dir(&self.0);
         command
     }
 
@@ -141,6 +145,7 @@ fn each_runtime_reports_once_however_it_ends() {
 fn a_parent_and_its_children_leave_each_others_files_alone() {
     for (steps, files) in [
         ("child drop", "run.2.json=1 run.3.json=2 run.4.json=2 run.json=1"),
+        #[cfg(unix)]
         ("fork fork-exit", "run.2.json=9 run.3.json=2 run.4.json=9 run.json=1"),
     ] {
         let folder = Folder::new("child");
@@ -168,6 +173,8 @@ fn the_path_is_taken_as_it_was_meant() {
 fn a_path_that_cannot_be_written_is_named_and_the_program_runs_on() {
     let folder = Folder::new("unwritable");
     for (path, cause) in [("no/run.json", "No such file"), (".", "Is a directory"), ("no/", "")] {
+        // The words are the system's.
+        let cause = if cfg!(unix) { cause } else { "" };
         let stderr = folder.run("drop drop", &[("RT_TRACE", path), ("RT_PROFILE", "1")]);
         let message = format!("rt: RT_TRACE: cannot write the timeline to {path:?}: {cause}");
         assert!(stderr.starts_with(&message), "{stderr}");

@@ -4,5 +4,6 @@ mod environment;
 mod labels;
 mod probes;
 mod profile;
+#[cfg(unix)]
 mod streams;
 mod timeline;

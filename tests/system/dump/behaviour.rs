@@ -5,17 +5,16 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rt::io::{AsyncReadExt, AsyncWriteExt};
-use rt::net::UnixStream;
 use rt::sync::{Mutex, mpsc};
 use rt::time::{Instant, sleep_until};
 
 use super::*;
+use crate::probes::socket_pair;
 
 #[test]
 fn waiters_keep_their_places_and_are_still_woken() {
     everywhere(async |stage| {
-        let (log, (mut ours, mut theirs)) =
-            (Arc::new(Mutex::new(Vec::new())), UnixStream::pair().unwrap());
+        let (log, (mut ours, mut theirs)) = (Arc::new(Mutex::new(Vec::new())), socket_pair());
         let (held, mut tasks) = (log.lock().await, Vec::new());
         for number in 0..5 {
             let log = Arc::clone(&log);

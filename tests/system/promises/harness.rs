@@ -14,7 +14,7 @@ use rt::runtime::Runtime;
 use rt::sync::oneshot;
 use rt::task::{JoinHandle, LocalSet, spawn_local, yield_now};
 
-use crate::probes::{current_thread, poll_once, workers};
+use crate::probes::{Socket, blocking_pair, current_thread, poll_once, register, workers};
 
 /// Only a hang takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -135,11 +135,10 @@ pub async fn work_and_yield(micros: u64, steps: Counter) {
 }
 
 /// A socket with so many bytes to read, and then its end.
-pub fn socket_with(bytes: usize) -> rt::net::UnixStream {
-    let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
+pub fn socket_with(bytes: usize) -> Socket {
+    let (ours, mut peer) = blocking_pair();
     peer.write_all(&vec![1; bytes]).unwrap();
-    ours.set_nonblocking(true).unwrap();
-    rt::net::UnixStream::from_std(ours).unwrap()
+    register(ours)
 }
 
 /// Spawns so many jobs of `micros`, and returns the count of those that have run.
@@ -174,9 +173,8 @@ impl Event {
             let due = Instant::now() + Duration::from_millis(8);
             let (cause, mut wait): (Box<dyn FnOnce() + Send>, BoxFuture<()>) = match source {
                 Source::Socket => {
-                    let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
-                    ours.set_nonblocking(true).unwrap();
-                    let mut ours = rt::net::UnixStream::from_std(ours).unwrap();
+                    let (ours, mut peer) = blocking_pair();
+                    let mut ours = register(ours);
                     let wait = async move { _ = ours.read_u8().await.unwrap() };
                     (Box::new(move || peer.write_all(&[1]).unwrap()), Box::pin(wait))
                 }

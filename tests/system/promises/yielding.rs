@@ -9,7 +9,7 @@ use rt::task::coop::{consume_budget, has_budget_remaining};
 use rt::task::yield_now;
 
 use super::harness::*;
-use crate::probes::{BUDGET, renew_budget};
+use crate::probes::{BUDGET, blocking_pair, register, renew_budget};
 
 /// How many of the tasks that were `queued` run before one that gave way runs again.
 fn passed_by(venue: Venue, queued: usize, by_budget: bool) -> usize {
@@ -44,9 +44,8 @@ fn a_yield_waits_for_all_of_a_short_queue_and_for_64_but_not_all_of_a_long_one()
 fn a_yield_with_nothing_else_to_run_looks_at_sockets() {
     let misses = |venue: Venue| {
         venue.run(|_| async move {
-            let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
-            ours.set_nonblocking(true).unwrap();
-            let (ours, mut misses) = (rt::net::UnixStream::from_std(ours).unwrap(), 0);
+            let (ours, mut peer) = blocking_pair();
+            let (ours, mut misses) = (register(ours), 0);
             for _ in 0..100 {
                 assert!(ours.try_read(&mut [0]).is_err());
                 peer.write_all(&[1]).unwrap();

@@ -91,8 +91,9 @@ fn whatever_workers_do_work_wakes_one_and_someone_listens() {
 #[test]
 fn the_last_sleeper_to_park_is_woken_first_and_the_listeners_last() {
     let (idle, wakers) = (Idle::new(512), Wakers::default());
-    let roles = [3, 1, 4, 9].map(|worker| idle.park(worker, || wakers.of(worker)));
-    assert_eq!(roles, [Role::Listener, Role::Listener, Role::Sleeper, Role::Sleeper]);
+    let park = |worker| idle.park(worker, || wakers.of(worker));
+    (0..LISTENERS).for_each(|worker| assert_eq!(park(100 + worker as usize), Role::Listener));
+    assert_eq!([4, 9].map(park), [Role::Sleeper; 2]);
     let woken = std::iter::from_fn(|| idle.notify(u64::MAX)).map(|wake_up| wakers.whose(wake_up));
-    assert_eq!(Vec::from_iter(woken), [Some(9), Some(4), None, None]);
+    assert_eq!(Vec::from_iter(woken), [Some(9), Some(4), None, None][..2 + LISTENERS as usize]);
 }

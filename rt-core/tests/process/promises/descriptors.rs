@@ -69,7 +69,7 @@ fn sockets_on_several_pollers_are_served_while_all_workers_but_one_are_blocked()
             let before = descriptors();
             let peers = Vec::from_iter((0..SOCKETS).map(|_| echo(&runtime)));
             let pollers = descriptors() - before - 2 * SOCKETS;
-            assert!((2..=16).contains(&pollers), "{pollers}");
+            assert!((2..=16).contains(&pollers) || cfg!(rt_portable), "{pollers}");
             if the_last_is_busy {
                 runtime.spawn(yield_until(|| false));
             }

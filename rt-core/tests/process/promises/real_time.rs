@@ -29,12 +29,14 @@ fn pin_to_one_processor() {
 
 /// The threads that this one starts inherit it.
 fn become_real_time() -> io::Result<()> {
-    // SAFETY: the call only reads the parameters.
+    // SAFETY: all zeroes is a valid set of parameters, and the call only reads it.
     match unsafe {
-        libc::sched_setscheduler(0, libc::SCHED_FIFO, &libc::sched_param { sched_priority: 1 })
+        let mut parameters: libc::sched_param = std::mem::zeroed();
+        parameters.sched_priority = 1;
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &parameters)
     } {
         0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
+        code => Err(io::Error::from_raw_os_error(code)),
     }
 }
 

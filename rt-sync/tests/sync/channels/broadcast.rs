@@ -42,7 +42,8 @@ fn a_broadcast_matches_a_queue_for_each_receiver() {
                         }
                     }
                 }),
-                _ if let Some(follower) = followers.get_mut(chosen) => (0..count).for_each(|_| {
+                _ if chosen < followers.len() => (0..count).for_each(|_| {
+                    let follower = &mut followers[chosen];
                     let expected = match std::mem::take(&mut follower.missed) {
                         0 => follower.queue.pop_front().ok_or(TryRecvError::Empty),
                         missed => Err(TryRecvError::Lagged(missed)),

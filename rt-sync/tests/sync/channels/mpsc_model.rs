@@ -106,8 +106,8 @@ impl World<'_> {
             30..35 => self.request(None, rng.usize(1..=self.tx.max_capacity().min(4))),
             35..55 if !self.line.is_empty() => self.poll_request(rng.usize(..self.line.len())),
             55..60 if !self.line.is_empty() => drop(self.line.remove(rng.usize(..self.line.len()))),
-            60..68 if let Some(permit) = self.permits.pop() => {
-                permit.send(message);
+            60..68 if !self.permits.is_empty() => {
+                self.permits.pop().unwrap().send(message);
                 self.queue.push_back(message);
             }
             68..72 => drop(self.permits.pop()),
