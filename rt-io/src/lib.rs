@@ -19,5 +19,7 @@ pub mod net;
 mod offload;
 #[cfg(all(any(unix, windows), feature = "process"))]
 pub mod process;
+#[cfg(all(any(unix, windows), any(feature = "fs", feature = "io-std")))]
+mod shutdown;
 #[cfg(all(any(unix, windows), feature = "signal"))]
 pub mod signal;

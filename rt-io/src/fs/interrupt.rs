@@ -4,11 +4,11 @@
 
 use std::io::{ErrorKind, Result};
 use std::sync::Mutex;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
-use rt_core::driver::{Interest, Readiness};
-
+use crate::context::with_runtime;
 use crate::mutex::lock;
+use crate::shutdown::Watch;
 
 #[derive(Default)]
 pub(crate) struct Interrupt(Mutex<State>);
@@ -35,15 +35,13 @@ impl Interrupt {
     }
 
     /// Calls `wait`, which waking `end` must cut short. That happens if this is raised, or if the
-    /// runtime of `silent`, which has no events of its own, begins to shut down. A shutdown wakes it
-    /// even if no thread drives the runtime.
-    pub(crate) fn during<T, R>(
-        &self,
-        silent: &Readiness<T>,
-        end: Waker,
-        wait: impl FnOnce() -> Result<R>,
-    ) -> Result<R> {
-        let _ = silent.poll_ready(&mut Context::from_waker(&end), Interest::READABLE)?;
+    /// current runtime begins to shut down.
+    pub(crate) fn during<R>(&self, end: Waker, wait: impl FnOnce() -> Result<R>) -> Result<R> {
+        let watch = with_runtime(Watch::open)?;
+        let mut cx = Context::from_waker(&end);
+        if let Some(Poll::Ready(error)) = watch.as_ref().map(|watch| watch.poll(&mut cx)) {
+            return Err(error);
+        }
         let mut state = lock(&self.0);
         if state.raised {
             return Err(ErrorKind::Interrupted.into());

@@ -7,7 +7,7 @@
 //! | `traits` | macros for the traits that lend or pass on a descriptor, a socket or a handle |
 //! | `net` | new and accepted sockets, the start of a connection, the flags of calls |
 //! | `device` | an open file, as its jobs use it |
-//! | `blocking` | a thread's wait for a file, and word of a runtime's shutdown |
+//! | `blocking` | a thread's wait for a file |
 //! | `stdio` | the standard streams, under the standard library's locks and without them |
 //! | `process` | starting a child, its pipes, and waiting for its end |
 //! | `signal` | a subscription to a signal or a console event |

@@ -12,8 +12,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rt_blocking::Pool;
-use rt_core::driver::{self, Interest};
-use rt_core::{Handle, is_rt_shutdown_err};
+use rt_core::driver;
 use rt_task::budget::{self, Wait};
 
 use super::process::{if_closed, streams};
@@ -21,7 +20,8 @@ use crate::io::ReadBuf;
 use crate::mutex::lock;
 use crate::offload::retry::retrying;
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
-use crate::sys::blocking::{ShutdownWatch, wait_for_input, watch_shutdown};
+use crate::shutdown::JobWatch;
+use crate::sys::blocking::wait_for_input;
 use crate::sys::stdio::DESCRIPTORS;
 
 /// How long a paused clock waits for a read if the descriptor is ready, and if it is not, when the
@@ -52,7 +52,7 @@ pub(super) struct Reader {
     input: &'static Input,
     id: u64,
     /// While a job waits for input.
-    shutdown: Option<ShutdownWatch>,
+    shutdown: JobWatch,
 }
 
 // No code of the caller's runs while it is half changed.
@@ -65,7 +65,7 @@ impl Reader {
         let mut state = lock(&input.0);
         state.handles += 1;
         state.last_id += 1;
-        Self { input, id: state.last_id, shutdown: None }
+        Self { input, id: state.last_id, shutdown: JobWatch::default() }
     }
 
     fn is_inherited(&self) -> bool {
@@ -83,34 +83,12 @@ impl Reader {
         }
         let mut poll = self.poll_input(cx, buf);
         if poll.is_pending() {
-            poll = self.poll_shutdown(cx).map(Err);
+            poll = self.shutdown.poll(cx).map(Err);
         }
         if poll.is_ready() {
-            self.shutdown = None;
+            self.shutdown = JobWatch::default();
         }
         poll
-    }
-
-    /// A shutdown drops a task that waits for input, but it would wait for a job, so that fails.
-    fn poll_shutdown(&mut self, cx: &mut Context<'_>) -> Poll<io::Error> {
-        let job_of = |runtime: &Handle, worker: Option<usize>| {
-            let is_job = worker.is_none() && driver::blocking_pool(runtime).owns_current_thread();
-            is_job.then(|| runtime.clone())
-        };
-        let runtime = driver::with_current(job_of).flatten();
-        self.shutdown
-            .take_if(|watch| Some(watch.runtime().id()) != runtime.as_ref().map(Handle::id));
-        let Some(runtime) = runtime else { return Poll::Pending };
-        let watch = match self.shutdown.take().map_or_else(|| watch_shutdown(&runtime), Ok) {
-            Ok(watch) => self.shutdown.insert(watch),
-            Err(error) if is_rt_shutdown_err(&error) => return Poll::Ready(error),
-            // With no descriptor to spare, a read that a shutdown cannot end is better than none.
-            Err(_) => return Poll::Pending,
-        };
-        match watch.poll_ready(cx, Interest::READABLE) {
-            Poll::Ready(Err(error)) => Poll::Ready(error),
-            _ => Poll::Pending,
-        }
     }
 
     fn poll_input(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
@@ -146,7 +124,7 @@ impl Drop for Reader {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Its place is in the parent's poller.
-            std::mem::forget(self.shutdown.take());
+            std::mem::forget(take(&mut self.shutdown));
         } else {
             let mut state = lock(&self.input.0);
             state.handles -= 1;

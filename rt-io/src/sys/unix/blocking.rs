@@ -1,20 +1,10 @@
-//! A thread's waits for a descriptor, and word of a runtime's shutdown.
+//! A thread's waits for a descriptor.
 
 use std::fs::File;
 use std::io::{Error, ErrorKind, Result};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use libc::{POLLIN, POLLOUT};
-
-/// What is registered with a runtime only to be woken by its shutdown: a socket that nothing can reach.
-#[cfg(feature = "io-std")]
-pub(crate) type ShutdownWatch = rt_core::driver::Readiness<std::os::unix::net::UnixDatagram>;
-
-#[cfg(feature = "io-std")]
-pub(crate) fn watch_shutdown(runtime: &rt_core::Handle) -> Result<ShutdownWatch> {
-    let socket = std::os::unix::net::UnixDatagram::unbound()?;
-    ShutdownWatch::with_interest(runtime, socket, rt_core::driver::Interest::READABLE)
-}
 
 /// Waits for input, an error or a hang-up.
 pub(crate) fn wait_for_input(file: &File) -> Result<()> {

@@ -9,11 +9,8 @@ use std::sync::{Arc, OnceLock};
 use std::task::Wake;
 
 use libc::POLLIN;
-use rt_core::driver::{Interest, Readiness};
-use rt_core::is_rt_shutdown_err;
 
 use super::blocking::{poll, wait_for_input};
-use crate::context::with_runtime;
 use crate::fs::interrupt::Interrupt;
 use crate::offload::retry::retrying;
 
@@ -78,15 +75,11 @@ impl Device {
     }
 
     fn wait_for_input(&self) -> Result<()> {
-        let registration = match WakePipe::registered() {
-            Ok(registration) => registration,
-            Err(error) if is_rt_shutdown_err(&error) => return Err(error),
-            // With no descriptor to spare, a read that cannot be interrupted is better than none.
-            Err(_) => return wait_for_input(&self.std),
-        };
-        let pipe = registration.get_ref();
+        // With no descriptor to spare, a read that cannot be interrupted is better than none.
+        let Ok((reader, writer)) = std::io::pipe() else { return wait_for_input(&self.std) };
+        let pipe = Arc::new(WakePipe { reader, writer });
         let wait = || poll([self.std.as_fd(), pipe.reader.as_fd()], POLLIN, true);
-        match self.interrupt.during(&registration, pipe.clone().into(), wait)? {
+        match self.interrupt.during(pipe.clone().into(), wait)? {
             [_, true] => Err(ErrorKind::Interrupted.into()),
             _ => Ok(()),
         }
@@ -152,9 +145,16 @@ fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usi
     })
 }
 
+/// Gives `WouldBlock` too for anything but a socket, which alone has a flag for such a read.
 #[cfg(not(all(target_os = "linux", not(rt_portable))))]
-fn read_without_waiting(_: &File, _: &mut [MaybeUninit<u8>]) -> Result<usize> {
-    Err(ErrorKind::WouldBlock.into())
+fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    let (fd, start) = (file.as_raw_fd(), room.as_mut_ptr().cast());
+    // SAFETY: the call writes at most `room.len()` bytes, to `room`.
+    let count = unsafe { libc::recv(fd, start, room.len(), libc::MSG_DONTWAIT) };
+    counted(count).map_err(|error| match error.raw_os_error() {
+        Some(libc::ENOTSOCK) => ErrorKind::WouldBlock.into(),
+        _ => error,
+    })
 }
 
 fn counted(result: isize) -> Result<usize> {
@@ -165,21 +165,6 @@ fn counted(result: isize) -> Result<usize> {
 struct WakePipe {
     reader: PipeReader,
     writer: PipeWriter,
-}
-
-impl WakePipe {
-    /// A new one. It is registered with the current runtime only so that a shutdown wakes it.
-    fn registered() -> Result<Readiness<Arc<Self>>> {
-        let (reader, writer) = std::io::pipe()?;
-        let pipe = Arc::new(Self { reader, writer });
-        with_runtime(|runtime| Readiness::with_interest(runtime, pipe, Interest::READABLE))
-    }
-}
-
-impl AsRawFd for WakePipe {
-    fn as_raw_fd(&self) -> std::os::fd::RawFd {
-        self.reader.as_raw_fd()
-    }
 }
 
 impl Wake for WakePipe {

@@ -18,10 +18,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 use windows_sys::Win32::System::Pipes::GetNamedPipeInfo;
 
-use super::blocking::watch_shutdown;
 use super::check;
 use super::transfer::Transfer;
-use crate::context::with_runtime;
 use crate::fs::interrupt::Interrupt;
 
 /// The errors that blame the bytes themselves. To keep such bytes would only stop every later write.
@@ -124,8 +122,8 @@ impl Device {
     }
 
     fn read_stream(&self, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
-        let (watch, transfer) = (with_runtime(watch_shutdown)?, Arc::new(Transfer::default()));
-        self.interrupt.during(&watch, transfer.clone().into(), || {
+        let transfer = Arc::new(Transfer::default());
+        self.interrupt.during(transfer.clone().into(), || {
             loop {
                 match transfer.read(&self.std, room) {
                     // The other end wrote nothing. The end of a pipe is an error.

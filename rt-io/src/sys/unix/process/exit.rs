@@ -6,10 +6,12 @@ use std::future::poll_fn;
 use std::io::{ErrorKind, Result};
 use std::os::fd::OwnedFd;
 use std::process::{Child, ExitStatus};
+use std::task::Poll;
 
 use rt_core::driver::{self, Interest, Readiness};
 use rt_core::is_rt_shutdown_err;
 
+use crate::shutdown::JobWatch;
 use crate::signal::unix::{Signal, SignalKind};
 
 /// What tells of a child's end.
@@ -18,7 +20,7 @@ pub(crate) enum Watch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
     /// Where there is no pidfd to spare, or no runtime to watch one.
-    Sigchld(Signal),
+    Sigchld(Signal, Box<JobWatch>),
 }
 
 impl Watch {
@@ -37,7 +39,7 @@ impl Watch {
     }
 
     pub(super) fn sigchld() -> Result<Self> {
-        Signal::new(SignalKind::child()).map(Self::Sigchld)
+        Ok(Self::Sigchld(Signal::new(SignalKind::child())?, Box::default()))
     }
 
     /// False for a pidfd that is not the current runtime's, since its own may have stopped.
@@ -63,7 +65,13 @@ pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result
             return Ok(status);
         }
         match watch {
-            Some(Watch::Sigchld(sigchld)) => drop(sigchld.recv().await),
+            Some(Watch::Sigchld(sigchld, shutdown)) => {
+                poll_fn(|cx| match sigchld.poll_recv(cx) {
+                    Poll::Ready(_) => Poll::Ready(Ok(())),
+                    Poll::Pending => shutdown.poll(cx).map(Err),
+                })
+                .await?;
+            }
             _ => *watch = Some(Watch::open(child)?),
         }
     }

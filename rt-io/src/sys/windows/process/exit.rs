@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::future::poll_fn;
-use std::io::Result;
+use std::io::{Error, Result};
 use std::os::windows::io::AsRawHandle;
 use std::process::{Child, ExitStatus};
 use std::ptr::{null_mut, without_provenance_mut};
@@ -11,16 +11,16 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
-use rt_core::driver::{self, Interest};
+use rt_core::{RuntimeId, driver};
 use rt_task::budget::{self, Wait};
 use windows_sys::Win32::Foundation::{HANDLE, WAIT_OBJECT_0};
 use windows_sys::Win32::System::Threading::{
     INFINITE, RegisterWaitForSingleObject, UnregisterWait, WT_EXECUTEONLYONCE, WaitForSingleObject,
 };
 
-use super::super::blocking::{ShutdownWatch, watch_shutdown};
-use super::super::check;
 use crate::mutex::lock;
+use crate::shutdown::JobWatch;
+use crate::sys::check;
 
 /// The live watches by id, and the last id. A callback is given an id in place of a pointer, so a
 /// watch can be dropped without waiting for its callback, even from inside it.
@@ -59,8 +59,9 @@ pub(crate) struct Watch {
     id: usize,
     wait: Raw,
     waiter: Arc<Waiter>,
-    /// Its part in the runtime that it was last polled on.
-    runtime: Option<(ShutdownWatch, Arc<dyn Fn() + Send + Sync>)>,
+    /// What the runtime that it was last polled on calls, so that a paused clock waits for no callback.
+    before_jumps: Option<(RuntimeId, Arc<dyn Fn() + Send + Sync>)>,
+    shutdown: JobWatch,
 }
 
 // No code of the caller's runs while it is half changed.
@@ -90,33 +91,23 @@ impl Watch {
             )
         })?;
         watches.0.insert(id, Arc::downgrade(&waiter));
-        Ok(Self { id, wait: Raw(wait), waiter, runtime: None })
+        Ok(Self { id, wait: Raw(wait), waiter, before_jumps: None, shutdown: JobWatch::default() })
     }
 
-    /// Has the task woken when the child ends, unless it has already. It fails once the current
-    /// runtime has begun to shut down.
-    fn wake_at_end(&mut self, cx: &mut Context<'_>, child: &Child) -> Result<()> {
+    /// Has the task woken when the child ends, unless it has already. It is ready only if a shutdown
+    /// ends the wait.
+    fn wake_at_end(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<Error> {
         let waiting = (Raw(child.as_raw_handle()), Arc::new(cx.waker().clone()));
         let _dropped_after_unlocking = lock(&self.waiter.0).replace(waiting);
-        let here = driver::with_current(|runtime, _| runtime.id());
-        self.runtime.take_if(|(watch, _)| Some(watch.runtime().id()) != here);
-        if self.runtime.is_none() {
-            self.runtime = driver::with_current(|runtime, _| self.join(runtime)).transpose()?;
-        }
-        if let Some((watch, _)) = &self.runtime {
-            let _never_ready = watch.poll_ready(cx, Interest::READABLE)?;
-        }
-        Ok(())
-    }
-
-    fn join(
-        &self,
-        runtime: &rt_core::Handle,
-    ) -> Result<(ShutdownWatch, Arc<dyn Fn() + Send + Sync>)> {
-        let waiter = self.waiter.clone();
-        let before_jump: Arc<dyn Fn() + Send + Sync> = Arc::new(move || waiter.wake_if_ended());
-        driver::call_before_jumps(runtime, Arc::downgrade(&before_jump));
-        Ok((watch_shutdown(runtime)?, before_jump))
+        driver::with_current(|runtime, _| {
+            if self.before_jumps.as_ref().is_none_or(|(id, _)| *id != runtime.id()) {
+                let waiter = self.waiter.clone();
+                let call: Arc<dyn Fn() + Send + Sync> = Arc::new(move || waiter.wake_if_ended());
+                driver::call_before_jumps(runtime, Arc::downgrade(&call));
+                self.before_jumps = Some((runtime.id(), call));
+            }
+        });
+        self.shutdown.poll(cx)
     }
 }
 
@@ -141,11 +132,13 @@ impl fmt::Debug for Watch {
 pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
     let mut poll = |cx: &mut Context<'_>| {
         if child.try_wait()?.is_none() {
-            match watch {
+            let watch = match watch {
                 Some(watch) => watch,
                 None => watch.insert(Watch::open(child)?),
+            };
+            if let Poll::Ready(error) = watch.wake_at_end(cx, child) {
+                return Poll::Ready(Err(error));
             }
-            .wake_at_end(cx, child)?;
         }
         // If it has ended only now, the callback may have found no waker.
         child.try_wait()?.map_or(Poll::Pending, |status| Poll::Ready(Ok(status)))
