@@ -37,30 +37,46 @@ pub fn alone(test: impl FnOnce()) {
     own_process().map_or_else(test, |mut command| assert_passes(&mut command));
 }
 
-pub fn open_descriptors() -> usize {
-    std::fs::read_dir("/proc/self/fd").unwrap().count()
+/// Where there are no pidfds, the first wait for a child sets up for `SIGCHLD`, for good. That takes a
+/// handler, a thread and two descriptors, which this takes now, before a test counts them.
+#[cfg(unix)]
+pub fn prepare_for_children() {
+    use rt_io::signal::unix::{SignalKind, signal};
+
+    if !cfg!(all(target_os = "linux", not(rt_portable))) {
+        crate::probes::current_thread().block_on(async { signal(SignalKind::child()) }).unwrap();
+    }
 }
 
+#[cfg(unix)]
+pub fn open_descriptors() -> usize {
+    std::fs::read_dir("/dev/fd").unwrap().count()
+}
+
+#[cfg(target_os = "linux")]
 pub fn running_threads() -> usize {
     std::fs::read_dir("/proc/self/task").unwrap().count()
 }
 
+#[cfg(unix)]
 pub fn limit_descriptors(count: u64) {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `limit` is valid for both calls.
     let result = unsafe {
         libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: count, ..limit })
+        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: count as _, ..limit })
     };
     assert_eq!(result, 0, "this test needs `ulimit -Hn` to allow {count} descriptors");
 }
 
 /// Takes every descriptor that is left under the limit.
+#[cfg(unix)]
 pub fn ballast() -> Vec<File> {
     std::iter::from_fn(|| File::open("/dev/null").ok()).collect()
 }
 
 /// Runs `test` on a thread for which each of the system `calls` fails with `error`.
+#[cfg(target_os = "linux")]
 pub fn refusing<R: Send>(calls: &[c_long], error: c_int, test: impl FnOnce() -> R + Send) -> R {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
@@ -85,17 +101,20 @@ pub fn refusing<R: Send>(calls: &[c_long], error: c_int, test: impl FnOnce() -> 
 }
 
 /// Runs `test` on a thread that can start no other, and no process.
+#[cfg(target_os = "linux")]
 pub fn refusing_threads<R: Send>(test: impl FnOnce() -> R + Send) -> R {
     refusing(&[libc::SYS_clone, libc::SYS_clone3], libc::EAGAIN, test)
 }
 
 /// The handler has run when this returns.
+#[cfg(unix)]
 pub fn raise(number: c_int) {
     // SAFETY: the call takes no pointer.
     assert_eq!(unsafe { libc::raise(number) }, 0);
 }
 
 /// The signals that have a handler.
+#[cfg(unix)]
 pub fn handled() -> Vec<c_int> {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
     let has_handler = |&number: &c_int| unsafe {

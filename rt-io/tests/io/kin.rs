@@ -54,6 +54,7 @@ async fn hog(mut operation: impl AsyncFnMut()) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn nothing_that_is_always_ready_starves_a_task_or_a_timer() {
     let test = async {
         let ((mut tcp, _), (mut unix, _)) = (tcp_pair().await?, UnixStream::pair()?);

@@ -12,6 +12,7 @@ use rt_io::signal::unix::{SignalKind, signal};
 use rt_time::{Instant, timeout};
 
 use crate::isolation::*;
+#[cfg(target_os = "linux")]
 use crate::net::full_peers::listener;
 use crate::probes::*;
 
@@ -47,6 +48,7 @@ fn a_signal_arrives() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_end_of_a_child_arrives_by_pidfd_and_by_signal() {
     let test = async || {
         for _ in 0..10 {
@@ -84,6 +86,7 @@ fn bytes_arrive_from_behind_many_events_that_nobody_waits_for() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(rt_portable)))]
 fn room_in_a_backlog_arrives_and_a_connect_with_none_times_out() {
     paused(async {
         let (_folder, path, listener) = listener(0)?;

@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 use std::io::{self, ErrorKind};
+#[cfg(unix)]
 use std::os::fd::OwnedFd;
-use std::path::Path;
 use std::pin::{Pin, pin};
 use std::process::Stdio;
 use std::sync::atomic::AtomicUsize;
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use futures::executor::block_on;
 use rt_core::{Builder, Runtime};
-use rt_io::net::{TcpListener, TcpStream, UnixStream};
+use rt_io::net::{TcpListener, TcpStream};
 use rt_io::process::{Child, Command};
 
 pub const ANY_PORT: &str = "127.0.0.1:0";
@@ -25,6 +25,10 @@ pub fn current_thread() -> Runtime {
 
 pub fn workers(count: usize) -> Runtime {
     Builder::new_multi_thread().worker_threads(count).build().unwrap()
+}
+
+pub fn on_one_thread(test: impl Future<Output = io::Result<()>>) {
+    current_thread().block_on(test).unwrap();
 }
 
 /// Runs `test` as a task on each flavour, and in `block_on` beside the workers.
@@ -90,6 +94,7 @@ impl Probe {
 }
 
 /// Connects `socket` to a port that refuses it: one held by a socket that hears only itself.
+#[cfg(unix)]
 pub fn refuse(socket: &impl std::os::fd::AsFd) -> io::Result<std::net::UdpSocket> {
     let deaf = std::net::UdpSocket::bind(ANY_PORT)?;
     deaf.connect(deaf.local_addr()?)?;
@@ -97,8 +102,9 @@ pub fn refuse(socket: &impl std::os::fd::AsFd) -> io::Result<std::net::UdpSocket
     Ok(deaf)
 }
 
-pub async fn unix_pair() -> io::Result<(UnixStream, UnixStream)> {
-    UnixStream::pair()
+#[cfg(unix)]
+pub async fn unix_pair() -> io::Result<(rt_io::net::UnixStream, rt_io::net::UnixStream)> {
+    rt_io::net::UnixStream::pair()
 }
 
 /// Calls `try_write` until there is no room, and returns how many bytes went.
@@ -163,6 +169,7 @@ pub fn kind<T: Debug>(result: io::Result<T>) -> ErrorKind {
 }
 
 /// A child that runs until the descriptor is closed.
+#[cfg(unix)]
 pub fn lingering(kill_on_drop: bool) -> (Child, OwnedFd) {
     let mut command = Command::new("cat");
     let mut child = command.stdin(Stdio::piped()).kill_on_drop(kill_on_drop).spawn().unwrap();
@@ -171,6 +178,8 @@ pub fn lingering(kill_on_drop: bool) -> (Child, OwnedFd) {
 }
 
 /// Running, or a zombie.
+#[cfg(unix)]
 pub fn exists(pid: u32) -> bool {
-    Path::new(&format!("/proc/{pid}")).exists()
+    // SAFETY: the call takes no pointer, and with 0 sends no signal.
+    unsafe { libc::kill(pid as libc::pid_t, 0) == 0 }
 }

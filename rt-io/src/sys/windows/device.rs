@@ -135,3 +135,15 @@ impl Device {
         })
     }
 }
+
+#[cfg(test)]
+#[test]
+fn a_write_at_an_offset_leaves_the_position_and_only_an_appender_appends() {
+    let temp = tempfile::NamedTempFile::new().unwrap();
+    let device = Device::new(temp.reopen().unwrap());
+    assert_eq!((device.write(b"text").unwrap(), device.write_at(b"n", 0).unwrap()), (4, 1));
+    device.write(b"!").unwrap();
+    assert_eq!(std::fs::read(&temp).unwrap(), b"next!");
+    let appender = Device::new(File::options().append(true).open(&temp).unwrap());
+    assert!(appender.appends() && !device.appends() && device.is_storage());
+}

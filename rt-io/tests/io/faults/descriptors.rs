@@ -55,6 +55,7 @@ fn each_step_that_finds_no_descriptor_fails_cleanly_and_works_with_one_more() {
     alone(|| {
         let folder = tempfile::tempdir().unwrap();
         let mut names = (0..).map(|number: u32| folder.path().join(number.to_string()));
+        prepare_for_children();
         let before = open_descriptors();
         limit_descriptors(before as u64 + 24);
         for make in WATCHED.into_iter().chain(FILES) {
@@ -78,9 +79,11 @@ fn each_step_that_finds_no_descriptor_fails_cleanly_and_works_with_one_more() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_poller_that_takes_no_more_is_an_error_that_leaves_no_descriptor_or_child() {
     alone(|| {
         let (folder, runtime) = (tempfile::tempdir().unwrap(), current_thread());
+        prepare_for_children();
         let before = open_descriptors();
         for (number, make) in WATCHED.into_iter().enumerate() {
             let run = |name| runtime.block_on(make(&folder.path().join(format!("{name}{number}"))));
@@ -99,6 +102,7 @@ fn a_poller_that_takes_no_more_is_an_error_that_leaves_no_descriptor_or_child() 
 #[test]
 fn children_and_signals_are_awaited_with_no_descriptor_at_all() {
     alone(|| {
+        prepare_for_children();
         limit_descriptors(open_descriptors() as u64 + 24);
         current_thread().block_on(async {
             let (mut child, input) = lingering(false);
@@ -131,6 +135,7 @@ fn a_child_that_was_dropped_with_no_descriptor_left_is_reaped_after_the_next_spa
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(rt_portable)))]
 fn a_child_that_is_reaped_by_another_just_before_its_wait_installs_no_handler() {
     alone(|| {
         let (runtime, before) = (current_thread(), handled());

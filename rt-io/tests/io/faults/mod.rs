@@ -2,5 +2,7 @@
 
 mod callbacks;
 mod descriptors;
+#[cfg(target_os = "linux")]
 mod interruptions;
+#[cfg(target_os = "linux")]
 mod threads;

@@ -86,6 +86,7 @@ fn a_refused_listener_installs_no_handler_and_the_next_one_hears() {
 #[test]
 fn a_child_is_awaited_with_no_thread_and_a_dropped_one_is_reaped_after_the_next_spawn() {
     alone(|| {
+        prepare_for_children();
         let runtime = current_thread();
         let [(mut awaited, input), (dropped, its_input)] =
             runtime.block_on(async { [false, false].map(lingering) });

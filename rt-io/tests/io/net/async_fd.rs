@@ -60,6 +60,7 @@ fn a_guard_clears_only_what_it_is_told_to() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_guard_clears_neither_a_later_event_nor_a_hang_up_that_still_holds() {
     everywhere(async || {
         let (fd, mut peer) = pair();
@@ -79,6 +80,7 @@ fn a_guard_clears_neither_a_later_event_nor_a_hang_up_that_still_holds() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn errors_and_urgent_data_can_be_waited_for() {
     everywhere(async || {
         let socket = std::net::UdpSocket::bind(ANY_PORT)?;
@@ -97,6 +99,7 @@ fn errors_and_urgent_data_can_be_waited_for() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_refused_descriptor_is_given_back_and_a_released_one_can_register_again() {
     everywhere(async || {
         let file = tempfile::tempfile()?;

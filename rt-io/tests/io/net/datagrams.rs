@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::pin::pin;
 
 use rt_io::io::ReadBuf;
-use rt_io::net::{UdpSocket, UnixDatagram};
+use rt_io::net::*;
 
 use crate::probes::*;
 
@@ -13,6 +13,16 @@ async fn udp_pair() -> std::io::Result<(UdpSocket, UdpSocket)> {
     a.connect(b.local_addr()?).await?;
     b.connect(a.local_addr()?).await?;
     Ok((a, b))
+}
+
+/// The count for a message of which only `fitted` bytes did. Windows gives an error in its place.
+fn cut_short(result: std::io::Result<usize>, fitted: usize) -> std::io::Result<usize> {
+    const WSAEMSGSIZE: i32 = 10040;
+    if cfg!(windows) {
+        assert_eq!(result.unwrap_err().raw_os_error(), Some(WSAEMSGSIZE));
+        return Ok(fitted);
+    }
+    result
 }
 
 macro_rules! keeps_messages_apart {
@@ -31,7 +41,7 @@ macro_rules! keeps_messages_apart {
                 a.send(b"def").await?;
                 assert_eq!((b.recv(&mut buf).await?, buf[0]), (1, b'a'));
                 assert_eq!(b.recv_from(&mut buf).await?.0, 0);
-                assert_eq!((b.recv(&mut buf).await?, &buf), (4, b"too "));
+                assert_eq!((cut_short(b.recv(&mut buf).await, 4)?, &buf), (4, b"too "));
                 let mut appended = b"a".to_vec();
                 assert_eq!((b.recv_buf(&mut appended).await?, &appended[..]), (2, &b"abc"[..]));
                 let mut space = [MaybeUninit::uninit(); 8];
@@ -45,6 +55,7 @@ macro_rules! keeps_messages_apart {
 }
 
 keeps_messages_apart!(udp_keeps_messages_apart, udp_pair().await?);
+#[cfg(unix)]
 keeps_messages_apart!(unix_datagrams_keep_messages_apart, UnixDatagram::pair()?);
 
 #[test]
@@ -57,7 +68,7 @@ fn peeking_leaves_the_message_and_tells_its_sender() {
         a.send_to(b"abc", b.local_addr()?.to_string()).await?;
         assert_eq!(b.peek_sender().await?, sender);
         assert_eq!(poll_fn(|cx| b.poll_peek_sender(cx)).await?, sender);
-        assert_eq!((b.peek(&mut buf[..2]).await?, b.try_peek(&mut buf)?), (2, 3));
+        assert_eq!((cut_short(b.peek(&mut buf[..2]).await, 2)?, b.try_peek(&mut buf)?), (2, 3));
         assert_eq!(b.try_recv_from(&mut buf)?, (3, sender));
         assert_fails(b.try_peek_from(&mut buf), WouldBlock);
         Ok(())
@@ -65,6 +76,7 @@ fn peeking_leaves_the_message_and_tells_its_sender() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn an_error_wakes_a_receiver_and_the_socket_lives_on() {
     everywhere(async || {
         let (socket, mut buf) = (UdpSocket::bind(ANY_PORT).await?, [0; 8]);
@@ -84,6 +96,7 @@ fn an_error_wakes_a_receiver_and_the_socket_lives_on() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_sender_waits_for_room() {
     everywhere(async || {
         let (a, b) = UnixDatagram::pair()?;

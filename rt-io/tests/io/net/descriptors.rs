@@ -13,7 +13,6 @@ use rt_io::net::{UnixListener, UnixSocket, UnixStream};
 use rt_io::process::{ChildStderr, ChildStdin, ChildStdout};
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::readiness::on_one_thread;
 use crate::isolation::*;
 use crate::probes::*;
 
@@ -85,6 +84,7 @@ fn an_unchecked_pipe_in_blocking_mode_blocks_no_thread() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_short_read_hides_no_later_message_of_a_socket_that_is_not_a_byte_stream() {
     async fn reads_both(mut stream: UnixStream, peer: Socket) -> Result<()> {
         peer.send(b"a").and(peer.send(b"bc"))?;

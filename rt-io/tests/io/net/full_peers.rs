@@ -12,7 +12,7 @@ use rt_core::is_rt_shutdown_err;
 use rt_io::net::{UnixDatagram, UnixListener, UnixSocket, UnixStream};
 use tempfile::TempDir;
 
-use super::readiness::{comes_to_rest, on_one_thread};
+use super::readiness::comes_to_rest;
 use crate::probes::*;
 
 pub fn listener(backlog: u32) -> Result<(TempDir, PathBuf, UnixListener)> {
@@ -34,6 +34,7 @@ fn full_receiver(path: &Path) -> Result<(net::UnixDatagram, usize)> {
 }
 
 #[test]
+#[cfg(not(rt_portable))]
 fn connects_wait_for_room_in_the_backlog() {
     everywhere(async || {
         let (_folder, path, listener) = listener(2)?;
@@ -50,6 +51,7 @@ fn connects_wait_for_room_in_the_backlog() {
 }
 
 #[test]
+#[cfg(not(rt_portable))]
 fn a_waiting_connect_rests_leaves_nothing_if_dropped_and_fails_with_its_listener() {
     on_one_thread(async {
         let (_folder, path, listener) = listener(0)?;
@@ -65,6 +67,17 @@ fn a_waiting_connect_rests_leaves_nothing_if_dropped_and_fails_with_its_listener
         drop(listener);
         assert_fails(third.await, ConnectionRefused);
         Ok(())
+    });
+}
+
+#[test]
+#[cfg(rt_portable)]
+fn a_full_backlog_refuses_a_connect() {
+    everywhere(async || {
+        let (_folder, path, listener) = listener(0)?;
+        let _first = UnixStream::connect(&path).await?;
+        assert_fails(UnixStream::connect(&path).await, ConnectionRefused);
+        listener.accept().await.and(UnixStream::connect(&path).await).map(drop)
     });
 }
 
@@ -112,6 +125,7 @@ fn a_full_receiver_holds_up_no_datagram_for_another() {
 }
 
 #[test]
+#[cfg(not(rt_portable))]
 fn shutdown_ends_a_wait_for_a_full_peer() {
     for runtime in both_flavours() {
         let context = runtime.enter();

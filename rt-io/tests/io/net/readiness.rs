@@ -34,10 +34,6 @@ pub(super) async fn comes_to_rest(mut future: Pin<&mut impl Future>) -> Arc<Prob
     panic!("it spins");
 }
 
-pub(super) fn on_one_thread(test: impl Future<Output = Result<()>>) {
-    current_thread().block_on(test).unwrap();
-}
-
 #[test]
 fn an_accepted_socket_starts_out_ready_both_ways_and_one_of_a_pair_writable() {
     fn now(ready: impl Future<Output = Result<Ready>>) -> Poll<Ready> {

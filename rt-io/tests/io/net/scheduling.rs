@@ -13,7 +13,7 @@ use std::time::Duration;
 use futures::executor::block_on;
 use rt_core::{is_rt_shutdown_err, spawn, yield_now};
 use rt_io::io::{AsyncReadExt, AsyncWriteExt};
-use rt_io::net::{TcpListener, UdpSocket, UnixStream};
+use rt_io::net::{TcpListener, UdpSocket};
 
 use crate::probes::*;
 
@@ -58,7 +58,7 @@ fn each_operation_that_completes_costs_one_and_try_calls_are_free() {
 fn a_socket_that_is_always_ready_starves_no_task_timer_or_socket() {
     for runtime in [current_thread(), workers(1)] {
         let test = async {
-            let (mut ended, _) = UnixStream::pair()?;
+            let (mut ended, _) = tcp_pair().await?;
             let hog = spawn(async move { while ended.read(&mut [0]).await.is_ok() {} });
             rt_time::sleep(Duration::from_millis(2)).await;
             spawn(tcp_pair()).await??;

@@ -210,4 +210,5 @@ macro_rules! suite {
 }
 
 suite!(tcp, tcp_pair);
+#[cfg(unix)]
 suite!(unix, unix_pair);

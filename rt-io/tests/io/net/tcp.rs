@@ -119,24 +119,23 @@ fn options_reach_the_kernel_and_the_connection() {
         let (listening, socket) = (TcpSocket::new_v4()?, TcpSocket::new_v4()?);
         listening.bind(ANY_PORT.parse().unwrap())?;
         let listener = listening.listen(u32::MAX)?;
-        let flags = |s: &TcpSocket| {
-            [s.keepalive(), s.reuseaddr(), s.reuseport(), s.nodelay()].map(Result::unwrap)
-        };
-        let setters = [
-            TcpSocket::set_keepalive,
-            TcpSocket::set_reuseaddr,
-            TcpSocket::set_reuseport,
-            TcpSocket::set_nodelay,
-        ];
+        let flags = |s: &TcpSocket| [s.keepalive(), s.reuseaddr(), s.nodelay()].map(Result::unwrap);
+        let setters = [TcpSocket::set_keepalive, TcpSocket::set_reuseaddr, TcpSocket::set_nodelay];
         for (index, set) in setters.into_iter().enumerate() {
             set(&socket, true)?;
             assert_eq!(flags(&socket), std::array::from_fn(|flag| flag <= index));
         }
+        #[cfg(unix)]
+        assert!(!socket.reuseport()? && socket.set_reuseport(true).and(socket.reuseport())?);
         socket.set_send_buffer_size(20_000)?;
         socket.set_recv_buffer_size(30_000)?;
-        assert_eq!((socket.send_buffer_size()?, socket.recv_buffer_size()?), (40_000, 60_000));
-        socket.set_tos_v4(16)?;
-        assert_eq!((socket.tos_v4()?, socket.device()?), (16, None));
+        let sizes =
+            [20_000, 30_000].map(|size| if cfg!(target_os = "linux") { 2 * size } else { size });
+        assert_eq!([socket.send_buffer_size()?, socket.recv_buffer_size()?], sizes);
+        #[cfg(unix)]
+        assert_eq!(socket.set_tos_v4(16).and(socket.tos_v4())?, 16);
+        #[cfg(target_os = "linux")]
+        assert_eq!(socket.device()?, None);
         socket.set_zero_linger()?;
 
         let client = socket.connect(listener.local_addr()?).await?;

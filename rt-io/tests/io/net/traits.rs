@@ -2,24 +2,37 @@
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+#[cfg(unix)]
 use rt_io::io::unix::{AsyncFd, AsyncFdReadyGuard, AsyncFdReadyMutGuard};
 use rt_io::io::{Interest, Ready};
-use rt_io::net::unix::pipe;
 use rt_io::net::*;
 
+fn all<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+fn shared(_: impl Send + Sync) {}
+
 /// Checked as it compiles.
-const _: fn(&UdpSocket, &UnixDatagram, &mut AsyncFd<std::fs::File>) = |udp, datagram, fd| {
-    fn all<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    fn shared(_: impl Send + Sync) {}
-    all::<(TcpListener, TcpStream, TcpSocket, UdpSocket, pipe::Sender, pipe::Receiver)>();
-    all::<(UnixListener, UnixStream, UnixSocket, UnixDatagram, unix::SocketAddr, unix::UCred)>();
+const _: fn(&UdpSocket) = |udp| {
+    all::<(TcpListener, TcpStream, TcpSocket, UdpSocket)>();
     all::<(tcp::ReadHalf<'_>, tcp::WriteHalf<'_>, tcp::ReuniteError)>();
-    all::<(unix::ReadHalf<'_>, unix::WriteHalf<'_>, unix::ReuniteError)>();
     shared((TcpStream::connect(""), TcpListener::bind(String::new()), UdpSocket::bind(("", 0))));
     shared((udp.connect(""), udp.send_to(&[], ""), udp.recv_from(&mut []), udp.readable()));
-    shared((lookup_host(""), UnixStream::connect(""), datagram.send_to(&[], "")));
+    shared(lookup_host(""));
+};
+
+#[cfg(unix)]
+const _: fn(&UnixDatagram, &mut AsyncFd<std::fs::File>) = |datagram, fd| {
+    all::<(unix::pipe::Sender, unix::pipe::Receiver)>();
+    all::<(UnixListener, UnixStream, UnixSocket, UnixDatagram, unix::SocketAddr, unix::UCred)>();
+    all::<(unix::ReadHalf<'_>, unix::WriteHalf<'_>, unix::ReuniteError)>();
+    shared((UnixStream::connect(""), datagram.send_to(&[], "")));
     shared((fd.readable(), None::<AsyncFdReadyGuard<'_, i32>>));
     shared((fd.writable_mut(), None::<AsyncFdReadyMutGuard<'_, i32>>));
+};
+
+#[cfg(windows)]
+const _: fn(&windows::named_pipe::NamedPipeServer) = |server| {
+    all::<(windows::named_pipe::NamedPipeServer, windows::named_pipe::NamedPipeClient)>();
+    shared((server.connect(), server.readable()));
 };
 
 #[test]

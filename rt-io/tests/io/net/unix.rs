@@ -34,6 +34,7 @@ fn a_listener_tells_its_peers_address_and_credentials() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_leading_nul_makes_an_abstract_name() {
     everywhere(async || {
         let name = format!("rt-io-test-{}", fastrand::u64(..));
@@ -84,6 +85,7 @@ fn bad_paths_and_wrong_kinds_are_refused() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn permissions_are_set_before_bind() {
     let (folder, socket) = (tempfile::tempdir().unwrap(), UnixSocket::new_stream().unwrap());
     let path = folder.path().join("socket");

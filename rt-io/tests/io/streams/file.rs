@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::io::{ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc;
@@ -17,6 +16,9 @@ use tempfile::NamedTempFile;
 
 use super::mocks::*;
 use crate::probes::*;
+
+/// On Windows, `ERROR_ACCESS_DENIED`.
+const NOT_WRITABLE: i32 = if cfg!(windows) { 5 } else { libc::EBADF };
 
 pub fn holding(bytes: &[u8]) -> (NamedTempFile, File) {
     let temp = NamedTempFile::new().unwrap();
@@ -74,7 +76,7 @@ fn a_writes_error_appears_at_the_next_operation_of_any_kind_and_at_every_flush()
                 _ => file.try_clone().await.map(drop),
             };
             for result in [result, file.flush().await, file.flush().await] {
-                assert_eq!(result.unwrap_err().raw_os_error(), Some(libc::EBADF), "{next}");
+                assert_eq!(result.unwrap_err().raw_os_error(), Some(NOT_WRITABLE), "{next}");
             }
             // Bytes that can never be written stand in the way of nothing else.
             assert_eq!(file.read_u8().await.unwrap(), b't');
@@ -259,13 +261,14 @@ fn clones_share_a_position_and_tasks_share_a_file() {
         let mut clone = file.try_clone().await.unwrap();
         clone.write_all(b"c").await.and(clone.flush().await).unwrap();
         assert_eq!(file.stream_position().await.unwrap(), 3);
-        let (then, mode) =
-            (UNIX_EPOCH + Duration::from_secs(1000), PermissionsExt::from_mode(0o640));
+        let then = UNIX_EPOCH + Duration::from_secs(1000);
+        let mut read_only = temp.as_file().metadata().unwrap().permissions();
+        read_only.set_readonly(true);
         let times = FileTimes::new().set_accessed(UNIX_EPOCH);
         futures::future::try_join4(
             file.set_times(times),
             file.set_modified(then),
-            file.set_permissions(mode),
+            file.set_permissions(read_only),
             file.sync_data(),
         )
         .await
@@ -275,7 +278,7 @@ fn clones_share_a_position_and_tasks_share_a_file() {
             (metadata.accessed().unwrap(), metadata.modified().unwrap()),
             (UNIX_EPOCH, then)
         );
-        assert_eq!(metadata.permissions().mode() & 0o777, 0o640);
+        assert!(metadata.permissions().readonly());
         assert_eq!(kind(File::create_new(&temp).await), ErrorKind::AlreadyExists);
     });
 }

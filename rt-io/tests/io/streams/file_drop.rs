@@ -1,7 +1,9 @@
 //! Once a regular file is dropped, any reader sees what it accepted.
 
 use std::io::Read;
+#[cfg(unix)]
 use std::os::fd::OwnedFd;
+#[cfg(unix)]
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 use std::sync::mpsc;
@@ -15,6 +17,21 @@ use crate::probes::*;
 
 const BYTES: &[u8] = &[7; 100_000];
 
+/// Takes a lock that lasts until the file is closed.
+fn try_lock(file: &std::fs::File) -> bool {
+    // SAFETY: the call takes no pointer.
+    #[cfg(unix)]
+    return unsafe {
+        libc::flock(std::os::fd::AsRawFd::as_raw_fd(file), libc::LOCK_EX | libc::LOCK_NB) == 0
+    };
+    // SAFETY: as above. The byte is past any that is used, since the lock would keep readers from it.
+    #[cfg(windows)]
+    return unsafe {
+        let handle = std::os::windows::io::AsRawHandle::as_raw_handle(file);
+        windows_sys::Win32::Storage::FileSystem::LockFile(handle, 0, 1, 1, 0) != 0
+    };
+}
+
 #[test]
 fn a_file_is_whole_at_once_however_far_its_job_had_got() {
     everywhere(async || {
@@ -23,6 +40,7 @@ fn a_file_is_whole_at_once_however_far_its_job_had_got() {
             file.write_all(BYTES).await?;
             drop(file);
             let seen = match round % 10 {
+                #[cfg(unix)]
                 0 => Command::new("cat").arg(temp.path()).output()?.stdout,
                 1..5 => fs::read(&temp).await?,
                 _ => contents(&temp),
@@ -40,7 +58,7 @@ fn a_drop_anywhere_needs_no_thread_of_the_pool_and_closes_the_file() {
         for (place, runtime) in (0..5).flat_map(|at| with_one_pool_thread().map(|rt| (at, rt))) {
             let (temp, _) = holding(b"");
             let std = temp.reopen().unwrap();
-            std.lock().unwrap();
+            assert!(try_lock(&std));
             let (mut file, (give, take)) = (File::from(std), mpsc::channel::<File>());
             let (report, reported) = mpsc::channel();
             // The pool's only thread is taken until the end, and can be asked to drop the file.
@@ -66,7 +84,7 @@ fn a_drop_anywhere_needs_no_thread_of_the_pool_and_closes_the_file() {
                 }
             }
             assert!(contents(&temp) == BYTES, "place {place}");
-            temp.as_file().try_lock().unwrap();
+            assert!(try_lock(temp.as_file()));
             // The job that was overtaken writes nothing.
             drop(give);
             eventually(|| rt_core::driver::blocking_pool(&handle).is_idle());
@@ -76,6 +94,7 @@ fn a_drop_anywhere_needs_no_thread_of_the_pool_and_closes_the_file() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_drop_does_not_wait_for_a_stream_and_the_write_goes_on() {
     for nonblocking in [false, true] {
         let (near, mut far) = UnixStream::pair().unwrap();
@@ -88,6 +107,7 @@ fn a_drop_does_not_wait_for_a_stream_and_the_write_goes_on() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_leaves_an_accepted_write_to_its_parent() {
     alone(|| {
         let [runtime, _] = with_one_pool_thread();

@@ -163,6 +163,7 @@ fn a_read_that_fails_gives_its_error_though_poll_reports_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_message_that_is_rejected_stops_no_later_one_and_still_fails_each_flush() {
     let (near, far) = std::os::unix::net::UnixDatagram::pair().unwrap();
     socket2::SockRef::from(&near).set_send_buffer_size(4096).unwrap();
@@ -183,6 +184,7 @@ fn a_message_that_is_rejected_stops_no_later_one_and_still_fails_each_flush() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_setting_can_be_written_after_an_invalid_one() {
     let (path, invalid) = ("/proc/self/oom_score_adj", std::io::ErrorKind::InvalidInput);
     crate::isolation::alone(|| {

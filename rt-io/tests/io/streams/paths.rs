@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind::{AlreadyExists, DirectoryNotEmpty, InvalidData, InvalidInput, NotFound};
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use rt_io::fs::{self, DirBuilder, File, OpenOptions};
@@ -10,6 +11,7 @@ use rt_io::io::AsyncWriteExt;
 use crate::probes::*;
 
 #[test]
+#[cfg(unix)]
 fn each_function_does_what_stds_does() {
     let temp = tempfile::tempdir().unwrap();
     let at = |name: &str| temp.path().canonicalize().unwrap().join(name);
@@ -43,6 +45,7 @@ fn each_function_does_what_stds_does() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_builders_apply_their_options() {
     let temp = tempfile::tempdir().unwrap();
     let (dir, path) = (temp.path().join("a/b"), temp.path().join("a/b/file"));
@@ -83,6 +86,7 @@ fn a_listing_gives_each_entry_once_around_every_batch_size_even_when_cancelled()
         while let Some(entry) = despite_cancelling!(entries.next_entry()) {
             assert!(block_on(entry.file_type()).unwrap().is_file());
             assert!(entry.path().ends_with(entry.file_name()) && found.insert(entry.path()));
+            #[cfg(unix)]
             if count == 1 {
                 assert_eq!(block_on(entry.metadata()).unwrap().ino(), entry.ino());
             }

@@ -86,8 +86,10 @@ fn kill_ends_a_child_and_reaps_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn dropped_children_leave_no_zombie_thread_descriptor_or_handler_even_after_a_shutdown() {
     alone(|| {
+        prepare_for_children();
         let census = || (running_threads(), open_descriptors(), handled());
         let before = census();
         for runtime in 0..2 {
@@ -138,6 +140,7 @@ fn block(number: libc::c_int) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_child_starts_with_no_signal_blocked_but_those_that_its_hook_blocks() {
     fn mask(mut status: impl Read) -> u64 {
         let text = std::io::read_to_string(&mut status).unwrap();

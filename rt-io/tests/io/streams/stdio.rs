@@ -7,9 +7,17 @@ use std::time::Duration;
 use rt_io::fs;
 use rt_io::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, stderr, stdin, stdout};
 
+#[cfg(unix)]
 use super::file_kinds::set_nonblocking;
 use crate::isolation::*;
 use crate::probes::*;
+
+fn redirect_input(source: &std::io::PipeReader) {
+    #[cfg(unix)]
+    super::stdio_process::redirect(0, source);
+    #[cfg(windows)]
+    crate::windows::redirect(windows_sys::Win32::System::Console::STD_INPUT_HANDLE, source);
+}
 
 #[test]
 fn input_is_copied_whole_and_unflushed_output_survives_a_shutdown() {
@@ -48,6 +56,7 @@ fn a_waiting_read_holds_up_no_shutdown_and_loses_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_reading_thread_ends_with_the_last_handle_or_the_last_read() {
     let Some(mut command) = own_process() else {
         let has_thread = || {
@@ -144,6 +153,7 @@ fn what_was_read_for_a_dropped_handle_goes_to_any_other() {
 }
 
 #[test]
+#[cfg(unix)]
 fn non_blocking_streams_wait() {
     let text = "a line\n".repeat(100_000);
     let Some(mut command) = own_process() else {
@@ -200,7 +210,7 @@ fn every_failure_that_a_shutdown_causes_is_known_as_one() {
 fn a_paused_clock_waits_for_input_that_has_come_and_for_no_other() {
     alone(|| {
         let (source, mut feed) = std::io::pipe().unwrap();
-        super::stdio_process::redirect(0, &source);
+        redirect_input(&source);
         let runtime = rt_core::Builder::new_current_thread().start_paused(true).build().unwrap();
         let read = async || rt_time::timeout(Duration::from_secs(1), stdin().read_u8()).await;
         for byte in 0..20 {
@@ -215,7 +225,7 @@ fn a_paused_clock_waits_for_input_that_has_come_and_for_no_other() {
 fn a_read_that_a_shutdown_would_wait_for_fails_and_loses_nothing() {
     alone(|| {
         let (source, mut feed) = std::io::pipe().unwrap();
-        super::stdio_process::redirect(0, &source);
+        redirect_input(&source);
         for (runtime, in_place) in
             [(current_thread(), false), (workers(1), false), (workers(1), true)]
         {

@@ -23,10 +23,16 @@ all!(unwind_safe: Stream, io::SimplexStream, io::Empty, io::Repeat, io::Sink);
 all!(unwind_safe: io::BufReader<Stream>, io::BufWriter<Stream>, io::BufStream<Stream>);
 all!(unwind_safe: io::Take<Stream>, io::Chain<Stream, Stream>, io::Join<Stream, Stream>);
 all!(unwind_safe: io::Lines<Stream>, io::Split<Stream>, io::ReadHalf<fs::File>, io::WriteHalf<fs::File>);
-all!(unwind_safe: io::Stdin, io::Stdout, io::Stderr, signal::unix::SignalKind);
+all!(unwind_safe: io::Stdin, io::Stdout, io::Stderr);
+#[cfg(unix)]
+all!(unwind_safe: signal::unix::SignalKind);
 all!(unwind_safe: fs::DirBuilder, fs::DirEntry, fs::FileTimes, fs::OpenOptions);
 all!(unwind_safe: process::ChildStdin, process::ChildStdout, process::ChildStderr);
-all!(shared: fs::File, fs::ReadDir, process::Child, process::Command, signal::unix::Signal);
+all!(shared: fs::File, fs::ReadDir, process::Child, process::Command);
+#[cfg(unix)]
+all!(shared: signal::unix::Signal);
+#[cfg(windows)]
+all!(shared: signal::windows::CtrlC);
 
 fn a_file_can_be_moved_across_an_unwind(file: fs::File) -> impl UnwindSafe {
     file

@@ -110,6 +110,10 @@ macro_rules! ends {
             custom_io!();
         }
 
+        // No code of the caller's runs while it is half changed.
+        impl std::panic::UnwindSafe for $end {}
+        impl std::panic::RefUnwindSafe for $end {}
+
         impl AsRawHandle for $end {
             fn as_raw_handle(&self) -> RawHandle {
                 self.io.get_ref().as_raw_handle()

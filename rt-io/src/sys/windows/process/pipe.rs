@@ -17,6 +17,9 @@ use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 #[derive(Debug)]
 pub(crate) struct Pipe(Option<File>);
 
+// Nothing that takes `&self` changes it.
+impl std::panic::RefUnwindSafe for Pipe {}
+
 impl Pipe {
     pub(crate) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Ok(Self(Some(stream.into().into())))
