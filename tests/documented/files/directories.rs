@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind::*;
 use std::io::Result;
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -37,6 +38,7 @@ async fn only_the_recursive_forms_make_parents_and_accept_what_exists() -> Resul
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn a_builders_mode_goes_to_each_new_directory() -> Result<()> {
     let folder = Folder::new();
     DirBuilder::new().recursive(true).mode(0o700).create(folder.at("a/b")).await?;
@@ -58,6 +60,7 @@ async fn only_remove_dir_all_removes_contents() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn an_entry_describes_a_link_and_not_its_target() -> Result<()> {
     let folder = Folder::new();
     let link = folder.at("dir/link");

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::fs::Permissions;
 use std::io::ErrorKind::*;
 use std::io::{IoSlice, Read, Result, SeekFrom};
+#[cfg(unix)]
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::time::{Duration, UNIX_EPOCH};
@@ -26,7 +28,7 @@ async fn each_of_these_comes_after_the_write_before_it() -> Result<()> {
             2 => file.sync_all().await?,
             3 => file.sync_data().await?,
             4 => assert_eq!(file.metadata().await?.len(), 6),
-            5 => file.set_permissions(Permissions::from_mode(0o600)).await?,
+            5 => file.set_permissions(folder.at("file").metadata()?.permissions()).await?,
             6 => assert_eq!(file.stream_position().await?, 6),
             _ => file = file.into_std().await.into(),
         }
@@ -38,6 +40,7 @@ async fn each_of_these_comes_after_the_write_before_it() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_write_is_accepted_and_its_error_comes_later() -> Result<()> {
     for call in 0..3 {
         let mut file = File::create("/dev/full").await?;
@@ -59,7 +62,8 @@ async fn set_len_cuts_or_pads_and_leaves_the_position() -> Result<()> {
     file.read_u8().await?;
     file.set_len(2).await.and(file.set_len(4).await)?;
     assert_eq!((file.stream_position().await?, folder.text("file")), (1, "te\0\0".into()));
-    fails(File::open(folder.at("file")).await?.set_len(0).await, InvalidInput);
+    let refusal = if cfg!(windows) { PermissionDenied } else { InvalidInput };
+    fails(File::open(folder.at("file")).await?.set_len(0).await, refusal);
     Ok(())
 }
 
@@ -68,7 +72,7 @@ async fn a_file_is_as_it_was_after_a_call_that_fails() -> Result<()> {
     let folder = Folder::new();
     let mut file = folder.open();
     file.read_u8().await?;
-    fails(file.seek(SeekFrom::Current(-2)).await, InvalidInput);
+    fails(file.seek(SeekFrom::Current(-2)).await, negative_seek());
     fails(file.set_len(u64::MAX).await, InvalidInput);
     assert_eq!(file.read_u8().await?, b'e');
     assert_eq!(file.seek(SeekFrom::End(3)).await?, 7);
@@ -145,14 +149,17 @@ async fn times_and_permissions_change_and_an_unset_time_does_not() -> Result<()>
     file.set_times(FileTimes::default()).await?;
     assert_eq!(file.metadata().await?.modified()?, second);
     file.set_modified(third).await?;
+    #[cfg(unix)]
     file.set_permissions(Permissions::from_mode(0o604)).await?;
     let metadata = file.metadata().await?;
     assert_eq!((metadata.accessed()?, metadata.modified()?), (first, third));
+    #[cfg(unix)]
     assert_eq!(mode(folder.at("file")), 0o604);
     Ok(())
 }
 
 #[test]
+#[cfg(unix)]
 fn conversions_keep_the_descriptor_and_need_no_runtime() {
     let folder = Folder::new();
     let std = std::fs::File::open(folder.at("file")).unwrap();
@@ -166,6 +173,7 @@ fn conversions_keep_the_descriptor_and_need_no_runtime() {
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn a_flushed_file_is_closed_by_its_drop() -> Result<()> {
     let (near, mut far) = std::os::unix::net::UnixStream::pair()?;
     let (mut file, mut text) = (File::from(OwnedFd::from(near)), String::new());

@@ -45,6 +45,7 @@ async fn each_option_does_what_it_says() -> Result<()> {
 #[tokio::test]
 async fn each_refusal_has_its_kind() -> Result<()> {
     let folder = Folder::new();
+    #[cfg(unix)]
     fs::symlink("nowhere", folder.at("dangling")).await?;
     for (flags, name, kind) in [
         ("", "file", InvalidInput),
@@ -55,7 +56,9 @@ async fn each_refusal_has_its_kind() -> Result<()> {
         ("a", "new", NotFound),
         ("wc", "no/such", NotFound),
         ("wnct", "file", AlreadyExists),
+        #[cfg(unix)]
         ("wn", "dangling", AlreadyExists),
+        #[cfg(unix)]
         ("r", "file/below", NotADirectory),
     ] {
         fails(options(flags).open(folder.at(name)).await, kind);
@@ -87,6 +90,7 @@ async fn an_append_goes_to_the_end_and_takes_the_position_there() -> Result<()> 
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn modes_flags_and_stds_options_are_passed_on() -> Result<()> {
     let folder = Folder::new();
     options("wc").mode(0o400).open(folder.at("private")).await?;

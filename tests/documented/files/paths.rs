@@ -3,6 +3,7 @@
 use std::fs::Permissions;
 use std::io::ErrorKind::*;
 use std::io::Result;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use tokio::fs;
@@ -19,7 +20,9 @@ async fn whole_files_are_read_and_replaced() -> Result<()> {
     }
     fs::write(folder.at("file"), vec![0xff]).await?;
     fails(fs::read_to_string(folder.at("file")).await, InvalidData);
+    #[cfg(unix)]
     fails(fs::read(folder.at("dir")).await, IsADirectory);
+    #[cfg(target_os = "linux")]
     fails(fs::write("/dev/full", "text").await, StorageFull);
     fails(fs::read("a\0b").await, InvalidInput);
     Ok(())
@@ -29,6 +32,7 @@ async fn whole_files_are_read_and_replaced() -> Result<()> {
 async fn a_missing_path_gives_the_systems_error() {
     let folder = Folder::new();
     let (gone, other) = (&folder.at("no/such"), &folder.at("other"));
+    let permissions = folder.at("file").metadata().unwrap().permissions();
     for error in [
         fs::canonicalize(gone).await.err(),
         fs::copy(gone, other).await.err(),
@@ -43,18 +47,22 @@ async fn a_missing_path_gives_the_systems_error() {
         fs::remove_dir_all(gone).await.err(),
         fs::remove_file(gone).await.err(),
         fs::rename(gone, other).await.err(),
-        fs::set_permissions(gone, Permissions::from_mode(0o600)).await.err(),
+        fs::set_permissions(gone, permissions).await.err(),
+        #[cfg(unix)]
         fs::symlink(other, gone).await.err(),
         fs::symlink_metadata(gone).await.err(),
         fs::write(gone, "").await.err(),
         fs::File::open(gone).await.err(),
         fs::File::create(gone).await.err(),
     ] {
-        assert_eq!(error.unwrap().raw_os_error(), Some(libc::ENOENT));
+        assert!(
+            error.is_some_and(|error| error.kind() == NotFound && error.raw_os_error().is_some())
+        );
     }
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn a_copy_replaces_contents_and_permissions_and_a_rename_replaces_the_file() -> Result<()> {
     let folder = Folder::new();
     fs::set_permissions(folder.at("file"), Permissions::from_mode(0o604)).await?;
@@ -71,6 +79,7 @@ async fn a_copy_replaces_contents_and_permissions_and_a_rename_replaces_the_file
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn links_are_followed_only_where_stated() -> Result<()> {
     let folder = Folder::new();
     let [file, soft, hard] = &["file", "soft", "hard"].map(|name| folder.at(name));

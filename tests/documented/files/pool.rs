@@ -68,7 +68,7 @@ fn a_cancelled_read_loses_nothing_and_does_not_move_the_position() {
         match call {
             0 => assert_eq!(block_on(file.read_u8()).unwrap(), b'e'),
             1 => assert_eq!(block_on(file.seek(SeekFrom::Current(1))).unwrap(), 2),
-            2 => fails(block_on(file.seek(SeekFrom::Current(i64::MIN))), ErrorKind::InvalidInput),
+            2 => fails(block_on(file.seek(SeekFrom::Current(i64::MIN))), negative_seek()),
             _ => block_on(async { file.write_all(b"a").await.and(file.flush().await) }).unwrap(),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::io::{ErrorKind, Result};
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -35,6 +36,7 @@ impl Folder {
     }
 }
 
+#[cfg(unix)]
 pub fn mode(path: impl AsRef<Path>) -> u32 {
     std::fs::metadata(path).unwrap().permissions().mode() & 0o777
 }
@@ -42,6 +44,12 @@ pub fn mode(path: impl AsRef<Path>) -> u32 {
 #[track_caller]
 pub fn fails<T: Debug>(result: Result<T>, expected: ErrorKind) {
     assert_eq!(result.unwrap_err().kind(), expected);
+}
+
+/// What the system says to a seek to before the start.
+pub fn negative_seek() -> ErrorKind {
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::Seek::seek_relative(&mut file, -1).unwrap_err().kind()
 }
 
 /// Polls once, and drops the future.

@@ -1,6 +1,7 @@
 //! The standard streams. A test that uses them runs in a process whose streams are pipes.
 
 use std::io::{ErrorKind, IoSlice, Result, Write};
+#[cfg(unix)]
 use std::os::fd::{AsFd, AsRawFd};
 use std::process::{Command, Output, Stdio};
 
@@ -27,6 +28,7 @@ fn run(input: &'static [u8], program: impl Future<Output = Result<()>>) -> Outpu
 }
 
 #[test]
+#[cfg(unix)]
 fn handles_name_their_descriptors_and_need_no_runtime() {
     fn numbers(stream: impl AsFd + AsRawFd + std::fmt::Debug + Send + Sync + Unpin) -> [i32; 2] {
         [stream.as_raw_fd(), stream.as_fd().as_raw_fd()]
@@ -87,6 +89,7 @@ fn each_of_many_concurrent_writes_is_intact() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_flush_gives_a_writes_error() {
     run(b"", async {
         let full = std::fs::File::create("/dev/full")?;

@@ -147,6 +147,7 @@ async fn only_the_registered_interest_is_reported() -> Result<()> {
 
 #[tokio::test]
 #[expect(deprecated)]
+#[cfg(target_os = "linux")]
 async fn a_refused_descriptor_is_given_back_with_the_cause() -> Result<()> {
     let (file, cause) = (tempfile::tempfile()?, std::io::Error::from_raw_os_error(libc::EPERM));
     let (number, error) = (file.as_raw_fd(), AsyncFd::try_new(file).unwrap_err());

@@ -9,7 +9,7 @@ use std::net::{Shutdown, SocketAddr};
 use std::pin::pin;
 
 use tokio::io::{Interest, ReadBuf};
-use tokio::net::{UdpSocket, UnixDatagram};
+use tokio::net::*;
 
 use crate::probes::*;
 
@@ -43,11 +43,11 @@ macro_rules! suite {
             async fn every_receive_takes_one_message_and_loses_what_does_not_fit() -> Result<()> {
                 let ((a, b), mut buf, mut grown) = ($pair?, [0; 2], Vec::with_capacity(64));
                 takes! { a, b;
-                    0: b.recv(&mut []).await?;
-                    2: b.recv(&mut buf).await?;
-                    2: b.recv_from(&mut buf).await?.0;
-                    2: b.try_recv(&mut buf)?;
-                    2: b.try_recv_from(&mut buf)?.0;
+                    0: cut_short(b.recv(&mut []).await, 0)?;
+                    2: cut_short(b.recv(&mut buf).await, 2)?;
+                    2: cut_short(b.recv_from(&mut buf).await.map(|got| got.0), 2)?;
+                    2: cut_short(b.try_recv(&mut buf), 2)?;
+                    2: cut_short(b.try_recv_from(&mut buf).map(|got| got.0), 2)?;
                     3: b.recv_buf(&mut grown).await?;
                     3: b.recv_buf_from(&mut grown).await?.0;
                     3: b.try_recv_buf(&mut grown)?;
@@ -97,12 +97,14 @@ macro_rules! suite {
 }
 
 suite!(udp_sockets, UdpSocket, udp_pair().await);
+#[cfg(unix)]
 suite!(unix_sockets, UnixDatagram, UnixDatagram::pair());
 
 #[tokio::test]
 async fn udp_sends_to_the_first_address_and_hears_only_its_peer() -> Result<()> {
     let ((a, to_a), (b, to_b), (c, to_c)) = (udp().await?, udp().await?, udp().await?);
     assert_fails(a.peer_addr(), NotConnected);
+    #[cfg(unix)]
     assert_eq!(a.send(b"a").await.unwrap_err().raw_os_error(), Some(libc::EDESTADDRREQ));
     assert_fails(a.send_to(b"a", &[to_b][..0]).await, InvalidInput);
     assert_fails(UdpSocket::bind(to_a).await, AddrInUse);
@@ -128,7 +130,7 @@ async fn every_udp_peek_leaves_the_whole_message() -> Result<()> {
     let senders =
         [b.peek_sender().await?, b.try_peek_sender()?, poll_fn(|cx| b.poll_peek_sender(cx)).await?];
     assert_eq!(senders, [from; 3]);
-    assert_eq!((b.peek(&mut buf[..1]).await?, b.try_peek(&mut buf)?), (1, 2));
+    assert_eq!((cut_short(b.peek(&mut buf[..1]).await, 1)?, b.try_peek(&mut buf)?), (1, 2));
     assert_eq!([b.peek_from(&mut buf).await?, b.try_peek_from(&mut buf)?], [(2, from); 2]);
     let mut filled = ReadBuf::new(&mut buf);
     poll_fn(|cx| b.poll_peek(cx, &mut filled)).await?;
@@ -139,6 +141,7 @@ async fn every_udp_peek_leaves_the_whole_message() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_refused_udp_message_is_an_error_of_the_next_call() -> Result<()> {
     let ((socket, _), (deaf, to_deaf)) = (udp().await?, udp().await?);
     deaf.connect(to_deaf).await.and(socket.connect(to_deaf).await)?;
@@ -155,6 +158,7 @@ async fn a_refused_udp_message_is_an_error_of_the_next_call() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_unix_socket_has_a_path_that_outlives_it_or_has_no_name() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let [path, other] = &["a", "b"].map(|name| folder.path().join(name));
@@ -175,6 +179,7 @@ async fn a_unix_socket_has_a_path_that_outlives_it_or_has_no_name() -> Result<()
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_unix_pair_starts_writable_waits_for_room_and_can_be_shut_down() -> Result<()> {
     let (a, b) = UnixDatagram::pair()?;
     assert!(poll_once(a.writable()).is_ready() && poll_once(a.readable()).is_pending());

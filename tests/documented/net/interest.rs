@@ -3,6 +3,7 @@
 use tokio::io::{Interest, Ready};
 
 #[test]
+#[cfg(target_os = "linux")]
 fn interests_add_and_remove_and_are_never_empty() {
     const BOTH: Interest = Interest::READABLE.add(Interest::WRITABLE);
     let all = [Interest::READABLE, Interest::WRITABLE, Interest::ERROR, Interest::PRIORITY];
@@ -22,6 +23,7 @@ fn interests_add_and_remove_and_are_never_empty() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_closed_side_counts_as_ready() {
     let table = [
         (Ready::EMPTY, "......"),

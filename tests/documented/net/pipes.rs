@@ -83,6 +83,7 @@ async fn shutdown_closes_the_pipe_and_what_follows_is_broken() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_short_read_of_a_pipe_of_packets_hides_no_later_one() -> Result<()> {
     let (sender, mut receiver) = pipe()?;
     let fd = std::os::fd::AsRawFd::as_raw_fd(&sender);
@@ -107,6 +108,7 @@ async fn opening_says_what_is_wrong() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn a_fifo_waits_for_a_first_writer_and_in_read_write_mode_for_the_next() -> Result<()> {
     for read_write in [false, true] {
         let (_folder, path) = fifo()?;

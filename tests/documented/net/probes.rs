@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::io::{ErrorKind, Result};
+#[cfg(unix)]
 use std::os::fd::AsRawFd;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -33,9 +34,29 @@ pub fn fill(mut try_write: impl FnMut(&[u8]) -> Result<usize>) -> usize {
     std::iter::from_fn(|| try_write(&[0; 4096]).ok()).sum()
 }
 
+#[cfg(unix)]
 pub fn is_nonblocking(fd: &impl AsRawFd) -> bool {
     // SAFETY: this command takes no pointer.
     unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETFL) & libc::O_NONBLOCK != 0 }
+}
+
+/// Windows cannot be asked, so this makes a call that would wait. Nothing must be about to arrive.
+#[cfg(windows)]
+pub fn is_nonblocking(socket: &impl std::os::windows::io::AsSocket) -> bool {
+    let socket = socket2::SockRef::from(socket);
+    let peeked = socket.peek(&mut [std::mem::MaybeUninit::uninit()]).map(drop);
+    let blocked = |result: Result<()>| result.is_err_and(|it| it.kind() == ErrorKind::WouldBlock);
+    blocked(peeked) || blocked(socket.accept().map(drop))
+}
+
+/// The count for a message of which only `fitted` bytes did. Windows gives an error in its place.
+pub fn cut_short(result: Result<usize>, fitted: usize) -> Result<usize> {
+    const WSAEMSGSIZE: i32 = 10040;
+    if cfg!(windows) {
+        assert_eq!(result.unwrap_err().raw_os_error(), Some(WSAEMSGSIZE));
+        return Ok(fitted);
+    }
+    result
 }
 
 /// A waker that tells whether it was woken.

@@ -6,7 +6,6 @@ macro_rules! suite {
             use std::future::poll_fn;
             use std::io::ErrorKind::{BrokenPipe, WouldBlock};
             use std::io::{Error, IoSlice, IoSliceMut, Read, Result};
-            use std::os::fd::{AsFd, AsRawFd};
             use std::pin::{Pin, pin};
 
             use tokio::io::{
@@ -102,7 +101,9 @@ macro_rules! suite {
             #[tokio::test]
             async fn a_closure_runs_when_ready_and_its_would_block_clears_that() -> Result<()> {
                 let (a, mut b) = $pair?;
-                let mut twin = std::fs::File::from(a.as_fd().try_clone_to_owned()?);
+                let mut twin = socket2::SockRef::from(&a).try_clone()?;
+                // On Windows the mode is not copied.
+                twin.set_nonblocking(true)?;
                 let never = || -> Result<()> { panic!("it is not ready") };
                 assert_fails(a.try_io(Interest::READABLE, never), WouldBlock);
                 b.write_all(b"a").await?;
@@ -131,9 +132,9 @@ macro_rules! suite {
             #[tokio::test]
             async fn borrowed_halves_share_the_stream_and_end_nothing_when_dropped() -> Result<()> {
                 let (mut a, mut b) = $pair?;
-                let fd = a.as_raw_fd();
+                let stream = &raw const a;
                 let (reader, writer) = a.split();
-                assert_eq!([reader.as_ref(), writer.as_ref()].map($stream::as_raw_fd), [fd; 2]);
+                assert_eq!([reader.as_ref(), writer.as_ref()].map(std::ptr::from_ref), [stream; 2]);
                 writer.writable().await.and(writer.try_write(b"a"))?;
                 b.write_all(b"b").await.and(reader.readable().await)?;
                 assert_eq!(reader.try_read(&mut [0; 8])?, 1);
@@ -199,4 +200,5 @@ macro_rules! suite {
 }
 
 suite!(tcp, TcpStream, tcp_pair().await);
+#[cfg(unix)]
 suite!(unix, UnixStream, UnixStream::pair());

@@ -4,13 +4,32 @@ use std::future::poll_fn;
 use std::io::ErrorKind::{AddrInUse, ConnectionRefused, ConnectionReset, InvalidInput, WouldBlock};
 use std::io::Result;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
-use std::os::fd::{FromRawFd, IntoRawFd};
 use std::pin::pin;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, ToSocketAddrs, lookup_host};
 
 use crate::probes::*;
+
+#[cfg(unix)]
+mod raw {
+    use std::os::fd::{FromRawFd, IntoRawFd};
+
+    pub fn convert<T: FromRawFd>(socket: impl IntoRawFd) -> T {
+        // SAFETY: the descriptor is given up.
+        unsafe { T::from_raw_fd(socket.into_raw_fd()) }
+    }
+}
+
+#[cfg(windows)]
+mod raw {
+    use std::os::windows::io::{FromRawSocket, IntoRawSocket};
+
+    pub fn convert<T: FromRawSocket>(socket: impl IntoRawSocket) -> T {
+        // SAFETY: the socket is given up.
+        unsafe { T::from_raw_socket(socket.into_raw_socket()) }
+    }
+}
 
 /// A port that is taken, and refuses connections.
 fn bound() -> Result<(TcpSocket, SocketAddr)> {
@@ -112,8 +131,8 @@ async fn an_accepted_stream_starts_out_readable_and_writable() -> Result<()> {
 async fn a_listener_reuses_its_address_and_converts_both_ways() -> Result<()> {
     let std = TcpListener::bind(ANY_PORT).await?.into_std()?;
     assert!(is_nonblocking(&std));
-    // SAFETY: the descriptor is given up.
-    assert!(unsafe { TcpSocket::from_raw_fd(std.try_clone()?.into_raw_fd()) }.reuseaddr()?);
+    // On Windows the option would let it take a port that is in use.
+    assert_eq!(raw::convert::<TcpSocket>(std.try_clone()?).reuseaddr()?, cfg!(unix));
     let (text, listener) = (format!("{std:?}"), TcpListener::try_from(std)?);
     assert_eq!(format!("{listener:?}"), text);
     let _client = TcpStream::connect(listener.local_addr()?).await?;
@@ -125,9 +144,7 @@ async fn a_socket_binds_and_then_listens_with_any_backlog_or_connects() -> Resul
     for backlog in [1, u32::MAX] {
         let ((server, addr), (client, own)) = (bound()?, bound()?);
         let listener = server.listen(backlog)?;
-        // SAFETY: the descriptor is given up.
-        let client = unsafe { std::net::TcpStream::from_raw_fd(client.into_raw_fd()) };
-        let _client = TcpSocket::from_std_stream(client).connect(addr).await?;
+        let _client = TcpSocket::from_std_stream(raw::convert(client)).connect(addr).await?;
         assert_eq!(listener.accept().await?.1, own);
     }
     Ok(())

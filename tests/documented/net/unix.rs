@@ -3,11 +3,12 @@
 use std::future::poll_fn;
 use std::io::ErrorKind::{AddrInUse, ConnectionRefused, InvalidInput, NotFound, Other};
 use std::io::Result;
+#[cfg(target_os = "linux")]
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net;
 
-use tokio::net::unix::{Permissions, SocketAddr};
+use tokio::net::unix::*;
 use tokio::net::{UnixDatagram, UnixListener, UnixSocket, UnixStream};
 
 use crate::probes::*;
@@ -39,6 +40,7 @@ async fn a_listener_accepts_at_a_path_that_outlives_it() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
 async fn an_abstract_name_comes_from_a_leading_nul_or_from_std() -> Result<()> {
     let name = format!("rt-documented-{}", std::process::id());
     let std = net::SocketAddr::from_abstract_name(&name)?;
@@ -96,6 +98,7 @@ async fn a_socket_becomes_only_what_suits_its_kind() -> Result<()> {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn permissions_reach_the_file_if_they_are_set_before_bind() -> Result<()> {
     let (folder, socket) = (tempfile::tempdir()?, UnixSocket::new_stream()?);
     let (path, permissions) = (folder.path().join("socket"), Permissions::from_mode(0o600));

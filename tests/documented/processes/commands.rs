@@ -2,12 +2,19 @@
 
 use std::io::ErrorKind::{InvalidInput, NotFound, PermissionDenied};
 use std::io::{Error, Result};
+#[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 
 use tokio::process::Command;
 
-use crate::{cat, shell};
+use crate::{cat, child};
+
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", script]);
+    command
+}
 
 async fn printed(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(command.output().await?.stdout).unwrap())
@@ -15,21 +22,42 @@ async fn printed(command: &mut Command) -> Result<String> {
 
 #[tokio::test]
 async fn arguments_environment_and_directory_reach_the_child() -> Result<()> {
-    let mut command = shell(r#"printf '%s|' "$0" "$1" "$A" "$B" "$C" "$PWD""#);
-    command.arg("one word").args(["*"]).current_dir("/").env("A", "a");
+    let (mut command, root) = (child("env=A env=B env=C"), std::env::temp_dir().canonicalize()?);
+    command.arg("one \"word\"").args(["*", "dir"]).current_dir(&root).env("A", "a");
     command.envs([("B", "b"), ("C", "c")]).env_remove("C");
-    assert_eq!(printed(&mut command).await?, "one word|*|a|b||/|");
+    let text = printed(&mut command).await?;
+    let dir = text.strip_prefix("a|b||one \"word\"|*|").unwrap().trim_end_matches('|');
+    assert_eq!(std::fs::canonicalize(dir)?, root);
+
+    let inherited = format!("{}|{}|", env!("CARGO_PKG_NAME"), std::env::current_dir()?.display());
+    assert_eq!(printed(&mut child("env=CARGO_PKG_NAME dir")).await?, inherited);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_name_an_empty_environment_and_its_path_reach_the_child() -> Result<()> {
     assert_eq!(printed(shell("printf %s $0").arg0("alias")).await?, "alias");
     assert_eq!(printed(Command::new("/usr/bin/env").env("A", "a").env_clear()).await?, "");
-
-    let inherited =
-        format!("{}|{}\n", std::env::var("PATH").unwrap(), std::env::current_dir()?.display());
-    assert_eq!(printed(&mut shell(r#"printf '%s|' "$PATH"; pwd -P"#)).await?, inherited);
     assert_eq!(Command::new("true").env("PATH", "/none").spawn().unwrap_err().kind(), NotFound);
     Ok(())
 }
 
+#[cfg(windows)]
 #[tokio::test]
+async fn a_raw_argument_is_not_quoted_and_creation_flags_are_passed_on() -> Result<()> {
+    use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
+
+    assert_eq!(printed(child("").arg("a b").raw_arg("c d")).await?, "a b|c|d|");
+    let mut suspended = child("exit=3").creation_flags(CREATE_SUSPENDED).spawn()?;
+    assert_eq!(child("exit=3").status().await?.code(), Some(3));
+    suspended.kill().await?;
+    assert_eq!(suspended.wait().await?.code(), Some(1));
+    Ok(())
+}
+
+#[tokio::test]
+#[cfg(unix)]
 async fn the_user_and_the_groups_are_set() -> Result<()> {
     let own = tempfile::tempfile()?.metadata()?;
     let ids = printed(shell("id -u; id -g").uid(own.uid()).gid(own.gid())).await?;
@@ -44,6 +72,7 @@ async fn the_user_and_the_groups_are_set() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn hooks_run_in_order_and_the_first_error_is_spawns() {
     let mut command = Command::new("true");
     for code in [0, libc::EACCES, libc::ENOENT] {
@@ -66,9 +95,8 @@ fn it_converts_to_and_from_std_which_knows_no_kill_on_drop() {
 
 #[tokio::test]
 async fn a_failure_to_start_is_the_error_of_each_way_to_run() {
-    for (program, kind) in
-        [("/no/such/program", NotFound), ("/", PermissionDenied), ("a\0", InvalidInput)]
-    {
+    let folder = if cfg!(windows) { InvalidInput } else { PermissionDenied };
+    for (program, kind) in [("/no/such/program", NotFound), ("/", folder), ("a\0", InvalidInput)] {
         let mut command = Command::new(program);
         let errors =
             [command.spawn().err(), command.status().await.err(), command.output().await.err()];
@@ -79,10 +107,8 @@ async fn a_failure_to_start_is_the_error_of_each_way_to_run() {
 #[tokio::test]
 async fn status_closes_the_pipes_and_output_makes_its_own() -> Result<()> {
     assert!(cat().status().await?.success());
-    assert!(
-        !Command::new("yes").stdout(Stdio::piped()).stderr(Stdio::null()).status().await?.success()
-    );
-    let mut command = shell("printf a; printf b >&2; exit 3");
+    assert!(!child("yes").stdout(Stdio::piped()).stderr(Stdio::null()).status().await?.success());
+    let mut command = child("out=1 err=1 exit=3");
     let output = command.stdout(Stdio::null()).stderr(Stdio::null()).output().await?;
     assert_eq!(
         (&*output.stdout, &*output.stderr, output.status.code()),
@@ -94,15 +120,16 @@ async fn status_closes_the_pipes_and_output_makes_its_own() -> Result<()> {
 #[tokio::test]
 async fn the_child_starts_at_the_call_and_its_future_borrows_nothing() -> Result<()> {
     let (reader, writer) = std::io::pipe()?;
-    let status = Command::new("echo").stdout(writer).status();
-    assert_eq!(std::io::read_to_string(reader)?, "\n");
-    let output = Command::new("echo").output();
+    let status = child("out=1").stdout(writer).status();
+    assert_eq!(std::io::read_to_string(reader)?, "a");
+    let output = child("").output();
     assert!(
         tokio::spawn(status).await??.success() && tokio::spawn(output).await??.status.success()
     );
     Ok(())
 }
 
+#[cfg(unix)]
 #[test]
 #[should_panic = "runtime"]
 fn spawning_outside_a_runtime_panics() {

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind::BrokenPipe;
 use std::io::{IoSlice, Read, Result, Write};
+#[cfg(unix)]
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Stdio;
@@ -9,9 +10,10 @@ use std::process::Stdio;
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
-use crate::{cat, poll_once, shell};
+use crate::{cat, child, poll_once};
 
 #[tokio::test]
+#[cfg(unix)]
 async fn shutdown_closes_the_input_and_what_follows_fails() -> Result<()> {
     let conversions: [fn(ChildStdin) -> Result<Stdio>; 2] =
         [TryInto::try_into, |input| input.into_owned_fd().map(Stdio::from)];
@@ -37,11 +39,12 @@ async fn shutdown_closes_the_input_and_what_follows_fails() -> Result<()> {
 
 #[tokio::test]
 async fn writing_to_a_child_that_has_ended_is_a_broken_pipe() -> Result<()> {
-    let mut child = shell("exit").stdin(Stdio::piped()).spawn()?;
+    let mut child = child("").stdin(Stdio::piped()).spawn()?;
     let mut input = child.stdin.take().unwrap();
     child.wait().await?;
     // More than a pipe holds, since another test's child may have the reading end for a moment.
-    assert_eq!(input.write_all(&vec![0; 2 << 20]).await.unwrap_err().kind(), BrokenPipe);
+    let written = input.write_all(&vec![0; 2 << 20]).await;
+    assert_eq!(written.and(input.flush().await).unwrap_err().kind(), BrokenPipe);
     Ok(())
 }
 
@@ -50,8 +53,13 @@ async fn one_childs_output_becomes_anothers_blocking_input() -> Result<()> {
     let mut first = cat().spawn()?;
     let link: Stdio = first.stdout.take().unwrap().try_into()?;
     let mut second = cat().stdin(link).spawn()?;
-    let mut input = std::fs::File::from(first.stdin.take().unwrap().into_owned_fd()?);
-    let mut output = std::fs::File::from(second.stdout.take().unwrap().into_owned_fd()?);
+    let (input, output) = (first.stdin.take().unwrap(), second.stdout.take().unwrap());
+    #[cfg(unix)]
+    let (input, output) = (input.into_owned_fd()?, output.into_owned_fd()?);
+    #[cfg(windows)]
+    let (input, output) = (input.into_owned_handle()?, output.into_owned_handle()?);
+    let (mut input, mut output) =
+        (std::process::ChildStdin::from(input), std::process::ChildStdout::from(output));
     for _ in 0..3 {
         input.write_all(b"a").and(output.read_exact(&mut [0]))?;
     }
@@ -62,7 +70,7 @@ async fn one_childs_output_becomes_anothers_blocking_input() -> Result<()> {
 
 #[tokio::test]
 async fn the_streams_of_a_std_child_become_asynchronous() -> Result<()> {
-    let mut command = shell("cat; printf b >&2").into_std();
+    let mut command = child("cat err=1").into_std();
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let mut output = ChildStdout::from_std(child.stdout.take().unwrap())?;
@@ -74,6 +82,7 @@ async fn the_streams_of_a_std_child_become_asynchronous() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg(unix)]
 async fn a_socket_serves_as_a_childs_stream() -> Result<()> {
     let (near, far) = std::os::unix::net::UnixStream::pair()?;
     let mut output = ChildStdout::from_std(OwnedFd::from(near).into())?;

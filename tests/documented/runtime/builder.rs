@@ -24,7 +24,7 @@ fn the_default_is_a_worker_for_each_cpu_with_timers_and_sockets() {
     }
     runtime.block_on(async {
         tokio::time::sleep(Duration::from_millis(1)).await;
-        tokio::net::UnixStream::pair().unwrap();
+        tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
     });
 }
 
@@ -159,9 +159,11 @@ fn the_smallest_intervals_and_batches_still_serve_every_socket_beside_a_busy_tas
         let runtime = builder.max_io_events_per_tick(1).max_io_events_per_busy_tick(1).build();
         runtime.unwrap().block_on(async {
             tokio::spawn(yield_until(|| false));
-            let pairs = [(); 8].map(|()| tokio::net::UnixDatagram::pair().unwrap());
-            let reads = pairs.iter().map(async |(near, _)| near.recv(&mut [0]).await);
-            let writes = pairs.iter().map(|(_, far)| far.send(&[1]));
+            let binds = [(); 8].map(|()| tokio::net::UdpSocket::bind("127.0.0.1:0"));
+            let sockets = futures::future::try_join_all(binds).await.unwrap();
+            let reads = sockets.iter().map(async |socket| socket.recv(&mut [0]).await);
+            let writes =
+                sockets.iter().map(async |socket| socket.send_to(&[1], socket.local_addr()?).await);
             let [reads, writes] = <[_; 2]>::from(tokio::join!(
                 futures::future::try_join_all(reads),
                 futures::future::try_join_all(writes)

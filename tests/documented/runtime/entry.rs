@@ -40,7 +40,7 @@ fn main_takes_its_options_however_they_are_spelt() {
 async fn a_test_is_current_thread_with_timers_and_sockets() -> Result<(), Box<dyn Error>> {
     assert_eq!((shape(), Handle::current().name()), ((RuntimeFlavor::CurrentThread, 1), None));
     tokio::time::sleep(Duration::from_millis(1)).await;
-    tokio::net::UnixStream::pair()?;
+    tokio::net::UdpSocket::bind("127.0.0.1:0").await?;
     Ok(())
 }
 

@@ -114,7 +114,7 @@ fn the_destructor_of_a_refused_job_may_spawn_another() {
 fn afterwards_sockets_old_and_new_give_the_shutdown_error() {
     for runtime in runtimes() {
         let handle = runtime.handle().clone();
-        let (socket, _peer) = runtime.block_on(async { tokio::net::UnixStream::pair().unwrap() });
+        let socket = runtime.block_on(tokio::net::UdpSocket::bind("127.0.0.1:0")).unwrap();
         drop(runtime);
         assert!(is_rt_shutdown_err(&handle.block_on(socket.readable()).unwrap_err()));
         let new = handle.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"));

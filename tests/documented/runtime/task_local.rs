@@ -19,7 +19,7 @@ mod keys {
         #[cfg(false)]
         static ABSENT: Unknown;
         #[allow(non_upper_case_globals)]
-        pub(crate) static text: &str;
+        pub(crate) static text: &'static str;
         pub(super) static SHARED: std::sync::Arc<()>
     }
 }

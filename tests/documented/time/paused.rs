@@ -3,8 +3,6 @@
 use std::sync::mpsc;
 use std::thread;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 use tokio::task::{spawn_blocking, yield_now};
@@ -90,7 +88,11 @@ async fn it_does_not_jump_to_a_timer_that_is_unpolled_or_endless() {
 }
 
 #[tokio::test(start_paused = true)]
+#[cfg(unix)]
 async fn bytes_that_have_arrived_are_delivered_before_it_jumps() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::UnixStream;
+
     let (start, (mut near, mut far)) = (Instant::now(), UnixStream::pair().unwrap());
     let reader = tokio::spawn(async move { timeout(secs(1), near.read_u8()).await });
     yield_now().await;

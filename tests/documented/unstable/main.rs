@@ -2,6 +2,7 @@
 
 #![cfg(tokio_unstable)]
 
+#[cfg(unix)]
 mod event_loop;
 mod histograms;
 mod hooks;
