@@ -7,7 +7,7 @@ fn main() {
     if std::env::var_os("CARGO_CFG_SANITIZE").is_some() {
         println!("cargo::rustc-cfg=rt_sanitize");
     }
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux" || os == "freebsd") {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     }
 }

@@ -10,10 +10,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{error, io, iter};
 
 use crate::api::status::*;
-use crate::census;
 use crate::invalid::{Invalid, MESSAGES};
 use crate::pointer::Out;
 use crate::sanitizer::Side;
+use crate::{census, sys};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -58,7 +58,7 @@ impl Error {
     fn record(self) {
         LATEST.set(Some(self));
         if self.status() == RT_E_IO {
-            errno::set_errno(errno::Errno(self.detail()));
+            sys::set_errno(self.detail());
         }
     }
 }
@@ -89,12 +89,17 @@ impl From<io::Error> for Error {
             return RT_E_SHUTDOWN.into();
         }
         let mut causes = iter::successors(Some(&error as &dyn error::Error), |at| at.source());
-        let code = causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+        let code = causes.find_map(|cause| sys::errno_of(cause.downcast_ref()?));
         if code.is_none() && error.kind() == io::ErrorKind::InvalidInput {
             return Invalid::Unusable.into();
         }
-        Self::new(RT_E_IO, code.unwrap_or(libc::EIO))
+        os_error(code.unwrap_or(libc::EIO))
     }
+}
+
+/// An `RT_E_IO` with this `errno`.
+pub(crate) fn os_error(code: i32) -> Error {
+    Error::new(RT_E_IO, code)
 }
 
 /// Fails with `error` unless `condition` holds.

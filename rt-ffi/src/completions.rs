@@ -9,15 +9,13 @@
 #![forbid(unsafe_code)]
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
+use std::ffi::c_int;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Wake, Waker};
-use std::{iter, mem};
+use std::{io, iter, mem};
 
 use rt_sync::Notify;
 use rt_task::budget;
@@ -25,7 +23,7 @@ use rt_task::spin::SpinLock;
 
 use crate::body::Outcome;
 use crate::pointer::Opaque;
-use crate::sys;
+use crate::sys::Bell;
 use crate::work::Work;
 
 /// The room for ops that an empty queue keeps. More is given back.
@@ -46,7 +44,7 @@ struct Inbox {
 struct Woken {
     ops: VecDeque<Arc<Posted>>,
     sleepers: usize,
-    bell: Option<Arc<File>>,
+    bell: Option<Arc<Bell>>,
     rung: bool,
     closed: bool,
 }
@@ -62,14 +60,14 @@ pub(crate) struct Posted {
 
 impl Woken {
     /// The bell, if the caller must ring it (rule 2).
-    fn claim_ring(&mut self) -> Option<Arc<File>> {
+    fn claim_ring(&mut self) -> Option<Arc<Bell>> {
         self.bell.as_ref().filter(|_| !mem::replace(&mut self.rung, true)).cloned()
     }
 
     fn pop(&mut self) -> Option<Arc<Posted>> {
         let Some(posted) = self.ops.pop_front() else {
             self.ops.shrink_to(KEPT_OPS);
-            if self.rung && self.bell.as_deref()?.read(&mut [0; 8]).is_ok() {
+            if self.rung && self.bell.as_deref()?.silence() {
                 self.rung = false;
             }
             return None;
@@ -79,11 +77,8 @@ impl Woken {
     }
 }
 
-/// Only a host that misuses the descriptor can make this fail.
-fn ring(bell: Option<Arc<File>>) {
-    if let Some(mut bell) = bell.as_deref() {
-        _ = bell.write(&1_u64.to_ne_bytes());
-    }
+fn ring(bell: Option<Arc<Bell>>) {
+    bell.inspect(|bell| bell.ring());
 }
 
 impl Wake for Posted {
@@ -158,12 +153,12 @@ impl Queue {
         }
     }
 
-    pub(crate) fn descriptor(&self) -> io::Result<RawFd> {
+    pub(crate) fn descriptor(&self) -> io::Result<c_int> {
         let mut woken = self.0.woken.lock();
         if let Some(bell) = &woken.bell {
-            return Ok(bell.as_raw_fd());
+            return Ok(bell.number());
         }
-        let descriptor = woken.bell.insert(sys::event_counter()?.into()).as_raw_fd();
+        let descriptor = woken.bell.insert(Bell::new()?.into()).number();
         if !woken.ops.is_empty() {
             ring(woken.claim_ring());
         }

@@ -5,7 +5,6 @@
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
 use std::slice;
@@ -161,8 +160,17 @@ impl Text {
     }
 
     pub(crate) fn path(&self) -> Result<&Path> {
-        Ok(OsStr::from_bytes(self.c_str().ok_or(Invalid::NullText)?.to_bytes()).as_ref())
+        os_str(self.c_str().ok_or(Invalid::NullText)?.to_bytes()).map(Path::new)
     }
+}
+
+pub(crate) fn os_str(bytes: &[u8]) -> Result<&OsStr> {
+    crate::sys::os_str(bytes).ok_or(Invalid::NotUtf8.into())
+}
+
+/// Copies `bytes` to the start of `room`.
+pub(crate) fn fill(room: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
+    rt_io::io::ReadBuf::uninit(room).put_slice(bytes);
 }
 
 /// An array of strings that ends with NULL, and lasts for the call.
@@ -171,11 +179,11 @@ pub(crate) struct Strings(Option<NonNull<Text>>);
 
 impl Strings {
     /// `None` for NULL.
-    pub(crate) fn get(&self) -> Option<impl Iterator<Item = &OsStr>> {
+    pub(crate) fn get(&self) -> Option<impl Iterator<Item = &[u8]>> {
         let first = self.0?;
         // SAFETY: the type's promise. Nothing past the NULL is read.
         let texts = (0..).map(move |index| unsafe { first.add(index).as_ref() });
-        Some(texts.map_while(|text| text.path().ok().map(Path::as_os_str)).fuse())
+        Some(texts.map_while(|text| text.c_str().map(CStr::to_bytes)).fuse())
     }
 }
 

@@ -74,7 +74,7 @@ impl SiteGuard {
     /// `function` is the address of one.
     #[inline(always)]
     pub fn new(function: usize) -> Self {
-        let site = SpawnSite(NonNull::without_provenance(NonZeroUsize::MIN | function));
+        let site = SpawnSite(NonNull::dangling().with_addr(NonZeroUsize::MIN | function));
         Self(frame::with(|frame| frame.lent_site.replace(Some(site))), PhantomData)
     }
 }

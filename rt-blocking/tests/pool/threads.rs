@@ -182,6 +182,7 @@ fn a_wrapper_that_starts_no_thread_is_a_refusal_and_one_that_asks_twice_starts_o
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows starts no thread while a destructor of a thread-local runs")]
 fn a_thread_locals_destructor_can_use_the_pool_of_its_thread() {
     struct AtExit(Arc<Pool>, mpsc::Sender<(u8, bool)>);
     impl Drop for AtExit {

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::error::Error as _;
 use std::ffi::c_int;
+use std::fs::File;
 use std::io::{self, Write};
 use std::mem::offset_of;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::pin::pin;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,7 +26,7 @@ use crate::census::{self, Alive};
 use crate::fiber::affinity::Affinity;
 use crate::invalid::Invalid;
 use crate::pointer::{Counted, Growing, Opaque, Out};
-use crate::sys::Uncancellable;
+use crate::sys::{self, Uncancellable};
 use crate::timer::Epoch;
 use crate::wait::{Home, Timeout, park, title_of};
 use crate::{fiber, recycling};
@@ -45,7 +45,7 @@ pub struct Runtime {
     host: AtomicU64,
     /// An event loop drives the runtime, and expects tasks on no other thread.
     hosted: AtomicBool,
-    descriptor: OnceLock<OwnedFd>,
+    descriptor: OnceLock<File>,
 }
 
 /// Tells threads apart, even from ones that have ended. `ThreadId` would allocate on the host's.
@@ -249,10 +249,10 @@ pub extern "C" fn rt_runtime_fd(runtime: Counted<Runtime>, fd: Out<c_int>) -> St
         let runtime = runtime.get()?;
         runtime.adopt()?;
         if let Some(descriptor) = runtime.descriptor.get() {
-            return Ok(descriptor.as_raw_fd());
+            return Ok(sys::number_of(descriptor));
         }
-        let descriptor = runtime.core.descriptor()?;
-        Ok(runtime.descriptor.get_or_init(|| descriptor).as_raw_fd())
+        let descriptor = sys::descriptor_of(&runtime.core)?;
+        Ok(sys::number_of(runtime.descriptor.get_or_init(|| descriptor)))
     })
 }
 

@@ -19,7 +19,8 @@ use crate::sys;
 use crate::timer::{Deadline, Timer, after};
 use crate::wait::Home;
 
-/// The time on `CLOCK_MONOTONIC`, in nanoseconds.
+/// The time on `CLOCK_MONOTONIC`, in nanoseconds. On macOS the clock is `CLOCK_UPTIME_RAW`, and on
+/// Windows the performance counter.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_now() -> i64 {
     sys::monotonic_nanos()

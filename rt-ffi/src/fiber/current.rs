@@ -149,14 +149,14 @@ impl Current {
         self,
         mut poll: impl FnMut(&mut Context<'_>) -> Poll<Result<T>>,
     ) -> Result<T> {
-        let (errno, latest) = (errno::errno(), LATEST.get());
+        let (errno, latest) = (crate::sys::errno(), LATEST.get());
         loop {
             self.check()?;
             // SAFETY: `enter` borrows the waker until the fiber next suspends.
             let waker = unsafe { &*self.waker.get() };
             if let Poll::Ready(result) = poll(&mut Context::from_waker(waker)) {
                 // Other fibers have had the thread's meanwhile.
-                errno::set_errno(errno);
+                crate::sys::set_errno(errno);
                 LATEST.set(latest);
                 return result;
             }

@@ -72,7 +72,7 @@ impl Stack {
         let base = start + slab.slot - index % STAGGER_STEPS * STAGGER;
         let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, base, _valgrind }));
         // SAFETY: the slot is ours.
-        unsafe { sys::guard(start..start + GUARD) }?;
+        unsafe { sys::prepare(stack.0.pages.clone(), GUARD) }?;
         Ok(stack)
     }
 
@@ -147,4 +147,13 @@ unsafe impl corosensei::stack::Stack for Bounds {
     fn limit(&self) -> StackPointer {
         self.limit
     }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        sys::describe_stack(self.limit.get(), self.base.get())
+    }
+
+    /// They change only as a stack grows, and these never do.
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, _: usize, _: usize) {}
 }

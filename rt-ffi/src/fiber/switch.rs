@@ -6,14 +6,14 @@ use std::ops::Range;
 use std::{mem, ptr};
 
 use super::stack::Bounds;
+use super::sys;
 use crate::pointer::Opaque;
 use crate::sanitizer::Side;
 
 pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
-// The host has these only if it uses C++ or a sanitizer.
+// The host has these only if it uses a sanitizer.
 rt_task::weak_functions! {
-    static EXCEPTIONS: unsafe extern "C" fn() -> *mut Exceptions = __cxa_get_globals;
     static ASAN_START: unsafe extern "C" fn(*mut usize, usize, usize) = __sanitizer_start_switch_fiber;
     static ASAN_FINISH: unsafe extern "C" fn(usize, *mut usize, *mut usize) = __sanitizer_finish_switch_fiber;
     static ASAN_UNPOISON: unsafe extern "C" fn(usize, usize) = __asan_unpoison_memory_region;
@@ -28,10 +28,13 @@ rt_task::weak_functions! {
 /// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
 #[derive(Default, PartialEq)]
 #[repr(C)]
-struct Exceptions {
+pub(crate) struct Exceptions {
     caught: usize,
     uncaught: c_uint,
 }
+
+/// Its `__cxa_get_globals`.
+pub(super) type GetExceptions = unsafe extern "C" fn() -> *mut Exceptions;
 
 /// One fiber's share of the state.
 #[derive(Default)]
@@ -48,7 +51,7 @@ impl Saved {
     #[inline(always)]
     pub(super) fn resume(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         // SAFETY: the call has no precondition.
-        let threads = EXCEPTIONS.map(|get| unsafe { get() });
+        let threads = sys::find_exceptions().map(|get| unsafe { get() });
         let swap = |ours: &mut Exceptions| {
             // SAFETY: it is this thread's own state, and the fiber comes back to this thread.
             let threads = threads.map(|threads| unsafe { &mut *threads });

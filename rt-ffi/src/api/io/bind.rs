@@ -7,6 +7,7 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 use socket2::{Domain, Socket, Type};
 
+use super::sys;
 use crate::api::status::*;
 use crate::boundary::{Result, ensure};
 use crate::invalid::Invalid;
@@ -34,13 +35,7 @@ pub(super) fn bind(kind: Type, host: &str, port: u16, flags: u32) -> Result<Sock
 
 fn bind_to(kind: Type, address: SocketAddr, flags: u32) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(address), kind, None)?;
-    // A restarted server can then have its port back. For UDP it would let another take the port.
-    if kind == Type::STREAM {
-        socket.set_reuse_address(true)?;
-    }
-    if flags & RT_BIND_REUSE_PORT != 0 {
-        socket.set_reuse_port(true)?;
-    }
+    sys::allow_reuse(&socket, kind, flags & RT_BIND_REUSE_PORT != 0)?;
     if flags & RT_BIND_IPV6_ONLY != 0 && address.is_ipv6() {
         socket.set_only_v6(true)?;
     }

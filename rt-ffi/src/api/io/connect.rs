@@ -1,12 +1,13 @@
 //! Making connections
 
 use rt_core::Handle;
-use rt_io::net::{TcpStream, UnixStream};
+use rt_io::net::TcpStream;
 
 use super::address::look_up;
 use super::drive::{wait_for, within};
 use super::ends::Ends;
 use super::stream::Stream;
+use super::sys;
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::Status;
@@ -68,7 +69,7 @@ pub extern "C" fn rt_connect_unix(
     make(out, || {
         let (runtime, path) = (runtime.get()?.open_handle()?.clone(), path.path()?.to_owned());
         Ok((Some(runtime.id()), move || async move {
-            let ends = Ends::unix(within(&runtime, UnixStream::connect(path)).await?);
+            let ends = within(&runtime, sys::connect_locally(&path)).await?;
             Ok(Stream::outcome(Stream::new(&runtime, ends)))
         }))
     })

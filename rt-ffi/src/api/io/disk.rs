@@ -2,9 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+use std::ffi::c_int;
 use std::fs::File as StdFile;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,15 +19,15 @@ use crate::boundary::Result;
 pub(super) struct Disk {
     file: Mutex<File>,
     /// The file's, for jobs that leave its position alone.
-    fd: RawFd,
+    fd: c_int,
     runtime: Handle,
     /// Held by a job that changes the file, so that one whose op was cancelled is not overtaken.
     changing: Arc<rt_sync::Mutex<()>>,
 }
 
 impl Disk {
-    pub(super) fn new(runtime: &Handle, fd: OwnedFd) -> Arc<Self> {
-        let (fd, file) = (fd.as_raw_fd(), Mutex::new(fd.into()));
+    pub(super) fn new(runtime: &Handle, file: StdFile) -> Arc<Self> {
+        let (fd, file) = (crate::sys::number_of(&file), Mutex::new(file.into()));
         Arc::new(Self { file, fd, runtime: runtime.clone(), changing: Arc::default() })
     }
 

@@ -3,29 +3,27 @@
 #![forbid(unsafe_code)]
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::io::{self, IoSlice};
 use std::mem::{self, MaybeUninit};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::FileTypeExt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use rt_core::Handle;
+use rt_core::driver::Source as _;
 use rt_io::io::{AsyncRead, AsyncWrite, ReadBuf};
-use rt_io::net::unix::pipe;
-use rt_io::net::{TcpStream, UnixStream, tcp, unix};
-use socket2::Socket;
+use rt_io::net::{TcpStream, tcp};
 
 use super::disk::Disk;
-use super::sys::{self, os_error};
-use crate::api::runtime::inside;
-use crate::boundary::Result;
+use super::sys;
+use crate::boundary::{Result, os_error};
+use crate::sys::number_of;
 
 pub(super) enum Source {
     Tcp(tcp::OwnedReadHalf),
-    Unix(unix::OwnedReadHalf),
-    Pipe(pipe::Receiver),
+    #[cfg_attr(windows, expect(dead_code))]
+    Local(sys::Reader),
     Disk(Arc<Disk>),
     /// The stream is only for writing.
     None,
@@ -33,64 +31,41 @@ pub(super) enum Source {
 
 pub(super) enum Sink {
     Tcp(tcp::OwnedWriteHalf),
-    Unix(unix::OwnedWriteHalf),
-    Pipe(pipe::Sender),
+    #[cfg_attr(windows, expect(dead_code))]
+    Local(sys::Writer),
     Disk(Arc<Disk>),
     /// With the `errno` that a write gives.
     None(c_int),
 }
 
 /// `fd` is open for as long as the source is, or with no source the sink.
-pub(super) struct Ends {
-    pub(super) fd: RawFd,
+pub(crate) struct Ends {
+    pub(super) fd: c_int,
     pub(super) source: Source,
     pub(super) sink: Sink,
 }
 
 impl Ends {
     pub(super) fn tcp(stream: TcpStream) -> Self {
-        let (fd, (source, sink)) = (stream.as_raw_fd(), stream.into_split());
+        let (fd, (source, sink)) = (stream.raw_source() as c_int, stream.into_split());
         Self { fd, source: Source::Tcp(source), sink: Sink::Tcp(sink) }
     }
 
-    pub(super) fn unix(stream: UnixStream) -> Self {
-        let (fd, (source, sink)) = (stream.as_raw_fd(), stream.into_split());
-        Self { fd, source: Source::Unix(source), sink: Sink::Unix(sink) }
-    }
-
-    pub(super) fn disk(runtime: &Handle, fd: OwnedFd) -> Self {
-        let (fd, disk) = (fd.as_raw_fd(), Disk::new(runtime, fd));
+    pub(super) fn disk(runtime: &Handle, file: File) -> Self {
+        let (fd, disk) = (number_of(&file), Disk::new(runtime, file));
         Self { fd, source: Source::Disk(Arc::clone(&disk)), sink: Sink::Disk(disk) }
     }
+}
 
-    /// Whether calls on `fd` are left to the pool. A terminal's mode is shared with the shell and with
-    /// the other standard streams, so only its owner may make it non-blocking.
-    pub(super) fn needs_pool(fd: RawFd) -> io::Result<bool> {
-        let blocks = sys::status_flags(fd)? & libc::O_NONBLOCK == 0;
-        let kind = sys::lend(fd, std::fs::File::metadata)?.file_type();
-        let is_storage = kind.is_file() || kind.is_block_device() || kind.is_dir();
-        Ok(is_storage || blocks && !kind.is_socket() && !kind.is_fifo())
-    }
-
-    /// For a descriptor that does not [need the pool](Self::needs_pool).
-    pub(super) fn polled(runtime: &Handle, fd: OwnedFd) -> Result<Self> {
-        let socket = Socket::from(fd);
-        Ok(inside(runtime, || match socket.local_addr() {
-            Ok(address) if address.is_unix() => UnixStream::from_std(socket.into()).map(Self::unix),
-            Ok(_) => TcpStream::from_std(socket.into()).map(Self::tcp),
-            Err(_) => Self::pipe(socket.into()),
-        })?)
-    }
-
-    fn pipe(owned: OwnedFd) -> io::Result<Self> {
-        let fd = owned.as_raw_fd();
-        let source = |fd| pipe::Receiver::from_owned_fd_unchecked(fd).map(Source::Pipe);
-        let sink = |fd| pipe::Sender::from_owned_fd_unchecked(fd).map(Sink::Pipe);
-        Ok(match sys::status_flags(fd)? & libc::O_ACCMODE {
-            libc::O_RDONLY => Self { fd, source: source(owned)?, sink: Sink::None(libc::EBADF) },
-            libc::O_WRONLY => Self { fd, source: Source::None, sink: sink(owned)? },
-            _ => Self { fd, sink: sink(owned.try_clone()?)?, source: source(owned)? },
-        })
+#[inline]
+pub(super) fn write_to(
+    end: &mut (impl AsyncWrite + Unpin),
+    cx: &mut Context<'_>,
+    slices: &[IoSlice<'_>],
+) -> Poll<io::Result<usize>> {
+    match slices {
+        [bytes] => Pin::new(end).poll_write(cx, bytes),
+        _ => Pin::new(end).poll_write_vectored(cx, slices),
     }
 }
 
@@ -106,8 +81,7 @@ impl Source {
         let buffer = &mut ReadBuf::uninit(room);
         ready!(match self {
             Self::Tcp(half) => Pin::new(half).poll_read(cx, buffer),
-            Self::Unix(half) => Pin::new(half).poll_read(cx, buffer),
-            Self::Pipe(end) => Pin::new(end).poll_read(cx, buffer),
+            Self::Local(end) => end.poll_read(cx, buffer),
             Self::Disk(disk) => disk.poll(|file| file.poll_read(cx, buffer)),
             Self::None => return Poll::Ready(Err(os_error(libc::EBADF))),
         })?;
@@ -122,15 +96,10 @@ impl Sink {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<Result<usize>> {
-        let mut write = |end: &mut (dyn AsyncWrite + Unpin)| match slices {
-            [bytes] => Pin::new(end).poll_write(cx, bytes),
-            _ => Pin::new(end).poll_write_vectored(cx, slices),
-        };
         let written = ready!(match self {
-            Self::Tcp(half) => write(half),
-            Self::Unix(half) => write(half),
-            Self::Pipe(end) => sys::without_sigpipe(|| write(end)),
-            Self::Disk(disk) => disk.poll(|file| write(file.get_mut())),
+            Self::Tcp(half) => write_to(half, cx, slices),
+            Self::Local(end) => end.poll_write(cx, slices),
+            Self::Disk(disk) => disk.poll(|file| write_to(file.get_mut(), cx, slices)),
             Self::None(code) => return Poll::Ready(Err(os_error(*code))),
         })?;
         // A device that takes nothing would be asked for ever.
@@ -149,7 +118,7 @@ impl Sink {
         // Neither has to wait, and for the other kinds it is enough to let go.
         _ = match self {
             Self::Tcp(half) => Pin::new(half).poll_shutdown(cx)?,
-            Self::Unix(half) => Pin::new(half).poll_shutdown(cx)?,
+            Self::Local(end) => end.poll_shutdown(cx)?,
             _ => Poll::Ready(()),
         };
         self.release();
@@ -160,7 +129,7 @@ impl Sink {
     pub(super) fn release(&mut self) {
         match mem::replace(self, Self::None(libc::EPIPE)) {
             Self::Tcp(half) => half.forget(),
-            Self::Unix(half) => half.forget(),
+            Self::Local(end) => end.forget(),
             _ => {}
         }
     }

@@ -1,21 +1,18 @@
 //! Files
 
 use std::ffi::c_int;
-use std::fs::{File, OpenOptions};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::fs::File;
 
 use super::drive::on_pool;
-use super::ends::Ends;
 use super::stream::{Stream, room_to_read};
-use super::sys::os_error;
+use super::sys::{self, Opened};
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::Status;
 use crate::body::Outcome;
-use crate::boundary::{Result, ensure};
+use crate::boundary::{Result, ensure, os_error};
 use crate::invalid::Invalid;
-use crate::pointer::{Counted, Data, Out, Room, Text};
+use crate::pointer::{Counted, Data, Out, Room, Text, fill};
 use crate::sanitizer::Side;
 
 /// The most bytes in one job, which has a copy of its own so that its op can be freed at any time.
@@ -38,20 +35,11 @@ pub extern "C" fn rt_file_open(
 ) -> Status {
     make(out, || {
         let (runtime, path) = (runtime.get()?.open_handle()?.clone(), path.path()?.to_owned());
-        let (mut options, access) = (OpenOptions::new(), flags & libc::O_ACCMODE);
-        options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
-        options.custom_flags(flags).mode(mode);
-        let open = move || {
-            // ThreadSanitizer notes who opens a descriptor even while it ignores them. The crossing
-            // orders that before the host's own use of it.
-            let fd = OwnedFd::from(Side::Library.run(|| options.open(path))?);
-            Ok((Ends::needs_pool(fd.as_raw_fd())?, fd))
-        };
+        // ThreadSanitizer notes who opens a descriptor even while it ignores them. The crossing orders
+        // that before the host's own use of it.
+        let open = move || Side::Library.run(|| Opened::new(&path, flags, mode));
         Ok((Some(runtime.id()), move || async move {
-            let ends = match on_pool(&runtime, open).await? {
-                (true, fd) => Ends::disk(&runtime, fd),
-                (false, fd) => Ends::polled(&runtime, fd)?,
-            };
+            let ends = on_pool(&runtime, open).await?.into_ends(&runtime)?;
             Ok(Stream::outcome(Stream::new(&runtime, ends)))
         }))
     })
@@ -83,13 +71,16 @@ pub extern "C" fn rt_file_read_at(
                 let (wanted, at) = (MAX_JOB_SIZE.min(room.len() - size), offset + size as u64);
                 let read = move |file: &File| {
                     let mut bytes = vec![0; wanted];
-                    file.read_at(&mut bytes, at).map(|count| bytes.truncate(count)).map(|()| bytes)
+                    sys::read_at(file, &mut bytes, at)
+                        .map(|count| bytes.truncate(count))
+                        .map(|()| bytes)
                 };
                 let bytes = file.disk()?.call(read).await?;
                 if bytes.is_empty() {
                     break;
                 }
-                size += room[size..][..bytes.len()].write_copy_of_slice(&bytes).len();
+                fill(&mut room[size..], &bytes);
+                size += bytes.len();
             }
             Ok(Outcome { size, ..Outcome::OK })
         }))
@@ -116,7 +107,7 @@ pub extern "C" fn rt_file_write_at(
             let result = file.among_writes(|disk| async move {
                 while let Some(bytes) = data[*written..].chunks(MAX_JOB_SIZE).next() {
                     let (bytes, at) = (bytes.to_vec(), offset + *written as u64);
-                    match disk.change(move |file| file.write_at(&bytes, at)).await? {
+                    match disk.change(move |file| sys::write_at(file, &bytes, at)).await? {
                         0 => return Err(os_error(libc::EIO)),
                         count => *written += count,
                     }

@@ -7,10 +7,10 @@ use std::mem::MaybeUninit;
 use std::task::{Context, Poll, ready};
 
 use super::ends::Source;
-use super::sys::os_error;
 use crate::api::status::RT_E_CLOSED;
 use crate::body::Outcome;
-use crate::boundary::Result;
+use crate::boundary::{Result, os_error};
+use crate::pointer::fill;
 
 pub(super) struct Input {
     pub(super) source: Source,
@@ -31,7 +31,7 @@ impl Input {
 
     /// Fills `room` with unread bytes. An idle stream keeps no memory.
     fn hand_over(&mut self, room: &mut [MaybeUninit<u8>]) -> usize {
-        room.write_copy_of_slice(&self.unread()[..room.len()]);
+        fill(room, &self.unread()[..room.len()]);
         self.start += room.len();
         if self.unread().is_empty() {
             (self.fetched, self.start) = (Vec::new(), 0);

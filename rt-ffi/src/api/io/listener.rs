@@ -1,21 +1,21 @@
 //! Accepting connections
 
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, RawFd};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use rt_core::Handle;
-use rt_io::net::{TcpListener, UnixListener};
-use socket2::{Domain, SockAddr, Socket, Type};
+use rt_core::driver::Source;
+use rt_io::net::TcpListener;
+use socket2::{Socket, Type};
 
 use super::address::{Address, give};
 use super::bind::bind;
 use super::drive::wait_for;
 use super::ends::Ends;
 use super::stream::Stream;
-use super::sys;
+use super::sys::{self, LocalListener};
 use crate::api::op::{Op, make};
 use crate::api::runtime::{Runtime, inside};
 use crate::api::status::*;
@@ -37,7 +37,7 @@ const DEAD_ON_ARRIVAL: [c_int; 7] = [
     libc::ENOPROTOOPT,
     libc::ENETDOWN,
     libc::ENETUNREACH,
-    libc::EHOSTDOWN,
+    sys::HOST_IS_DOWN,
     libc::EHOSTUNREACH,
 ];
 
@@ -51,13 +51,13 @@ fn is_shortage(error: Error) -> bool {
 pub struct Listener {
     line: Line<Backlog>,
     /// It is open until the line is closed.
-    fd: RawFd,
+    fd: c_int,
     runtime: Handle,
 }
 
 enum Family {
     Tcp(TcpListener),
-    Unix(UnixListener),
+    Unix(LocalListener),
 }
 
 struct Backlog {
@@ -74,7 +74,7 @@ impl Backlog {
         loop {
             let error: Error = match ready!(inside(runtime, || match &self.socket {
                 Family::Tcp(socket) => socket.poll_accept(cx).map_ok(|it| Ends::tcp(it.0)),
-                Family::Unix(socket) => socket.poll_accept(cx).map_ok(|it| Ends::unix(it.0)),
+                Family::Unix(socket) => socket.poll_accept(cx),
             })) {
                 Ok(ends) => return Poll::Ready(Ok(ends)),
                 Err(error) => error.into(),
@@ -92,9 +92,9 @@ impl Backlog {
 
 impl Listener {
     fn register(runtime: &Handle, socket: Socket) -> Result<*mut Self> {
-        let (fd, is_unix) = (socket.as_raw_fd(), socket.local_addr()?.is_unix());
+        let (fd, is_unix) = (socket.raw_source() as c_int, socket.local_addr()?.is_unix());
         let socket = inside(runtime, || match is_unix {
-            true => UnixListener::from_std(socket.into()).map(Family::Unix),
+            true => LocalListener::register(socket).map(Family::Unix),
             false => TcpListener::from_std(socket.into()).map(Family::Tcp),
         })?;
         let line = Line::new(Backlog { socket, pause: None });
@@ -155,11 +155,8 @@ pub extern "C" fn rt_listen_unix(
     out: Out<*mut Listener>,
 ) -> Status {
     create(out, || {
-        let (runtime, address) = (runtime.get()?.open_handle()?, SockAddr::unix(path.path()?)?);
-        ensure(!address.is_unnamed(), Invalid::Unusable)?;
-        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-        socket.bind(&address)?;
-        Listener::listen(runtime, socket, backlog)
+        let runtime = runtime.get()?.open_handle()?;
+        Listener::listen(runtime, LocalListener::bind(path.path()?)?, backlog)
     })
 }
 
@@ -175,8 +172,7 @@ pub extern "C" fn rt_listener_adopt(
 ) -> Status {
     create(out, || {
         let runtime = runtime.get()?.open_handle()?;
-        sys::take_if(fd, |fd| {
-            let socket = Socket::from(fd);
+        sys::take_if(fd, |socket| {
             ensure(sys::is_listening(&socket)?, Invalid::NotListening)?;
             Listener::register(runtime, socket)
         })

@@ -1,17 +1,13 @@
 //! Child processes
 
-use std::ffi::{OsStr, c_int};
+use std::ffi::c_int;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::Stdio;
 
 use rt_core::Handle;
 use rt_io::process::{Child, Command};
 
-use super::ends::Ends;
 use super::stream::Stream;
 use super::sys;
 use crate::api::op::{Op, make};
@@ -22,8 +18,7 @@ use crate::body::Outcome;
 use crate::boundary::{Result, call, create, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::line::Line;
-use crate::pointer::{Counted, Given, Growing, Out, Strings, Text};
-use crate::sys::duplicate;
+use crate::pointer::{Counted, Given, Growing, Out, Strings, Text, os_str};
 
 /// A child process.
 #[doc(alias = "rt_process")]
@@ -67,29 +62,24 @@ impl ProcessOptions {
 
     fn command(&self, argv: &Strings) -> Result<Command> {
         let mut argv = argv.get().into_iter().flatten();
-        let mut command = Command::new(argv.next().ok_or(Invalid::NoProgram)?);
-        command.args(argv);
-        if let Ok(cwd) = self.cwd.path() {
-            command.current_dir(cwd);
+        let mut command = Command::new(os_str(argv.next().ok_or(Invalid::NoProgram)?)?);
+        for argument in argv {
+            command.arg(os_str(argument)?);
+        }
+        match self.cwd.path() {
+            Err(error) if error == Invalid::NullText.into() => {}
+            cwd => _ = command.current_dir(cwd?),
         }
         if let Some(env) = self.env.get() {
             command.env_clear();
             for entry in env {
-                let mut parts = entry.as_bytes().splitn(2, |&it| it == b'=').map(OsStr::from_bytes);
+                let mut parts = entry.splitn(2, |&it| it == b'=');
                 let (name, value) = parts.next().zip(parts.next()).ok_or(Invalid::Variable)?;
                 ensure(!name.is_empty(), Invalid::Variable)?;
-                command.env(name, value);
+                command.env(os_str(name)?, os_str(value)?);
             }
         }
-        if self.uid != 0 {
-            command.uid(self.uid);
-        }
-        if self.gid != 0 {
-            command.gid(self.gid);
-        }
-        if self.new_group != 0 {
-            command.process_group(0);
-        }
+        sys::set_identity(&mut command, self.uid, self.gid, self.new_group != 0)?;
         Ok(command)
     }
 
@@ -97,15 +87,17 @@ impl ProcessOptions {
     fn stdio(&self, runtime: &Handle, number: usize) -> Result<(Stdio, Option<Shared<Stream>>)> {
         if self.streams()[number].is_wanted() {
             let (reader, writer) = io::pipe()?;
-            let (reader, writer) = (OwnedFd::from(reader), OwnedFd::from(writer));
-            let (its, ours) = if number == 0 { (reader, writer) } else { (writer, reader) };
-            return Ok((its.into(), Some(Stream::new(runtime, Ends::polled(runtime, ours)?))));
+            let (its, ours) = match number {
+                0 => (reader.into(), sys::pipe_to_child(runtime, writer)?),
+                _ => (writer.into(), sys::pipe_from_child(runtime, reader)?),
+            };
+            return Ok((its, Some(Stream::new(runtime, ours))));
         }
         let given = self.stdio.array(3).ok().map(|descriptors| descriptors[number]);
         Ok(match given {
             None => (Stdio::inherit(), None),
             Some(-1) => (Stdio::null(), None),
-            Some(fd) => (duplicate(fd)?.into(), None),
+            Some(fd) => (sys::stdio(fd)?, None),
         })
     }
 }
@@ -153,7 +145,7 @@ pub extern "C" fn rt_process_exited(process: Counted<Process>, out: Out<*mut Op>
             let status = process.child.take(|child, cx| {
                 inside(&process.runtime, || pin!(child.wait()).poll(cx)).map_err(Into::into)
             });
-            Ok(Outcome { size: status.await?.into_raw() as usize, ..Outcome::OK })
+            Ok(Outcome { size: sys::raw_status(status.await?), ..Outcome::OK })
         }))
     })
 }
@@ -163,10 +155,7 @@ pub extern "C" fn rt_process_exited(process: Counted<Process>, out: Out<*mut Op>
 /// Returns `RT_OK` or `RT_E_IO`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_process_kill(process: Counted<Process>, signal: c_int) -> Status {
-    call(|| {
-        let kill = |child: &mut Child| Ok(child.id().map_or(Ok(()), |id| sys::kill(id, signal))?);
-        process.share()?.child.with(kill)
-    })
+    call(|| process.share()?.child.with(|child| Ok(sys::kill(child, signal)?)))
 }
 
 /// A child's process id. Once an op has reported its end, that may be another's.

@@ -1,23 +1,20 @@
 //! Signals
 
 use std::ffi::c_int;
-use std::io::ErrorKind;
 
-use rt_io::signal::unix::{self, signal};
-
+use super::sys;
 use crate::api::op::{Op, make};
 use crate::api::runtime::{Runtime, inside};
 use crate::api::status::Status;
 use crate::block::Shared;
 use crate::body::Outcome;
-use crate::boundary::{Error, create, quietly};
-use crate::invalid::Invalid;
+use crate::boundary::{create, quietly};
 use crate::line::Line;
 use crate::pointer::{Counted, Out};
 
 /// Hears one signal, as does every other `rt_signal` for it. It goes on after its runtime has ended.
 #[doc(alias = "rt_signal")]
-pub struct Signal(Line<unix::Signal>);
+pub struct Signal(Line<sys::Signal>);
 
 /// Starts to listen for a signal, such as `SIGTERM`. The caller frees `*out`. Some thread of the
 /// host's must leave the signal unblocked.
@@ -34,11 +31,7 @@ pub extern "C" fn rt_signal_new(
     out: Out<*mut Signal>,
 ) -> Status {
     create(out, || {
-        let listener = inside(runtime.get()?.open_handle()?, || signal(number.into()));
-        let listener = listener.map_err(|error| match error.kind() {
-            ErrorKind::Other => Invalid::SignalNumber.into(),
-            _ => Error::from(error),
-        })?;
+        let listener = inside(runtime.get()?.open_handle()?, || sys::listen_for(number))?;
         Ok(Shared::new(|| Signal(Line::new(listener))).into_raw())
     })
 }

@@ -1,26 +1,25 @@
 //! Streams
 
 use std::ffi::{c_int, c_void};
-use std::fs::File;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::os::fd::RawFd;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
 use rt_core::Handle;
+use socket2::Socket;
 
 use super::disk::Disk;
 use super::drive::wait_for;
 use super::ends::{Ends, Sink, Source};
 use super::input::Input;
-use super::sys::{self, os_error};
+use super::sys;
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::*;
 use crate::block::Shared;
 use crate::body::{Outcome, Value};
-use crate::boundary::{Result, answer, call, create, ensure, quietly};
+use crate::boundary::{Result, answer, call, create, ensure, os_error, quietly};
 use crate::invalid::Invalid;
 use crate::line::{Line, Turn};
 use crate::pointer::{Counted, Data, Given, Opaque, Out, Room};
@@ -31,7 +30,7 @@ use crate::wait::Home;
 pub struct Tcp {
     reading: Line<Input>,
     writing: Line<Outflow>,
-    fd: RawFd,
+    fd: c_int,
     /// Dangling unless the pool serves the stream. The ends own it.
     disk: Weak<Disk>,
     pub(super) home: Home,
@@ -81,7 +80,10 @@ impl Drop for Leaving<'_> {
 
 impl Stream {
     pub(super) fn new(runtime: &Handle, Ends { fd, source, sink }: Ends) -> Shared<Self> {
-        let disk = if let Sink::Disk(disk) = &sink { Arc::downgrade(disk) } else { Weak::new() };
+        let disk = match (&source, &sink) {
+            (Source::Disk(disk), _) | (_, Sink::Disk(disk)) => Arc::downgrade(disk),
+            _ => Weak::new(),
+        };
         Shared::new(|| Self {
             reading: Line::new(Input::new(source)),
             writing: Line::new(Outflow { sink, is_ending: false }),
@@ -100,13 +102,13 @@ impl Stream {
     }
 
     /// Lends the descriptor, which no close can take away meanwhile.
-    pub(super) fn with_fd<R>(&self, run: impl FnOnce(&File) -> io::Result<R>) -> Result<R> {
+    pub(super) fn with_fd<R>(&self, run: impl FnOnce(&Socket) -> io::Result<R>) -> Result<R> {
         self.reading.with(|input| match input.source {
             Source::None => self.writing.with(|outflow| {
                 ensure(!matches!(outflow.sink, Sink::None(_)), RT_E_CLOSED)?;
-                Ok(sys::lend(self.fd, run)?)
+                Ok(sys::lend_socket(self.fd, run)?)
             }),
-            _ => Ok(sys::lend(self.fd, run)?),
+            _ => Ok(sys::lend_socket(self.fd, run)?),
         })
     }
 
@@ -178,12 +180,7 @@ pub extern "C" fn rt_stream_adopt(
 ) -> Status {
     create(out, || {
         let runtime = runtime.get()?.open_handle()?;
-        // Closing a duplicate of a file would release the process's locks on it.
-        let ends = match Ends::needs_pool(fd)? {
-            true => Ends::disk(runtime, sys::take(fd)?),
-            false => sys::take_if(fd, |fd| Ends::polled(runtime, fd))?,
-        };
-        Ok(Stream::new(runtime, ends).into_raw())
+        Ok(Stream::new(runtime, sys::adopt(runtime, fd)?).into_raw())
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use socket2::SockRef;
+use socket2::Socket;
 
 use super::address::{Address, give};
 use super::stream::*;
@@ -14,20 +14,20 @@ use crate::pointer::{Counted, Data, Out, Room};
 /// Sets `TCP_NODELAY`, which sends small writes at once. Returns `RT_OK`, `RT_E_IO` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_set_nodelay(tcp: Counted<Stream>, nodelay: bool) -> Status {
-    call(|| tcp.get()?.with_fd(|fd| SockRef::from(fd).set_tcp_nodelay(nodelay)))
+    call(|| tcp.get()?.with_fd(|socket| socket.set_tcp_nodelay(nodelay)))
 }
 
 /// Gives the address of this end. Returns `RT_OK`; `RT_E_IO`; `RT_E_CLOSED`; `RT_E_INVALID` for a
 /// Unix socket.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_local_address(tcp: Counted<Stream>, out: Out<Address>) -> Status {
-    give(out, || Ok(tcp.get()?.with_fd(|fd| SockRef::from(fd).local_addr())?.as_socket()))
+    give(out, || Ok(tcp.get()?.with_fd(Socket::local_addr)?.as_socket()))
 }
 
 /// Like `rt_tcp_local_address`, for the other end.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_peer_address(tcp: Counted<Stream>, out: Out<Address>) -> Status {
-    give(out, || Ok(tcp.get()?.with_fd(|fd| SockRef::from(fd).peer_addr())?.as_socket()))
+    give(out, || Ok(tcp.get()?.with_fd(Socket::peer_addr)?.as_socket()))
 }
 
 /// The same as `rt_read`.

@@ -1,22 +1,21 @@
 //! UDP
 
 use std::ffi::c_int;
-use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use rt_core::Handle;
-use rt_core::driver::{Direction, Readiness};
+use rt_core::driver::{Direction, Readiness, Source};
 use socket2::{MaybeUninitSlice, SockAddr, Socket, Type};
 
 use super::address::{Address, give};
 use super::bind::bind;
-use super::sys::{self, os_error};
+use super::sys;
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::Status;
 use crate::block::Shared;
 use crate::body::Outcome;
-use crate::boundary::{Result, answer, call, create, ensure, quietly};
+use crate::boundary::{Result, answer, call, create, ensure, os_error, quietly};
 use crate::invalid::Invalid;
 use crate::line::Line;
 use crate::pointer::{Counted, Data, Given, Out, Room, Text};
@@ -65,8 +64,7 @@ pub extern "C" fn rt_udp_bind(
 pub extern "C" fn rt_udp_adopt(runtime: Counted<Runtime>, fd: c_int, out: Out<*mut Udp>) -> Status {
     create(out, || {
         let runtime = runtime.get()?.open_handle()?;
-        sys::take_if(fd, |fd| {
-            let socket = Socket::from(fd);
+        sys::take_if(fd, |socket| {
             ensure(socket.r#type()? == Type::DGRAM, Invalid::NotDatagrams)?;
             Udp::register(runtime, socket)
         })
@@ -99,8 +97,8 @@ pub extern "C" fn rt_udp_send(
         let (udp, data) = (udp.share()?, data.for_op(size)?);
         let to = to.get().map(Address::parse).transpose()?;
         let send = move |socket: &Socket| match to {
-            Some(to) => socket.send_to_with_flags(data, &SockAddr::from(to), libc::MSG_NOSIGNAL),
-            None => socket.send_with_flags(data, libc::MSG_NOSIGNAL),
+            Some(to) => socket.send_to_with_flags(data, &SockAddr::from(to), sys::SEND_FLAGS),
+            None => socket.send_with_flags(data, sys::SEND_FLAGS),
         };
         Ok((udp.home, move || async move {
             let sent = udp
@@ -153,7 +151,7 @@ pub extern "C" fn rt_udp_address(udp: Counted<Udp>, out: Out<Address>) -> Status
 /// Like `rt_stream_fd`, for a UDP socket: set multicast and broadcast options on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_fd(udp: Counted<Udp>, fd: Out<c_int>) -> Status {
-    answer(fd, -1, || udp.get()?.with_socket(|socket| Ok(socket.as_raw_fd())))
+    answer(fd, -1, || udp.get()?.with_socket(|socket| Ok(socket.raw_source() as c_int)))
 }
 
 /// Closes the socket now. Every op, pending or later, ends with `RT_E_CLOSED`. It must still be freed.

@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 use std::future::poll_fn;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -10,6 +9,7 @@ use std::task::{Context, Poll};
 use rt_core::driver::{Interest, Readiness, Ready, Report};
 use rt_task::budget::{self, Wait};
 
+use super::sys::Watched;
 use crate::api::op::{Op, make};
 use crate::api::runtime::Runtime;
 use crate::api::status::Status;
@@ -19,7 +19,6 @@ use crate::boundary::{Result, create, ensure, quietly};
 use crate::invalid::Invalid;
 use crate::line::Line;
 use crate::pointer::{Counted, Out};
-use crate::sys;
 use crate::wait::Home;
 
 /// A read would not block. An error or a hang-up counts.
@@ -37,17 +36,6 @@ pub struct Watch {
     writing: Line<Way>,
     is_borrowed: bool,
     home: Home,
-}
-
-struct Watched {
-    fd: RawFd,
-    _duplicate: Option<OwnedFd>,
-}
-
-impl AsRawFd for Watched {
-    fn as_raw_fd(&self) -> RawFd {
-        self.fd
-    }
 }
 
 /// One direction of a watch.
@@ -105,8 +93,7 @@ fn wait(line: &Line<Way>, mut doubt: Doubt) -> impl Future<Output = Result<()>> 
     })
 }
 
-fn open(runtime: &Runtime, fd: RawFd, duplicate: Option<OwnedFd>) -> Result<*mut Watch> {
-    let (is_borrowed, watched) = (duplicate.is_none(), Watched { fd, _duplicate: duplicate });
+fn open(runtime: &Runtime, watched: Watched, is_borrowed: bool) -> Result<*mut Watch> {
     let both = Interest::READABLE | Interest::WRITABLE;
     let readiness = Arc::new(Readiness::with_interest(runtime.open_handle()?, watched, both)?);
     let [reading, writing] = [Interest::READABLE, Interest::WRITABLE].map(|interest| {
@@ -126,21 +113,19 @@ pub extern "C" fn rt_watch_new(
     fd: c_int,
     out: Out<*mut Watch>,
 ) -> Status {
-    create(out, || {
-        let (runtime, duplicate) = (runtime.get()?, sys::duplicate(fd)?);
-        open(runtime, duplicate.as_raw_fd(), Some(duplicate))
-    })
+    create(out, || open(runtime.get()?, Watched::duplicate(fd)?, false))
 }
 
 /// Like `rt_watch_new`, with no duplicate. Free the watch before `fd` is closed; its number may then
-/// be used again at once. One that this runtime has a stream or such a watch for gives `EEXIST`.
+/// be used again at once. This runtime must have no stream or such watch for it: on Linux that
+/// gives `EEXIST`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_borrow(
     runtime: Counted<Runtime>,
     fd: c_int,
     out: Out<*mut Watch>,
 ) -> Status {
-    create(out, || open(runtime.get()?, fd, None))
+    create(out, || open(runtime.get()?, Watched::borrow(fd), true))
 }
 
 #[inline]

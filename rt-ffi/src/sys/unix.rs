@@ -1,8 +1,11 @@
-//! The calls into the C library.
+//! Unix.
 
+use std::ffi::{OsStr, c_int};
 use std::fs::File;
+use std::io::{Read, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::{io, ptr};
 
 /// Signals that report a fault of the thread itself. Blocking one would skip the host's handler.
@@ -68,8 +71,8 @@ impl SignalMask {
 /// a cancellation point with our frames below it. `packaging/glue.c` covers our own system calls.
 pub(crate) struct Uncancellable(libc::c_int);
 
-/// As glibc and musl define it. The `libc` crate has neither this nor the function on Linux.
-const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+/// The `libc` crate has neither this nor the function on Linux.
+const PTHREAD_CANCEL_DISABLE: libc::c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, old: &mut libc::c_int) -> libc::c_int;
@@ -91,25 +94,52 @@ impl Drop for Uncancellable {
     }
 }
 
-/// Runs before `main`, or when the library is loaded.
-#[used]
-#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-static AT_LOAD: extern "C" fn() = at_load;
+/// The linker sees to that, or `packaging/glue.c`.
+pub(super) fn stay_loaded() {}
 
-/// Does what a `fork` could cut in half if it were left to a first use, which needs no runtime.
-extern "C" fn at_load() {
-    rt_task::generation();
-    rt_task::clock::exact();
+#[inline(always)]
+pub(crate) fn errno() -> c_int {
+    errno::errno().0
 }
 
-/// `CLOCK_MONOTONIC`, in nanoseconds.
+#[inline(always)]
+pub(crate) fn set_errno(code: c_int) {
+    errno::set_errno(errno::Errno(code));
+}
+
+/// What C calls an error, if it came from the system.
+pub(crate) fn errno_of(error: &io::Error) -> Option<c_int> {
+    error.raw_os_error()
+}
+
+/// A path or an argument from C.
+pub(crate) fn os_str(bytes: &[u8]) -> Option<&OsStr> {
+    Some(OsStr::from_bytes(bytes))
+}
+
+/// What C calls an open file.
+pub(crate) fn number_of(file: &File) -> c_int {
+    file.as_raw_fd()
+}
+
+/// What an event loop watches in order to host `runtime`.
+pub(crate) fn descriptor_of(runtime: &rt_core::Runtime) -> io::Result<File> {
+    runtime.descriptor().map(File::from)
+}
+
+/// The clock that `Instant` reads. Apple's `CLOCK_MONOTONIC` runs on while the machine sleeps.
+#[cfg(target_vendor = "apple")]
+const CLOCK: libc::clockid_t = libc::CLOCK_UPTIME_RAW;
+#[cfg(not(target_vendor = "apple"))]
+const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+
+/// The monotonic clock, in nanoseconds.
 #[inline]
 pub(crate) fn monotonic_nanos() -> i64 {
     let mut time = MaybeUninit::<libc::timespec>::zeroed();
     // SAFETY: `time` is ours, and zeroes are a valid value.
     let time = unsafe {
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        libc::clock_gettime(CLOCK, time.as_mut_ptr());
         time.assume_init()
     };
     std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as i64
@@ -126,13 +156,44 @@ pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
     }
 }
 
-/// A counter that is readable while it is not zero, and that never blocks.
-pub(crate) fn event_counter() -> io::Result<File> {
-    // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
-    unsafe {
-        match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
-            -1 => Err(io::Error::last_os_error()),
-            fd => Ok(File::from_raw_fd(fd)),
+/// A descriptor that is readable from a ring until it is silenced, and that never blocks.
+pub(crate) struct Bell {
+    heard: File,
+    /// The other end, unless it is an eventfd.
+    rung: Option<File>,
+}
+
+impl Bell {
+    #[cfg(all(target_os = "linux", not(rt_portable)))]
+    pub(crate) fn new() -> io::Result<Self> {
+        // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
+        unsafe {
+            match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
+                -1 => Err(io::Error::last_os_error()),
+                fd => Ok(Self { heard: File::from_raw_fd(fd), rung: None }),
+            }
         }
+    }
+
+    #[cfg(not(all(target_os = "linux", not(rt_portable))))]
+    pub(crate) fn new() -> io::Result<Self> {
+        let (heard, rung) = std::os::unix::net::UnixDatagram::pair()?;
+        heard.set_nonblocking(true).and(rung.set_nonblocking(true))?;
+        let [heard, rung] = [heard, rung].map(|end| File::from(OwnedFd::from(end)));
+        Ok(Self { heard, rung: Some(rung) })
+    }
+
+    /// Only a host that misuses the descriptor can make this fail.
+    pub(crate) fn ring(&self) {
+        _ = self.rung.as_ref().unwrap_or(&self.heard).write(&1_u64.to_ne_bytes());
+    }
+
+    /// Returns false if no ring has arrived.
+    pub(crate) fn silence(&self) -> bool {
+        (&self.heard).read(&mut [0; 8]).is_ok()
+    }
+
+    pub(crate) fn number(&self) -> c_int {
+        self.heard.as_raw_fd()
     }
 }
