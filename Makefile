@@ -26,7 +26,10 @@ unexport MFLAGS
 
 # The libraries
 
-BUILD := target
+# scripts/cross names a port, and its C compilers.
+BUILD := target$(if $(RT_PORT),/ports/$(RT_PORT))
+TRIPLE = $(or $(CARGO_BUILD_TARGET),$(shell rustc --print host-tuple 2>/dev/null))
+WINDOWS := $(findstring -windows-,$(TRIPLE))
 LIB := $(BUILD)/c/lib
 LIBRARIES := $(LIB)/librt_ffi.a
 
@@ -46,33 +49,47 @@ OUT := $(BUILD)/c/default
 LINK := shared
 STRICT := -Wall -Wextra -Werror -pedantic -pthread -Iinclude
 link.shared := -L$(LIB) -lrt_ffi -ldl '-Wl,-rpath,$$ORIGIN/../../../lib'
+ifneq ($(findstring -apple-,$(TRIPLE)),)
+link.shared := -L$(LIB) -lrt_ffi -Wl,-rpath,@loader_path/../../../lib
+else ifdef WINDOWS
+EXE := .exe
+link.shared := -L$(LIB) -lrt_ffi -lws2_32
+export PATH := $(abspath $(LIB)):$(PATH)
+export WINEPATH := $(abspath $(LIB));$(WINEPATH)
+endif
 link.static := $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) -ldl
 
-SOURCES := $(wildcard tests/c/*.c examples/c/*.c tests/cpp/*.cpp examples/cpp/*.cpp)
+# These are about Unix. tests/c/windows.c has what is left of them on Windows.
+UNIX_ONLY := $(patsubst %,tests/c/%.c,borrowed faults fiber_stacks files guest hosted listeners \
+                 processes random sockets thread_cancel) \
+             $(patsubst %,tests/cpp/%.cpp,errors io net) $(wildcard examples/*/proxy.c*)
+# With CXX empty, there are only the C programs.
+SOURCES := $(filter-out $(if $(WINDOWS),$(UNIX_ONLY),tests/c/windows.c), \
+               $(wildcard tests/c/*.c examples/c/*.c $(if $(CXX),tests/cpp/*.cpp examples/cpp/*.cpp)))
 HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
-programs = $(addprefix $(OUT)/,$(basename $1))
+programs = $(patsubst %,$(OUT)/%$(EXE),$(basename $1))
 including = $(call programs,$(shell grep -lF '<$1>' $(SOURCES) </dev/null))
 NEED_LIBUV := $(call including,uv.h)
 NEED_LIBCURL := $(call including,curl/curl.h)
 NEED_OPENSSL := $(call including,openssl/ssl.h)
 LEFT_OUT := $(foreach library,LIBUV LIBCURL OPENSSL,$(if $(WITH_$(library)),,$(NEED_$(library))))
 # These take arguments, and tests/sdk/proxy.c checks them.
-PROXIES := $(call programs,$(wildcard examples/*/proxy.c*))
+PROXIES := $(call programs,$(filter %/proxy.c %/proxy.cpp,$(SOURCES)))
 PROGRAMS := $(filter-out $(LEFT_OUT) $(PROXIES),$(call programs,$(SOURCES)))
 
 $(NEED_LIBUV): LDLIBS += -luv
 $(NEED_LIBCURL): LDLIBS += -lcurl
 $(NEED_OPENSSL): LDLIBS += -lssl -lcrypto
 
-$(OUT)/%: %.c $(HEADERS) $(LIBRARIES)
+$(OUT)/%$(EXE): %.c $(HEADERS) $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) -std=c99 $(STRICT) $(CFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
 
-$(OUT)/%: %.cpp $(HEADERS) $(LIBRARIES)
+$(OUT)/%$(EXE): %.cpp $(HEADERS) $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(CXX) -std=c++20 $(STRICT) $(CXXFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
 
-demo: $(OUT)/examples/c/demo
+demo: $(OUT)/examples/c/demo$(EXE)
 	$(CARGO) run --release -p rt-examples --bin demo
 	$<
 
@@ -84,12 +101,12 @@ test-rust:
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
-test-c: $(PROGRAMS) test-proxies
+test-c: $(PROGRAMS) $(if $(PROXIES),test-proxies)
 	@scripts/run-programs $(PROGRAMS)
 
 test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
 	@for proxy in $(PROXIES); do \
-	    output=$$($< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
+	    output=$$($(CROSS_RUNNER) $< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
 	    echo "ok     $$proxy"; \
 	done
 

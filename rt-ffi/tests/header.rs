@@ -103,6 +103,7 @@ fn generate(root: &Path) -> String {
         tab_width: 4,
         ..Config::default()
     };
+    config.defines.insert("windows".into(), "_WIN32".into());
     config.export.rename = names(&source).collect();
     let mut header = Vec::new();
     Builder::new().with_config(config).with_src(path).generate().unwrap().write(&mut header);

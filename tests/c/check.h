@@ -3,7 +3,13 @@
 #define CHECK_H
 
 #define _GNU_SOURCE
-#include <dirent.h>
+#ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN
+#include <winsock2.h>
+
+#include <tlhelp32.h>
+#endif
+
 #include <errno.h>
 #include <pthread.h>
 #include <rt.h>
@@ -50,17 +56,13 @@ static inline intptr_t join_thread(pthread_t thread) {
     return (intptr_t)result;
 }
 
-static inline int count_entries(const char *path) {
-    int count = 0;
-    DIR *folder = opendir(path);
-    CHECK(folder);
-    for (struct dirent *entry; (entry = readdir(folder));) count += entry->d_name[0] != '.';
-    closedir(folder);
-    return count;
-}
+#include "system.h"
 
-static inline int count_threads(void) { return count_entries("/proc/self/task"); }
-static inline int count_descriptors(void) { return count_entries("/proc/self/fd"); }
+/* Whether scripts/cross is running this for a port. */
+static inline int is_port(const char *name) {
+    const char *port = getenv("RT_PORT");
+    return port && !strcmp(port, name);
+}
 
 static inline rt_options options_for(uint32_t flavor) {
     rt_options options;

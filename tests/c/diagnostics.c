@@ -184,9 +184,11 @@ static void the_last_error_names_the_cause(rt_runtime *runtime) {
 static blocker stuck;
 
 static void release_the_stuck(void *seen, const rt_task_info *task) {
+#ifndef _WIN32
     sigset_t mask;
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     CHECK(sigismember(&mask, SIGTERM));
+#endif
     look_for(seen, task);
     if (((sighting *)seen)->count) bump(&stuck.released);
 }
@@ -210,7 +212,7 @@ static void a_stall_is_reported_while_the_poll_is_stuck(uint32_t flavor) {
     EQUAL(seen.priority, RT_PRIORITY_HIGH);
 }
 
-static char path[] = "/tmp/rt-timeline-XXXXXX";
+static char path[] = TEMPORARY "rt-timeline-XXXXXX";
 
 static int file_has(const char *text) {
     static char contents[1 << 16];
@@ -227,8 +229,8 @@ static void a_timeline_shows_named_tasks_and_counts_what_it_dropped(rt_runtime *
     OK(rt_timeline_start(runtime, 0, &whole));
     finish(spawn_sleeper(runtime, "napper", MS));
     OK(rt_timeline_start(runtime, 16, &small));
-    EQUAL(rt_timeline_save(whole, "/dev/null/timeline.json", NULL), RT_E_IO);
-    EQUAL(errno, ENOTDIR);
+    EQUAL(rt_timeline_save(whole, "/no/such/folder/timeline.json", NULL), RT_E_IO);
+    EQUAL(errno, ENOENT);
     OK(rt_timeline_save(whole, path, &dropped));
     CHECK(dropped == 0 && file_has("traceEvents") && file_has("napper"));
 
@@ -334,11 +336,11 @@ static void a_label_has_a_row_and_names_a_slice(rt_runtime *runtime) {
 }
 
 static void the_environment_asks_for_a_timeline(void) {
-    setenv("RT_TRACE", path, 1);
+    set_variable("RT_TRACE", path);
     rt_runtime *runtime = new_runtime(RT_FLAVOR_MULTI_THREAD);
     finish(spawn_sleeper(runtime, "unasked", MS));
     rt_runtime_free(runtime);
-    unsetenv("RT_TRACE");
+    set_variable("RT_TRACE", NULL);
     CHECK(file_has("unasked"));
 }
 

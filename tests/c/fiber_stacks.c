@@ -133,8 +133,10 @@ static int count_mappings(const waiter *waiters) {
 }
 
 static int guards_need_no_mappings(void) {
+    if (is_port("portable")) return 0;
     void *page = mmap(NULL, page_size(), PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    int result = madvise(page, page_size(), MADVISE_GUARD);
+    /* QEMU accepts any advice, and ignores it. */
+    int result = !madvise(page, page_size(), -1) || madvise(page, page_size(), MADVISE_GUARD);
     munmap(page, page_size());
     return result == 0;
 }

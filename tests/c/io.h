@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/socket.h>
 
 static inline rt_op **last_op(void) {
     static __thread rt_op *op;
@@ -58,6 +57,8 @@ static inline void hear_the_end(rt_stream *stream) {
     EQUAL(count, 0);
 }
 
+#ifndef _WIN32
+
 /* A path at which nothing is, in a folder of its own. */
 typedef struct scratch {
     char folder[32], path[48];
@@ -82,5 +83,7 @@ static inline void start_signal_thread(void) {
     rt_signal_free(signal);
     rt_runtime_free(runtime);
 }
+
+#endif
 
 #endif

@@ -1,8 +1,9 @@
 /* The four ways to wait for an op, with timers, deadlines, joins and sets. */
 #include "check.h"
 
+#ifdef __linux__
 #include <glob.h>
-#include <poll.h>
+#endif
 
 static rt_op *sleep_for(rt_runtime *runtime, int64_t duration) {
     rt_op *op;
@@ -228,6 +229,7 @@ static void *look_until_it_ends(void *op) {
 }
 
 static void check_that_no_thread_is_named(const char *unwanted) {
+#ifdef __linux__
     glob_t paths;
     EQUAL(glob("/proc/self/task/*/comm", 0, NULL, &paths), 0);
     for (size_t i = 0; i < paths.gl_pathc; i++) {
@@ -238,6 +240,10 @@ static void check_that_no_thread_is_named(const char *unwanted) {
         fclose(file);
     }
     globfree(&paths);
+#else
+    /* RUN still finds a thread that stays. */
+    (void)unwanted;
+#endif
 }
 
 static void a_timer_that_races_with_a_free_starts_no_thread(void) {
@@ -303,11 +309,6 @@ static void a_job_s_timers_fail_after_a_second_of_shutdown(rt_runtime *runtime) 
     await_count(&entered, 1);
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
     OK(finish(job));
-}
-
-static int is_readable(int fd, int timeout_ms) {
-    struct pollfd watched = {fd, POLLIN, 0};
-    return poll(&watched, 1, timeout_ms) == 1;
 }
 
 static void a_queue_s_descriptor_is_readable_from_a_wake_until_a_look_finds_nothing(rt_runtime *runtime) {

@@ -251,6 +251,8 @@ static void a_drop_state_may_free_the_runtime_during_shutdown(uint32_t flavor) {
     OK(rt_runtime_shutdown(runtime, RT_FOREVER));
 }
 
+/* Only glibc says how much memory is in use. */
+#ifdef __GLIBC__
 static void *spawn_a_burst(void *runtime) {
     rt_task *tasks[2000];
     for (int i = 0; i < 2000; i++) OK(rt_spawn_fn(runtime, identity, NULL, &tasks[i]));
@@ -267,6 +269,7 @@ static void a_thread_s_exit_and_a_free_give_back_the_memory_of_tasks(void) {
     rt_runtime_free(runtime);
     CHECK(mallinfo2().uordblks < before + (64 << 10));
 }
+#endif
 
 static void every_status_has_a_message_of_its_own(void) {
     for (rt_status a = RT_E_UNKNOWN_HOST - 1; a <= RT_PENDING; a++)
@@ -277,8 +280,12 @@ static void every_status_has_a_message_of_its_own(void) {
 
 static void the_version_is_the_header_s(void) {
     char text[40];
-    sprintf(text, "%d.%d.%d", RT_VERSION / 1000000, RT_VERSION / 1000 % 1000, RT_VERSION % 1000);
-    EQUAL(rt_version(), RT_VERSION);
+    int version = RT_HEADER_VERSION;
+    sprintf(text, "%d.%d.%d", version / 1000000, version / 1000 % 1000, version % 1000);
+    EQUAL(rt_version(), version);
+#ifndef _WIN32
+    EQUAL(RT_VERSION, version);
+#endif
     EQUAL(strcmp(rt_version_string(), text), 0);
 }
 
@@ -299,7 +306,9 @@ int main(void) {
         RUN(a_task_or_a_job_may_free_its_runtime(flavor));
         RUN(a_drop_state_may_free_the_runtime_during_shutdown(flavor));
     }
+#ifdef __GLIBC__
     RUN(a_thread_s_exit_and_a_free_give_back_the_memory_of_tasks());
+#endif
     RUN(every_status_has_a_message_of_its_own());
     RUN(the_version_is_the_header_s());
     return 0;

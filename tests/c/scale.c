@@ -5,7 +5,14 @@
 
 static intptr_t size = 20000;
 
+/* Only glibc says how much memory is in use. */
+#ifdef __GLIBC__
 static size_t bytes_in_use(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+#define CHECK_GROWTH(before, most) CHECK(bytes_in_use() <= (before) + (most))
+#else
+#define bytes_in_use() 0
+#define CHECK_GROWTH(before, most) (void)(before)
+#endif
 
 /* Puts `size` ops in line, cancels every other one from the middle outwards, and checks that `serve`
  * ends the rest in order. */
@@ -20,7 +27,7 @@ static void serve_a_line(rt_status (*wait)(void *, rt_op **), void (*serve)(void
         OK(rt_cq_post(cq, ops[i], number(i)));
     }
     EQUAL(rt_cq_next(cq, 0, &done), RT_E_TIMEOUT);
-    CHECK(bytes_in_use() <= before + 600 * (size_t)size);
+    CHECK_GROWTH(before, 600 * (size_t)size);
     for (intptr_t i = 0; i < size; i++) {
         intptr_t at = i % 2 ? size / 2 - 1 - i / 2 : size / 2 + i / 2;
         if (at % 2 == 0) rt_op_free(ops[at]);
@@ -34,7 +41,7 @@ static void serve_a_line(rt_status (*wait)(void *, rt_op **), void (*serve)(void
     }
     EQUAL(rt_cq_next(cq, 0, &done), RT_E_TIMEOUT);
     free(ops);
-    CHECK(bytes_in_use() <= before + (3 << 20));
+    CHECK_GROWTH(before, 3 << 20);
     rt_cq_free(cq);
 }
 

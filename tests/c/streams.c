@@ -5,21 +5,29 @@ enum { LARGE = 12 << 20 };
 static char large[LARGE], scrap[1 << 16];
 
 typedef enum kind { TCP, UNIX_SOCKET, PIPE } kind;
+#ifdef _WIN32
+#define LAST_KIND TCP
+#else
+#define LAST_KIND PIPE
+#endif
 typedef void test(rt_runtime *runtime, rt_stream *writer, rt_stream *reader);
 
 static void on_streams(test *run, kind which, uint32_t flavor) {
     rt_runtime *runtime = new_runtime(flavor);
-    rt_stream *writer, *reader;
+    rt_stream *writer = NULL, *reader = NULL;
     if (which == TCP) {
         rt_listener *listener;
         OK(rt_listen(runtime, "127.0.0.1", 0, &listener));
         connect_pair(runtime, listener, &writer, &reader);
         rt_listener_free(listener);
-    } else {
+    }
+#ifndef _WIN32
+    if (which != TCP) {
         int ends[2];
         EQUAL(which == PIPE ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
         reader = adopt(runtime, ends[0]), writer = adopt(runtime, ends[1]);
     }
+#endif
     run(runtime, writer, reader);
     rt_stream_free(writer);
     rt_stream_free(reader);
@@ -185,6 +193,7 @@ TEST(a_close_wakes_the_op_at_the_front) {
     rt_cq_free(cq);
 }
 
+#ifndef _WIN32
 TEST(a_write_that_nobody_can_read_raises_no_signal) {
     sigset_t set;
     (void)runtime;
@@ -202,6 +211,7 @@ TEST(a_write_that_nobody_can_read_raises_no_signal) {
     CHECK(failed_with(DO(rt_write, writer, "x", 1), EPIPE));
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
+#endif
 
 TEST(bad_arguments_are_refused) {
     rt_slice bad = {NULL, 1};
@@ -256,13 +266,16 @@ TEST(an_op_with_a_deadline_joins_the_line_even_with_no_budget) {
 }
 
 #define RUN_ALL(test)                                                                              \
-    for (kind which = TCP; which <= PIPE; which++) {                                               \
+    for (kind which = TCP; which <= LAST_KIND; which++) {                                          \
         RUN(on_streams(test, which, RT_FLAVOR_MULTI_THREAD));                                      \
         RUN(on_streams(test, which, RT_FLAVOR_CURRENT_THREAD));                                    \
     }
 
 int main(void) {
+#ifndef _WIN32
     signal(SIGPIPE, SIG_DFL);
+    RUN_ALL(a_write_that_nobody_can_read_raises_no_signal);
+#endif
     for (int i = 0; i < LARGE; i += 61) large[i] = (char)(i / 61 % 251);
     RUN_ALL(a_read_that_is_given_up_loses_no_bytes);
     RUN_ALL(a_message_that_is_too_long_or_cut_short_stays_unread);
@@ -274,7 +287,6 @@ int main(void) {
     RUN_ALL(jobs_and_threads_may_wait_and_a_poll_may_not);
     RUN_ALL(a_close_ends_every_op_and_frees_the_descriptor_at_once);
     RUN_ALL(a_close_wakes_the_op_at_the_front);
-    RUN_ALL(a_write_that_nobody_can_read_raises_no_signal);
     RUN_ALL(bad_arguments_are_refused);
     RUN_ALL(an_op_with_a_deadline_joins_the_line_even_with_no_budget);
     return 0;

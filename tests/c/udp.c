@@ -28,6 +28,7 @@ static void a_datagram_comes_whole_with_its_sender_or_says_that_it_was_cut(rt_ru
     rt_udp_free(server), rt_udp_free(client);
 }
 
+#ifndef _WIN32
 static void a_port_is_shared_only_on_request(rt_runtime *runtime) {
     rt_address address;
     rt_udp *second, *first = bind_any(runtime, RT_BIND_REUSE_PORT, &address);
@@ -35,15 +36,16 @@ static void a_port_is_shared_only_on_request(rt_runtime *runtime) {
     OK(rt_udp_bind(runtime, address.host, address.port, RT_BIND_REUSE_PORT, &second));
     rt_udp_free(first), rt_udp_free(second);
 }
+#endif
 
 static void an_adopted_socket_works_until_a_close_ends_its_ops(rt_runtime *runtime) {
     rt_address address;
     rt_udp *udp, *sender = bind_any(runtime, 0, &address);
-    int fd, stream = socket(AF_INET, SOCK_STREAM, 0);
+    int fd, stream = (int)socket(AF_INET, SOCK_STREAM, 0);
     char byte;
-    CHECK(refused(rt_udp_adopt(runtime, stream, &udp), "SOCK_DGRAM") && close(stream) == 0);
+    CHECK(refused(rt_udp_adopt(runtime, stream, &udp), "SOCK_DGRAM") && close_socket(stream) == 0);
     OK(rt_udp_fd(sender, &fd));
-    OK(rt_udp_adopt(runtime, dup(fd), &udp));
+    OK(rt_udp_adopt(runtime, duplicate_socket(fd), &udp));
     OK(DO(rt_udp_send, sender, "x", 1, &address).status);
     CHECK(gave(DO(rt_udp_recv, udp, &byte, 1, NULL), &byte, "x"));
     rt_op *op = waiting(OP(rt_udp_recv, udp, &byte, 1, NULL));
@@ -60,7 +62,9 @@ static void an_adopted_socket_works_until_a_close_ends_its_ops(rt_runtime *runti
 
 int main(void) {
     RUN_BOTH(a_datagram_comes_whole_with_its_sender_or_says_that_it_was_cut);
+#ifndef _WIN32
     RUN_BOTH(a_port_is_shared_only_on_request);
+#endif
     RUN_BOTH(an_adopted_socket_works_until_a_close_ends_its_ops);
     return 0;
 }

@@ -286,6 +286,7 @@ fn at_exit(run: impl FnOnce() + 'static) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows starts no thread while a destructor of a thread-local runs")]
 fn a_runtime_can_be_built_used_and_dropped_as_a_thread_exits() {
     let runs = Counter::default();
     let ran = runs.clone();
