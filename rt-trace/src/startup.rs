@@ -20,7 +20,9 @@ extern "C" fn at_load() {
 
 fn report_at_exit() {
     extern "C" fn at_exit() {
-        rt_task::contain(crate::environment::report_all);
+        if !crate::sys::has_lost_its_threads() {
+            rt_task::contain(crate::environment::report_all);
+        }
     }
     unsafe extern "C" {
         fn atexit(call: extern "C" fn()) -> std::ffi::c_int;

@@ -96,6 +96,12 @@ impl<T> Readiness<T> {
         &self.io
     }
 
+    /// The descriptor's owner, which must keep that descriptor.
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.io
+    }
+
     /// Deregisters the descriptor.
     pub fn into_inner(self) -> T {
         self.io

@@ -51,7 +51,9 @@ fn a_sleep_has_not_elapsed_until_it_is_polled_or_reset() {
 #[test]
 fn deadlines_in_the_past_are_ready_after_one_yield_at_most() {
     everywhere(|| async {
-        let long_ago = Instant::now().checked_sub(HOUR * 24 * 365 * 1000).unwrap();
+        // How far back an `Instant` goes depends on the system.
+        let mut spans = std::iter::successors(Some(HOUR * 24 * 365 * 1000), |&span| Some(span / 2));
+        let long_ago = spans.find_map(|span| Instant::now().checked_sub(span)).unwrap();
         for deadline in [long_ago, Instant::now()] {
             let sleep = pin!(sleep_until(deadline));
             assert_eq!(sleep.deadline(), deadline);

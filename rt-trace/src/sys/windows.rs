@@ -1,7 +1,5 @@
 //! Windows.
 
-#![forbid(unsafe_code)]
-
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::windows::fs::OpenOptionsExt;
@@ -22,6 +20,11 @@ pub(crate) struct Stream(File);
 impl Stream {
     /// Gives `None` if `path` is that of an ordinary file, or of nothing.
     pub(crate) fn open(path: &Path, _: NoReader) -> io::Result<Option<Self>> {
+        if path.is_dir()
+            || path.as_os_str().as_encoded_bytes().last().is_some_and(|it| b"/\\".contains(it))
+        {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
         // This is also how `NUL` and `CON` are spelled out.
         if !std::path::absolute(path)?.as_os_str().as_encoded_bytes().starts_with(br"\\.\") {
             return Ok(None);
@@ -70,6 +73,16 @@ pub(crate) fn dump_on_signal(_: &Handle) {
             say("rt: RT_DUMP needs signals, which Windows lacks: call `Handle::dump`")
         });
     }
+}
+
+/// A DLL's exit handlers run after the other threads have been ended, whatever locks they held.
+pub(crate) fn has_lost_its_threads() -> bool {
+    // SAFETY: it only reads a flag of the loader's.
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        safe fn RtlDllShutdownInProgress() -> u8;
+    }
+    RtlDllShutdownInProgress() != 0
 }
 
 /// Windows has no set-user-ID programs.

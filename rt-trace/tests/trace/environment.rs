@@ -21,6 +21,8 @@ fn program() {
         match step {
             "drop" => drop(runtime),
             "keep" => kept.push(runtime),
+            // On Windows, `exit` runs no exit handler, but a return from `main` does.
+            "exit" if cfg!(windows) => return std::mem::forget((runtime, kept)),
             "exit" => std::process::exit(0),
             "chdir" => env::set_current_dir("..").unwrap(),
             "child" => assert!(command("drop drop").status().unwrap().success()),

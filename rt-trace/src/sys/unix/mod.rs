@@ -21,6 +21,11 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
     Ok((!is_taken).then_some(file))
 }
 
+/// Threads run on while exit handlers do.
+pub(crate) fn has_lost_its_threads() -> bool {
+    false
+}
+
 /// Whether the program has rights that its caller lacks.
 pub(crate) fn is_privileged() -> bool {
     // SAFETY: it only reads what the kernel gave the process.
