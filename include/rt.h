@@ -29,7 +29,14 @@
 /**
  * The version of this header: major * 1000000 + minor * 1000 + patch.
  */
-#define RT_VERSION 1000
+#define RT_HEADER_VERSION 1000
+
+#if !defined(_WIN32)
+/**
+ * The same, except on Windows, where the name is that of a kind of resource.
+ */
+#define RT_VERSION RT_HEADER_VERSION
+#endif
 
 /**
  * A timeout without end. A timeout of 0 only looks, and one below RT_FOREVER is invalid.
@@ -681,7 +688,7 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * The RT_VERSION of the library that is running.
+ * The RT_HEADER_VERSION of the library that is running.
  */
 uint32_t rt_version(void);
 
@@ -1070,7 +1077,8 @@ rt_status rt_cq_next(rt_cq *cq, int64_t timeout_ns, rt_completion *out);
 void rt_cq_free(rt_cq *cq);
 
 /**
- * The time on CLOCK_MONOTONIC, in nanoseconds.
+ * The time on CLOCK_MONOTONIC, in nanoseconds. On macOS the clock is CLOCK_UPTIME_RAW, and on
+ * Windows the performance counter.
  */
 int64_t rt_now(void);
 
@@ -1913,7 +1921,8 @@ rt_status rt_watch_new(rt_runtime *runtime, int fd, rt_watch **out);
 
 /**
  * Like rt_watch_new, with no duplicate. Free the watch before fd is closed; its number may then
- * be used again at once. One that this runtime has a stream or such a watch for gives EEXIST.
+ * be used again at once. This runtime must have no stream or such watch for it: on Linux that
+ * gives EEXIST.
  */
 rt_status rt_watch_borrow(rt_runtime *runtime, int fd, rt_watch **out);
 
