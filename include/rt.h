@@ -29,7 +29,14 @@
 /**
  * The version of this header: major * 1000000 + minor * 1000 + patch.
  */
-#define RT_VERSION 1000
+#define RT_HEADER_VERSION 1000
+
+#if !defined(_WIN32)
+/**
+ * The same, except on Windows, where the name is that of a kind of resource.
+ */
+#define RT_VERSION RT_HEADER_VERSION
+#endif
 
 /**
  * A timeout without end. A timeout of 0 only looks, and one below RT_FOREVER is invalid.
@@ -389,6 +396,11 @@ typedef struct rt_spawn_options {
      * must not wait. By default none. Other tasks ignore it.
      */
     rt_drop_fn drop_arg;
+    /**
+     * The function by which reports name the task, cast to this type. It is never called. It is for
+     * a wrapper, whose tasks all start in the same few functions. By default poll, or a fiber's run.
+     */
+    void (*function)(void);
 } rt_spawn_options;
 
 /**
@@ -676,7 +688,7 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * The RT_VERSION of the library that is running.
+ * The RT_HEADER_VERSION of the library that is running.
  */
 uint32_t rt_version(void);
 
@@ -1065,7 +1077,8 @@ rt_status rt_cq_next(rt_cq *cq, int64_t timeout_ns, rt_completion *out);
 void rt_cq_free(rt_cq *cq);
 
 /**
- * The time on CLOCK_MONOTONIC, in nanoseconds.
+ * The time on CLOCK_MONOTONIC, in nanoseconds. On macOS the clock is CLOCK_UPTIME_RAW, and on
+ * Windows the performance counter.
  */
 int64_t rt_now(void);
 
@@ -1908,7 +1921,8 @@ rt_status rt_watch_new(rt_runtime *runtime, int fd, rt_watch **out);
 
 /**
  * Like rt_watch_new, with no duplicate. Free the watch before fd is closed; its number may then
- * be used again at once. One that this runtime has a stream or such a watch for gives EEXIST.
+ * be used again at once. This runtime must have no stream or such watch for it: on Linux that
+ * gives EEXIST.
  */
 rt_status rt_watch_borrow(rt_runtime *runtime, int fd, rt_watch **out);
 
@@ -1953,13 +1967,16 @@ rt_status rt_runtime_metrics(rt_runtime *runtime, rt_metrics *metrics);
 rt_status rt_runtime_visit(rt_runtime *runtime, rt_report_fn visit, void *arg);
 
 /**
- * Describes what the tasks are doing, with a line for each name, priority and state that gives
- * their number and the oldest. After a shutdown that timed out, this tells what holds it up. The
- * caller frees *text with rt_text_free.
+ * Describes what the tasks are doing: any deadlock, and then each group of tasks that are alike, with
+ * its size, its function, its oldest task and what that waits for. A fiber, and a poll that is stuck, show
+ * their stacks. No task's poll is called. After a shutdown that timed out, this tells what holds it up.
  *
- * Returns RT_OK.
+ * It may take a second to read a large program's symbols. The caller frees *text with rt_text_free.
+ *
+ * Returns RT_OK, or in a fiber RT_E_CANCELLED.
  */
-rt_status rt_runtime_dump(rt_runtime *runtime, char **text);
+rt_status rt_runtime_dump(rt_runtime *runtime,
+                          char **text);
 
 /**
  * Frees text that this library made, and whose length has not been changed.

@@ -27,6 +27,7 @@ pub use crate::reactor::{Condition, Direction, Interest, Ready, Report, Source, 
 pub use crate::readiness::Readiness;
 pub use crate::scheduler::services::Deadlines;
 pub use crate::setting::{setting, yes_or_no};
+pub use crate::stack::SiteNames;
 #[cfg(unix)]
 pub use crate::stack::sys::stack_signal;
 use crate::worker;
