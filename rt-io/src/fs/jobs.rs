@@ -6,7 +6,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{Error, ErrorKind, IoSlice, Result, Seek};
+use std::io::{Error, ErrorKind, IoSlice, Result};
 use std::mem::take;
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -245,8 +245,7 @@ impl Jobs {
     /// pipe, is kept for the next read.
     pub(super) fn rewind(&mut self, device: &Device) {
         self.read_stop = None;
-        let count = self.ahead.len() as i64;
-        if count > 0 && (&device.std).seek_relative(-count).is_ok() {
+        if !self.ahead.is_empty() && device.unread(self.ahead.len()) {
             self.ahead = 0..0;
         }
     }

@@ -38,8 +38,7 @@ macro_rules! socket {
             #[inline]
             pub fn from_std(socket: $std) -> std::io::Result<Self> {
                 socket.set_nonblocking(true)?;
-                let io = crate::net::socket::register(socket)?;
-                crate::net::socket::note_type(&io);
+                let io = crate::net::socket::adopt(socket)?;
                 Ok(Self { io, $($field: Default::default()),* })
             }
 

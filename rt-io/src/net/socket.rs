@@ -24,6 +24,26 @@ pub(super) fn register<S: Source>(socket: impl Into<S>) -> io::Result<Readiness<
     with_runtime(|runtime| Readiness::new(runtime, socket.into()))
 }
 
+/// [`register`], for a socket that was made elsewhere, and so may still be connecting.
+#[track_caller]
+pub(super) fn adopt<S: AsSocket + Source>(socket: S) -> io::Result<Readiness<S>> {
+    let is_stream = || SockRef::from(&socket).r#type().ok() == Some(Type::STREAM);
+    let socket = if sys::BLOCKS_WHILE_CONNECTING || !is_stream() {
+        register(socket)?
+    } else {
+        register_untried(socket)?
+    };
+    note_type(&socket);
+    Ok(socket)
+}
+
+/// Registers a socket on which nothing is tried before its first event.
+#[track_caller]
+fn register_untried<S: Source>(socket: S) -> io::Result<Readiness<S>> {
+    let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
+    with_runtime(|runtime| Readiness::with_interest(runtime, socket, interest))
+}
+
 /// Two connected sockets of a `kind`. Their buffers are empty, so they start out writable.
 #[cfg(unix)]
 #[track_caller]
@@ -78,9 +98,7 @@ pub(super) async fn connect<S: AsSocket + Source + From<Socket>>(
         None => socket,
     };
     // Not before now: a socket that is not connecting is reported as hung up.
-    let interest = Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY;
-    let stream: Readiness<S> =
-        with_runtime(|runtime| Readiness::with_interest(runtime, socket.into(), interest))?;
+    let stream = register_untried(S::from(socket))?;
     if stream.ready(Interest::WRITABLE | Interest::ERROR).await?.ready() != Ready::WRITABLE
         && let Some(error) = SockRef::from(stream.get_ref()).take_error()?
     {

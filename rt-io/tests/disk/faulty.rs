@@ -62,7 +62,8 @@ fn verdict(fd: c_int, len: usize) -> Result<usize, c_int> {
         stat
     };
     let disks = DISKS.lock().unwrap();
-    let mut ours = disks.iter().filter(|(id, _)| *id == (stat.st_dev, stat.st_ino));
+    // The newest first: a disk that is being dropped may have given up its inode already.
+    let mut ours = disks.iter().rev().filter(|(id, _)| *id == (stat.st_dev, stat.st_ino));
     let Some(faults) = ours.find_map(|(_, faults)| faults.upgrade()) else { return Ok(len) };
     let Faults { rng, room } = &mut *faults.lock().unwrap();
     let count = match rng.u8(..16) {

@@ -179,3 +179,16 @@ async fn a_zero_linger_resets_the_peer_whose_error_is_taken_once() -> Result<()>
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_write_waits_for_a_socket_that_was_taken_over_while_connecting() -> Result<()> {
+    use socket2::{Domain, Socket, Type};
+
+    let listener = TcpListener::bind(ANY_PORT).await?;
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    let _in_progress = socket.connect(&listener.local_addr()?.into());
+    TcpStream::from_std(socket.into())?.write_u8(7).await?;
+    assert_eq!(listener.accept().await?.0.read_u8().await?, 7);
+    Ok(())
+}

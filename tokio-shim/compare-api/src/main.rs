@@ -38,13 +38,12 @@ fn main() -> ExitCode {
 
 fn compare() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [theirs, ours, allowed] = &arguments[..] else {
-        return Err("usage: compare-api THEIR_PAGES OUR_PAGES ALLOWED_FILE".into());
+    let [theirs, ours, allowed, system] = &arguments[..] else {
+        return Err("usage: compare-api THEIR_PAGES OUR_PAGES ALLOWED_FILE SYSTEM".into());
     };
     let (theirs, ours) = (read_crate(theirs)?, read_crate(ours)?);
     let allowed = fs::read_to_string(allowed).map_err(|error| format!("{allowed}: {error}"))?;
-    let allowed = allowed.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let allowed: BTreeSet<_> = allowed.map(str::to_owned).collect();
+    let allowed = allowed_on(system, &allowed);
 
     let found = differences(&theirs, &ours);
     found.difference(&allowed).for_each(|line| println!("{line}"));
@@ -54,6 +53,18 @@ fn compare() -> Result<()> {
     }
     println!("{} declarations compared; {} differ, as allowed", theirs.len(), found.len());
     Ok(())
+}
+
+/// The lines of `list` but for those under a heading, such as `[linux macos]`, that leaves out `system`.
+fn allowed_on(system: &str, list: &str) -> BTreeSet<String> {
+    let (mut allowed, mut applies) = (BTreeSet::new(), true);
+    for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            Some(systems) => applies = systems.split(' ').any(|name| name == system),
+            None => allowed.extend(applies.then(|| line.to_owned())),
+        }
+    }
+    allowed
 }
 
 /// A line for each of their promises that none of ours keeps.
@@ -95,4 +106,12 @@ fn read_module(folder: &Path, prefix: &str, promises: &mut Vec<Promise>) -> Resu
         }
     }
     Ok(())
+}
+
+#[test]
+fn a_heading_limits_the_lines_under_it_to_its_systems() {
+    let list = "# A comment.\nall\n\n[linux macos]\nunix\n[macos]\napple\n";
+    assert_eq!(Vec::from_iter(allowed_on("linux", list)), ["all", "unix"]);
+    assert_eq!(Vec::from_iter(allowed_on("macos", list)), ["all", "apple", "unix"]);
+    assert_eq!(Vec::from_iter(allowed_on("mac", list)), ["all"]);
 }

@@ -54,6 +54,8 @@ standard_stream! {
     /// Writes reach the OS whole, in the order in which they were accepted, even after a drop or a
     /// shutdown. `flush` waits for those of every handle. Bytes that the OS refuses are kept, and
     /// each later write or flush fails until they are written.
+    ///
+    /// On Windows the process's exit does not wait for them, so `flush` before `process::exit`.
     stdout -> Stdout, Writer = Writer::new(Which::Stdout)
 }
 

@@ -1,5 +1,7 @@
 //! The streams' state, which each process has one of, and the hook into `exit`.
 
+#![forbid(unsafe_code)]
+
 use std::io::Result;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +10,7 @@ use rt_task::PerProcess;
 
 use super::input::Input;
 use super::output::{self, Output};
-use crate::sys::stdio::CLOSED;
+use crate::sys::stdio::{CLOSED, at_exit};
 
 #[derive(Default)]
 pub(super) struct Streams {
@@ -32,14 +34,13 @@ pub(super) fn if_closed(result: Result<usize>, count: usize) -> Result<usize> {
     }
 }
 
-/// Has the process's exit wait for accepted output.
+/// Has the process's exit wait for accepted output, where the system allows that.
 pub(super) fn drain_at_exit() {
-    extern "C" fn at_exit() {
+    extern "C" fn drain() {
         rt_task::contain(output::drain_before_exit);
     }
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
     if !IS_REGISTERED.swap(true, Relaxed) {
-        // SAFETY: `at_exit` does not unwind, and libc runs it before it unloads this code.
-        unsafe { libc::atexit(at_exit) };
+        at_exit(drain);
     }
 }

@@ -41,7 +41,13 @@ impl SocketAddr {
             Some(name) => sys::abstract_addr(name).map(Self),
             // A path can be too long to be held, which the kernel allows. A peer's odd name must not
             // cost us its data.
-            None => addr.as_unix().map(Self).map_or_else(Self::unnamed, Ok),
+            None => {
+                // macOS and FreeBSD keep whatever followed the path's NUL when the peer was bound.
+                let padded = addr.as_pathname().map_or(&[][..], |path| path.as_os_str().as_bytes());
+                let path = padded.split(|&byte| byte == 0).next().unwrap_or_default();
+                let addr = net::SocketAddr::from_pathname(OsStr::from_bytes(path));
+                addr.map(Self).or_else(|_| Self::unnamed())
+            }
         }
     }
 
@@ -78,5 +84,14 @@ impl From<SocketAddr> for net::SocketAddr {
 impl fmt::Debug for SocketAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_path_ends_at_its_first_nul() {
+    for padded in ["path", "path\0\0\0", "path\0stale"] {
+        let addr = SocketAddr::from_kernel(&SockAddr::unix(padded).unwrap()).unwrap();
+        assert_eq!(addr.as_pathname(), Some(Path::new("path")));
     }
 }

@@ -1,7 +1,7 @@
 //! An open file as its jobs see it. All of this blocks.
 
 use std::fs::{File, FileType};
-use std::io::{Error, ErrorKind, PipeReader, PipeWriter, Result, Write};
+use std::io::{Error, ErrorKind, IsTerminal, PipeReader, PipeWriter, Result, Seek, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileExt, FileTypeExt};
@@ -56,6 +56,13 @@ impl Device {
     /// Writes once at `offset`, and leaves the position where it is.
     pub(crate) fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> {
         self.std.write_at(bytes, offset)
+    }
+
+    /// Moves the position back by `count`, and returns whether those bytes will be read again.
+    pub(crate) fn unread(&self, count: usize) -> bool {
+        // macOS and FreeBSD let a terminal seek, to no effect.
+        (self.is_storage() || !self.std.is_terminal())
+            && (&self.std).seek_relative(-(count as i64)).is_ok()
     }
 
     /// Whether it was opened with `O_APPEND`.

@@ -1,4 +1,4 @@
-//! The standard descriptors, and the hook into `fork`.
+//! The standard descriptors, and the hooks into `exit` and `fork`.
 
 use std::fs::File;
 use std::io::{Result, Write};
@@ -60,10 +60,16 @@ impl Descriptor {
     }
 }
 
+/// Has the process's exit call `hook`.
+pub(crate) fn at_exit(hook: extern "C" fn()) {
+    // SAFETY: such a function does not unwind, and libc calls it before it unloads this code.
+    unsafe { libc::atexit(hook) };
+}
+
 /// Runs before `main`, or when a shared library is loaded. At first use, it could race with a fork.
 #[used]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {

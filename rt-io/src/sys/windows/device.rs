@@ -85,6 +85,12 @@ impl Device {
         result
     }
 
+    /// Moves the position back by `count`, and returns whether those bytes will be read again.
+    pub(crate) fn unread(&self, count: usize) -> bool {
+        // Windows lets a pipe seek, to no effect.
+        self.is_storage() && (&self.std).seek_relative(-(count as i64)).is_ok()
+    }
+
     /// Whether every write goes to the end, as it does if that is all that the handle may do.
     pub(crate) fn appends(&self) -> bool {
         let (handle, mut status, mut access) =

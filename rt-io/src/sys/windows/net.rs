@@ -15,6 +15,9 @@ pub(crate) const SEND_FLAGS: c_int = 0;
 /// Whether a read that does not fill its buffer can prove a stream drained. It costs nothing to be
 /// wrong: the reactor asks again whenever readiness is cleared, and is told of whatever is left.
 pub(crate) const TRUSTS_SHORT_READS: bool = true;
+/// Whether a read or a write on a socket that is still connecting gives `WouldBlock`. Windows gives
+/// `WSAENOTCONN`.
+pub(crate) const BLOCKS_WHILE_CONNECTING: bool = false;
 
 /// Here and below, a new socket is non-blocking, and no child inherits it.
 pub(crate) fn socket(domain: Domain, kind: Type) -> io::Result<Socket> {

@@ -93,6 +93,10 @@ impl Descriptor {
     }
 }
 
+/// Does nothing. `ExitProcess` kills the other threads, with whatever locks they hold, before it
+/// calls any hook, so one that waited for output could hang.
+pub(crate) fn at_exit(_: extern "C" fn()) {}
+
 /// Splits off the end of `bytes`, if it is the start of a UTF-8 character.
 fn split_unfinished(bytes: &[u8]) -> (&[u8], &[u8]) {
     let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());

@@ -46,6 +46,20 @@ fn a_dropped_read_of_a_file_holds_up_no_other_call_and_loses_nothing() {
 }
 
 #[test]
+fn what_a_dropped_read_took_from_a_pipe_outlasts_another_call() {
+    let ((mut file, mut far), runtime) = (anonymous(), current_thread());
+    far.write_all(b"ab").unwrap();
+    drop(far);
+    runtime.block_on(async {
+        let first = poll_once(file.read_u8());
+        eventually(|| rt_core::driver::blocking_pool(runtime.handle()).is_idle());
+        let (_clone, mut rest) = (file.try_clone().await.unwrap(), String::new());
+        file.read_to_string(&mut rest).await.unwrap();
+        assert_eq!(rest, if first.is_ready() { "b" } else { "ab" });
+    });
+}
+
+#[test]
 fn a_waiting_read_ends_with_its_file_or_its_runtime() {
     for runtime in both_flavours() {
         let [(mut dropped, mut its_far), (mut kept, mut far)] = [anonymous(), anonymous()];

@@ -13,6 +13,9 @@ use super::check;
 /// urgent data, but the reactor is told of that.
 pub(crate) const TRUSTS_SHORT_READS: bool = true;
 
+/// Whether a read or a write on a socket that is still connecting gives `WouldBlock`.
+pub(crate) const BLOCKS_WHILE_CONNECTING: bool = true;
+
 /// Here and below, a new socket is non-blocking and closed on `exec`.
 pub(crate) fn socket(domain: Domain, kind: Type) -> io::Result<Socket> {
     Socket::new(domain, kind.nonblocking(), None)

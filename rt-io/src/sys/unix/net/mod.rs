@@ -15,7 +15,9 @@ use std::os::fd::{AsFd, AsRawFd};
 use libc::c_int;
 use socket2::{SockAddr, SockRef, Socket};
 
-pub(crate) use self::kernel::{TRUSTS_SHORT_READS, accept, connect_when_room, pair, socket};
+pub(crate) use self::kernel::{
+    BLOCKS_WHILE_CONNECTING, TRUSTS_SHORT_READS, accept, connect_when_room, pair, socket,
+};
 pub(crate) use self::peer::{abstract_addr, abstract_name, peer_cred};
 pub(crate) use self::reads::{read, recv_noting_control};
 

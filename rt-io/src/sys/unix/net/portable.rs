@@ -11,6 +11,10 @@ use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 /// urgent data, which mio does not report from kqueue, and no event would announce the rest.
 pub(crate) const TRUSTS_SHORT_READS: bool = false;
 
+/// Whether a read or a write on a socket that is still connecting gives `WouldBlock`. macOS and
+/// FreeBSD give `ENOTCONN`.
+pub(crate) const BLOCKS_WHILE_CONNECTING: bool = false;
+
 fn nonblocking(socket: Socket) -> io::Result<Socket> {
     socket.set_nonblocking(true).map(|()| socket)
 }

@@ -7,6 +7,9 @@ use bytes::BufMut;
 
 use crate::net::buffer::fill;
 
+/// macOS and FreeBSD refuse a longer read.
+const MAX_READ: usize = if cfg!(target_os = "linux") { usize::MAX } else { i32::MAX as usize };
+
 #[inline]
 fn count(returned: isize) -> io::Result<usize> {
     usize::try_from(returned).map_err(|_| io::Error::last_os_error())
@@ -18,7 +21,9 @@ pub(crate) fn read(fd: &impl AsFd, buf: impl BufMut) -> io::Result<usize> {
     let fd = fd.as_fd().as_raw_fd();
     // SAFETY: the call writes within the chunk, and returns how much.
     let filled = unsafe {
-        fill(buf, |chunk| Ok((count(libc::read(fd, chunk.as_mut_ptr().cast(), chunk.len()))?, ())))
+        fill(buf, |chunk| {
+            Ok((count(libc::read(fd, chunk.as_mut_ptr().cast(), chunk.len().min(MAX_READ)))?, ()))
+        })
     };
     Ok(filled?.0)
 }
@@ -34,8 +39,10 @@ pub(crate) fn recv_noting_control(
     // much of that it wrote.
     unsafe {
         fill(buf, |chunk| {
-            let mut slice =
-                libc::iovec { iov_base: chunk.as_mut_ptr().cast(), iov_len: chunk.len() };
+            let mut slice = libc::iovec {
+                iov_base: chunk.as_mut_ptr().cast(),
+                iov_len: chunk.len().min(MAX_READ),
+            };
             let mut message: libc::msghdr = std::mem::zeroed();
             (message.msg_iov, message.msg_iovlen) = (&raw mut slice, 1);
             let count = count(libc::recvmsg(fd, &raw mut message, 0))?;
