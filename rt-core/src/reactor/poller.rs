@@ -18,7 +18,9 @@ use rt_task::budget::{Wait, waking_as};
 use super::interest::Interest;
 use super::shut_down::shutdown_error;
 use super::state::State;
-use super::sys::{IS_POLLED_WHEN_EMPTY, RawSource, Registry, Selector, Sources, Token};
+use super::sys::{
+    EVENTS_PER_SOURCE, IS_POLLED_WHEN_EMPTY, RawSource, Registry, Selector, Sources, Token,
+};
 use crate::probes::unstable::PollerCounters;
 
 /// A table with room for no more than this is not worth shrinking after a burst.
@@ -190,7 +192,8 @@ impl Poller {
         let mut wakers = Vec::new();
         // An idle worker takes the lack of a wake to mean that nothing has happened, and a paused clock
         // then jumps. So it reads past full batches that nobody waits for, once round the table.
-        let more_batches = if urgency == Urgency::Idle { by_token.len() / self.batch } else { 0 };
+        let most_events = EVENTS_PER_SOURCE * by_token.len();
+        let more_batches = if urgency == Urgency::Idle { most_events / self.batch } else { 0 };
         for _ in 0..=more_batches {
             let is_full = selector.select(urgency, |token, ready| {
                 if let Some(state) = by_token.get(&token) {

@@ -10,7 +10,7 @@ pub(crate) use self::system::*;
 #[used]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
 #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 static AT_LOAD: extern "C" fn() = at_load;
 
 /// Does what a `fork` could cut in half if it were left to a first use, which needs no runtime.

@@ -94,7 +94,7 @@ impl Drop for Uncancellable {
     }
 }
 
-/// The linker sees to that, or `packaging/glue.c`.
+/// The linker sees to that, or `packaging/glue.c`. macOS never unloads a library that has thread-locals.
 pub(super) fn stay_loaded() {}
 
 #[inline(always)]

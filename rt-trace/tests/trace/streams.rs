@@ -45,7 +45,10 @@ fn a_log_keeps_what_it_had_by_whatever_name_it_is_given() {
         ("/dev/stderr", "2>> log"),
         ("/dev/stderr", "2<> log"),
         ("/dev/fd/3", "3>> log"),
+        // Elsewhere, opening such a path only duplicates the descriptor.
+        #[cfg(target_os = "linux")]
         ("/dev/fd/3", "3< log"),
+        #[cfg(target_os = "linux")]
         ("/proc/self/fd/3", "3>> log"),
         ("to-stdout", ">> log"),
         ("to-three", "3>> log"),

@@ -48,9 +48,9 @@ pub(crate) use self::names::{Registry, Token};
 pub(crate) use self::poll::readable;
 pub(super) use self::selector::Selector;
 pub use self::sources::Source;
+pub(super) use self::sources::{EVENTS_PER_SOURCE, IS_POLLED_WHEN_EMPTY, Sources};
 pub(crate) use self::sources::{
     IS_ONE_SHOT, RawSource, SEES_HALF_CLOSE, current_state, never_blocks,
 };
-pub(super) use self::sources::{IS_POLLED_WHEN_EMPTY, Sources};
 pub(crate) use self::wait_set::LISTENERS;
 pub(super) use self::wait_set::{MAX_POLLERS, WaitSet};

@@ -32,6 +32,9 @@ pub(crate) const LISTENERS: u64 = 1;
 
 const KICK: Token = Token(usize::MAX);
 
+/// A longer wait is made in parts, since macOS refuses a timeout of many years.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
 struct Shared {
     queue: Mutex<EventQueue>,
     registry: Registry,
@@ -54,13 +57,13 @@ struct State {
 }
 
 impl State {
-    /// Turns an alarm that is due into a ring, and returns how long any other has left.
+    /// Turns an alarm that is due into a ring, and returns how long to wait for any other.
     fn check_alarm(&mut self) -> Option<Duration> {
         let left = self.alarm?.saturating_sub(clock::exact());
         if left == 0 {
             (self.is_rung, self.alarm) = (true, None);
         }
-        Some(Duration::from_nanos(left))
+        Some(Duration::from_nanos(left).min(LONGEST_WAIT))
     }
 }
 

@@ -20,10 +20,20 @@ pub(in crate::reactor) const IS_POLLED_WHEN_EMPTY: bool = false;
 /// Whether [`current_state`] is sure to tell that the peer has ended its writing.
 pub(crate) const SEES_HALF_CLOSE: bool = HALF_CLOSED != 0;
 
-#[cfg(all(target_os = "linux", not(rt_portable)))]
-const HALF_CLOSED: c_short = libc::POLLRDHUP;
-#[cfg(not(all(target_os = "linux", not(rt_portable))))]
-const HALF_CLOSED: c_short = 0;
+cfg_if::cfg_if! {
+    if #[cfg(all(target_os = "linux", not(rt_portable)))] {
+        pub(in crate::reactor) const EVENTS_PER_SOURCE: usize = 1;
+        const HALF_CLOSED: c_short = libc::POLLRDHUP;
+        const QUESTIONS: [c_short; 1] = [POLLIN | POLLPRI | HALF_CLOSED | POLLOUT];
+    } else {
+        /// kqueue reports reading and writing apart.
+        pub(in crate::reactor) const EVENTS_PER_SOURCE: usize = 2;
+        const HALF_CLOSED: c_short = 0;
+        /// Asked about both at once, macOS gives `POLLHUP` in place of `POLLOUT` when the peer has
+        /// only ended its writing.
+        const QUESTIONS: [c_short; 2] = [POLLIN | POLLPRI, POLLOUT];
+    }
+}
 
 /// What a reactor can watch: whatever has a descriptor, or on Windows a socket.
 pub trait Source {
@@ -81,19 +91,18 @@ pub(crate) fn never_blocks(error: &io::Error) -> bool {
 
 /// The states that a poller would report for `fd`, if they were news. It reports only changes, and late.
 pub(crate) fn current_state(fd: RawSource) -> Ready {
-    let events = POLLIN | POLLOUT | POLLPRI | HALF_CLOSED;
-    let mut entry = libc::pollfd { fd, events, revents: 0 };
-    // SAFETY: the call writes only to the one entry that it is given. With one entry it allocates
-    // nothing, and is interrupted only if it has found no state, so its result adds nothing.
-    unsafe { libc::poll(&raw mut entry, 1, 0) };
+    let mut entries = QUESTIONS.map(|events| libc::pollfd { fd, events, revents: 0 });
+    // SAFETY: the call writes only to the entries that it is given. With so few it allocates nothing,
+    // and is interrupted only if it has found no state, so its result adds nothing.
+    unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as _, 0) };
+    let (reading, writing) = (entries[0].revents, entries[entries.len() - 1].revents);
     let states = [
-        (POLLIN | POLLERR, Ready::READABLE),
-        (POLLOUT | POLLERR, Ready::WRITABLE),
-        (POLLHUP | HALF_CLOSED, Ready::READ_CLOSED),
-        (POLLHUP | POLLERR, Ready::WRITE_CLOSED),
-        (POLLPRI, Ready::PRIORITY),
-        (POLLERR, Ready::ERROR),
+        (reading & (POLLIN | POLLERR), Ready::READABLE),
+        (writing & (POLLOUT | POLLERR), Ready::WRITABLE),
+        (reading & (POLLHUP | HALF_CLOSED), Ready::READ_CLOSED),
+        (writing & (POLLHUP | POLLERR), Ready::WRITE_CLOSED),
+        (reading & POLLPRI, Ready::PRIORITY),
+        ((reading | writing) & POLLERR, Ready::ERROR),
     ];
-    let held = states.iter().filter(|state| entry.revents & state.0 != 0);
-    held.fold(Ready::EMPTY, |all, state| all | state.1)
+    states.iter().filter(|state| state.0 != 0).fold(Ready::EMPTY, |all, state| all | state.1)
 }

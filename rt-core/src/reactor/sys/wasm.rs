@@ -10,6 +10,7 @@ pub(crate) type RawSource = u32;
 
 pub(crate) const IS_ONE_SHOT: bool = false;
 pub(in crate::reactor) const IS_POLLED_WHEN_EMPTY: bool = false;
+pub(in crate::reactor) const EVENTS_PER_SOURCE: usize = 0;
 pub(crate) const SEES_HALF_CLOSE: bool = false;
 
 /// What a reactor can watch, which on this system is nothing.

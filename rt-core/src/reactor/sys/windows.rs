@@ -23,6 +23,8 @@ pub(crate) const IS_ONE_SHOT: bool = true;
 /// mio closes a named pipe that was dropped only when it takes the end of its cancelled read.
 pub(in crate::reactor) const IS_POLLED_WHEN_EMPTY: bool = true;
 
+pub(in crate::reactor) const EVENTS_PER_SOURCE: usize = 1;
+
 pub(crate) const SEES_HALF_CLOSE: bool = true;
 
 /// What a reactor can watch: a socket, or on Unix whatever has a descriptor.

@@ -147,7 +147,9 @@ pub(crate) unsafe fn offer_signal_stack(stack: Range<usize>) -> bool {
 
 /// Stops the use of the signal stack at `start`, unless the host has replaced it.
 pub(crate) fn withdraw_signal_stack(start: usize) {
-    let none = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+    // macOS, and older versions of musl, refuse a small size even here.
+    let (ss_flags, ss_size) = (libc::SS_DISABLE, libc::SIGSTKSZ);
+    let none = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags, ss_size };
     if signal_stack() == Some(start) {
         // SAFETY: it names no memory.
         unsafe { libc::sigaltstack(&none, ptr::null_mut()) };

@@ -101,8 +101,16 @@ impl Write for Stream {
 
 /// Whether some descriptor of this process is for that file.
 pub(crate) fn is_open(target: &Metadata) -> bool {
-    let mut descriptors = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    descriptors.any(|entry| is_same(entry.path().metadata(), target))
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).any(|fd| {
+        // On macOS, the entry's own metadata would name the device of `/dev/fd`.
+        // SAFETY: a `stat` is plain integers. The call writes only that, and fails on a bad number.
+        let (result, found) = unsafe {
+            let mut found: libc::stat = mem::zeroed();
+            (libc::fstat(fd, &raw mut found), found)
+        };
+        result == 0 && (found.st_dev, found.st_ino) == (target.dev() as _, target.ino() as _)
+    })
 }
 
 fn is_same(found: io::Result<Metadata>, target: &Metadata) -> bool {
