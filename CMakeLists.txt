@@ -4,11 +4,12 @@ cmake_minimum_required(VERSION 3.18)
 project(rt LANGUAGES C)
 
 find_program(RT_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" DOC "Rust's build tool" REQUIRED)
-execute_process(COMMAND "${PROJECT_SOURCE_DIR}/packaging/version" OUTPUT_VARIABLE version)
-string(REGEX MATCH "^[0-9]+" major "${version}")
+set(describe COMMAND "${PROJECT_SOURCE_DIR}/packaging/describe")
+execute_process(${describe} shared OUTPUT_VARIABLE shared OUTPUT_STRIP_TRAILING_WHITESPACE)
+execute_process(${describe} static-needs OUTPUT_VARIABLE needs OUTPUT_STRIP_TRAILING_WHITESPACE)
 
 set(target "${PROJECT_BINARY_DIR}/target")
-set(libraries "${target}/c/lib/librt_ffi.a" "${target}/c/lib/librt_ffi.so.${major}")
+set(libraries "${target}/c/lib/librt_ffi.a" "${target}/c/lib/${shared}")
 file(GLOB_RECURSE sources "${PROJECT_SOURCE_DIR}/rt-*/*.rs")
 add_custom_command(
   OUTPUT ${libraries}
@@ -20,6 +21,6 @@ add_custom_command(
 add_custom_target(rt_libraries ALL DEPENDS ${libraries})
 
 include(packaging/rt-targets.cmake)
-_rt_add_targets("${PROJECT_SOURCE_DIR}/include" "${target}/c/lib" ${major} GLOBAL)
+_rt_add_targets("${PROJECT_SOURCE_DIR}/include" "${target}/c/lib" ${shared} "${needs}" GLOBAL)
 add_dependencies(rt::rt rt_libraries)
 add_dependencies(rt::static rt_libraries)

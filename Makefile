@@ -3,6 +3,7 @@
 # make test       the Rust, C and C++ tests
 # make install    the headers and libraries, under PREFIX (also DESTDIR and LIBDIR)
 # make verify     the checks that need more than Rust and a C and C++ compiler
+# make ports      the tests for other systems, under emulators, or clippy where there is none (PORTS)
 # make lint       rustfmt, clippy, rustdoc and shellcheck
 # make loom       the loom models, deeper than `make verify` goes (PREEMPTIONS)
 # make scale      ten million tasks, a million waiters and the like, in a release build
@@ -21,15 +22,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # A second copy of those, which would defeat the `env -u MAKEFLAGS` below.
 unexport MFLAGS
 .DELETE_ON_ERROR:
-.PHONY: all install demo test test-rust test-c test-proxies verify loom scale stress sanitize \
-        mutants lint bench cliffs clean
+.PHONY: all install demo test test-rust test-c test-proxies verify ports loom scale stress \
+        sanitize mutants lint bench cliffs clean
 
 # The libraries
 
 # scripts/cross names a port, and its C compilers.
 BUILD := target$(if $(RT_PORT),/ports/$(RT_PORT))
-TRIPLE = $(or $(CARGO_BUILD_TARGET),$(shell rustc --print host-tuple 2>/dev/null))
-WINDOWS := $(findstring -windows-,$(TRIPLE))
+SYSTEM := $(shell packaging/describe system 2>/dev/null)
 LIB := $(BUILD)/c/lib
 LIBRARIES := $(LIB)/librt_ffi.a
 
@@ -49,22 +49,26 @@ OUT := $(BUILD)/c/default
 LINK := shared
 STRICT := -Wall -Wextra -Werror -pedantic -pthread -Iinclude
 link.shared := -L$(LIB) -lrt_ffi -ldl '-Wl,-rpath,$$ORIGIN/../../../lib'
-ifneq ($(findstring -apple-,$(TRIPLE)),)
+ifeq ($(SYSTEM),macos)
 link.shared := -L$(LIB) -lrt_ffi -Wl,-rpath,@loader_path/../../../lib
-else ifdef WINDOWS
+else ifeq ($(SYSTEM),windows)
 EXE := .exe
 link.shared := -L$(LIB) -lrt_ffi -lws2_32
 export PATH := $(abspath $(LIB)):$(PATH)
 export WINEPATH := $(abspath $(LIB));$(WINEPATH)
 endif
-link.static := $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) -ldl
+link.static = $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) $(shell packaging/describe static-needs)
 
 # These are about Unix. tests/c/windows.c has what is left of them on Windows.
 UNIX_ONLY := $(patsubst %,tests/c/%.c,borrowed faults fiber_stacks files guest hosted listeners \
                  processes random sockets thread_cancel) \
              $(patsubst %,tests/cpp/%.cpp,errors io net) $(wildcard examples/*/proxy.c*)
+# These use /proc, eventfd, /dev/full and the like.
+LINUX_ONLY := $(patsubst %,tests/c/%.c,fiber_stacks files guest thread_cancel)
+others.linux := tests/c/windows.c
+others.windows := $(UNIX_ONLY)
 # With CXX empty, there are only the C programs.
-SOURCES := $(filter-out $(if $(WINDOWS),$(UNIX_ONLY),tests/c/windows.c), \
+SOURCES := $(filter-out $(or $(others.$(SYSTEM)),$(others.linux) $(LINUX_ONLY)), \
                $(wildcard tests/c/*.c examples/c/*.c $(if $(CXX),tests/cpp/*.cpp examples/cpp/*.cpp)))
 HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
 programs = $(patsubst %,$(OUT)/%$(EXE),$(basename $1))
@@ -101,7 +105,7 @@ test-rust:
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
-test-c: $(PROGRAMS) $(if $(PROXIES),test-proxies)
+test-c: $(PROGRAMS) $(if $(filter linux,$(SYSTEM)),test-proxies)
 	@scripts/run-programs $(PROGRAMS)
 
 test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
@@ -200,6 +204,9 @@ mutants: $(MUTATED:%=mutants-%)
 
 loom-%:
 	LOOM_MAX_PREEMPTIONS=$(PREEMPTIONS) $(CARGO) loom -p $*
+
+ports:
+	env -u MAKEFLAGS scripts/ports $(PORTS)
 
 scale: $(OUT)/tests/c/scale
 	$< 1000000

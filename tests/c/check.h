@@ -14,7 +14,6 @@
 #include <pthread.h>
 #include <rt.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

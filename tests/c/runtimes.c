@@ -1,7 +1,9 @@
 /* Making a runtime, and ending it. */
 #include "check.h"
 
+#ifdef __GLIBC__
 #include <malloc.h>
+#endif
 
 static void the_options_choose_the_threads(void) {
     rt_options options = options_for(RT_FLAVOR_MULTI_THREAD);

@@ -1,7 +1,9 @@
 /* Long lines and deep chains, on a small stack. An argument sets their size, such as 1000000. */
 #include "check.h"
 
+#ifdef __GLIBC__
 #include <malloc.h>
+#endif
 
 static intptr_t size = 20000;
 

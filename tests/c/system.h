@@ -53,10 +53,13 @@ static inline void set_variable(const char *name, const char *value) {
 #else
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #define TEMPORARY "/tmp/"
+
+#ifdef __linux__
 
 static inline int count_entries(const char *path) {
     int count = 0;
@@ -69,6 +72,45 @@ static inline int count_entries(const char *path) {
 
 static inline int count_threads(void) { return count_entries("/proc/self/task"); }
 static inline int count_descriptors(void) { return count_entries("/proc/self/fd"); }
+
+#else
+
+static inline int count_descriptors(void) {
+    int count = 0;
+    for (int fd = 0; fd < 4096; fd++) count += fcntl(fd, F_GETFD) >= 0;
+    return count;
+}
+
+#ifdef __APPLE__
+
+#include <libproc.h>
+
+static inline pid_t gettid(void) { return (pid_t)pthread_mach_thread_np(pthread_self()); }
+
+static inline int count_threads(void) {
+    struct proc_taskinfo task;
+    EQUAL(proc_pidinfo(getpid(), PROC_PIDTASKINFO, 0, &task, sizeof task), sizeof task);
+    return task.pti_threadnum;
+}
+
+#else
+
+#include <pthread_np.h>
+#include <sys/sysctl.h>
+#include <sys/user.h>
+
+static inline pid_t gettid(void) { return pthread_getthreadid_np(); }
+
+static inline int count_threads(void) {
+    int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID, getpid()};
+    struct kinfo_proc process;
+    size_t size = sizeof process;
+    EQUAL(sysctl(name, 4, &process, &size, NULL, 0), 0);
+    return process.ki_numthreads;
+}
+
+#endif
+#endif
 
 static inline int is_readable(int fd, int timeout_ms) {
     struct pollfd watched = {fd, POLLIN, 0};
