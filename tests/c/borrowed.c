@@ -5,7 +5,8 @@ enum { EITHER = RT_WATCH_READ | RT_WATCH_WRITE };
 
 static rt_watch *borrow_pair(rt_runtime *runtime, int ends[2]) {
     rt_watch *watch;
-    EQUAL(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    EQUAL(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    set_on_both(ends, F_SETFL, O_NONBLOCK);
     OK(rt_watch_borrow(runtime, ends[0], &watch));
     return watch;
 }

@@ -30,13 +30,16 @@ static void accept_and_talk(rt_listener *listener, rt_stream *client) {
 
 static void options_reach_the_socket(rt_runtime *runtime) {
     rt_listener *first, *second;
-    struct tcp_info info;
-    socklen_t size = sizeof info;
+    socklen_t size;
     int fd, only = 0;
     OK(rt_listen_with(runtime, "127.0.0.1", 0, RT_BIND_REUSE_PORT, 7, &first));
     OK(rt_listener_fd(first, &fd));
+#ifdef __linux__
     /* Linux gives a listener's backlog in this field. */
+    struct tcp_info info;
+    size = sizeof info;
     CHECK(getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_sacked == 7);
+#endif
     uint16_t port = address_of(first).port;
     CHECK(rt_listen(runtime, "127.0.0.1", port, &second) == RT_E_IO && errno == EADDRINUSE);
     OK(rt_listen_with(runtime, "127.0.0.1", port, RT_BIND_REUSE_PORT, 0, &second));

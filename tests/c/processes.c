@@ -42,7 +42,8 @@ static void a_child_has_its_pipes_directory_and_environment(rt_runtime *runtime)
 
 static void a_child_takes_the_caller_s_descriptors(rt_runtime *runtime) {
     int ends[2];
-    EQUAL(pipe2(ends, O_CLOEXEC), 0);
+    EQUAL(pipe(ends), 0);
+    set_on_both(ends, F_SETFD, FD_CLOEXEC);
     int stdio[] = {-1, ends[1], ends[1]};
     EQUAL(reap(shell(runtime, "read line || echo empty; echo too >&2", OPTIONS(.stdio = stdio))), 0);
     EQUAL(close(ends[1]), 0);
@@ -71,7 +72,8 @@ static void a_child_started_in_a_task_can_be_killed_while_an_op_waits(rt_runtime
     CHECK(rt_process_kill(child, -1) == RT_E_IO && errno == EINVAL);
     OK(rt_process_kill(child, SIGTERM));
     OK(rt_cq_next(cq, LONG, &completion));
-    EQUAL(WTERMSIG((int)completion.result.size), SIGTERM);
+    int status = (int)completion.result.size;
+    EQUAL(WTERMSIG(status), SIGTERM);
     reap(child);
     rt_op_free(op), rt_cq_free(cq), rt_stream_free(held_open);
 }

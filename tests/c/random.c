@@ -416,8 +416,10 @@ static void open_pipeline(pipeline *line, int sort) {
         connect_pair(the.runtime, listener, &line->writer, &line->reader);
         rt_listener_free(listener);
     } else {
-        if (sort == 1) CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, small) > 0);
-        else CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+        EQUAL(sort == 1 ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+#ifdef F_SETPIPE_SZ
+        if (sort == 1) CHECK(fcntl(ends[1], F_SETPIPE_SZ, small) > 0);
+#endif
         if (sort == 2) EQUAL(setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &small, sizeof small), 0);
         line->reader = adopt(the.runtime, ends[0]);
         line->writer = adopt(the.runtime, ends[1]);

@@ -203,7 +203,8 @@ static void a_watch_reports_the_level_and_a_hang_up(rt_runtime *runtime) {
     static char block[4096];
     rt_watch *reader, *writer;
     int ends[2];
-    EQUAL(pipe2(ends, O_NONBLOCK), 0);
+    EQUAL(pipe(ends), 0);
+    set_on_both(ends, F_SETFL, O_NONBLOCK);
     OK(rt_watch_new(runtime, ends[0], &reader));
     OK(rt_watch_new(runtime, ends[1], &writer));
     EQUAL(wait_until(rt_watch_readable, reader, MS), RT_E_TIMEOUT);

@@ -83,14 +83,17 @@ static inline int count_descriptors(void) {
 
 #ifdef __APPLE__
 
-#include <libproc.h>
+#include <mach/mach.h>
 
 static inline pid_t gettid(void) { return (pid_t)pthread_mach_thread_np(pthread_self()); }
 
 static inline int count_threads(void) {
-    struct proc_taskinfo task;
-    EQUAL(proc_pidinfo(getpid(), PROC_PIDTASKINFO, 0, &task, sizeof task), sizeof task);
-    return task.pti_threadnum;
+    thread_act_array_t threads;
+    mach_msg_type_number_t count;
+    EQUAL(task_threads(mach_task_self(), &threads, &count), KERN_SUCCESS);
+    for (unsigned i = 0; i < count; i++) mach_port_deallocate(mach_task_self(), threads[i]);
+    vm_deallocate(mach_task_self(), (vm_address_t)threads, count * sizeof *threads);
+    return (int)count;
 }
 
 #else
@@ -115,6 +118,11 @@ static inline int count_threads(void) {
 static inline int is_readable(int fd, int timeout_ms) {
     struct pollfd watched = {fd, POLLIN, 0};
     return poll(&watched, 1, timeout_ms) == 1;
+}
+
+/* Makes the same `fcntl` on both ends of a pipe or a pair of sockets. */
+static inline void set_on_both(const int ends[2], int command, int value) {
+    CHECK(fcntl(ends[0], command, value) == 0 && fcntl(ends[1], command, value) == 0);
 }
 
 static inline int close_socket(int fd) { return close(fd); }
