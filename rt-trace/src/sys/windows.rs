@@ -68,9 +68,11 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
 
 pub(crate) fn dump_on_signal(_: &Handle) {
     static SAID: Once = Once::new();
-    if setting("RT_DUMP").is_some_and(|value| yes_or_no(&value) != Some(false)) {
+    if let Some(value) = setting("RT_DUMP").filter(|value| yes_or_no(value) != Some(false)) {
         SAID.call_once(|| {
-            say("rt: RT_DUMP needs signals, which Windows lacks: call `Handle::dump`")
+            say(format_args!(
+                "rt: RT_DUMP is {value:?}, but Windows has no signals: call `Handle::dump`"
+            ))
         });
     }
 }

@@ -30,6 +30,7 @@ fn read_until(errors: &mut impl BufRead, start: &str) -> String {
 }
 
 #[test]
+#[cfg(unix)]
 fn any_signal_however_it_is_spelled_dumps_each_live_runtime_every_time() {
     let number = libc::SIGUSR2.to_string();
     for (value, signal) in [
@@ -55,6 +56,7 @@ fn any_signal_however_it_is_spelled_dumps_each_live_runtime_every_time() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_dumps_its_own_runtimes_only() {
     let errors = Folder::new("fork-dump").run("keep fork-dump", &[("RT_DUMP", "USR1")]);
     assert_eq!(errors, "");
@@ -63,10 +65,16 @@ fn a_forked_child_dumps_its_own_runtimes_only() {
 #[test]
 fn a_bad_value_is_one_line_and_the_program_runs_on() {
     for (name, value, advice) in [
+        #[cfg(unix)]
         ("RT_DUMP", "USR3", "such as USR1"),
+        #[cfg(unix)]
         ("RT_DUMP", "KILL", "cannot go on"),
+        #[cfg(unix)]
         ("RT_DUMP", "segv", "cannot go on"),
+        #[cfg(unix)]
         ("RT_DUMP", "999", "no dumps"),
+        #[cfg(windows)]
+        ("RT_DUMP", "USR1", "call `Handle::dump`"),
         ("RT_STALL", "50", "such as 50ms"),
         ("RT_STALL", "-5ms", "such as 50ms"),
         ("RT_STALL", "soon", "such as 50ms"),

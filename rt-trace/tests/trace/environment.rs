@@ -1,7 +1,6 @@
 //! Each test runs this binary again, as a program that knows nothing of rt-trace.
 
-use std::io::{self, BufRead, Read, Write};
-use std::os::fd::AsRawFd;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -46,6 +45,7 @@ fn program() {
             }
             "pause" => wait_for_input(),
             "stall" => runtime.block_on(runtime.spawn(async { wait_for_input() })).unwrap(),
+            #[cfg(unix)]
             "fork-dump" => fork(dump_on_a_signal),
             _ => unreachable!(),
         }
@@ -57,7 +57,11 @@ fn wait_for_input() {
 }
 
 /// Checks that `USR1` dumps a runtime that is made now, ahead of any other.
+#[cfg(unix)]
 fn dump_on_a_signal() {
+    use std::io::BufRead;
+    use std::os::fd::AsRawFd;
+
     let (runtime, (reader, writer)) = (current_thread(), io::pipe().unwrap());
     // SAFETY: both descriptors are open, and `RT_DUMP` has given the signal a handler.
     unsafe { (libc::dup2(writer.as_raw_fd(), 2), libc::raise(libc::SIGUSR1)) };
