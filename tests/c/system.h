@@ -53,10 +53,13 @@ static inline void set_variable(const char *name, const char *value) {
 #else
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #define TEMPORARY "/tmp/"
+
+#ifdef __linux__
 
 static inline int count_entries(const char *path) {
     int count = 0;
@@ -70,9 +73,56 @@ static inline int count_entries(const char *path) {
 static inline int count_threads(void) { return count_entries("/proc/self/task"); }
 static inline int count_descriptors(void) { return count_entries("/proc/self/fd"); }
 
+#else
+
+static inline int count_descriptors(void) {
+    int count = 0;
+    for (int fd = 0; fd < 4096; fd++) count += fcntl(fd, F_GETFD) >= 0;
+    return count;
+}
+
+#ifdef __APPLE__
+
+#include <mach/mach.h>
+
+static inline pid_t gettid(void) { return (pid_t)pthread_mach_thread_np(pthread_self()); }
+
+static inline int count_threads(void) {
+    thread_act_array_t threads;
+    mach_msg_type_number_t count;
+    EQUAL(task_threads(mach_task_self(), &threads, &count), KERN_SUCCESS);
+    for (unsigned i = 0; i < count; i++) mach_port_deallocate(mach_task_self(), threads[i]);
+    vm_deallocate(mach_task_self(), (vm_address_t)threads, count * sizeof *threads);
+    return (int)count;
+}
+
+#else
+
+#include <pthread_np.h>
+#include <sys/sysctl.h>
+#include <sys/user.h>
+
+static inline pid_t gettid(void) { return pthread_getthreadid_np(); }
+
+static inline int count_threads(void) {
+    int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID, getpid()};
+    struct kinfo_proc process;
+    size_t size = sizeof process;
+    EQUAL(sysctl(name, 4, &process, &size, NULL, 0), 0);
+    return process.ki_numthreads;
+}
+
+#endif
+#endif
+
 static inline int is_readable(int fd, int timeout_ms) {
     struct pollfd watched = {fd, POLLIN, 0};
     return poll(&watched, 1, timeout_ms) == 1;
+}
+
+/* Makes the same `fcntl` on both ends of a pipe or a pair of sockets. */
+static inline void set_on_both(const int ends[2], int command, int value) {
+    CHECK(fcntl(ends[0], command, value) == 0 && fcntl(ends[1], command, value) == 0);
 }
 
 static inline int close_socket(int fd) { return close(fd); }
