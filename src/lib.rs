@@ -24,15 +24,17 @@
 //! | `macros` | `select!`, `join!`, `try_join!`, and with `rt`, `#[main]` and `#[test]` |
 //! | `sync` | `sync`, which also has `CancellationToken`, and `task::TaskTracker` |
 //! | `time` | `time`, with the paused clock |
-//! | none | `io`, with the four traits and `ReadBuf` |
+//! | none | `io`, with the four traits and `ReadBuf`, and `net::ToSocketAddrs` |
 //! | `io-util` | the extension traits, buffers, `copy`, `split` and `duplex` in `io` |
 //! | `io-std` | `io::{stdin, stdout, stderr}` |
-//! | `net` | `net`, and `io::unix::AsyncFd` |
+//! | `net` | the rest of `net`, and `io::unix::AsyncFd` |
 //! | `fs`, `process`, `signal` | the modules of those names |
 //! | `trace`, a default | `rt`, `trace`, and the variables `RT_PROFILE` and `RT_TRACE` |
 //! | `test-util` | `rt`, `sync` and `time` |
 //! | `full` | all of those |
 //! | `tracing` | with `--cfg tokio_unstable`, the spans and events that tokio-console reads |
+//!
+//! `wasm32-unknown-unknown` has `rt`, `macros`, `sync`, `time` and `io-util`, as Tokio does there.
 //!
 //! `parking_lot` and `schedule-latency` are accepted, and select nothing. `--cfg tokio_unstable` adds
 //! Tokio's unstable metrics, task hooks and event loops.
@@ -50,7 +52,6 @@ pub use rt_core::spawn;
 pub use rt_io::fs;
 #[doc(inline)]
 pub use rt_io::io;
-#[cfg(feature = "net")]
 #[doc(inline)]
 pub use rt_io::net;
 #[cfg(feature = "process")]

@@ -14,6 +14,13 @@ mod models;
 mod mutex;
 #[cfg(all(any(unix, windows), feature = "net"))]
 pub mod net;
+/// What there is of networking without the feature `net`.
+#[cfg(not(all(any(unix, windows), feature = "net")))]
+pub mod net {
+    mod addresses;
+
+    pub use self::addresses::ToSocketAddrs;
+}
 #[cfg(any(feature = "fs", feature = "io-std", feature = "net"))]
 #[cfg(any(unix, windows))]
 mod offload;

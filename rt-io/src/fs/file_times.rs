@@ -9,7 +9,7 @@ use std::time::SystemTime;
 pub struct FileTimes(pub(super) std::fs::FileTimes);
 
 impl FileTimes {
-    /// With neither set.
+    /// With none set.
     pub fn new() -> Self {
         Self::default()
     }
@@ -22,5 +22,16 @@ impl FileTimes {
     /// Sets when the file was last written.
     pub fn set_modified(self, t: SystemTime) -> Self {
         Self(self.0.set_modified(t))
+    }
+
+    /// Sets when the file was made.
+    #[cfg(any(target_vendor = "apple", windows))]
+    pub fn set_created(self, t: SystemTime) -> Self {
+        #[cfg(target_vendor = "apple")]
+        use std::os::darwin::fs::FileTimesExt;
+        #[cfg(windows)]
+        use std::os::windows::fs::FileTimesExt;
+
+        Self(self.0.set_created(t))
     }
 }

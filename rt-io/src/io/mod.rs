@@ -1,5 +1,8 @@
 //! Reading and writing without blocking a thread.
 
+#[cfg(feature = "net")]
+#[cfg(any(target_os = "freebsd", all(test, target_os = "linux", not(rt_loom))))]
+pub mod bsd;
 #[cfg(feature = "io-util")]
 pub(crate) mod delegate;
 mod memory;

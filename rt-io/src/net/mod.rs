@@ -21,6 +21,7 @@ mod split;
 #[macro_use]
 mod stream;
 
+mod addresses;
 pub(crate) mod buffer;
 mod lookup;
 mod socket;
@@ -31,7 +32,8 @@ pub mod unix;
 #[cfg(windows)]
 pub mod windows;
 
-pub use self::lookup::{ToSocketAddrs, lookup_host};
+pub use self::addresses::ToSocketAddrs;
+pub use self::lookup::lookup_host;
 pub use self::tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};
 pub use self::udp::UdpSocket;
 #[cfg(unix)]

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Result};
 use std::os::windows::fs::MetadataExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, IntoRawHandle, OwnedHandle};
+use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::fs::{self, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, stderr, stdin, stdout};
@@ -41,6 +42,15 @@ async fn links_to_files_and_to_directories_are_made() -> Result<()> {
     fs::symlink_dir("dir", folder.at("to dir")).await?;
     assert_eq!(fs::read_link(folder.at("to file")).await?.as_os_str(), "file");
     assert!(folder.text("to file") == "text" && folder.at("to dir").is_dir());
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_time_of_creation_can_be_set() -> Result<()> {
+    let (folder, time) = (Folder::new(), UNIX_EPOCH + Duration::from_secs(1 << 30));
+    let file = File::create(folder.at("new")).await?;
+    file.set_times(fs::FileTimes::new().set_created(time)).await?;
+    assert_eq!(file.metadata().await?.created()?, time);
     Ok(())
 }
 

@@ -2,6 +2,10 @@
 
 use crate::promise::Promise;
 
+/// Public names that may have no link, as a standard library that was built from source gives none.
+const ALWAYS_PUBLIC: &str = "BorrowedFd BorrowedHandle BorrowedSocket Box Command Duration File \
+    Instant Option OsString PathBuf Pin Poll Result Self String SystemTime Vec";
+
 /// What the page of the item at `path` promises. `kind` is the first word of the page's name.
 pub fn read(path: &str, kind: &str, html: &str) -> Vec<Promise> {
     if html.contains("<title>Redirection</title>") {
@@ -56,7 +60,10 @@ fn text(html: &str) -> String {
     let html = regex!(r"-&gt; ([A-Z][a-z]\w+)([^\n]*?)(<div|$)").replace(
         html,
         |found: &regex_lite::Captures| {
-            if &found[1] == "Self" { found[0].to_owned() } else { format!("-&gt; _{}", &found[3]) }
+            match ALWAYS_PUBLIC.split(' ').any(|name| *name == found[1]) {
+                true => found[0].to_owned(),
+                false => format!("-&gt; _{}", &found[3]),
+            }
         },
     );
     let text = regex!("<[^>]*>").replace_all(&html.replace("<div", " <div"), "").into_owned();
