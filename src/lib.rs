@@ -70,8 +70,10 @@ pub mod runtime {
     #[cfg(tokio_unstable)]
     pub use rt_core::unstable::{
         HistogramConfiguration, HistogramScale, InvalidHistogramConfiguration, LogHistogram,
-        LogHistogramBuilder, RngSeed, TaskMeta, event_loop,
+        LogHistogramBuilder, RngSeed, TaskMeta,
     };
+    #[cfg(all(tokio_unstable, unix))]
+    pub use rt_core::unstable::event_loop;
     pub use rt_core::{
         Builder, Dump, EnterGuard, Finding, FindingKind, Frame, Handle, Holder, LocalOptions,
         LocalRuntime, Runtime, RuntimeFlavor, RuntimeId as Id, RuntimeMetrics, SiteSummary, Stack,

@@ -192,3 +192,15 @@ async fn a_write_waits_for_a_socket_that_was_taken_over_while_connecting() -> Re
     assert_eq!(listener.accept().await?.0.read_u8().await?, 7);
     Ok(())
 }
+
+#[tokio::test]
+async fn the_end_is_reported_while_bytes_are_unread() -> Result<()> {
+    let listener = TcpListener::bind(ANY_PORT).await?;
+    let mut near = TcpStream::connect(listener.local_addr()?).await?;
+    let (far, _) = listener.accept().await?;
+    near.write_u8(7).await.and(near.shutdown().await)?;
+    while !far.ready(Interest::READABLE).await?.is_read_closed() {
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}

@@ -59,7 +59,8 @@ macro_rules! suite {
                     let (mut a, mut b) = pair().await?;
                     a.write_all(b"abc").await?;
                     a.shutdown().await?;
-                    while !b.ready(Interest::READABLE).await?.is_read_closed() {}
+                    // Wine reports an end only once all before it has been read.
+                    while !b.ready(Interest::READABLE).await?.is_read_closed() && !cfg!(rt_wine) {}
                     for expected in [3, 0, 0] {
                         assert_eq!(b.read(&mut [0; 8]).await?, expected);
                     }
@@ -71,12 +72,14 @@ macro_rules! suite {
             }
 
             #[test]
+            #[cfg(any(target_os = "linux", windows))]
             fn a_short_read_does_not_hide_what_follows_urgent_data() {
                 everywhere(async || {
                     let (mut a, mut b) = pair().await?;
                     a.write_all(b"ab").await?;
                     SockRef::from(&a).send_out_of_band(b"!")?;
                     a.write_all(b"cd").await?;
+                    #[cfg(target_os = "linux")]
                     b.ready(Interest::PRIORITY).await?;
                     let mut got = Vec::with_capacity(64);
                     while got.len() < 4 {
