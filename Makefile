@@ -22,7 +22,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # A second copy of those, which would defeat the `env -u MAKEFLAGS` below.
 unexport MFLAGS
 .DELETE_ON_ERROR:
-.PHONY: all install demo test test-rust test-c test-proxies verify ports loom scale stress \
+.PHONY: all install demo test test-rust test-c test-proxies test-quick verify ports loom scale stress \
         sanitize mutants lint bench cliffs clean
 
 # The libraries
@@ -105,7 +105,7 @@ test-rust:
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
-test-c: $(PROGRAMS) $(if $(filter linux,$(SYSTEM)),test-proxies)
+test-c: $(PROGRAMS) $(if $(and $(PROXIES),$(filter linux,$(SYSTEM))),test-proxies)
 	@scripts/run-programs $(PROGRAMS)
 
 test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
@@ -113,6 +113,18 @@ test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
 	    output=$$($(CROSS_RUNNER) $< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
 	    echo "ok     $$proxy"; \
 	done
+
+# What CI runs of a port: the tests nearest to the system. One unoptimised build serves Rust and C.
+QUICK := -p rt-ffi -p rt-io --test io
+QUICK_LIB = $(or $(CARGO_TARGET_DIR),target)/$(CARGO_BUILD_TARGET)/debug
+QUICK_C := $(patsubst %,tests/c/%.c,fibers fiber_stacks hosted streams timers windows)
+
+test-quick:
+	$(CARGO) build --quiet $(QUICK) --lib
+	$(CARGO) test --quiet $(QUICK) -- net::tcp:: streams::process:: streams::signal:: windows::
+	@$(MAKE) -s test-c SOURCES='$(filter $(QUICK_C),$(SOURCES))' OUT=$(BUILD)/c/quick CFLAGS= \
+	    LINK=static LIB=$(QUICK_LIB) --assume-old=$(QUICK_LIB)/librt_ffi.a \
+	    LDLIBS='$(shell packaging/describe unwinder)'
 
 # The checks that need more tools
 
