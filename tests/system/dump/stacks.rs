@@ -1,6 +1,7 @@
 //! Where each task waits, for what, and for how long.
 
 use std::future::pending;
+use std::path::Path;
 use std::sync::{Arc, mpsc as std_mpsc};
 use std::time::Duration;
 
@@ -28,8 +29,11 @@ fn a_stack_has_the_users_async_functions_with_their_lines_and_no_others() {
         let [wait] = &task_of(&dump, &task).waits[..] else { panic!("{dump}") };
         assert_eq!((wait.kind, functions(&wait.stack)), (Wait::Timer, vec!["inner", "outer"]));
         let frame = &wait.stack.as_ref().unwrap().frames()[0];
-        assert_eq!((frame.file.as_deref(), frame.line), (Some(file!()), Some(INNER)));
-        assert!(dump.to_string().contains(&format!("inner at {}:{INNER}\n", file!())), "{dump}");
+        let file = frame.file.as_deref().unwrap();
+        // Wine has another name for the folder in which this was built, so the path stays whole.
+        assert!(Path::new(file) == Path::new(file!()) || cfg!(rt_wine) && file.ends_with(file!()));
+        assert_eq!(frame.line, Some(INNER));
+        assert!(dump.to_string().contains(&format!("inner at {file}:{INNER}\n")), "{dump}");
     });
 }
 
@@ -216,11 +220,11 @@ fn with_every_worker_stuck_there_are_stacks_though_some_polls_block_too() {
     assert_eq!(entries.iter().take(2).count(), 2);
     let dump = runtime.handle().dump();
     assert_eq!(functions(&task_of(&dump, &asleep).waits[0].stack), ["inner", "outer"]);
-    assert!(
-        task_of(&dump, &blocks).stack.is_some() && dump.to_string().contains("its poll blocks")
-    );
-    for task in &stuck {
-        assert!(functions(&task_of(&dump, task).stack).contains(&"hold_the_thread"), "{dump}");
-        assert_eq!(task_of(&dump, task).label.unwrap().text(), "stuck");
+    assert!(dump.to_string().contains("its poll blocks"), "{dump}");
+    // It takes a signal to get another thread's stack.
+    assert_eq!(task_of(&dump, &blocks).stack.is_some(), cfg!(unix));
+    for task in stuck.iter().map(|task| task_of(&dump, task)) {
+        assert!(cfg!(windows) || functions(&task.stack).contains(&"hold_the_thread"), "{dump}");
+        assert_eq!(task.label.unwrap().text(), "stuck");
     }
 }

@@ -170,11 +170,13 @@ impl Event {
     /// Also returns a wait for the event, which the caller has polled once.
     pub async fn new(source: Source) -> (Arc<Self>, BoxFuture<'static, ()>) {
         loop {
+            // Opening a socket may take longer than the delay.
+            let sockets = matches!(source, Source::Socket).then(blocking_pair);
+            let sockets = sockets.map(|(ours, peer)| (register(ours), peer));
             let due = Instant::now() + Duration::from_millis(8);
             let (cause, mut wait): (Box<dyn FnOnce() + Send>, BoxFuture<()>) = match source {
                 Source::Socket => {
-                    let (ours, mut peer) = blocking_pair();
-                    let mut ours = register(ours);
+                    let (mut ours, mut peer) = sockets.unwrap();
                     let wait = async move { _ = ours.read_u8().await.unwrap() };
                     (Box::new(move || peer.write_all(&[1]).unwrap()), Box::pin(wait))
                 }
