@@ -62,7 +62,8 @@ async fn set_len_cuts_or_pads_and_leaves_the_position() -> Result<()> {
     file.read_u8().await?;
     file.set_len(2).await.and(file.set_len(4).await)?;
     assert_eq!((file.stream_position().await?, folder.text("file")), (1, "te\0\0".into()));
-    let refusal = if cfg!(windows) { PermissionDenied } else { InvalidInput };
+    // Wine passes on the error of Linux.
+    let refusal = if cfg!(all(windows, not(rt_wine))) { PermissionDenied } else { InvalidInput };
     fails(File::open(folder.at("file")).await?.set_len(0).await, refusal);
     Ok(())
 }

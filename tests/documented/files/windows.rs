@@ -36,6 +36,7 @@ async fn each_option_is_passed_on() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine makes no links")]
 async fn links_to_files_and_to_directories_are_made() -> Result<()> {
     let folder = Folder::new();
     fs::symlink_file("file", folder.at("to file")).await?;
@@ -46,6 +47,7 @@ async fn links_to_files_and_to_directories_are_made() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine does not keep it")]
 async fn the_time_of_creation_can_be_set() -> Result<()> {
     let (folder, time) = (Folder::new(), UNIX_EPOCH + Duration::from_secs(1 << 30));
     let file = File::create(folder.at("new")).await?;

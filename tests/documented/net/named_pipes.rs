@@ -113,9 +113,10 @@ async fn no_read_goes_past_the_end_of_a_message() -> Result<()> {
 async fn info_tells_what_the_server_chose() -> Result<()> {
     let (name, mut options) = (new_name(), ServerOptions::new());
     let plain = options.create(new_name())?.info()?;
+    let unlimited = if cfg!(rt_wine) { u32::MAX } else { 255 };
     assert_eq!(
         (plain.mode, plain.max_instances, plain.in_buffer_size),
-        (PipeMode::Byte, 255, 65536)
+        (PipeMode::Byte, unlimited, 65536)
     );
     options
         .pipe_mode(PipeMode::Message)
@@ -146,6 +147,7 @@ async fn instances_are_limited() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine ignores the flag")]
 async fn only_one_instance_can_be_the_first() -> Result<()> {
     let (name, mut options) = (new_name(), ServerOptions::new());
     let _first = options.first_pipe_instance(true).write_owner(false).create(&name)?;

@@ -94,7 +94,7 @@ async fn ipv6_sockets_take_options_where_there_is_ipv6() -> Result<()> {
         return Ok(());
     }
     let (tcp, udp) = (TcpSocket::new_v6()?, UdpSocket::bind("[::1]:0").await?);
-    assert!(tcp.local_addr()?.is_ipv6());
+    assert!(tcp.bind("[::1]:0".parse().unwrap()).and(tcp.local_addr())?.is_ipv6());
     #[cfg(unix)]
     round_trips!(tcp; set_tclass_v6, tclass_v6: 0x20;);
     #[cfg(unix)]

@@ -55,8 +55,11 @@ macro_rules! suite {
             async fn shutdown_ends_one_direction_and_may_be_repeated() -> Result<()> {
                 let (mut a, mut b) = $pair?;
                 a.write_all(b"a").await.and(a.shutdown().await)?;
-                assert_fails(a.write(b"a").await, BrokenPipe);
-                while !b.ready(Interest::READABLE).await?.is_read_closed() {
+                let refusal = a.write(b"a").await.unwrap_err();
+                // That is `WSAESHUTDOWN`, to which some versions of Rust give no kind.
+                assert!(refusal.kind() == BrokenPipe || refusal.raw_os_error() == Some(10058));
+                // Wine reports an end only once all before it has been read.
+                while !b.ready(Interest::READABLE).await?.is_read_closed() && !cfg!(rt_wine) {
                     tokio::task::yield_now().await;
                 }
                 for count in [1, 0, 0] {
@@ -65,6 +68,8 @@ macro_rules! suite {
                 assert_eq!(b.try_read(&mut [0])?, 0);
                 b.write_all(b"z").await.and(b.shutdown().await)?;
                 assert_eq!((a.read_u8().await?, a.read(&mut [0]).await?), (b'z', 0));
+                // Windows reports only a reset in this way.
+                #[cfg(unix)]
                 while !a.ready(Interest::WRITABLE).await?.is_write_closed() {
                     tokio::task::yield_now().await;
                 }

@@ -166,7 +166,18 @@ async fn peeking_leaves_the_bytes() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_zero_linger_resets_the_peer_whose_error_is_taken_once() -> Result<()> {
+async fn a_zero_linger_resets_the_peer() -> Result<()> {
+    let (mut a, b) = tcp_pair().await?;
+    b.set_zero_linger()?;
+    drop(b);
+    assert_fails(a.read(&mut [0]).await, ConnectionReset);
+    Ok(())
+}
+
+/// On Windows, the only error that is reported as one is a failure to connect.
+#[tokio::test]
+#[cfg(unix)]
+async fn a_reset_is_an_error_that_is_taken_once() -> Result<()> {
     for by_reading in [true, false] {
         let (mut a, b) = tcp_pair().await?;
         b.set_zero_linger()?;
@@ -194,10 +205,9 @@ async fn a_write_waits_for_a_socket_that_was_taken_over_while_connecting() -> Re
 }
 
 #[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine reports it only after them")]
 async fn the_end_is_reported_while_bytes_are_unread() -> Result<()> {
-    let listener = TcpListener::bind(ANY_PORT).await?;
-    let mut near = TcpStream::connect(listener.local_addr()?).await?;
-    let (far, _) = listener.accept().await?;
+    let (mut near, far) = tcp_pair().await?;
     near.write_u8(7).await.and(near.shutdown().await)?;
     while !far.ready(Interest::READABLE).await?.is_read_closed() {
         tokio::task::yield_now().await;

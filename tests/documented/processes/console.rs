@@ -1,18 +1,24 @@
 //! The console's events. Each test has a process and a console of its own, so no other hears them.
 
+use std::ffi::c_void;
 use std::future::poll_fn;
 use std::io::Result;
+use std::mem::transmute;
 use std::os::windows::process::CommandExt;
 use std::pin::pin;
 use std::process::{Command, Output};
+use std::ptr::{null, null_mut, without_provenance};
 use std::time::Duration;
 
 use tokio::signal::windows::*;
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{
-    CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+    CTRL_BREAK_EVENT, CTRL_C_EVENT, CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CTRL_SHUTDOWN_EVENT,
+    GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
 };
-use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
+use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CreateThread};
+use windows_sys::core::{s, w};
 
 use crate::poll_once;
 
@@ -36,7 +42,23 @@ fn assert_passes(program: impl Future<Output = Result<()>>) {
     assert!(output.stdout.ends_with(b"it reached its end\n"), "{output:?}");
 }
 
+/// Does as Windows does for an event that no program can send: it starts a thread in `CtrlRoutine`.
+fn simulate(event: u32) {
+    type Start = unsafe extern "system" fn(*mut c_void) -> u32;
+    // SAFETY: the function is made to be a thread's start, with the event for its argument.
+    let thread = unsafe {
+        let start = GetProcAddress(GetModuleHandleW(w!("kernelbase.dll")), s!("CtrlRoutine"));
+        let start = transmute::<unsafe extern "system" fn() -> isize, Start>(start.unwrap());
+        CreateThread(null(), 0, Some(start), without_provenance(event as usize), 0, null_mut())
+    };
+    assert!(!thread.is_null());
+}
+
 fn raise(event: u32) {
+    // Wine can send only Ctrl-C.
+    if cfg!(rt_wine) && event != CTRL_C_EVENT {
+        return simulate(event);
+    }
     // SAFETY: the call takes no pointer. This process is alone on its console.
     assert_ne!(unsafe { GenerateConsoleCtrlEvent(event, 0) }, 0);
 }
@@ -89,7 +111,24 @@ fn an_event_whose_listeners_are_gone_ends_the_process() {
         tokio::time::sleep(Duration::from_secs(60)).await;
         Ok(())
     });
-    assert_eq!(output.status.code(), Some(STATUS_CONTROL_C_EXIT), "{output:?}");
+    let status = if cfg!(rt_wine) { 0 } else { STATUS_CONTROL_C_EXIT };
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    assert!(!output.stdout.ends_with(b"it reached its end\n"));
+}
+
+#[test]
+fn a_close_a_logoff_and_a_shutdown_leave_time_to_clean_up() {
+    assert_passes(async {
+        let (mut close, mut logoff, mut shutdown) =
+            (ctrl_close()?, ctrl_logoff()?, ctrl_shutdown()?);
+        simulate(CTRL_CLOSE_EVENT);
+        assert_eq!(close.recv().await, Some(()));
+        simulate(CTRL_LOGOFF_EVENT);
+        assert_eq!(logoff.recv().await, Some(()));
+        simulate(CTRL_SHUTDOWN_EVENT);
+        assert_eq!(shutdown.recv().await, Some(()));
+        Ok(())
+    });
 }
 
 #[test]

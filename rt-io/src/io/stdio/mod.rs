@@ -55,7 +55,7 @@ standard_stream! {
     /// shutdown. `flush` waits for those of every handle. Bytes that the OS refuses are kept, and
     /// each later write or flush fails until they are written.
     ///
-    /// On Windows the process's exit does not wait for them, so `flush` before `process::exit`.
+    /// On Windows, `process::exit` does not wait for accepted writes, so `flush` before it.
     stdout -> Stdout, Writer = Writer::new(Which::Stdout)
 }
 

@@ -1,7 +1,5 @@
 //! The streams' state, which each process has one of, and the hook into `exit`.
 
-#![forbid(unsafe_code)]
-
 use std::io::Result;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +8,7 @@ use rt_task::PerProcess;
 
 use super::input::Input;
 use super::output::{self, Output};
-use crate::sys::stdio::{CLOSED, at_exit};
+use crate::sys::stdio::{CLOSED, threads_run_at_exit};
 
 #[derive(Default)]
 pub(super) struct Streams {
@@ -36,11 +34,14 @@ pub(super) fn if_closed(result: Result<usize>, count: usize) -> Result<usize> {
 
 /// Has the process's exit wait for accepted output, where the system allows that.
 pub(super) fn drain_at_exit() {
-    extern "C" fn drain() {
-        rt_task::contain(output::drain_before_exit);
+    extern "C" fn at_exit() {
+        if threads_run_at_exit() {
+            rt_task::contain(output::drain_before_exit);
+        }
     }
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
     if !IS_REGISTERED.swap(true, Relaxed) {
-        at_exit(drain);
+        // SAFETY: `at_exit` does not unwind, and libc runs it before it unloads this code.
+        unsafe { libc::atexit(at_exit) };
     }
 }

@@ -1,4 +1,4 @@
-//! The standard descriptors, and the hooks into `exit` and `fork`.
+//! The standard descriptors, and the hook into `fork`.
 
 use std::fs::File;
 use std::io::{Result, Write};
@@ -60,10 +60,9 @@ impl Descriptor {
     }
 }
 
-/// Has the process's exit call `hook`.
-pub(crate) fn at_exit(hook: extern "C" fn()) {
-    // SAFETY: such a function does not unwind, and libc calls it before it unloads this code.
-    unsafe { libc::atexit(hook) };
+/// Whether an exit hook may take locks and start threads.
+pub(crate) fn threads_run_at_exit() -> bool {
+    true
 }
 
 /// Runs before `main`, or when a shared library is loaded. At first use, it could race with a fork.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Result, Write};
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, transmute};
 use std::os::windows::io::{AsRawHandle, FromRawHandle};
 use std::ptr::null;
 use std::sync::Mutex;
@@ -13,6 +13,8 @@ use windows_sys::Win32::System::Console::{
     GetConsoleMode, GetStdHandle, STD_ERROR_HANDLE, STD_HANDLE, STD_INPUT_HANDLE,
     STD_OUTPUT_HANDLE, WriteConsoleW,
 };
+use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress};
+use windows_sys::core::{s, w};
 
 use super::check;
 use crate::mutex::lock;
@@ -93,9 +95,16 @@ impl Descriptor {
     }
 }
 
-/// Does nothing. `ExitProcess` kills the other threads, with whatever locks they hold, before it
-/// calls any hook, so one that waited for output could hang.
-pub(crate) fn at_exit(_: extern "C" fn()) {}
+/// Whether an exit hook may take locks and start threads. After a return from `main` it may.
+/// `ExitProcess` first kills the other threads, with whatever locks they hold.
+pub(crate) fn threads_run_at_exit() -> bool {
+    type Query = unsafe extern "system" fn() -> u8;
+    // SAFETY: ntdll is always loaded, and this function of it takes nothing and gives a `BOOLEAN`.
+    unsafe {
+        GetProcAddress(GetModuleHandleW(w!("ntdll.dll")), s!("RtlDllShutdownInProgress"))
+            .is_some_and(|it| transmute::<unsafe extern "system" fn() -> isize, Query>(it)() == 0)
+    }
+}
 
 /// Splits off the end of `bytes`, if it is the start of a UTF-8 character.
 fn split_unfinished(bytes: &[u8]) -> (&[u8], &[u8]) {

@@ -64,7 +64,9 @@ macro_rules! suite {
                     for expected in [3, 0, 0] {
                         assert_eq!(b.read(&mut [0; 8]).await?, expected);
                     }
-                    assert_fails(a.write(b"a").await, BrokenPipe);
+                    let refusal = a.write(b"a").await.unwrap_err();
+                    // That is `WSAESHUTDOWN`, to which some versions of Rust give no kind.
+                    assert!(refusal.kind() == BrokenPipe || refusal.raw_os_error() == Some(10058));
                     b.write_all(b"z").await?;
                     assert_eq!(a.read_u8().await?, b'z');
                     Ok(())

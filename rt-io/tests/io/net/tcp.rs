@@ -144,7 +144,10 @@ fn options_reach_the_kernel_and_the_connection() {
         assert_eq!(client.linger()?, Some(Duration::ZERO));
         let (server, _) = listener.accept().await?;
         drop(client);
-        assert_fails(server.peek(&mut [0]).await, ConnectionReset);
+        // Wine closes the connection in the usual way.
+        if !cfg!(rt_wine) {
+            assert_fails(server.peek(&mut [0]).await, ConnectionReset);
+        }
         Ok(())
     });
 }

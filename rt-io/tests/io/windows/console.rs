@@ -61,3 +61,16 @@ fn a_return_from_main_writes_what_was_accepted_though_no_job_has_run() {
     };
     assert_eq!(command.output().unwrap().stderr, b"last words");
 }
+
+#[test]
+fn an_exit_is_not_held_up_by_a_write_that_is_stuck() {
+    let Some(mut command) = own_process() else {
+        let (mut far, near) = std::io::pipe().unwrap();
+        super::redirect(STD_ERROR_HANDLE, &near);
+        let runtime = current_thread();
+        runtime.block_on(stderr().write_all(&vec![7; 1 << 20])).unwrap();
+        std::io::Read::read_exact(&mut far, &mut [0]).unwrap();
+        std::process::exit(7);
+    };
+    assert_eq!(command.output().unwrap().status.code(), Some(7));
+}
