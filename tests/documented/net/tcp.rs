@@ -166,6 +166,7 @@ async fn peeking_leaves_the_bytes() -> Result<()> {
 }
 
 #[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine closes the connection in the usual way")]
 async fn a_zero_linger_resets_the_peer() -> Result<()> {
     let (mut a, b) = tcp_pair().await?;
     b.set_zero_linger()?;

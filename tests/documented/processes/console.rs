@@ -116,19 +116,25 @@ fn an_event_whose_listeners_are_gone_ends_the_process() {
     assert!(!output.stdout.ends_with(b"it reached its end\n"));
 }
 
-#[test]
-fn a_close_a_logoff_and_a_shutdown_leave_time_to_clean_up() {
-    assert_passes(async {
-        let (mut close, mut logoff, mut shutdown) =
-            (ctrl_close()?, ctrl_logoff()?, ctrl_shutdown()?);
-        simulate(CTRL_CLOSE_EVENT);
-        assert_eq!(close.recv().await, Some(()));
-        simulate(CTRL_LOGOFF_EVENT);
-        assert_eq!(logoff.recv().await, Some(()));
-        simulate(CTRL_SHUTDOWN_EVENT);
-        assert_eq!(shutdown.recv().await, Some(()));
-        Ok(())
-    });
+/// Each needs a process of its own: its handler never returns, and so keeps out the next.
+macro_rules! last_events {
+    ($($test:ident: $listen:ident, $event:ident;)*) => {$(
+        #[test]
+        fn $test() {
+            assert_passes(async {
+                let mut listener = $listen()?;
+                simulate($event);
+                assert_eq!(listener.recv().await, Some(()));
+                Ok(())
+            });
+        }
+    )*};
+}
+
+last_events! {
+    a_close_leaves_time_to_clean_up: ctrl_close, CTRL_CLOSE_EVENT;
+    a_logoff_leaves_time_to_clean_up: ctrl_logoff, CTRL_LOGOFF_EVENT;
+    a_shutdown_leaves_time_to_clean_up: ctrl_shutdown, CTRL_SHUTDOWN_EVENT;
 }
 
 #[test]
