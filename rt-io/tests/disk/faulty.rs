@@ -97,7 +97,8 @@ unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, len: usize) -> isize
     unsafe { faulty(libc::SYS_write, fd, bytes, len, 0) }
 }
 
-#[unsafe(no_mangle)]
+#[cfg_attr(target_env = "musl", unsafe(export_name = "pwrite"))]
+#[cfg_attr(not(target_env = "musl"), unsafe(no_mangle))]
 unsafe extern "C" fn pwrite64(fd: c_int, bytes: *const c_void, len: usize, offset: i64) -> isize {
     // SAFETY: the caller meant to make this call.
     unsafe { faulty(libc::SYS_pwrite64, fd, bytes, len, offset) }

@@ -39,6 +39,7 @@ fn listen(number: libc::c_int) -> Signal {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU crashes if a forked child starts a thread")]
 fn a_child_and_its_own_child_hear_their_signals_and_the_parent_hears_only_its_own() {
     alone(|| {
         let (mut interrupt, mut hangup) = (Box::pin(ctrl_c()), listen(libc::SIGHUP));
@@ -64,6 +65,7 @@ fn a_child_and_its_own_child_hear_their_signals_and_the_parent_hears_only_its_ow
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU crashes if a forked child starts a thread")]
 fn a_child_that_restored_the_default_action_can_listen_again() {
     alone(|| {
         drop(listen(libc::SIGTERM));
@@ -76,6 +78,7 @@ fn a_child_that_restored_the_default_action_can_listen_again() {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU crashes if a forked child starts a thread")]
 fn a_child_listens_though_it_was_forked_while_other_threads_handled_signals_and_listened() {
     alone(|| {
         let (runtime, is_over) = (current_thread(), AtomicBool::new(false));
@@ -97,6 +100,7 @@ fn a_child_listens_though_it_was_forked_while_other_threads_handled_signals_and_
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU crashes if a forked child starts a thread")]
 fn a_child_forked_beside_the_reaper_awaits_and_reaps_its_own_children() {
     let drop_one = || {
         let (child, input) = current_thread().block_on(async { lingering(false) });

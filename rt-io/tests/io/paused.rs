@@ -49,6 +49,7 @@ fn a_signal_arrives() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn the_end_of_a_child_arrives_by_pidfd_and_by_signal() {
     let test = async || {
         for _ in 0..10 {

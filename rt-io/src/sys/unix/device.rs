@@ -137,29 +137,31 @@ fn read(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
     counted(unsafe { libc::read(file.as_raw_fd(), room.as_mut_ptr().cast(), room.len()) })
 }
 
-/// Gives `WouldBlock` too if the descriptor, the kernel or a sandbox does not allow such a read.
 /// musl has had a function for the call only since 1.2.5.
 #[cfg(all(target_os = "linux", not(rt_portable)))]
 fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
-    let room = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
+    let slice = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
     let [fd, one, none, flags] =
         [file.as_raw_fd(), 1, -1, libc::RWF_NOWAIT].map(libc::c_long::from);
     // SAFETY: the call writes only to the one buffer, within its length. The offset is in two halves.
-    let count = unsafe { libc::syscall(libc::SYS_preadv2, fd, &room, one, none, none, flags) };
-    counted(count as isize).map_err(|error| match error.raw_os_error() {
-        Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EPERM) => ErrorKind::WouldBlock.into(),
-        _ => error,
+    let count = unsafe { libc::syscall(libc::SYS_preadv2, fd, &slice, one, none, none, flags) };
+    counted(count as isize).or_else(|error| match error.raw_os_error() {
+        // The descriptor, the kernel or a sandbox does not allow such a read.
+        Some(libc::EOPNOTSUPP | libc::ENOSYS | libc::EPERM) => receive_without_waiting(file, room),
+        _ => Err(error),
     })
 }
 
-/// Gives `WouldBlock` too for anything but a socket, which alone has a flag for such a read.
 #[cfg(not(all(target_os = "linux", not(rt_portable))))]
-fn read_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
+use receive_without_waiting as read_without_waiting;
+
+/// Gives `WouldBlock` too for anything but a socket, or if a sandbox refuses the call.
+fn receive_without_waiting(file: &File, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
     let (fd, start) = (file.as_raw_fd(), room.as_mut_ptr().cast());
     // SAFETY: the call writes at most `room.len()` bytes, to `room`.
     let count = unsafe { libc::recv(fd, start, room.len(), libc::MSG_DONTWAIT) };
     counted(count).map_err(|error| match error.raw_os_error() {
-        Some(libc::ENOTSOCK) => ErrorKind::WouldBlock.into(),
+        Some(libc::ENOTSOCK | libc::ENOSYS | libc::EPERM) => ErrorKind::WouldBlock.into(),
         _ => error,
     })
 }

@@ -80,6 +80,7 @@ fn each_step_that_finds_no_descriptor_fails_cleanly_and_works_with_one_more() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_poller_that_takes_no_more_is_an_error_that_leaves_no_descriptor_or_child() {
     alone(|| {
         let (folder, runtime) = (tempfile::tempdir().unwrap(), current_thread());
@@ -136,6 +137,7 @@ fn a_child_that_was_dropped_with_no_descriptor_left_is_reaped_after_the_next_spa
 
 #[test]
 #[cfg(all(target_os = "linux", not(rt_portable)))]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_child_that_is_reaped_by_another_just_before_its_wait_installs_no_handler() {
     alone(|| {
         let (runtime, before) = (current_thread(), handled());

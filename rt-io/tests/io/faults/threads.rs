@@ -20,6 +20,7 @@ fn assert_refused<T>(result: Result<T>) {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_file_says_why_it_failed_and_loses_nothing() {
     for runtime in both_flavours() {
         let folder = tempfile::tempdir().unwrap();
@@ -51,6 +52,7 @@ fn a_file_says_why_it_failed_and_loses_nothing() {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn the_standard_streams_say_why_they_failed_and_lose_nothing() {
     let Some(mut command) = own_process() else {
         let (runtime, mut input, mut errors) = (current_thread(), stdin(), stderr());
@@ -69,6 +71,7 @@ fn the_standard_streams_say_why_they_failed_and_lose_nothing() {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_refused_listener_installs_no_handler_and_the_next_one_hears() {
     alone(|| {
         let (runtime, before) = (current_thread(), handled());
@@ -84,6 +87,7 @@ fn a_refused_listener_installs_no_handler_and_the_next_one_hears() {
 }
 
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_child_is_awaited_with_no_thread_and_a_dropped_one_is_reaped_after_the_next_spawn() {
     alone(|| {
         prepare_for_children();
@@ -108,6 +112,7 @@ fn a_child_is_awaited_with_no_thread_and_a_dropped_one_is_reaped_after_the_next_
 
 /// This is rt-time's, and is here for the means to refuse a thread.
 #[test]
+#[cfg_attr(rt_qemu, ignore = "QEMU has no seccomp")]
 fn a_timer_that_outlives_its_runtime_fires_with_no_thread_to_serve_it() {
     alone(|| {
         let (start, delay) = (Instant::now(), Duration::from_millis(20));

@@ -96,6 +96,7 @@ fn permissions_are_set_before_bind() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_short_read_does_not_hide_what_follows_a_passed_descriptor() {
     #[repr(C)]
     struct Rights(libc::cmsghdr, [libc::c_int; 2]);
@@ -103,8 +104,10 @@ fn a_short_read_does_not_hide_what_follows_a_passed_descriptor() {
     everywhere(async || {
         let (mut a, mut b) = UnixStream::pair()?;
         let file = tempfile::tempfile()?;
-        let (cmsg_level, cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
-        let header = libc::cmsghdr { cmsg_len: size_of::<Rights>(), cmsg_level, cmsg_type };
+        // SAFETY: it is plain integers.
+        let mut header: libc::cmsghdr = unsafe { std::mem::zeroed() };
+        (header.cmsg_level, header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+        header.cmsg_len = size_of::<Rights>() as _;
         // SAFETY: it is plain integers, with no padding.
         let control: [u8; size_of::<Rights>()] =
             unsafe { std::mem::transmute(Rights(header, [file.as_raw_fd(); 2])) };

@@ -27,7 +27,10 @@ fn a_child_gets_its_settings_and_gives_its_status_and_output() {
         assert_eq!(String::from_utf8_lossy(&output.stdout), "name|$(not run); *|a|b||/|");
         assert_eq!((&*output.stderr, output.status.code()), (&b"oops"[..], Some(3)));
         runtime.block_on(async {
-            assert_eq!(kind(Command::new("/no/such/program").status().await), ErrorKind::NotFound);
+            // Under QEMU, `posix_spawn` does not report a failure to start.
+            if !cfg!(rt_qemu) {
+                assert_fails(Command::new("/no/such/program").status().await, ErrorKind::NotFound);
+            }
             assert!(Command::new("cat").stdin(Stdio::piped()).status().await.unwrap().success());
         });
     }
@@ -141,6 +144,7 @@ fn block(number: libc::c_int) {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(rt_qemu, ignore = "QEMU cannot block the last signal")]
 fn a_child_starts_with_no_signal_blocked_but_those_that_its_hook_blocks() {
     fn mask(mut status: impl Read) -> u64 {
         let text = std::io::read_to_string(&mut status).unwrap();

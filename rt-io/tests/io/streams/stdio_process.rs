@@ -66,6 +66,7 @@ fn a_stream_that_nobody_reads_does_not_prevent_an_exit() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(rt_qemu, ignore = "QEMU crashes if a forked child starts a thread")]
 fn a_child_forked_beside_a_waiting_read_and_write_has_streams_of_its_own() {
     alone(|| {
         let ((silent, mut speaker), (mut listener, full)) = (pipe().unwrap(), pipe().unwrap());
