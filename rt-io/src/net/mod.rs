@@ -1,4 +1,4 @@
-//! TCP, UDP and Unix sockets, and pipes.
+//! TCP and UDP; on Unix its sockets and pipes, and on Windows named pipes.
 //!
 //! Each belongs to the runtime that was current when it was made, and making one outside a runtime
 //! panics. It can then be used from any task, thread or runtime, for as long as its own runtime is

@@ -79,6 +79,7 @@ async fn a_udp_socket_takes_options() -> Result<()> {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
+#[cfg_attr(rt_qemu, ignore = "QEMU does not pass the option on")]
 async fn a_socket_can_be_bound_to_an_interface() -> Result<()> {
     let (tcp, udp) = (TcpSocket::new_v4()?, UdpSocket::bind(ANY_PORT).await?);
     assert_eq!((tcp.device()?, udp.device()?), (None, None));

@@ -58,6 +58,7 @@ async fn a_raw_argument_is_not_quoted_and_creation_flags_are_passed_on() -> Resu
 
 #[tokio::test]
 #[cfg(unix)]
+#[cfg_attr(rt_qemu, ignore = "under QEMU, `posix_spawn` does not wait for the start")]
 async fn the_user_and_the_groups_are_set() -> Result<()> {
     let own = tempfile::tempfile()?.metadata()?;
     let ids = printed(shell("id -u; id -g").uid(own.uid()).gid(own.gid())).await?;
@@ -94,6 +95,7 @@ fn it_converts_to_and_from_std_which_knows_no_kill_on_drop() {
 }
 
 #[tokio::test]
+#[cfg_attr(rt_qemu, ignore = "under QEMU, `posix_spawn` does not wait for the start")]
 async fn a_failure_to_start_is_the_error_of_each_way_to_run() {
     let folder = if cfg!(windows) { InvalidInput } else { PermissionDenied };
     for (program, kind) in [("/no/such/program", NotFound), ("/", folder), ("a\0", InvalidInput)] {

@@ -69,6 +69,7 @@ async fn every_listener_hears_and_arrivals_before_a_poll_count_as_one() -> Resul
 }
 
 #[tokio::test]
+#[cfg_attr(rt_qemu, ignore = "QEMU cannot raise the last signals")]
 async fn real_time_signals_can_be_heard_and_fatal_or_unknown_ones_cannot() -> Result<()> {
     #[cfg(target_os = "linux")]
     for kind in [libc::SIGRTMIN(), libc::SIGRTMAX()].map(SignalKind::from_raw) {

@@ -107,10 +107,12 @@ fn children_and_signals_are_awaited_with_no_descriptor_at_all() {
         limit_descriptors(open_descriptors() as u64 + 24);
         current_thread().block_on(async {
             let (mut child, input) = lingering(false);
-            let _held = ballast();
+            let mut held = ballast();
             let mut wait = pin!(child.wait());
             assert!(poll_once(&mut wait).is_pending());
             let mut hangup = signal(SignalKind::hangup()).unwrap();
+            // musl's `posix_spawn` takes a pipe.
+            held.truncate(held.len() - if cfg!(target_env = "musl") { 2 } else { 0 });
             let mut parting = Command::new("sh");
             assert!(parting.args(["-c", "kill -HUP $PPID"]).status().await.unwrap().success());
             hangup.recv().await;
