@@ -169,7 +169,9 @@ fn chains(depth: usize) {
         stage.block_on(yield_until(|| aborted.get() == 1 && owner.is_finished()));
         drop((owner, stage));
         assert_eq!(shut_down.get(), 1);
-        assert!(meter.live() <= 1024 && meter.total() < depth as isize * 2048);
+        let (live, total) = (meter.live(), meter.total());
+        // A later stage's workers may have made room for their first events meanwhile.
+        assert!(live <= 32 << 10 && total < depth as isize * 2048, "{live}, {total}");
     }
 }
 

@@ -220,8 +220,8 @@ fn with_every_worker_stuck_there_are_stacks_though_some_polls_block_too() {
     assert_eq!(entries.iter().take(2).count(), 2);
     let dump = runtime.handle().dump();
     assert_eq!(functions(&task_of(&dump, &asleep).waits[0].stack), ["inner", "outer"]);
-    assert!(dump.to_string().contains("its poll blocks"), "{dump}");
     // It takes a signal to get another thread's stack.
+    assert_eq!(dump.to_string().contains("its poll blocks"), cfg!(unix), "{dump}");
     assert_eq!(task_of(&dump, &blocks).stack.is_some(), cfg!(unix));
     for task in stuck.iter().map(|task| task_of(&dump, task)) {
         assert!(cfg!(windows) || functions(&task.stack).contains(&"hold_the_thread"), "{dump}");

@@ -98,16 +98,22 @@ pub fn at_most(most: usize, case: impl Debug, mut count: impl FnMut() -> usize) 
     assert!(counts.len() < 20, "{case:?}: each of {counts:?} is over {most}");
 }
 
-/// Holds the thread as computing would, but needs no processor.
+/// Holds the thread as computing would, but needs no processor, except where sleeps are too coarse.
 pub fn work(micros: u64) {
-    thread::sleep(Duration::from_micros(micros));
+    let time = Duration::from_micros(micros);
+    if cfg!(windows) && micros < 2000 {
+        let start = Instant::now();
+        while start.elapsed() < time {}
+    } else {
+        thread::sleep(time);
+    }
 }
 
 pub fn wait_until(mut done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !done() {
         assert!(start.elapsed() < PATIENCE, "the condition never held");
-        work(200);
+        thread::sleep(Duration::from_micros(200));
     }
 }
 

@@ -12,8 +12,8 @@ use rt_task::cache;
 use crate::probes::*;
 use crate::{LIVE_BYTES, alone};
 
-/// 64 KiB of cells, and room for what the wait itself allocates.
-const KEPT: isize = 96 << 10;
+/// 64 KiB of cells, and room for what the first waits of this runtime and the others allocate.
+const KEPT: isize = 160 << 10;
 
 /// Leaves a megabyte in this thread's cache. Returns the bytes that were live before.
 fn fill_the_cache() -> isize {
