@@ -11,10 +11,11 @@ use super::Frame;
 /// true. It takes no lock of ours and does not allocate, so a signal handler may call it.
 pub(super) fn trace(mut visit: impl FnMut(usize, usize) -> bool) {
     let visit = |frame: &backtrace::Frame| visit(frame.ip().addr(), frame.sp().addr());
-    if cfg!(windows) {
+    if cfg!(all(windows, target_pointer_width = "32")) {
         return backtrace::trace(visit);
     }
-    // SAFETY: only dbghelp, on Windows, needs its callers to take turns. `_Unwind_Backtrace` does not.
+    // SAFETY: only dbghelp, on 32-bit Windows, needs its callers to take turns. `_Unwind_Backtrace` and
+    // `RtlVirtualUnwind` do not.
     unsafe { backtrace::trace_unsynchronized(visit) }
 }
 
