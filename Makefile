@@ -124,7 +124,7 @@ test-quick:
 	$(CARGO) test --quiet $(QUICK) -- net::tcp:: streams::process:: streams::signal:: windows::
 	@$(MAKE) -s test-c SOURCES='$(filter $(QUICK_C),$(SOURCES))' OUT=$(BUILD)/c/quick CFLAGS= \
 	    LINK=static LIB=$(QUICK_LIB) --assume-old=$(QUICK_LIB)/librt_ffi.a \
-	    LDLIBS='$(shell packaging/describe unwinder)'
+	    LDLIBS='-lm $(shell packaging/describe unwinder)'
 
 # The checks that need more tools
 

@@ -17,9 +17,13 @@ use crate::{LIVE_BYTES, TOTAL_BYTES, alone};
 /// What a worker or a set may keep: 64 KiB of cells, its queues, and a `JoinSet`'s places.
 const KEPT: isize = 768 << 10;
 
-fn stages() -> [Stage; 3] {
-    let [set, ..] = local_stages();
-    [Stage::Runtime(current_thread()), Stage::Runtime(workers(2)), set]
+/// Each is made in its turn, since a worker may allocate when it first waits.
+fn stages() -> impl Iterator<Item = Stage> {
+    (0..3).map(|index| match index {
+        0 => Stage::Runtime(current_thread()),
+        1 => Stage::Runtime(workers(2)),
+        _ => local_stages().into_iter().next().unwrap(),
+    })
 }
 
 /// Counts bytes from when it was made.
@@ -170,8 +174,7 @@ fn chains(depth: usize) {
         drop((owner, stage));
         assert_eq!(shut_down.get(), 1);
         let (live, total) = (meter.live(), meter.total());
-        // A later stage's workers may have made room for their first events meanwhile.
-        assert!(live <= 32 << 10 && total < depth as isize * 2048, "{live}, {total}");
+        assert!(live <= 1024 && total < depth as isize * 2048, "{live}, {total}");
     }
 }
 
