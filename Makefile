@@ -3,6 +3,7 @@
 # make test       the Rust, C and C++ tests
 # make install    the headers and libraries, under PREFIX (also DESTDIR and LIBDIR)
 # make verify     the checks that need more than Rust and a C and C++ compiler
+# make ports      the tests for other systems, under emulators, or clippy where there is none (PORTS)
 # make lint       rustfmt, clippy, rustdoc and shellcheck
 # make loom       the loom models, deeper than `make verify` goes (PREEMPTIONS)
 # make scale      ten million tasks, a million waiters and the like, in a release build
@@ -21,12 +22,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # A second copy of those, which would defeat the `env -u MAKEFLAGS` below.
 unexport MFLAGS
 .DELETE_ON_ERROR:
-.PHONY: all install demo test test-rust test-c test-proxies verify loom scale stress sanitize \
-        mutants lint bench cliffs clean
+.PHONY: all install demo test test-rust test-c test-proxies test-quick verify ports loom scale stress \
+        sanitize mutants lint bench cliffs clean
 
 # The libraries
 
-BUILD := target
+# scripts/cross names a port, and its C compilers.
+BUILD := target$(if $(RT_PORT),/ports/$(RT_PORT))
+SYSTEM := $(shell packaging/describe system 2>/dev/null)
 LIB := $(BUILD)/c/lib
 LIBRARIES := $(LIB)/librt_ffi.a
 
@@ -46,33 +49,51 @@ OUT := $(BUILD)/c/default
 LINK := shared
 STRICT := -Wall -Wextra -Werror -pedantic -pthread -Iinclude
 link.shared := -L$(LIB) -lrt_ffi -ldl '-Wl,-rpath,$$ORIGIN/../../../lib'
-link.static := $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) -ldl
+ifeq ($(SYSTEM),macos)
+link.shared := -L$(LIB) -lrt_ffi -Wl,-rpath,@loader_path/../../../lib
+else ifeq ($(SYSTEM),windows)
+EXE := .exe
+link.shared := -L$(LIB) -lrt_ffi -lws2_32
+export PATH := $(abspath $(LIB)):$(PATH)
+export WINEPATH := $(abspath $(LIB));$(WINEPATH)
+endif
+link.static = $(LIB)/librt_ffi.a $(SANITIZER_RUNTIME) $(shell packaging/describe static-needs)
 
-SOURCES := $(wildcard tests/c/*.c examples/c/*.c tests/cpp/*.cpp examples/cpp/*.cpp)
+# These are about Unix. tests/c/windows.c has what is left of them on Windows.
+UNIX_ONLY := $(patsubst %,tests/c/%.c,borrowed faults fiber_stacks files guest hosted listeners \
+                 processes random sockets thread_cancel) \
+             $(patsubst %,tests/cpp/%.cpp,errors io net) $(wildcard examples/*/proxy.c*)
+# These use /proc, eventfd, /dev/full and the like.
+LINUX_ONLY := $(patsubst %,tests/c/%.c,fiber_stacks files guest thread_cancel)
+others.linux := tests/c/windows.c
+others.windows := $(UNIX_ONLY)
+# With CXX empty, there are only the C programs.
+SOURCES := $(filter-out $(or $(others.$(SYSTEM)),$(others.linux) $(LINUX_ONLY)), \
+               $(wildcard tests/c/*.c examples/c/*.c $(if $(CXX),tests/cpp/*.cpp examples/cpp/*.cpp)))
 HEADERS := $(wildcard include/*.h* include/rt/* tests/c/*.h tests/cpp/*.hpp examples/c/*.h)
-programs = $(addprefix $(OUT)/,$(basename $1))
+programs = $(patsubst %,$(OUT)/%$(EXE),$(basename $1))
 including = $(call programs,$(shell grep -lF '<$1>' $(SOURCES) </dev/null))
 NEED_LIBUV := $(call including,uv.h)
 NEED_LIBCURL := $(call including,curl/curl.h)
 NEED_OPENSSL := $(call including,openssl/ssl.h)
 LEFT_OUT := $(foreach library,LIBUV LIBCURL OPENSSL,$(if $(WITH_$(library)),,$(NEED_$(library))))
 # These take arguments, and tests/sdk/proxy.c checks them.
-PROXIES := $(call programs,$(wildcard examples/*/proxy.c*))
+PROXIES := $(call programs,$(filter %/proxy.c %/proxy.cpp,$(SOURCES)))
 PROGRAMS := $(filter-out $(LEFT_OUT) $(PROXIES),$(call programs,$(SOURCES)))
 
 $(NEED_LIBUV): LDLIBS += -luv
 $(NEED_LIBCURL): LDLIBS += -lcurl
 $(NEED_OPENSSL): LDLIBS += -lssl -lcrypto
 
-$(OUT)/%: %.c $(HEADERS) $(LIBRARIES)
+$(OUT)/%$(EXE): %.c $(HEADERS) $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(CC) -std=c99 $(STRICT) $(CFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
 
-$(OUT)/%: %.cpp $(HEADERS) $(LIBRARIES)
+$(OUT)/%$(EXE): %.cpp $(HEADERS) $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(CXX) -std=c++20 $(STRICT) $(CXXFLAGS) $< -o $@ $(link.$(LINK)) $(LDLIBS)
 
-demo: $(OUT)/examples/c/demo
+demo: $(OUT)/examples/c/demo$(EXE)
 	$(CARGO) run --release -p rt-examples --bin demo
 	$<
 
@@ -84,14 +105,26 @@ test-rust:
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
-test-c: $(PROGRAMS) test-proxies
+test-c: $(PROGRAMS) $(if $(and $(PROXIES),$(filter linux,$(SYSTEM))),test-proxies)
 	@scripts/run-programs $(PROGRAMS)
 
 test-proxies: $(OUT)/tests/sdk/proxy $(PROXIES)
 	@for proxy in $(PROXIES); do \
-	    output=$$($< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
+	    output=$$($(CROSS_RUNNER) $< $$proxy 2>&1) || { printf 'FAILED %s\n%s\n' $$proxy "$$output"; exit 1; }; \
 	    echo "ok     $$proxy"; \
 	done
+
+# What CI runs of a port: the tests nearest to the system. One unoptimised build serves Rust and C.
+QUICK := -p rt-ffi -p rt-io --test io
+QUICK_LIB = $(or $(CARGO_TARGET_DIR),target)/$(CARGO_BUILD_TARGET)/debug
+QUICK_C := $(patsubst %,tests/c/%.c,fibers fiber_stacks hosted streams timers windows)
+
+test-quick:
+	$(CARGO) build --quiet $(QUICK) --lib
+	$(CARGO) test --quiet $(QUICK) -- net::tcp:: streams::process:: streams::signal:: windows::
+	@$(MAKE) -s test-c SOURCES='$(filter $(QUICK_C),$(SOURCES))' OUT=$(BUILD)/c/quick CFLAGS= \
+	    LINK=static LIB=$(QUICK_LIB) --assume-old=$(QUICK_LIB)/librt_ffi.a \
+	    LDLIBS='-lm $(shell packaging/describe unwinder)'
 
 # The checks that need more tools
 
@@ -183,6 +216,9 @@ mutants: $(MUTATED:%=mutants-%)
 
 loom-%:
 	LOOM_MAX_PREEMPTIONS=$(PREEMPTIONS) $(CARGO) loom -p $*
+
+ports:
+	env -u MAKEFLAGS scripts/ports $(PORTS)
 
 scale: $(OUT)/tests/c/scale
 	$< 1000000

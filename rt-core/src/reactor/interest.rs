@@ -18,6 +18,12 @@ impl Interest {
     pub const ERROR: Self = Self(Ready::ERROR);
     /// There is urgent data or another exceptional condition. Only Linux reports it.
     pub const PRIORITY: Self = Self(Ready::PRIORITY);
+    /// A POSIX asynchronous operation has ended. That is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const AIO: Self = Self::READABLE;
+    /// A list of them, from `lio_listio`, has ended. That is reported as readable.
+    #[cfg(target_os = "freebsd")]
+    pub const LIO: Self = Self::READABLE;
 
     /// Whether it includes [`READABLE`](Self::READABLE).
     pub const fn is_readable(self) -> bool {
@@ -62,18 +68,6 @@ impl Interest {
             ready |= Ready::WRITE_CLOSED;
         }
         ready
-    }
-
-    pub(super) fn to_mio(self) -> mio::Interest {
-        let kinds = [
-            (self.is_readable(), mio::Interest::READABLE),
-            (self.is_writable(), mio::Interest::WRITABLE),
-            #[cfg(target_os = "linux")]
-            (self.is_priority(), mio::Interest::PRIORITY),
-        ];
-        let asked = kinds.into_iter().filter_map(|(asked, kind)| asked.then_some(kind));
-        // Errors are always reported, but mio cannot ask for them alone.
-        asked.reduce(BitOr::bitor).unwrap_or(mio::Interest::READABLE)
     }
 }
 
@@ -175,19 +169,6 @@ impl Ready {
     #[inline]
     pub fn is_error(self) -> bool {
         self.meets(Self::ERROR)
-    }
-
-    pub(super) fn from_mio(event: &mio::event::Event) -> Self {
-        let states = [
-            (event.is_readable(), Self::READABLE),
-            (event.is_writable(), Self::WRITABLE),
-            (event.is_read_closed(), Self::READ_CLOSED),
-            (event.is_write_closed(), Self::WRITE_CLOSED),
-            (event.is_priority(), Self::PRIORITY),
-            // The next read or write would return the error, so it wakes both kinds of waiter.
-            (event.is_error(), Self::ERROR | Self::READABLE | Self::WRITABLE),
-        ];
-        states.iter().filter(|state| state.0).fold(Self::EMPTY, |all, state| all | state.1)
     }
 }
 

@@ -17,9 +17,13 @@ use crate::{LIVE_BYTES, TOTAL_BYTES, alone};
 /// What a worker or a set may keep: 64 KiB of cells, its queues, and a `JoinSet`'s places.
 const KEPT: isize = 768 << 10;
 
-fn stages() -> [Stage; 3] {
-    let [set, ..] = local_stages();
-    [Stage::Runtime(current_thread()), Stage::Runtime(workers(2)), set]
+/// Each is made in its turn, since a worker may allocate when it first waits.
+fn stages() -> impl Iterator<Item = Stage> {
+    (0..3).map(|index| match index {
+        0 => Stage::Runtime(current_thread()),
+        1 => Stage::Runtime(workers(2)),
+        _ => local_stages().into_iter().next().unwrap(),
+    })
 }
 
 /// Counts bytes from when it was made.
@@ -169,7 +173,8 @@ fn chains(depth: usize) {
         stage.block_on(yield_until(|| aborted.get() == 1 && owner.is_finished()));
         drop((owner, stage));
         assert_eq!(shut_down.get(), 1);
-        assert!(meter.live() <= 1024 && meter.total() < depth as isize * 2048);
+        let (live, total) = (meter.live(), meter.total());
+        assert!(live <= 1024 && total < depth as isize * 2048, "{live}, {total}");
     }
 }
 

@@ -19,7 +19,8 @@ use crate::sys;
 use crate::timer::{Deadline, Timer, after};
 use crate::wait::Home;
 
-/// The time on `CLOCK_MONOTONIC`, in nanoseconds.
+/// The time on `CLOCK_MONOTONIC`, in nanoseconds. On macOS the clock is `CLOCK_UPTIME_RAW`, and on
+/// Windows the performance counter.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_now() -> i64 {
     sys::monotonic_nanos()
@@ -97,7 +98,8 @@ impl Schedule {
             return 1;
         }
         let ticks = (now - self.due).as_nanos() / self.period.as_nanos() + 1;
-        self.due += Duration::from_nanos_u128(ticks * self.period.as_nanos());
+        let nanos = ticks * self.period.as_nanos();
+        self.due += Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
         ticks.try_into().unwrap_or(usize::MAX)
     }
 }

@@ -6,7 +6,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{Error, ErrorKind, IoSlice, Result, Seek};
+use std::io::{Error, ErrorKind, IoSlice, Result};
 use std::mem::take;
 use std::ops::Range;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -17,14 +17,10 @@ use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
 use super::buffer::Buffer;
-use super::device::Device;
 use super::unwritten::Unwritten;
 use crate::io::ReadBuf;
 use crate::offload::{never_ran, with_pool};
-
-/// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
-/// kernel's. To keep such bytes would only stop every later write.
-const REJECTIONS: [i32; 4] = [libc::EINVAL, libc::EMSGSIZE, libc::ERANGE, libc::ESRCH];
+use crate::sys::device::{Device, REJECTIONS};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -249,8 +245,7 @@ impl Jobs {
     /// pipe, is kept for the next read.
     pub(super) fn rewind(&mut self, device: &Device) {
         self.read_stop = None;
-        let count = self.ahead.len() as i64;
-        if count > 0 && (&device.std).seek_relative(-count).is_ok() {
+        if !self.ahead.is_empty() && device.unread(self.ahead.len()) {
             self.ahead = 0..0;
         }
     }

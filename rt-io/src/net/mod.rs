@@ -1,4 +1,4 @@
-//! TCP, UDP and Unix sockets, and pipes.
+//! TCP and UDP; on Unix its sockets and pipes, and on Windows named pipes.
 //!
 //! Each belongs to the runtime that was current when it was made, and making one outside a runtime
 //! panics. It can then be used from any task, thread or runtime, for as long as its own runtime is
@@ -21,16 +21,22 @@ mod split;
 #[macro_use]
 mod stream;
 
-mod buffer;
+mod addresses;
+pub(crate) mod buffer;
 mod lookup;
 mod socket;
-mod sys;
 pub mod tcp;
 mod udp;
+#[cfg(unix)]
 pub mod unix;
+#[cfg(windows)]
+pub mod windows;
 
-pub use self::lookup::{ToSocketAddrs, lookup_host};
+pub use self::addresses::ToSocketAddrs;
+pub use self::lookup::lookup_host;
 pub use self::tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};
 pub use self::udp::UdpSocket;
-pub use self::unix::datagram::UnixDatagram;
-pub use self::unix::{listener::UnixListener, socket::UnixSocket, stream::UnixStream};
+#[cfg(unix)]
+pub use self::unix::{
+    datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
+};

@@ -62,7 +62,8 @@ fn verdict(fd: c_int, len: usize) -> Result<usize, c_int> {
         stat
     };
     let disks = DISKS.lock().unwrap();
-    let mut ours = disks.iter().filter(|(id, _)| *id == (stat.st_dev, stat.st_ino));
+    // The newest first: a disk that is being dropped may have given up its inode already.
+    let mut ours = disks.iter().rev().filter(|(id, _)| *id == (stat.st_dev, stat.st_ino));
     let Some(faults) = ours.find_map(|(_, faults)| faults.upgrade()) else { return Ok(len) };
     let Faults { rng, room } = &mut *faults.lock().unwrap();
     let count = match rng.u8(..16) {
@@ -96,7 +97,8 @@ unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, len: usize) -> isize
     unsafe { faulty(libc::SYS_write, fd, bytes, len, 0) }
 }
 
-#[unsafe(no_mangle)]
+#[cfg_attr(target_env = "musl", unsafe(export_name = "pwrite"))]
+#[cfg_attr(not(target_env = "musl"), unsafe(no_mangle))]
 unsafe extern "C" fn pwrite64(fd: c_int, bytes: *const c_void, len: usize, offset: i64) -> isize {
     // SAFETY: the caller meant to make this call.
     unsafe { faulty(libc::SYS_pwrite64, fd, bytes, len, offset) }

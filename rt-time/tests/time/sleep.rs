@@ -2,7 +2,7 @@ use std::pin::pin;
 use std::thread;
 
 use rt_core::spawn;
-use rt_time::{Duration, Instant, advance, sleep, sleep_until, timeout};
+use rt_time::{Duration, Instant, advance, sleep, sleep_until};
 
 use crate::{HOUR, Probe, everywhere, flavours, ms, paused};
 
@@ -51,7 +51,9 @@ fn a_sleep_has_not_elapsed_until_it_is_polled_or_reset() {
 #[test]
 fn deadlines_in_the_past_are_ready_after_one_yield_at_most() {
     everywhere(|| async {
-        let long_ago = Instant::now().checked_sub(HOUR * 24 * 365 * 1000).unwrap();
+        // How far back an `Instant` goes depends on the system.
+        let mut spans = std::iter::successors(Some(HOUR * 24 * 365 * 1000), |&span| Some(span / 2));
+        let long_ago = spans.find_map(|span| Instant::now().checked_sub(span)).unwrap();
         for deadline in [long_ago, Instant::now()] {
             let sleep = pin!(sleep_until(deadline));
             assert_eq!(sleep.deadline(), deadline);
@@ -154,7 +156,9 @@ fn a_runtime_whose_timers_are_over_or_far_off_makes_no_wake_ups() {
     let mut builder = rt_core::Builder::new_multi_thread();
     let runtime = builder.worker_threads(3).thread_name(NAME).build().unwrap();
     for delay in [HOUR, Duration::MAX, ms(1), ms(2)] {
-        runtime.spawn(async move { (timeout(ms(20), sleep(ms(1))).await, sleep(delay).await) });
+        runtime.spawn(
+            async move { (rt_time::timeout(ms(20), sleep(ms(1))).await, sleep(delay).await) },
+        );
     }
     let start = Instant::now();
     loop {

@@ -5,5 +5,6 @@ mod environment;
 mod labels;
 mod probes;
 mod profile;
+#[cfg(unix)]
 mod streams;
 mod timeline;

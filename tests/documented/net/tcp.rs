@@ -4,13 +4,32 @@ use std::future::poll_fn;
 use std::io::ErrorKind::{AddrInUse, ConnectionRefused, ConnectionReset, InvalidInput, WouldBlock};
 use std::io::Result;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
-use std::os::fd::{FromRawFd, IntoRawFd};
 use std::pin::pin;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, ToSocketAddrs, lookup_host};
 
 use crate::probes::*;
+
+#[cfg(unix)]
+mod raw {
+    use std::os::fd::{FromRawFd, IntoRawFd};
+
+    pub fn convert<T: FromRawFd>(socket: impl IntoRawFd) -> T {
+        // SAFETY: the descriptor is given up.
+        unsafe { T::from_raw_fd(socket.into_raw_fd()) }
+    }
+}
+
+#[cfg(windows)]
+mod raw {
+    use std::os::windows::io::{FromRawSocket, IntoRawSocket};
+
+    pub fn convert<T: FromRawSocket>(socket: impl IntoRawSocket) -> T {
+        // SAFETY: the socket is given up.
+        unsafe { T::from_raw_socket(socket.into_raw_socket()) }
+    }
+}
 
 /// A port that is taken, and refuses connections.
 fn bound() -> Result<(TcpSocket, SocketAddr)> {
@@ -112,8 +131,8 @@ async fn an_accepted_stream_starts_out_readable_and_writable() -> Result<()> {
 async fn a_listener_reuses_its_address_and_converts_both_ways() -> Result<()> {
     let std = TcpListener::bind(ANY_PORT).await?.into_std()?;
     assert!(is_nonblocking(&std));
-    // SAFETY: the descriptor is given up.
-    assert!(unsafe { TcpSocket::from_raw_fd(std.try_clone()?.into_raw_fd()) }.reuseaddr()?);
+    // On Windows the option would let it take a port that is in use.
+    assert_eq!(raw::convert::<TcpSocket>(std.try_clone()?).reuseaddr()?, cfg!(unix));
     let (text, listener) = (format!("{std:?}"), TcpListener::try_from(std)?);
     assert_eq!(format!("{listener:?}"), text);
     let _client = TcpStream::connect(listener.local_addr()?).await?;
@@ -125,9 +144,7 @@ async fn a_socket_binds_and_then_listens_with_any_backlog_or_connects() -> Resul
     for backlog in [1, u32::MAX] {
         let ((server, addr), (client, own)) = (bound()?, bound()?);
         let listener = server.listen(backlog)?;
-        // SAFETY: the descriptor is given up.
-        let client = unsafe { std::net::TcpStream::from_raw_fd(client.into_raw_fd()) };
-        let _client = TcpSocket::from_std_stream(client).connect(addr).await?;
+        let _client = TcpSocket::from_std_stream(raw::convert(client)).connect(addr).await?;
         assert_eq!(listener.accept().await?.1, own);
     }
     Ok(())
@@ -149,7 +166,19 @@ async fn peeking_leaves_the_bytes() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_zero_linger_resets_the_peer_whose_error_is_taken_once() -> Result<()> {
+#[cfg_attr(rt_wine, ignore = "Wine closes the connection in the usual way")]
+async fn a_zero_linger_resets_the_peer() -> Result<()> {
+    let (mut a, b) = tcp_pair().await?;
+    b.set_zero_linger()?;
+    drop(b);
+    assert_fails(a.read(&mut [0]).await, ConnectionReset);
+    Ok(())
+}
+
+/// On Windows, the only error that is reported as one is a failure to connect.
+#[tokio::test]
+#[cfg(unix)]
+async fn a_reset_is_an_error_that_is_taken_once() -> Result<()> {
     for by_reading in [true, false] {
         let (mut a, b) = tcp_pair().await?;
         b.set_zero_linger()?;
@@ -159,6 +188,30 @@ async fn a_zero_linger_resets_the_peer_whose_error_is_taken_once() -> Result<()>
         assert_eq!(error.unwrap().kind(), ConnectionReset);
         assert!(a.take_error()?.is_none());
         a.shutdown().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_write_waits_for_a_socket_that_was_taken_over_while_connecting() -> Result<()> {
+    use socket2::{Domain, Socket, Type};
+
+    let listener = TcpListener::bind(ANY_PORT).await?;
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    let _in_progress = socket.connect(&listener.local_addr()?.into());
+    TcpStream::from_std(socket.into())?.write_u8(7).await?;
+    assert_eq!(listener.accept().await?.0.read_u8().await?, 7);
+    Ok(())
+}
+
+#[tokio::test]
+#[cfg_attr(rt_wine, ignore = "Wine reports it only after them")]
+async fn the_end_is_reported_while_bytes_are_unread() -> Result<()> {
+    let (mut near, far) = tcp_pair().await?;
+    near.write_u8(7).await.and(near.shutdown().await)?;
+    while !far.ready(Interest::READABLE).await?.is_read_closed() {
+        tokio::task::yield_now().await;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use rt::runtime::Runtime;
 use rt::sync::oneshot;
 use rt::task::{JoinHandle, LocalSet, spawn_local, yield_now};
 
-use crate::probes::{current_thread, poll_once, workers};
+use crate::probes::{Socket, blocking_pair, current_thread, poll_once, register, workers};
 
 /// Only a hang takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -98,16 +98,22 @@ pub fn at_most(most: usize, case: impl Debug, mut count: impl FnMut() -> usize) 
     assert!(counts.len() < 20, "{case:?}: each of {counts:?} is over {most}");
 }
 
-/// Holds the thread as computing would, but needs no processor.
+/// Holds the thread as computing would, but needs no processor, except where sleeps are too coarse.
 pub fn work(micros: u64) {
-    thread::sleep(Duration::from_micros(micros));
+    let time = Duration::from_micros(micros);
+    if cfg!(windows) && micros < 2000 {
+        let start = Instant::now();
+        while start.elapsed() < time {}
+    } else {
+        thread::sleep(time);
+    }
 }
 
 pub fn wait_until(mut done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !done() {
         assert!(start.elapsed() < PATIENCE, "the condition never held");
-        work(200);
+        thread::sleep(Duration::from_micros(200));
     }
 }
 
@@ -135,11 +141,10 @@ pub async fn work_and_yield(micros: u64, steps: Counter) {
 }
 
 /// A socket with so many bytes to read, and then its end.
-pub fn socket_with(bytes: usize) -> rt::net::UnixStream {
-    let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
+pub fn socket_with(bytes: usize) -> Socket {
+    let (ours, mut peer) = blocking_pair();
     peer.write_all(&vec![1; bytes]).unwrap();
-    ours.set_nonblocking(true).unwrap();
-    rt::net::UnixStream::from_std(ours).unwrap()
+    register(ours)
 }
 
 /// Spawns so many jobs of `micros`, and returns the count of those that have run.
@@ -171,12 +176,13 @@ impl Event {
     /// Also returns a wait for the event, which the caller has polled once.
     pub async fn new(source: Source) -> (Arc<Self>, BoxFuture<'static, ()>) {
         loop {
+            // Opening a socket may take longer than the delay.
+            let sockets = matches!(source, Source::Socket).then(blocking_pair);
+            let sockets = sockets.map(|(ours, peer)| (register(ours), peer));
             let due = Instant::now() + Duration::from_millis(8);
             let (cause, mut wait): (Box<dyn FnOnce() + Send>, BoxFuture<()>) = match source {
                 Source::Socket => {
-                    let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
-                    ours.set_nonblocking(true).unwrap();
-                    let mut ours = rt::net::UnixStream::from_std(ours).unwrap();
+                    let (mut ours, mut peer) = sockets.unwrap();
                     let wait = async move { _ = ours.read_u8().await.unwrap() };
                     (Box::new(move || peer.write_all(&[1]).unwrap()), Box::pin(wait))
                 }

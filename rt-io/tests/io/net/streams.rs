@@ -59,11 +59,14 @@ macro_rules! suite {
                     let (mut a, mut b) = pair().await?;
                     a.write_all(b"abc").await?;
                     a.shutdown().await?;
-                    while !b.ready(Interest::READABLE).await?.is_read_closed() {}
+                    // Wine reports an end only once all before it has been read.
+                    while !b.ready(Interest::READABLE).await?.is_read_closed() && !cfg!(rt_wine) {}
                     for expected in [3, 0, 0] {
                         assert_eq!(b.read(&mut [0; 8]).await?, expected);
                     }
-                    assert_fails(a.write(b"a").await, BrokenPipe);
+                    let refusal = a.write(b"a").await.unwrap_err();
+                    // That is `WSAESHUTDOWN`, to which some versions of Rust give no kind.
+                    assert!(refusal.kind() == BrokenPipe || refusal.raw_os_error() == Some(10058));
                     b.write_all(b"z").await?;
                     assert_eq!(a.read_u8().await?, b'z');
                     Ok(())
@@ -71,12 +74,14 @@ macro_rules! suite {
             }
 
             #[test]
+            #[cfg(any(target_os = "linux", windows))]
             fn a_short_read_does_not_hide_what_follows_urgent_data() {
                 everywhere(async || {
                     let (mut a, mut b) = pair().await?;
                     a.write_all(b"ab").await?;
                     SockRef::from(&a).send_out_of_band(b"!")?;
                     a.write_all(b"cd").await?;
+                    #[cfg(target_os = "linux")]
                     b.ready(Interest::PRIORITY).await?;
                     let mut got = Vec::with_capacity(64);
                     while got.len() < 4 {
@@ -210,4 +215,5 @@ macro_rules! suite {
 }
 
 suite!(tcp, tcp_pair);
+#[cfg(unix)]
 suite!(unix, unix_pair);
