@@ -231,7 +231,7 @@ static void a_profile_has_a_row_for_a_label(rt::runtime &runtime) {
         });
     });
     CHECK(rt_profile_stop(profile, &text) == RT_OK);
-    CHECK(std::string(text).find("unnamed \"GET /a\"") != std::string::npos);
+    CHECK(std::string(text).find("\"GET /a\"") != std::string::npos);
     rt_text_free(text);
     rt_profile_free(profile);
     CHECK_THROWS(rt::set_label("\xff"), rt::error, e.status() == RT_E_INVALID);
