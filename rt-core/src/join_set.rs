@@ -18,7 +18,7 @@ use crate::handle::Handle;
 use crate::local_set::LocalSet;
 use crate::spawn;
 
-/// A set with more places than this frees the vacant ones, once they are seven in eight.
+/// A set with more slots than this frees the vacant ones, once they are seven in eight.
 const KEPT_PLACES: usize = 4096;
 /// A dump is told the tasks of a set with up to this many. Listing more would hold a worker up.
 const MAX_INSPECTED: usize = 1024;
@@ -29,20 +29,20 @@ const MAX_INSPECTED: usize = 1024;
 /// in the set until they are joined.
 pub struct JoinSet<T> {
     /// Sorted by key.
-    places: Vec<Place<T>>,
-    /// Indices into `places`.
+    slots: Vec<Slot<T>>,
+    /// Indices into `slots`.
     vacant: Vec<usize>,
-    /// How many places have been freed. One that was made since has its index plus this as its key.
+    /// How many slots have been freed. One that was made since has its index plus this as its key.
     freed: usize,
     /// The keys of finished tasks, taken from `finished` a batch at a time.
     joinable: VecDeque<usize>,
     finished: Arc<SpinLock<Finished>>,
 }
 
-struct Place<T> {
+struct Slot<T> {
     key: usize,
     task: Option<JoinHandle<T>>,
-    /// Reports this place. It is made once, and serves every task that is put here.
+    /// Reports this slot. It is made once, and serves every task that is put here.
     reporter: Waker,
 }
 
@@ -78,7 +78,7 @@ impl<T> JoinSet<T> {
     /// An empty set.
     pub fn new() -> Self {
         Self {
-            places: Vec::new(),
+            slots: Vec::new(),
             vacant: Vec::new(),
             freed: 0,
             joinable: VecDeque::new(),
@@ -89,7 +89,7 @@ impl<T> JoinSet<T> {
     /// How many tasks have not been joined, finished or not.
     #[inline]
     pub fn len(&self) -> usize {
-        self.places.len() - self.vacant.len()
+        self.slots.len() - self.vacant.len()
     }
 
     /// Whether every task has been joined.
@@ -99,23 +99,23 @@ impl<T> JoinSet<T> {
     }
 
     fn tasks(&self) -> impl Iterator<Item = &JoinHandle<T>> {
-        self.places.iter().filter_map(|place| place.task.as_ref())
+        self.slots.iter().filter_map(|slot| slot.task.as_ref())
     }
 
     #[inline]
     fn index_of(&self, key: usize) -> usize {
         let index = key.wrapping_sub(self.freed);
-        match self.places.get(index) {
-            Some(place) if place.key == key => index,
-            _ => self.places.partition_point(|place| place.key < key),
+        match self.slots.get(index) {
+            Some(slot) if slot.key == key => index,
+            _ => self.slots.partition_point(|slot| slot.key < key),
         }
     }
 
     #[cold]
     fn free_vacant_places(&mut self) {
         self.freed += mem::take(&mut self.vacant).len();
-        self.places.retain(|place| place.task.is_some());
-        self.places.shrink_to_fit();
+        self.slots.retain(|slot| slot.task.is_some());
+        self.slots.shrink_to_fit();
         self.joinable.shrink_to_fit();
         self.finished.lock().keys.shrink_to_fit();
     }
@@ -193,16 +193,16 @@ impl<T: 'static> JoinSet<T> {
     /// Adds a task that has been spawned already, and whose result has not been taken.
     pub fn insert(&mut self, mut task: JoinHandle<T>) -> AbortHandle {
         let index = self.vacant.pop().unwrap_or_else(|| {
-            let key = self.places.len() + self.freed;
+            let key = self.slots.len() + self.freed;
             let reporter = Arc::new(Reporter { key, finished: Arc::clone(&self.finished) });
-            self.places.push(Place { key, task: None, reporter: reporter.into() });
-            self.places.len() - 1
+            self.slots.push(Slot { key, task: None, reporter: reporter.into() });
+            self.slots.len() - 1
         });
-        let place = &mut self.places[index];
-        if task.poll_finished(&place.reporter).is_ready() {
-            place.reporter.wake_by_ref();
+        let slot = &mut self.slots[index];
+        if task.poll_finished(&slot.reporter).is_ready() {
+            slot.reporter.wake_by_ref();
         }
-        place.task.insert(task).abort_handle()
+        slot.task.insert(task).abort_handle()
     }
 
     /// Waits for the next task to finish, or gives `None` if the set is empty. Cancel-safe.
@@ -261,9 +261,9 @@ impl<T: 'static> JoinSet<T> {
         }
         let key = self.joinable.pop_front()?;
         let index = self.index_of(key);
-        let mut task = self.places[index].task.take().expect("each task is reported once");
+        let mut task = self.slots[index].task.take().expect("each task is reported once");
         self.vacant.push(index);
-        if self.places.len() > KEPT_PLACES.max(8 * self.len()) {
+        if self.slots.len() > KEPT_PLACES.max(8 * self.len()) {
             self.free_vacant_places();
         }
         let result = task.try_join().expect("a task's result was taken before it joined the set");
@@ -303,12 +303,12 @@ impl<T: 'static> JoinSet<T> {
 
     /// Empties the set, leaving its tasks to run on.
     pub fn detach_all(&mut self) {
-        let places = mem::take(&mut self.places);
+        let slots = mem::take(&mut self.slots);
         let joiner = self.finished.lock().joiner.take();
         // A task may be reporting right now, so the old record cannot serve new tasks.
         *self = Self::new();
         self.finished.lock().joiner = joiner;
-        drop(places);
+        drop(slots);
     }
 }
 

@@ -3,7 +3,7 @@
 //! The function's statements are never parsed. So rustc alone reports the mistakes in them, an editor
 //! can complete a half-written one, and syntax that is newer than syn passes through.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::token::Brace;
@@ -40,7 +40,7 @@ impl Parse for EntryFn {
         let attributes = input.call(Attribute::parse_outer)?;
         let misplaced = input.error("this attribute goes on an `async fn` that has a body");
         let mut header = Vec::from_iter(input.cursor().token_stream());
-        header.pop();
+        let written_body = header.pop();
         header.retain(|token| !matches!(token, TokenTree::Ident(word) if word == "async"));
 
         input.parse::<Visibility>()?;
@@ -50,14 +50,17 @@ impl Parse for EntryFn {
             return Err(Error::new_spanned(signature.fn_token, "write `async fn` here"));
         }
         let body;
-        Ok(Self {
-            attributes,
-            signature,
-            header,
-            braces: braced!(body in input),
-            inner_attributes: body.call(Attribute::parse_inner)?,
-            statements: body.parse()?,
-        })
+        let braces = braced!(body in input);
+        let inner_attributes = body.call(Attribute::parse_inner)?;
+        let mut statements = body.parse()?;
+        // rustc forgets the grouping of another macro's `$e` in `$e * 2` once its tokens have been taken
+        // apart, as syn has done. So they are passed on whole where they can be.
+        if let Some(TokenTree::Group(group)) = written_body.filter(|_| inner_attributes.is_empty())
+            && group.delimiter() == Delimiter::Brace
+        {
+            statements = group.stream();
+        }
+        Ok(Self { attributes, signature, header, braces, inner_attributes, statements })
     }
 }
 

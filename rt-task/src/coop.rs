@@ -19,8 +19,9 @@ use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use crate::budget::{self, UNLIMITED, Wait};
-use crate::{clock, frame};
+use crate::base::clock;
+use crate::poll::budget::{self, Wait};
+use crate::poll::poll_state::{self, UNLIMITED};
 
 /// Lets other tasks run: those that are ready now (of a long queue, at least 64), and any that a
 /// timer or a socket is due to wake. Cancel-safe.
@@ -45,7 +46,7 @@ pub async fn yield_now() {
 /// no budget.
 #[inline]
 pub async fn yield_if_due() {
-    if clock::slice_is_over_lately() && frame::with(|frame| frame.budget.get()) != UNLIMITED {
+    if clock::slice_is_over_lately() && poll_state::with(|state| state.budget.get()) != UNLIMITED {
         yield_now().await;
     }
 }

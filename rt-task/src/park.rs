@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
+pub use crate::base::spinner::{Spinner, WAKE_UP};
 use crate::loom::atomic::AtomicU8;
 use crate::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::loom::{Condvar, Mutex};
-pub use crate::spinner::{Spinner, WAKE_UP};
 use crate::{budget, cache};
 
 crate::loom::thread_local! {

@@ -218,3 +218,17 @@ fn an_expression_from_another_macro_keeps_its_precedence_inside_brackets() {
     }
     assert_eq!(double!(1 + 2), [6; 6]);
 }
+
+#[test]
+fn another_macros_expression_stays_grouped_in_the_body() {
+    macro_rules! doubled {
+        ($sum:expr) => {{
+            #[rt::main(flavor = "current_thread")]
+            async fn run() -> u32 {
+                $sum * 2
+            }
+            run()
+        }};
+    }
+    assert_eq!(doubled!(1 + 2), 6);
+}

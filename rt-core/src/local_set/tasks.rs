@@ -67,7 +67,7 @@ fn run_observed(runtime: &Handle, task: Task, step: impl FnOnce(Task) -> Ran) ->
     runtime.scheduler.observers.around_poll(None, task, step)
 }
 
-/// Sends a woken task to the inbox that owns its roster.
+/// Sends a woken task to the inbox of the set that owns it.
 #[derive(Clone, Copy)]
 struct ToSet;
 
@@ -82,7 +82,7 @@ impl Schedule for ToSet {
                 set.push(task);
             }
             _ => {
-                // SAFETY: a task that is woken has waited, in the roster of its set. That holds the
+                // SAFETY: a task that is woken has waited, so its set owns it. The set holds the
                 // inbox until `close` has ended every task, so until this one is delivered.
                 let inbox = unsafe {
                     Arc::increment_strong_count(inbox);
@@ -101,12 +101,12 @@ impl Schedule for ToSet {
 impl Tasks {
     pub(super) fn new() -> Rc<Self> {
         let inbox = Arc::new(Inbox::new());
-        let roster = Roster::owned_by(Arc::as_ptr(&inbox).cast(), 0);
+        let owned_tasks = Roster::owned_by(Arc::as_ptr(&inbox).cast(), 0);
         Rc::new(Self {
             id: next_id(),
             classes: Classes::claim(Private, Order::Strict, false).expect("its queues are new"),
             inbox,
-            record: Arc::new(LocalTasks::new(roster)),
+            record: Arc::new(LocalTasks::new(owned_tasks)),
             runtime: RefCell::new(None),
             polling: Cell::new(Polling::Nothing),
             spare_stand_ins: RefCell::default(),
@@ -262,7 +262,7 @@ impl Tasks {
             } else if !task.is_stand_in() {
                 let id = task.id();
                 self.run(task, |task| {
-                    task.run_noting_end(&self.record.roster, || self.note_end(id))
+                    task.run_noting_end(&self.record.owned_tasks, || self.note_end(id))
                 });
             } else {
                 self.queued_stand_ins.update(|count| count - 1);
@@ -297,7 +297,7 @@ impl Tasks {
         meter.resume();
         // The clock that the meter has just read may be a little ahead.
         let now = if counted { clock::exact() } else { meter.now().saturating_sub(clock::SLICE) };
-        self.record.roster.set_clock(millis(now));
+        self.record.owned_tasks.set_clock(millis(now));
     }
 
     /// Has `step` poll or drop `task`, and keeps the record.
@@ -323,7 +323,7 @@ impl Tasks {
     #[cold]
     fn run_watched(self: &Rc<Self>, task: Task, running: &Running<'_>) {
         let id = task.id();
-        let step = |task: Task| task.run_noting_end(&self.record.roster, || self.note_end(id));
+        let step = |task: Task| task.run_noting_end(&self.record.owned_tasks, || self.note_end(id));
         if self.failure.watch(id, || self.run(task, step)) {
             self.fail(running);
         }
@@ -346,7 +346,7 @@ impl Tasks {
 
     /// A stand-in is no task to dumps or observers.
     fn run_stand_in(&self, task: Task) {
-        if let Ran::Again { task, .. } = task.run(&self.record.roster) {
+        if let Ran::Again { task, .. } = task.run(&self.record.owned_tasks) {
             self.accept(vec![(Lane::Events, task)]);
         }
     }
@@ -391,7 +391,7 @@ impl Tasks {
     pub(super) fn close(self: &Rc<Self>) {
         self.closed.set(true);
         let _running = Running::new(self);
-        self.record.roster.abort_all();
+        self.record.owned_tasks.abort_all();
         loop {
             while let Some((task, _)) = self.classes.next() {
                 if !task.is_stand_in() {
@@ -403,7 +403,7 @@ impl Tasks {
                 }
             }
             if !self.accept(self.inbox.collect()) {
-                if self.is_empty() && self.record.roster.is_empty() {
+                if self.is_empty() && self.record.owned_tasks.is_empty() {
                     return self.leave_runtime();
                 }
                 // Another thread has just woken a task, and is about to deliver it.

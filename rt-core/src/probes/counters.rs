@@ -88,7 +88,7 @@ impl Outside {
 
 /// What other threads may know of a `LocalSet`'s tasks. Only the set's own thread writes it.
 pub(crate) struct LocalTasks {
-    pub(crate) roster: Roster,
+    pub(crate) owned_tasks: Roster,
     pub(crate) polling: Polling,
     /// The tasks that have not ended.
     pub(crate) alive: Count,
@@ -97,10 +97,10 @@ pub(crate) struct LocalTasks {
 }
 
 impl LocalTasks {
-    pub(crate) fn new(roster: Roster) -> Self {
+    pub(crate) fn new(owned_tasks: Roster) -> Self {
         let polling = Polling::default();
         polling.set_thread(OsThread::current().0);
-        Self { roster, polling, alive: Count::default(), is_running: AtomicBool::new(false) }
+        Self { owned_tasks, polling, alive: Count::default(), is_running: AtomicBool::new(false) }
     }
 }
 

@@ -12,7 +12,7 @@ use rt_task::{Priority, Task};
 use crossbeam_utils::CachePadded;
 
 /// An emptied queue with room for more tasks than this gives it back.
-const KEPT_ROOM: usize = 8 * 1024;
+const KEPT_CAPACITY: usize = 8 * 1024;
 
 /// How a task came to be injected. Each kind has its own queue for each priority, so that a wake does not wait behind a
 /// batch of spawns.
@@ -63,7 +63,7 @@ impl Injection {
         queue.drain(..most.min(queue.len())).for_each(receive);
         if queue.is_empty() {
             self.filled.store(self.filled.load(Relaxed) & !(1 << place), Relaxed);
-            queue.shrink_to(KEPT_ROOM);
+            queue.shrink_to(KEPT_CAPACITY);
         }
     }
 

@@ -37,7 +37,7 @@ pub(crate) use self::sys::{
     IS_ONE_SHOT, LISTENERS, RawSource, SEES_HALF_CLOSE, Token, current_state, never_blocks,
 };
 use self::sys::{MAX_POLLERS, WaitSet};
-pub(crate) use self::waiters::Place;
+pub(crate) use self::waiters::WaiterKey;
 use crate::padded::Padded;
 
 /// A bit for each poller.

@@ -10,7 +10,7 @@ use rt_task::loom::{Condvar, Mutex, model, thread};
 
 use super::interest::{Interest, Ready};
 use super::state::{Direction, State};
-use super::waiters::Place;
+use super::waiters::WaiterKey;
 
 /// A task on a worker of its own. Only a wake ends its sleep, so a lost one is a deadlock.
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Socket {
 
     /// Moves `bytes`, taking each short transfer as proof that there is no more for now.
     /// Returns false if the runtime shut down first.
-    fn transfer(&self, direction: Direction, mut place: Place, bytes: usize) -> bool {
+    fn transfer(&self, direction: Direction, mut key: WaiterKey, bytes: usize) -> bool {
         let task = Arc::new(Task::default());
         let waker = Waker::from(Arc::clone(&task));
         loop {
@@ -62,7 +62,7 @@ impl Socket {
                 }
                 self.state.clear(report, Ready::EMPTY);
             }
-            if self.state.wait(direction.into(), &mut place, &waker) {
+            if self.state.wait(direction.into(), &mut key, &waker) {
                 task.sleep();
             }
         }
@@ -86,8 +86,8 @@ impl Socket {
 fn a_read_and_a_write_on_two_workers_lose_no_wake_up() {
     model(|| {
         let socket = Socket::new();
-        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, Place::READER, 1));
-        let writer = socket.spawn(|socket| socket.transfer(Direction::Write, Place::WRITER, 1));
+        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, WaiterKey::READER, 1));
+        let writer = socket.spawn(|socket| socket.transfer(Direction::Write, WaiterKey::WRITER, 1));
         socket.supply(Direction::Read);
         socket.supply(Direction::Write);
         assert!(reader.join().unwrap() && writer.join().unwrap());
@@ -99,7 +99,7 @@ fn a_short_read_does_not_clear_a_later_event_from_either_poller() {
     model(|| {
         let socket = Socket::new();
         let other_poller = socket.spawn(|socket| socket.supply(Direction::Read));
-        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, Place::READER, 2));
+        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, WaiterKey::READER, 2));
         socket.supply(Direction::Read);
         assert!(reader.join().unwrap());
         other_poller.join().unwrap();
@@ -110,11 +110,11 @@ fn a_short_read_does_not_clear_a_later_event_from_either_poller() {
 fn a_waiter_that_leaves_takes_no_wake_up_from_another() {
     model(|| {
         let socket = Socket::new();
-        let stays = socket.spawn(|socket| socket.transfer(Direction::Read, Place::NONE, 1));
+        let stays = socket.spawn(|socket| socket.transfer(Direction::Read, WaiterKey::NONE, 1));
         let leaves = socket.spawn(|Socket { state, .. }| {
-            let mut place = Place::NONE;
-            if state.wait(Direction::Read.into(), &mut place, Waker::noop()) {
-                state.cancel(place);
+            let mut key = WaiterKey::NONE;
+            if state.wait(Direction::Read.into(), &mut key, Waker::noop()) {
+                state.cancel(key);
             }
         });
         socket.supply(Direction::Read);
@@ -148,7 +148,7 @@ fn write_events_are_on_once_a_write_has_blocked() {
 fn shutdown_ends_a_wait_that_races_with_it() {
     model(|| {
         let socket = Socket::new();
-        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, Place::NONE, 1));
+        let reader = socket.spawn(|socket| socket.transfer(Direction::Read, WaiterKey::NONE, 1));
         let mut wakers = Vec::new();
         socket.state.shut_down(&mut wakers);
         wakers.into_iter().for_each(Waker::wake);

@@ -21,7 +21,7 @@ use rt_task::loom::atomic::AtomicU64;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::interest::{Interest, Ready};
-use super::waiters::{Place, Waiters};
+use super::waiters::{WaiterKey, Waiters};
 
 // The word's low byte is a `Ready`, with two more bits that never leave this module: no read, or no
 // write, has blocked yet, so one is worth trying before the first event.
@@ -76,10 +76,10 @@ impl Condition {
         Ready(self.met_by) & Ready::ALL
     }
 
-    /// Where a `poll` method, which has no future to keep a place in, leaves its waker.
+    /// Where a `poll` method, which has no future to keep a key in, leaves its waker.
     #[inline]
-    pub(crate) fn shared_place(self) -> Place {
-        if self.states().is_writable() { Place::WRITER } else { Place::READER }
+    pub(crate) fn shared_key(self) -> WaiterKey {
+        if self.states().is_writable() { WaiterKey::WRITER } else { WaiterKey::READER }
     }
 }
 
@@ -168,23 +168,23 @@ impl State {
         interest.remove(Interest::WRITABLE).filter(|_| writable).unwrap_or(interest)
     }
 
-    /// Leaves `waker` at `place`, or returns false if there is no need to wait (rule 2).
-    pub(crate) fn wait(&self, condition: Condition, place: &mut Place, waker: &Waker) -> bool {
+    /// Leaves `waker` under `key`, or returns false if there is no need to wait (rule 2).
+    pub(crate) fn wait(&self, condition: Condition, key: &mut WaiterKey, waker: &Waker) -> bool {
         let own = waker.clone();
         let mut waiters = self.waiters.lock();
         let report = Report { word: self.word.load(Relaxed), condition };
         if report.is_met() || report.is_shut_down() {
             return false;
         }
-        let replaced = waiters.put(place, condition.met_by, own);
+        let replaced = waiters.put(key, condition.met_by, own);
         drop(waiters);
         drop(replaced);
         true
     }
 
-    /// Gives up the waker at `place`, if it is still there.
-    pub(crate) fn cancel(&self, place: Place) {
-        let waker = self.waiters.lock().take(place);
+    /// Gives up the waker under `key`, if it is still there.
+    pub(crate) fn cancel(&self, key: WaiterKey) {
+        let waker = self.waiters.lock().take(key);
         drop(waker);
     }
 

@@ -7,9 +7,9 @@ use std::task::Waker;
 
 /// A waiter's number, by which it finds its waker again.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Place(u64);
+pub(crate) struct WaiterKey(u64);
 
-impl Place {
+impl WaiterKey {
     /// Shared by every `poll` method that reads: the latest caller has it.
     pub(crate) const READER: Self = Self(0);
     /// Likewise for writing.
@@ -20,55 +20,55 @@ impl Place {
 
 #[derive(Default)]
 pub(crate) struct Waiters {
-    /// Sorted by place.
-    line: Vec<Waiter>,
-    /// How many in `line` have left. They are swept out together, so leaving is not quadratic.
+    /// Sorted by key.
+    queue: Vec<Waiter>,
+    /// How many in `queue` have left. They are swept out together, so leaving is not quadratic.
     gaps: usize,
     arrivals: u64,
 }
 
 struct Waiter {
-    place: Place,
+    key: WaiterKey,
     wanted: u8,
     waker: Option<Waker>,
 }
 
-/// A line that has emptied keeps room for this many, so that steady use allocates nothing.
-const KEPT_ROOM: usize = 16;
+/// An emptied queue keeps room for this many, so that steady use allocates nothing.
+const KEPT_CAPACITY: usize = 16;
 
 impl Waiters {
-    fn find(&self, place: Place) -> Result<usize, usize> {
-        self.line.binary_search_by_key(&place, |waiter| waiter.place)
+    fn find(&self, key: WaiterKey) -> Result<usize, usize> {
+        self.queue.binary_search_by_key(&key, |waiter| waiter.key)
     }
 
-    /// Returns the waker that this one replaces. A future that is not in line gets a new place.
-    pub(crate) fn put(&mut self, place: &mut Place, wanted: u8, waker: Waker) -> Option<Waker> {
-        let index = match self.find(*place) {
+    /// Returns the waker that this one replaces. A future that is not waiting gets a new key.
+    pub(crate) fn put(&mut self, key: &mut WaiterKey, wanted: u8, waker: Waker) -> Option<Waker> {
+        let index = match self.find(*key) {
             Ok(index) => {
-                self.line[index].wanted = wanted;
-                return self.line[index].waker.replace(waker);
+                self.queue[index].wanted = wanted;
+                return self.queue[index].waker.replace(waker);
             }
-            Err(index) if *place < Place::NONE => index,
+            Err(index) if *key < WaiterKey::NONE => index,
             Err(_) => {
                 self.arrivals += 1;
-                *place = Place(Place::NONE.0 + self.arrivals);
-                self.line.len()
+                *key = WaiterKey(WaiterKey::NONE.0 + self.arrivals);
+                self.queue.len()
             }
         };
-        if self.line.capacity() == 0 {
+        if self.queue.capacity() == 0 {
             // Most descriptors never have a second waiter.
-            self.line.reserve_exact(1);
+            self.queue.reserve_exact(1);
         }
-        self.line.insert(index, Waiter { place: *place, wanted, waker: Some(waker) });
+        self.queue.insert(index, Waiter { key: *key, wanted, waker: Some(waker) });
         None
     }
 
-    /// For a future that will not use `place` again.
-    pub(crate) fn take(&mut self, place: Place) -> Option<Waker> {
-        let index = self.find(place).ok()?;
-        let waker = self.line[index].waker.take();
+    /// For a future that will not use `key` again.
+    pub(crate) fn take(&mut self, key: WaiterKey) -> Option<Waker> {
+        let index = self.find(key).ok()?;
+        let waker = self.queue[index].waker.take();
         self.gaps += 1;
-        if 2 * self.gaps >= self.line.len() {
+        if 2 * self.gaps >= self.queue.len() {
             self.take_matching(0, &mut Vec::new());
         }
         waker
@@ -76,11 +76,11 @@ impl Waiters {
 
     /// Moves out the wakers of those that want any of `bits`, and closes the gaps.
     pub(crate) fn take_matching(&mut self, bits: u8, wakers: &mut Vec<Waker>) {
-        self.line.retain_mut(|waiter| {
+        self.queue.retain_mut(|waiter| {
             wakers.extend(waiter.waker.take_if(|_| waiter.wanted & bits != 0));
             waiter.waker.is_some()
         });
         self.gaps = 0;
-        self.line.shrink_to(KEPT_ROOM.max(4 * self.line.len()));
+        self.queue.shrink_to(KEPT_CAPACITY.max(4 * self.queue.len()));
     }
 }

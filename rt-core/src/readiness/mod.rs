@@ -13,7 +13,7 @@ use rt_task::budget::{self, Wait};
 use self::registration::Registration;
 use crate::handle::Handle;
 use crate::reactor::{
-    Condition, Direction, Interest, Place, Ready, Report, SEES_HALF_CLOSE, Source, State,
+    Condition, Direction, Interest, Ready, Report, SEES_HALF_CLOSE, Source, State, WaiterKey,
     never_blocks,
 };
 
@@ -122,14 +122,14 @@ impl<T> Readiness<T> {
     /// Waits until the descriptor is reported ready for some of `interest`. Cancel-safe.
     pub async fn ready(&self, interest: Interest) -> io::Result<Report> {
         let mut waiter = Waiter::new(&self.registration.state);
-        poll_fn(|cx| self.poll_report(cx, interest.into(), waiter.place())).await
+        poll_fn(|cx| self.poll_report(cx, interest.into(), waiter.key())).await
     }
 
     /// [`ready`](Self::ready), for a hand-written `poll`.
     #[inline]
     pub fn poll_ready(&self, cx: &mut Context<'_>, interest: Interest) -> Poll<io::Result<Report>> {
         let condition = Condition::from(interest);
-        self.poll_report(cx, condition, &mut condition.shared_place())
+        self.poll_report(cx, condition, &mut condition.shared_key())
     }
 
     /// What has been reported of `interest`, and not yet cleared.
@@ -177,7 +177,7 @@ impl<T> Readiness<T> {
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
         let (condition, mut waiter) = (condition.into(), Waiter::new(&self.registration.state));
-        poll_fn(move |cx| self.drive(cx, condition, waiter.place(), |io, _| operation(io))).await
+        poll_fn(move |cx| self.drive(cx, condition, waiter.key(), |io, _| operation(io))).await
     }
 
     /// [`async_io`](Self::async_io), for a hand-written `poll`.
@@ -189,7 +189,7 @@ impl<T> Readiness<T> {
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
         let condition = condition.into();
-        self.drive(cx, condition, &mut condition.shared_place(), |io, _| operation(io))
+        self.drive(cx, condition, &mut condition.shared_key(), |io, _| operation(io))
     }
 
     /// [`poll_io`](Self::poll_io) for a `read` that returns whether it stopped short for lack of
@@ -200,7 +200,7 @@ impl<T> Readiness<T> {
         cx: &mut Context<'_>,
         mut read: impl FnMut(&T) -> io::Result<bool>,
     ) -> Poll<io::Result<()>> {
-        self.drive(cx, Direction::Read.into(), &mut { Place::READER }, |io, report| {
+        self.drive(cx, Direction::Read.into(), &mut { WaiterKey::READER }, |io, report| {
             if read(io)? && !report.reads_stop_early() {
                 self.registration.clear(report, Ready::EMPTY);
             }
@@ -245,9 +245,9 @@ impl<T> Readiness<T> {
         &self,
         cx: &mut Context<'_>,
         condition: Condition,
-        place: &mut Place,
+        key: &mut WaiterKey,
     ) -> Poll<io::Result<Report>> {
-        self.drive(cx, condition, place, |_, report| Ok(report))
+        self.drive(cx, condition, key, |_, report| Ok(report))
     }
 
     #[inline]
@@ -255,12 +255,12 @@ impl<T> Readiness<T> {
         &self,
         cx: &mut Context<'_>,
         condition: Condition,
-        place: &mut Place,
+        key: &mut WaiterKey,
         mut operation: impl FnMut(&T, Report) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
         budget::poll_op(cx, Wait::Io, |cx| {
             loop {
-                let report = ready!(self.registration.poll(cx, condition, place))?;
+                let report = ready!(self.registration.poll(cx, condition, key))?;
                 let result = operation(&self.io, report);
                 if !self.blocked(report, &result) {
                     if report.asked().is_readable() {
@@ -283,29 +283,29 @@ impl<T> Readiness<T> {
     }
 }
 
-/// A future's own place in line, which it leaves when it is dropped.
+/// A future's own entry among the waiters, which it removes when it is dropped.
 struct Waiter<'a> {
     state: &'a State,
-    place: Place,
+    key: WaiterKey,
 }
 
 impl<'a> Waiter<'a> {
     #[inline]
     fn new(state: &'a State) -> Self {
-        Self { state, place: Place::NONE }
+        Self { state, key: WaiterKey::NONE }
     }
 
     #[inline]
-    fn place(&mut self) -> &mut Place {
-        &mut self.place
+    fn key(&mut self) -> &mut WaiterKey {
+        &mut self.key
     }
 }
 
 impl Drop for Waiter<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.place != Place::NONE {
-            self.state.cancel(self.place);
+        if self.key != WaiterKey::NONE {
+            self.state.cancel(self.key);
         }
     }
 }

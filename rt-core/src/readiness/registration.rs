@@ -1,4 +1,4 @@
-//! A descriptor's place in a poller.
+//! A descriptor's registration with a poller.
 
 #![forbid(unsafe_code)]
 
@@ -12,7 +12,7 @@ use rt_task::budget::{Wait, waking_as};
 
 use crate::handle::Handle;
 use crate::reactor::{
-    Condition, IS_ONE_SHOT, Interest, Place, Poller, RawSource, Ready, Report, State, Token,
+    Condition, IS_ONE_SHOT, Interest, Poller, RawSource, Ready, Report, State, Token, WaiterKey,
     current_state, shutdown_error,
 };
 use crate::worker;
@@ -93,13 +93,13 @@ impl Registration {
         }
     }
 
-    /// Waits until `condition` is met, keeping the waker at `place`.
+    /// Waits until `condition` is met, keeping the waker under `key`.
     #[inline]
     pub(super) fn poll(
         &self,
         cx: &Context<'_>,
         condition: Condition,
-        place: &mut Place,
+        key: &mut WaiterKey,
     ) -> Poll<io::Result<Report>> {
         loop {
             let report = self.state.report(condition);
@@ -109,7 +109,7 @@ impl Registration {
             if report.is_met() {
                 return Poll::Ready(Ok(report));
             }
-            if self.state.wait(condition, place, cx.waker()) {
+            if self.state.wait(condition, key, cx.waker()) {
                 self.settle();
                 return Poll::Pending;
             }

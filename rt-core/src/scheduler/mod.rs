@@ -98,7 +98,7 @@ pub(crate) struct WorkerState {
     pub(crate) inbox: Injection,
     pub(crate) counters: Counters,
     pub(crate) polling: Polling,
-    pub(crate) roster: Roster,
+    pub(crate) owned_tasks: Roster,
     pub(crate) hand_off: HandOff,
     /// On `current_thread`, what the last holder left with its tasks.
     pub(crate) standing: Mutex<Standing>,
@@ -119,7 +119,7 @@ impl Scheduler {
             inbox: Injection::default(),
             counters: Counters::default(),
             polling: Polling::default(),
-            roster: Roster::owned_by(this.as_ptr().cast(), index),
+            owned_tasks: Roster::owned_by(this.as_ptr().cast(), index),
             hand_off: HandOff::default(),
             standing: Mutex::default(),
         };

@@ -148,12 +148,12 @@ impl Scheduler {
                 .drain(|| worker.inbox.take_all())
                 .into_iter()
                 .for_each(|task| self.cancel(task));
-            worker.roster.abort_all();
+            worker.owned_tasks.abort_all();
         }
         while !self.injection.is_empty() {
             self.injection.take_all().into_iter().for_each(|task| self.cancel(task));
         }
-        no_runners && self.workers.iter().all(|worker| worker.roster.is_empty())
+        no_runners && self.workers.iter().all(|worker| worker.owned_tasks.is_empty())
     }
 
     pub(crate) fn cancel(&self, task: Task) {

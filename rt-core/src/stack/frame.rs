@@ -38,8 +38,8 @@ const MACROS: [&str; 3] = ["src/macros/join.rs", "src/macros/select.rs", "src/ma
 const FIBER_ENTRY: &str = "stack_init_trampoline";
 /// Where a poll begins, by file and by symbol.
 const ROOTS: [&str; 4] = [
-    "rt-task/src/cell.rs",
-    "rt_task::cell::",
+    "rt-task/src/task/cell.rs",
+    "rt_task::task::cell::",
     "rt-core/src/worker/block_on.rs",
     "rt_core::worker::block_on::",
 ];
@@ -285,7 +285,7 @@ mod tests {
             ("<shop::Slow<F> as core::future::future::Future>::poll", Origin::Program),
             ("<&mut F as core::future::future::Future>::poll", Origin::Std),
             ("<rt_time::sleep::Sleep as core::future::future::Future>::poll", Origin::Plumbing),
-            ("rt_task::cell::Cell<F,S>::poll", Origin::Root),
+            ("rt_task::task::cell::Cell<F,S>::poll", Origin::Root),
             ("serve_client", Origin::Program),
         ] {
             assert_eq!(classify_symbol(symbol), origin, "{symbol}");

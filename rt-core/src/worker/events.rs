@@ -89,7 +89,7 @@ impl Worker<'_> {
         let every = counted || is_watched_loosely || scheduler.config.polls_per_look.is_some();
         self.classes.meter.time_every_poll(every);
         self.classes.meter.resume();
-        self.state.roster.set_clock(millis(self.last_look.get().0));
+        self.state.owned_tasks.set_clock(millis(self.last_look.get().0));
     }
 
     /// The only task has yielded, so it is waiting for something. Timers and other threads are looked at

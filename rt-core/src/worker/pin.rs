@@ -1,6 +1,6 @@
 //! Tasks that stay on one worker.
 //!
-//! A pinned task is in its worker's roster, whose key says where a wake must send it, and in a class whose
+//! A pinned task is in its worker's list of owned tasks, whose key says where a wake must send it, and in a class whose
 //! queues have no thieves. Nothing can even such tasks out later, so they are spread as they are pinned.
 
 #![forbid(unsafe_code)]
@@ -51,9 +51,9 @@ impl Worker<'_> {
         }
         if !self.classes.current_class().is_pinned() {
             let index = self.place();
-            let roster = &self.scheduler.workers[index].roster;
-            let pinned_to = roster.pin_current();
-            self.placement.last.set((index, roster.pinned()));
+            let owned_tasks = &self.scheduler.workers[index].owned_tasks;
+            let pinned_to = owned_tasks.pin_current();
+            self.placement.last.set((index, owned_tasks.pinned()));
             return pinned_to.is_none_or(|index| index == self.index);
         }
         true
@@ -62,7 +62,7 @@ impl Worker<'_> {
     /// The worker for a task that is about to be pinned.
     fn place(&self) -> usize {
         let (workers, Placement { last, turns }) = (&self.scheduler.workers, &self.placement);
-        let pinned = |index: usize| workers[index].roster.pinned();
+        let pinned = |index: usize| workers[index].owned_tasks.pinned();
         let mut sibling = self.index;
         let theirs = || {
             let turn = turns.replace(turns.get().wrapping_add(1));
@@ -88,15 +88,15 @@ impl Worker<'_> {
 
     /// Once the runtime has closed: cancels the tasks that no other thread may, and any that are queued with them.
     pub(super) fn cancel_pinned(&self) {
-        let (scheduler, roster) = (self.scheduler, &self.state.roster);
-        if roster.pinned() == 0 {
+        let (scheduler, owned_tasks) = (self.scheduler, &self.state.owned_tasks);
+        if owned_tasks.pinned() == 0 {
             return;
         }
         let take = || {
             Vec::from_iter(self.classes.take_all().into_iter().chain(self.state.inbox.take_all()))
         };
-        roster.abort_all();
-        while roster.pinned() > 0 {
+        owned_tasks.abort_all();
+        while owned_tasks.pinned() > 0 {
             let mut tasks = take();
             if tasks.is_empty() {
                 // They are in the hands of a waker, or of the sibling that pinned them. Or one is in
@@ -104,7 +104,7 @@ impl Worker<'_> {
                 finish_in_background(scheduler);
                 spin::wait_until(|| {
                     tasks = take();
-                    !tasks.is_empty() || roster.pinned() == 0
+                    !tasks.is_empty() || owned_tasks.pinned() == 0
                 });
             }
             scheduler

@@ -22,7 +22,7 @@ impl Worker<'_> {
         state.polling.begin(task.info());
         let (id, first_queued) = (task.id(), lanes.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
-            false => task.run_noting_end(&state.roster, || self.note_end(id)),
+            false => task.run_noting_end(&state.owned_tasks, || self.note_end(id)),
             true => self.run_observed(task),
         };
         if !self.is_held() {
@@ -73,7 +73,7 @@ impl Worker<'_> {
         }
         let hooks = observers.hooks().filter(|_| !task.is_stand_in());
         let step = |task: Task| {
-            let run = || task.run_noting_end(&self.state.roster, || self.note_end(info.id));
+            let run = || task.run_noting_end(&self.state.owned_tasks, || self.note_end(info.id));
             self.scheduler.close_on_panic(info.id, run)
         };
         let run = || observers.around_poll(Some(self.index), task, step);

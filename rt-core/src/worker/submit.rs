@@ -4,9 +4,9 @@
 //! The scheduler outlives its unfinished tasks instead:
 //!
 //! 1. A task is admitted only by a thread that is inside `runners` or `injectors`.
-//! 2. An admitted task is always queued, being polled inside `runners`, or listed in a roster.
+//! 2. An admitted task is always queued, being polled inside `runners`, or in a list of owned tasks.
 //! 3. The scheduler holds itself until shutdown has seen both of those vacant and every queue and
-//!    roster empty. If that never happens, it is leaked.
+//!    such list empty. If that never happens, it is leaked.
 //! 4. A task may finish the moment it is queued, so an injector stays inside until it has finished
 //!    with the scheduler.
 
@@ -24,8 +24,8 @@ pub(crate) const NO_LOCAL_CONTEXT: &str = "`spawn_local` called from outside of 
     or `runtime::LocalRuntime`: call it inside `LocalSet::run_until`, or use `spawn` for a future \
     that is `Send`";
 
-/// Sends a woken task to the scheduler that owns its roster. Only that scheduler's workers run it, so
-/// the roster is one of theirs.
+/// Sends a woken task to the scheduler that owns it. Only that scheduler's workers run it, so the list
+/// of owned tasks that it is in is one of theirs.
 #[derive(Clone, Copy)]
 struct ToOwner;
 

@@ -21,7 +21,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, ptr};
 
 use self::record::Record;
-use crate::{Id, frame};
+use crate::info::Id;
+use crate::poll::poll_state;
+use crate::task::any_id;
 
 /// A task, or a thread that is running none.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -34,8 +36,8 @@ impl Party {
     /// The task that is running, or else this thread.
     #[inline(always)]
     pub fn current() -> Self {
-        let thread = || Self(Self::THREAD | frame::with(|it| ptr::from_ref(it).addr()) as u64);
-        frame::borrower().map_or_else(thread, Self::from)
+        let thread = || Self(Self::THREAD | poll_state::with(|it| ptr::from_ref(it).addr()) as u64);
+        any_id().map_or_else(thread, Self::from)
     }
 
     /// The task, if it is one.

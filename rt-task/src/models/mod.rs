@@ -5,14 +5,15 @@
 //! Paths are under `src/`. A model is given by its file, or by the start of its name.
 //!
 //! - A task's state: run, drop, wake, clone, abort, join, detach and the roster's walks, each
-//!   against each. Code: `state.rs`, `cell.rs`. Models: `models/pairs.rs`,
+//!   against each. Code: `task/state.rs`, `task/cell.rs`. Models: `models/pairs.rs`,
 //!   `two_wakes_and_an_abort_…`, `an_abort_that_races_…`, `a_joiner_is_woken_…`,
 //!   `an_abort_publishes_…`, `a_wake_that_merges_…`.
 //! - A task's count: a drop against a late count, the last handle against the last waker.
-//!   Code: `state.rs`, `frame.rs`. Models: `a_waker_dropped_before_…`, `the_last_of_a_finished_…`.
-//! - A roster's drop against a wake. Code: `roster.rs`. Models: `abort_all_ends_a_task_…`.
+//!   Code: `task/state.rs`, `poll/poll_state.rs`. Models: `a_waker_dropped_before_…`,
+//!   `the_last_of_a_finished_…`.
+//! - A roster's drop against a wake. Code: `task/roster.rs`. Models: `abort_all_ends_a_task_…`.
 //! - A wake against a thread going to sleep. Code: `park.rs`. Models: `a_parked_thread_sees_…`.
-//! - The spin lock. Code: `spin.rs`. Models: `models/spin.rs`.
+//! - The spin lock. Code: `base/spin.rs`. Models: `models/spin.rs`.
 //! - A record of the ledger: a reader against its closing and reopening. Code: `ledger/record.rs`.
 //!   Models: `models/ledger.rs`.
 

@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use super::{Attribute, ResourceKind};
-use crate::Id;
+use crate::info::Id;
 
 #[inline(always)]
 pub fn is_on() -> bool {

@@ -12,7 +12,7 @@ use parking_lot::ReentrantMutex;
 use tracing::Span;
 
 use super::{Attribute, ResourceKind, is_on};
-use crate::contain;
+use crate::base::contained::contain;
 
 /// Reports an attribute's new value, inside its resource's span.
 macro_rules! update {

@@ -16,7 +16,8 @@ use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 use tracing::span::EnteredSpan;
 use tracing::{Level, Span};
 
-use crate::{Id, contain};
+use crate::base::contained::contain;
+use crate::info::Id;
 
 /// Whether any subscriber may want the spans. If none does, this load is all that they cost.
 #[inline]

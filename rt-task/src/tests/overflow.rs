@@ -7,8 +7,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::task::{Poll, Waker};
 
 use super::apart;
-use crate::state::MAX_REFS;
-use crate::{JoinHandle, Ran, Roster, frame, spawn};
+use crate::poll::poll_state;
+use crate::task::state::MAX_REFS;
+use crate::{JoinHandle, Ran, Roster, spawn};
 
 /// `test` calls its argument just before the step that must abort.
 fn assert_aborts(test: impl FnOnce(fn())) {
@@ -58,7 +59,7 @@ fn too_many_wakers_over_many_polls_abort() {
 fn too_many_wakers_within_one_poll_abort() {
     assert_aborts(|at_the_limit| {
         forget(poll_with(1, move |waker| {
-            frame::with(|frame| frame.refs.set(MAX_REFS - 1));
+            poll_state::with(|state| state.refs.set(MAX_REFS - 1));
             forget(waker.clone());
             at_the_limit();
             forget(waker.clone());

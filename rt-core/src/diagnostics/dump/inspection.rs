@@ -157,13 +157,14 @@ impl Inspector<'_> {
                 // Outside the set's poll a task would not find the set, if it went on.
                 if set.is_running.load(Relaxed) {
                     let set = Arc::clone(set);
-                    self.run_all(keys, &set.roster, || set.alive.add(1_u64.wrapping_neg()));
+                    self.run_all(keys, &set.owned_tasks, || set.alive.add(1_u64.wrapping_neg()));
                 }
                 true
             }
             &Source::Worker(index, _) => {
-                let roster = &scheduler.workers[index].roster;
-                let mut run_all = || self.run_all(keys, roster, || scheduler.outside.note_finish());
+                let owned_tasks = &scheduler.workers[index].owned_tasks;
+                let mut run_all =
+                    || self.run_all(keys, owned_tasks, || scheduler.outside.note_finish());
                 if worker::index_in(scheduler) == Some(index) {
                     run_all();
                     return true;
@@ -186,12 +187,12 @@ impl Inspector<'_> {
     }
 
     /// The caller is the owner of these tasks.
-    fn run_all(&mut self, keys: &[usize], roster: &Roster, note_end: impl Fn()) {
+    fn run_all(&mut self, keys: &[usize], owned_tasks: &Roster, note_end: impl Fn()) {
         for &key in keys {
-            let member = self.listed[key].as_member().expect("only members have a roster");
+            let member = self.listed[key].as_member().expect("only owned tasks are inspected here");
             // SAFETY: this is the thread that runs the task, unless it is pinned, which `run` looks at.
             if let Some(task) = unsafe { member.claim(self.request(key)) } {
-                run(self.scheduler, task, roster, &note_end);
+                run(self.scheduler, task, owned_tasks, &note_end);
                 member.withdraw();
             }
             while let Ok(reply) = self.replies.try_recv() {
@@ -261,8 +262,8 @@ impl Shared {
             *self.latest.lock() = Some((key, OsThread::current()));
             // SAFETY: all that `multi_thread` runs is `Send`, and `run` schedules a pinned task.
             if let Some(task) = unsafe { member.claim(Request { key, ..self.request.clone() }) } {
-                let roster = &scheduler.workers[worker].roster;
-                run(scheduler, task, roster, || scheduler.outside.note_finish());
+                let owned_tasks = &scheduler.workers[worker].owned_tasks;
+                run(scheduler, task, owned_tasks, || scheduler.outside.note_finish());
                 member.withdraw();
             }
         }
@@ -273,15 +274,16 @@ impl Shared {
 }
 
 /// Runs a task that was claimed for an inspection, or schedules one that this thread may not poll.
-fn run(scheduler: &Scheduler, task: Task, roster: &Roster, note_end: impl Fn()) {
+fn run(scheduler: &Scheduler, task: Task, owned_tasks: &Roster, note_end: impl Fn()) {
     // It may have been pinned since it was listed, or `block_in_place` may have handed the worker off.
     if task.pinned_to().is_some_and(|index| worker::index_in(scheduler) != Some(index)) {
         return task.schedule();
     }
     let (info, observers) = (task.info(), &scheduler.observers);
     let hooks = observers.hooks().filter(|_| !task.is_stand_in());
-    let step =
-        |task: Task| scheduler.close_on_panic(info.id, || task.run_noting_end(roster, note_end));
+    let step = |task: Task| {
+        scheduler.close_on_panic(info.id, || task.run_noting_end(owned_tasks, note_end))
+    };
     match observers.around_poll(None, task, step) {
         Ran::Again { task, .. } => task.schedule(),
         Ran::Finished => _ = hooks.inspect(|hooks| hooks.dropped(info)),

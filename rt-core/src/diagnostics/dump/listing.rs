@@ -1,4 +1,4 @@
-//! Which tasks there are, from what rosters and workers show to any thread.
+//! Which tasks there are, from what workers and their lists of owned tasks show to any thread.
 
 #![forbid(unsafe_code)]
 
@@ -31,7 +31,7 @@ pub(super) struct Listed {
 
 /// The way to learn more about a listed task.
 pub(super) enum Source {
-    /// It waits in the roster of this worker.
+    /// It waits among the owned tasks of this worker.
     Worker(usize, Member),
     Set(Arc<LocalTasks>, Member),
     BlockOn(Arc<BlockOn>),
@@ -125,10 +125,10 @@ pub(super) fn list(scheduler: &Scheduler) -> (usize, Vec<Listed>) {
             .for_each(|&at| running[at].task.label = member.label()),
     };
     for (index, worker) in scheduler.workers.iter().enumerate() {
-        worker.roster.walk(|member| add(member, &|member| Source::Worker(index, member)));
+        worker.owned_tasks.walk(|member| add(member, &|member| Source::Worker(index, member)));
     }
     for set in &sets {
-        set.roster.walk(|member| {
+        set.owned_tasks.walk(|member| {
             // The future of a `run_until` is a part of whatever polls the set.
             if !member.is_stand_in() {
                 add(member, &|member| Source::Set(Arc::clone(set), member));

@@ -102,13 +102,13 @@ fn writing_is_watched_unless_it_is_known_to_be_possible_or_is_all_there_is() {
 #[test]
 fn an_event_wakes_those_who_wait_for_it_and_shutdown_wakes_the_rest() {
     let (state, mut wakers) = (after(&[]), Vec::new());
-    let wait = |direction: Direction, place: &mut Place| {
-        state.wait(direction.into(), place, Waker::noop())
+    let wait = |direction: Direction, key: &mut WaiterKey| {
+        state.wait(direction.into(), key, Waker::noop())
     };
-    let shared = |direction: Direction| Condition::from(direction).shared_place();
+    let shared = |direction: Direction| Condition::from(direction).shared_key();
     assert!(wait(READ, &mut shared(READ)));
     assert!(wait(WRITE, &mut shared(WRITE)));
-    let mut cancelled = Place::NONE;
+    let mut cancelled = WaiterKey::NONE;
     assert!(wait(READ, &mut cancelled));
     state.cancel(cancelled);
 

@@ -12,9 +12,6 @@ use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::cell::Kind;
-use crate::{Id, frame};
-
 /// What a task is doing, as it said through `set_label`.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub struct Label(pub(crate) NonZeroU16);
@@ -83,16 +80,6 @@ impl Label {
     #[inline]
     pub const fn number(self) -> u16 {
         self.0.get()
-    }
-
-    /// Gives the label that has this text to the task that is being polled, and returns the two. It does
-    /// nothing outside a task, as in a blocking job or the future of a `block_on`.
-    #[inline]
-    pub fn set_current(text: &str) -> Option<(Id, Option<Self>)> {
-        let task = frame::polled_task().filter(|task| task.header().kind() == Kind::Task)?;
-        let label = Self::new(text);
-        task.header().set_label(label);
-        Some((task.header().id, label))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The handles to a task. Safety comments cite the rules in [`crate::cell`].
+//! The handles to a task. Safety comments cite the rules in [`super::cell`].
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
@@ -8,12 +8,14 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
-use crate::budget;
-use crate::cell::{Header, Raw};
-use crate::inspect::{self, Subject};
-use crate::list::List;
-use crate::state::{Completed, Progress};
-use crate::{Id, JoinError, contain, frame, waker};
+use super::cell::{Header, Raw};
+use super::state::{Completed, Progress};
+use super::{JoinError, current, waker};
+use crate::base::contained::contain;
+use crate::base::list::List;
+use crate::info::Id;
+use crate::poll::budget;
+use crate::poll::inspect::{self, Subject};
 
 /// Awaits a task's result, and can abort the task.
 ///
@@ -254,7 +256,7 @@ impl AbortHandle {
     /// A handle to the task that is being polled, or `None` outside a poll.
     #[inline]
     pub fn current() -> Option<Self> {
-        frame::polled_task().map(Self::new)
+        current::polled_task().map(Self::new)
     }
 
     /// Cancels the task, as [`JoinHandle::abort`] does.

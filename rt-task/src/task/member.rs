@@ -1,10 +1,10 @@
 //! A report's reference to a task that it found in a roster. Safety comments cite the rules in
-//! [`crate::cell`].
+//! [`super::cell`].
 
-use crate::budget::Waits;
-use crate::cell::{Kind, Raw};
-use crate::inspect::{self, Request};
-use crate::{AbortHandle, Label, Task, TaskInfo};
+use super::cell::{Kind, Raw};
+use super::{AbortHandle, Task};
+use crate::info::{Label, TaskInfo, Waits};
+use crate::poll::inspect::{self, Request};
 
 /// A task that was in a [`Roster`](crate::Roster). It may have ended since.
 #[derive(Clone, Debug)]

@@ -1,7 +1,8 @@
-//! The list of tasks that have waited, through which a scheduler finds them at shutdown.
+//! A worker's owned tasks: the list of those that have waited, through which a scheduler finds them at
+//! shutdown.
 //!
 //! A task that has never waited is always in some queue, so it needs no listing, and the many that
-//! finish in their first poll never pay for one. Safety comments cite the rules in [`crate::cell`].
+//! finish in their first poll never pay for one. Safety comments cite the rules in [`super::cell`].
 
 use std::fmt;
 use std::ptr::{self, NonNull};
@@ -11,20 +12,20 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
-use crate::cell::{Header, Raw};
-use crate::list::List;
+use super::cell::{Header, Raw};
+use super::state::Wake;
+use super::{Member, current};
+use crate::base::list::List;
+use crate::base::spin::SpinLock;
 use crate::loom::Mutex;
-use crate::spin::SpinLock;
-use crate::state::Wake;
-use crate::{Member, frame};
 
 /// The unfinished tasks that first waited while [run](crate::Task::run) with this roster.
 ///
 /// Give each worker its own, so that the lock is rarely shared. Dropping a roster leaves its tasks
 /// alone; call [`abort_all`](Self::abort_all) first, or those that nobody wakes are leaked.
-pub struct Roster(Arc<Members>);
+pub struct Roster(Arc<OwnedTasks>);
 
-pub(crate) struct Members {
+pub(crate) struct OwnedTasks {
     /// It never changes. Any thread that wakes a member reads it, so it has a cache line to itself,
     /// and that also keeps two workers' locks apart.
     owner: CachePadded<AtomicPtr<()>>,
@@ -42,7 +43,7 @@ struct Listed {
     /// The next task of the [walk](Roster::walk) in progress.
     cursor: Option<NonNull<Header>>,
     /// Set when the `Roster` is dropped before its tasks, which point here. The last one clears it.
-    orphaned: Option<Arc<Members>>,
+    orphaned: Option<Arc<OwnedTasks>>,
 }
 
 // SAFETY: through the list only a header's state word and constant fields are read (rules 1 and 6).
@@ -61,7 +62,7 @@ impl Roster {
     /// `owner` as [theirs](crate::Task::owner), so that they need not each store their scheduler.
     pub fn owned_by(owner: *const (), key: usize) -> Self {
         let listed = SpinLock::new(Listed { tasks: List::new(), cursor: None, orphaned: None });
-        Self(Arc::new(Members {
+        Self(Arc::new(OwnedTasks {
             owner: CachePadded::new(AtomicPtr::new(owner.cast_mut())),
             listed,
             walking: Mutex::new(()),
@@ -92,7 +93,7 @@ impl Roster {
     /// [route](crate::Task::pinned_to) it, or `None` outside a poll.
     #[inline]
     pub fn pin_current(&self) -> Option<usize> {
-        let raw = frame::polled_task()?;
+        let raw = current::polled_task()?;
         // SAFETY: the poll holds the task, and is on this thread's stack (rule 2). The task leaves
         // each roster once.
         unsafe {
@@ -148,7 +149,7 @@ impl Roster {
     /// # Safety
     /// The caller holds the task.
     #[inline]
-    pub(crate) unsafe fn enrol(&self, raw: Raw) {
+    pub(crate) unsafe fn insert(&self, raw: Raw) {
         // SAFETY: rule 2, and the caller's promise.
         unsafe {
             if raw.header().roster.with(|roster| (*roster).is_none()) {
@@ -173,7 +174,7 @@ impl Roster {
     }
 }
 
-impl Members {
+impl OwnedTasks {
     /// The caller holds the lock.
     #[inline(always)]
     fn count_if_pinned(&self, raw: Raw, change: isize) {
@@ -190,17 +191,17 @@ impl Members {
 #[inline(always)]
 pub(crate) unsafe fn pinned_to(raw: Raw) -> Option<usize> {
     raw.header().class().is_pinned().then_some(())?;
-    // SAFETY: rule 2; `Members` lives while it lists a task.
-    raw.header().roster.with(|roster| unsafe { (*roster).map(|members| members.as_ref().key) })
+    // SAFETY: rule 2; `OwnedTasks` lives while it lists a task.
+    raw.header().roster.with(|roster| unsafe { (*roster).map(|owned| owned.as_ref().key) })
 }
 
 /// # Safety
 /// The caller holds the task.
 #[inline(always)]
 pub(crate) unsafe fn owner_of(raw: Raw) -> *const () {
-    // SAFETY: rule 2; `Members` lives while it lists a task.
-    let members = raw.header().roster.with(|roster| unsafe { (*roster).map(|it| it.as_ref()) });
-    members.map_or(ptr::null(), |members| members.owner.load(Relaxed))
+    // SAFETY: rule 2; `OwnedTasks` lives while it lists a task.
+    let owned = raw.header().roster.with(|roster| unsafe { (*roster).map(|it| it.as_ref()) });
+    owned.map_or(ptr::null(), |owned| owned.owner.load(Relaxed))
 }
 
 /// Takes the task out of its roster, if it is in one.
@@ -210,11 +211,11 @@ pub(crate) unsafe fn owner_of(raw: Raw) -> *const () {
 #[inline]
 pub(crate) unsafe fn leave(raw: Raw) {
     // SAFETY: rule 2.
-    let Some(members) = raw.header().roster.with(|roster| unsafe { *roster }) else { return };
-    // SAFETY: `Members` lives while it lists a task, through its `Roster` or through `orphaned`.
-    let members = unsafe { members.as_ref() };
-    let mut listed = members.listed.lock();
-    members.count_if_pinned(raw, -1);
+    let Some(owned) = raw.header().roster.with(|roster| unsafe { *roster }) else { return };
+    // SAFETY: `OwnedTasks` lives while it lists a task, through its `Roster` or through `orphaned`.
+    let owned = unsafe { owned.as_ref() };
+    let mut listed = owned.listed.lock();
+    owned.count_if_pinned(raw, -1);
     // SAFETY: the task is in this list.
     unsafe {
         if listed.cursor == Some(raw.0) {

@@ -5,22 +5,27 @@
 
 #![forbid(unsafe_code)]
 
+use std::any::Any;
+use std::mem;
 use std::ops::Deref;
-use std::task::Waker;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{contain, is_task_waker};
+/// The payload of a panic.
+pub(crate) type Panic = Box<dyn Any + Send>;
 
-/// Wakes `waker` and drops it, and contains a panic in either.
+/// Runs user code, such as a waker or a destructor, whose panic has nobody to go to.
 #[inline]
-pub fn wake_contained(waker: Waker) {
-    if is_task_waker(&waker) { contain(|| waker.wake()) } else { wake_foreign(waker) }
+pub fn contain(run: impl FnOnce()) {
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
+        discard(panic);
+    }
 }
 
-/// A panic in `Waker::wake` would drop the waker as it unwinds.
-#[inline(never)]
-fn wake_foreign(waker: Waker) {
-    contain(|| waker.wake_by_ref());
-    contain(|| drop(waker));
+/// A payload's destructor may panic with another, and so on without end. The last of a few is leaked.
+#[cold]
+fn discard(panic: Panic) {
+    let drop_one = |panic: Panic, _| catch_unwind(AssertUnwindSafe(|| drop(panic))).err();
+    mem::forget((0..8).try_fold(panic, drop_one));
 }
 
 /// A value whose destructor's panic is [contained](contain).

@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::sys;
+use super::sys;
 
 /// A length of time, or the time since the process first read this clock.
 pub type Nanos = u64;

@@ -1,18 +1,20 @@
-//! Making a task, and the right to run it. Safety comments cite the rules in [`crate::cell`].
+//! Making a task, and the right to run it. Safety comments cite the rules in [`super::cell`].
 
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::{Poll, Waker};
 
-use crate::budget::{BUDGET, UNLIMITED, Wait, Waits, is_observed, waking_as};
-use crate::cell::{Header, Kind, Panic, Raw, Streak};
-use crate::frame::Woken;
-use crate::state::{Begin, Complete, Suspend};
-use crate::{
-    Class, Id, JoinHandle, Label, Roster, TaskInfo, frame, inspect, roster, sys, wake_contained,
-    waker,
-};
+use super::cell::{Header, Kind, Raw, Streak};
+use super::state::{Begin, Complete, Suspend};
+use super::waker::{self, wake_contained};
+use super::{JoinHandle, Roster, roster};
+use crate::base::contained::Panic;
+use crate::base::sys;
+use crate::info::{Class, Id, Label, TaskInfo, Wait, Waits};
+use crate::poll::budget::{BUDGET, is_observed, waking_as};
+use crate::poll::inspect;
+use crate::poll::poll_state::{self, UNLIMITED, Woken};
 
 /// Where a woken task goes. It is stored in the task and cloned for each wake.
 pub trait Schedule: Clone + Send + Sync + 'static {
@@ -156,12 +158,12 @@ impl Task {
                 waker.wake_by_ref();
             }
             let Some(request) = inspect::take_request(raw.header().id) else {
-                frame::note_waits(waits);
+                poll_state::note_waits(waits);
                 return Poll::Pending;
             };
             let (poll, found) = request.serve(&waker, |waker| raw.poll(waker));
             if found.is_empty() {
-                frame::note_waits(waits);
+                poll_state::note_waits(waits);
             }
             _reply = Some(found);
             poll
@@ -183,7 +185,7 @@ impl Task {
         // SAFETY: we hold the task (rule 2).
         let is_rationed = streak.with(|streak| unsafe { *streak >= Streak::SpentBudget });
         let reserve = BUDGET * i32::from(is_rationed);
-        let (poll, effects) = frame::polling(raw, BUDGET, reserve, || poll(raw));
+        let (poll, effects) = poll_state::polling(raw.0.cast(), BUDGET, reserve, || poll(raw));
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
             unsafe { finish(raw, effects.refs, note_end) };
@@ -209,7 +211,7 @@ impl Task {
         // SAFETY: we hold the task. It must be listed before another thread can claim it.
         unsafe {
             streak.with_mut(|streak| *streak = Streak::None);
-            roster.enrol(raw);
+            roster.insert(raw);
         }
         raw.header().note_wait(effects.waits, since.unwrap_or_else(|| roster.clock()));
         match state.suspend(effects.refs) {
@@ -225,7 +227,8 @@ impl Task {
         }
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
-        let (poll, effects) = frame::polling(raw, UNLIMITED, 0, || unsafe { poll(raw) });
+        let (poll, effects) =
+            poll_state::polling(raw.0.cast(), UNLIMITED, 0, || unsafe { poll(raw) });
         assert!(poll.is_ready());
         // SAFETY: we hold the task, and its outcome is stored.
         unsafe { finish(raw, effects.refs, note_end) };
@@ -241,7 +244,7 @@ impl Task {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and `end` stores an outcome.
         unsafe {
-            let ((), effects) = frame::polling(raw, UNLIMITED, 0, || raw.end(cause));
+            let ((), effects) = poll_state::polling(raw.0.cast(), UNLIMITED, 0, || raw.end(cause));
             finish(raw, effects.refs, note_end);
         }
     }

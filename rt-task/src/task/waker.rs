@@ -4,9 +4,10 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use crate::cell::Raw;
-use crate::frame::{self, Frame, Woken};
-use crate::state::{Wake, bounded};
+use super::cell::Raw;
+use super::state::{Wake, bounded};
+use crate::base::contained::contain;
+use crate::poll::poll_state::{self, PollState, Woken};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, drop);
 
@@ -26,6 +27,19 @@ pub fn is_task_waker(waker: &Waker) -> bool {
     std::ptr::eq(waker.vtable(), &VTABLE)
 }
 
+/// Wakes `waker` and drops it, and contains a panic in either.
+#[inline]
+pub fn wake_contained(waker: Waker) {
+    if is_task_waker(&waker) { contain(|| waker.wake()) } else { wake_foreign(waker) }
+}
+
+/// A panic in `Waker::wake` would drop the waker as it unwinds.
+#[inline(never)]
+fn wake_foreign(waker: Waker) {
+    contain(|| waker.wake_by_ref());
+    contain(|| std::mem::drop(waker));
+}
+
 /// Does what a waking transition asks for.
 ///
 /// # Safety
@@ -41,7 +55,7 @@ pub(crate) unsafe fn follow(raw: Raw, wake: Wake) {
     }
 }
 
-/// Applies `record` to the frame if `data` is the task that this thread is polling, and otherwise
+/// Applies `record` to the poll state if `data` is the task that this thread is polling, and otherwise
 /// returns the task, for an atomic transition.
 ///
 /// # Safety
@@ -50,22 +64,22 @@ pub(crate) unsafe fn follow(raw: Raw, wake: Wake) {
 unsafe fn unless_polling(
     data: *const (),
     op: &'static str,
-    record: impl FnOnce(&Frame),
+    record: impl FnOnce(&PollState),
 ) -> Option<Raw> {
     // SAFETY: such a waker points at a cell.
     let raw = Raw(unsafe { NonNull::new_unchecked(data.cast_mut().cast()) });
     raw.header().span.note_waker(op);
-    frame::with(|frame| {
-        if !frame.is_polling(raw) {
+    poll_state::with(|state| {
+        if !state.is_polling(raw.0.cast()) {
             return Some(raw);
         }
-        record(frame);
+        record(state);
         None
     })
 }
 
 unsafe fn clone(data: *const ()) -> RawWaker {
-    let record = |frame: &Frame| frame.refs.update(|n| bounded(n + 1));
+    let record = |state: &PollState| state.refs.update(|n| bounded(n + 1));
     // SAFETY: the caller's promise.
     if let Some(raw) = unsafe { unless_polling(data, "waker.clone", record) } {
         raw.header().state.retain(1);
@@ -74,9 +88,9 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 }
 
 unsafe fn wake(data: *const ()) {
-    let record = |frame: &Frame| {
-        frame.woken.set(Woken::ToYield);
-        frame.refs.update(|n| n - 1);
+    let record = |state: &PollState| {
+        state.woken.set(Woken::ToYield);
+        state.refs.update(|n| n - 1);
     };
     // SAFETY: the caller's promise; the waker's reference is given up exactly once.
     unsafe {
@@ -90,7 +104,7 @@ unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: the caller's promise.
     unsafe {
         if let Some(raw) =
-            unless_polling(data, "waker.wake_by_ref", |frame| frame.woken.set(Woken::ToYield))
+            unless_polling(data, "waker.wake_by_ref", |state| state.woken.set(Woken::ToYield))
         {
             follow(raw, raw.header().state.wake_by_ref());
         }
@@ -100,7 +114,7 @@ unsafe fn wake_by_ref(data: *const ()) {
 unsafe fn drop(data: *const ()) {
     // SAFETY: the caller's promise; the waker's reference is given up exactly once.
     unsafe {
-        if let Some(raw) = unless_polling(data, "waker.drop", |frame| frame.refs.update(|n| n - 1))
+        if let Some(raw) = unless_polling(data, "waker.drop", |state| state.refs.update(|n| n - 1))
         {
             raw.free_if(raw.header().state.release());
         }

@@ -7,10 +7,10 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
-use crate::cell::Panic;
-use crate::error::message_of;
-use crate::unwind::is_cancellation;
-use crate::{Id, TaskInfo};
+use super::error::message_of;
+use super::unwind::is_cancellation;
+use crate::base::contained::Panic;
+use crate::info::{Id, TaskInfo};
 
 thread_local! {
     static WATCHED: Cell<Option<Id>> = const { Cell::new(None) };

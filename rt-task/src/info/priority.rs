@@ -3,15 +3,12 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
-use std::marker::PhantomData;
-
-use crate::frame::{self, Loan};
 
 /// How much of the runtime a task gets while others want it too.
 ///
 /// Tasks that compete with ones of a higher priority get about a sixteenth of the time, however many
 /// there are of either. With no such competition they get all of it. A task has the
-/// [priority](priority()) of whatever spawned it, unless it is given another.
+/// [priority](crate::priority()) of whatever spawned it, unless it is given another.
 ///
 /// Blocking jobs that wait for a thread share starts in the same way, and not time.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -33,39 +30,6 @@ impl Priority {
 impl fmt::Display for Priority {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["low", "normal", "high"][*self as usize])
-    }
-}
-
-/// The priority of the task or blocking job that is running, which what it spawns inherits. Elsewhere it
-/// is `Normal`. Inside a handle that has a priority, it is that one.
-#[inline]
-pub fn priority() -> Priority {
-    frame::inherited().priority()
-}
-
-/// Makes [`priority()`] give another answer to the current task, or to the thread outside any, until it
-/// is dropped. Guards are dropped in the reverse order of their making.
-#[derive(Debug)]
-#[must_use = "the priority holds only while the guard lives"]
-pub struct PriorityGuard {
-    outer: Option<Loan>,
-    _thread: PhantomData<std::sync::MutexGuard<'static, ()>>,
-}
-
-impl PriorityGuard {
-    /// What the caller spawns from now on has `priority`.
-    #[inline]
-    pub fn new(priority: Priority) -> Self {
-        let loan = Loan { to: frame::borrower(), class: Class::new(priority, false) };
-        let outer = frame::with(|frame| frame.loan.replace(Some(loan)));
-        Self { outer, _thread: PhantomData }
-    }
-}
-
-impl Drop for PriorityGuard {
-    #[inline]
-    fn drop(&mut self) {
-        frame::with(|frame| frame.loan.set(self.outer));
     }
 }
 

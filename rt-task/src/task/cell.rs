@@ -16,7 +16,6 @@
 //! 6. `links` belongs to the roster's lock while the task is listed, and then follows `outcome`.
 
 use std::alloc::Layout;
-use std::any::Any;
 use std::mem::{self, ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,18 +25,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 use std::task::{Context, Poll, Waker};
 
-use crate::budget::{Wait, Waits};
-use crate::list::{Links, Node};
+use super::state::{Fate, State};
+use super::unwind::is_cancellation;
+use super::{JoinError, Schedule, Task, current, panics, roster};
+use crate::base::cache;
+use crate::base::contained::{Panic, contain};
+use crate::base::list::{Links, Node};
+use crate::info::{Class, Id, Label, SpawnSite, TaskInfo, Wait, Waits};
 use crate::loom::UnsafeCell;
+use crate::poll::poll_state;
 use crate::spans::TaskSpan;
-use crate::state::{Fate, State};
-use crate::unwind::is_cancellation;
-use crate::{
-    Class, Id, JoinError, Label, Schedule, SpawnSite, Task, TaskInfo, cache, frame, roster,
-};
-
-/// The payload of a panic.
-pub(crate) type Panic = Box<dyn Any + Send>;
 
 /// What `stage` holds once the future is gone.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +49,7 @@ enum Outcome {
 pub(crate) struct Header {
     pub(crate) state: State,
     vtable: &'static Vtable,
-    pub(crate) roster: UnsafeCell<Option<NonNull<roster::Members>>>,
+    pub(crate) roster: UnsafeCell<Option<NonNull<roster::OwnedTasks>>>,
     outcome: UnsafeCell<Outcome>,
     kind: AtomicU8,
     /// Only the holder writes it.
@@ -161,6 +158,9 @@ impl Header {
     }
 }
 
+// The poll state keeps a flag in the lowest bit of a pointer to it.
+const _: () = assert!(align_of::<Header>() > 1);
+
 impl Node for Header {
     #[inline]
     fn links(&self) -> &Links<Self> {
@@ -191,21 +191,6 @@ struct Vtable {
     stage_offset: usize,
     layout: Layout,
     future_type: fn() -> &'static str,
-}
-
-/// Runs user code, such as a waker or a destructor, whose panic has nobody to go to.
-#[inline]
-pub fn contain(run: impl FnOnce()) {
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
-        discard(panic);
-    }
-}
-
-/// A payload's destructor may panic with another, and so on without end. The last of a few is leaked.
-#[cold]
-fn discard(panic: Panic) {
-    let drop_one = |panic: Panic, _| catch_unwind(AssertUnwindSafe(|| drop(panic))).err();
-    mem::forget((0..8).try_fold(panic, drop_one));
 }
 
 /// Lets an unwind drop a future that panicked. Its destructors then see `thread::panicking()`, by
@@ -319,14 +304,14 @@ impl Raw {
         let future = ManuallyDrop::new(future);
         let vtable = &Cell::<F, S>::VTABLE;
         let cell = cache::allocate(vtable.layout).cast::<Cell<F, S>>();
-        frame::note_activity(1);
+        poll_state::note_activity(1);
         let header = Header {
             state: State::new(),
             vtable,
             roster: UnsafeCell::new(None),
             outcome: UnsafeCell::new(Outcome::None),
             kind: AtomicU8::new(Kind::Task as u8),
-            class: AtomicU8::new(frame::inherited().0),
+            class: AtomicU8::new(current::inherited_class().0),
             streak: UnsafeCell::new(Streak::None),
             since: UnsafeCell::new(0),
             suspended_at: AtomicU32::new(0),
@@ -334,7 +319,7 @@ impl Raw {
             label: AtomicU16::new(0),
             joiner: UnsafeCell::new(MaybeUninit::uninit()),
             id: Id::next(),
-            site: SpawnSite::of_spawn(),
+            site: current::spawn_site(),
             links: Links::new(),
             span: TaskSpan::new(),
         };
@@ -368,7 +353,7 @@ impl Raw {
             self.stage().cast::<T>().write(value);
             self.header().outcome.with_mut(|slot| *slot = outcome);
             if outcome == Outcome::Panicked {
-                crate::panics::note(self.header().info(), &*self.stage().cast::<Panic>());
+                panics::note(self.header().info(), &*self.stage().cast::<Panic>());
             }
         }
     }
@@ -452,7 +437,7 @@ impl Raw {
                 _ => {}
             }
         };
-        frame::on_behalf_of(self, || contain(run));
+        poll_state::on_behalf_of(self.0.cast(), || contain(run));
     }
 
     /// # Safety

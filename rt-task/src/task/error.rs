@@ -7,8 +7,8 @@ use std::{error, fmt, io};
 
 use parking_lot::Mutex;
 
-use crate::cell::Panic;
-use crate::{Contained, Id};
+use crate::base::contained::{Contained, Panic};
+use crate::info::Id;
 
 /// A task was cancelled, or it panicked.
 pub struct JoinError {

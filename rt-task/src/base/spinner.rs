@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-use crate::clock::{self, Nanos};
-use crate::frame;
+use super::clock::{self, Nanos};
+use super::overhead::take_wake_up;
 
 /// The CPU time of a sleep and its wake-up, which is what a spin that finds its work saves.
 pub const WAKE_UP: Nanos = 10_000;
@@ -47,7 +47,7 @@ impl Spinner {
         mut ready: impl FnMut() -> bool,
         mut yield_core: impl FnMut(),
     ) -> bool {
-        let woke_a_thread = frame::with(|frame| frame.woke_a_thread.take());
+        let woke_a_thread = take_wake_up();
         if cfg!(rt_loom) || self.credit < 0 {
             // Each sleep goes a little way towards the next trial, which so adds a fiftieth at most.
             self.credit += (WAKE_UP / 50).cast_signed();

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Priority, SpawnSite, frame};
+use super::{Priority, SpawnSite};
 
 /// Names a task. No two tasks in a process have the same id; their order means nothing.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -72,20 +72,4 @@ impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
-}
-
-/// The id of the task or blocking job that is running.
-///
-/// # Panics
-/// Outside a task, which includes the future given to `block_on`.
-#[inline]
-#[track_caller]
-pub fn id() -> Id {
-    try_id().expect("`task::id` was called outside a task; `task::try_id` gives `None` there")
-}
-
-/// The id of the task or blocking job that is running, if one is.
-#[inline]
-pub fn try_id() -> Option<Id> {
-    frame::task_id()
 }

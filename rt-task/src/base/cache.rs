@@ -9,8 +9,8 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+use super::sys;
 use crate::loom::alloc::{alloc, dealloc};
-use crate::sys;
 
 /// Sizes go up in steps of this, which is also the alignment of a cached cell.
 const STEP: usize = 16;

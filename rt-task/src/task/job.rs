@@ -6,8 +6,9 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::cell::Kind;
-use crate::{JoinHandle, Task, TaskInfo};
+use super::cell::Kind;
+use super::{JoinHandle, Task, spawn};
+use crate::info::TaskInfo;
 
 /// The sole right to call a closure made by [`job`]. Dropping it cancels the job.
 #[derive(Debug)]
@@ -22,7 +23,7 @@ where
     F: FnOnce() -> R + Send + 'static,
     R: Send + 'static,
 {
-    let (task, handle) = crate::spawn(Call(Some(closure)), |_| unreachable!("a job never waits"));
+    let (task, handle) = spawn(Call(Some(closure)), |_| unreachable!("a job never waits"));
     task.0.header().set_kind(Kind::Job);
     task.open_span::<F>("blocking");
     (Job(task), handle)

@@ -14,12 +14,11 @@
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker};
 
-use crate::clock::{self, SLICE};
-use crate::frame::{self, Frame, Reserve, Woken};
-pub use crate::wait::{Wait, Waits, count_observer, is_observed, waking_as};
+use super::poll_state::{self, PollState, Reserve, UNLIMITED, Woken};
+use crate::base::clock::{self, SLICE};
+pub use crate::info::wait::{Wait, Waits, count_observer, is_observed, waking_as};
 
 pub(crate) const BUDGET: i32 = 128;
-pub(crate) const UNLIMITED: i32 = -1;
 
 /// Polls one operation under the budget.
 ///
@@ -36,7 +35,7 @@ pub fn poll_op<T>(
     if poll.is_ready() {
         spend();
     } else {
-        frame::note_waits(wait.into());
+        poll_state::note_waits(wait.into());
     }
     poll
 }
@@ -44,14 +43,14 @@ pub fn poll_op<T>(
 /// Adds a [side wait](Waits) to what the task waits for.
 #[inline]
 pub fn note_side_wait(wait: Wait) {
-    frame::note_waits(Waits::of_side(wait));
+    poll_state::note_waits(Waits::of_side(wait));
 }
 
 /// The budget, if any is left; it is negative where there is no limit. With none left, the task is
 /// woken and gets `Pending`.
 #[inline(always)]
 pub fn poll_remaining(cx: &Context<'_>) -> Poll<i32> {
-    match frame::with(|frame| frame.budget.get()) {
+    match poll_state::with(|state| state.budget.get()) {
         0 => top_up_or_refuse(cx),
         left => Poll::Ready(left),
     }
@@ -67,12 +66,12 @@ fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
     if let left @ 1.. = top_up() {
         return Poll::Ready(left);
     }
-    frame::with(|frame| {
-        let (poll, count) = frame.refusals.get();
-        let count = if poll == frame::activity() { count + 1 } else { 1 };
-        frame.refusals.set((frame::activity(), count % MAX_REFUSALS));
+    poll_state::with(|state| {
+        let (poll, count) = state.refusals.get();
+        let count = if poll == poll_state::activity() { count + 1 } else { 1 };
+        state.refusals.set((poll_state::activity(), count % MAX_REFUSALS));
         if count == MAX_REFUSALS {
-            frame.budget.set(BUDGET);
+            state.budget.set(BUDGET);
         }
     });
     crate::spans::as_yield(|| {
@@ -84,24 +83,24 @@ fn top_up_or_refuse(cx: &Context<'_>) -> Poll<i32> {
 /// Notes that the current poll has had input from a descriptor.
 #[inline(always)]
 pub fn note_read() {
-    frame::with(|frame| frame.reads.update(|reads| reads.wrapping_add(1)));
+    poll_state::with(|state| state.reads.update(|reads| reads.wrapping_add(1)));
 }
 
 /// A wrapping count of this thread's calls of [`note_read`].
 #[inline]
 pub fn reads() -> u32 {
-    frame::with(|frame| frame.reads.get())
+    poll_state::with(|state| state.reads.get())
 }
 
 /// Whether the current poll is rationed, and has [read](note_read). If it runs out again, its input
 /// comes faster than a yielder's turns do.
 pub fn is_reading() -> bool {
-    frame::with(|frame| frame.reserve.get().total > 0 && frame.reads != frame.reads_before)
+    poll_state::with(|state| state.reserve.get().total > 0 && state.reads != state.reads_before)
 }
 
 #[inline(always)]
 pub(crate) fn remaining() -> i32 {
-    match frame::with(|frame| frame.budget.get()) {
+    match poll_state::with(|state| state.budget.get()) {
         0 => top_up(),
         left => left,
     }
@@ -110,19 +109,19 @@ pub(crate) fn remaining() -> i32 {
 #[cold]
 #[inline(never)]
 fn top_up() -> i32 {
-    frame::with(next_instalment)
+    poll_state::with(next_instalment)
 }
 
-fn next_instalment(frame: &Frame) -> i32 {
-    let Reserve { total, held: held @ 1.. } = frame.reserve.get() else { return 0 };
+fn next_instalment(state: &PollState) -> i32 {
+    let Reserve { total, held: held @ 1.. } = state.reserve.get() else { return 0 };
     let (now, spent) = (clock::now(), total - held);
     if spent == 0 {
-        frame.ration_start.set(now);
-        frame.reads_before.set(frame.reads.get());
+        state.ration_start.set(now);
+        state.reads_before.set(state.reads.get());
     }
-    let grant = instalment(spent, now.saturating_sub(frame.ration_start.get())).min(held);
-    frame.reserve.set(Reserve { total, held: if grant == 0 { -held } else { held - grant } });
-    frame.budget.set(grant);
+    let grant = instalment(spent, now.saturating_sub(state.ration_start.get())).min(held);
+    state.reserve.set(Reserve { total, held: if grant == 0 { -held } else { held - grant } });
+    state.budget.set(grant);
     grant
 }
 
@@ -140,7 +139,7 @@ fn instalment(spent: i32, elapsed: clock::Nanos) -> i32 {
 /// Whether the next operation may be refused. It is for keeping cold code off the hot path.
 #[inline(always)]
 pub fn is_low() -> bool {
-    frame::with(|frame| frame.budget.get() == 0)
+    poll_state::with(|state| state.budget.get() == 0)
 }
 
 /// For a consumer whose backlog has grown, and which would otherwise never catch up. A rationed poll
@@ -150,52 +149,52 @@ pub fn is_low() -> bool {
 pub fn catch_up() {
     // No operation takes less than a nanosecond.
     let (total, more) = (SLICE as i32, SLICE as i32 - BUDGET);
-    frame::with(|frame| {
-        if let Reserve { total: BUDGET, held } = frame.reserve.get() {
-            frame.reserve.set(Reserve { total, held: held + if held < 0 { -more } else { more } });
+    poll_state::with(|state| {
+        if let Reserve { total: BUDGET, held } = state.reserve.get() {
+            state.reserve.set(Reserve { total, held: held + if held < 0 { -more } else { more } });
         }
     });
 }
 
 /// Whether the current poll is trying to [catch up](catch_up).
 pub fn is_behind() -> bool {
-    frame::with(|frame| frame.reserve.get().total > BUDGET)
+    poll_state::with(|state| state.reserve.get().total > BUDGET)
 }
 
 /// Whether a poll under the budget has outlasted a [slice](SLICE), and so ought to yield.
 #[inline]
 pub fn is_overdue() -> bool {
-    frame::with(|frame| frame.budget.get()) != UNLIMITED && clock::slice_is_over()
+    poll_state::with(|state| state.budget.get()) != UNLIMITED && clock::slice_is_over()
 }
 
 /// Wakes the current task, whose poll is [overdue](is_overdue) or out of budget though its event has come.
 /// Unless it also yields, it is queued as if that event had woken it.
 pub fn wake_as_event(waker: &Waker) {
-    let has_yielded = || frame::with(|frame| frame.woken.get() == Woken::ToYield);
+    let has_yielded = || poll_state::with(|state| state.woken.get() == Woken::ToYield);
     let had_yielded = has_yielded();
     crate::spans::as_yield(|| waker.wake_by_ref());
     if !had_yielded && has_yielded() {
-        frame::with(|frame| frame.woken.set(Woken::AsEvent));
+        poll_state::with(|state| state.woken.set(Woken::AsEvent));
     }
 }
 
 /// Spends one unit, if there is one.
 #[inline(always)]
 pub fn spend() {
-    frame::with(|frame| frame.budget.update(|left| left - i32::from(left > 0)));
+    poll_state::with(|state| state.budget.update(|left| left - i32::from(left > 0)));
 }
 
 /// Spends one unit, unless some have gone since [`poll_remaining`] gave `before`.
 #[inline(always)]
 pub fn spend_unless_paid(before: i32) {
-    if frame::with(|frame| frame.budget.get()) == before {
+    if poll_state::with(|state| state.budget.get()) == before {
         spend();
     }
 }
 
 #[inline]
 pub(crate) fn replace(budget: i32) -> i32 {
-    frame::with(|frame| frame.budget.replace(budget))
+    poll_state::with(|state| state.budget.replace(budget))
 }
 
 /// Runs `run` with no budget, and then puts back what was left, even after a panic.
@@ -213,16 +212,16 @@ pub fn withhold<R>(poll: impl FnOnce() -> R) -> R {
     impl Drop for RestoreRest {
         #[inline]
         fn drop(&mut self) {
-            frame::with(|frame| {
-                frame.reserve.set(self.0);
-                frame.refusals.set(self.1);
-                frame.waits.set(self.2);
+            poll_state::with(|state| {
+                state.reserve.set(self.0);
+                state.refusals.set(self.1);
+                state.waits.set(self.2);
             });
         }
     }
     let _budget = Restore(replace(0));
-    let _rest = frame::with(|frame| {
-        RestoreRest(frame.reserve.replace(Reserve::of(0)), frame.refusals.take(), frame.waits.get())
+    let _rest = poll_state::with(|state| {
+        RestoreRest(state.reserve.replace(Reserve::of(0)), state.refusals.take(), state.waits.get())
     });
     poll()
 }
@@ -241,16 +240,16 @@ impl Ration {
         struct RestoreReserve(Reserve);
         impl Drop for RestoreReserve {
             fn drop(&mut self) {
-                frame::with(|frame| frame.reserve.set(self.0));
+                poll_state::with(|state| state.reserve.set(self.0));
             }
         }
         let reserve = BUDGET * i32::from(self.is_rationed.get());
         let _budget = Restore(replace(BUDGET - reserve));
         let _reserve =
-            RestoreReserve(frame::with(|frame| frame.reserve.replace(Reserve::of(reserve))));
-        frame::note_activity(1);
+            RestoreReserve(poll_state::with(|state| state.reserve.replace(Reserve::of(reserve))));
+        poll_state::note_activity(1);
         let result = poll();
-        if frame::with(|frame| frame.budget.get() == 0 && frame.reserve.get().held <= 0) {
+        if poll_state::with(|state| state.budget.get() == 0 && state.reserve.get().held <= 0) {
             self.is_rationed.set(true);
         }
         result

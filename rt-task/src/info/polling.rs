@@ -4,7 +4,7 @@
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use crate::{Id, Label, Priority, SpawnSite, TaskInfo};
+use super::{Id, Label, Priority, SpawnSite, TaskInfo};
 
 /// Which task one thread is running. Only that thread writes it, with plain stores.
 #[derive(Debug, Default)]

@@ -1,12 +1,9 @@
 //! Where a task comes from.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::panic::Location;
 use std::ptr::NonNull;
-
-use crate::frame;
 
 /// Where a task comes from: the line of Rust that spawned it, or the function of another language that
 /// it runs. Reports group tasks by it, and the scheduler predicts their polls by it.
@@ -20,11 +17,10 @@ unsafe impl Send for SpawnSite {}
 unsafe impl Sync for SpawnSite {}
 
 impl SpawnSite {
-    /// That of a task which is spawned now: the [lent](SiteGuard) one, or else the caller's line.
+    /// The site that stands for the function at this address.
     #[inline(always)]
-    #[track_caller]
-    pub(crate) fn of_spawn() -> Self {
-        frame::with(|frame| frame.lent_site.get()).unwrap_or(Location::caller().into())
+    pub(crate) fn of_function(address: usize) -> Self {
+        Self(NonNull::dangling().with_addr(NonZeroUsize::MIN | address))
     }
 
     /// An address in the first two bytes of its function, if it is one.
@@ -61,27 +57,5 @@ impl fmt::Debug for SpawnSite {
             Some(address) => write!(f, "{address:#x}"),
             None => self.location().fmt(f),
         }
-    }
-}
-
-/// Until it is dropped, what this thread spawns has a function as its [`SpawnSite`]. It is for a binding
-/// to another language, all of whose tasks come from the same few lines of Rust.
-#[derive(Debug)]
-#[must_use = "the site holds only while the guard lives"]
-pub struct SiteGuard(Option<SpawnSite>, PhantomData<*const ()>);
-
-impl SiteGuard {
-    /// `function` is the address of one.
-    #[inline(always)]
-    pub fn new(function: usize) -> Self {
-        let site = SpawnSite(NonNull::dangling().with_addr(NonZeroUsize::MIN | function));
-        Self(frame::with(|frame| frame.lent_site.replace(Some(site))), PhantomData)
-    }
-}
-
-impl Drop for SiteGuard {
-    #[inline(always)]
-    fn drop(&mut self) {
-        frame::with(|frame| frame.lent_site.set(self.0));
     }
 }

@@ -4,7 +4,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use crate::cell::Panic;
+use super::current::try_id;
+use crate::base::contained::Panic;
 
 struct Cancellation;
 
@@ -19,7 +20,7 @@ pub(crate) fn is_cancellation(payload: &Panic) -> bool {
 /// runs for another panic, or under `panic = "abort"`.
 #[cold]
 pub fn cancel_current() {
-    if cfg!(panic = "unwind") && crate::try_id().is_some() && !std::thread::panicking() {
+    if cfg!(panic = "unwind") && try_id().is_some() && !std::thread::panicking() {
         resume_unwind(Box::new(Cancellation));
     }
 }

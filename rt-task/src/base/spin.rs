@@ -49,7 +49,7 @@ impl Naps {
 /// lower priority.
 #[cold]
 pub fn wait_until(mut done: impl FnMut() -> bool) {
-    crate::as_overhead(|| {
+    super::overhead::as_overhead(|| {
         let (backoff, mut naps) = (Backoff::new(), Naps::default());
         // Each look takes the cache line from the other thread, so let it finish a few steps first.
         (0..3).for_each(|_| backoff.spin());

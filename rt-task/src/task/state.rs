@@ -5,7 +5,7 @@
 //! reference to stay alive: a cell is freed when it is `COMPLETE` and the count is zero.
 //!
 //! The count is signed and sits in the top bits. A running task's own clones of its waker are added
-//! when the poll ends (see [`crate::frame`]), so another thread that drops one sooner takes the
+//! when the poll ends (see [`crate::poll::poll_state`]), so another thread that drops one sooner takes the
 //! count below its true value, even below zero. That is harmless, as the task is not `COMPLETE`.
 
 #![forbid(unsafe_code)]
@@ -29,7 +29,7 @@ const JOINER: u64 = 1 << 5;
 const INSPECTED: u64 = 1 << 6;
 const REF_SHIFT: u32 = 9;
 const REF: u64 = 1 << REF_SHIFT;
-/// Only leaking wakers for months gets here, and the process then aborts. The word and the frame
+/// Only leaking wakers for months gets here, and the process then aborts. The word and the poll state
 /// each keep to it, so their sum is far short of wrapping.
 pub(crate) const MAX_REFS: i64 = 1 << 52;
 

@@ -15,8 +15,10 @@ use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, RawWaker, RawWakerVTable, Waker};
 
-use crate::budget::{Wait, Waits};
-use crate::{Id, PerProcess, frame, is_seeded, with_seed};
+use super::poll_state;
+use crate::base::per_process::PerProcess;
+use crate::base::random::{is_seeded, with_seed};
+use crate::info::{Id, Wait, Waits};
 
 /// One thing that an inspected future waits for.
 #[derive(Debug)]
@@ -63,7 +65,7 @@ impl Request {
         let poll = if is_seeded() { with_seed(&mut 0, poll) } else { poll() };
         let mut found = lock(&log.found);
         found.close_leaf();
-        frame::note_waits(found.waits);
+        poll_state::note_waits(found.waits);
         // A branch that yields takes no waker. The other branches must not seem to be all that there is.
         if found.has_yielded && !found.leaves.is_empty() {
             found.leaves.push(Leaf { kind: Wait::Other, subject: None, stack: Vec::new() });
@@ -97,20 +99,20 @@ struct Log {
     unwind: Unwind,
     root: usize,
     /// A future may lend its waker to other threads during its poll.
-    found: Mutex<Found>,
+    found: Mutex<Findings>,
 }
 
 #[derive(Default)]
-struct Found {
+struct Findings {
     leaves: Vec<Leaf>,
     waits: Waits,
     has_yielded: bool,
 }
 
-impl Found {
+impl Findings {
     /// A primitive notes the kind of its wait after it has taken the waker, and before the next does.
     fn close_leaf(&mut self) {
-        let noted = frame::take_waits();
+        let noted = poll_state::take_waits();
         self.waits = self.waits.union(noted);
         if let Some((leaf, kind)) = self.leaves.last_mut().zip(noted.iter().next()) {
             leaf.kind = kind;
