@@ -4,12 +4,12 @@
 //!
 //! Paths are under `src/`. A model is given by its file, or by the start of its name.
 //!
-//! - A shared join: against an abort, the task's end, other joiners and shutdown. Code: `joint.rs`.
+//! - A shared join: against an abort, the task's end, other joiners and shutdown. Code: `task.rs`.
 //!   Models: `a_join_that_races_…`, `of_two_joiners_…`, `shutdown_wakes_every_joiner`,
 //!   `a_joiner_that_gives_up_…`.
 //! - A handle's reference count. Code: `block.rs`. Models: `the_last_reference_…`,
 //!   `a_free_that_races_…`, `a_handle_goes_to_a_set_…`.
-//! - Ops that take turns. Code: `turns.rs`. Models: `an_op_that_ends_or_gives_up_…`.
+//! - Ops that take turns. Code: `queue.rs`. Models: `an_op_that_ends_or_gives_up_…`.
 //! - A completion queue's wakes, sleepers and freed ops. Code: `completions.rs`.
 //!   Models: `a_thread_that_waits_on_a_queue_…`, `a_posted_op_that_is_freed_…`.
 
@@ -22,17 +22,18 @@ use rt_task::budget::Wait;
 use rt_task::loom::{Plain, model, thread};
 use rt_task::{Job, park};
 
-use crate::api::status::*;
-use crate::block::Shared;
-use crate::body::{Outcome, Value};
-use crate::completions::Queue;
-use crate::joint::Joint;
-use crate::pointer::Opaque;
-use crate::turns::Turns;
-use crate::wait::look;
-use crate::work::Work;
+use crate::boundary::pointer::Opaque;
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::host::value::Value;
+use crate::memory::block::CachedArc;
+use crate::op::completion_queue::{CompletionQueue, Posted};
+use crate::op::future::OpFuture;
+use crate::op::join::JoinableTask;
+use crate::op::ticket_queue::TicketQueue;
+use crate::wait::timeout::poll_once;
 
-type TaskRef = Shared<Joint>;
+type TaskRef = CachedArc<JoinableTask>;
 
 /// A task whose value is one reference to the counter, which counts calls of `drop_value`.
 fn task() -> (Job, TaskRef, Arc<AtomicUsize>) {
@@ -43,10 +44,10 @@ fn task() -> (Job, TaskRef, Arc<AtomicUsize>) {
     let drops = Arc::new(AtomicUsize::new(0));
     let value = Opaque(Arc::as_ptr(&drops).cast_mut().cast());
     let (job, handle) = rt_task::job(move || Ok(Value::new(value, Some(drop_value))));
-    (job, Joint::new(handle, None, rt_task::budget::Wait::Join), drops)
+    (job, JoinableTask::new(handle, None, rt_task::budget::Wait::Join), drops)
 }
 
-fn status(outcome: Outcome) -> Status {
+fn status(outcome: OpOutcome) -> Status {
     outcome.release().status
 }
 
@@ -101,7 +102,7 @@ fn shutdown_wakes_every_joiner() {
 /// Polls a join once and drops it, as a timeout or a freed op does.
 fn give_up(task: &TaskRef) -> Status {
     let mut join = pin!(task.join());
-    match look(None, |cx| join.as_mut().poll(cx)) {
+    match poll_once(None, |cx| join.as_mut().poll(cx)) {
         Poll::Ready(outcome) => status(outcome),
         Poll::Pending => RT_PENDING,
     }
@@ -135,7 +136,7 @@ fn a_handle_goes_to_a_set_only_once_an_op_has_let_go_of_it() {
     model(|| {
         let (job, task, _drops) = task();
         let op = beside(&task, |task| task.is_finished());
-        drop(Joint::into_handle(task));
+        drop(JoinableTask::into_handle(task));
         op.join().unwrap();
         drop(job);
     });
@@ -151,10 +152,11 @@ fn the_last_reference_sees_what_the_others_did() {
     }
     for ours_writes in [false, true] {
         model(move || {
-            let ours = Shared::new(|| Checked(Plain::new()));
+            let ours = CachedArc::new(|| Checked(Plain::new()));
             let theirs = ours.clone();
-            let use_up =
-                |reference: Shared<Checked>, writes: bool| _ = writes.then(|| reference.0.bump());
+            let use_up = |reference: CachedArc<Checked>, writes: bool| {
+                _ = writes.then(|| reference.0.bump())
+            };
             let other = thread::spawn(move || use_up(theirs, !ours_writes));
             use_up(ours, ours_writes);
             other.join().unwrap();
@@ -175,8 +177,8 @@ impl Stock {
     }
 }
 
-fn supply(turns: &Turns<Stock>, count: usize) {
-    let waiter = turns.with(|stock| {
+fn supply(queue: &TicketQueue<Stock>, count: usize) {
+    let waiter = queue.with(|stock| {
         stock.0 += count;
         stock.1.take()
     });
@@ -187,28 +189,28 @@ fn supply(turns: &Turns<Stock>, count: usize) {
 fn an_op_that_ends_or_gives_up_passes_its_turn_on() {
     for gives_up in [false, true] {
         model(move || {
-            let turns = Arc::new(Turns::new(Stock::default()));
+            let queue = Arc::new(TicketQueue::new(Stock::default()));
             let [first, second] = [gives_up, false].map(|gives_up| {
-                let turns = Arc::clone(&turns);
+                let queue = Arc::clone(&queue);
                 thread::spawn(move || {
-                    let mut take = pin!(turns.take(Wait::Other, Stock::poll));
+                    let mut take = pin!(queue.take(Wait::Other, Stock::poll));
                     match gives_up {
-                        true => _ = look(None, |cx| take.as_mut().poll(cx)),
+                        true => _ = poll_once(None, |cx| take.as_mut().poll(cx)),
                         false => park::block_on(take),
                     }
                 })
             });
-            supply(&turns, 2);
+            supply(&queue, 2);
             first.join().unwrap();
             second.join().unwrap();
         });
     }
 }
 
-fn post(queue: &Queue, task: &TaskRef) -> Arc<crate::completions::Posted> {
+fn post(queue: &CompletionQueue, task: &TaskRef) -> Arc<Posted> {
     let task = task.clone();
-    let work = Work::new(|| async move { Ok(task.join().await) });
-    let posted = Arc::new(queue.admit(work, [Opaque::NULL; 2]));
+    let future = OpFuture::new(|| async move { Ok(task.join().await) });
+    let posted = Arc::new(queue.admit(future, [Opaque::NULL; 2]));
     posted.wake_by_ref();
     posted
 }
@@ -216,7 +218,7 @@ fn post(queue: &Queue, task: &TaskRef) -> Arc<crate::completions::Posted> {
 #[test]
 fn a_thread_that_waits_on_a_queue_misses_no_wake() {
     model(|| {
-        let ((job, task, _drops), queue) = (task(), Queue::new());
+        let ((job, task, _drops), queue) = (task(), CompletionQueue::new());
         let posted = post(&queue, &task);
         let worker = thread::spawn(|| job.run());
         assert_eq!(status(park::block_on(queue.next()).1), RT_OK);
@@ -228,7 +230,7 @@ fn a_thread_that_waits_on_a_queue_misses_no_wake() {
 #[test]
 fn a_posted_op_that_is_freed_delivers_its_value_or_leaves_it() {
     model(|| {
-        let ((job, task, _drops), queue) = (task(), Queue::new());
+        let ((job, task, _drops), queue) = (task(), CompletionQueue::new());
         let posted = post(&queue, &task);
         let (worker, freer) = (thread::spawn(|| job.run()), thread::spawn(move || posted.cancel()));
         let delivered = queue.try_next().map(|(_, outcome)| status(outcome));

@@ -13,11 +13,17 @@ use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 /// The files and folders that declare something, in the header's order.
 const SOURCES: &[&str] = &[
     "api/version.rs",
+    "boundary/status.rs",
     "api/status.rs",
     "api/options.rs",
+    "runtime/mod.rs",
     "api/runtime.rs",
     "api/reference.rs",
-    "joint.rs",
+    "host/body.rs",
+    "host/context.rs",
+    "host/outcome.rs",
+    "host/value.rs",
+    "op/join.rs",
     "api/task.rs",
     "api/fiber.rs",
     "api/waker.rs",
@@ -36,22 +42,22 @@ const SOURCES: &[&str] = &[
 
 /// The argument types, as the plain pointers that they wrap. cbindgen would give each a typedef.
 const POINTERS: &[(&str, &str)] = &[
-    (": Growing<Options>", ": *const Options"),
-    (": Growing<SpawnOptions>", ": *const SpawnOptions"),
-    (": Growing<ProcessOptions>", ": *const ProcessOptions"),
-    (": Given<Address>", ": *const Address"),
-    (": Given<Slice>", ": *const Slice"),
-    (": Given<c_int>", ": *const c_int"),
+    (": VersionedIn<Options>", ": *const Options"),
+    (": VersionedIn<SpawnOptions>", ": *const SpawnOptions"),
+    (": VersionedIn<ProcessOptions>", ": *const ProcessOptions"),
+    (": In<Address>", ": *const Address"),
+    (": In<Slice>", ": *const Slice"),
+    (": In<c_int>", ": *const c_int"),
     (": Strings", ": *const *const c_char"),
-    (": Lasting<TaskVtable>", ": *const TaskVtable"),
+    (": StaticRef<TaskVtable>", ": *const TaskVtable"),
     (": Counted<", ": NonNull<"),
-    (": Filled<", ": NonNull<"),
-    (": Lent<", ": NonNull<"),
+    (": VersionedOut<", ": NonNull<"),
+    (": Borrowed<", ": NonNull<"),
     (": Owned<", ": NonNull<"),
     (": Out<Opaque>", ": *mut *mut c_void"),
     (": Out<", ": NonNull<"),
-    (": Room", ": *mut c_void"),
-    (": Data", ": *const c_void"),
+    (": OutBytes", ": *mut c_void"),
+    (": InBytes", ": *const c_void"),
     (": OwnedText", ": *mut c_char"),
     (": Text", ": *const c_char"),
     (": Opaque,", ": *mut c_void,"),
@@ -88,7 +94,7 @@ fn generate(root: &Path) -> String {
         source.lines().filter(|line| !is_left_out(line)).flat_map(|line| [line, "\n"]).collect();
     let source = POINTERS.iter().fold(source, |source, (from, to)| source.replace(from, to));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rt_h.rs");
-    fs::write(&path, source.replace("pub(crate) struct Joint", "pub struct Joint")).unwrap();
+    fs::write(&path, &source).unwrap();
 
     let mut config = Config {
         language: Language::C,

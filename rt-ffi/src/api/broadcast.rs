@@ -7,13 +7,16 @@ use rt_sync::broadcast::error::RecvError;
 use rt_sync::{Mutex, broadcast, watch};
 
 use super::op::{Op, make};
-use super::status::*;
-use super::task::{DropFn, PlainFn, deliver};
-use crate::block::Shared;
-use crate::body::{Outcome, Value, without_waits};
-use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Opaque, Out};
+use super::task::{PlainFn, deliver};
+use crate::boundary::entry::{call, call_or_default, clone_handle, create};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Opaque, Out};
+use crate::boundary::status::*;
+use crate::host::no_wait::without_waits;
+use crate::host::outcome::OpOutcome;
+use crate::host::value::{DropFn, Value};
+use crate::memory::block::CachedArc;
 
 /// The sending end of a channel on which every subscriber gets a copy of a message. Once every
 /// reference is freed, subscribers get what is left and then `RT_E_CLOSED`.
@@ -64,13 +67,13 @@ impl Copier {
         Arc::new(Message { pointer: message, _owner: Value::new(message, self.drop) })
     }
 
-    fn copy(self, message: &Published) -> Outcome {
+    fn copy(self, message: &Published) -> OpOutcome {
         let copy = self.copy.filter(|_| !message.pointer.0.is_null());
         let mut pointer = message.pointer;
         if let Some(copy) = copy {
             without_waits(|| pointer = copy(pointer));
         }
-        Outcome::of(Value::new(pointer, self.drop))
+        OpOutcome::of(Value::new(pointer, self.drop))
     }
 }
 
@@ -113,7 +116,7 @@ pub extern "C" fn rt_broadcast_new(
         let copier = Copier::new(copy_message, drop_message)?;
         // No memory holds so many.
         let end = PublishingEnd::Every(broadcast::Sender::new(capacity.min(usize::MAX >> 3)));
-        Ok(Shared::new(|| Publisher { end, copier }).into_raw())
+        Ok(CachedArc::new(|| Publisher { end, copier }).into_raw())
     })
 }
 
@@ -129,7 +132,7 @@ pub extern "C" fn rt_latest_new(
     create(out, || {
         let copier = Copier::new(copy_message, drop_message)?;
         let end = PublishingEnd::Latest(watch::Sender::new(copier.share(first)));
-        Ok(Shared::new(|| Publisher { end, copier }).into_raw())
+        Ok(CachedArc::new(|| Publisher { end, copier }).into_raw())
     })
 }
 
@@ -175,7 +178,8 @@ pub extern "C" fn rt_subscribe(publisher: Counted<Publisher>, out: Out<*mut Subs
                 SubscribingEnd::Latest(receiver)
             }
         };
-        Ok(Shared::new(|| Subscriber { end: Mutex::new(end), copier: publisher.copier }).into_raw())
+        Ok(CachedArc::new(|| Subscriber { end: Mutex::new(end), copier: publisher.copier })
+            .into_raw())
     })
 }
 
@@ -188,7 +192,7 @@ pub extern "C" fn rt_subscriber_recv(subscriber: Counted<Subscriber>, out: Out<*
         let subscriber = subscriber.share()?;
         Ok((None, move || async move {
             let (message, size) = subscriber.end.lock().await.recv().await?;
-            Ok(Outcome { size, ..subscriber.copier.copy(&message) })
+            Ok(OpOutcome { size, ..subscriber.copier.copy(&message) })
         }))
     })
 }
@@ -196,17 +200,17 @@ pub extern "C" fn rt_subscriber_recv(subscriber: Counted<Subscriber>, out: Out<*
 /// Frees a subscriber. Its ops go on.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_subscriber_free(subscriber: Counted<Subscriber>) {
-    quietly(|| subscriber.take().map(drop));
+    call_or_default(|| subscriber.take().map(drop));
 }
 
 /// Returns `publisher`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_publisher_clone(publisher: Counted<Publisher>) -> *mut Publisher {
-    publisher.duplicate()
+    clone_handle(publisher)
 }
 
 /// Frees one reference to a publisher.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_publisher_free(publisher: Counted<Publisher>) {
-    quietly(|| publisher.take().map(drop));
+    call_or_default(|| publisher.take().map(drop));
 }

@@ -12,17 +12,19 @@ use rt_task::coop;
 use rt_task::spin::SpinLock;
 
 use super::op::{Op, make};
-use super::status::*;
-use super::task::{DropFn, deliver};
-use crate::block::Shared;
-use crate::body::{Outcome, Value};
-use crate::boundary::{Result, call, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::order::Order;
-use crate::pointer::{Counted, Opaque, Out};
-use crate::turns::Turns;
-use crate::wait::Timeout;
-use crate::work::at_once;
+use super::task::deliver;
+use crate::boundary::entry::{call, call_or_default, clone_handle};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Opaque, Out};
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::host::value::{DropFn, Value};
+use crate::memory::block::CachedArc;
+use crate::op::future::try_fast_path;
+use crate::op::send_order::SendOrder;
+use crate::op::ticket_queue::TicketQueue;
+use crate::wait::timeout::WaitTimeout;
 
 /// The capacity of a channel whose senders never wait.
 #[expect(dead_code, reason = "it is for C, and is treated as any other huge capacity")]
@@ -39,7 +41,7 @@ pub struct Sender {
     end: SendingEnd,
     drop_message: DropFn,
     /// Made for the first send that needs it.
-    order: OnceLock<Box<Order>>,
+    order: OnceLock<Box<SendOrder>>,
 }
 
 enum SendingEnd {
@@ -51,7 +53,7 @@ enum SendingEnd {
 /// message goes to one. Once every reference is freed and every op on it has ended, what is left is
 /// dropped, and sends fail.
 #[doc(alias = "rt_receiver")]
-pub struct Receiver(Turns<ReceivingEnd>);
+pub struct Receiver(TicketQueue<ReceivingEnd>);
 
 enum ReceivingEnd {
     Queue(mpsc::Receiver<Value>),
@@ -90,7 +92,7 @@ impl Sender {
     /// `None` if the send has to wait.
     #[inline(always)]
     fn send_at_once(&self, message: Opaque) -> Option<Result<()>> {
-        if self.may_pass() { at_once(|| self.try_send(message)) } else { None }
+        if self.may_pass() { try_fast_path(|| self.try_send(message)) } else { None }
     }
 
     fn send_in_turn(&self, message: Opaque) -> impl Future<Output = Result<()>> {
@@ -103,8 +105,8 @@ impl Sender {
             coop::consume_budget().await;
             return self.try_send(message);
         };
-        let room = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
-        room.send(Value::new(message, self.drop_message));
+        let permit = sender.reserve().await.map_err(|_| RT_E_CLOSED)?;
+        permit.send(Value::new(message, self.drop_message));
         Ok(())
     }
 }
@@ -155,7 +157,7 @@ impl ReceivingEnd {
 fn open(
     sender: Out<*mut Sender>,
     receiver: Out<*mut Receiver>,
-    ends: impl FnOnce() -> Result<(Shared<Sender>, Shared<Receiver>)>,
+    ends: impl FnOnce() -> Result<(CachedArc<Sender>, CachedArc<Receiver>)>,
 ) -> Status {
     sender.set(ptr::null_mut);
     receiver.set(ptr::null_mut);
@@ -184,12 +186,12 @@ pub extern "C" fn rt_channel_new(
         ensure(capacity > 0, Invalid::Capacity)?;
         let (sender, receiver) = mpsc::channel(capacity.min(MAX_CAPACITY));
         Ok((
-            Shared::new(|| Sender {
+            CachedArc::new(|| Sender {
                 end: SendingEnd::Queue(sender),
                 drop_message,
                 order: OnceLock::new(),
             }),
-            Shared::new(|| Receiver(Turns::new(ReceivingEnd::Queue(receiver)))),
+            CachedArc::new(|| Receiver(TicketQueue::new(ReceivingEnd::Queue(receiver)))),
         ))
     })
 }
@@ -204,12 +206,12 @@ pub extern "C" fn rt_oneshot_new(
     open(sender, receiver, || {
         let (sender, receiver) = oneshot::channel();
         Ok((
-            Shared::new(|| Sender {
+            CachedArc::new(|| Sender {
                 end: SendingEnd::Once(SpinLock::new(Some(sender))),
                 drop_message,
                 order: OnceLock::new(),
             }),
-            Shared::new(|| Receiver(Turns::new(ReceivingEnd::Once(receiver)))),
+            CachedArc::new(|| Receiver(TicketQueue::new(ReceivingEnd::Once(receiver)))),
         ))
     })
 }
@@ -228,7 +230,7 @@ pub extern "C" fn rt_send(sender: Counted<Sender>, message: Opaque, out: Out<*mu
                 Some(result) => result?,
                 None => sender.send_in_turn(message).await?,
             }
-            Ok(Outcome::OK)
+            Ok(OpOutcome::OK)
         }))
     })
 }
@@ -244,7 +246,7 @@ pub extern "C" fn rt_send_wait(
     timeout_ns: i64,
 ) -> Status {
     call(|| {
-        let (sender, timeout) = (sender.share()?, Timeout::new(timeout_ns)?);
+        let (sender, timeout) = (sender.share()?, WaitTimeout::new(timeout_ns)?);
         match sender.send_at_once(message) {
             Some(result) => result,
             // It ends with this call, so the caller has no later send to hold up.
@@ -274,7 +276,7 @@ pub extern "C" fn rt_recv(receiver: Counted<Receiver>, out: Out<*mut Op>) -> Sta
         let receiver = receiver.share()?;
         Ok((
             None,
-            move || async move { Ok(Outcome::of(receiver.recv().await.ok_or(RT_E_CLOSED)?)) },
+            move || async move { Ok(OpOutcome::of(receiver.recv().await.ok_or(RT_E_CLOSED)?)) },
         ))
     })
 }
@@ -291,8 +293,8 @@ pub extern "C" fn rt_recv_wait(
 ) -> Status {
     deliver(message, || {
         let receiver = receiver.share()?;
-        let message = Timeout::new(timeout_ns)?.wait(None, receiver.recv())?;
-        Ok(Outcome::of(message.ok_or(RT_E_CLOSED)?))
+        let message = WaitTimeout::new(timeout_ns)?.wait(None, receiver.recv())?;
+        Ok(OpOutcome::of(message.ok_or(RT_E_CLOSED)?))
     })
 }
 
@@ -302,13 +304,13 @@ pub extern "C" fn rt_recv_wait(
 /// Returns `RT_OK`, `RT_E_WOULD_BLOCK` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_try_recv(receiver: Counted<Receiver>, message: Out<Opaque>) -> Status {
-    deliver(message, || Ok(Outcome::of(receiver.share()?.0.with(ReceivingEnd::try_recv)?)))
+    deliver(message, || Ok(OpOutcome::of(receiver.share()?.0.with(ReceivingEnd::try_recv)?)))
 }
 
 /// Makes every send fail from now on. The messages that are in the channel can still be received.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_receiver_close(receiver: Counted<Receiver>) {
-    quietly(|| {
+    call_or_default(|| {
         let receiver = receiver.share()?;
         receiver.0.with(ReceivingEnd::close);
         // A channel does not expect a close while its receiver waits.
@@ -320,23 +322,23 @@ pub extern "C" fn rt_receiver_close(receiver: Counted<Receiver>) {
 /// Returns `sender`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_sender_clone(sender: Counted<Sender>) -> *mut Sender {
-    sender.duplicate()
+    clone_handle(sender)
 }
 
 /// Frees one reference to a sender.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_sender_free(sender: Counted<Sender>) {
-    quietly(|| sender.take().map(drop));
+    call_or_default(|| sender.take().map(drop));
 }
 
 /// Returns `receiver`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_receiver_clone(receiver: Counted<Receiver>) -> *mut Receiver {
-    receiver.duplicate()
+    clone_handle(receiver)
 }
 
 /// Frees one reference to a receiver.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_receiver_free(receiver: Counted<Receiver>) {
-    quietly(|| receiver.take().map(drop));
+    call_or_default(|| receiver.take().map(drop));
 }

@@ -4,20 +4,20 @@ use std::ffi::c_int;
 use std::ptr;
 use std::task::Wake;
 
-use super::op::{Op, OpResult};
-use super::status::*;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{answer, call, create, quietly};
-use crate::completions::Queue;
-use crate::pointer::{Counted, Opaque, Out, Owned};
-use crate::wait::Timeout;
+use super::op::Op;
+use crate::boundary::entry::{call, call_or_default, call_with_out, create};
+use crate::boundary::pointer::{Counted, Opaque, Out, Owned};
+use crate::boundary::status::*;
+use crate::host::outcome::{OpOutcome, OpResult};
+use crate::memory::block::CachedArc;
+use crate::op::completion_queue::CompletionQueue;
+use crate::wait::timeout::WaitTimeout;
 
 /// Collects the results of many ops, for a thread or an event loop to take one at a time.
 ///
 /// Its ops advance only inside `rt_cq_next`, so a result is never held where freeing would lose it.
 #[doc(alias = "rt_cq")]
-pub struct Cq(Queue);
+pub struct Cq(CompletionQueue);
 
 /// An op that has ended.
 #[repr(C)]
@@ -34,7 +34,7 @@ pub struct Completion {
 /// Makes a completion queue, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_new(out: Out<*mut Cq>) -> Status {
-    create(out, || Ok(Shared::new(|| Cq(Queue::new())).into_raw()))
+    create(out, || Ok(CachedArc::new(|| Cq(CompletionQueue::new())).into_raw()))
 }
 
 /// Gives a descriptor that is readable whenever `rt_cq_next` has work. That may yield no completion.
@@ -44,7 +44,7 @@ pub extern "C" fn rt_cq_new(out: Out<*mut Cq>) -> Status {
 /// Returns `RT_OK` or `RT_E_IO`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_fd(cq: Counted<Cq>, fd: Out<c_int>) -> Status {
-    answer(fd, -1, || Ok(cq.get()?.0.descriptor()?))
+    call_with_out(fd, -1, || Ok(cq.get()?.0.descriptor()?))
 }
 
 /// Has an op's result delivered by `rt_cq_next`, with `tag`. The op stays the caller's, and the only
@@ -59,7 +59,7 @@ pub extern "C" fn rt_cq_post(cq: Counted<Cq>, mut op: Owned<Op>, tag: Opaque) ->
     call(|| {
         let (cq, name) = (cq.get()?, Opaque(op.raw()?.as_ptr().cast()));
         // Once it is listed, another thread may take its completion and free it.
-        op.get_mut()?.post(|work| cq.0.admit(work, [name, tag]))?.wake();
+        op.get_mut()?.post(|future| cq.0.admit(future, [name, tag]))?.wake();
         Ok(())
     })
 }
@@ -70,9 +70,9 @@ pub extern "C" fn rt_cq_post(cq: Counted<Cq>, mut op: Owned<Op>, tag: Opaque) ->
 /// `RT_E_WOULD_DEADLOCK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_next(cq: Counted<Cq>, timeout_ns: i64, out: Out<Completion>) -> Status {
-    let result = Outcome::failure(RT_PENDING).release();
-    answer(out, Completion { op: ptr::null_mut(), tag: Opaque::NULL, result }, || {
-        let (cq, timeout) = (cq.get()?, Timeout::new(timeout_ns)?);
+    let result = OpOutcome::failure(RT_PENDING).release();
+    call_with_out(out, Completion { op: ptr::null_mut(), tag: Opaque::NULL, result }, || {
+        let (cq, timeout) = (cq.get()?, WaitTimeout::new(timeout_ns)?);
         let ended = cq.0.try_next().map_or_else(|| timeout.block_on(None, cq.0.next()), Ok);
         let ([op, tag], outcome) = ended?;
         Ok(Completion { op: op.0.cast(), tag, result: outcome.release() })
@@ -82,5 +82,5 @@ pub extern "C" fn rt_cq_next(cq: Counted<Cq>, timeout_ns: i64, out: Out<Completi
 /// Frees a queue. Ops that are still posted to it never end, and their owners must still free them.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_cq_free(cq: Counted<Cq>) {
-    quietly(|| cq.take().map(drop));
+    call_or_default(|| cq.take().map(drop));
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use rt_core::{Id, Priority, RuntimeMetrics};
 
-use super::runtime::Runtime;
-use super::status::Status;
 use super::task::priority_in_c;
-use crate::body::without_waits;
-use crate::boundary::{call, create, quietly};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Filled, Opaque, Out, OwnedText};
-use crate::wait::Timeout;
+use crate::boundary::entry::{call, call_or_default, create};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Opaque, Out, OwnedText, VersionedOut};
+use crate::boundary::status::Status;
+use crate::host::no_wait::without_waits;
+use crate::runtime::Runtime;
+use crate::wait::timeout::WaitTimeout;
 
 /// A runtime's counters. Those of its workers are added up.
 #[repr(C)]
@@ -104,7 +104,7 @@ pub(crate) fn report(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_runtime_metrics(
     runtime: Counted<Runtime>,
-    metrics: Filled<Metrics>,
+    metrics: VersionedOut<Metrics>,
 ) -> Status {
     call(|| {
         let all = runtime.get()?.core.handle().metrics();
@@ -172,7 +172,7 @@ pub extern "C" fn rt_runtime_visit(
 pub extern "C" fn rt_runtime_dump(runtime: Counted<Runtime>, text: Out<*mut c_char>) -> Status {
     create(text, || {
         let handle = runtime.get()?.core.handle().clone();
-        let dump = Timeout(None).run_blocking(move |_| format!("{}\n", handle.dump()))?;
+        let dump = WaitTimeout(None).run_blocking(move |_| format!("{}\n", handle.dump()))?;
         Ok(c_text(dump).into_raw())
     })
 }
@@ -180,5 +180,5 @@ pub extern "C" fn rt_runtime_dump(runtime: Counted<Runtime>, text: Out<*mut c_ch
 /// Frees text that this library made, and whose length has not been changed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_text_free(text: OwnedText) {
-    quietly(|| text.take().map(drop));
+    call_or_default(|| text.take().map(drop));
 }

@@ -2,16 +2,17 @@
 
 use std::future::pending;
 
-use super::runtime::Runtime;
-use super::status::*;
 use super::task::{PlainFn, SpawnOptions, start};
-use crate::boundary::{Result, call, ensure};
-use crate::fiber::current;
+use crate::boundary::entry::call;
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Opaque, Out, VersionedIn};
+use crate::boundary::status::*;
 use crate::fiber::task::FiberTask;
-use crate::invalid::Invalid;
-use crate::joint::Joint;
-use crate::pointer::{Counted, Growing, Opaque, Out};
-use crate::wait::Timeout;
+use crate::host::current_fiber;
+use crate::op::join::JoinableTask;
+use crate::runtime::Runtime;
+use crate::wait::timeout::WaitTimeout;
 
 /// Starts a fiber: a task that calls `run(arg)` on a stack of its own. There, every call that waits
 /// suspends the fiber and holds no thread. Any other call that blocks holds up its thread's tasks.
@@ -38,12 +39,12 @@ use crate::wait::Timeout;
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_fiber(
     runtime: Counted<Runtime>,
-    options: Growing<SpawnOptions>,
+    options: VersionedIn<SpawnOptions>,
     run: PlainFn,
     arg: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
-    start(&runtime, out, |runtime, keeper| {
+    start(&runtime, out, |runtime, handle_out| {
         let (options, run) = (SpawnOptions::read(&options)?, run.ok_or(Invalid::NullFunction)?);
         let (builder, name) = (options.builder()?, options.name.get()?);
         let stack_size = FiberTask::prepare(options.stack_size)?;
@@ -51,7 +52,7 @@ pub extern "C" fn rt_spawn_fiber(
         // SAFETY: the next line spawns it on that runtime, or drops it.
         let task =
             unsafe { FiberTask::new(runtime, name, stack_size, (run, arg), options.drop_arg) };
-        let spawned = builder.try_spawn_on(task, runtime.core.handle(), |it| keeper.keep(it));
+        let spawned = builder.try_spawn_on(task, runtime.core.handle(), |it| handle_out.store(it));
         spawned.map_err(|refused| {
             refused.disown_arg();
             RT_E_SHUTDOWN.into()
@@ -61,9 +62,9 @@ pub extern "C" fn rt_spawn_fiber(
 
 #[inline(always)]
 fn yield_now() -> Result<()> {
-    match current::get() {
+    match current_fiber::get() {
         Some(fiber) => fiber.yield_now(),
-        None => Timeout::new(RT_FOREVER).map(|_| std::thread::yield_now()),
+        None => WaitTimeout::new(RT_FOREVER).map(|_| std::thread::yield_now()),
     }
 }
 
@@ -85,7 +86,7 @@ pub extern "C" fn rt_sleep_wait(duration_ns: i64) -> Status {
         if duration_ns == 0 {
             return yield_now();
         }
-        let slept = Timeout::new(duration_ns)?.block_on(None, pending());
+        let slept = WaitTimeout::new(duration_ns)?.block_on(None, pending());
         slept.or_else(|end| ensure(end.status() == RT_E_TIMEOUT, end))
     })
 }

@@ -5,14 +5,15 @@ use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::spin::SpinLock;
 
 use super::op::{Op, make};
-use super::status::*;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Out};
-use crate::wait::Timeout;
-use crate::work::at_once;
+use crate::boundary::entry::{call, call_or_default, clone_handle, create};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::future::try_fast_path;
+use crate::wait::timeout::WaitTimeout;
 
 /// A count of permits. Waiters are served first come, first served.
 #[doc(alias = "rt_semaphore")]
@@ -26,8 +27,8 @@ impl Semaphore {
 
     #[inline(always)]
     fn wait(&self, permits: u32, timeout_ns: i64) -> Result<()> {
-        let timeout = Timeout::new(timeout_ns)?;
-        match at_once(|| self.try_acquire(permits)) {
+        let timeout = WaitTimeout::new(timeout_ns)?;
+        match try_fast_path(|| self.try_acquire(permits)) {
             Some(result) => result,
             None => timeout.wait(None, self.acquire(permits))?,
         }
@@ -71,7 +72,7 @@ impl Mutex {
 pub extern "C" fn rt_mutex_new(out: Out<*mut Mutex>) -> Status {
     let permit = || Semaphore(rt_sync::Semaphore::new(1));
     create(out, || {
-        Ok(Shared::new(|| Mutex { permit: permit(), held: SpinLock::new(None) }).into_raw())
+        Ok(CachedArc::new(|| Mutex { permit: permit(), held: SpinLock::new(None) }).into_raw())
     })
 }
 
@@ -81,7 +82,7 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
     make(out, || {
         let mutex = mutex.share()?;
         Ok((None, move || async move {
-            match at_once(|| mutex.permit.try_acquire(1)) {
+            match try_fast_path(|| mutex.permit.try_acquire(1)) {
                 Some(result) => result?,
                 None => {
                     let _wanted = mutex.entry(Tenure::Wanted);
@@ -89,7 +90,7 @@ pub extern "C" fn rt_mutex_lock(mutex: Counted<Mutex>, out: Out<*mut Op>) -> Sta
                 }
             }
             mutex.note_held();
-            Ok(Outcome::OK)
+            Ok(OpOutcome::OK)
         }))
     })
 }
@@ -128,13 +129,13 @@ pub extern "C" fn rt_mutex_unlock(mutex: Counted<Mutex>) -> Status {
 /// Returns `mutex`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_clone(mutex: Counted<Mutex>) -> *mut Mutex {
-    mutex.duplicate()
+    clone_handle(mutex)
 }
 
 /// Frees one reference to a mutex. That does not unlock it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_mutex_free(mutex: Counted<Mutex>) {
-    quietly(|| mutex.take().map(drop));
+    call_or_default(|| mutex.take().map(drop));
 }
 
 /// Makes a semaphore, which the caller frees.
@@ -144,7 +145,7 @@ pub extern "C" fn rt_mutex_free(mutex: Counted<Mutex>) {
 pub extern "C" fn rt_semaphore_new(permits: usize, out: Out<*mut Semaphore>) -> Status {
     create(out, || {
         ensure(permits <= rt_sync::Semaphore::MAX_PERMITS, Invalid::Permits)?;
-        Ok(Shared::new(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
+        Ok(CachedArc::new(|| Semaphore(rt_sync::Semaphore::new(permits))).into_raw())
     })
 }
 
@@ -159,11 +160,11 @@ pub extern "C" fn rt_semaphore_acquire(
     make(out, || {
         let semaphore = semaphore.share()?;
         Ok((None, move || async move {
-            match at_once(|| semaphore.try_acquire(permits)) {
+            match try_fast_path(|| semaphore.try_acquire(permits)) {
                 Some(result) => result?,
                 None => semaphore.acquire(permits).await?,
             }
-            Ok(Outcome::OK)
+            Ok(OpOutcome::OK)
         }))
     })
 }
@@ -193,8 +194,8 @@ pub extern "C" fn rt_semaphore_try_acquire(semaphore: Counted<Semaphore>, permit
 pub extern "C" fn rt_semaphore_release(semaphore: Counted<Semaphore>, permits: u32) -> Status {
     call(|| {
         let semaphore = semaphore.share()?;
-        let room = rt_sync::Semaphore::MAX_PERMITS - semaphore.0.available_permits();
-        ensure(permits as usize <= room, Invalid::Permits)?;
+        let headroom = rt_sync::Semaphore::MAX_PERMITS - semaphore.0.available_permits();
+        ensure(permits as usize <= headroom, Invalid::Permits)?;
         semaphore.0.add_permits(permits as usize);
         Ok(())
     })
@@ -203,23 +204,23 @@ pub extern "C" fn rt_semaphore_release(semaphore: Counted<Semaphore>, permits: u
 /// How many permits could be taken now.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_semaphore_available(semaphore: Counted<Semaphore>) -> usize {
-    quietly(|| Ok(semaphore.get()?.0.available_permits()))
+    call_or_default(|| Ok(semaphore.get()?.0.available_permits()))
 }
 
 /// Makes every request for permits, waiting or later, end with `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_semaphore_close(semaphore: Counted<Semaphore>) {
-    quietly(|| semaphore.share().map(|semaphore| semaphore.0.close()));
+    call_or_default(|| semaphore.share().map(|semaphore| semaphore.0.close()));
 }
 
 /// Returns `semaphore`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_semaphore_clone(semaphore: Counted<Semaphore>) -> *mut Semaphore {
-    semaphore.duplicate()
+    clone_handle(semaphore)
 }
 
 /// Frees one reference to a semaphore.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_semaphore_free(semaphore: Counted<Semaphore>) {
-    quietly(|| semaphore.take().map(drop));
+    call_or_default(|| semaphore.take().map(drop));
 }

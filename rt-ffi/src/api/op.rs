@@ -1,29 +1,32 @@
 //! Ops
 
-use std::ffi::c_int;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::{mem, slice};
 
-use super::runtime::Runtime;
-use super::status::*;
+use rt_core::RuntimeId;
+
 use super::task::start;
-use super::waker::TaskContext;
-use crate::body::Outcome;
-use crate::boundary::{Result, call, create, ensure, guard, quietly};
-use crate::completions::Posted;
-use crate::fiber::current;
-use crate::invalid::Invalid;
-use crate::joint::Joint;
-use crate::pointer::{Counted, Lent, Opaque, Out, Owned};
-use crate::refusal::{Refusal, poll_in_turn};
-use crate::then::Then;
-use crate::timer::{Deadline, Timer, after};
-use crate::wait::{Home, Timeout, look};
-use crate::work::{Work, unattended};
-use crate::{block, census, recycling};
+use crate::boundary::entry::{call, call_or_default, create, guard};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Borrowed, Counted, Opaque, Out, Owned};
+use crate::boundary::status::*;
+use crate::host::context::TaskContext;
+use crate::host::current_fiber;
+use crate::host::outcome::{OpOutcome, OpResult};
+use crate::memory::{block, recycling};
+use crate::op::callback::CallbackTask;
+use crate::op::completion_queue::Posted;
+use crate::op::fairness::{BudgetMiss, poll_fairly};
+use crate::op::future::{OpFuture, unattended};
+use crate::op::join::JoinableTask;
+use crate::runtime::clock::deadline_after;
+use crate::runtime::{Runtime, registry};
+use crate::wait::timeout::{WaitTimeout, poll_once};
+use crate::wait::timer::{Deadline, RuntimeTimer};
 
 /// One wait: for a timer, a message, a lock, a socket or a task.
 ///
@@ -36,34 +39,20 @@ use crate::{block, census, recycling};
 /// its comment gives the statuses that the op can end with.
 #[doc(alias = "rt_op")]
 pub struct Op {
-    stage: Stage,
-    home: Home,
+    stage: OpStage,
+    runtime_id: Option<RuntimeId>,
     /// The task that last polled it, which a wait must not leave without its wake-up.
     poller: Option<Waker>,
-    refusal: Refusal,
-    is_lined_up: bool,
+    budget_miss: BudgetMiss,
+    is_enqueued: bool,
 }
 
-enum Stage {
+enum OpStage {
     /// A sleep that has not started. Given a callback, its timer goes inside the task.
     Sleep(Deadline),
-    Idle(Work),
+    Idle(OpFuture),
     Posted(Arc<Posted>),
     Spent,
-}
-
-/// How an op ended.
-#[repr(C)]
-#[doc(alias = "rt_result")]
-pub struct OpResult {
-    /// `RT_OK`, or why not.
-    pub status: Status,
-    /// With `RT_E_IO`, the `errno`. Otherwise 0.
-    pub os_error: c_int,
-    /// A message, a task's value or a connection, which the receiver of this result owns. Or NULL.
-    pub value: Opaque,
-    /// A count of bytes, or a task's index in its set. Or 0.
-    pub size: usize,
 }
 
 /// Receives an op's result, which is valid during the call. It counts as a poll, and must not block.
@@ -73,15 +62,18 @@ pub type Callback = Option<extern "C" fn(arg: Opaque, result: *const OpResult)>;
 /// For a function that makes an op. `body` gives a function that makes the future, so that the future
 /// is built where it stays.
 #[inline(always)]
-pub(crate) fn make<M, F>(out: Out<*mut Op>, body: impl FnOnce() -> Result<(Home, M)>) -> Status
+pub(crate) fn make<M, F>(
+    out: Out<*mut Op>,
+    body: impl FnOnce() -> Result<(Option<RuntimeId>, M)>,
+) -> Status
 where
     M: FnOnce() -> F,
-    F: Future<Output = Result<Outcome>> + Send + 'static,
+    F: Future<Output = Result<OpOutcome>> + Send + 'static,
 {
     create(out, || {
         recycling::start();
-        let (home, future) = body()?;
-        Ok(block::create(|| Op::new(Stage::Idle(Work::new(future)), home)).as_ptr())
+        let (runtime_id, future) = body()?;
+        Ok(block::create(|| Op::new(OpStage::Idle(OpFuture::new(future)), runtime_id)).as_ptr())
     })
 }
 
@@ -91,40 +83,46 @@ pub(crate) fn make_sleep(out: Out<*mut Op>, body: impl FnOnce() -> Result<Deadli
     create(out, || {
         recycling::start();
         let at = body()?;
-        Ok(block::create(|| Op::new(Stage::Sleep(at), at.home)).as_ptr())
+        Ok(block::create(|| Op::new(OpStage::Sleep(at), at.runtime_id)).as_ptr())
     })
 }
 
 impl Op {
     #[inline(always)]
-    fn new(stage: Stage, home: Home) -> Self {
-        Self { stage, home, poller: None, refusal: Refusal::default(), is_lined_up: false }
+    fn new(stage: OpStage, runtime_id: Option<RuntimeId>) -> Self {
+        Self {
+            stage,
+            runtime_id,
+            poller: None,
+            budget_miss: BudgetMiss::default(),
+            is_enqueued: false,
+        }
     }
 
     #[inline(always)]
-    fn work(&mut self) -> Result<&mut Work> {
-        if let Stage::Sleep(at) = self.stage {
-            self.stage = Stage::Idle(Work::new(|| Timer::new(at)));
+    fn future(&mut self) -> Result<&mut OpFuture> {
+        if let OpStage::Sleep(at) = self.stage {
+            self.stage = OpStage::Idle(OpFuture::new(|| RuntimeTimer::new(at)));
         }
         match &mut self.stage {
-            Stage::Idle(work) => Ok(work),
+            OpStage::Idle(future) => Ok(future),
             _ => Err(Invalid::OpSpent.into()),
         }
     }
 
     #[inline(always)]
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
-        let outcome = ready!(Pin::new(self.work()?).poll(cx));
-        self.stage = Stage::Spent;
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<OpOutcome>> {
+        let outcome = ready!(Pin::new(self.future()?).poll(cx));
+        self.stage = OpStage::Spent;
         Poll::Ready(outcome)
     }
 
     /// For a call after which ops may be polled in another order than the one that they came in.
-    fn line_up(&mut self) {
-        if let Stage::Idle(work) = &mut self.stage
-            && !mem::replace(&mut self.is_lined_up, true)
+    fn enqueue(&mut self) {
+        if let OpStage::Idle(future) = &mut self.stage
+            && !mem::replace(&mut self.is_enqueued, true)
         {
-            work.line_up();
+            future.enqueue();
         }
     }
 
@@ -135,26 +133,26 @@ impl Op {
     }
 
     /// Polls with no budget, and keeps the wake-up of the task that last polled it.
-    fn look(&mut self) -> Poll<Result<Outcome>> {
+    fn poll_once(&mut self) -> Poll<Result<OpOutcome>> {
         let poller = self.poller.take();
-        let poll = unattended(|| look(poller.as_ref(), |cx| self.poll(cx)));
+        let poll = unattended(|| poll_once(poller.as_ref(), |cx| self.poll(cx)));
         self.poller = poller.filter(|_| poll.is_pending());
         poll
     }
 
-    fn take_work(&mut self) -> Result<Work> {
-        self.line_up();
-        self.work()?;
-        match mem::replace(&mut self.stage, Stage::Spent) {
-            Stage::Idle(work) => Ok(work),
+    fn take_future(&mut self) -> Result<OpFuture> {
+        self.enqueue();
+        self.future()?;
+        match mem::replace(&mut self.stage, OpStage::Spent) {
+            OpStage::Idle(future) => Ok(future),
             _ => unreachable!("it has work"),
         }
     }
 
     /// Moves the work to a completion queue.
-    pub(crate) fn post(&mut self, post: impl FnOnce(Work) -> Posted) -> Result<Arc<Posted>> {
-        let posted = Arc::new(post(self.take_work()?));
-        self.stage = Stage::Posted(Arc::clone(&posted));
+    pub(crate) fn post(&mut self, post: impl FnOnce(OpFuture) -> Posted) -> Result<Arc<Posted>> {
+        let posted = Arc::new(post(self.take_future()?));
+        self.stage = OpStage::Posted(Arc::clone(&posted));
         Ok(posted)
     }
 }
@@ -162,7 +160,7 @@ impl Op {
 impl Drop for Op {
     #[inline]
     fn drop(&mut self) {
-        if let Stage::Posted(posted) = &self.stage {
+        if let OpStage::Posted(posted) = &self.stage {
             posted.cancel();
         }
     }
@@ -170,8 +168,8 @@ impl Drop for Op {
 
 /// For a function that gives an op's result.
 #[inline(always)]
-fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status {
-    let outcome = guard(body).unwrap_or_else(Outcome::failure);
+fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<OpOutcome>) -> Status {
+    let outcome = guard(body).unwrap_or_else(OpOutcome::failure);
     let result = outcome.result;
     if out.is_wanted() {
         out.set(|| outcome.release());
@@ -190,18 +188,18 @@ fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<Outcome>) -> Status 
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_poll(
     op: Owned<Op>,
-    cx: Lent<TaskContext>,
+    cx: Borrowed<TaskContext>,
     result: Out<OpResult>,
 ) -> Status {
-    poll_in_turn(
+    poll_fairly(
         (op, cx, result),
-        |(op, cx, _)| Ok(op.get_mut()?.refusal.renew(cx.get()?)),
+        |(op, cx, _)| Ok(op.get_mut()?.budget_miss.record_miss(cx.get()?)),
         poll_op,
     )
 }
 
 #[inline(always)]
-fn poll_op((mut op, mut cx, result): (Owned<Op>, Lent<TaskContext>, Out<OpResult>)) -> Status {
+fn poll_op((mut op, mut cx, result): (Owned<Op>, Borrowed<TaskContext>, Out<OpResult>)) -> Status {
     report(
         result,
         #[inline(always)]
@@ -225,31 +223,31 @@ fn poll_op((mut op, mut cx, result): (Owned<Op>, Lent<TaskContext>, Out<OpResult
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_wait(mut op: Owned<Op>, timeout_ns: i64, result: Out<OpResult>) -> Status {
     report(result, || {
-        let (op, timeout) = (op.get_mut()?, Timeout::new(timeout_ns)?);
-        if timeout.only_looks() {
-            let Poll::Ready(outcome) = op.look() else { return Err(RT_E_TIMEOUT.into()) };
+        let (op, timeout) = (op.get_mut()?, WaitTimeout::new(timeout_ns)?);
+        if timeout.is_zero() {
+            let Poll::Ready(outcome) = op.poll_once() else { return Err(RT_E_TIMEOUT.into()) };
             return outcome;
         }
-        let outcome = timeout.wait(op.home, poll_fn(|cx| op.poll(cx)));
+        let outcome = timeout.wait(op.runtime_id, poll_fn(|cx| op.poll(cx)));
         op.wake_poller();
         outcome?
     })
 }
 
 /// The ops of a call that waits for the first of them. Each is NULL, or the call's alone.
-struct Choice<'a>(&'a [*mut Op]);
+struct OpSelect<'a>(&'a [*mut Op]);
 
-impl Choice<'_> {
+impl OpSelect<'_> {
     /// `None` for an op that is skipped. The same op may be listed twice, so this borrows them all.
     fn get(&mut self, index: usize) -> Option<&mut Op> {
         // SAFETY: the type's promise.
-        unsafe { self.0[index].as_mut() }.filter(|op| !matches!(op.stage, Stage::Spent))
+        unsafe { self.0[index].as_mut() }.filter(|op| !matches!(op.stage, OpStage::Spent))
     }
 
     fn iter(&self) -> impl Iterator<Item = &Op> {
         // SAFETY: the type's promise.
         let ops = self.0.iter().filter_map(|op| unsafe { op.as_ref() });
-        ops.filter(|op| !matches!(op.stage, Stage::Spent))
+        ops.filter(|op| !matches!(op.stage, OpStage::Spent))
     }
 
     fn for_each(&mut self, visit: fn(&mut Op)) {
@@ -271,26 +269,27 @@ impl Choice<'_> {
     }
 
     /// The runtime that a thread has to run for any of them.
-    fn home(&self) -> Home {
+    fn runtime_to_drive(&self) -> Option<RuntimeId> {
         let is_needed = |runtime: &Runtime| {
-            self.iter().any(|op| op.home.is_some() && runtime.is_driven_for(op.home))
+            self.iter().any(|op| op.runtime_id.is_some() && runtime.is_driven_for(op.runtime_id))
         };
-        current::get().is_none().then(|| census::with(is_needed, |it| it.home()))??
+        current_fiber::get().is_none().then(|| registry::with(is_needed, |it| it.id()))?
     }
 
-    fn wait(&mut self, timeout: Timeout) -> Result<(usize, Result<Outcome>)> {
+    fn wait(&mut self, timeout: WaitTimeout) -> Result<(usize, Result<OpOutcome>)> {
         ensure(self.iter().next().is_some(), Invalid::NoOps)?;
-        ensure(!self.iter().any(|op| matches!(op.stage, Stage::Posted(_))), Invalid::OpSpent)?;
-        self.for_each(Op::line_up);
+        ensure(!self.iter().any(|op| matches!(op.stage, OpStage::Posted(_))), Invalid::OpSpent)?;
+        self.for_each(Op::enqueue);
         // So that an op which is always ready cannot starve those after it.
         let first = rt_task::random_below(self.0.len().try_into().unwrap_or(u32::MAX)) as usize;
-        if timeout.only_looks() {
-            let Poll::Ready(ended) = self.find(first, Op::look) else {
+        if timeout.is_zero() {
+            let Poll::Ready(ended) = self.find(first, Op::poll_once) else {
                 return Err(RT_E_TIMEOUT.into());
             };
             return Ok(ended);
         }
-        let ended = timeout.wait(self.home(), poll_fn(|cx| self.find(first, |op| op.poll(cx))));
+        let ended =
+            timeout.wait(self.runtime_to_drive(), poll_fn(|cx| self.find(first, |op| op.poll(cx))));
         self.for_each(Op::wake_poller);
         ended
     }
@@ -317,7 +316,7 @@ pub unsafe extern "C" fn rt_op_wait_any(
         ensure(count <= isize::MAX as usize / size_of::<*mut Op>(), Invalid::HugeBuffer)?;
         // SAFETY: the caller lends `count` handles, and makes no other call on them meanwhile.
         let ops = unsafe { slice::from_raw_parts(ops, count) };
-        let (ended, outcome) = Choice(ops).wait(Timeout::new(timeout_ns)?)?;
+        let (ended, outcome) = OpSelect(ops).wait(WaitTimeout::new(timeout_ns)?)?;
         index.set(|| ended);
         outcome
     })
@@ -336,17 +335,18 @@ pub extern "C" fn rt_op_then(
     runtime: Counted<Runtime>,
     callback: Callback,
     arg: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
-    start(&runtime, out, |runtime, keeper| {
+    start(&runtime, out, |runtime, handle_out| {
         let callback = callback.ok_or(Invalid::NullFunction)?;
         let inner = op.get_mut()?;
-        if let Stage::Sleep(at) = inner.stage {
-            Then::spawn(Timer::new(at), (callback, arg), runtime, keeper)
+        if let OpStage::Sleep(at) = inner.stage {
+            CallbackTask::spawn(RuntimeTimer::new(at), (callback, arg), runtime, handle_out)
                 .map_err(|_| RT_E_SHUTDOWN)?;
-        } else if let Err(work) = Then::spawn(inner.take_work()?, (callback, arg), runtime, keeper)
+        } else if let Err(future) =
+            CallbackTask::spawn(inner.take_future()?, (callback, arg), runtime, handle_out)
         {
-            inner.stage = Stage::Idle(work);
+            inner.stage = OpStage::Idle(future);
             inner.wake_poller();
             return Err(RT_E_SHUTDOWN.into());
         }
@@ -367,10 +367,10 @@ pub extern "C" fn rt_op_expire_after(
 ) -> Status {
     call(|| {
         let (op, runtime) = (op.get_mut()?, runtime.get()?);
-        let work = op.work()?;
+        let future = op.future()?;
         if duration_ns != RT_FOREVER {
-            work.expire_at(Deadline::new(runtime, after(duration_ns)?)?);
-            op.home = op.home.or(runtime.home().filter(|_| runtime.is_current_thread()));
+            future.expire_at(Deadline::new(runtime, deadline_after(duration_ns)?)?);
+            op.runtime_id = op.runtime_id.or(runtime.is_current_thread().then(|| runtime.id()));
             // A task that is waiting already must poll again, to start the timer.
             op.wake_poller();
         }
@@ -381,15 +381,15 @@ pub extern "C" fn rt_op_expire_after(
 /// Frees an op. One that has not ended is cancelled, and does not touch its buffer after this call.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_free(op: Owned<Op>) {
-    quietly(|| op.free());
+    call_or_default(|| op.free());
 }
 
 /// Makes an op that joins a task. It ends with the status and the value that `rt_join` would give.
 /// Cancelling it does nothing to the task.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_join_op(task: Counted<Joint>, out: Out<*mut Op>) -> Status {
+pub extern "C" fn rt_join_op(task: Counted<JoinableTask>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let task = task.share()?;
-        Ok((task.home, move || async move { Ok(task.join().await) }))
+        Ok((task.runtime_id, move || async move { Ok(task.join().await) }))
     })
 }

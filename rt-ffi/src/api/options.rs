@@ -5,11 +5,11 @@ use std::time::Duration;
 use rt_core::Builder;
 
 use super::diagnostics::{ReportFn, report};
-use crate::body::without_waits;
-use crate::boundary::{Result, ensure};
-use crate::invalid::Invalid;
-use crate::pointer::{Opaque, Text};
-use crate::threads;
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Opaque, Text};
+use crate::host::no_wait::without_waits;
+use crate::runtime::threads;
 
 /// Tasks run on worker threads that the runtime starts.
 pub const RT_FLAVOR_MULTI_THREAD: u32 = 0;

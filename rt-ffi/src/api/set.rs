@@ -2,39 +2,38 @@
 
 use std::task::{Context, Poll, ready};
 
-use rt_core::{Id, JoinError, JoinSet};
+use rt_core::{Id, JoinError, JoinSet, RuntimeId};
 use rt_task::budget::{self, Wait};
 use rustc_hash::FxHashMap;
 
 use super::op::{Op, make};
-use super::status::*;
-use crate::block::Shared;
-use crate::body::{Outcome, Output};
-use crate::boundary::{call, create, quietly};
-use crate::invalid::Invalid;
-use crate::joint::Joint;
-use crate::pointer::{Counted, Out};
-use crate::turns::Turns;
-use crate::wait::Home;
+use crate::boundary::entry::{call, call_or_default, create};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::*;
+use crate::host::outcome::{OpOutcome, Output};
+use crate::memory::block::CachedArc;
+use crate::op::join::JoinableTask;
+use crate::op::ticket_queue::TicketQueue;
 
 /// Tasks that are joined in the order in which they end.
 #[doc(alias = "rt_set")]
-pub struct Set(Turns<Members>);
+pub struct Set(TicketQueue<SetTasks>);
 
 /// The room for indices that an empty set keeps. More is given back.
 const KEPT_INDICES: usize = 4096;
 
 #[derive(Default)]
-struct Members {
+struct SetTasks {
     tasks: JoinSet<Output>,
     indices: FxHashMap<Id, usize>,
     added: usize,
     /// That of the latest task.
-    home: Home,
+    runtime_id: Option<RuntimeId>,
 }
 
-impl Members {
-    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Outcome>> {
+impl SetTasks {
+    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<OpOutcome>> {
         // An op that only lines up must not find the set empty: a task may yet be added.
         ready!(budget::poll_remaining(cx));
         Poll::Ready(ready!(self.tasks.poll_join_next_with_id(cx)).map(|result| {
@@ -43,7 +42,7 @@ impl Members {
             if self.indices.is_empty() {
                 self.indices.shrink_to(KEPT_INDICES);
             }
-            Outcome { size, ..Outcome::joined(result.map(|(_, output)| output)) }
+            OpOutcome { size, ..OpOutcome::joined(result.map(|(_, output)| output)) }
         }))
     }
 }
@@ -51,7 +50,7 @@ impl Members {
 /// Makes an empty set, which the caller frees. Returns `RT_OK`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
-    create(out, || Ok(Shared::new(|| Set(Turns::new(Members::default()))).into_raw()))
+    create(out, || Ok(CachedArc::new(|| Set(TicketQueue::new(SetTasks::default()))).into_raw()))
 }
 
 /// Moves a task or a blocking job into the set. Its handle is consumed, as by `rt_task_free`. Its
@@ -59,11 +58,11 @@ pub extern "C" fn rt_set_new(out: Out<*mut Set>) -> Status {
 ///
 /// Returns `RT_OK`, or `RT_E_INVALID` if the task was joined or has an op from `rt_join_op`.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<Joint>) -> Status {
+pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<JoinableTask>) -> Status {
     call(|| {
         let (set, task) = (set.share()?, task.take()?);
-        let home = task.home;
-        let handle = Joint::into_handle(task).map_err(|kept| {
+        let runtime_id = task.runtime_id;
+        let handle = JoinableTask::into_handle(task).map_err(|kept| {
             std::mem::forget(kept);
             Invalid::NotForSet
         })?;
@@ -71,7 +70,7 @@ pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<Joint>) -> Status 
             members.indices.insert(handle.id(), members.added);
             members.tasks.insert(handle);
             members.added += 1;
-            members.home = home;
+            members.runtime_id = runtime_id;
         });
         Ok(())
     })
@@ -80,7 +79,7 @@ pub extern "C" fn rt_set_add(set: Counted<Set>, task: Counted<Joint>) -> Status 
 /// How many of the set's tasks have not been joined.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_size(set: Counted<Set>) -> usize {
-    quietly(|| Ok(set.get()?.0.with(|members| members.tasks.len())))
+    call_or_default(|| Ok(set.get()?.0.with(|members| members.tasks.len())))
 }
 
 /// Makes an op that joins the next task to end. It ends with the status and the value that `rt_join`
@@ -89,8 +88,8 @@ pub extern "C" fn rt_set_size(set: Counted<Set>) -> usize {
 pub extern "C" fn rt_set_join_next(set: Counted<Set>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let set = set.share()?;
-        Ok((set.0.with(|members| members.home), move || async move {
-            Ok(set.0.take(Wait::Join, Members::poll_next).await.ok_or(RT_E_CLOSED)?)
+        Ok((set.0.with(|members| members.runtime_id), move || async move {
+            Ok(set.0.take(Wait::Join, SetTasks::poll_next).await.ok_or(RT_E_CLOSED)?)
         }))
     })
 }
@@ -98,12 +97,12 @@ pub extern "C" fn rt_set_join_next(set: Counted<Set>, out: Out<*mut Op>) -> Stat
 /// Aborts every task in the set. They stay in it, to be joined.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_abort_all(set: Counted<Set>) {
-    quietly(|| set.share().map(|set| set.0.with(|members| members.tasks.abort_all())));
+    call_or_default(|| set.share().map(|set| set.0.with(|members| members.tasks.abort_all())));
 }
 
 /// Aborts the set's tasks, without waiting for them, and frees it. Values not taken are dropped.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_set_free(set: Counted<Set>) {
     // Dropping aborts them too, but an op may be keeping the set.
-    quietly(|| set.take().map(|set| set.0.with(|members| members.tasks.abort_all())));
+    call_or_default(|| set.take().map(|set| set.0.with(|members| members.tasks.abort_all())));
 }

@@ -7,44 +7,25 @@ use rt_core::{Handle, JoinHandle, Priority, TaskBuilder};
 use rt_task::SiteGuard;
 use rt_task::budget::Wait;
 
-use super::runtime::{Runtime, is_on_worker};
-use super::status::*;
-use super::waker::TaskContext;
-use crate::body::{Body, Lasting, Outcome, Output, Value};
-use crate::boundary::{Error, Result, call, quietly};
-use crate::invalid::Invalid;
-use crate::joint::Joint;
-use crate::pointer::{Counted, Growing, Lent, Opaque, Out, Text};
-use crate::recycling;
-use crate::refusal::poll_in_turn;
-use crate::sanitizer::Side;
-use crate::wait::{Home, Timeout};
-
-/// Frees what a pointer owns.
-#[doc(alias = "rt_drop_fn")]
-pub type DropFn = Option<extern "C" fn(pointer: Opaque)>;
+use crate::boundary::entry::{call, call_or_default};
+use crate::boundary::error::{Error, Result};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Borrowed, Counted, Opaque, Out, Text, VersionedIn};
+use crate::boundary::sanitizer::TsanSide;
+use crate::boundary::status::*;
+use crate::host::body::{Body, StaticRef, TaskVtable};
+use crate::host::context::TaskContext;
+use crate::host::outcome::{OpOutcome, Output};
+use crate::host::value::{DropFn, Value};
+use crate::memory::recycling;
+use crate::op::fairness::poll_fairly;
+use crate::op::join::{HandleOut, JoinableTask};
+use crate::runtime::{Runtime, is_on_worker};
+use crate::wait::timeout::WaitTimeout;
 
 /// A task that needs no waiting, or a blocking job. What it returns is its value.
 #[doc(alias = "rt_fn")]
 pub type PlainFn = Option<extern "C" fn(arg: Opaque) -> Opaque>;
-
-/// What a task does. It must outlive its tasks. Its functions run on any thread, one at a time for
-/// each task, and must return: no `longjmp`, `pthread_exit` or exception may leave them.
-#[derive(Clone, Copy)]
-#[repr(C)]
-#[doc(alias = "rt_task_vtable")]
-pub struct TaskVtable {
-    /// Does what can be done without blocking. It returns `RT_PENDING` to be called again once the
-    /// task is woken, `RT_OK` when done, or anything else to fail. `*value` starts as NULL, and is
-    /// the task's value if this call ends the task.
-    pub poll:
-        Option<extern "C" fn(state: Opaque, cx: *mut TaskContext, value: *mut Opaque) -> Status>,
-    /// Called exactly once, however the task ends, before any join reports that. It must not block.
-    /// May be NULL.
-    pub drop_state: DropFn,
-    /// Called exactly once on a value that is not NULL and that nobody takes. May be NULL.
-    pub drop_value: DropFn,
-}
 
 /// The priority of the task or job that spawns it, or elsewhere `RT_PRIORITY_NORMAL`.
 pub const RT_PRIORITY_INHERIT: u32 = 0;
@@ -87,7 +68,7 @@ pub struct SpawnOptions {
 
 impl SpawnOptions {
     #[inline(always)]
-    pub(crate) fn read(options: &Growing<Self>) -> Result<Self> {
+    pub(crate) fn read(options: &VersionedIn<Self>) -> Result<Self> {
         options.read(size_of::<Self>())
     }
 
@@ -125,60 +106,46 @@ impl SpawnOptions {
 #[inline(always)]
 pub(crate) fn start(
     runtime: &Counted<Runtime>,
-    out: Out<*mut Joint>,
-    spawn: impl FnOnce(&Runtime, Keeper<'_>) -> Result<()>,
+    out: Out<*mut JoinableTask>,
+    spawn: impl FnOnce(&Runtime, HandleOut<'_>) -> Result<()>,
 ) -> Status {
     out.set(ptr::null_mut);
     call(|| {
         recycling::start();
         let runtime = runtime.get()?;
         runtime.open_handle()?;
-        spawn(runtime, Keeper { out: &out, home: runtime.home(), kind: Wait::Join })
+        spawn(runtime, HandleOut { out: &out, runtime_id: Some(runtime.id()), kind: Wait::Join })
     })
-}
-
-/// Gives a new task's handle to the host.
-pub(crate) struct Keeper<'a> {
-    out: &'a Out<*mut Joint>,
-    home: Home,
-    kind: Wait,
-}
-
-impl Keeper<'_> {
-    #[inline(always)]
-    pub(crate) fn keep(self, handle: JoinHandle<Output>) {
-        self.out.set(|| Joint::new(handle, self.home, self.kind).into_raw());
-    }
 }
 
 /// For a spawn that cannot give its task back: one that races with shutdown is cancelled.
 fn start_if_open(
     runtime: &Counted<Runtime>,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
     kind: Wait,
     spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
-    start(runtime, out, |borrowed, keeper| {
+    start(runtime, out, |borrowed, handle_out| {
         // Shutdown waits for a worker. Any other caller needs a count of its own.
-        let _count = (!is_on_worker(keeper.home)).then(|| runtime.share());
-        spawn(borrowed.core.handle()).map(|it| Keeper { kind, ..keeper }.keep(it))
+        let _count = (!is_on_worker(handle_out.runtime_id)).then(|| runtime.share());
+        spawn(borrowed.core.handle()).map(|it| HandleOut { kind, ..handle_out }.store(it))
     })
 }
 
 fn spawn_with(
     runtime: &Counted<Runtime>,
     options: impl FnOnce() -> Result<SpawnOptions>,
-    (vtable, state): (Lasting<TaskVtable>, Opaque),
-    out: Out<*mut Joint>,
+    (vtable, state): (StaticRef<TaskVtable>, Opaque),
+    out: Out<*mut JoinableTask>,
 ) -> Status {
-    start(runtime, out, |runtime, keeper| {
+    start(runtime, out, |runtime, handle_out| {
         let options = options()?;
         let (builder, body) = (options.builder()?, Body::new(vtable, state)?);
         let (_site, handle) = (options.site(body.function()), runtime.core.handle());
         let spawned = match (options.name.get()?, options.priority) {
             // Such a task is smaller, and every plain spawn of C++ is one.
-            (None, RT_PRIORITY_INHERIT) => handle.try_spawn(body, |it| keeper.keep(it)),
-            _ => builder.try_spawn_on(body, handle, |it| keeper.keep(it)),
+            (None, RT_PRIORITY_INHERIT) => handle.try_spawn(body, |it| handle_out.store(it)),
+            _ => builder.try_spawn_on(body, handle, |it| handle_out.store(it)),
         };
         spawned.map_err(refuse)
     })
@@ -187,8 +154,8 @@ fn spawn_with(
 fn spawn_blocking_with(
     runtime: &Counted<Runtime>,
     options: impl FnOnce() -> Result<SpawnOptions>,
-    (vtable, state): (Lasting<TaskVtable>, Opaque),
-    out: Out<*mut Joint>,
+    (vtable, state): (StaticRef<TaskVtable>, Opaque),
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     start_if_open(runtime, out, Wait::Blocking, |handle| {
         let options = options()?;
@@ -213,14 +180,14 @@ fn refuse(body: Body) -> Error {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn(
     runtime: Counted<Runtime>,
-    vtable: Lasting<TaskVtable>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
-    start(&runtime, out, |runtime, keeper| {
+    start(&runtime, out, |runtime, handle_out| {
         let body = Body::new(vtable, state)?;
         let _site = SiteGuard::new(body.function());
-        runtime.core.handle().try_spawn(body, |it| keeper.keep(it)).map_err(refuse)
+        runtime.core.handle().try_spawn(body, |it| handle_out.store(it)).map_err(refuse)
     })
 }
 
@@ -233,16 +200,16 @@ pub extern "C" fn rt_spawn_fn(
     runtime: Counted<Runtime>,
     function: PlainFn,
     arg: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
-    start(&runtime, out, |runtime, keeper| {
+    start(&runtime, out, |runtime, handle_out| {
         let function = function.ok_or(Invalid::NullFunction)?;
         let _site = SiteGuard::new(function as usize);
-        let task = async move { Ok(Value::new(Side::Host.run(|| function(arg)), None)) };
+        let task = async move { Ok(Value::new(TsanSide::Host.run(|| function(arg)), None)) };
         runtime
             .core
             .handle()
-            .try_spawn(task, |it| keeper.keep(it))
+            .try_spawn(task, |it| handle_out.store(it))
             .map_err(|_| RT_E_SHUTDOWN.into())
     })
 }
@@ -255,9 +222,9 @@ pub extern "C" fn rt_spawn_fn(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_blocking(
     runtime: Counted<Runtime>,
-    vtable: Lasting<TaskVtable>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let body = Body::new(vtable, state)?;
@@ -270,10 +237,10 @@ pub extern "C" fn rt_spawn_blocking(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_with(
     runtime: Counted<Runtime>,
-    options: Growing<SpawnOptions>,
-    vtable: Lasting<TaskVtable>,
+    options: VersionedIn<SpawnOptions>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     spawn_with(&runtime, || SpawnOptions::read(&options), (vtable, state), out)
 }
@@ -282,10 +249,10 @@ pub extern "C" fn rt_spawn_with(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_spawn_blocking_with(
     runtime: Counted<Runtime>,
-    options: Growing<SpawnOptions>,
-    vtable: Lasting<TaskVtable>,
+    options: VersionedIn<SpawnOptions>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     spawn_blocking_with(&runtime, || SpawnOptions::read(&options), (vtable, state), out)
 }
@@ -295,9 +262,9 @@ pub extern "C" fn rt_spawn_blocking_with(
 pub extern "C" fn rt_spawn_named(
     runtime: Counted<Runtime>,
     name: Text,
-    vtable: Lasting<TaskVtable>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     spawn_with(&runtime, || Ok(SpawnOptions::named(name)), (vtable, state), out)
 }
@@ -307,9 +274,9 @@ pub extern "C" fn rt_spawn_named(
 pub extern "C" fn rt_spawn_blocking_named(
     runtime: Counted<Runtime>,
     name: Text,
-    vtable: Lasting<TaskVtable>,
+    vtable: StaticRef<TaskVtable>,
     state: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     spawn_blocking_with(&runtime, || Ok(SpawnOptions::named(name)), (vtable, state), out)
 }
@@ -320,12 +287,13 @@ pub extern "C" fn rt_spawn_blocking_fn(
     runtime: Counted<Runtime>,
     function: PlainFn,
     arg: Opaque,
-    out: Out<*mut Joint>,
+    out: Out<*mut JoinableTask>,
 ) -> Status {
     start_if_open(&runtime, out, Wait::Blocking, |handle| {
         let function = function.ok_or(Invalid::NullFunction)?;
         let _site = SiteGuard::new(function as usize);
-        Ok(handle.spawn_blocking(move || Ok(Value::new(Side::Host.run(|| function(arg)), None))))
+        Ok(handle
+            .spawn_blocking(move || Ok(Value::new(TsanSide::Host.run(|| function(arg)), None))))
     })
 }
 
@@ -333,13 +301,13 @@ pub extern "C" fn rt_spawn_blocking_fn(
 /// poll, and a task that finishes first keeps its result. It may race with a join. For a fiber, see
 /// `rt_spawn_fiber`.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_abort(task: Counted<Joint>) {
-    quietly(|| task.get().map(Joint::abort));
+pub extern "C" fn rt_abort(task: Counted<JoinableTask>) {
+    call_or_default(|| task.get().map(JoinableTask::abort));
 }
 
 /// For a function that gives a status and a value.
 #[inline(always)]
-pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>) -> Status {
+pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<OpOutcome>) -> Status {
     value.set(|| Opaque::NULL);
     call(|| {
         let outcome = body()?;
@@ -355,10 +323,14 @@ pub(crate) fn deliver(value: Out<Opaque>, body: impl FnOnce() -> Result<Outcome>
 /// Returns `RT_OK` or `RT_E_FAILED`, with the value; `RT_E_TIMEOUT`; `RT_E_INVALID` once the value was
 /// taken; `RT_E_WOULD_DEADLOCK`; `RT_E_CANCELLED`, for the task or for a fiber that joins it.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaque>) -> Status {
+pub extern "C" fn rt_join(
+    task: Counted<JoinableTask>,
+    timeout_ns: i64,
+    value: Out<Opaque>,
+) -> Status {
     deliver(value, || {
-        let (task, timeout) = (task.get()?, Timeout::new(timeout_ns)?);
-        task.try_join().map_or_else(|| timeout.block_on(task.home, task.join()), Ok)
+        let (task, timeout) = (task.get()?, WaitTimeout::new(timeout_ns)?);
+        task.try_join().map_or_else(|| timeout.block_on(task.runtime_id, task.join()), Ok)
     })
 }
 
@@ -366,19 +338,21 @@ pub extern "C" fn rt_join(task: Counted<Joint>, timeout_ns: i64, value: Out<Opaq
 /// again. Otherwise it is as `rt_join`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join_poll(
-    task: Counted<Joint>,
-    cx: Lent<TaskContext>,
+    task: Counted<JoinableTask>,
+    cx: Borrowed<TaskContext>,
     value: Out<Opaque>,
 ) -> Status {
-    poll_in_turn(
+    poll_fairly(
         (task, cx, value),
-        |(task, cx, _)| Ok(task.get()?.renew_refusal(cx.get()?)),
+        |(task, cx, _)| Ok(task.get()?.record_budget_miss(cx.get()?)),
         poll_join,
     )
 }
 
 #[inline(always)]
-fn poll_join((task, mut cx, value): (Counted<Joint>, Lent<TaskContext>, Out<Opaque>)) -> Status {
+fn poll_join(
+    (task, mut cx, value): (Counted<JoinableTask>, Borrowed<TaskContext>, Out<Opaque>),
+) -> Status {
     deliver(
         value,
         #[inline(always)]
@@ -391,25 +365,25 @@ fn poll_join((task, mut cx, value): (Counted<Joint>, Lent<TaskContext>, Out<Opaq
 
 /// Whether a task has ended, so that a join would not wait.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_is_finished(task: Counted<Joint>) -> bool {
-    quietly(|| task.get().map(Joint::is_finished))
+pub extern "C" fn rt_task_is_finished(task: Counted<JoinableTask>) -> bool {
+    call_or_default(|| task.get().map(JoinableTask::is_finished))
 }
 
 /// The id by which reports name a task. No two tasks in a process have the same, and none has 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_id(task: Counted<Joint>) -> u64 {
-    quietly(|| Ok(task.get()?.id().as_u64()))
+pub extern "C" fn rt_task_id(task: Counted<JoinableTask>) -> u64 {
+    call_or_default(|| Ok(task.get()?.id().as_u64()))
 }
 
 /// The priority of the task, fiber or job that calls this, or elsewhere `RT_PRIORITY_NORMAL`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_current_priority() -> u32 {
-    quietly(|| Ok(priority_in_c(rt_core::priority())))
+    call_or_default(|| Ok(priority_in_c(rt_core::priority())))
 }
 
 /// Frees the handle. This detaches the task, which runs on: it does not cancel it. A value that was
 /// not taken is dropped, here or when the task ends.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_task_free(task: Counted<Joint>) {
-    quietly(|| task.take().map(drop));
+pub extern "C" fn rt_task_free(task: Counted<JoinableTask>) {
+    call_or_default(|| task.take().map(drop));
 }

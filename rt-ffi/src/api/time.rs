@@ -4,20 +4,22 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use rt_core::RuntimeId;
 use rt_task::budget::{Wait, waking_as};
 
 use super::op::{Op, make, make_sleep};
-use super::runtime::Runtime;
-use super::status::*;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::line::Line;
-use crate::pointer::{Counted, Out};
+use crate::boundary::entry::{call, call_or_default, create};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::Runtime;
+use crate::runtime::clock::deadline_after;
 use crate::sys;
-use crate::timer::{Deadline, Timer, after};
-use crate::wait::Home;
+use crate::wait::timer::{Deadline, RuntimeTimer};
 
 /// The time on `CLOCK_MONOTONIC`, in nanoseconds. On macOS the clock is `CLOCK_UPTIME_RAW`, and on
 /// Windows the performance counter.
@@ -44,7 +46,7 @@ pub extern "C" fn rt_sleep(
     duration_ns: i64,
     out: Out<*mut Op>,
 ) -> Status {
-    sleep(runtime, || after(duration_ns), out)
+    sleep(runtime, || deadline_after(duration_ns), out)
 }
 
 /// Like `rt_sleep`, until `rt_now` reaches `deadline_ns`. For a period that does not drift, add it
@@ -61,31 +63,36 @@ pub extern "C" fn rt_sleep_until(
 /// A deadline that can be moved while an op waits for it, and that can repeat.
 #[doc(alias = "rt_timer")]
 pub struct Ticker {
-    line: Line<Schedule>,
-    home: Home,
+    queue: ClosableQueue<TickSchedule>,
+    runtime_id: Option<RuntimeId>,
 }
 
 /// How far off a stopped timer's tick is. Its ops still sleep, so that a shutdown ends them.
 const NEVER: Duration = Duration::from_nanos(i64::MAX as u64);
 
-struct Schedule {
+struct TickSchedule {
     due: Instant,
     /// Zero for a single tick.
     period: Duration,
     /// With its end, which is never after `due`. A tick that is put off leaves it alone.
-    sleep: Option<(Instant, Pin<Box<Timer>>)>,
+    sleep: Option<(Instant, Pin<Box<RuntimeTimer>>)>,
 }
 
-impl Schedule {
-    fn poll_tick(&mut self, cx: &mut Context<'_>, home: Home) -> Poll<Result<Outcome>> {
+impl TickSchedule {
+    fn poll_tick(
+        &mut self,
+        cx: &mut Context<'_>,
+        runtime_id: Option<RuntimeId>,
+    ) -> Poll<Result<OpOutcome>> {
         loop {
-            let start = || (self.due, Box::pin(Timer::new(Deadline::at(home, self.due))));
+            let start =
+                || (self.due, Box::pin(RuntimeTimer::new(Deadline::at(runtime_id, self.due))));
             let (end, sleep) = self.sleep.get_or_insert_with(start);
             let (slept, is_due) = (ready!(sleep.as_mut().poll(cx)), *end == self.due);
             self.sleep = None;
             slept?;
             if is_due {
-                return Poll::Ready(Ok(Outcome { size: self.advance(), ..Outcome::OK }));
+                return Poll::Ready(Ok(OpOutcome { size: self.advance(), ..OpOutcome::OK }));
             }
         }
     }
@@ -108,9 +115,10 @@ impl Schedule {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_timer_new(runtime: Counted<Runtime>, out: Out<*mut Ticker>) -> Status {
     create(out, || {
-        let home = Some(runtime.get()?.open_handle()?.id());
-        let stopped = Schedule { due: Instant::now() + NEVER, period: Duration::ZERO, sleep: None };
-        Ok(Shared::new(|| Ticker { line: Line::new(stopped), home }).into_raw())
+        let runtime_id = Some(runtime.get()?.open_handle()?.id());
+        let stopped =
+            TickSchedule { due: Instant::now() + NEVER, period: Duration::ZERO, sleep: None };
+        Ok(CachedArc::new(|| Ticker { queue: ClosableQueue::new(stopped), runtime_id }).into_raw())
     })
 }
 
@@ -125,14 +133,14 @@ pub extern "C" fn rt_timer_set(timer: Counted<Ticker>, delay_ns: i64, period_ns:
         ensure(delay_ns.min(period_ns) >= RT_FOREVER, Invalid::NegativeTime)?;
         let duration = |nanos: i64| nanos.try_into().map_or(NEVER, Duration::from_nanos);
         let timer = timer.share()?;
-        let too_long = timer.line.with(|schedule| {
+        let too_long = timer.queue.with(|schedule| {
             // A time from before the lock could precede ticks that were taken since, and repeat them.
             let due = Instant::now() + duration(delay_ns);
             (schedule.due, schedule.period) = (due, duration(period_ns));
             Ok(schedule.sleep.take_if(|(end, _)| *end > due))
         })?;
         if too_long.is_some() {
-            waking_as(Wait::Timer, || timer.line.wake_front());
+            waking_as(Wait::Timer, || timer.queue.wake_front());
         }
         Ok(())
     })
@@ -147,8 +155,8 @@ pub extern "C" fn rt_timer_set(timer: Counted<Ticker>, delay_ns: i64, period_ns:
 pub extern "C" fn rt_timer_tick(timer: Counted<Ticker>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let timer = timer.share()?;
-        Ok((timer.home, move || async move {
-            timer.line.take(|schedule, cx| schedule.poll_tick(cx, timer.home)).await
+        Ok((timer.runtime_id, move || async move {
+            timer.queue.take(|schedule, cx| schedule.poll_tick(cx, timer.runtime_id)).await
         }))
     })
 }
@@ -156,5 +164,5 @@ pub extern "C" fn rt_timer_tick(timer: Counted<Ticker>, out: Out<*mut Op>) -> St
 /// Frees a timer. Its ops go on.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_timer_free(timer: Counted<Ticker>) {
-    quietly(|| timer.take().map(drop));
+    call_or_default(|| timer.take().map(drop));
 }

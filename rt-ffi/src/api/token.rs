@@ -3,11 +3,11 @@
 use rt_sync::CancellationToken;
 
 use super::op::{Op, make};
-use super::status::Status;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{create, quietly};
-use crate::pointer::{Counted, Out};
+use crate::boundary::entry::{call_or_default, clone_handle, create};
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
 
 /// A request to stop, which tasks can look at or wait for. Unlike an abort, it lets them finish.
 #[doc(alias = "rt_token")]
@@ -19,20 +19,20 @@ pub struct Token(CancellationToken);
 pub extern "C" fn rt_token_new(parent: Counted<Token>, out: Out<*mut Token>) -> Status {
     create(out, || {
         let child = parent.get().map(|parent| parent.0.child_token());
-        Ok(Shared::new(|| Token(child.unwrap_or_default())).into_raw())
+        Ok(CachedArc::new(|| Token(child.unwrap_or_default())).into_raw())
     })
 }
 
 /// Cancels a token and its descendants, for good.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_token_cancel(token: Counted<Token>) {
-    quietly(|| token.share().map(|token| token.0.cancel()));
+    call_or_default(|| token.share().map(|token| token.0.cancel()));
 }
 
 /// Whether a token is cancelled.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_token_is_cancelled(token: Counted<Token>) -> bool {
-    quietly(|| Ok(token.get()?.0.is_cancelled()))
+    call_or_default(|| Ok(token.get()?.0.is_cancelled()))
 }
 
 /// Makes an op that ends, with `RT_OK`, when the token is cancelled.
@@ -42,7 +42,7 @@ pub extern "C" fn rt_token_cancelled(token: Counted<Token>, out: Out<*mut Op>) -
         let token = token.share()?;
         Ok((None, move || async move {
             token.0.cancelled().await;
-            Ok(Outcome::OK)
+            Ok(OpOutcome::OK)
         }))
     })
 }
@@ -50,11 +50,11 @@ pub extern "C" fn rt_token_cancelled(token: Counted<Token>, out: Out<*mut Op>) -
 /// Returns `token`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_token_clone(token: Counted<Token>) -> *mut Token {
-    token.duplicate()
+    clone_handle(token)
 }
 
 /// Frees one reference to a token. That does not cancel it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_token_free(token: Counted<Token>) {
-    quietly(|| token.take().map(drop));
+    call_or_default(|| token.take().map(drop));
 }

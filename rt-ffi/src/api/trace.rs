@@ -3,12 +3,12 @@
 use std::ffi::c_char;
 
 use super::diagnostics::c_text;
-use super::runtime::Runtime;
-use super::status::{RT_E_INTERNAL, Status};
-use crate::block;
-use crate::boundary::{call, create, quietly};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Out, Owned, Text};
+use crate::boundary::entry::{call, call_or_default, create};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out, Owned, Text};
+use crate::boundary::status::{RT_E_INTERNAL, Status};
+use crate::memory::block;
+use crate::runtime::Runtime;
 
 /// Records a runtime's polls and wakes. No two calls on it may overlap.
 #[doc(alias = "rt_timeline")]
@@ -76,7 +76,7 @@ pub extern "C" fn rt_timeline_save(
 /// Frees a timeline, and stops its recording.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_timeline_free(timeline: Owned<Timeline>) {
-    quietly(|| timeline.free());
+    call_or_default(|| timeline.free());
 }
 
 /// Starts a profile, which the caller frees. `RT_PROFILE=1` in the environment prints one of a whole
@@ -104,5 +104,5 @@ pub extern "C" fn rt_profile_stop(mut profile: Owned<Profile>, text: Out<*mut c_
 /// Frees a profile, and stops it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_profile_free(profile: Owned<Profile>) {
-    quietly(|| profile.free());
+    call_or_default(|| profile.free());
 }

@@ -11,9 +11,10 @@ use std::task::{Context, Wake, Waker};
 use rt_task::budget;
 use rt_task::spin::SpinLock;
 
-use super::stack::Stack;
-use crate::api::runtime::Runtime;
-use crate::timer::{Deadline, Timer, after};
+use super::stack::FiberStack;
+use crate::runtime::Runtime;
+use crate::runtime::clock::deadline_after;
+use crate::wait::timer::{Deadline, RuntimeTimer};
 
 /// The bytes of stack that a thread keeps for good. Only the pages that were touched take memory.
 const KEPT: usize = 4 << 20;
@@ -22,23 +23,23 @@ const KEPT: usize = 4 << 20;
 const SPARE: usize = 256 << 20;
 const SPARE_NANOS: i64 = 1_000_000_000;
 
-pub(super) struct Cache {
-    kept: Pile,
-    spare: Option<Arc<Spare>>,
+pub(super) struct StackCache {
+    kept: StackPool,
+    spare: Option<Arc<SpareStacks>>,
 }
 
 #[derive(Default)]
-struct Pile {
-    stacks: Vec<Stack>,
+struct StackPool {
+    stacks: Vec<FiberStack>,
     bytes: usize,
 }
 
 /// It is the waker of its own timer, which empties it from whichever thread fires that.
-struct Spare(SpinLock<(Pile, Option<Pin<Box<Timer>>>)>);
+struct SpareStacks(SpinLock<(StackPool, Option<Pin<Box<RuntimeTimer>>>)>);
 
-impl Pile {
+impl StackPool {
     #[inline]
-    fn take(&mut self, size: usize) -> Option<Stack> {
+    fn take(&mut self, size: usize) -> Option<FiberStack> {
         let at = self.stacks.iter().rposition(|stack| stack.size() == size)?;
         self.bytes -= size;
         Some(self.stacks.swap_remove(at))
@@ -46,7 +47,7 @@ impl Pile {
 
     /// Gives `stack` back if the pile would exceed `most` bytes.
     #[inline]
-    fn put(&mut self, stack: Stack, most: usize) -> Option<Stack> {
+    fn put(&mut self, stack: FiberStack, most: usize) -> Option<FiberStack> {
         if self.bytes + stack.size() > most {
             return Some(stack);
         }
@@ -56,34 +57,34 @@ impl Pile {
     }
 }
 
-impl Cache {
+impl StackCache {
     pub(super) const fn new() -> Self {
-        Self { kept: Pile { stacks: Vec::new(), bytes: 0 }, spare: None }
+        Self { kept: StackPool { stacks: Vec::new(), bytes: 0 }, spare: None }
     }
 
     #[inline]
-    pub(super) fn take(&mut self, size: usize) -> Option<Stack> {
+    pub(super) fn take(&mut self, size: usize) -> Option<FiberStack> {
         self.kept.take(size).or_else(|| self.spare.as_ref()?.0.lock().0.take(size))
     }
 
     #[inline]
-    pub(super) fn put(&mut self, stack: Stack, runtime: &Runtime) {
+    pub(super) fn put(&mut self, stack: FiberStack, runtime: &Runtime) {
         if let Some(stack) = self.kept.put(stack, KEPT) {
-            let new = || Arc::new(Spare(SpinLock::new(Default::default())));
+            let new = || Arc::new(SpareStacks(SpinLock::new(Default::default())));
             self.spare.get_or_insert_with(new).put(stack, runtime);
         }
     }
 }
 
-impl Drop for Cache {
+impl Drop for StackCache {
     fn drop(&mut self) {
         self.spare.take().into_iter().for_each(Wake::wake);
     }
 }
 
-impl Spare {
+impl SpareStacks {
     #[inline(never)]
-    fn put(self: &Arc<Self>, stack: Stack, runtime: &Runtime) {
+    fn put(self: &Arc<Self>, stack: FiberStack, runtime: &Runtime) {
         let mut spare = self.0.lock();
         let (is_first, refused) = (spare.0.stacks.is_empty(), spare.0.put(stack, SPARE));
         drop(spare);
@@ -99,17 +100,18 @@ impl Spare {
     }
 
     /// `None` if the runtime is ending.
-    fn start_timer(self: &Arc<Self>, runtime: &Runtime) -> Option<Pin<Box<Timer>>> {
+    fn start_timer(self: &Arc<Self>, runtime: &Runtime) -> Option<Pin<Box<RuntimeTimer>>> {
         runtime.open_handle().ok()?;
-        let mut timer =
-            Box::pin(Timer::new(Deadline::new(runtime, after(SPARE_NANOS).ok()?).ok()?));
+        let mut timer = Box::pin(RuntimeTimer::new(
+            Deadline::new(runtime, deadline_after(SPARE_NANOS).ok()?).ok()?,
+        ));
         let waker = Waker::from(Arc::clone(self));
         let poll = budget::suspend(|| timer.as_mut().poll(&mut Context::from_waker(&waker)));
         poll.is_pending().then_some(timer)
     }
 }
 
-impl Wake for Spare {
+impl Wake for SpareStacks {
     fn wake(self: Arc<Self>) {
         let all = mem::take(&mut *self.0.lock());
         drop(all);

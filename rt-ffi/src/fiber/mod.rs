@@ -4,9 +4,7 @@
 //! the task's waker, and switches back if that is pending. To drop the task is to resume the fiber
 //! with every wait failing, until its function returns.
 
-pub(crate) mod affinity;
 mod cache;
-pub(crate) mod current;
 mod overflow;
 mod stack;
 mod switch;

@@ -5,11 +5,12 @@
 use std::io::{Cursor, Write};
 
 use super::stack::GUARD;
-use super::{current, sys};
+use super::sys;
+use crate::host::current_fiber;
 
 /// Returns unless `address` is in the current fiber's guard. It runs in a signal handler.
 pub(super) fn check(address: usize) {
-    current::with_owner(|fiber| {
+    current_fiber::with_running(|fiber| {
         let Some(fiber) = fiber else { return };
         let stack = fiber.stack();
         if !(stack.start - GUARD..stack.start).contains(&address) {

@@ -51,9 +51,9 @@ impl Slab {
 }
 
 /// It is one word, as it moves with each fiber that starts or ends.
-pub(super) struct Stack(Box<Slot>);
+pub(super) struct FiberStack(Box<SlabSlot>);
 
-struct Slot {
+struct SlabSlot {
     slab: Slab,
     /// The guard, and above it the stack.
     pages: Range<usize>,
@@ -62,7 +62,7 @@ struct Slot {
     _valgrind: ValgrindStackRegistration,
 }
 
-impl Stack {
+impl FiberStack {
     /// `size` is a multiple of [`GUARD`].
     pub(super) fn new(size: usize) -> io::Result<Self> {
         let (slab, index) = take_slot(GUARD + size)?;
@@ -70,7 +70,8 @@ impl Stack {
         let _valgrind =
             ValgrindStackRegistration::new(ptr::without_provenance_mut(start), slab.slot);
         let base = start + slab.slot - index % STAGGER_STEPS * STAGGER;
-        let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, base, _valgrind }));
+        let stack =
+            Self(Box::new(SlabSlot { slab, pages: start..start + slab.slot, base, _valgrind }));
         // SAFETY: the slot is ours.
         unsafe { sys::prepare(stack.0.pages.clone(), GUARD) }?;
         Ok(stack)
@@ -112,7 +113,7 @@ fn take_slot(slot: usize) -> io::Result<(Slab, usize)> {
     Ok((slab, free.trailing_zeros() as usize))
 }
 
-impl Drop for Slot {
+impl Drop for SlabSlot {
     fn drop(&mut self) {
         let Self { slab, ref pages, .. } = *self;
         // SAFETY: the slot is ours.
@@ -135,7 +136,7 @@ pub(super) struct Bounds {
     limit: StackPointer,
 }
 
-// SAFETY: by the promise of `Stack::bounds` they enclose most of 64 KiB above a guard. Both are aligned
+// SAFETY: by the promise of `FiberStack::bounds` they enclose most of 64 KiB above a guard. Both are aligned
 // to a cache line.
 unsafe impl corosensei::stack::Stack for Bounds {
     #[inline]

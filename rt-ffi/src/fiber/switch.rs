@@ -7,8 +7,8 @@ use std::{mem, ptr};
 
 use super::stack::Bounds;
 use super::sys;
-use crate::pointer::Opaque;
-use crate::sanitizer::Side;
+use crate::boundary::pointer::Opaque;
+use crate::boundary::sanitizer::TsanSide;
 
 pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
@@ -38,15 +38,15 @@ pub(super) type GetExceptions = unsafe extern "C" fn() -> *mut Exceptions;
 
 /// One fiber's share of the state.
 #[derive(Default)]
-pub(super) struct Saved {
+pub(super) struct SavedState {
     exceptions: Exceptions,
     /// Where AddressSanitizer keeps the fiber's locals, or ThreadSanitizer's name for the fiber. A
     /// program has at most one of the two. `None` until the sanitizer has been told of the fiber.
     sanitizer: Option<usize>,
-    side: Side,
+    side: TsanSide,
 }
 
-impl Saved {
+impl SavedState {
     /// Runs the fiber on `stack` until it suspends, or gives what it returned.
     #[inline(always)]
     pub(super) fn resume(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {

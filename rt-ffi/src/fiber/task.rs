@@ -11,17 +11,18 @@ use corosensei::Coroutine;
 use rt_core::driver;
 use rt_task::{AbortHandle, Id};
 
-use super::current::Fiber;
-use super::stack::{GUARD, Stack};
-use super::switch::{self, Saved};
+use super::stack::{FiberStack, GUARD};
+use super::switch::{self, SavedState};
 use super::thread;
-use crate::api::runtime::Runtime;
-use crate::api::task::DropFn;
-use crate::body::{Output, Value, without_waits};
-use crate::boundary::{Result, ensure};
-use crate::invalid::Invalid;
-use crate::pointer::Opaque;
-use crate::sanitizer::Side;
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::Opaque;
+use crate::boundary::sanitizer::TsanSide;
+use crate::host::current_fiber::Fiber;
+use crate::host::no_wait::without_waits;
+use crate::host::outcome::Output;
+use crate::host::value::{DropFn, Value};
+use crate::runtime::Runtime;
 
 const DEFAULT_STACK: usize = 256 << 10;
 const MAX_STACK: usize = 1 << 30;
@@ -33,22 +34,22 @@ pub(crate) struct FiberTask {
     drop_arg: Cell<DropFn>,
     stack_size: usize,
     /// `Some` from the function's start until its return.
-    started: RefCell<Option<Started>>,
-    stack: Cell<Option<Stack>>,
-    /// The task's id, once it is in the [`Affinity`](super::affinity::Affinity) of a current-thread runtime.
+    started: RefCell<Option<StartedFiber>>,
+    stack: Cell<Option<FiberStack>>,
+    /// The task's id, once it is in the [`Affinity`](crate::runtime::affinity::Affinity) of a current-thread runtime.
     bound: Cell<Option<Id>>,
     /// The stack points to `fiber`.
     _pinned: PhantomPinned,
 }
 
-struct Started {
+struct StartedFiber {
     coroutine: switch::Coroutine,
-    saved: Saved,
+    saved: SavedState,
 }
 
 // SAFETY: a fiber that has not started is plain data. A started one is pinned to its thread; for the
 // one exception, see `affinity`. The library's frames on its stack are `Send` in all but name: they
-// hold a wait's future, and nothing of the thread's (rule 2 of `current`).
+// hold a wait's future, and nothing of the thread's (rule 2 of `current_fiber`).
 unsafe impl Send for FiberTask {}
 
 impl FiberTask {
@@ -89,7 +90,7 @@ impl FiberTask {
     }
 
     #[inline(always)]
-    fn start(&self, stack: Stack) -> Started {
+    fn start(&self, stack: FiberStack) -> StartedFiber {
         self.disown_arg();
         let (fiber, (function, arg)) = (ptr::from_ref(&self.fiber), self.function);
         self.fiber.set_stack(stack.usable());
@@ -101,13 +102,13 @@ impl FiberTask {
             unsafe { &*fiber }.begin(yielder);
             function(arg)
         });
-        Started { coroutine, saved: Saved::default() }
+        StartedFiber { coroutine, saved: SavedState::default() }
     }
 
     /// Runs a started fiber until it suspends, or gives what it returned.
     #[inline(always)]
-    fn resume(&self, started: &mut Option<Started>, waker: &Waker) -> Option<Opaque> {
-        let (Started { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
+    fn resume(&self, started: &mut Option<StartedFiber>, waker: &Waker) -> Option<Opaque> {
+        let (StartedFiber { coroutine, saved }, fiber) = (started.as_mut()?, &self.fiber);
         let entered = fiber.enter(waker);
         let returned = saved.resume(coroutine, fiber.stack());
         drop(entered);
@@ -119,14 +120,14 @@ impl FiberTask {
 
     /// Takes a started fiber to its end, with its waits failing.
     #[inline(never)]
-    fn cancel(&self, started: &mut Option<Started>) {
+    fn cancel(&self, started: &mut Option<StartedFiber>) {
         self.fiber.is_cancelled.set(true);
-        without_waits(|| _ = Side::Library.run(|| self.resume(started, Waker::noop())));
+        without_waits(|| _ = TsanSide::Library.run(|| self.resume(started, Waker::noop())));
     }
 
     /// For a fiber of a current-thread runtime that has suspended for the first time.
     #[inline(never)]
-    fn bind(&self, started: &mut Option<Started>) {
+    fn bind(&self, started: &mut Option<StartedFiber>) {
         let runtime = self.fiber.runtime();
         self.bound.set(runtime.affinity.bind(runtime));
         if self.bound.get().is_none() {

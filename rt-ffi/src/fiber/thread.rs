@@ -6,39 +6,39 @@ use std::io;
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
-use super::cache::Cache;
-use super::stack::Stack;
+use super::cache::StackCache;
+use super::overflow;
+use super::stack::FiberStack;
 use super::sys::{self, ThreadMark};
-use super::{affinity, overflow};
-use crate::api::runtime::Runtime;
-use crate::boundary::quietly;
+use crate::boundary::entry::call_or_default;
+use crate::runtime::{Runtime, registry};
 
 /// The host's handlers run on it too.
 const SIGNAL_STACK: usize = 256 << 10;
 
-/// Set on the threads that are [`Phase::Ready`].
+/// Set on the threads that are [`ThreadPhase::Ready`].
 static MARK: OnceLock<Result<ThreadMark, c_int>> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
-enum Phase {
+enum ThreadPhase {
     Unprepared,
     Ready,
     /// It is ending its fibers, and must start no more.
     Ending,
 }
 
-struct Local {
-    phase: Cell<Phase>,
-    cache: RefCell<Cache>,
+struct ThreadState {
+    phase: Cell<ThreadPhase>,
+    cache: RefCell<StackCache>,
     /// Where an overflow is reported from. `None` if the host has given the thread its own.
-    signal_stack: Cell<Option<Stack>>,
+    signal_stack: Cell<Option<FiberStack>>,
 }
 
 thread_local! {
-    static LOCAL: ManuallyDrop<Local> = const {
-        ManuallyDrop::new(Local {
-            phase: Cell::new(Phase::Unprepared),
-            cache: RefCell::new(Cache::new()),
+    static LOCAL: ManuallyDrop<ThreadState> = const {
+        ManuallyDrop::new(ThreadState {
+            phase: Cell::new(ThreadPhase::Unprepared),
+            cache: RefCell::new(StackCache::new()),
             signal_stack: Cell::new(None),
         })
     };
@@ -65,56 +65,63 @@ pub(super) fn prepare_process() -> io::Result<()> {
 
 /// A stack for a fiber that is to start on this thread, or `None` if the thread is ending.
 #[inline]
-pub(super) fn take_stack(size: usize) -> io::Result<Option<Stack>> {
+pub(super) fn take_stack(size: usize) -> io::Result<Option<FiberStack>> {
     LOCAL.with(|local| {
         match local.phase.get() {
-            Phase::Unprepared => local.prepare()?,
-            Phase::Ready => {}
-            Phase::Ending => return Ok(None),
+            ThreadPhase::Unprepared => local.prepare()?,
+            ThreadPhase::Ready => {}
+            ThreadPhase::Ending => return Ok(None),
         }
-        local.cache.borrow_mut().take(size).map_or_else(|| Stack::new(size), Ok).map(Some)
+        local.cache.borrow_mut().take(size).map_or_else(|| FiberStack::new(size), Ok).map(Some)
     })
 }
 
 #[inline]
-pub(super) fn put_stack(stack: Stack, runtime: &Runtime) {
+pub(super) fn put_stack(stack: FiberStack, runtime: &Runtime) {
     LOCAL.with(|local| {
-        if local.phase.get() == Phase::Ready {
+        if local.phase.get() == ThreadPhase::Ready {
             local.cache.borrow_mut().put(stack, runtime);
         }
     });
 }
 
 /// Gives back the stacks that this thread keeps for reuse. It may follow a cancelled wait, and so is
-/// a call of its own (rule 4 of [`current`](super::current)).
+/// a call of its own (rule 4 of [`current_fiber`](crate::host::current_fiber)).
 #[inline(never)]
 pub(crate) fn trim() {
-    LOCAL.with(|local| drop(local.cache.replace(Cache::new())));
+    LOCAL.with(|local| drop(local.cache.replace(StackCache::new())));
 }
 
-impl Local {
+impl ThreadState {
     #[cold]
     fn prepare(&self) -> io::Result<()> {
-        let stack = Stack::new(SIGNAL_STACK)?;
+        let stack = FiberStack::new(SIGNAL_STACK)?;
         mark()?.set()?;
         // SAFETY: `at_end` withdraws the stack before it drops it.
         let is_used = unsafe { sys::offer_signal_stack(stack.usable()) };
         self.signal_stack.set(is_used.then_some(stack));
-        self.phase.set(Phase::Ready);
+        self.phase.set(ThreadPhase::Ready);
         Ok(())
     }
 }
 
+/// Rule 3 of [`crate::runtime::affinity`].
+fn end_this_threads_fibers() {
+    while let Some(runtime) = registry::find(|runtime| runtime.affinity.is_here()) {
+        runtime.affinity.drive(&runtime, || runtime.affinity.end_fibers(&runtime));
+    }
+}
+
 extern "C" fn at_end(_: *mut c_void) {
-    quietly(|| {
+    call_or_default(|| {
         LOCAL.with(|local| {
-            local.phase.set(Phase::Ending);
-            affinity::end_this_threads_fibers();
+            local.phase.set(ThreadPhase::Ending);
+            end_this_threads_fibers();
             trim();
             if let Some(stack) = local.signal_stack.take() {
                 sys::withdraw_signal_stack(stack.usable().start);
             }
-            local.phase.set(Phase::Unprepared);
+            local.phase.set(ThreadPhase::Unprepared);
         });
         Ok(())
     });

@@ -47,13 +47,13 @@ impl SignalMask {
 
     /// Calls `run` with this as the thread's mask.
     pub(crate) fn during<R>(&self, run: impl FnOnce() -> R) -> R {
-        struct Restore(SignalMask);
-        impl Drop for Restore {
+        struct RestoreMask(SignalMask);
+        impl Drop for RestoreMask {
             fn drop(&mut self) {
                 SignalMask::replace(Some(&self.0));
             }
         }
-        let _restore = Restore(Self::replace(Some(self)));
+        let _restore = RestoreMask(Self::replace(Some(self)));
         run()
     }
 
@@ -157,43 +157,43 @@ pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
 }
 
 /// A descriptor that is readable from a ring until it is silenced, and that never blocks.
-pub(crate) struct Bell {
-    heard: File,
+pub(crate) struct Doorbell {
+    read_end: File,
     /// The other end, unless it is an eventfd.
-    rung: Option<File>,
+    write_end: Option<File>,
 }
 
-impl Bell {
+impl Doorbell {
     #[cfg(all(target_os = "linux", not(rt_portable)))]
     pub(crate) fn new() -> io::Result<Self> {
         // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
         unsafe {
             match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
                 -1 => Err(io::Error::last_os_error()),
-                fd => Ok(Self { heard: File::from_raw_fd(fd), rung: None }),
+                fd => Ok(Self { read_end: File::from_raw_fd(fd), write_end: None }),
             }
         }
     }
 
     #[cfg(not(all(target_os = "linux", not(rt_portable))))]
     pub(crate) fn new() -> io::Result<Self> {
-        let (heard, rung) = std::os::unix::net::UnixDatagram::pair()?;
-        heard.set_nonblocking(true).and(rung.set_nonblocking(true))?;
-        let [heard, rung] = [heard, rung].map(|end| File::from(OwnedFd::from(end)));
-        Ok(Self { heard, rung: Some(rung) })
+        let (read_end, write_end) = std::os::unix::net::UnixDatagram::pair()?;
+        read_end.set_nonblocking(true).and(write_end.set_nonblocking(true))?;
+        let [read_end, write_end] = [read_end, write_end].map(|end| File::from(OwnedFd::from(end)));
+        Ok(Self { read_end, write_end: Some(write_end) })
     }
 
     /// Only a host that misuses the descriptor can make this fail.
     pub(crate) fn ring(&self) {
-        _ = self.rung.as_ref().unwrap_or(&self.heard).write(&1_u64.to_ne_bytes());
+        _ = self.write_end.as_ref().unwrap_or(&self.read_end).write(&1_u64.to_ne_bytes());
     }
 
     /// Returns false if no ring has arrived.
-    pub(crate) fn silence(&self) -> bool {
-        (&self.heard).read(&mut [0; 8]).is_ok()
+    pub(crate) fn clear(&self) -> bool {
+        (&self.read_end).read(&mut [0; 8]).is_ok()
     }
 
     pub(crate) fn number(&self) -> c_int {
-        self.heard.as_raw_fd()
+        self.read_end.as_raw_fd()
     }
 }

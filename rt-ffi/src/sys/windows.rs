@@ -130,9 +130,9 @@ pub(crate) fn monotonic_nanos() -> i64 {
 }
 
 /// A socket that is readable from a ring until it is silenced. It hears only itself.
-pub(crate) struct Bell(UdpSocket);
+pub(crate) struct Doorbell(UdpSocket);
 
-impl Bell {
+impl Doorbell {
     pub(crate) fn new() -> io::Result<Self> {
         let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
         socket.connect(socket.local_addr()?)?;
@@ -143,7 +143,7 @@ impl Bell {
         _ = self.0.send(&[0]);
     }
 
-    pub(crate) fn silence(&self) -> bool {
+    pub(crate) fn clear(&self) -> bool {
         self.0.recv(&mut [0]).is_ok()
     }
 

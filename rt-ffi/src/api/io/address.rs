@@ -6,14 +6,15 @@ use std::net::{IpAddr, SocketAddr};
 use rt_core::{Handle, is_rt_shutdown_err};
 use rt_io::net::lookup_host;
 
-use super::drive::within;
+use super::drive::poll_in_runtime;
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::*;
-use crate::body::Outcome;
-use crate::boundary::{Result, answer, ensure};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Out, Text};
+use crate::boundary::entry::call_with_out;
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out, Text};
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::runtime::Runtime;
 
 /// One end of a connection, or of a datagram's path.
 #[repr(C)]
@@ -35,8 +36,8 @@ impl Address {
             _ => found.ip().to_string(),
         };
         let mut address = Self { port: found.port(), ..Self::BLANK };
-        for (place, byte) in address.host.iter_mut().zip(text.bytes()) {
-            *place = byte as c_char;
+        for (slot, byte) in address.host.iter_mut().zip(text.bytes()) {
+            *slot = byte as c_char;
         }
         address
     }
@@ -53,11 +54,11 @@ impl Address {
 
 /// For a function that gives an address. `find` gives `None` for one of another family.
 pub(super) fn give(out: Out<Address>, find: impl FnOnce() -> Result<Option<SocketAddr>>) -> Status {
-    answer(out, Address::BLANK, || Ok(Address::new(find()?.ok_or(Invalid::Unusable)?)))
+    call_with_out(out, Address::BLANK, || Ok(Address::new(find()?.ok_or(Invalid::Unusable)?)))
 }
 
 pub(super) async fn look_up(runtime: &Handle, host: &str, port: u16) -> Result<Vec<SocketAddr>> {
-    match within(runtime, lookup_host((host, port))).await {
+    match poll_in_runtime(runtime, lookup_host((host, port))).await {
         Ok(found) => Ok(found.collect()),
         Err(error) if is_rt_shutdown_err(&error) => Err(RT_E_SHUTDOWN.into()),
         Err(_) => Err(RT_E_UNKNOWN_HOST.into()),
@@ -81,12 +82,12 @@ pub extern "C" fn rt_lookup(
     make(out, || {
         let (runtime, host) = (runtime.get()?.open_handle()?.clone(), host.required()?.to_owned());
         ensure(capacity > 0, Invalid::NoAddresses)?;
-        let room = addresses.for_op(capacity)?;
+        let slots = addresses.for_op(capacity)?;
         Ok((Some(runtime.id()), move || async move {
             let found = look_up(&runtime, &host, port).await?;
             let size = found.len().min(capacity);
-            room.iter_mut().zip(found).for_each(|(place, it)| _ = place.write(Address::new(it)));
-            Ok(Outcome { size, ..Outcome::OK })
+            slots.iter_mut().zip(found).for_each(|(slot, it)| _ = slot.write(Address::new(it)));
+            Ok(OpOutcome { size, ..OpOutcome::OK })
         }))
     })
 }

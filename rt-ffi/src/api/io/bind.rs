@@ -8,10 +8,10 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use socket2::{Domain, Socket, Type};
 
 use super::sys;
-use crate::api::status::*;
-use crate::boundary::{Result, ensure};
-use crate::invalid::Invalid;
-use crate::wait::Timeout;
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::status::*;
+use crate::wait::timeout::WaitTimeout;
 
 /// `SO_REUSEPORT`: sockets that all set it may share a port, and Linux spreads the load over them.
 pub const RT_BIND_REUSE_PORT: u32 = 1;
@@ -25,7 +25,7 @@ pub(super) fn bind(kind: Type, host: &str, port: u16, flags: u32) -> Result<Sock
         return Ok(bind_to(kind, (ip, port).into(), flags)?);
     }
     let name = (host.to_owned(), port);
-    let found = Timeout::new(RT_FOREVER)?.run_blocking(move |_| name.to_socket_addrs())?;
+    let found = WaitTimeout::new(RT_FOREVER)?.run_blocking(move |_| name.to_socket_addrs())?;
     let mut bound = Err(RT_E_UNKNOWN_HOST.into());
     for address in found.map_err(|_| RT_E_UNKNOWN_HOST)? {
         bound = bound.or_else(|_| Ok(bind_to(kind, address, flags)?));

@@ -4,20 +4,24 @@ use rt_core::Handle;
 use rt_io::net::TcpStream;
 
 use super::address::look_up;
-use super::drive::{wait_for, within};
+use super::drive::{poll_in_runtime, wait_for};
 use super::ends::Ends;
 use super::stream::Stream;
 use super::sys;
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::Status;
-use crate::block::Shared;
-use crate::boundary::{Result, create};
-use crate::pointer::{Counted, Out, Text};
+use crate::boundary::entry::create;
+use crate::boundary::error::Result;
+use crate::boundary::pointer::{Counted, Out, Text};
+use crate::boundary::status::Status;
+use crate::memory::block::CachedArc;
+use crate::runtime::Runtime;
 
-async fn connect(runtime: &Handle, host: &str, port: u16) -> Result<Shared<Stream>> {
+async fn connect(runtime: &Handle, host: &str, port: u16) -> Result<CachedArc<Stream>> {
     let found = look_up(runtime, host, port).await?;
-    Ok(Stream::new(runtime, Ends::tcp(within(runtime, TcpStream::connect(&*found)).await?)))
+    Ok(Stream::new(
+        runtime,
+        Ends::tcp(poll_in_runtime(runtime, TcpStream::connect(&*found)).await?),
+    ))
 }
 
 /// Makes an op that connects to `host`, which is copied. A name is looked up on the blocking pool,
@@ -54,7 +58,7 @@ pub extern "C" fn rt_connect_wait(
     create(out, || {
         let runtime = runtime.get()?.open_handle()?.clone();
         let connecting = connect(&runtime, host.required()?, port);
-        wait_for(Some(runtime.id()), timeout_ns, connecting).map(Shared::into_raw)
+        wait_for(Some(runtime.id()), timeout_ns, connecting).map(CachedArc::into_raw)
     })
 }
 
@@ -69,7 +73,7 @@ pub extern "C" fn rt_connect_unix(
     make(out, || {
         let (runtime, path) = (runtime.get()?.open_handle()?.clone(), path.path()?.to_owned());
         Ok((Some(runtime.id()), move || async move {
-            let ends = within(&runtime, sys::connect_locally(&path)).await?;
+            let ends = poll_in_runtime(&runtime, sys::connect_locally(&path)).await?;
             Ok(Stream::outcome(Stream::new(&runtime, ends)))
         }))
     })

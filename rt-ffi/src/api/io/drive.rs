@@ -6,17 +6,17 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 
-use rt_core::Handle;
+use rt_core::{Handle, RuntimeId};
 
-use crate::api::runtime::inside;
-use crate::api::status::*;
-use crate::boundary::Result;
-use crate::wait::{Home, Timeout};
+use crate::boundary::error::Result;
+use crate::boundary::status::*;
+use crate::runtime::in_runtime;
+use crate::wait::timeout::WaitTimeout;
 
 /// Has what `future` opens belong to `runtime`, whichever thread polls it.
-pub(super) async fn within<F: Future>(runtime: &Handle, future: F) -> F::Output {
+pub(super) async fn poll_in_runtime<F: Future>(runtime: &Handle, future: F) -> F::Output {
     let mut future = pin!(future);
-    poll_fn(|cx| inside(runtime, || future.as_mut().poll(cx))).await
+    poll_fn(|cx| in_runtime(runtime, || future.as_mut().poll(cx))).await
 }
 
 /// Makes one call on the blocking pool. Dropping the future does not stop it.
@@ -31,9 +31,9 @@ pub(super) async fn on_pool<T: Send + 'static>(
 /// For a function that waits with no op. A timeout cancels `future`.
 #[inline]
 pub(super) fn wait_for<T>(
-    home: Home,
+    runtime_id: Option<RuntimeId>,
     timeout_ns: i64,
     future: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    Timeout::new(timeout_ns)?.wait(home, future)?
+    WaitTimeout::new(timeout_ns)?.wait(runtime_id, future)?
 }

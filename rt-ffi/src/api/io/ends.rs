@@ -15,25 +15,25 @@ use rt_core::driver::Source as _;
 use rt_io::io::{AsyncRead, AsyncWrite, ReadBuf};
 use rt_io::net::{TcpStream, tcp};
 
-use super::disk::Disk;
+use super::blocking::BlockingFile;
 use super::sys;
-use crate::boundary::{Result, os_error};
+use crate::boundary::error::{Result, os_error};
 use crate::sys::number_of;
 
-pub(super) enum Source {
+pub(super) enum ReadEnd {
     Tcp(tcp::OwnedReadHalf),
     #[cfg_attr(windows, expect(dead_code))]
-    Local(sys::Reader),
-    Disk(Arc<Disk>),
+    Local(sys::LocalReader),
+    BlockingFile(Arc<BlockingFile>),
     /// The stream is only for writing.
     None,
 }
 
-pub(super) enum Sink {
+pub(super) enum WriteEnd {
     Tcp(tcp::OwnedWriteHalf),
     #[cfg_attr(windows, expect(dead_code))]
-    Local(sys::Writer),
-    Disk(Arc<Disk>),
+    Local(sys::LocalWriter),
+    BlockingFile(Arc<BlockingFile>),
     /// With the `errno` that a write gives.
     None(c_int),
 }
@@ -41,19 +41,23 @@ pub(super) enum Sink {
 /// `fd` is open for as long as the source is, or with no source the sink.
 pub(crate) struct Ends {
     pub(super) fd: c_int,
-    pub(super) source: Source,
-    pub(super) sink: Sink,
+    pub(super) source: ReadEnd,
+    pub(super) sink: WriteEnd,
 }
 
 impl Ends {
     pub(super) fn tcp(stream: TcpStream) -> Self {
         let (fd, (source, sink)) = (stream.raw_source() as c_int, stream.into_split());
-        Self { fd, source: Source::Tcp(source), sink: Sink::Tcp(sink) }
+        Self { fd, source: ReadEnd::Tcp(source), sink: WriteEnd::Tcp(sink) }
     }
 
-    pub(super) fn disk(runtime: &Handle, file: File) -> Self {
-        let (fd, disk) = (number_of(&file), Disk::new(runtime, file));
-        Self { fd, source: Source::Disk(Arc::clone(&disk)), sink: Sink::Disk(disk) }
+    pub(super) fn blocking(runtime: &Handle, file: File) -> Self {
+        let (fd, blocking) = (number_of(&file), BlockingFile::new(runtime, file));
+        Self {
+            fd,
+            source: ReadEnd::BlockingFile(Arc::clone(&blocking)),
+            sink: WriteEnd::BlockingFile(blocking),
+        }
     }
 }
 
@@ -69,27 +73,27 @@ pub(super) fn write_to(
     }
 }
 
-impl Source {
-    /// Shows `take` the bytes that it has put at the start of `room`. At the end there are none.
+impl ReadEnd {
+    /// Shows `take` the bytes that it has put at the start of `buffer`. At the end there are none.
     #[inline]
     pub(super) fn poll_read<R>(
         &mut self,
         cx: &mut Context<'_>,
-        room: &mut [MaybeUninit<u8>],
+        buffer: &mut [MaybeUninit<u8>],
         take: impl FnOnce(&[u8]) -> R,
     ) -> Poll<Result<R>> {
-        let buffer = &mut ReadBuf::uninit(room);
+        let buffer = &mut ReadBuf::uninit(buffer);
         ready!(match self {
             Self::Tcp(half) => Pin::new(half).poll_read(cx, buffer),
             Self::Local(end) => end.poll_read(cx, buffer),
-            Self::Disk(disk) => disk.poll(|file| file.poll_read(cx, buffer)),
+            Self::BlockingFile(blocking) => blocking.poll(|file| file.poll_read(cx, buffer)),
             Self::None => return Poll::Ready(Err(os_error(libc::EBADF))),
         })?;
         Poll::Ready(Ok(take(buffer.filled())))
     }
 }
 
-impl Sink {
+impl WriteEnd {
     #[inline]
     pub(super) fn poll_write(
         &mut self,
@@ -99,7 +103,8 @@ impl Sink {
         let written = ready!(match self {
             Self::Tcp(half) => write_to(half, cx, slices),
             Self::Local(end) => end.poll_write(cx, slices),
-            Self::Disk(disk) => disk.poll(|file| write_to(file.get_mut(), cx, slices)),
+            Self::BlockingFile(blocking) =>
+                blocking.poll(|file| write_to(file.get_mut(), cx, slices)),
             Self::None(code) => return Poll::Ready(Err(os_error(*code))),
         })?;
         // A device that takes nothing would be asked for ever.
@@ -108,8 +113,8 @@ impl Sink {
 
     /// Waits until the system has all that was written. Only a file holds any back.
     pub(super) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        let Self::Disk(disk) = self else { return Poll::Ready(Ok(())) };
-        disk.poll(|file| file.poll_flush(cx)).map_err(Into::into)
+        let Self::BlockingFile(blocking) = self else { return Poll::Ready(Ok(())) };
+        blocking.poll(|file| file.poll_flush(cx)).map_err(Into::into)
     }
 
     /// Tells the reader that no more will come.

@@ -4,16 +4,16 @@ use std::ffi::c_int;
 use std::fs::File;
 
 use super::drive::on_pool;
-use super::stream::{Stream, room_to_read};
-use super::sys::{self, Opened};
+use super::stream::{Stream, read_buffer};
+use super::sys::{self, OpenedFile};
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::Status;
-use crate::body::Outcome;
-use crate::boundary::{Result, ensure, os_error};
-use crate::invalid::Invalid;
-use crate::pointer::{Counted, Data, Out, Room, Text, fill};
-use crate::sanitizer::Side;
+use crate::boundary::error::{Result, ensure, os_error};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, InBytes, Out, OutBytes, Text, fill};
+use crate::boundary::sanitizer::TsanSide;
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::runtime::Runtime;
 
 /// The most bytes in one job, which has a copy of its own so that its op can be freed at any time.
 /// It trades trips to the pool against that memory.
@@ -37,7 +37,7 @@ pub extern "C" fn rt_file_open(
         let (runtime, path) = (runtime.get()?.open_handle()?.clone(), path.path()?.to_owned());
         // ThreadSanitizer notes who opens a descriptor even while it ignores them. The crossing orders
         // that before the host's own use of it.
-        let open = move || Side::Library.run(|| Opened::new(&path, flags, mode));
+        let open = move || TsanSide::Library.run(|| OpenedFile::new(&path, flags, mode));
         Ok((Some(runtime.id()), move || async move {
             let ends = on_pool(&runtime, open).await?.into_ends(&runtime)?;
             Ok(Stream::outcome(Stream::new(&runtime, ends)))
@@ -57,32 +57,32 @@ fn check_range(offset: u64, size: usize) -> Result<()> {
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_file_read_at(
     file: Counted<Stream>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     offset: u64,
     out: Out<*mut Op>,
 ) -> Status {
     make(out, || {
-        let (room, file) = (room_to_read(buffer, size)?, file.share()?);
+        let (buffer, file) = (read_buffer(buffer, size)?, file.share()?);
         check_range(offset, size)?;
-        Ok((file.home, move || async move {
+        Ok((file.runtime_id, move || async move {
             let mut size = 0;
-            while size < room.len() {
-                let (wanted, at) = (MAX_JOB_SIZE.min(room.len() - size), offset + size as u64);
+            while size < buffer.len() {
+                let (wanted, at) = (MAX_JOB_SIZE.min(buffer.len() - size), offset + size as u64);
                 let read = move |file: &File| {
                     let mut bytes = vec![0; wanted];
                     sys::read_at(file, &mut bytes, at)
                         .map(|count| bytes.truncate(count))
                         .map(|()| bytes)
                 };
-                let bytes = file.disk()?.call(read).await?;
+                let bytes = file.blocking()?.call(read).await?;
                 if bytes.is_empty() {
                     break;
                 }
-                fill(&mut room[size..], &bytes);
+                fill(&mut buffer[size..], &bytes);
                 size += bytes.len();
             }
-            Ok(Outcome { size, ..Outcome::OK })
+            Ok(OpOutcome { size, ..OpOutcome::OK })
         }))
     })
 }
@@ -93,7 +93,7 @@ pub extern "C" fn rt_file_read_at(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_file_write_at(
     file: Counted<Stream>,
-    data: Data,
+    data: InBytes,
     size: usize,
     offset: u64,
     out: Out<*mut Op>,
@@ -101,20 +101,20 @@ pub extern "C" fn rt_file_write_at(
     make(out, || {
         let (data, file) = (data.for_op(size)?, file.share()?);
         check_range(offset, size)?;
-        Ok((file.home, move || async move {
+        Ok((file.runtime_id, move || async move {
             let mut size = 0;
             let written = &mut size;
-            let result = file.among_writes(|disk| async move {
+            let result = file.among_writes(|blocking| async move {
                 while let Some(bytes) = data[*written..].chunks(MAX_JOB_SIZE).next() {
                     let (bytes, at) = (bytes.to_vec(), offset + *written as u64);
-                    match disk.change(move |file| sys::write_at(file, &bytes, at)).await? {
+                    match blocking.change(move |file| sys::write_at(file, &bytes, at)).await? {
                         0 => return Err(os_error(libc::EIO)),
                         count => *written += count,
                     }
                 }
                 Ok(())
             });
-            Ok(Outcome { result: result.await, size, ..Outcome::OK })
+            Ok(OpOutcome { result: result.await, size, ..OpOutcome::OK })
         }))
     })
 }
@@ -125,9 +125,10 @@ pub extern "C" fn rt_file_write_at(
 pub extern "C" fn rt_file_sync(file: Counted<Stream>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let file = file.share()?;
-        Ok((file.home, move || async move {
-            file.among_writes(|disk| async move { disk.change(File::sync_all).await }).await?;
-            Ok(Outcome::OK)
+        Ok((file.runtime_id, move || async move {
+            file.among_writes(|blocking| async move { blocking.change(File::sync_all).await })
+                .await?;
+            Ok(OpOutcome::OK)
         }))
     })
 }

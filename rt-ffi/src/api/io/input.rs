@@ -6,21 +6,21 @@
 use std::mem::MaybeUninit;
 use std::task::{Context, Poll, ready};
 
-use super::ends::Source;
-use crate::api::status::RT_E_CLOSED;
-use crate::body::Outcome;
-use crate::boundary::{Result, os_error};
-use crate::pointer::fill;
+use super::ends::ReadEnd;
+use crate::boundary::error::{Result, os_error};
+use crate::boundary::pointer::fill;
+use crate::boundary::status::RT_E_CLOSED;
+use crate::host::outcome::OpOutcome;
 
-pub(super) struct Input {
-    pub(super) source: Source,
+pub(super) struct ReadSide {
+    pub(super) source: ReadEnd,
     /// Those from `start` on are unread. There are no more than the largest read had room for.
     fetched: Vec<u8>,
     start: usize,
 }
 
-impl Input {
-    pub(super) fn new(source: Source) -> Self {
+impl ReadSide {
+    pub(super) fn new(source: ReadEnd) -> Self {
         Self { source, fetched: Vec::new(), start: 0 }
     }
 
@@ -29,54 +29,54 @@ impl Input {
         &self.fetched[self.start..]
     }
 
-    /// Fills `room` with unread bytes. An idle stream keeps no memory.
-    fn hand_over(&mut self, room: &mut [MaybeUninit<u8>]) -> usize {
-        fill(room, &self.unread()[..room.len()]);
-        self.start += room.len();
+    /// Fills `buffer` with unread bytes. An idle stream keeps no memory.
+    fn hand_over(&mut self, buffer: &mut [MaybeUninit<u8>]) -> usize {
+        fill(buffer, &self.unread()[..buffer.len()]);
+        self.start += buffer.len();
         if self.unread().is_empty() {
             (self.fetched, self.start) = (Vec::new(), 0);
         }
         rt_task::budget::spend();
-        room.len()
+        buffer.len()
     }
 
     #[inline]
     pub(super) fn poll_some(
         &mut self,
         cx: &mut Context<'_>,
-        room: &mut [MaybeUninit<u8>],
+        buffer: &mut [MaybeUninit<u8>],
     ) -> Poll<Result<usize>> {
-        match self.unread().len().min(room.len()) {
-            0 => self.source.poll_read(cx, room, <[u8]>::len),
+        match self.unread().len().min(buffer.len()) {
+            0 => self.source.poll_read(cx, buffer, <[u8]>::len),
             size => {
                 ready!(rt_task::budget::poll_remaining(cx));
-                Poll::Ready(Ok(self.hand_over(&mut room[..size])))
+                Poll::Ready(Ok(self.hand_over(&mut buffer[..size])))
             }
         }
     }
 
     /// Reads until `measure` gives the length of a message at the start of what it is shown. That is
-    /// never more than `room` holds, and each time begins with what it was shown before.
+    /// never more than `buffer` holds, and each time begins with what it was shown before.
     pub(super) fn poll_message(
         &mut self,
         cx: &mut Context<'_>,
-        room: &mut [MaybeUninit<u8>],
+        buffer: &mut [MaybeUninit<u8>],
         measure: &mut impl FnMut(&[u8]) -> Option<usize>,
-    ) -> Poll<Result<Outcome>> {
+    ) -> Poll<Result<OpOutcome>> {
         ready!(rt_task::budget::poll_remaining(cx));
         loop {
-            let size = self.unread().len().min(room.len());
+            let size = self.unread().len().min(buffer.len());
             if let Some(size) = measure(&self.unread()[..size]) {
-                let size = self.hand_over(&mut room[..size]);
-                return Poll::Ready(Ok(Outcome { size, ..Outcome::OK }));
-            } else if size == room.len() {
+                let size = self.hand_over(&mut buffer[..size]);
+                return Poll::Ready(Ok(OpOutcome { size, ..OpOutcome::OK }));
+            } else if size == buffer.len() {
                 return Poll::Ready(Err(os_error(libc::EMSGSIZE)));
             }
             self.fetched.drain(..std::mem::take(&mut self.start));
             let keep = |bytes: &[u8]| self.fetched.extend_from_slice(bytes);
-            ready!(self.source.poll_read(cx, &mut room[size..], keep))?;
+            ready!(self.source.poll_read(cx, &mut buffer[size..], keep))?;
             if self.fetched.len() == size {
-                return Poll::Ready(Ok(Outcome { size, ..Outcome::failure(RT_E_CLOSED) }));
+                return Poll::Ready(Ok(OpOutcome { size, ..OpOutcome::failure(RT_E_CLOSED) }));
             }
         }
     }

@@ -17,14 +17,15 @@ use super::ends::Ends;
 use super::stream::Stream;
 use super::sys::{self, LocalListener};
 use crate::api::op::{Op, make};
-use crate::api::runtime::{Runtime, inside};
-use crate::api::status::*;
-use crate::block::Shared;
-use crate::boundary::{Error, Result, answer, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::line::Line;
-use crate::pointer::{Counted, Out, Text};
-use crate::timer::{Deadline, Timer};
+use crate::boundary::entry::{call_or_default, call_with_out, create};
+use crate::boundary::error::{Error, Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out, Text};
+use crate::boundary::status::*;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::{Runtime, in_runtime};
+use crate::wait::timer::{Deadline, RuntimeTimer};
 
 /// How long to leave a connection queued when there is nothing to accept it with. No event says that
 /// there is again, so this trades the delay in noticing against the wake-ups meanwhile.
@@ -49,7 +50,7 @@ fn is_shortage(error: Error) -> bool {
 /// A socket that accepts TCP or Unix connections. Accepts take turns, first come, first served.
 #[doc(alias = "rt_listener")]
 pub struct Listener {
-    line: Line<Backlog>,
+    queue: ClosableQueue<Backlog>,
     /// It is open until the line is closed.
     fd: c_int,
     runtime: Handle,
@@ -62,7 +63,7 @@ enum Family {
 
 struct Backlog {
     socket: Family,
-    pause: Option<Pin<Box<Timer>>>,
+    pause: Option<Pin<Box<RuntimeTimer>>>,
 }
 
 impl Backlog {
@@ -72,7 +73,7 @@ impl Backlog {
             self.pause = None;
         }
         loop {
-            let error: Error = match ready!(inside(runtime, || match &self.socket {
+            let error: Error = match ready!(in_runtime(runtime, || match &self.socket {
                 Family::Tcp(socket) => socket.poll_accept(cx).map_ok(|it| Ends::tcp(it.0)),
                 Family::Unix(socket) => socket.poll_accept(cx),
             })) {
@@ -81,7 +82,7 @@ impl Backlog {
             };
             if is_shortage(error) {
                 let end = Deadline::at(Some(runtime.id()), Instant::now() + SHORTAGE_PAUSE);
-                self.pause = Some(Box::pin(Timer::new(end)));
+                self.pause = Some(Box::pin(RuntimeTimer::new(end)));
             }
             if !DEAD_ON_ARRIVAL.contains(&error.os_error()) {
                 return Poll::Ready(Err(error));
@@ -93,12 +94,12 @@ impl Backlog {
 impl Listener {
     fn register(runtime: &Handle, socket: Socket) -> Result<*mut Self> {
         let (fd, is_unix) = (socket.raw_source() as c_int, socket.local_addr()?.is_unix());
-        let socket = inside(runtime, || match is_unix {
+        let socket = in_runtime(runtime, || match is_unix {
             true => LocalListener::register(socket).map(Family::Unix),
             false => TcpListener::from_std(socket.into()).map(Family::Tcp),
         })?;
-        let line = Line::new(Backlog { socket, pause: None });
-        Ok(Shared::new(|| Self { line, fd, runtime: runtime.clone() }).into_raw())
+        let queue = ClosableQueue::new(Backlog { socket, pause: None });
+        Ok(CachedArc::new(|| Self { queue, fd, runtime: runtime.clone() }).into_raw())
     }
 
     fn listen(runtime: &Handle, socket: Socket, backlog: u32) -> Result<*mut Self> {
@@ -107,8 +108,8 @@ impl Listener {
         Self::register(runtime, socket)
     }
 
-    async fn accept(&self) -> Result<Shared<Stream>> {
-        let ends = self.line.take(|backlog, cx| backlog.poll_accept(cx, &self.runtime)).await?;
+    async fn accept(&self) -> Result<CachedArc<Stream>> {
+        let ends = self.queue.take(|backlog, cx| backlog.poll_accept(cx, &self.runtime)).await?;
         Ok(Stream::new(&self.runtime, ends))
     }
 }
@@ -184,7 +185,7 @@ pub extern "C" fn rt_listener_adopt(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_listener_address(listener: Counted<Listener>, out: Out<Address>) -> Status {
     give(out, || {
-        listener.get()?.line.with(|backlog| match &backlog.socket {
+        listener.get()?.queue.with(|backlog| match &backlog.socket {
             Family::Tcp(socket) => Ok(Some(socket.local_addr()?)),
             Family::Unix(_) => Ok(None),
         })
@@ -194,7 +195,9 @@ pub extern "C" fn rt_listener_address(listener: Counted<Listener>, out: Out<Addr
 /// Like `rt_stream_fd`, for a listener.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_listener_fd(listener: Counted<Listener>, fd: Out<c_int>) -> Status {
-    answer(fd, -1, || listener.get().and_then(|listener| listener.line.with(|_| Ok(listener.fd))))
+    call_with_out(fd, -1, || {
+        listener.get().and_then(|listener| listener.queue.with(|_| Ok(listener.fd)))
+    })
 }
 
 /// Makes an op that accepts a connection. It ends with `RT_OK` and, as its value, an `rt_stream` to be
@@ -206,8 +209,8 @@ pub extern "C" fn rt_listener_fd(listener: Counted<Listener>, fd: Out<c_int>) ->
 pub extern "C" fn rt_accept(listener: Counted<Listener>, out: Out<*mut Op>) -> Status {
     make(out, || {
         let listener = listener.share()?;
-        let home = Some(listener.runtime.id());
-        Ok((home, move || async move { listener.accept().await.map(Stream::outcome) }))
+        let runtime_id = Some(listener.runtime.id());
+        Ok((runtime_id, move || async move { listener.accept().await.map(Stream::outcome) }))
     })
 }
 
@@ -227,7 +230,7 @@ pub extern "C" fn rt_accept_wait(
             loop {
                 match listener.accept().await {
                     Err(error) if is_shortage(error) => {}
-                    accepted => return accepted.map(Shared::into_raw),
+                    accepted => return accepted.map(CachedArc::into_raw),
                 }
             }
         })
@@ -238,11 +241,11 @@ pub extern "C" fn rt_accept_wait(
 /// still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_listener_close(listener: Counted<Listener>) {
-    quietly(|| listener.share().map(|listener| listener.line.close()));
+    call_or_default(|| listener.share().map(|listener| listener.queue.close()));
 }
 
 /// Frees a listener. It closes once every op on it has ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_listener_free(listener: Counted<Listener>) {
-    quietly(|| listener.take().map(drop));
+    call_or_default(|| listener.take().map(drop));
 }

@@ -2,8 +2,8 @@
 
 mod address;
 mod bind;
+mod blocking;
 mod connect;
-mod disk;
 mod drive;
 mod ends;
 mod file;

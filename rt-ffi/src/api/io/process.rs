@@ -11,19 +11,20 @@ use rt_io::process::{Child, Command};
 use super::stream::Stream;
 use super::sys;
 use crate::api::op::{Op, make};
-use crate::api::runtime::{Runtime, inside};
-use crate::api::status::Status;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{Result, call, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::line::Line;
-use crate::pointer::{Counted, Given, Growing, Out, Strings, Text, os_str};
+use crate::boundary::entry::{call, call_or_default, create};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, In, Out, Strings, Text, VersionedIn, os_str};
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::{Runtime, in_runtime};
 
 /// A child process.
 #[doc(alias = "rt_process")]
 pub struct Process {
-    child: Line<Child>,
+    child: ClosableQueue<Child>,
     id: u32,
     runtime: Handle,
 }
@@ -46,7 +47,7 @@ pub struct ProcessOptions {
     pub errors: Out<*mut Stream>,
     /// Three descriptors, which stay the caller's, for those of its standard input, output and error
     /// that have no stream above. -1 is /dev/null.
-    pub stdio: Given<c_int>,
+    pub stdio: In<c_int>,
     /// Its user.
     pub uid: u32,
     /// Its group.
@@ -84,7 +85,7 @@ impl ProcessOptions {
     }
 
     /// What the child gets as descriptor `number`, and our end if that is a pipe.
-    fn stdio(&self, runtime: &Handle, number: usize) -> Result<(Stdio, Option<Shared<Stream>>)> {
+    fn stdio(&self, runtime: &Handle, number: usize) -> Result<(Stdio, Option<CachedArc<Stream>>)> {
         if self.streams()[number].is_wanted() {
             let (reader, writer) = io::pipe()?;
             let (its, ours) = match number {
@@ -112,7 +113,7 @@ impl ProcessOptions {
 pub extern "C" fn rt_process_spawn(
     runtime: Counted<Runtime>,
     argv: Strings,
-    options: Growing<ProcessOptions>,
+    options: VersionedIn<ProcessOptions>,
     out: Out<*mut Process>,
 ) -> Status {
     create(out, || {
@@ -122,12 +123,12 @@ pub extern "C" fn rt_process_spawn(
         let stdio = |number| options.stdio(runtime, number);
         let (input, output, errors) = (stdio(0)?, stdio(1)?, stdio(2)?);
         command.stdin(input.0).stdout(output.0).stderr(errors.0);
-        let child = inside(runtime, || command.spawn())?;
+        let child = in_runtime(runtime, || command.spawn())?;
         for (out, stream) in options.streams().into_iter().zip([input.1, output.1, errors.1]) {
             out.set(|| stream.expect("it was wanted").into_raw());
         }
-        let (id, child) = (child.id().expect("it has not been reaped"), Line::new(child));
-        Ok(Shared::new(|| Process { child, id, runtime: runtime.clone() }).into_raw())
+        let (id, child) = (child.id().expect("it has not been reaped"), ClosableQueue::new(child));
+        Ok(CachedArc::new(|| Process { child, id, runtime: runtime.clone() }).into_raw())
     })
 }
 
@@ -143,9 +144,9 @@ pub extern "C" fn rt_process_exited(process: Counted<Process>, out: Out<*mut Op>
         Ok((Some(process.runtime.id()), move || async move {
             // A kill needs the child meanwhile, so each poll makes a new wait. The child keeps the waker.
             let status = process.child.take(|child, cx| {
-                inside(&process.runtime, || pin!(child.wait()).poll(cx)).map_err(Into::into)
+                in_runtime(&process.runtime, || pin!(child.wait()).poll(cx)).map_err(Into::into)
             });
-            Ok(Outcome { size: sys::raw_status(status.await?), ..Outcome::OK })
+            Ok(OpOutcome { size: sys::raw_status(status.await?), ..OpOutcome::OK })
         }))
     })
 }
@@ -161,12 +162,12 @@ pub extern "C" fn rt_process_kill(process: Counted<Process>, signal: c_int) -> S
 /// A child's process id. Once an op has reported its end, that may be another's.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_process_id(process: Counted<Process>) -> c_int {
-    quietly(|| Ok(process.get()?.id.cast_signed()))
+    call_or_default(|| Ok(process.get()?.id.cast_signed()))
 }
 
 /// Frees the handle. A child that has not ended runs on, and leaves no zombie: a thread waits for it,
 /// even after the runtime has ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_process_free(process: Counted<Process>) {
-    quietly(|| process.take().map(drop));
+    call_or_default(|| process.take().map(drop));
 }

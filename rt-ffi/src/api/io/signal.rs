@@ -4,17 +4,17 @@ use std::ffi::c_int;
 
 use super::sys;
 use crate::api::op::{Op, make};
-use crate::api::runtime::{Runtime, inside};
-use crate::api::status::Status;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{create, quietly};
-use crate::line::Line;
-use crate::pointer::{Counted, Out};
+use crate::boundary::entry::{call_or_default, create};
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::{Runtime, in_runtime};
 
 /// Hears one signal, as does every other `rt_signal` for it. It goes on after its runtime has ended.
 #[doc(alias = "rt_signal")]
-pub struct Signal(Line<sys::Signal>);
+pub struct Signal(ClosableQueue<sys::Signal>);
 
 /// Starts to listen for a signal, such as `SIGTERM`. The caller frees `*out`. Some thread of the
 /// host's must leave the signal unblocked.
@@ -31,8 +31,8 @@ pub extern "C" fn rt_signal_new(
     out: Out<*mut Signal>,
 ) -> Status {
     create(out, || {
-        let listener = inside(runtime.get()?.open_handle()?, || sys::listen_for(number))?;
-        Ok(Shared::new(|| Signal(Line::new(listener))).into_raw())
+        let listener = in_runtime(runtime.get()?.open_handle()?, || sys::listen_for(number))?;
+        Ok(CachedArc::new(|| Signal(ClosableQueue::new(listener))).into_raw())
     })
 }
 
@@ -43,7 +43,7 @@ pub extern "C" fn rt_signal_recv(signal: Counted<Signal>, out: Out<*mut Op>) -> 
     make(out, || {
         let signal = signal.share()?;
         Ok((None, move || async move {
-            signal.0.take(|listener, cx| listener.poll_recv(cx).map(|_| Ok(Outcome::OK))).await
+            signal.0.take(|listener, cx| listener.poll_recv(cx).map(|_| Ok(OpOutcome::OK))).await
         }))
     })
 }
@@ -51,5 +51,5 @@ pub extern "C" fn rt_signal_recv(signal: Counted<Signal>, out: Out<*mut Op>) -> 
 /// Frees an `rt_signal`. Its ops go on.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_signal_free(signal: Counted<Signal>) {
-    quietly(|| signal.take().map(drop));
+    call_or_default(|| signal.take().map(drop));
 }

@@ -6,34 +6,35 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
-use rt_core::Handle;
+use rt_core::{Handle, RuntimeId};
 use socket2::Socket;
 
-use super::disk::Disk;
+use super::blocking::BlockingFile;
 use super::drive::wait_for;
-use super::ends::{Ends, Sink, Source};
-use super::input::Input;
+use super::ends::{Ends, ReadEnd, WriteEnd};
+use super::input::ReadSide;
 use super::sys;
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::*;
-use crate::block::Shared;
-use crate::body::{Outcome, Value};
-use crate::boundary::{Result, answer, call, create, ensure, os_error, quietly};
-use crate::invalid::Invalid;
-use crate::line::{Line, Turn};
-use crate::pointer::{Counted, Data, Given, Opaque, Out, Room};
-use crate::wait::Home;
+use crate::boundary::entry::{call, call_or_default, call_with_out, clone_handle, create};
+use crate::boundary::error::{Result, ensure, os_error};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, In, InBytes, Opaque, Out, OutBytes};
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::host::value::Value;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::{ClosableQueue, Turn};
+use crate::runtime::Runtime;
 
 /// The same type as `rt_stream`.
 #[doc(alias = "rt_tcp")]
 pub struct Tcp {
-    reading: Line<Input>,
-    writing: Line<Outflow>,
+    reading: ClosableQueue<ReadSide>,
+    writing: ClosableQueue<WriteSide>,
     fd: c_int,
     /// Dangling unless the pool serves the stream. The ends own it.
-    disk: Weak<Disk>,
-    pub(super) home: Home,
+    blocking: Weak<BlockingFile>,
+    pub(super) runtime_id: Option<RuntimeId>,
 }
 
 /// Bytes in order: a TCP or Unix connection, a pipe, a file or a terminal. It closes at
@@ -50,91 +51,93 @@ pub type Stream = Tcp;
 #[doc(alias = "rt_slice")]
 pub struct Slice {
     /// May be NULL if there are none.
-    pub data: Data,
+    pub data: InBytes,
     /// How many.
     pub size: usize,
 }
 
-struct Outflow {
-    sink: Sink,
+struct WriteSide {
+    sink: WriteEnd,
     /// It is to be shut down once the line is empty.
     is_ending: bool,
 }
 
-impl Drop for Outflow {
+impl Drop for WriteSide {
     fn drop(&mut self) {
         self.sink.release();
     }
 }
 
 /// Whichever way the last write leaves the line, it makes the shutdown that waited for it.
-struct Leaving<'a>(&'a Stream);
+struct DeferredShutdown<'a>(&'a Stream);
 
-impl Drop for Leaving<'_> {
+impl Drop for DeferredShutdown<'_> {
     #[inline]
     fn drop(&mut self) {
         // The caller of the shutdown has gone, and only a dead connection refuses one.
-        _ = self.0.writing.with(|outflow| self.0.end_if_due(outflow));
+        _ = self.0.writing.with(|side| self.0.end_if_due(side));
     }
 }
 
 impl Stream {
-    pub(super) fn new(runtime: &Handle, Ends { fd, source, sink }: Ends) -> Shared<Self> {
-        let disk = match (&source, &sink) {
-            (Source::Disk(disk), _) | (_, Sink::Disk(disk)) => Arc::downgrade(disk),
+    pub(super) fn new(runtime: &Handle, Ends { fd, source, sink }: Ends) -> CachedArc<Self> {
+        let blocking = match (&source, &sink) {
+            (ReadEnd::BlockingFile(blocking), _) | (_, WriteEnd::BlockingFile(blocking)) => {
+                Arc::downgrade(blocking)
+            }
             _ => Weak::new(),
         };
-        Shared::new(|| Self {
-            reading: Line::new(Input::new(source)),
-            writing: Line::new(Outflow { sink, is_ending: false }),
+        CachedArc::new(|| Self {
+            reading: ClosableQueue::new(ReadSide::new(source)),
+            writing: ClosableQueue::new(WriteSide { sink, is_ending: false }),
             fd,
-            disk,
-            home: Some(runtime.id()),
+            blocking,
+            runtime_id: Some(runtime.id()),
         })
     }
 
-    pub(super) fn outcome(stream: Shared<Self>) -> Outcome {
+    pub(super) fn outcome(stream: CachedArc<Self>) -> OpOutcome {
         extern "C" fn free(stream: Opaque) {
             // SAFETY: this is called at most once, on what `into_raw` gave below.
-            drop(unsafe { Shared::from_raw(NonNull::new_unchecked(stream.0.cast::<Stream>())) });
+            drop(unsafe { CachedArc::from_raw(NonNull::new_unchecked(stream.0.cast::<Stream>())) });
         }
-        Outcome::of(Value::new(Opaque(stream.into_raw().cast::<c_void>()), Some(free)))
+        OpOutcome::of(Value::new(Opaque(stream.into_raw().cast::<c_void>()), Some(free)))
     }
 
     /// Lends the descriptor, which no close can take away meanwhile.
     pub(super) fn with_fd<R>(&self, run: impl FnOnce(&Socket) -> io::Result<R>) -> Result<R> {
         self.reading.with(|input| match input.source {
-            Source::None => self.writing.with(|outflow| {
-                ensure(!matches!(outflow.sink, Sink::None(_)), RT_E_CLOSED)?;
+            ReadEnd::None => self.writing.with(|side| {
+                ensure(!matches!(side.sink, WriteEnd::None(_)), RT_E_CLOSED)?;
                 Ok(sys::lend_socket(self.fd, run)?)
             }),
             _ => Ok(sys::lend_socket(self.fd, run)?),
         })
     }
 
-    pub(super) fn disk(&self) -> Result<Arc<Disk>> {
-        self.reading.with(|_| self.disk.upgrade().ok_or_else(|| os_error(libc::ESPIPE)))
+    pub(super) fn blocking(&self) -> Result<Arc<BlockingFile>> {
+        self.reading.with(|_| self.blocking.upgrade().ok_or_else(|| os_error(libc::ESPIPE)))
     }
 
     #[inline]
-    fn end_if_due(&self, outflow: &mut Outflow) -> Result<()> {
-        if outflow.is_ending && self.writing.is_empty() { outflow.sink.shut_down() } else { Ok(()) }
+    fn end_if_due(&self, side: &mut WriteSide) -> Result<()> {
+        if side.is_ending && self.writing.is_empty() { side.sink.shut_down() } else { Ok(()) }
     }
 
     /// Runs `change` on a file, as one of its writes.
     pub(super) async fn among_writes<F: Future<Output = Result<()>>>(
         &self,
-        change: impl FnOnce(Arc<Disk>) -> F,
+        change: impl FnOnce(Arc<BlockingFile>) -> F,
     ) -> Result<()> {
-        let _leaving = Leaving(self);
+        let _shutdown = DeferredShutdown(self);
         let turn = self.writing.join().await?;
         flush(&turn).await?;
-        change(self.disk()?).await
+        change(self.blocking()?).await
     }
 
     #[inline]
-    async fn read(&self, room: &mut [MaybeUninit<u8>]) -> Result<usize> {
-        self.reading.take(|input, cx| input.poll_some(cx, room)).await
+    async fn read(&self, buffer: &mut [MaybeUninit<u8>]) -> Result<usize> {
+        self.reading.take(|input, cx| input.poll_some(cx, buffer)).await
     }
 
     /// Writes once or, if `is_whole`, until all has gone. It counts in `size` as it goes.
@@ -146,23 +149,23 @@ impl Stream {
         size: &mut usize,
     ) -> Result<()> {
         // It would pass a shutdown that is waiting for the line.
-        if self.writing.with(|outflow| Ok(outflow.is_ending))? {
+        if self.writing.with(|side| Ok(side.is_ending))? {
             return Err(os_error(libc::EPIPE));
         }
-        let _leaving = Leaving(self);
+        let _shutdown = DeferredShutdown(self);
         let turn = self.writing.join().await?;
         IoSlice::advance_slices(&mut slices, 0);
         while !slices.is_empty() && (is_whole || *size == 0) {
-            let written = turn.step(|outflow, cx| outflow.sink.poll_write(cx, slices)).await?;
+            let written = turn.step(|side, cx| side.sink.poll_write(cx, slices)).await?;
             IoSlice::advance_slices(&mut slices, written);
             *size += written;
         }
-        if self.disk.strong_count() == 0 { Ok(()) } else { flush(&turn).await }
+        if self.blocking.strong_count() == 0 { Ok(()) } else { flush(&turn).await }
     }
 }
 
-async fn flush(turn: &Turn<'_, Outflow>) -> Result<()> {
-    turn.step(|outflow, cx| outflow.sink.poll_flush(cx)).await
+async fn flush(turn: &Turn<'_, WriteSide>) -> Result<()> {
+    turn.step(|side, cx| side.sink.poll_flush(cx)).await
 }
 
 /// Makes a stream, which the caller frees, of any open descriptor, and takes ownership of that. Its
@@ -184,7 +187,7 @@ pub extern "C" fn rt_stream_adopt(
     })
 }
 
-pub(super) fn room_to_read(buffer: Room, size: usize) -> Result<&'static mut [MaybeUninit<u8>]> {
+pub(super) fn read_buffer(buffer: OutBytes, size: usize) -> Result<&'static mut [MaybeUninit<u8>]> {
     ensure(size > 0, Invalid::EmptyRead).and_then(|()| buffer.for_op(size))
 }
 
@@ -195,14 +198,14 @@ pub(super) fn room_to_read(buffer: Room, size: usize) -> Result<&'static mut [Ma
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_read(
     stream: Counted<Stream>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
     make(out, || {
-        let (room, stream) = (room_to_read(buffer, size)?, stream.share()?);
-        Ok((stream.home, move || async move {
-            Ok(Outcome { size: stream.read(room).await?, ..Outcome::OK })
+        let (buffer, stream) = (read_buffer(buffer, size)?, stream.share()?);
+        Ok((stream.runtime_id, move || async move {
+            Ok(OpOutcome { size: stream.read(buffer).await?, ..OpOutcome::OK })
         }))
     })
 }
@@ -213,14 +216,14 @@ pub extern "C" fn rt_read(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_read_wait(
     stream: Counted<Stream>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     timeout_ns: i64,
     count: Out<usize>,
 ) -> Status {
-    answer(count, 0, || {
-        let (room, stream) = (room_to_read(buffer, size)?, stream.share()?);
-        wait_for(stream.home, timeout_ns, stream.read(room))
+    call_with_out(count, 0, || {
+        let (buffer, stream) = (read_buffer(buffer, size)?, stream.share()?);
+        wait_for(stream.runtime_id, timeout_ns, stream.read(buffer))
     })
 }
 
@@ -230,9 +233,9 @@ fn read_message<M: FnMut(&[u8]) -> Option<usize> + Send + 'static>(
     prepare: impl FnOnce() -> Result<(&'static mut [MaybeUninit<u8>], M)>,
 ) -> Status {
     make(out, || {
-        let ((room, mut measure), stream) = (prepare()?, stream.share()?);
-        Ok((stream.home, move || async move {
-            stream.reading.take(|input, cx| input.poll_message(cx, room, &mut measure)).await
+        let ((buffer, mut measure), stream) = (prepare()?, stream.share()?);
+        Ok((stream.runtime_id, move || async move {
+            stream.reading.take(|input, cx| input.poll_message(cx, buffer, &mut measure)).await
         }))
     })
 }
@@ -244,7 +247,7 @@ fn read_message<M: FnMut(&[u8]) -> Option<usize> + Send + 'static>(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_read_exact(
     stream: Counted<Stream>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -259,9 +262,9 @@ pub extern "C" fn rt_read_exact(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_read_until(
     stream: Counted<Stream>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
-    delimiter: Data,
+    delimiter: InBytes,
     delimiter_size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -275,7 +278,7 @@ pub extern "C" fn rt_read_until(
             };
             (std::mem::replace(&mut searched, bytes.len()) + 1..=bytes.len()).find(is_end)
         };
-        Ok((room_to_read(buffer, size)?, measure))
+        Ok((read_buffer(buffer, size)?, measure))
     })
 }
 
@@ -288,10 +291,10 @@ fn write<S: AsMut<[IoSlice<'static>]> + Send + 'static>(
 ) -> Status {
     make(out, || {
         let (stream, mut slices) = (stream.share()?, slices()?);
-        Ok((stream.home, move || async move {
+        Ok((stream.runtime_id, move || async move {
             let mut size = 0;
             let result = stream.write(slices.as_mut(), is_whole, &mut size).await;
-            Ok(Outcome { result, size, ..Outcome::OK })
+            Ok(OpOutcome { result, size, ..OpOutcome::OK })
         }))
     })
 }
@@ -303,7 +306,7 @@ fn write<S: AsMut<[IoSlice<'static>]> + Send + 'static>(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_write(
     stream: Counted<Stream>,
-    data: Data,
+    data: InBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -315,7 +318,7 @@ pub extern "C" fn rt_write(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_write_all(
     stream: Counted<Stream>,
-    data: Data,
+    data: InBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -326,7 +329,7 @@ pub extern "C" fn rt_write_all(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_write_vectored(
     stream: Counted<Stream>,
-    slices: Given<Slice>,
+    slices: In<Slice>,
     count: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -341,7 +344,7 @@ pub extern "C" fn rt_write_vectored(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_write_wait(
     stream: Counted<Stream>,
-    data: Data,
+    data: InBytes,
     size: usize,
     timeout_ns: i64,
     count: Out<usize>,
@@ -349,7 +352,7 @@ pub extern "C" fn rt_write_wait(
     let mut written = 0;
     let status = call(|| {
         let (stream, slices) = (stream.share()?, &mut [IoSlice::new(data.for_op(size)?)]);
-        wait_for(stream.home, timeout_ns, stream.write(slices, true, &mut written))
+        wait_for(stream.runtime_id, timeout_ns, stream.write(slices, true, &mut written))
     });
     count.set(|| written);
     status
@@ -363,9 +366,9 @@ pub extern "C" fn rt_write_wait(
 pub extern "C" fn rt_stream_shutdown(stream: Counted<Stream>) -> Status {
     call(|| {
         let stream = stream.share()?;
-        stream.writing.with(|outflow| {
-            outflow.is_ending = true;
-            stream.end_if_due(outflow)
+        stream.writing.with(|side| {
+            side.is_ending = true;
+            stream.end_if_due(side)
         })
     })
 }
@@ -374,7 +377,7 @@ pub extern "C" fn rt_stream_shutdown(stream: Counted<Stream>) -> Status {
 /// that a call at an offset or a sync that has begun runs on. Each reference must still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_stream_close(stream: Counted<Stream>) {
-    quietly(|| {
+    call_or_default(|| {
         let stream = stream.share()?;
         stream.reading.close();
         stream.writing.close();
@@ -387,17 +390,17 @@ pub extern "C" fn rt_stream_close(stream: Counted<Stream>) {
 /// Returns `RT_OK` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_stream_fd(stream: Counted<Stream>, fd: Out<c_int>) -> Status {
-    answer(fd, -1, || stream.get().and_then(|stream| stream.with_fd(|_| Ok(stream.fd))))
+    call_with_out(fd, -1, || stream.get().and_then(|stream| stream.with_fd(|_| Ok(stream.fd))))
 }
 
 /// Returns `stream`, with one more reference to be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_stream_clone(stream: Counted<Stream>) -> *mut Stream {
-    stream.duplicate()
+    clone_handle(stream)
 }
 
 /// Frees one reference to a stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_stream_free(stream: Counted<Stream>) {
-    quietly(|| stream.take().map(drop));
+    call_or_default(|| stream.take().map(drop));
 }

@@ -7,9 +7,9 @@ use socket2::Socket;
 use super::address::{Address, give};
 use super::stream::*;
 use crate::api::op::Op;
-use crate::api::status::Status;
-use crate::boundary::call;
-use crate::pointer::{Counted, Data, Out, Room};
+use crate::boundary::entry::call;
+use crate::boundary::pointer::{Counted, InBytes, Out, OutBytes};
+use crate::boundary::status::Status;
 
 /// Sets `TCP_NODELAY`, which sends small writes at once. Returns `RT_OK`, `RT_E_IO` or `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
@@ -34,7 +34,7 @@ pub extern "C" fn rt_tcp_peer_address(tcp: Counted<Stream>, out: Out<Address>) -
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_read(
     tcp: Counted<Tcp>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -45,7 +45,7 @@ pub extern "C" fn rt_tcp_read(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_write(
     tcp: Counted<Tcp>,
-    data: Data,
+    data: InBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {
@@ -56,7 +56,7 @@ pub extern "C" fn rt_tcp_write(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_tcp_write_all(
     tcp: Counted<Tcp>,
-    data: Data,
+    data: InBytes,
     size: usize,
     out: Out<*mut Op>,
 ) -> Status {

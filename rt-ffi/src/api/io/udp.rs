@@ -3,40 +3,42 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 
-use rt_core::Handle;
 use rt_core::driver::{Direction, Readiness, Source};
+use rt_core::{Handle, RuntimeId};
 use socket2::{MaybeUninitSlice, SockAddr, Socket, Type};
 
 use super::address::{Address, give};
 use super::bind::bind;
 use super::sys;
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::Status;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{Result, answer, call, create, ensure, os_error, quietly};
-use crate::invalid::Invalid;
-use crate::line::Line;
-use crate::pointer::{Counted, Data, Given, Out, Room, Text};
-use crate::wait::Home;
+use crate::boundary::entry::{call, call_or_default, call_with_out, create};
+use crate::boundary::error::{Result, ensure, os_error};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, In, InBytes, Out, OutBytes, Text};
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::Runtime;
 
 /// A UDP socket. Receives take turns, first come, first served, and so do sends. Any of them may end
 /// with `RT_E_IO`, after which the socket still works, or with `RT_E_CLOSED` or `RT_E_SHUTDOWN`.
 #[doc(alias = "rt_udp")]
 pub struct Udp {
     // Not rt-io's socket, which does not tell that a datagram was cut short.
-    receiving: Line<Arc<Readiness<Socket>>>,
-    sending: Line<Arc<Readiness<Socket>>>,
-    home: Home,
+    receiving: ClosableQueue<Arc<Readiness<Socket>>>,
+    sending: ClosableQueue<Arc<Readiness<Socket>>>,
+    runtime_id: Option<RuntimeId>,
 }
 
 impl Udp {
     fn register(runtime: &Handle, socket: Socket) -> Result<*mut Self> {
         socket.set_nonblocking(true)?;
         let socket = Arc::new(Readiness::new(runtime, socket)?);
-        let (receiving, sending) = (Line::new(Arc::clone(&socket)), Line::new(socket));
-        Ok(Shared::new(|| Self { receiving, sending, home: Some(runtime.id()) }).into_raw())
+        let (receiving, sending) =
+            (ClosableQueue::new(Arc::clone(&socket)), ClosableQueue::new(socket));
+        Ok(CachedArc::new(|| Self { receiving, sending, runtime_id: Some(runtime.id()) })
+            .into_raw())
     }
 
     fn with_socket<R>(&self, run: impl FnOnce(&Socket) -> std::io::Result<R>) -> Result<R> {
@@ -75,7 +77,7 @@ pub extern "C" fn rt_udp_adopt(runtime: Counted<Runtime>, fd: c_int, out: Out<*m
 ///
 /// Returns `RT_OK`; `RT_E_IO`; `RT_E_CLOSED`; `RT_E_INVALID` if the address is not numeric.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_udp_connect(udp: Counted<Udp>, peer: Given<Address>) -> Status {
+pub extern "C" fn rt_udp_connect(udp: Counted<Udp>, peer: In<Address>) -> Status {
     call(|| {
         let peer = peer.get().ok_or(Invalid::NotNumeric)?.parse()?;
         udp.get()?.with_socket(|socket| socket.connect(&peer.into()))
@@ -88,9 +90,9 @@ pub extern "C" fn rt_udp_connect(udp: Counted<Udp>, peer: Given<Address>) -> Sta
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_send(
     udp: Counted<Udp>,
-    data: Data,
+    data: InBytes,
     size: usize,
-    to: Given<Address>,
+    to: In<Address>,
     out: Out<*mut Op>,
 ) -> Status {
     make(out, || {
@@ -100,11 +102,11 @@ pub extern "C" fn rt_udp_send(
             Some(to) => socket.send_to_with_flags(data, &SockAddr::from(to), sys::SEND_FLAGS),
             None => socket.send_with_flags(data, sys::SEND_FLAGS),
         };
-        Ok((udp.home, move || async move {
+        Ok((udp.runtime_id, move || async move {
             let sent = udp
                 .sending
                 .take(|socket, cx| socket.poll_io(cx, Direction::Write, send).map_err(Into::into));
-            Ok(Outcome { size: sent.await?, ..Outcome::OK })
+            Ok(OpOutcome { size: sent.await?, ..OpOutcome::OK })
         }))
     })
 }
@@ -117,18 +119,18 @@ pub extern "C" fn rt_udp_send(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_recv(
     udp: Counted<Udp>,
-    buffer: Room,
+    buffer: OutBytes,
     size: usize,
     from: Out<Address>,
     out: Out<*mut Op>,
 ) -> Status {
     make(out, || {
-        let (udp, room) = (udp.share()?, buffer.for_op(size)?);
+        let (udp, buffer) = (udp.share()?, buffer.for_op(size)?);
         let wanted = usize::from(from.is_wanted());
         let from = from.for_op(wanted)?;
-        Ok((udp.home, move || async move {
+        Ok((udp.runtime_id, move || async move {
             let mut receive =
-                |socket: &Socket| socket.recv_from_vectored(&mut [MaybeUninitSlice::new(room)]);
+                |socket: &Socket| socket.recv_from_vectored(&mut [MaybeUninitSlice::new(buffer)]);
             let received = udp.receiving.take(|socket, cx| {
                 socket.poll_io(cx, Direction::Read, &mut receive).map_err(Into::into)
             });
@@ -137,7 +139,7 @@ pub extern "C" fn rt_udp_recv(
                 from.write(sender.as_socket().map_or(Address::BLANK, Address::new));
             }
             let result = if flags.is_truncated() { Err(os_error(libc::EMSGSIZE)) } else { Ok(()) };
-            Ok(Outcome { result, size, ..Outcome::OK })
+            Ok(OpOutcome { result, size, ..OpOutcome::OK })
         }))
     })
 }
@@ -151,13 +153,13 @@ pub extern "C" fn rt_udp_address(udp: Counted<Udp>, out: Out<Address>) -> Status
 /// Like `rt_stream_fd`, for a UDP socket: set multicast and broadcast options on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_fd(udp: Counted<Udp>, fd: Out<c_int>) -> Status {
-    answer(fd, -1, || udp.get()?.with_socket(|socket| Ok(socket.raw_source() as c_int)))
+    call_with_out(fd, -1, || udp.get()?.with_socket(|socket| Ok(socket.raw_source() as c_int)))
 }
 
 /// Closes the socket now. Every op, pending or later, ends with `RT_E_CLOSED`. It must still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_close(udp: Counted<Udp>) {
-    quietly(|| {
+    call_or_default(|| {
         let udp = udp.share()?;
         udp.sending.close();
         udp.receiving.close();
@@ -168,5 +170,5 @@ pub extern "C" fn rt_udp_close(udp: Counted<Udp>) {
 /// Frees a UDP socket. It closes once every op on it has ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_udp_free(udp: Counted<Udp>) {
-    quietly(|| udp.take().map(drop));
+    call_or_default(|| udp.take().map(drop));
 }

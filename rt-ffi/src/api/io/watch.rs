@@ -6,20 +6,21 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use rt_core::RuntimeId;
 use rt_core::driver::{Interest, Readiness, Ready, Report};
 use rt_task::budget::{self, Wait};
 
 use super::sys::Watched;
 use crate::api::op::{Op, make};
-use crate::api::runtime::Runtime;
-use crate::api::status::Status;
-use crate::block::Shared;
-use crate::body::Outcome;
-use crate::boundary::{Result, create, ensure, quietly};
-use crate::invalid::Invalid;
-use crate::line::Line;
-use crate::pointer::{Counted, Out};
-use crate::wait::Home;
+use crate::boundary::entry::{call_or_default, create};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::{Counted, Out};
+use crate::boundary::status::Status;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::CachedArc;
+use crate::op::closable_queue::ClosableQueue;
+use crate::runtime::Runtime;
 
 /// A read would not block. An error or a hang-up counts.
 pub const RT_WATCH_READ: u32 = 1;
@@ -32,14 +33,14 @@ pub const RT_WATCH_DRAINED: u32 = 4;
 /// Tells when one of the host's descriptors is ready. Ops for the same event take turns.
 #[doc(alias = "rt_watch")]
 pub struct Watch {
-    reading: Line<Way>,
-    writing: Line<Way>,
+    reading: ClosableQueue<WatchDirection>,
+    writing: ClosableQueue<WatchDirection>,
     is_borrowed: bool,
-    home: Home,
+    runtime_id: Option<RuntimeId>,
 }
 
 /// One direction of a watch.
-struct Way {
+struct WatchDirection {
     readiness: Arc<Readiness<Watched>>,
     interest: Interest,
     /// What the last op ended on.
@@ -49,7 +50,7 @@ struct Way {
 /// Which events an op checks with the kernel, at a system call each. The poller reports only changes,
 /// and is not told of the host's reads.
 #[derive(Clone, Copy, PartialEq)]
-enum Doubt {
+enum Recheck {
     Every,
     /// Those from before the op began to wait.
     Earlier,
@@ -58,28 +59,28 @@ enum Doubt {
     None,
 }
 
-impl Way {
+impl WatchDirection {
     #[inline]
-    fn poll(&mut self, cx: &mut Context<'_>, doubt: &mut Doubt) -> Poll<Result<()>> {
+    fn poll(&mut self, cx: &mut Context<'_>, recheck: &mut Recheck) -> Poll<Result<()>> {
         let Self { readiness, interest, reported } = self;
-        if *doubt == Doubt::Drained {
+        if *recheck == Recheck::Drained {
             // This keeps any event that has come since, and a hang-up that came with the last bytes.
             reported.iter_mut().for_each(|report| readiness.clear(report, Ready::ALL));
-            *doubt = Doubt::None;
+            *recheck = Recheck::None;
         }
         let holds = |now: Ready| match interest.is_readable() {
             true => now.is_readable(),
             false => now.is_writable(),
         };
         while let Poll::Ready(mut report) = readiness.poll_ready(cx, *interest)? {
-            if *doubt == Doubt::None || holds(readiness.current_state()) {
+            if *recheck == Recheck::None || holds(readiness.current_state()) {
                 *reported = Some(report);
                 return Poll::Ready(Ok(()));
             }
             readiness.disprove(&mut report);
         }
-        if *doubt == Doubt::Earlier {
-            *doubt = Doubt::None;
+        if *recheck == Recheck::Earlier {
+            *recheck = Recheck::None;
         }
         Poll::Pending
     }
@@ -87,9 +88,12 @@ impl Way {
 
 /// Costs one unit of budget, however many events prove stale.
 #[inline]
-fn wait(line: &Line<Way>, mut doubt: Doubt) -> impl Future<Output = Result<()>> {
-    line.take(move |way, cx| {
-        budget::poll_op(cx, Wait::Io, |cx| budget::suspend(|| way.poll(cx, &mut doubt)))
+fn wait(
+    queue: &ClosableQueue<WatchDirection>,
+    mut recheck: Recheck,
+) -> impl Future<Output = Result<()>> {
+    queue.take(move |direction, cx| {
+        budget::poll_op(cx, Wait::Io, |cx| budget::suspend(|| direction.poll(cx, &mut recheck)))
     })
 }
 
@@ -97,9 +101,14 @@ fn open(runtime: &Runtime, watched: Watched, is_borrowed: bool) -> Result<*mut W
     let both = Interest::READABLE | Interest::WRITABLE;
     let readiness = Arc::new(Readiness::with_interest(runtime.open_handle()?, watched, both)?);
     let [reading, writing] = [Interest::READABLE, Interest::WRITABLE].map(|interest| {
-        Line::new(Way { readiness: Arc::clone(&readiness), interest, reported: None })
+        ClosableQueue::new(WatchDirection {
+            readiness: Arc::clone(&readiness),
+            interest,
+            reported: None,
+        })
     });
-    Ok(Shared::new(|| Watch { reading, writing, is_borrowed, home: runtime.home() }).into_raw())
+    Ok(CachedArc::new(|| Watch { reading, writing, is_borrowed, runtime_id: Some(runtime.id()) })
+        .into_raw())
 }
 
 /// Makes a watch, which the caller frees, for a socket, a pipe or the like. `fd` stays the caller's,
@@ -129,19 +138,19 @@ pub extern "C" fn rt_watch_borrow(
 }
 
 #[inline]
-fn one_way(watch: Counted<Watch>, event: u32, doubt: Doubt, out: Out<*mut Op>) -> Status {
+fn one_way(watch: Counted<Watch>, event: u32, recheck: Recheck, out: Out<*mut Op>) -> Status {
     make(out, || {
         let watch = watch.share()?;
-        Ok((watch.home, move || async move {
-            let line = if event == RT_WATCH_READ { &watch.reading } else { &watch.writing };
-            wait(line, doubt).await.map(|()| Outcome { size: event as usize, ..Outcome::OK })
+        Ok((watch.runtime_id, move || async move {
+            let queue = if event == RT_WATCH_READ { &watch.reading } else { &watch.writing };
+            wait(queue, recheck).await.map(|()| OpOutcome { size: event as usize, ..OpOutcome::OK })
         }))
     })
 }
 
-async fn either_way(watch: Shared<Watch>, doubt: Doubt) -> Result<Outcome> {
-    let mut read = pin!(wait(&watch.reading, doubt));
-    let mut write = pin!(wait(&watch.writing, doubt));
+async fn either_way(watch: CachedArc<Watch>, recheck: Recheck) -> Result<OpOutcome> {
+    let mut read = pin!(wait(&watch.reading, recheck));
+    let mut write = pin!(wait(&watch.writing, recheck));
     poll_fn(|cx| {
         let read = read.as_mut().poll(cx)?.is_ready();
         let write = match read {
@@ -150,7 +159,7 @@ async fn either_way(watch: Shared<Watch>, doubt: Doubt) -> Result<Outcome> {
         };
         match u32::from(read) * RT_WATCH_READ + u32::from(write.is_ready()) * RT_WATCH_WRITE {
             0 => Poll::Pending,
-            events => Poll::Ready(Ok(Outcome { size: events as usize, ..Outcome::OK })),
+            events => Poll::Ready(Ok(OpOutcome { size: events as usize, ..OpOutcome::OK })),
         }
     })
     .await
@@ -163,12 +172,12 @@ async fn either_way(watch: Shared<Watch>, doubt: Doubt) -> Result<Outcome> {
 /// It ends with `RT_OK` and the ready events as its size, or with `RT_E_CLOSED` or `RT_E_SHUTDOWN`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_ready(watch: Counted<Watch>, events: u32, out: Out<*mut Op>) -> Status {
-    let doubt = if events & RT_WATCH_DRAINED == 0 { Doubt::Earlier } else { Doubt::Drained };
+    let recheck = if events & RT_WATCH_DRAINED == 0 { Recheck::Earlier } else { Recheck::Drained };
     match events & !RT_WATCH_DRAINED {
-        event @ (RT_WATCH_READ | RT_WATCH_WRITE) => one_way(watch, event, doubt, out),
+        event @ (RT_WATCH_READ | RT_WATCH_WRITE) => one_way(watch, event, recheck, out),
         events => make(out, || {
             ensure(events == RT_WATCH_READ | RT_WATCH_WRITE, Invalid::Events)?;
-            watch.share().map(|watch| (watch.home, move || either_way(watch, doubt)))
+            watch.share().map(|watch| (watch.runtime_id, move || either_way(watch, recheck)))
         }),
     }
 }
@@ -176,20 +185,20 @@ pub extern "C" fn rt_watch_ready(watch: Counted<Watch>, events: u32, out: Out<*m
 /// Like `rt_watch_ready` for `RT_WATCH_READ`, but it ends only once `poll` confirms that.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_readable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    one_way(watch, RT_WATCH_READ, Doubt::Every, out)
+    one_way(watch, RT_WATCH_READ, Recheck::Every, out)
 }
 
 /// Like `rt_watch_readable`, for a write.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_writable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    one_way(watch, RT_WATCH_WRITE, Doubt::Every, out)
+    one_way(watch, RT_WATCH_WRITE, Recheck::Every, out)
 }
 
 /// Frees a watch. The caller's descriptor stays open. One from `rt_watch_borrow` lets go of it before
 /// this returns, and its ops end with `RT_E_CLOSED`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_free(watch: Counted<Watch>) {
-    quietly(|| {
+    call_or_default(|| {
         let watch = watch.take()?;
         if watch.is_borrowed {
             watch.reading.close();

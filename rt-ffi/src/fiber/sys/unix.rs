@@ -168,18 +168,18 @@ fn signal_stack() -> Option<usize> {
 
 /// What sees a fault's address first, and for each of [`FAULTS`] the action that the host had set.
 static INSPECT: OnceLock<fn(usize)> = OnceLock::new();
-static HOST_ACTIONS: [OnceLock<libc::sigaction>; FAULTS.len()] =
+static PREVIOUS_ACTIONS: [OnceLock<libc::sigaction>; FAULTS.len()] =
     [const { OnceLock::new() }; FAULTS.len()];
 
 /// Shows `inspect` the address of each fault. If it returns, the signal goes where it went before.
 pub(crate) fn on_fault(inspect: fn(usize)) {
     INSPECT.get_or_init(|| inspect);
-    for (&signal, host) in FAULTS.iter().zip(&HOST_ACTIONS) {
+    for (&signal, previous) in FAULTS.iter().zip(&PREVIOUS_ACTIONS) {
         // SAFETY: zeroes are a valid action, and the library that holds the handler is never unmapped.
         unsafe {
             let mut action: libc::sigaction = mem::zeroed();
             libc::sigaction(signal, ptr::null(), &mut action);
-            if host.set(action).is_ok() {
+            if previous.set(action).is_ok() {
                 // The mask and the other flags stay as the host's handler expects them.
                 action.sa_sigaction = handle_fault as *const () as usize;
                 action.sa_flags &= !libc::SA_RESETHAND;
@@ -193,8 +193,9 @@ pub(crate) fn on_fault(inspect: fn(usize)) {
 unsafe extern "C" fn handle_fault(signal: c_int, info: *mut libc::siginfo_t, state: *mut c_void) {
     type Plain = unsafe extern "C" fn(c_int);
     type WithInfo = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    let host = FAULTS.iter().position(|&it| it == signal).and_then(|at| HOST_ACTIONS[at].get());
-    let (Some(inspect), Some(host)) = (INSPECT.get(), host) else { return };
+    let previous =
+        FAULTS.iter().position(|&it| it == signal).and_then(|at| PREVIOUS_ACTIONS[at].get());
+    let (Some(inspect), Some(previous)) = (INSPECT.get(), previous) else { return };
     // SAFETY: the kernel passes a valid `info`, and the host's flags say which type its handler has.
     unsafe {
         // Linux numbers the senders down from 0, and macOS and FreeBSD up from 0x10001.
@@ -202,7 +203,7 @@ unsafe extern "C" fn handle_fault(signal: c_int, info: *mut libc::siginfo_t, sta
         if !was_sent {
             inspect((*info).si_addr().addr());
         }
-        match host.sa_sigaction {
+        match previous.sa_sigaction {
             libc::SIG_IGN if was_sent => {}
             // A fault happens again once this returns.
             libc::SIG_DFL | libc::SIG_IGN => {
@@ -212,10 +213,10 @@ unsafe extern "C" fn handle_fault(signal: c_int, info: *mut libc::siginfo_t, sta
                 }
             }
             handler => {
-                if host.sa_flags & libc::SA_RESETHAND != 0 {
+                if previous.sa_flags & libc::SA_RESETHAND != 0 {
                     libc::signal(signal, libc::SIG_DFL);
                 }
-                if host.sa_flags & libc::SA_SIGINFO != 0 {
+                if previous.sa_flags & libc::SA_SIGINFO != 0 {
                     mem::transmute::<*mut c_void, WithInfo>(pointer(handler))(signal, info, state);
                 } else {
                     mem::transmute::<*mut c_void, Plain>(pointer(handler))(signal);

@@ -20,10 +20,10 @@ use rt_io::process::{Child, Command};
 pub(crate) use rt_io::signal::unix::Signal;
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
-use crate::api::io::ends::{Ends, Sink, Source, write_to};
-use crate::api::runtime::inside;
-use crate::boundary::{Error, Result, ensure};
-use crate::invalid::Invalid;
+use crate::api::io::ends::{Ends, ReadEnd, WriteEnd, write_to};
+use crate::boundary::error::{Error, Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::runtime::in_runtime;
 use crate::sys::duplicate;
 
 pub(crate) const SEND_FLAGS: c_int = libc::MSG_NOSIGNAL;
@@ -69,7 +69,7 @@ pub(crate) fn take_if<T>(fd: c_int, open: impl FnOnce(Socket) -> Result<T>) -> R
 pub(crate) fn adopt(runtime: &Handle, fd: c_int) -> Result<Ends> {
     // Closing a duplicate of a file would release the process's locks on it.
     match needs_pool(fd)? {
-        true => Ok(Ends::disk(runtime, take(fd)?.into())),
+        true => Ok(Ends::blocking(runtime, take(fd)?.into())),
         false => take_if(fd, |fd| polled(runtime, fd.into())),
     }
 }
@@ -86,7 +86,7 @@ fn needs_pool(fd: RawFd) -> io::Result<bool> {
 /// For a descriptor that does not [need the pool](needs_pool).
 fn polled(runtime: &Handle, fd: OwnedFd) -> Result<Ends> {
     let socket = Socket::from(fd);
-    Ok(inside(runtime, || match socket.local_addr() {
+    Ok(in_runtime(runtime, || match socket.local_addr() {
         Ok(address) if address.is_unix() => UnixStream::from_std(socket.into()).map(unix_ends),
         Ok(_) => TcpStream::from_std(socket.into()).map(Ends::tcp),
         Err(_) => pipe_ends(socket.into()),
@@ -95,28 +95,33 @@ fn polled(runtime: &Handle, fd: OwnedFd) -> Result<Ends> {
 
 fn unix_ends(stream: UnixStream) -> Ends {
     let (fd, (source, sink)) = (stream.as_raw_fd(), stream.into_split());
-    Ends { fd, source: Source::Local(Reader::Unix(source)), sink: Sink::Local(Writer::Unix(sink)) }
+    Ends {
+        fd,
+        source: ReadEnd::Local(LocalReader::Unix(source)),
+        sink: WriteEnd::Local(LocalWriter::Unix(sink)),
+    }
 }
 
 fn pipe_ends(owned: OwnedFd) -> io::Result<Ends> {
     let fd = owned.as_raw_fd();
     let source =
-        |fd| pipe::Receiver::from_owned_fd_unchecked(fd).map(Reader::Pipe).map(Source::Local);
-    let sink = |fd| pipe::Sender::from_owned_fd_unchecked(fd).map(Writer::Pipe).map(Sink::Local);
+        |fd| pipe::Receiver::from_owned_fd_unchecked(fd).map(LocalReader::Pipe).map(ReadEnd::Local);
+    let sink =
+        |fd| pipe::Sender::from_owned_fd_unchecked(fd).map(LocalWriter::Pipe).map(WriteEnd::Local);
     Ok(match status_flags(fd)? & libc::O_ACCMODE {
-        libc::O_RDONLY => Ends { fd, source: source(owned)?, sink: Sink::None(libc::EBADF) },
-        libc::O_WRONLY => Ends { fd, source: Source::None, sink: sink(owned)? },
+        libc::O_RDONLY => Ends { fd, source: source(owned)?, sink: WriteEnd::None(libc::EBADF) },
+        libc::O_WRONLY => Ends { fd, source: ReadEnd::None, sink: sink(owned)? },
         _ => Ends { fd, sink: sink(owned.try_clone()?)?, source: source(owned)? },
     })
 }
 
 /// The reading end of a kind of stream that only this system has.
-pub(crate) enum Reader {
+pub(crate) enum LocalReader {
     Unix(unix::OwnedReadHalf),
     Pipe(pipe::Receiver),
 }
 
-impl Reader {
+impl LocalReader {
     #[inline]
     pub(crate) fn poll_read(
         &mut self,
@@ -131,12 +136,12 @@ impl Reader {
 }
 
 /// The writing end of such a stream.
-pub(crate) enum Writer {
+pub(crate) enum LocalWriter {
     Unix(unix::OwnedWriteHalf),
     Pipe(pipe::Sender),
 }
 
-impl Writer {
+impl LocalWriter {
     #[inline]
     pub(crate) fn poll_write(
         &mut self,
@@ -221,10 +226,10 @@ pub(crate) fn allow_reuse(socket: &Socket, kind: Type, shares_port: bool) -> io:
 
 pub(crate) fn is_listening(socket: &Socket) -> io::Result<bool> {
     let (mut on, mut size): (c_int, _) = (0, size_of::<c_int>() as libc::socklen_t);
-    let (fd, room) = (socket.as_raw_fd(), (&raw mut on).cast());
+    let (fd, buffer) = (socket.as_raw_fd(), (&raw mut on).cast());
     // SAFETY: the call writes at most `size` bytes, to `on`.
     match checked(unsafe {
-        libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_ACCEPTCONN, room, &mut size)
+        libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_ACCEPTCONN, buffer, &mut size)
     }) {
         // macOS does not tell.
         Err(error) if error.raw_os_error() == Some(libc::ENOPROTOOPT) => {
@@ -282,12 +287,12 @@ impl AsRawFd for Watched {
 }
 
 /// A file that has just been opened.
-pub(crate) struct Opened {
+pub(crate) struct OpenedFile {
     file: File,
     needs_pool: bool,
 }
 
-impl Opened {
+impl OpenedFile {
     /// It blocks. `flags` and `mode` are those of `open`.
     pub(crate) fn new(path: &Path, flags: c_int, mode: u32) -> io::Result<Self> {
         let (mut options, access) = (OpenOptions::new(), flags & libc::O_ACCMODE);
@@ -298,14 +303,14 @@ impl Opened {
 
     pub(crate) fn into_ends(self, runtime: &Handle) -> Result<Ends> {
         match self.needs_pool {
-            true => Ok(Ends::disk(runtime, self.file)),
+            true => Ok(Ends::blocking(runtime, self.file)),
             false => polled(runtime, self.file.into()),
         }
     }
 }
 
-pub(crate) fn read_at(file: &File, room: &mut [u8], offset: u64) -> io::Result<usize> {
-    file.read_at(room, offset)
+pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
 }
 
 pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {

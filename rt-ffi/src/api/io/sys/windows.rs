@@ -29,10 +29,10 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
-use crate::api::io::ends::{Ends, Sink, Source};
-use crate::api::runtime::inside;
-use crate::boundary::Result;
-use crate::invalid::Invalid;
+use crate::api::io::ends::{Ends, ReadEnd, WriteEnd};
+use crate::boundary::error::Result;
+use crate::boundary::invalid::Invalid;
+use crate::runtime::in_runtime;
 
 pub(crate) const SEND_FLAGS: c_int = 0;
 /// `<errno.h>` has no `EHOSTDOWN`.
@@ -92,22 +92,22 @@ pub(crate) fn take_if<T>(fd: c_int, open: impl FnOnce(Socket) -> Result<T>) -> R
 /// Takes any socket or handle that the host has given up.
 pub(crate) fn adopt(runtime: &Handle, fd: c_int) -> Result<Ends> {
     if (0..=2).contains(&fd) {
-        return Ok(Ends::disk(runtime, duplicate(fd)?.into()));
+        return Ok(Ends::blocking(runtime, duplicate(fd)?.into()));
     }
     check_open(fd)?;
     if lend_socket(fd, Socket::r#type).is_ok() {
-        let open = |socket: Socket| inside(runtime, || TcpStream::from_std(socket.into()));
+        let open = |socket: Socket| in_runtime(runtime, || TcpStream::from_std(socket.into()));
         return take_if(fd, |socket| Ok(Ends::tcp(open(socket)?)));
     }
     // SAFETY: it is open, and nothing else owns it now.
     let file = unsafe { File::from_raw_handle(ptr::without_provenance_mut(fd as usize)) };
-    Ok(Ends::disk(runtime, file))
+    Ok(Ends::blocking(runtime, file))
 }
 
 /// There is no kind of stream that only this system has.
-pub(crate) enum Reader {}
+pub(crate) enum LocalReader {}
 
-impl Reader {
+impl LocalReader {
     pub(crate) fn poll_read(
         &mut self,
         _: &mut Context<'_>,
@@ -117,9 +117,9 @@ impl Reader {
     }
 }
 
-pub(crate) enum Writer {}
+pub(crate) enum LocalWriter {}
 
-impl Writer {
+impl LocalWriter {
     pub(crate) fn poll_write(
         &mut self,
         _: &mut Context<'_>,
@@ -142,9 +142,9 @@ pub(crate) fn allow_reuse(_: &Socket, _: Type, shares_port: bool) -> io::Result<
 
 pub(crate) fn is_listening(socket: &Socket) -> io::Result<bool> {
     let (mut on, mut size): (c_int, _) = (0, size_of::<c_int>() as c_int);
-    let (socket, room) = (socket.as_raw_socket() as _, (&raw mut on).cast());
+    let (socket, buffer) = (socket.as_raw_socket() as _, (&raw mut on).cast());
     // SAFETY: the call writes at most `size` bytes, to `on`.
-    match unsafe { getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, room, &mut size) } {
+    match unsafe { getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, buffer, &mut size) } {
         0 => Ok(on != 0),
         _ => Err(io::Error::last_os_error()),
     }
@@ -195,9 +195,9 @@ impl AsRawSocket for Watched {
 }
 
 /// A file that has just been opened.
-pub(crate) struct Opened(File);
+pub(crate) struct OpenedFile(File);
 
-impl Opened {
+impl OpenedFile {
     /// It blocks. `flags` are those of `_open`. There is no text mode, and no `mode`.
     pub(crate) fn new(path: &Path, flags: c_int, _mode: u32) -> io::Result<Self> {
         let has = |flag| flags & flag == flag;
@@ -213,7 +213,7 @@ impl Opened {
     }
 
     pub(crate) fn into_ends(self, runtime: &Handle) -> Result<Ends> {
-        Ok(Ends::disk(runtime, self.0))
+        Ok(Ends::blocking(runtime, self.0))
     }
 }
 
@@ -230,10 +230,10 @@ fn reopen(file: &File, access: u32) -> io::Result<File> {
     OwnedHandle::try_from(handle).map(File::from).map_err(|_| io::Error::last_os_error())
 }
 
-pub(crate) fn read_at(mut file: &File, room: &mut [u8], offset: u64) -> io::Result<usize> {
+pub(crate) fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     let own = reopen(file, GENERIC_READ)?;
     // It does nothing, but fails if the file was not opened for this.
-    file.read(&mut []).and_then(|_| own.seek_read(room, offset))
+    file.read(&mut []).and_then(|_| own.seek_read(buffer, offset))
 }
 
 pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
@@ -244,11 +244,14 @@ pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result
 
 /// Our end of a pipe to a child. It has no source, so that a shutdown closes it.
 pub(crate) fn pipe_to_child(runtime: &Handle, end: io::PipeWriter) -> Result<Ends> {
-    Ok(Ends { source: Source::None, ..Ends::disk(runtime, OwnedHandle::from(end).into()) })
+    Ok(Ends { source: ReadEnd::None, ..Ends::blocking(runtime, OwnedHandle::from(end).into()) })
 }
 
 pub(crate) fn pipe_from_child(runtime: &Handle, end: io::PipeReader) -> Result<Ends> {
-    Ok(Ends { sink: Sink::None(libc::EBADF), ..Ends::disk(runtime, OwnedHandle::from(end).into()) })
+    Ok(Ends {
+        sink: WriteEnd::None(libc::EBADF),
+        ..Ends::blocking(runtime, OwnedHandle::from(end).into())
+    })
 }
 
 /// A duplicate of one of the host's handles, for a child.

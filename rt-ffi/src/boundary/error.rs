@@ -1,19 +1,15 @@
-//! What every call from C passes through: the check for a fork, a word to the sanitizer, and the end
-//! of any unwinding.
+//! A failure inside the library, and how its cause reaches C.
 
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::num::NonZeroU64;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{error, io, iter};
 
-use crate::api::status::*;
-use crate::invalid::{Invalid, MESSAGES};
-use crate::pointer::Out;
-use crate::sanitizer::Side;
-use crate::{census, sys};
+use super::invalid::{Invalid, MESSAGES};
+use super::status::*;
+use crate::sys;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -55,7 +51,7 @@ impl Error {
     /// Leaves the cause where the caller can ask for it.
     #[cold]
     #[inline(never)]
-    fn record(self) {
+    pub(super) fn record(self) {
         LATEST.set(Some(self));
         if self.status() == RT_E_IO {
             sys::set_errno(self.detail());
@@ -106,56 +102,4 @@ pub(crate) fn os_error(code: i32) -> Error {
 #[inline]
 pub(crate) fn ensure(condition: bool, error: impl Into<Error>) -> Result<()> {
     if condition { Ok(()) } else { Err(error.into()) }
-}
-
-/// Runs `body`, unless this is a child that inherited a runtime, and catches its panic.
-#[inline(always)]
-pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    ensure(!census::is_forked(), RT_E_FORKED)?;
-    Side::Library
-        .run(|| catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(RT_E_INTERNAL.into())))
-}
-
-/// For a function that returns a status.
-#[inline(always)]
-pub(crate) fn call(body: impl FnOnce() -> Result<()>) -> Status {
-    match guard(body) {
-        Ok(()) => RT_OK,
-        Err(error) => {
-            if error.status() != RT_PENDING {
-                error.record();
-            }
-            error.status()
-        }
-    }
-}
-
-/// For a function that cannot report a failure, and then gives nothing, zero or false.
-#[inline(always)]
-pub(crate) fn quietly<T: Default>(body: impl FnOnce() -> Result<T>) -> T {
-    guard(body).unwrap_or_default()
-}
-
-/// For a function that stores one result, or `blank` if it fails.
-#[inline(always)]
-pub(crate) fn answer<T>(out: Out<T>, blank: T, body: impl FnOnce() -> Result<T>) -> Status {
-    out.set(|| blank);
-    call(|| out.require().and_then(|()| body()).map(|value| out.set(|| value)))
-}
-
-/// For a function that makes a handle.
-#[inline(always)]
-pub(crate) fn create<T>(out: Out<*mut T>, body: impl FnOnce() -> Result<*mut T>) -> Status {
-    answer(out, std::ptr::null_mut(), body)
-}
-
-#[cfg(all(test, not(rt_loom)))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_becomes_a_status() {
-        assert_eq!(call(|| panic!("a bug")), RT_E_INTERNAL);
-        assert!(!quietly::<bool>(|| panic!("a bug")));
-    }
 }

@@ -3,15 +3,26 @@
 //! Workers and blocking jobs share a pool of threads. Each of those blocks asynchronous signals, except
 //! while it runs jobs: a child process inherits the mask, and must be one that can be stopped.
 
-#![forbid(unsafe_code)]
-
+use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
 use rt_core::Builder;
 
-use crate::sanitizer;
+use crate::boundary::sanitizer;
 use crate::sys::{SignalMask, Uncancellable};
+
+/// Tells threads apart, even from ones that have ended. `ThreadId` would allocate on the host's.
+pub(crate) fn this_thread() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    thread_local!(static ID: Cell<u64> = const { Cell::new(0) });
+    if ID.get() == 0 {
+        ID.set(NEXT.fetch_add(1, Relaxed));
+    }
+    ID.get()
+}
 
 /// Sets up a runtime's threads, whose masks derive from the calling thread's.
 pub(crate) fn configure(builder: &mut Builder) {

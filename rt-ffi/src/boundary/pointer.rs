@@ -9,9 +9,9 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::slice;
 
-use crate::block::{self, Shared};
-use crate::boundary::{Result, ensure, guard};
-use crate::invalid::Invalid;
+use super::error::{Result, ensure};
+use super::invalid::Invalid;
+use crate::memory::block::{self, CachedArc};
 
 fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
     pointer.ok_or(Invalid::NullHandle.into())
@@ -19,9 +19,9 @@ fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
 
 /// A value that the call may use, and that nothing else uses meanwhile.
 #[repr(transparent)]
-pub(crate) struct Lent<T>(Option<NonNull<T>>);
+pub(crate) struct Borrowed<T>(Option<NonNull<T>>);
 
-impl<T> Lent<T> {
+impl<T> Borrowed<T> {
     #[inline]
     pub(crate) fn get(&mut self) -> Result<&mut T> {
         // SAFETY: the type's promise.
@@ -60,7 +60,7 @@ impl<T> Owned<T> {
     }
 }
 
-/// A handle from [`Shared::into_raw`], which stands for one reference.
+/// A handle from [`CachedArc::into_raw`], which stands for one reference.
 #[repr(transparent)]
 pub(crate) struct Counted<T>(Option<NonNull<T>>);
 
@@ -73,22 +73,16 @@ impl<T> Counted<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn share(&self) -> Result<Shared<T>> {
+    pub(crate) fn share(&self) -> Result<CachedArc<T>> {
         // SAFETY: the handle is live, and its own reference is not dropped.
-        Ok(Shared::clone(&ManuallyDrop::new(unsafe { Shared::from_raw(required(self.0)?) })))
-    }
-
-    /// The same handle, with one more reference.
-    #[inline(always)]
-    pub(crate) fn duplicate(&self) -> *mut T {
-        guard(|| self.share()).map_or(std::ptr::null_mut(), Shared::into_raw)
+        Ok(CachedArc::clone(&ManuallyDrop::new(unsafe { CachedArc::from_raw(required(self.0)?) })))
     }
 
     /// For a call that `rt.h` says ends the handle.
     #[inline(always)]
-    pub(crate) fn take(self) -> Result<Shared<T>> {
+    pub(crate) fn take(self) -> Result<CachedArc<T>> {
         // SAFETY: the caller has given up its reference.
-        Ok(unsafe { Shared::from_raw(required(self.0)?) })
+        Ok(unsafe { CachedArc::from_raw(required(self.0)?) })
     }
 }
 
@@ -110,9 +104,9 @@ impl<T> Out<T> {
     /// Stores what `make` gives, if the caller wants it.
     #[inline]
     pub(crate) fn set(&self, make: impl FnOnce() -> T) {
-        if let Some(room) = self.0 {
+        if let Some(target) = self.0 {
             // SAFETY: the type's promise.
-            unsafe { room.write(MaybeUninit::new(make())) };
+            unsafe { target.write(MaybeUninit::new(make())) };
         }
     }
 
@@ -125,9 +119,9 @@ impl<T> Out<T> {
 
 /// One value or an array, which stays as it is during the call.
 #[repr(transparent)]
-pub(crate) struct Given<T>(Option<NonNull<T>>);
+pub(crate) struct In<T>(Option<NonNull<T>>);
 
-impl<T> Given<T> {
+impl<T> In<T> {
     pub(crate) fn get(&self) -> Option<&T> {
         self.array(1).ok()?.first()
     }
@@ -168,9 +162,9 @@ pub(crate) fn os_str(bytes: &[u8]) -> Result<&OsStr> {
     crate::sys::os_str(bytes).ok_or(Invalid::NotUtf8.into())
 }
 
-/// Copies `bytes` to the start of `room`.
-pub(crate) fn fill(room: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
-    rt_io::io::ReadBuf::uninit(room).put_slice(bytes);
+/// Copies `bytes` to the start of `target`.
+pub(crate) fn fill(target: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
+    rt_io::io::ReadBuf::uninit(target).put_slice(bytes);
 }
 
 /// An array of strings that ends with NULL, and lasts for the call.
@@ -214,9 +208,9 @@ impl Opaque {
 
 /// A structure that begins with its own size, a `usize`, and for which zeroes are valid values.
 #[repr(transparent)]
-pub(crate) struct Growing<T>(Option<NonNull<T>>);
+pub(crate) struct VersionedIn<T>(Option<NonNull<T>>);
 
-impl<T> Growing<T> {
+impl<T> VersionedIn<T> {
     /// A copy, with zeroes for NULL and for the fields that the caller's header lacks.
     pub(crate) fn read(&self, least: usize) -> Result<T> {
         let mut copy = MaybeUninit::<T>::zeroed();
@@ -233,16 +227,16 @@ impl<T> Growing<T> {
 
 /// Room for a structure that begins with its own size, a `usize`, which the caller has set.
 #[repr(transparent)]
-pub(crate) struct Filled<T>(Option<NonNull<T>>);
+pub(crate) struct VersionedOut<T>(Option<NonNull<T>>);
 
-impl<T> Filled<T> {
+impl<T> VersionedOut<T> {
     /// Stores as much of what `make` gives as the caller's header knows of.
     pub(crate) fn write(&self, make: impl FnOnce(usize) -> T) -> Result<()> {
-        let room = self.0.ok_or(Invalid::NullOut)?;
+        let target = self.0.ok_or(Invalid::NullOut)?;
         // SAFETY: the type's promise, and both structures then have `size` bytes.
         unsafe {
-            let size = known_size(room, 2 * size_of::<usize>())?;
-            room.cast::<u8>().copy_from(NonNull::from(&make(size)).cast(), size);
+            let size = known_size(target, 2 * size_of::<usize>())?;
+            target.cast::<u8>().copy_from(NonNull::from(&make(size)).cast(), size);
         }
         Ok(())
     }
@@ -262,12 +256,12 @@ unsafe fn known_size<T>(structure: NonNull<T>, least: usize) -> Result<usize> {
 
 /// Bytes for an op to fill. They are the op's alone until it ends or is freed.
 #[repr(transparent)]
-pub(crate) struct Room(Option<NonNull<MaybeUninit<u8>>>);
+pub(crate) struct OutBytes(Option<NonNull<MaybeUninit<u8>>>);
 
 /// Bytes for an op to read. They stay as they are until it ends or is freed.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Data(Option<NonNull<u8>>);
+pub(crate) struct InBytes(Option<NonNull<u8>>);
 
 #[inline]
 fn extent<T>(start: Option<NonNull<T>>, count: usize) -> Result<NonNull<T>> {
@@ -276,7 +270,7 @@ fn extent<T>(start: Option<NonNull<T>>, count: usize) -> Result<NonNull<T>> {
     start.ok_or(Invalid::NullBuffer.into())
 }
 
-impl Room {
+impl OutBytes {
     /// `size` is the one that came with it, and the slice is for the op alone.
     pub(crate) fn for_op(self, size: usize) -> Result<&'static mut [MaybeUninit<u8>]> {
         // SAFETY: the type's promise.
@@ -284,7 +278,7 @@ impl Room {
     }
 }
 
-impl Data {
+impl InBytes {
     /// `size` is the one that came with it, and the slice is for the op alone.
     pub(crate) fn for_op(self, size: usize) -> Result<&'static [u8]> {
         // SAFETY: the type's promise.

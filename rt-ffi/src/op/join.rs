@@ -2,7 +2,7 @@
 //!
 //! 1. The lock is never held across the host's code: every waker that C can reach is the library's.
 //! 2. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
-//!    it with a [`Crowd`] that holds both, and each joiner enters the crowd before it looks at the
+//!    it with a [`FanOut`] that holds both, and each joiner enters the crowd before it looks at the
 //!    task, so the end of the task either is seen or finds it there.
 //! 3. A task that ends while its waker is being replaced wakes nobody. Whoever replaced it then
 //!    takes the result, and so it is the taker that finally wakes the crowd.
@@ -17,35 +17,36 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, ptr};
 
+use rt_core::RuntimeId;
 use rt_task::budget::{self, Wait};
 use rt_task::inspect::{self, Subject};
 use rt_task::loom::Mutex;
 use rt_task::spin::SpinLock;
 use rt_task::{Id, JoinError, JoinHandle};
 
-use crate::api::status::RT_E_CANCELLED;
-use crate::api::waker::TaskContext;
-use crate::block::Shared;
-use crate::body::{Outcome, Output};
-use crate::boundary::Error;
-use crate::invalid::Invalid;
-use crate::refusal::Refusal;
-use crate::wait::Home;
+use super::fairness::BudgetMiss;
+use crate::boundary::error::Error;
+use crate::boundary::invalid::Invalid;
+use crate::boundary::pointer::Out;
+use crate::boundary::status::RT_E_CANCELLED;
+use crate::host::context::TaskContext;
+use crate::host::outcome::{OpOutcome, Output};
+use crate::memory::block::CachedArc;
 
 /// A handle to a task or a blocking job.
 #[doc(alias = "rt_task")]
-pub(crate) struct Joint {
-    pub(crate) home: Home,
+pub struct JoinableTask {
+    pub(crate) runtime_id: Option<RuntimeId>,
     /// What reports say that its joiners wait for.
     kind: Wait,
-    state: SpinLock<State>,
+    state: SpinLock<JoinState>,
 }
 
-struct State {
+struct JoinState {
     handle: JoinHandle<Output>,
     joiners: Joiners,
     /// For the joins that have no op.
-    refusal: Refusal,
+    budget_miss: BudgetMiss,
 }
 
 /// Tells joiners apart: the address of a future, or for a bare poll that of its task.
@@ -54,121 +55,127 @@ type Key = usize;
 enum Joiners {
     None,
     One(Key, Waker),
-    Many(Arc<Crowd>),
+    Many(Arc<FanOut>),
     /// The result was taken, and this is what later joins give.
-    TooLate(Error),
+    Taken(Error),
 }
 
 #[derive(Default)]
-struct Crowd(Mutex<Members>);
+struct FanOut(Mutex<JoinerWakers>);
 
 #[derive(Default)]
-struct Members {
+struct JoinerWakers {
     /// Each with the time at which it came, so that they wake in that order.
     wakers: HashMap<Key, (u64, Waker)>,
-    clock: u64,
+    next_order: u64,
 }
 
-impl Crowd {
-    fn admit(&self, key: Key, waker: Waker) {
-        let members = &mut *self.0.lock();
-        members.clock += 1;
-        members.wakers.insert(key, (members.clock, waker));
+impl FanOut {
+    fn insert(&self, key: Key, waker: Waker) {
+        let joiners = &mut *self.0.lock();
+        joiners.next_order += 1;
+        joiners.wakers.insert(key, (joiners.next_order, waker));
     }
 }
 
-impl Wake for Crowd {
+impl Wake for FanOut {
     fn wake(self: Arc<Self>) {
         let mut wakers: Vec<_> = mem::take(&mut self.0.lock().wakers).into_values().collect();
-        wakers.sort_unstable_by_key(|&(came, _)| came);
+        wakers.sort_unstable_by_key(|&(order, _)| order);
         wakers.into_iter().for_each(|(_, waker)| waker.wake());
     }
 }
 
-impl State {
+impl JoinState {
     #[inline(always)]
     fn wait(&mut self, kind: Wait, key: Key, cx: &mut Context<'_>) -> Poll<()> {
         budget::poll_op(cx, kind, |cx| {
             let waker =
                 inspect::record(cx.waker(), || Some(Subject::Tasks(vec![self.handle.id()])));
-            self.enlist(key, waker)
+            self.register(key, waker)
         })
     }
 
     /// Has `waker` woken at the task's end, unless that has come (rule 2).
     #[inline]
-    fn enlist(&mut self, key: Key, waker: &Waker) -> Poll<()> {
+    fn register(&mut self, key: Key, waker: &Waker) -> Poll<()> {
         if let Joiners::None = self.joiners {
             self.joiners = Joiners::One(key, waker.clone());
             self.handle.poll_finished(waker)
         } else {
-            self.enlist_again(key, waker)
+            self.register_again(key, waker)
         }
     }
 
     #[inline(never)]
-    fn enlist_again(&mut self, key: Key, waker: &Waker) -> Poll<()> {
-        let crowd = match mem::replace(&mut self.joiners, Joiners::None) {
-            Joiners::Many(crowd) => crowd,
+    fn register_again(&mut self, key: Key, waker: &Waker) -> Poll<()> {
+        let fan_out = match mem::replace(&mut self.joiners, Joiners::None) {
+            Joiners::Many(fan_out) => fan_out,
             Joiners::One(other, first) if other != key => {
-                let crowd = Arc::new(Crowd::default());
-                crowd.admit(other, first);
-                crowd
+                let fan_out = Arc::new(FanOut::default());
+                fan_out.insert(other, first);
+                fan_out
             }
-            _ => return self.enlist(key, waker),
+            _ => return self.register(key, waker),
         };
-        crowd.admit(key, waker.clone());
-        self.joiners = Joiners::Many(Arc::clone(&crowd));
-        self.handle.poll_finished(&Waker::from(crowd))
+        fan_out.insert(key, waker.clone());
+        self.joiners = Joiners::Many(Arc::clone(&fan_out));
+        self.handle.poll_finished(&Waker::from(fan_out))
     }
 
-    fn withdraw(&mut self, key: Key) {
+    fn deregister(&mut self, key: Key) {
         match &self.joiners {
             Joiners::One(only, _) if *only == key => {
                 self.joiners = Joiners::None;
                 _ = self.handle.poll_finished(Waker::noop());
             }
-            Joiners::Many(crowd) => drop(crowd.0.lock().wakers.remove(&key)),
+            Joiners::Many(fan_out) => drop(fan_out.0.lock().wakers.remove(&key)),
             _ => {}
         }
     }
 
     #[inline(always)]
-    fn take(&mut self) -> Option<Outcome> {
+    fn take(&mut self) -> Option<OpOutcome> {
         let Some(result) = self.handle.try_join() else {
-            let Joiners::TooLate(error) = self.joiners else { return None };
-            return Some(Outcome::failure(error));
+            let Joiners::Taken(error) = self.joiners else { return None };
+            return Some(OpOutcome::failure(error));
         };
         // A cancelled task has no value to take, so every join may as well learn the truth.
         let cancelled = result.as_ref().is_err_and(JoinError::is_cancelled);
         let later = if cancelled { RT_E_CANCELLED.into() } else { Invalid::Joined.into() };
-        match mem::replace(&mut self.joiners, Joiners::TooLate(later)) {
+        match mem::replace(&mut self.joiners, Joiners::Taken(later)) {
             // Rule 3.
-            Joiners::Many(crowd) => crowd.wake(),
+            Joiners::Many(fan_out) => fan_out.wake(),
             Joiners::One(_, waker) => drop(waker),
-            Joiners::None | Joiners::TooLate(_) => {}
+            Joiners::None | Joiners::Taken(_) => {}
         }
-        Some(Outcome::joined(result))
+        Some(OpOutcome::joined(result))
     }
 }
 
-impl Joint {
+impl JoinableTask {
     #[inline(always)]
-    pub(crate) fn new(handle: JoinHandle<Output>, home: Home, kind: Wait) -> Shared<Self> {
-        Shared::new(|| Self {
-            home,
+    pub(crate) fn new(
+        handle: JoinHandle<Output>,
+        runtime_id: Option<RuntimeId>,
+        kind: Wait,
+    ) -> CachedArc<Self> {
+        CachedArc::new(|| Self {
+            runtime_id,
             kind,
-            state: SpinLock::new(State {
+            state: SpinLock::new(JoinState {
                 handle,
                 joiners: Joiners::None,
-                refusal: Refusal::default(),
+                budget_miss: BudgetMiss::default(),
             }),
         })
     }
 
     /// The handle, unless an op shares it or its result was taken.
-    pub(crate) fn into_handle(this: Shared<Self>) -> Result<JoinHandle<Output>, Shared<Self>> {
-        if matches!(this.state.lock().joiners, Joiners::TooLate(_)) {
+    pub(crate) fn into_handle(
+        this: CachedArc<Self>,
+    ) -> Result<JoinHandle<Output>, CachedArc<Self>> {
+        if matches!(this.state.lock().joiners, Joiners::Taken(_)) {
             return Err(this);
         }
         Ok(this.try_unwrap()?.state.into_inner().handle)
@@ -188,24 +195,24 @@ impl Joint {
     }
 
     #[inline(always)]
-    pub(crate) fn try_join(&self) -> Option<Outcome> {
+    pub(crate) fn try_join(&self) -> Option<OpOutcome> {
         self.state.lock().take()
     }
 
     /// A join that has no future, and so stays enlisted until the task ends.
     #[inline(always)]
-    pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<Outcome> {
+    pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<OpOutcome> {
         self.poll_as(cx.waker().data().addr(), cx)
     }
 
-    /// See [`Refusal::renew`].
-    pub(crate) fn renew_refusal(&self, cx: &mut TaskContext) -> bool {
-        self.state.lock().refusal.renew(cx)
+    /// See [`BudgetMiss::record_miss`].
+    pub(crate) fn record_budget_miss(&self, cx: &mut TaskContext) -> bool {
+        self.state.lock().budget_miss.record_miss(cx)
     }
 
     /// This is `budget::poll_op` with the finished task first, which keeps the outcome in registers.
     #[inline(always)]
-    fn poll_as(&self, key: Key, cx: &mut Context<'_>) -> Poll<Outcome> {
+    fn poll_as(&self, key: Key, cx: &mut Context<'_>) -> Poll<OpOutcome> {
         ready!(budget::poll_remaining(cx));
         let mut state = self.state.lock();
         if state.handle.is_finished() {
@@ -218,35 +225,49 @@ impl Joint {
 
     /// Cancel-safe: the result is taken in the poll that returns it.
     #[inline(always)]
-    pub(crate) fn join(&self) -> Join<'_> {
-        Join { joint: self, is_enlisted: Cell::new(false), _pinned: PhantomPinned }
+    pub(crate) fn join(&self) -> JoinFuture<'_> {
+        JoinFuture { task: self, is_registered: Cell::new(false), _pinned: PhantomPinned }
+    }
+}
+
+/// Gives a new task's handle to the host.
+pub(crate) struct HandleOut<'a> {
+    pub(crate) out: &'a Out<*mut JoinableTask>,
+    pub(crate) runtime_id: Option<RuntimeId>,
+    pub(crate) kind: Wait,
+}
+
+impl HandleOut<'_> {
+    #[inline(always)]
+    pub(crate) fn store(self, handle: JoinHandle<Output>) {
+        self.out.set(|| JoinableTask::new(handle, self.runtime_id, self.kind).into_raw());
     }
 }
 
 /// A join that withdraws if it is dropped.
-pub(crate) struct Join<'a> {
-    joint: &'a Joint,
-    is_enlisted: Cell<bool>,
+pub(crate) struct JoinFuture<'a> {
+    task: &'a JoinableTask,
+    is_registered: Cell<bool>,
     /// Its address is its [`Key`].
     _pinned: PhantomPinned,
 }
 
-impl Future for Join<'_> {
-    type Output = Outcome;
+impl Future for JoinFuture<'_> {
+    type Output = OpOutcome;
 
     #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
-        let poll = self.joint.poll_as(ptr::from_ref(&*self).addr(), cx);
-        self.is_enlisted.set(poll.is_pending());
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<OpOutcome> {
+        let poll = self.task.poll_as(ptr::from_ref(&*self).addr(), cx);
+        self.is_registered.set(poll.is_pending());
         poll
     }
 }
 
-impl Drop for Join<'_> {
+impl Drop for JoinFuture<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.is_enlisted.get() {
-            self.joint.state.lock().withdraw(ptr::from_ref(self).addr());
+        if self.is_registered.get() {
+            self.task.state.lock().deregister(ptr::from_ref(self).addr());
         }
     }
 }

@@ -62,18 +62,18 @@ impl<T> Drop for BoxedFuture<T> {
 }
 
 /// An `Arc` in the thread's cache of blocks, whose only reference is dropped with no atomic write.
-pub(crate) struct Shared<T>(NonNull<Block<T>>);
+pub(crate) struct CachedArc<T>(NonNull<ArcInner<T>>);
 
-struct Block<T> {
-    count: Count,
+struct ArcInner<T> {
+    count: RefCount,
     value: T,
 }
 
-struct Count(AtomicUsize);
+struct RefCount(AtomicUsize);
 
 /// Has loom check that every other reference was given up before the block is freed.
 #[cfg(rt_loom)]
-impl Drop for Count {
+impl Drop for RefCount {
     fn drop(&mut self) {
         self.0.with_mut(|_| ());
     }
@@ -83,19 +83,19 @@ impl Drop for Count {
 const MAX_COUNT: usize = isize::MAX as usize;
 
 // SAFETY: as for `Arc`.
-unsafe impl<T: Send + Sync> Send for Shared<T> {}
+unsafe impl<T: Send + Sync> Send for CachedArc<T> {}
 // SAFETY: as for `Arc`.
-unsafe impl<T: Send + Sync> Sync for Shared<T> {}
+unsafe impl<T: Send + Sync> Sync for CachedArc<T> {}
 
-impl<T> Shared<T> {
+impl<T> CachedArc<T> {
     #[inline(always)]
     pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
-        Self(create(|| Block { count: Count(AtomicUsize::new(1)), value: make() }))
+        Self(create(|| ArcInner { count: RefCount(AtomicUsize::new(1)), value: make() }))
     }
 
     #[inline(always)]
     pub(crate) fn as_ptr(&self) -> *mut T {
-        self.0.as_ptr().wrapping_byte_add(offset_of!(Block<T>, value)).cast()
+        self.0.as_ptr().wrapping_byte_add(offset_of!(ArcInner<T>, value)).cast()
     }
 
     #[inline(always)]
@@ -108,11 +108,11 @@ impl<T> Shared<T> {
     #[inline(always)]
     pub(crate) unsafe fn from_raw(value: NonNull<T>) -> Self {
         // SAFETY: the caller's promise.
-        Self(unsafe { value.byte_sub(offset_of!(Block<T>, value)) }.cast())
+        Self(unsafe { value.byte_sub(offset_of!(ArcInner<T>, value)) }.cast())
     }
 
     #[inline(always)]
-    fn block(&self) -> &Block<T> {
+    fn block(&self) -> &ArcInner<T> {
         // SAFETY: we count a reference.
         unsafe { self.0.as_ref() }
     }
@@ -132,14 +132,14 @@ impl<T> Shared<T> {
         let block = ManuallyDrop::new(self).0;
         // SAFETY: the block is ours alone, and is freed as plain memory once it has been read.
         unsafe {
-            let Block { value, .. } = block.read();
-            destroy(block.cast::<ManuallyDrop<Block<T>>>());
+            let ArcInner { value, .. } = block.read();
+            destroy(block.cast::<ManuallyDrop<ArcInner<T>>>());
             Ok(value)
         }
     }
 }
 
-impl<T> Deref for Shared<T> {
+impl<T> Deref for CachedArc<T> {
     type Target = T;
 
     #[inline(always)]
@@ -148,7 +148,7 @@ impl<T> Deref for Shared<T> {
     }
 }
 
-impl<T> Clone for Shared<T> {
+impl<T> Clone for CachedArc<T> {
     #[inline(always)]
     fn clone(&self) -> Self {
         if self.block().count.0.fetch_add(1, Relaxed) > MAX_COUNT {
@@ -158,7 +158,7 @@ impl<T> Clone for Shared<T> {
     }
 }
 
-impl<T> Drop for Shared<T> {
+impl<T> Drop for CachedArc<T> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.is_only() || self.block().count.0.fetch_sub(1, AcqRel) == 1 {

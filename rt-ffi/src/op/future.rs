@@ -9,22 +9,22 @@ use std::task::{Context, Poll, Waker};
 
 use rt_task::{budget, coop};
 
-use crate::api::status::RT_E_WOULD_BLOCK;
-use crate::block::BoxedFuture;
-use crate::body::Outcome;
-use crate::boundary::Result;
-use crate::timer::{Deadline, Timer};
+use crate::boundary::error::Result;
+use crate::boundary::status::RT_E_WOULD_BLOCK;
+use crate::host::outcome::OpOutcome;
+use crate::memory::block::BoxedFuture;
+use crate::wait::timer::{Deadline, RuntimeTimer};
 
-pub(crate) struct Work {
+pub(crate) struct OpFuture {
     /// It must be cancel-safe: whatever it takes, it takes in the poll that returns it. With
     /// the budget spent it must join its line, if it has one, and take nothing.
-    future: BoxedFuture<Result<Outcome>>,
-    expiry: Option<Pin<Box<Timer>>>,
+    future: BoxedFuture<Result<OpOutcome>>,
+    expiry: Option<Pin<Box<RuntimeTimer>>>,
 }
 
-impl Work {
+impl OpFuture {
     #[inline(always)]
-    pub(crate) fn new<F: Future<Output = Result<Outcome>> + Send + 'static>(
+    pub(crate) fn new<F: Future<Output = Result<OpOutcome>> + Send + 'static>(
         make: impl FnOnce() -> F,
     ) -> Self {
         Self { future: BoxedFuture::new(make), expiry: None }
@@ -32,7 +32,7 @@ impl Work {
 
     /// Gives the op its place in line, and loses nothing if it is then dropped. Whoever goes on to wait
     /// for it must poll it.
-    pub(crate) fn line_up(&mut self) {
+    pub(crate) fn enqueue(&mut self) {
         let poll = || self.future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         // A failure needs no budget.
         if let Poll::Ready(outcome) = unattended(|| budget::withhold(poll)) {
@@ -43,17 +43,17 @@ impl Work {
     /// Sets a deadline, unless there is an earlier one.
     pub(crate) fn expire_at(&mut self, deadline: Deadline) {
         if self.expiry.as_ref().is_none_or(|set| set.is_later_than(deadline)) {
-            self.expiry = Some(Box::pin(Timer::new(deadline)));
+            self.expiry = Some(Box::pin(RuntimeTimer::new(deadline)));
         }
     }
 }
 
 /// The caller drops the work once it is ready.
-impl Future for Work {
-    type Output = Result<Outcome>;
+impl Future for OpFuture {
+    type Output = Result<OpOutcome>;
 
     #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Outcome>> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<OpOutcome>> {
         let Self { future, expiry } = self.get_mut();
         match expiry {
             None => future.as_mut().poll(cx),
@@ -83,7 +83,7 @@ pub(crate) fn is_unattended() -> bool {
 /// The result of `attempt`, unless that or the budget says to wait. It spares the common case of an
 /// op the making of a waiter.
 #[inline(always)]
-pub(crate) fn at_once(attempt: impl FnOnce() -> Result<()>) -> Option<Result<()>> {
+pub(crate) fn try_fast_path(attempt: impl FnOnce() -> Result<()>) -> Option<Result<()>> {
     let result = coop::has_budget_remaining().then(attempt)?;
     (result != Err(RT_E_WOULD_BLOCK.into())).then(budget::spend).map(|()| result)
 }

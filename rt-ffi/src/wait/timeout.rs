@@ -13,24 +13,21 @@ use rt_core::RuntimeId;
 use rt_task::budget;
 use rt_task::park::{Driving, Parker};
 
-use crate::api::runtime::Runtime;
-use crate::api::status::*;
-use crate::boundary::{Result, ensure};
-use crate::census;
-use crate::fiber::current::{self, Current};
-use crate::invalid::Invalid;
-use crate::sanitizer;
+use super::timer::{Deadline, RuntimeTimer};
+use crate::boundary::error::{Result, ensure};
+use crate::boundary::invalid::Invalid;
+use crate::boundary::sanitizer;
+use crate::boundary::status::*;
+use crate::host::current_fiber::{self, CurrentFiber};
+use crate::runtime::clock::deadline_after;
+use crate::runtime::{Runtime, registry};
 use crate::sys::Uncancellable;
-use crate::timer::{Deadline, Timer, after};
-
-/// The runtime that something needs in order to finish. Channels and locks have none.
-pub(crate) type Home = Option<RuntimeId>;
 
 /// How long this thread or fiber may wait. `None` is without end.
 #[derive(Clone, Copy)]
-pub(crate) struct Timeout(pub(crate) Option<Duration>);
+pub(crate) struct WaitTimeout(pub(crate) Option<Duration>);
 
-impl Timeout {
+impl WaitTimeout {
     /// Refuses a wait inside a poll even if it would end at once, so that the mistake always shows.
     ///
     /// A fiber fails here if it is cancelled, and may yield here, so the caller must hold no lock.
@@ -38,7 +35,7 @@ impl Timeout {
     pub(crate) fn new(nanos: i64) -> Result<Self> {
         ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
         if nanos != 0 {
-            match current::get() {
+            match current_fiber::get() {
                 Some(fiber) => fiber.checkpoint()?,
                 None => ensure(!Driving::is_active(), RT_E_WOULD_DEADLOCK)?,
             }
@@ -47,34 +44,42 @@ impl Timeout {
     }
 
     #[inline(always)]
-    pub(crate) fn only_looks(self) -> bool {
+    pub(crate) fn is_zero(self) -> bool {
         self.0 == Some(Duration::ZERO)
     }
 
     /// Waits for `future`, which may be ready.
     #[inline(always)]
-    pub(crate) fn wait<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
-        if let Some(fiber) = current::get().filter(|_| !self.only_looks()) {
+    pub(crate) fn wait<F: Future>(
+        self,
+        runtime_id: Option<RuntimeId>,
+        future: F,
+    ) -> Result<F::Output> {
+        if let Some(fiber) = current_fiber::get().filter(|_| !self.is_zero()) {
             return self.suspend(fiber, future);
         }
         let mut future = pin!(future);
-        match look(None, |cx| future.as_mut().poll(cx)) {
+        match poll_once(None, |cx| future.as_mut().poll(cx)) {
             Poll::Ready(output) => Ok(output),
-            Poll::Pending => self.block_thread(home, future),
+            Poll::Pending => self.block_thread(runtime_id, future),
         }
     }
 
     /// Waits for `future`, which the caller has just found not to be ready.
     #[inline(always)]
-    pub(crate) fn block_on<F: Future>(self, home: Home, future: F) -> Result<F::Output> {
-        match current::get().filter(|_| !self.only_looks()) {
+    pub(crate) fn block_on<F: Future>(
+        self,
+        runtime_id: Option<RuntimeId>,
+        future: F,
+    ) -> Result<F::Output> {
+        match current_fiber::get().filter(|_| !self.is_zero()) {
             Some(fiber) => self.suspend(fiber, future),
-            None => self.block_thread(home, pin!(future)),
+            None => self.block_thread(runtime_id, pin!(future)),
         }
     }
 
     #[inline(always)]
-    fn suspend<F: Future>(self, fiber: Current, future: F) -> Result<F::Output> {
+    fn suspend<F: Future>(self, fiber: CurrentFiber, future: F) -> Result<F::Output> {
         let (mut future, mut timer) = (pin!(Some(future)), pin!(None));
         let result = fiber.wait(
             #[inline(always)]
@@ -85,7 +90,7 @@ impl Timeout {
                     (Poll::Pending, None) => Poll::Pending,
                     (Poll::Pending, Some(limit)) => {
                         ready!(poll_limit(limit, timer.as_mut(), fiber.runtime(), cx));
-                        Poll::Ready(last_look(future, cx.waker()))
+                        Poll::Ready(final_poll(future, cx.waker()))
                     }
                 }
             },
@@ -97,11 +102,15 @@ impl Timeout {
     }
 
     #[inline(never)]
-    fn block_thread<F: Future>(self, home: Home, mut future: Pin<&mut F>) -> Result<F::Output> {
-        ensure(!self.only_looks(), RT_E_TIMEOUT)?;
+    fn block_thread<F: Future>(
+        self,
+        runtime_id: Option<RuntimeId>,
+        mut future: Pin<&mut F>,
+    ) -> Result<F::Output> {
+        ensure(!self.is_zero(), RT_E_TIMEOUT)?;
         let deadline = self.0.and_then(|limit| Instant::now().checked_add(limit));
-        let at = self.0.map(|limit| after(limit.as_nanos() as i64)).transpose()?;
-        while let Some(runtime) = census::find(|runtime| runtime.is_driven_for(home)) {
+        let at = self.0.map(|limit| deadline_after(limit.as_nanos() as i64)).transpose()?;
+        while let Some(runtime) = registry::find(|runtime| runtime.is_driven_for(runtime_id)) {
             match drive(&runtime, future.as_mut(), at) {
                 Some(Ok(output)) => return Ok(output),
                 // The runtime can no longer keep our time, but the future may not need it.
@@ -126,7 +135,7 @@ impl Timeout {
         self,
         blocks: impl FnOnce(Option<Duration>) -> R + Send + 'static,
     ) -> Result<R> {
-        let Some(fiber) = current::get().filter(|_| !self.only_looks()) else {
+        let Some(fiber) = current_fiber::get().filter(|_| !self.is_zero()) else {
             return Ok(blocks(self.0));
         };
         let job = fiber.runtime().core.handle().spawn_blocking(move || blocks(self.0));
@@ -134,10 +143,10 @@ impl Timeout {
     }
 }
 
-/// Drops what a fiber waited for, in a call of its own (rule 4 of [`current`]).
+/// Drops what a fiber waited for, in a call of its own (rule 4 of [`current_fiber`]).
 #[cold]
 #[inline(never)]
-fn abandon<F>(mut future: Pin<&mut Option<F>>, mut timer: Pin<&mut Option<Timer>>) {
+fn abandon<F>(mut future: Pin<&mut Option<F>>, mut timer: Pin<&mut Option<RuntimeTimer>>) {
     future.set(None);
     timer.set(None);
 }
@@ -146,16 +155,17 @@ fn abandon<F>(mut future: Pin<&mut Option<F>>, mut timer: Pin<&mut Option<Timer>
 #[inline(never)]
 fn poll_limit(
     limit: Duration,
-    mut timer: Pin<&mut Option<Timer>>,
+    mut timer: Pin<&mut Option<RuntimeTimer>>,
     runtime: &Runtime,
     cx: &mut Context<'_>,
 ) -> Poll<()> {
     if timer.is_none() {
-        let deadline = after(limit.as_nanos() as i64).and_then(|at| Deadline::new(runtime, at));
-        timer.set(deadline.ok().map(Timer::new));
+        let deadline =
+            deadline_after(limit.as_nanos() as i64).and_then(|at| Deadline::new(runtime, at));
+        timer.set(deadline.ok().map(RuntimeTimer::new));
     }
     // The timer fails only in a shutdown, which cancels the fiber.
-    let poll = |timer: Pin<&mut Timer>| budget::suspend(|| timer.poll(cx));
+    let poll = |timer: Pin<&mut RuntimeTimer>| budget::suspend(|| timer.poll(cx));
     match timer.as_pin_mut().map(poll) {
         Some(Poll::Ready(Ok(_))) => Poll::Ready(()),
         _ => Poll::Pending,
@@ -165,8 +175,8 @@ fn poll_limit(
 /// A refusal for want of budget does not show that a future would have had to wait.
 #[cold]
 #[inline(never)]
-fn last_look<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Result<F::Output> {
-    match look(Some(waker), |cx| future.poll(cx)) {
+fn final_poll<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Result<F::Output> {
+    match poll_once(Some(waker), |cx| future.poll(cx)) {
         Poll::Ready(output) => Ok(output),
         Poll::Pending => Err(RT_E_TIMEOUT.into()),
     }
@@ -180,7 +190,7 @@ fn drive<F: Future>(
     at: Option<i64>,
 ) -> Option<Result<F::Output>> {
     let mut timer = pin!(match at.map(|at| Deadline::new(runtime, at)).transpose() {
-        Ok(deadline) => deadline.map(Timer::new),
+        Ok(deadline) => deadline.map(RuntimeTimer::new),
         Err(error) => return Some(Err(error)),
     });
     // This is polled before any task, whenever this thread takes the worker.
@@ -200,7 +210,7 @@ pub(crate) fn title_of(site: &Location<'_>) -> &'static str {
 }
 
 /// Polls once with no budget, leaving `waker` to be woken if there is one.
-pub(crate) fn look<T>(
+pub(crate) fn poll_once<T>(
     waker: Option<&Waker>,
     poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
 ) -> Poll<T> {

@@ -12,12 +12,12 @@ use std::task::{Context, Poll, Waker};
 use rt_task::budget::{self, Wait};
 use rt_task::spin::{SpinGuard, SpinLock};
 
-pub(crate) struct Turns<T>(SpinLock<Line<T>>);
+pub(crate) struct TicketQueue<T>(SpinLock<Tickets<T>>);
 
 type Ticket = u64;
 
-struct Line<T> {
-    subject: T,
+struct Tickets<T> {
+    resource: T,
     front: Option<(Ticket, Waker)>,
     behind: BTreeMap<Ticket, Waker>,
     issued: Ticket,
@@ -25,11 +25,11 @@ struct Line<T> {
     wait: Wait,
 }
 
-impl<T> Turns<T> {
+impl<T> TicketQueue<T> {
     #[inline]
-    pub(crate) fn new(subject: T) -> Self {
-        Self(SpinLock::new(Line {
-            subject,
+    pub(crate) fn new(resource: T) -> Self {
+        Self(SpinLock::new(Tickets {
+            resource,
             front: None,
             behind: BTreeMap::new(),
             issued: 0,
@@ -40,7 +40,7 @@ impl<T> Turns<T> {
     /// Uses the subject out of turn.
     #[inline]
     pub(crate) fn with<R>(&self, run: impl FnOnce(&mut T) -> R) -> R {
-        run(&mut self.0.lock().subject)
+        run(&mut self.0.lock().resource)
     }
 
     /// Has the op at the front poll again, after a change that the subject does not report.
@@ -55,84 +55,84 @@ impl<T> Turns<T> {
         wait: Wait,
         poll: impl Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin,
     ) -> impl Future<Output = R> {
-        Take { place: Place { turns: self, ticket: None }, wait, poll }
+        TakeTurn { held: HeldTicket { queue: self, ticket: None }, wait, poll }
     }
 }
 
-struct Take<'a, T, P> {
-    place: Place<'a, T>,
+struct TakeTurn<'a, T, P> {
+    held: HeldTicket<'a, T>,
     wait: Wait,
     poll: P,
 }
 
-impl<T, R, P: Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin> Future for Take<'_, T, P> {
+impl<T, R, P: Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin> Future for TakeTurn<'_, T, P> {
     type Output = R;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
-        let Self { place, wait, poll } = self.get_mut();
-        let mut line = place.turns.0.lock();
-        let is_ours = line.front.as_ref().is_none_or(|&(front, _)| Some(front) == place.ticket);
-        if is_ours && let Poll::Ready(output) = poll(&mut line.subject, cx) {
-            if let Some(ticket) = place.ticket.take() {
-                leave(line, ticket);
+        let Self { held, wait, poll } = self.get_mut();
+        let mut tickets = held.queue.0.lock();
+        let is_ours = tickets.front.as_ref().is_none_or(|&(front, _)| Some(front) == held.ticket);
+        if is_ours && let Poll::Ready(output) = poll(&mut tickets.resource, cx) {
+            if let Some(ticket) = held.ticket.take() {
+                leave(tickets, ticket);
             }
             return Poll::Ready(output);
         }
         budget::note_side_wait(*wait);
-        line.wait = *wait;
-        place.stand(&mut line, is_ours, cx.waker());
+        tickets.wait = *wait;
+        held.register(&mut tickets, is_ours, cx.waker());
         Poll::Pending
     }
 }
 
-struct Place<'a, T> {
-    turns: &'a Turns<T>,
+struct HeldTicket<'a, T> {
+    queue: &'a TicketQueue<T>,
     /// `None` unless the op is in line.
     ticket: Option<Ticket>,
 }
 
-impl<T> Place<'_, T> {
-    fn stand(&mut self, line: &mut Line<T>, in_front: bool, waker: &Waker) {
+impl<T> HeldTicket<'_, T> {
+    fn register(&mut self, tickets: &mut Tickets<T>, in_front: bool, waker: &Waker) {
         let ticket = *self.ticket.get_or_insert_with(|| {
-            line.issued += 1;
-            line.issued
+            tickets.issued += 1;
+            tickets.issued
         });
         if in_front {
-            line.front = Some((ticket, waker.clone()));
+            tickets.front = Some((ticket, waker.clone()));
         } else {
-            line.behind.insert(ticket, waker.clone());
+            tickets.behind.insert(ticket, waker.clone());
         }
     }
 }
 
-impl<T> Drop for Place<'_, T> {
+impl<T> Drop for HeldTicket<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
-            leave(self.turns.0.lock(), ticket);
+            leave(self.queue.0.lock(), ticket);
         }
     }
 }
 
 #[inline(always)]
-fn leave<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
-    if line.behind.is_empty() {
-        line.front = None;
+fn leave<T>(mut tickets: SpinGuard<'_, Tickets<T>>, ticket: Ticket) {
+    if tickets.behind.is_empty() {
+        tickets.front = None;
     } else {
-        leave_others(line, ticket);
+        leave_others(tickets, ticket);
     }
 }
 
-fn leave_others<T>(mut line: SpinGuard<'_, Line<T>>, ticket: Ticket) {
-    if line.behind.remove(&ticket).is_none() {
-        line.front = line.behind.pop_first();
-        wake_front(line);
+fn leave_others<T>(mut tickets: SpinGuard<'_, Tickets<T>>, ticket: Ticket) {
+    if tickets.behind.remove(&ticket).is_none() {
+        tickets.front = tickets.behind.pop_first();
+        wake_front(tickets);
     }
 }
 
-fn wake_front<T>(line: SpinGuard<'_, Line<T>>) {
-    let (front, wait) = (line.front.as_ref().map(|(_, waker)| waker.clone()), line.wait);
-    drop(line);
+fn wake_front<T>(tickets: SpinGuard<'_, Tickets<T>>) {
+    let (front, wait) = (tickets.front.as_ref().map(|(_, waker)| waker.clone()), tickets.wait);
+    drop(tickets);
     budget::waking_as(wait, || front.into_iter().for_each(Waker::wake));
 }

@@ -11,8 +11,6 @@
 //!    waiting for the shutdown. Only then do fibers end on another thread. Theirs is held up by
 //!    rule 3 meanwhile, so any address of its `errno` that they have kept is valid.
 
-#![forbid(unsafe_code)]
-
 use std::mem;
 use std::pin::pin;
 use std::sync::atomic::AtomicU64;
@@ -24,8 +22,8 @@ use rt_task::spin::SpinLock;
 use rt_task::{AbortHandle, Id};
 use rustc_hash::FxHashMap;
 
-use crate::api::runtime::{Runtime, this_thread};
-use crate::census;
+use super::Runtime;
+use super::threads::this_thread;
 
 const NOBODY: u64 = 0;
 /// The room for fibers that a released runtime keeps. More is given back.
@@ -35,12 +33,12 @@ pub(crate) struct Affinity {
     /// Written under the lock, by a thread that holds the worker or is shutting the runtime down. So a
     /// thread that holds the worker reads the latest binding.
     thread: AtomicU64,
-    state: SpinLock<State>,
+    state: SpinLock<BoundFibers>,
     released: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct BoundFibers {
     fibers: FxHashMap<Id, AbortHandle>,
     /// The thread is inside [`Affinity::drive`].
     is_driving: bool,
@@ -52,7 +50,7 @@ impl Affinity {
     pub(crate) fn new() -> Self {
         Self {
             thread: NOBODY.into(),
-            state: SpinLock::new(State::default()),
+            state: SpinLock::new(BoundFibers::default()),
             released: Notify::new(),
         }
     }
@@ -70,7 +68,7 @@ impl Affinity {
     }
 
     /// Adds the fiber that is being polled and gives its id, unless shutdown has begun.
-    pub(super) fn bind(&self, runtime: &Runtime) -> Option<Id> {
+    pub(crate) fn bind(&self, runtime: &Runtime) -> Option<Id> {
         let task = AbortHandle::current().expect("this is a task");
         let id = task.id();
         let mut state = self.state.lock();
@@ -84,7 +82,7 @@ impl Affinity {
     }
 
     /// Takes out a fiber whose function has returned.
-    pub(super) fn unbind(&self, runtime: &Runtime, task: Id) {
+    pub(crate) fn unbind(&self, runtime: &Runtime, task: Id) {
         let mut state = self.state.lock();
         state.fibers.remove(&task);
         if !state.fibers.is_empty() {
@@ -145,7 +143,8 @@ impl Affinity {
         fibers.iter().for_each(AbortHandle::abort);
     }
 
-    fn end_fibers(&self, runtime: &Runtime) {
+    /// Cancels the fibers, and runs the runtime until they have returned.
+    pub(crate) fn end_fibers(&self, runtime: &Runtime) {
         self.abort_fibers();
         runtime.core.block_on(self.released());
     }
@@ -158,12 +157,5 @@ impl Affinity {
             self.abort_fibers();
         }
         is_driving
-    }
-}
-
-/// Rule 3.
-pub(super) fn end_this_threads_fibers() {
-    while let Some(runtime) = census::find(|runtime| runtime.affinity.is_here()) {
-        runtime.affinity.drive(&runtime, || runtime.affinity.end_fibers(&runtime));
     }
 }

@@ -3,7 +3,7 @@
 //! It cannot see our atomics, so it would take whatever they order for a race. That is the host's
 //! data, and also our own, which it sees in calls such as `free` and `memcpy`. So:
 //!
-//! 1. It ignores a thread's accesses while the thread is on the library's [`Side`].
+//! 1. It ignores a thread's accesses while the thread is on the library's [`TsanSide`].
 //! 2. Each crossing between the sides is ordered after every earlier one, on any thread. Data gets
 //!    from one piece of the host's code to another only by two crossings, whichever primitive
 //!    carries it, so no primitive needs to know of the sanitizer.
@@ -24,13 +24,13 @@ rt_task::weak_functions! {
 
 /// Whose code a thread is running.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Side {
+pub(crate) enum TsanSide {
     #[default]
     Host,
     Library,
 }
 
-thread_local!(static SIDE: Cell<Side> = const { Cell::new(Side::Host) });
+thread_local!(static SIDE: Cell<TsanSide> = const { Cell::new(TsanSide::Host) });
 
 /// A library that was itself built with the sanitizer hides nothing from it.
 #[inline(always)]
@@ -41,12 +41,12 @@ fn is_needed() -> bool {
 /// Puts this thread on a side, and gives the one that it was on.
 #[cold]
 #[inline(never)]
-fn cross(to: Side) -> Side {
+fn cross(to: TsanSide) -> TsanSide {
     /// Only its address matters.
     static ORDER: u64 = 0;
 
     let from = SIDE.replace(to);
-    let switch = if to == Side::Library { IGNORE } else { WATCH };
+    let switch = if to == TsanSide::Library { IGNORE } else { WATCH };
     if let (Some(release), Some(acquire), Some(switch)) = (RELEASE, ACQUIRE, switch) {
         // SAFETY: the first two take any address. `SIDE` makes the other two alternate, as they must.
         unsafe {
@@ -61,9 +61,9 @@ fn cross(to: Side) -> Side {
 }
 
 /// Goes back to the side that it holds.
-struct Return(Side);
+struct RestoreSide(TsanSide);
 
-impl Drop for Return {
+impl Drop for RestoreSide {
     #[inline(always)]
     fn drop(&mut self) {
         if is_needed() {
@@ -72,11 +72,11 @@ impl Drop for Return {
     }
 }
 
-impl Side {
+impl TsanSide {
     /// Calls `run` on this side.
     #[inline(always)]
     pub(crate) fn run<R>(self, run: impl FnOnce() -> R) -> R {
-        let _return = Return(if is_needed() { cross(self) } else { self });
+        let _restore = RestoreSide(if is_needed() { cross(self) } else { self });
         run()
     }
 
@@ -95,7 +95,7 @@ impl Side {
 /// Keeps a thread of ours on the library's side, but for callbacks, until it exits.
 pub(crate) fn adopt_thread() {
     // The sanitizer ends the process if a thread ends while it is ignored.
-    thread_local!(static AT_EXIT: Return = Return(cross(Side::Library)));
+    thread_local!(static AT_EXIT: RestoreSide = RestoreSide(cross(TsanSide::Library)));
     if is_needed() {
         AT_EXIT.with(|_| ());
     }

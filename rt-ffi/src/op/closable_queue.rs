@@ -13,23 +13,23 @@ use std::task::{Context, Poll, Waker};
 use rt_sync::{Semaphore, SemaphorePermit};
 use rt_task::budget::{Wait, waking_as};
 
-use crate::api::status::RT_E_CLOSED;
-use crate::boundary::Result;
+use crate::boundary::error::Result;
+use crate::boundary::status::RT_E_CLOSED;
 
-pub(crate) struct Line<T> {
+pub(crate) struct ClosableQueue<T> {
     turns: Semaphore,
     front: Mutex<Front<T>>,
 }
 
 struct Front<T> {
     /// `None` once it is closed.
-    subject: Option<T>,
+    resource: Option<T>,
     waker: Option<Waker>,
 }
 
-impl<T> Line<T> {
-    pub(crate) fn new(subject: T) -> Self {
-        let front = Mutex::new(Front { subject: Some(subject), waker: None });
+impl<T> ClosableQueue<T> {
+    pub(crate) fn new(resource: T) -> Self {
+        let front = Mutex::new(Front { resource: Some(resource), waker: None });
         Self { turns: Semaphore::new(1), front }
     }
 
@@ -41,7 +41,7 @@ impl<T> Line<T> {
     /// Uses the subject out of turn.
     #[inline]
     pub(crate) fn with<R>(&self, run: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
-        run(self.lock().subject.as_mut().ok_or(RT_E_CLOSED)?)
+        run(self.lock().resource.as_mut().ok_or(RT_E_CLOSED)?)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -56,8 +56,8 @@ impl<T> Line<T> {
 
     /// Drops the subject, and has every op, now or later, end with `RT_E_CLOSED`.
     pub(crate) fn close(&self) {
-        let subject = self.lock().subject.take();
-        drop(subject);
+        let resource = self.lock().resource.take();
+        drop(resource);
         self.turns.close();
         self.wake_front();
     }
@@ -70,7 +70,7 @@ impl<T> Line<T> {
             Ok(permit) => permit,
             Err(_) => self.turns.acquire().await.map_err(|_| RT_E_CLOSED)?,
         };
-        Ok(Turn { line: self, _permit })
+        Ok(Turn { queue: self, _permit })
     }
 
     /// A turn of one step. It is cancel-safe if `poll` is.
@@ -84,7 +84,7 @@ impl<T> Line<T> {
 }
 
 pub(crate) struct Turn<'a, T> {
-    line: &'a Line<T>,
+    queue: &'a ClosableQueue<T>,
     _permit: SemaphorePermit<'a>,
 }
 
@@ -98,8 +98,8 @@ impl<T> Turn<'_, T> {
         poll_fn(move |cx| {
             // An op that only lines up must take nothing.
             std::task::ready!(rt_task::budget::poll_remaining(cx));
-            let mut front = self.line.lock();
-            let polled = poll(front.subject.as_mut().ok_or(RT_E_CLOSED)?, cx);
+            let mut front = self.queue.lock();
+            let polled = poll(front.resource.as_mut().ok_or(RT_E_CLOSED)?, cx);
             let waker = polled.is_pending().then(|| cx.waker().clone());
             let _replaced = std::mem::replace(&mut front.waker, waker);
             drop(front);

@@ -13,10 +13,10 @@ use rt_io::fs::File;
 
 use super::drive::on_pool;
 use super::sys;
-use crate::api::runtime::inside;
-use crate::boundary::Result;
+use crate::boundary::error::Result;
+use crate::runtime::in_runtime;
 
-pub(super) struct Disk {
+pub(super) struct BlockingFile {
     file: Mutex<File>,
     /// The file's, for jobs that leave its position alone.
     fd: c_int,
@@ -25,7 +25,7 @@ pub(super) struct Disk {
     changing: Arc<rt_sync::Mutex<()>>,
 }
 
-impl Disk {
+impl BlockingFile {
     pub(super) fn new(runtime: &Handle, file: StdFile) -> Arc<Self> {
         let (fd, file) = (crate::sys::number_of(&file), Mutex::new(file.into()));
         Arc::new(Self { file, fd, runtime: runtime.clone(), changing: Arc::default() })
@@ -33,7 +33,7 @@ impl Disk {
 
     pub(super) fn poll<R>(&self, poll: impl FnOnce(Pin<&mut File>) -> R) -> R {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        inside(&self.runtime, || poll(Pin::new(&mut file)))
+        in_runtime(&self.runtime, || poll(Pin::new(&mut file)))
     }
 
     /// Makes a call on the pool, and keeps the file open until that returns.
@@ -41,8 +41,8 @@ impl Disk {
         self: &Arc<Self>,
         call: impl FnOnce(&StdFile) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let disk = Arc::clone(self);
-        on_pool(&self.runtime, move || sys::lend(disk.fd, call)).await
+        let blocking = Arc::clone(self);
+        on_pool(&self.runtime, move || sys::lend(blocking.fd, call)).await
     }
 
     /// [`call`](Self::call), after the changes before it.

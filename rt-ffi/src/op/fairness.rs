@@ -8,41 +8,46 @@
 
 use rt_task::{budget, coop};
 
-use crate::api::status::Status;
-use crate::api::waker::TaskContext;
-use crate::boundary::{Result, quietly};
+use crate::boundary::entry::call_or_default;
+use crate::boundary::error::Result;
+use crate::boundary::status::Status;
+use crate::host::context::TaskContext;
 
 /// The poll in which an op last found the budget spent.
 #[derive(Default)]
-pub(crate) struct Refusal(Option<u32>);
+pub(crate) struct BudgetMiss(Option<u32>);
 
-impl Refusal {
+impl BudgetMiss {
     /// Notes a refusal in this poll, and returns whether there was one in an earlier poll.
-    pub(crate) fn renew(&mut self, cx: &mut TaskContext) -> bool {
+    pub(crate) fn record_miss(&mut self, cx: &mut TaskContext) -> bool {
         let now = cx.poll_number();
         self.0.replace(now).is_some_and(|then| then != now)
     }
 }
 
-/// Makes a call that polls an op for a task, with its `arguments`. If the budget is spent, `renew` first
-/// calls that of the op's [`Refusal`].
+/// Makes a call that polls an op for a task, with its `arguments`. If the budget is spent, `record_miss` first
+/// calls that of the op's [`BudgetMiss`].
 #[inline(always)]
-pub(crate) fn poll_in_turn<A>(
+pub(crate) fn poll_fairly<A>(
     arguments: A,
-    renew: impl FnOnce(&mut A) -> Result<bool>,
+    record_miss: impl FnOnce(&mut A) -> Result<bool>,
     poll: impl FnOnce(A) -> Status,
 ) -> Status {
-    if budget::is_low() { poll_with_low_budget(arguments, renew, poll) } else { poll(arguments) }
+    if budget::is_low() {
+        poll_with_low_budget(arguments, record_miss, poll)
+    } else {
+        poll(arguments)
+    }
 }
 
 #[cold]
 #[inline(never)]
 fn poll_with_low_budget<A>(
     mut arguments: A,
-    renew: impl FnOnce(&mut A) -> Result<bool>,
+    record_miss: impl FnOnce(&mut A) -> Result<bool>,
     poll: impl FnOnce(A) -> Status,
 ) -> Status {
-    if !coop::has_budget_remaining() && quietly(|| renew(&mut arguments)) {
+    if !coop::has_budget_remaining() && call_or_default(|| record_miss(&mut arguments)) {
         budget::suspend(|| poll(arguments))
     } else {
         poll(arguments)

@@ -18,41 +18,41 @@ use rt_task::Id;
 use rt_task::spin::SpinLock;
 use rustc_hash::FxHashMap;
 
-use crate::api::runtime::this_thread;
-use crate::work::is_unattended;
+use super::future::is_unattended;
+use crate::runtime::threads::this_thread;
 
 #[derive(Default)]
-pub(crate) struct Order {
-    turn: Turn,
-    owners: SpinLock<Owners>,
+pub(crate) struct SendOrder {
+    turn: OrderLock,
+    requesters: SpinLock<Requesters>,
     /// Whether there are any. It is written under that lock.
-    has_owners: AtomicBool,
+    has_requesters: AtomicBool,
 }
 
 /// A send that shares the turn takes one permit, and any other takes them all.
-struct Turn(Semaphore);
+struct OrderLock(Semaphore);
 
-const WHOLE: u32 = u32::MAX >> 3;
+const EXCLUSIVE: u32 = u32::MAX >> 3;
 
-impl Default for Turn {
+impl Default for OrderLock {
     fn default() -> Self {
-        Self(Semaphore::new(WHOLE as usize))
+        Self(Semaphore::new(EXCLUSIVE as usize))
     }
 }
 
 /// How many sends each has in line.
-type Owners = FxHashMap<Owner, usize>;
+type Requesters = FxHashMap<Requester, usize>;
 
 /// Who is waiting for a send.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
-enum Owner {
+enum Requester {
     Task(Id),
     Thread(u64),
     /// It has been left [unattended](crate::work::unattended).
     Nobody,
 }
 
-impl Owner {
+impl Requester {
     fn current() -> Self {
         match rt_task::try_id() {
             _ if is_unattended() => Self::Nobody,
@@ -61,16 +61,19 @@ impl Owner {
         }
     }
 
-    fn may_share(self, owners: &Owners) -> bool {
-        self != Self::Nobody && !owners.contains_key(&self) && !owners.contains_key(&Self::Nobody)
+    fn may_share(self, requesters: &Requesters) -> bool {
+        self != Self::Nobody
+            && !requesters.contains_key(&self)
+            && !requesters.contains_key(&Self::Nobody)
     }
 }
 
-impl Order {
+impl SendOrder {
     /// Whether a send that begins now may pass those in line.
     #[inline(always)]
     pub(crate) fn may_pass(&self) -> bool {
-        !self.has_owners.load(Relaxed) || Owner::current().may_share(&self.owners.lock())
+        !self.has_requesters.load(Relaxed)
+            || Requester::current().may_share(&self.requesters.lock())
     }
 
     /// Takes a place in line at its first poll, and calls `send` in its turn.
@@ -83,51 +86,52 @@ impl Order {
         send: impl FnOnce() -> F,
     ) -> impl Future<Output = F::Output> {
         async move {
-            let (mut place, is_shared) = Place::new(self, Owner::current());
+            let (mut pending, is_shared) = PendingSend::new(self, Requester::current());
             let _turn = {
-                let mut turn = pin!(self.turn.0.acquire_many(if is_shared { 1 } else { WHOLE }));
-                poll_fn(|cx| place.poll(turn.as_mut(), cx)).await.expect("it is never closed")
+                let mut turn =
+                    pin!(self.turn.0.acquire_many(if is_shared { 1 } else { EXCLUSIVE }));
+                poll_fn(|cx| pending.poll(turn.as_mut(), cx)).await.expect("it is never closed")
             };
             let mut sending = pin!(send());
-            poll_fn(|cx| place.poll(sending.as_mut(), cx)).await
+            poll_fn(|cx| pending.poll(sending.as_mut(), cx)).await
         }
     }
 }
 
-/// Counts one send in `owners`.
-struct Place<'a> {
-    order: &'a Order,
-    owner: Owner,
+/// Counts one send in `requesters`.
+struct PendingSend<'a> {
+    order: &'a SendOrder,
+    requester: Requester,
 }
 
-impl<'a> Place<'a> {
+impl<'a> PendingSend<'a> {
     /// Also gives whether the send may share a turn.
-    fn new(order: &'a Order, owner: Owner) -> (Self, bool) {
-        let mut owners = order.owners.lock();
-        let is_shared = owner.may_share(&owners);
-        *owners.entry(owner).or_default() += 1;
-        order.has_owners.store(true, Relaxed);
-        (Self { order, owner }, is_shared)
+    fn new(order: &'a SendOrder, requester: Requester) -> (Self, bool) {
+        let mut requesters = order.requesters.lock();
+        let is_shared = requester.may_share(&requesters);
+        *requesters.entry(requester).or_default() += 1;
+        order.has_requesters.store(true, Relaxed);
+        (Self { order, requester }, is_shared)
     }
 
     /// Polls a step of the send, which may have been left unattended since the last.
     fn poll<F: Future>(&mut self, step: Pin<&mut F>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        if self.owner != Owner::Nobody && is_unattended() {
-            (*self, _) = Self::new(self.order, Owner::Nobody);
+        if self.requester != Requester::Nobody && is_unattended() {
+            (*self, _) = Self::new(self.order, Requester::Nobody);
         }
         step.poll(cx)
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for PendingSend<'_> {
     fn drop(&mut self) {
-        let mut owners = self.order.owners.lock();
-        if let Entry::Occupied(mut count) = owners.entry(self.owner) {
+        let mut requesters = self.order.requesters.lock();
+        if let Entry::Occupied(mut count) = requesters.entry(self.requester) {
             *count.get_mut() -= 1;
             if *count.get() == 0 {
                 count.remove();
             }
         }
-        self.order.has_owners.store(!owners.is_empty(), Relaxed);
+        self.order.has_requesters.store(!requesters.is_empty(), Relaxed);
     }
 }

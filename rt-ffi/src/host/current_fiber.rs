@@ -2,7 +2,7 @@
 //!
 //! 1. `CURRENT` points to a fiber exactly while that is being resumed, further up this thread.
 //! 2. Only the fiber's own function may suspend it. Any other code of the host's that the library
-//!    calls on its stack runs [`outside`] it, since the library's frames below may hold thread state.
+//!    calls on its stack runs [`without_suspending`] it, since the library's frames below may hold thread state.
 //! 3. A cancelled fiber never suspends, so one resume takes it to its end.
 //! 4. That resume may be on another thread (see `affinity`), and a function may keep the address of a
 //!    thread-local across a switch. So once a wait is cancelled, only a fresh call may use one.
@@ -16,9 +16,9 @@ use std::task::{Context, Poll, Waker};
 use corosensei::Yielder;
 use rt_task::budget;
 
-use crate::api::runtime::Runtime;
-use crate::api::status::RT_E_CANCELLED;
-use crate::boundary::{LATEST, Result, ensure};
+use crate::boundary::error::{LATEST, Result, ensure};
+use crate::boundary::status::RT_E_CANCELLED;
+use crate::runtime::Runtime;
 
 thread_local! {
     static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
@@ -27,19 +27,19 @@ thread_local! {
 /// What a fiber's task shares with the code on its stack.
 pub(crate) struct Fiber {
     runtime: NonNull<Runtime>,
-    pub(super) name: Option<Box<str>>,
+    pub(crate) name: Option<Box<str>>,
     /// The start and the end of the stack, once there is one.
     stack: Cell<(usize, usize)>,
     /// Null before the function starts, and while other code runs on its stack (rule 2).
     yielder: Cell<*const Yielder<(), ()>>,
     /// That of the poll in progress.
     waker: Cell<*const Waker>,
-    pub(super) is_cancelled: Cell<bool>,
+    pub(crate) is_cancelled: Cell<bool>,
 }
 
 /// Calls `read` with the fiber whose stack this is, whether or not it may be suspended.
 #[inline(always)]
-pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
+pub(crate) fn with_running<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
     // SAFETY: rule 1, and `read` cannot keep the reference.
     read(unsafe { CURRENT.get().as_ref() })
 }
@@ -49,14 +49,14 @@ pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
 /// All that lies between that call and a switch of stacks is to be inlined. The processor predicts
 /// returns from one list of calls, so each frame that spans a switch costs two wrong predictions.
 #[derive(Clone, Copy)]
-pub(crate) struct Current(NonNull<Fiber>);
+pub(crate) struct CurrentFiber(NonNull<Fiber>);
 
 #[inline(always)]
-pub(crate) fn get() -> Option<Current> {
-    with_owner(|fiber| Some(Current(fiber.filter(|it| !it.yielder.get().is_null())?.into())))
+pub(crate) fn get() -> Option<CurrentFiber> {
+    with_running(|fiber| Some(CurrentFiber(fiber.filter(|it| !it.yielder.get().is_null())?.into())))
 }
 
-impl Deref for Current {
+impl Deref for CurrentFiber {
     type Target = Fiber;
 
     #[inline(always)]
@@ -68,15 +68,15 @@ impl Deref for Current {
 
 /// Runs code of the host's that is no part of the current fiber, if there is one (rule 2).
 #[inline(always)]
-pub(crate) fn outside(run: impl FnOnce()) {
-    with_owner(|fiber| {
+pub(crate) fn without_suspending(run: impl FnOnce()) {
+    with_running(|fiber| {
         let hidden = fiber.map(|fiber| (fiber, fiber.yielder.replace(ptr::null())));
         run();
         hidden.into_iter().for_each(|(fiber, yielder)| fiber.yielder.set(yielder));
     });
 }
 
-pub(super) struct Entered<'a> {
+pub(crate) struct Entered<'a> {
     outer: *const Fiber,
     _borrowed: PhantomData<&'a Fiber>,
 }
@@ -92,7 +92,7 @@ impl Fiber {
     /// # Safety
     /// It is used only by a task of `runtime`, which the census keeps until its tasks have ended.
     #[inline]
-    pub(super) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
+    pub(crate) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
         Self {
             runtime: runtime.into(),
             name: name.map(Into::into),
@@ -110,30 +110,30 @@ impl Fiber {
     }
 
     #[inline(always)]
-    pub(super) fn stack(&self) -> Range<usize> {
+    pub(crate) fn stack(&self) -> Range<usize> {
         self.stack.get().0..self.stack.get().1
     }
 
     #[inline(always)]
-    pub(super) fn set_stack(&self, stack: Range<usize>) {
+    pub(crate) fn set_stack(&self, stack: Range<usize>) {
         self.stack.set((stack.start, stack.end));
     }
 
     /// For the task: makes this the current fiber until the result is dropped.
     #[inline(always)]
-    pub(super) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
+    pub(crate) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
         self.waker.set(waker);
         Entered { outer: CURRENT.replace(self), _borrowed: PhantomData }
     }
 
     /// For the first frame of the stack, which `yielder` outlives.
     #[inline(always)]
-    pub(super) fn begin(&self, yielder: &Yielder<(), ()>) {
+    pub(crate) fn begin(&self, yielder: &Yielder<(), ()>) {
         self.yielder.set(yielder);
     }
 }
 
-impl Current {
+impl CurrentFiber {
     /// Fails from the moment of an abort or a shutdown, even one that came during this poll.
     #[inline(always)]
     fn check(self) -> Result<()> {

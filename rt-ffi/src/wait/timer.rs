@@ -4,88 +4,62 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use pin_project_lite::pin_project;
-use rt_core::Handle;
+use rt_core::{Handle, RuntimeId};
 use rt_task::budget;
 use rt_time::Sleep;
 
-use crate::api::runtime::{Runtime, inside, is_on_worker};
-use crate::api::status::*;
-use crate::body::Outcome;
-use crate::boundary::{Result, ensure};
-use crate::census;
-use crate::invalid::Invalid;
-use crate::sys::monotonic_nanos;
-use crate::wait::Home;
+use crate::boundary::error::Result;
+use crate::boundary::status::*;
+use crate::host::outcome::OpOutcome;
+use crate::runtime::{Runtime, in_runtime, is_on_worker, registry};
 
-/// Runs `run` if `home` still fires timers for this thread, and keeps it from ending meanwhile.
+/// Runs `run` if `runtime_id` still fires timers for this thread, and keeps it from ending meanwhile.
 /// During shutdown it does for its own jobs, for a second. `run` is given the runtime unless that is current.
 #[inline]
-fn while_served<R>(home: Home, run: impl FnOnce(Option<&Handle>) -> R) -> Result<R> {
-    if is_on_worker(home) {
+fn while_served<R>(
+    runtime_id: Option<RuntimeId>,
+    run: impl FnOnce(Option<&Handle>) -> R,
+) -> Result<R> {
+    if is_on_worker(runtime_id) {
         return Ok(run(None));
     }
     let serves = |runtime: &Runtime| {
-        runtime.home() == home
+        Some(runtime.id()) == runtime_id
             && (!runtime.is_closed() || runtime.core.handle().owns_current_thread())
     };
-    census::with(serves, |runtime| run(Some(runtime.core.handle()))).ok_or(RT_E_SHUTDOWN.into())
-}
-
-/// One moment on C's clock and on Rust's, so that a deadline is converted without reading either.
-pub(crate) struct Epoch(i64, Instant);
-
-impl Epoch {
-    /// Timers are late by the gap between the two readings, so this keeps the best of a few.
-    pub(crate) fn new() -> Self {
-        let read = |_| (monotonic_nanos(), Instant::now(), monotonic_nanos());
-        let best = (0..4).map(read).min_by_key(|&(before, _, after)| after - before);
-        best.map(|(before, instant, _)| Self(before, instant)).expect("there are four")
-    }
-
-    #[inline]
-    fn instant(&self, nanos: i64) -> rt_time::Instant {
-        // Every platform's `Instant` holds the three centuries that an `i64` does.
-        (self.1 + Duration::from_nanos(nanos.saturating_sub(self.0).max(0).cast_unsigned())).into()
-    }
-}
-
-/// The deadline that is `nanos` from now.
-#[inline]
-pub(crate) fn after(nanos: i64) -> Result<i64> {
-    ensure(nanos >= RT_FOREVER, Invalid::NegativeTime)?;
-    Ok(if nanos == RT_FOREVER { i64::MAX } else { monotonic_nanos().saturating_add(nanos) })
+    registry::with(serves, |runtime| run(Some(runtime.core.handle()))).ok_or(RT_E_SHUTDOWN.into())
 }
 
 /// A time on the clock of a runtime that had not ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline {
     at: rt_time::Instant,
-    pub(crate) home: Home,
+    pub(crate) runtime_id: Option<RuntimeId>,
 }
 
 impl Deadline {
     #[inline(always)]
     pub(crate) fn new(runtime: &Runtime, nanos: i64) -> Result<Self> {
-        let home = runtime.home();
+        let runtime_id = Some(runtime.id());
         if runtime.is_closed() {
-            while_served(home, |_| ())?;
+            while_served(runtime_id, |_| ())?;
         }
-        Ok(Self { at: runtime.epoch.instant(nanos), home })
+        Ok(Self { at: runtime.epoch.instant(nanos), runtime_id })
     }
 
-    /// For a handle that knows its runtime only by `home`. The timer fails if that has ended.
-    pub(crate) fn at(home: Home, at: Instant) -> Self {
-        Self { at: at.into(), home }
+    /// For a handle that knows its runtime only by `runtime_id`. The timer fails if that has ended.
+    pub(crate) fn at(runtime_id: Option<RuntimeId>, at: Instant) -> Self {
+        Self { at: at.into(), runtime_id }
     }
 }
 
 pin_project! {
     /// A sleep that fails once its runtime has ended. A plain one would carry on with a thread of
     /// its own, which a host that has freed its runtime does not expect.
-    pub(crate) struct Timer {
+    pub(crate) struct RuntimeTimer {
         deadline: Deadline,
         // Made at the first poll, which is usually on a worker and so need not enter the runtime.
         #[pin]
@@ -93,7 +67,7 @@ pin_project! {
     }
 }
 
-impl Timer {
+impl RuntimeTimer {
     #[inline(always)]
     pub(crate) fn new(deadline: Deadline) -> Self {
         Self { deadline, sleep: None }
@@ -122,22 +96,22 @@ impl Timer {
     }
 }
 
-impl Future for Timer {
-    type Output = Result<Outcome>;
+impl Future for RuntimeTimer {
+    type Output = Result<OpOutcome>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let poll = while_served(this.deadline.home, |runtime| {
+        let poll = while_served(this.deadline.runtime_id, |runtime| {
             if this.sleep.is_none() {
                 let mut start = || this.sleep.set(Some(rt_time::sleep_until(this.deadline.at)));
                 match runtime {
-                    Some(runtime) => inside(runtime, start),
+                    Some(runtime) => in_runtime(runtime, start),
                     None => start(),
                 }
             }
             let sleep = this.sleep.as_pin_mut().expect("it was just set");
             rt_task::catch_cancellation(|| sleep.poll(cx))
         });
-        poll?.ok_or(RT_E_SHUTDOWN)?.map(|()| Ok(Outcome::OK))
+        poll?.ok_or(RT_E_SHUTDOWN)?.map(|()| Ok(OpOutcome::OK))
     }
 }

@@ -8,65 +8,66 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 use rt_task::inspect;
 
-use crate::api::op::OpResult;
-use crate::api::runtime::Runtime;
-use crate::api::status::RT_E_CANCELLED;
-use crate::api::task::Keeper;
-use crate::body::{Outcome, Output, Value, without_waits};
-use crate::boundary::Result;
-use crate::pointer::Opaque;
-use crate::sanitizer::Side;
+use super::join::HandleOut;
+use crate::boundary::error::Result;
+use crate::boundary::pointer::Opaque;
+use crate::boundary::sanitizer::TsanSide;
+use crate::boundary::status::RT_E_CANCELLED;
+use crate::host::no_wait::without_waits;
+use crate::host::outcome::{OpOutcome, OpResult, Output};
+use crate::host::value::Value;
+use crate::runtime::Runtime;
 
 /// A function and its argument.
 type Callback = (extern "C" fn(Opaque, *const OpResult), Opaque);
 
 pin_project! {
     /// It calls the callback exactly once, when dropped if not before.
-    pub(crate) struct Then<F> {
+    pub(crate) struct CallbackTask<F> {
         #[pin]
         future: Option<F>,
         callback: Callback,
     }
 
-    impl<F> PinnedDrop for Then<F> {
+    impl<F> PinnedDrop for CallbackTask<F> {
         fn drop(this: Pin<&mut Self>) {
-            this.finish(Outcome::failure(RT_E_CANCELLED));
+            this.finish(OpOutcome::failure(RT_E_CANCELLED));
         }
     }
 }
 
-impl<F> Then<F> {
+impl<F> CallbackTask<F> {
     #[inline]
-    fn finish(self: Pin<&mut Self>, outcome: Outcome) {
+    fn finish(self: Pin<&mut Self>, outcome: OpOutcome) {
         let mut this = self.project();
         if this.future.is_some() {
             let (function, arg) = *this.callback;
             without_waits(|| {
                 // The op ends first, so that the callback may free its buffer.
-                Side::Library.run(|| this.future.set(None));
+                TsanSide::Library.run(|| this.future.set(None));
                 function(arg, &outcome.release());
             });
         }
     }
 }
 
-impl<F: Future<Output = Result<Outcome>> + Send + 'static> Then<F> {
+impl<F: Future<Output = Result<OpOutcome>> + Send + 'static> CallbackTask<F> {
     /// Gives the future back, with no call, if shutdown has begun.
     #[inline(always)]
     pub(crate) fn spawn(
         future: F,
         callback: Callback,
         runtime: &Runtime,
-        keeper: Keeper<'_>,
+        handle_out: HandleOut<'_>,
     ) -> std::result::Result<(), F> {
         let _site = rt_task::SiteGuard::new(callback.0 as usize);
-        let then = Self { future: Some(future), callback };
-        let spawned = runtime.core.handle().try_spawn(then, |it| keeper.keep(it));
+        let task = Self { future: Some(future), callback };
+        let spawned = runtime.core.handle().try_spawn(task, |it| handle_out.store(it));
         spawned.map_err(|mut refused| refused.future.take().expect("it has not been polled"))
     }
 }
 
-impl<F: Future<Output = Result<Outcome>>> Future for Then<F> {
+impl<F: Future<Output = Result<OpOutcome>>> Future for CallbackTask<F> {
     type Output = Output;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
@@ -76,7 +77,7 @@ impl<F: Future<Output = Result<Outcome>>> Future for Then<F> {
         }
         let future = self.as_mut().project().future.as_pin_mut();
         let outcome = ready!(future.expect("a task is not polled after it has ended").poll(cx));
-        self.finish(outcome.unwrap_or_else(Outcome::failure));
+        self.finish(outcome.unwrap_or_else(OpOutcome::failure));
         Poll::Ready(Ok(Value::NONE))
     }
 }
@@ -98,9 +99,9 @@ mod tests {
         extern "C" fn count(_: Opaque, _: *const OpResult) {
             CALLS.fetch_add(1, Relaxed);
         }
-        let future = Some(std::future::ready(Ok(Outcome::OK)));
-        let mut then = pin!(Then { future, callback: (count as _, Opaque::NULL) });
-        let mut poll = |waker: &Waker| then.as_mut().poll(&mut Context::from_waker(waker));
+        let future = Some(std::future::ready(Ok(OpOutcome::OK)));
+        let mut task = pin!(CallbackTask { future, callback: (count as _, Opaque::NULL) });
+        let mut poll = |waker: &Waker| task.as_mut().poll(&mut Context::from_waker(waker));
         let reply = std::sync::mpsc::channel().0;
         let request = Request { key: 0, unwind: |_| Vec::new(), reply };
         assert!(request.serve(Waker::noop(), &mut poll).0.is_pending());

@@ -21,53 +21,53 @@ use rt_sync::Notify;
 use rt_task::budget;
 use rt_task::spin::SpinLock;
 
-use crate::body::Outcome;
-use crate::pointer::Opaque;
-use crate::sys::Bell;
-use crate::work::Work;
+use super::future::OpFuture;
+use crate::boundary::pointer::Opaque;
+use crate::host::outcome::OpOutcome;
+use crate::sys::Doorbell;
 
 /// The room for ops that an empty queue keeps. More is given back.
 const KEPT_OPS: usize = 4096;
 
 /// The host's pointer to an op, and its tag.
-pub(crate) type Names = [Opaque; 2];
+pub(crate) type OpAndTag = [Opaque; 2];
 
-pub(crate) struct Queue(Arc<Inbox>);
+pub(crate) struct CompletionQueue(Arc<QueueCore>);
 
 /// The part of a queue that its ops keep.
-struct Inbox {
-    woken: SpinLock<Woken>,
+struct QueueCore {
+    ready: SpinLock<ReadyList>,
     pushed: Notify,
 }
 
 #[derive(Default)]
-struct Woken {
+struct ReadyList {
     ops: VecDeque<Arc<Posted>>,
     sleepers: usize,
-    bell: Option<Arc<Bell>>,
+    doorbell: Option<Arc<Doorbell>>,
     rung: bool,
     closed: bool,
 }
 
 /// An op in a queue. It is its own waker.
 pub(crate) struct Posted {
-    work: SpinLock<Option<Work>>,
-    /// Whether it is in `Woken::ops`, under whose lock this is read and written.
+    future: SpinLock<Option<OpFuture>>,
+    /// Whether it is in `ReadyList::ops`, under whose lock this is read and written.
     listed: AtomicBool,
-    inbox: Arc<Inbox>,
-    names: Names,
+    core: Arc<QueueCore>,
+    op_and_tag: OpAndTag,
 }
 
-impl Woken {
+impl ReadyList {
     /// The bell, if the caller must ring it (rule 2).
-    fn claim_ring(&mut self) -> Option<Arc<Bell>> {
-        self.bell.as_ref().filter(|_| !mem::replace(&mut self.rung, true)).cloned()
+    fn claim_ring(&mut self) -> Option<Arc<Doorbell>> {
+        self.doorbell.as_ref().filter(|_| !mem::replace(&mut self.rung, true)).cloned()
     }
 
     fn pop(&mut self) -> Option<Arc<Posted>> {
         let Some(posted) = self.ops.pop_front() else {
             self.ops.shrink_to(KEPT_OPS);
-            if self.rung && self.bell.as_deref()?.silence() {
+            if self.rung && self.doorbell.as_deref()?.clear() {
                 self.rung = false;
             }
             return None;
@@ -77,71 +77,75 @@ impl Woken {
     }
 }
 
-fn ring(bell: Option<Arc<Bell>>) {
-    bell.inspect(|bell| bell.ring());
+fn ring(doorbell: Option<Arc<Doorbell>>) {
+    doorbell.inspect(|doorbell| doorbell.ring());
 }
 
 impl Wake for Posted {
     fn wake(self: Arc<Self>) {
-        let mut woken = self.inbox.woken.lock();
-        if woken.closed || self.listed.load(Relaxed) {
+        let mut ready = self.core.ready.lock();
+        if ready.closed || self.listed.load(Relaxed) {
             return;
         }
         self.listed.store(true, Relaxed);
-        woken.ops.push_back(Arc::clone(&self));
-        let (bell, anyone_sleeps) = (woken.claim_ring(), woken.sleepers > 0);
-        drop(woken);
-        ring(bell);
+        ready.ops.push_back(Arc::clone(&self));
+        let (doorbell, anyone_sleeps) = (ready.claim_ring(), ready.sleepers > 0);
+        drop(ready);
+        ring(doorbell);
         if anyone_sleeps {
-            self.inbox.pushed.notify_one();
+            self.core.pushed.notify_one();
         }
     }
 }
 
 impl Posted {
     pub(crate) fn cancel(&self) {
-        let work = self.work.lock().take();
-        drop(work);
+        let future = self.future.lock().take();
+        drop(future);
     }
 
     /// The lock is held across the poll, so that `cancel` cannot return while a buffer is in use.
-    fn advance(self: Arc<Self>) -> Option<(Names, Outcome)> {
+    fn advance(self: Arc<Self>) -> Option<(OpAndTag, OpOutcome)> {
         let waker = Waker::from(Arc::clone(&self));
-        let mut work = self.work.lock();
-        let Poll::Ready(outcome) = Pin::new(work.as_mut()?).poll(&mut Context::from_waker(&waker))
+        let mut future = self.future.lock();
+        let Poll::Ready(outcome) =
+            Pin::new(future.as_mut()?).poll(&mut Context::from_waker(&waker))
         else {
             return None;
         };
-        *work = None;
-        Some((self.names, outcome.unwrap_or_else(Outcome::failure)))
+        *future = None;
+        Some((self.op_and_tag, outcome.unwrap_or_else(OpOutcome::failure)))
     }
 }
 
-impl Queue {
+impl CompletionQueue {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Inbox { woken: SpinLock::new(Woken::default()), pushed: Notify::new() }))
+        Self(Arc::new(QueueCore {
+            ready: SpinLock::new(ReadyList::default()),
+            pushed: Notify::new(),
+        }))
     }
 
     /// The caller wakes the op, to have it polled for the first time.
-    pub(crate) fn admit(&self, work: Work, names: Names) -> Posted {
-        let inbox = Arc::clone(&self.0);
-        Posted { work: SpinLock::new(Some(work)), listed: false.into(), inbox, names }
+    pub(crate) fn admit(&self, future: OpFuture, op_and_tag: OpAndTag) -> Posted {
+        let core = Arc::clone(&self.0);
+        Posted { future: SpinLock::new(Some(future)), listed: false.into(), core, op_and_tag }
     }
 
-    pub(crate) fn try_next(&self) -> Option<(Names, Outcome)> {
-        let pop = || self.0.woken.lock().pop();
+    pub(crate) fn try_next(&self) -> Option<(OpAndTag, OpOutcome)> {
+        let pop = || self.0.ready.lock().pop();
         budget::suspend(|| iter::from_fn(pop).find_map(Posted::advance))
     }
 
-    pub(crate) async fn next(&self) -> (Names, Outcome) {
-        struct Asleep<'a>(&'a Inbox);
-        impl Drop for Asleep<'_> {
+    pub(crate) async fn next(&self) -> (OpAndTag, OpOutcome) {
+        struct Sleeper<'a>(&'a QueueCore);
+        impl Drop for Sleeper<'_> {
             fn drop(&mut self) {
-                self.0.woken.lock().sleepers -= 1;
+                self.0.ready.lock().sleepers -= 1;
             }
         }
-        self.0.woken.lock().sleepers += 1;
-        let _asleep = Asleep(&self.0);
+        self.0.ready.lock().sleepers += 1;
+        let _asleep = Sleeper(&self.0);
         loop {
             // In line before the look, so that each later push finds a different thread to wake.
             let mut pushed = pin!(self.0.pushed.notified());
@@ -154,23 +158,23 @@ impl Queue {
     }
 
     pub(crate) fn descriptor(&self) -> io::Result<c_int> {
-        let mut woken = self.0.woken.lock();
-        if let Some(bell) = &woken.bell {
-            return Ok(bell.number());
+        let mut ready = self.0.ready.lock();
+        if let Some(doorbell) = &ready.doorbell {
+            return Ok(doorbell.number());
         }
-        let descriptor = woken.bell.insert(Bell::new()?.into()).number();
-        if !woken.ops.is_empty() {
-            ring(woken.claim_ring());
+        let descriptor = ready.doorbell.insert(Doorbell::new()?.into()).number();
+        if !ready.ops.is_empty() {
+            ring(ready.claim_ring());
         }
         Ok(descriptor)
     }
 }
 
 /// A listed op keeps the inbox that lists it.
-impl Drop for Queue {
+impl Drop for CompletionQueue {
     fn drop(&mut self) {
-        let closed = Woken { closed: true, ..Woken::default() };
-        let left = mem::replace(&mut *self.0.woken.lock(), closed);
+        let closed = ReadyList { closed: true, ..ReadyList::default() };
+        let left = mem::replace(&mut *self.0.ready.lock(), closed);
         drop(left);
     }
 }

@@ -1,0 +1,17 @@
+//! Calling a function of the host's that must not wait, such as a callback or a `drop_state`.
+
+#![forbid(unsafe_code)]
+
+use rt_task::park::Driving;
+
+use super::current_fiber;
+use crate::boundary::sanitizer::TsanSide;
+use crate::sys::Uncancellable;
+
+/// Runs the host's code with its waits refused. During shutdown it runs outside any poll, on the
+/// thread that must go on to cancel whatever it might wait for.
+#[inline]
+pub(crate) fn without_waits(run: impl FnOnce()) {
+    let _driving = (!Driving::is_active()).then(|| (Uncancellable::new(), Driving::begin()));
+    current_fiber::without_suspending(|| TsanSide::Host.run(run));
+}
