@@ -61,7 +61,8 @@ enum ReceivingEnd {
 }
 
 impl Sender {
-    /// A oneshot is left alone once its message has gone, so for that the caller needs no count.
+    /// On a oneshot this does not touch `self` once the message has gone, so the caller needs no
+    /// reference of its own even if the receiver then frees the sender.
     #[inline(always)]
     fn try_send(&self, message: Opaque) -> Result<()> {
         let message = Value::new(message, self.drop_message);

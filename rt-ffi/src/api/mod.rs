@@ -1,7 +1,8 @@
-//! All that `rt.h` declares. Its comments are the doc comments here, so they are written for C.
+//! The functions that `rt.h` declares. Its comments are the doc comments here, so they are written
+//! for C.
 //!
-//! Arguments have the types of [`crate::pointer`], which carry the caller's promises, so the
-//! functions are safe code.
+//! Arguments have the types of [`crate::boundary::pointer`], which carry the caller's promises, so
+//! the functions are safe code.
 
 pub(crate) mod broadcast;
 pub(crate) mod channel;

@@ -41,7 +41,8 @@ use crate::wait::timer::{Deadline, RuntimeTimer};
 pub struct Op {
     stage: OpStage,
     runtime_id: Option<RuntimeId>,
-    /// The task that last polled it, which a wait must not leave without its wake-up.
+    /// The waker of the task that last polled it. A wait replaces that waker inside the future, and
+    /// must then wake the task so that it registers again.
     poller: Option<Waker>,
     budget_miss: BudgetMiss,
     is_enqueued: bool,
@@ -117,7 +118,8 @@ impl Op {
         Poll::Ready(outcome)
     }
 
-    /// For a call after which ops may be polled in another order than the one that they came in.
+    /// Joins the op's queue of waiters now, for a call after which ops may be polled in another
+    /// order than the one that they came in.
     fn enqueue(&mut self) {
         if let OpStage::Idle(future) = &mut self.stage
             && !mem::replace(&mut self.is_enqueued, true)
@@ -132,7 +134,8 @@ impl Op {
         self.poller.take().into_iter().for_each(Waker::wake);
     }
 
-    /// Polls with no budget, and keeps the wake-up of the task that last polled it.
+    /// Polls with the budget lifted, and leaves the waker of the task that last polled it
+    /// registered.
     fn poll_once(&mut self) -> Poll<Result<OpOutcome>> {
         let poller = self.poller.take();
         let poll = unattended(|| poll_once(poller.as_ref(), |cx| self.poll(cx)));
@@ -149,7 +152,7 @@ impl Op {
         }
     }
 
-    /// Moves the work to a completion queue.
+    /// Moves the future to a completion queue.
     pub(crate) fn post(&mut self, post: impl FnOnce(OpFuture) -> Posted) -> Result<Arc<Posted>> {
         let posted = Arc::new(post(self.take_future()?));
         self.stage = OpStage::Posted(Arc::clone(&posted));

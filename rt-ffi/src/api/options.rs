@@ -68,7 +68,8 @@ impl Options {
             RT_FLAVOR_CURRENT_THREAD => Builder::new_current_thread(),
             _ => return Err(Invalid::Flavor.into()),
         };
-        // So that a lack of descriptors shows here, and a host's first tick finds nothing to do.
+        // This opens the runtime's descriptors now, so that a lack of them fails this call, and the
+        // first `rt_runtime_tick` finds nothing to do.
         builder.enable_time();
         let stack = if self.stack_size == 0 { DEFAULT_STACK } else { self.stack_size };
         ensure(self.worker_threads <= MAX_WORKERS, Invalid::Workers)?;
@@ -98,7 +99,8 @@ impl Options {
             };
         if let Some(hook) = self.on_stall.map(|function| (function, self.stall_arg)) {
             builder.on_stall(threshold, move |stall| {
-                // What is no task is the inside of a wait, which is not the host's code.
+                // A stall with no task is in the library's own `block_on`, and not in the host's
+                // code.
                 if let Some(id) = stall.id {
                     let name = stall.name.as_deref();
                     report(hook, id, name, stall.priority, "running", stall.elapsed);

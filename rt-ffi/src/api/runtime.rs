@@ -29,7 +29,8 @@ use crate::sys::Uncancellable;
 use crate::wait::timeout::{WaitTimeout, park, title_of};
 use crate::{fiber, sys};
 
-/// It may follow a cancelled wait, and so is a call of its own (rule 4 of [`crate::host::current_fiber`]).
+/// Returns whether every thread has ended. It may follow a cancelled wait, and so must not be
+/// inlined (rule 4 of [`crate::host::current_fiber`]).
 #[inline(never)]
 fn shut_down(runtime: &Runtime, mut timeout: Option<Duration>) -> bool {
     let _uncancellable = Uncancellable::new();
@@ -48,7 +49,7 @@ fn shut_down(runtime: &Runtime, mut timeout: Option<Duration>) -> bool {
     ended
 }
 
-/// Leads from a thread's current runtime back to the handle that C has.
+/// The `rt_runtime *` of a runtime, stored in that runtime for `rt_runtime_current`.
 struct RuntimePointer(OnceLock<Opaque>);
 
 impl Service for RuntimePointer {
@@ -67,7 +68,7 @@ pub extern "C" fn rt_runtime_new(options: VersionedIn<Options>, out: Out<*mut Ru
         let alive = LiveRuntime::new();
         let mut builder = options.read(offset_of!(Options, max_blocking_threads))?.builder()?;
         rt_trace::group_by_name(title_of);
-        // Static text cannot say which variable is wrong, and the host's code is not at fault.
+        // `rt_last_error` gives static text, which cannot name the variable that is wrong.
         let core = builder.build().map_err(|error| {
             if error.kind() == io::ErrorKind::InvalidInput && error.source().is_none() {
                 _ = writeln!(io::stderr(), "rt: {error}");
@@ -121,7 +122,7 @@ pub extern "C" fn rt_runtime_free(runtime: Counted<Runtime>) {
             registry::remove(runtime);
             return Ok(());
         }
-        // If the OS refuses the thread, the census keeps the runtime for good.
+        // If the OS refuses the thread, the registry keeps the runtime for good.
         spawn_thread(thread::Builder::new().name("rt-shutdown".into()), move || {
             if shut_down(&runtime, None) {
                 registry::remove(runtime);

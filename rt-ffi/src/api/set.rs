@@ -20,7 +20,7 @@ use crate::op::ticket_queue::TicketQueue;
 #[doc(alias = "rt_set")]
 pub struct Set(TicketQueue<SetTasks>);
 
-/// The room for indices that an empty set keeps. More is given back.
+/// The capacity that the map of indices keeps once it is empty.
 const KEPT_INDICES: usize = 4096;
 
 #[derive(Default)]
@@ -28,13 +28,14 @@ struct SetTasks {
     tasks: JoinSet<Output>,
     indices: FxHashMap<Id, usize>,
     added: usize,
-    /// That of the latest task.
+    /// The runtime of the task that was added last.
     runtime_id: Option<RuntimeId>,
 }
 
 impl SetTasks {
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<OpOutcome>> {
-        // An op that only lines up must not find the set empty: a task may yet be added.
+        // A poll with no budget only joins the queue. It must not report an empty set, as a task
+        // may yet be added.
         ready!(budget::poll_remaining(cx));
         Poll::Ready(ready!(self.tasks.poll_join_next_with_id(cx)).map(|result| {
             let id = result.as_ref().map_or_else(JoinError::id, |(id, _)| *id);

@@ -84,7 +84,8 @@ impl SpawnOptions {
         }
     }
 
-    /// Has reports name the next spawn by its `function`, unless these give another.
+    /// Has reports name the next task that is spawned by `function`, unless the options give
+    /// another.
     #[inline(always)]
     pub(crate) fn site(&self, function: usize) -> SiteGuard {
         SiteGuard::new(self.function.map_or(function, |chosen| chosen as usize))
@@ -118,7 +119,8 @@ pub(crate) fn start(
     })
 }
 
-/// For a spawn that cannot give its task back: one that races with shutdown is cancelled.
+/// [`start`], for a spawn that cannot hand its task back if shutdown begins meanwhile. The task is
+/// then cancelled.
 fn start_if_open(
     runtime: &Counted<Runtime>,
     out: Out<*mut JoinableTask>,
@@ -126,7 +128,8 @@ fn start_if_open(
     spawn: impl FnOnce(&Handle) -> Result<JoinHandle<Output>>,
 ) -> Status {
     start(runtime, out, |borrowed, handle_out| {
-        // Shutdown waits for a worker. Any other caller needs a count of its own.
+        // The job may free the runtime before `spawn` returns. Shutdown waits for workers, but any
+        // other caller needs a reference of its own.
         let _count = (!is_on_worker(handle_out.runtime_id)).then(|| runtime.share());
         spawn(borrowed.core.handle()).map(|it| HandleOut { kind, ..handle_out }.store(it))
     })
@@ -165,7 +168,7 @@ fn spawn_blocking_with(
     })
 }
 
-/// Leaves the state to the caller.
+/// For a spawn that shutdown refused: the state stays the caller's, and is not dropped.
 fn refuse(body: Body) -> Error {
     mem::forget(body);
     RT_E_SHUTDOWN.into()

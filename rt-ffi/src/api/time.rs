@@ -74,7 +74,8 @@ struct TickSchedule {
     due: Instant,
     /// Zero for a single tick.
     period: Duration,
-    /// With its end, which is never after `due`. A tick that is put off leaves it alone.
+    /// The sleep in progress and its deadline, which is never after `due`. Postponing a tick leaves
+    /// it alone, and a new one starts when it ends.
     sleep: Option<(Instant, Pin<Box<RuntimeTimer>>)>,
 }
 

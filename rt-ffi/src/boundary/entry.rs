@@ -1,5 +1,5 @@
-//! What every call from C passes through: the check for a fork, a word to the sanitizer, and the end
-//! of any unwinding.
+//! The wrappers that each exported function runs its body in. They refuse a call in a forked child,
+//! tell ThreadSanitizer that the library is entered, and turn an error or a panic into a status.
 
 #![forbid(unsafe_code)]
 

@@ -48,7 +48,7 @@ impl Error {
         }
     }
 
-    /// Leaves the cause where the caller can ask for it.
+    /// Stores the cause for `rt_last_error`, and for `RT_E_IO` in `errno`.
     #[cold]
     #[inline(never)]
     pub(super) fn record(self) {

@@ -25,7 +25,7 @@ pub(crate) struct LiveRuntime(());
 impl LiveRuntime {
     pub(crate) fn new() -> Self {
         let counted = |alive: u64| u64::from(generation()) << 32 | u64::from(alive as u32 + 1);
-        // Unmodelled: a `fork` that copies any lock that the runtime takes must copy this too.
+        // Unmodelled: a child that sees any of the runtime's locks held must see this count too.
         _ = ALIVE.fetch_update(Acquire, Relaxed, |alive| Some(counted(alive)));
         Self(())
     }
@@ -33,7 +33,7 @@ impl LiveRuntime {
 
 impl Drop for LiveRuntime {
     fn drop(&mut self) {
-        // Unmodelled: a `fork` that copies this must copy the release of the runtime's locks too.
+        // Unmodelled: a child that sees this decrement must see the runtime's locks released too.
         ALIVE.fetch_sub(1, Release);
     }
 }

@@ -65,7 +65,8 @@ impl<T> Owned<T> {
 pub(crate) struct Counted<T>(Option<NonNull<T>>);
 
 impl<T> Counted<T> {
-    /// A call that wakes anyone uses [`share`](Self::share): whoever it wakes may free the handle.
+    /// Borrows the value. A call that wakes a task or a thread uses [`share`](Self::share) instead:
+    /// whoever it wakes may free the handle before the call returns.
     #[inline(always)]
     pub(crate) fn get(&self) -> Result<&T> {
         // SAFETY: the handle is live.
@@ -86,7 +87,7 @@ impl<T> Counted<T> {
     }
 }
 
-/// Room for a result, which may be uninitialised.
+/// Where to store a result. It may be uninitialised.
 #[repr(transparent)]
 pub(crate) struct Out<T>(Option<NonNull<MaybeUninit<T>>>);
 
@@ -110,7 +111,8 @@ impl<T> Out<T> {
         }
     }
 
-    /// For room that `rt.h` says is an op's until that ends or is freed. `count` came with it.
+    /// The array of `count` elements that starts here, for an argument that `rt.h` says is an op's
+    /// until that ends or is freed.
     pub(crate) fn for_op(self, count: usize) -> Result<&'static mut [MaybeUninit<T>]> {
         // SAFETY: that promise.
         Ok(unsafe { slice::from_raw_parts_mut(extent(self.0, count)?.as_ptr(), count) })
@@ -126,7 +128,7 @@ impl<T> In<T> {
         self.array(1).ok()?.first()
     }
 
-    /// `count` came with it, or is the one that `rt.h` states.
+    /// `count` is the caller's argument for this array, or the length that `rt.h` states.
     pub(crate) fn array(&self, count: usize) -> Result<&[T]> {
         // SAFETY: the type's promise.
         Ok(unsafe { slice::from_raw_parts(extent(self.0, count)?.as_ptr(), count) })
@@ -192,7 +194,8 @@ impl OwnedText {
     }
 }
 
-/// A pointer that we only carry. `rt.h` says that it may reach any thread.
+/// A `void *` that the library stores and passes back, and never reads through. `rt.h` says that it
+/// may reach any thread.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(crate) struct Opaque(pub(crate) *mut c_void);
@@ -206,7 +209,8 @@ impl Opaque {
     pub(crate) const NULL: Self = Self(std::ptr::null_mut());
 }
 
-/// A structure that begins with its own size, a `usize`, and for which zeroes are valid values.
+/// A structure to read, to which later versions may add fields. It begins with its own size, a
+/// `usize`, and zeroes are valid for each field.
 #[repr(transparent)]
 pub(crate) struct VersionedIn<T>(Option<NonNull<T>>);
 
@@ -225,7 +229,8 @@ impl<T> VersionedIn<T> {
     }
 }
 
-/// Room for a structure that begins with its own size, a `usize`, which the caller has set.
+/// A structure to fill, to which later versions may add fields. It begins with its own size, a
+/// `usize`, which the caller has set.
 #[repr(transparent)]
 pub(crate) struct VersionedOut<T>(Option<NonNull<T>>);
 
@@ -242,7 +247,8 @@ impl<T> VersionedOut<T> {
     }
 }
 
-/// A size above ours is refused, as it may be no size at all.
+/// The structure's `size` field. One above this library's size is refused, as it may be
+/// uninitialised.
 ///
 /// # Safety
 /// `structure` begins with a `usize`.

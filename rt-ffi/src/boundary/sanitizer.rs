@@ -22,7 +22,7 @@ rt_task::weak_functions! {
     static WATCH: unsafe extern "C" fn() = __tsan_ignore_thread_end;
 }
 
-/// Whose code a thread is running.
+/// Whose code a thread is running, as ThreadSanitizer has been told.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum TsanSide {
     #[default]
@@ -92,7 +92,8 @@ impl TsanSide {
     }
 }
 
-/// Keeps a thread of ours on the library's side, but for callbacks, until it exits.
+/// Keeps a thread that the library started on the library's side until it exits, except while it
+/// calls the host.
 pub(crate) fn adopt_thread() {
     // The sanitizer ends the process if a thread ends while it is ignored.
     thread_local!(static AT_EXIT: RestoreSide = RestoreSide(cross(TsanSide::Library)));
@@ -101,8 +102,8 @@ pub(crate) fn adopt_thread() {
     }
 }
 
-/// When a thread of the host's that would sleep until `deadline` must wake. The sanitizer puts a signal's
-/// handler off until the thread next calls the C library, as reading the clock does and parking does not.
+/// Shortens a sleep until `deadline`, if the sanitizer is present. That defers a signal's handler
+/// until the thread next calls the C library, which reading the clock does and parking does not.
 pub(crate) fn limit_sleep(deadline: Option<Instant>) -> Option<Instant> {
     let soon = IGNORE.map(|_| Instant::now() + Duration::from_millis(20));
     deadline.into_iter().chain(soon).min()

@@ -34,7 +34,8 @@ struct StackPool {
     bytes: usize,
 }
 
-/// It is the waker of its own timer, which empties it from whichever thread fires that.
+/// The stacks beyond [`KEPT`], and the timer that frees them. This is that timer's waker, so they
+/// are freed on whichever thread fires it.
 struct SpareStacks(SpinLock<(StackPool, Option<Pin<Box<RuntimeTimer>>>)>);
 
 impl StackPool {
@@ -45,7 +46,7 @@ impl StackPool {
         Some(self.stacks.swap_remove(at))
     }
 
-    /// Gives `stack` back if the pile would exceed `most` bytes.
+    /// Gives `stack` back if the pool would exceed `most` bytes.
     #[inline]
     fn put(&mut self, stack: FiberStack, most: usize) -> Option<FiberStack> {
         if self.bytes + stack.size() > most {

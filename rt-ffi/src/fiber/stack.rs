@@ -26,7 +26,7 @@ const SLAB: usize = 16 << 20;
 const STAGGER: usize = 256;
 const STAGGER_STEPS: usize = 10;
 
-/// The slabs that have free slots, each with a bit for those.
+/// The slabs that have free slots, each with a bitmap of those slots.
 fn open_slabs() -> MutexGuard<'static, BTreeMap<Slab, u64>> {
     // A thread that ends takes the lock even with no runtime alive, so a forked child needs its own.
     static OPEN: PerProcess<Mutex<BTreeMap<Slab, u64>>> = PerProcess::new();
@@ -130,7 +130,8 @@ impl Drop for SlabSlot {
     }
 }
 
-/// A stack as a coroutine has it. If that owned the stack, it would have to be copied to give it back.
+/// The addresses of a stack, which a coroutine borrows. One that owned its stack would have to be
+/// copied to give it back.
 pub(super) struct Bounds {
     base: StackPointer,
     limit: StackPointer,

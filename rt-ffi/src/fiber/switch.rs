@@ -36,7 +36,7 @@ pub(crate) struct Exceptions {
 /// Its `__cxa_get_globals`.
 pub(super) type GetExceptions = unsafe extern "C" fn() -> *mut Exceptions;
 
-/// One fiber's share of the state.
+/// One fiber's copy of that state.
 #[derive(Default)]
 pub(super) struct SavedState {
     exceptions: Exceptions,
@@ -72,8 +72,8 @@ impl SavedState {
         result
     }
 
-    /// Both halves of each switch are announced from this side. None of the host's code runs between
-    /// them and the switch itself.
+    /// AddressSanitizer expects a call before each switch of stacks and one after it. Both are made
+    /// here, on the task's stack: none of the host's code runs between them and the switch itself.
     #[cold]
     fn under_asan(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         let (Some(start), Some(finish), Some(unpoison), Some(register), Some(unregister)) =
@@ -104,7 +104,8 @@ impl SavedState {
         }
     }
 
-    /// Each switch orders what came before it, as it does on the thread.
+    /// ThreadSanitizer takes each fiber for a thread, and each switch for synchronisation between
+    /// the two.
     #[cold]
     fn under_tsan(&mut self, fiber: &mut Coroutine) -> Option<Opaque> {
         let (Some(current), Some(create), Some(switch), Some(destroy)) =

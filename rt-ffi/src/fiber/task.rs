@@ -47,13 +47,14 @@ struct StartedFiber {
     saved: SavedState,
 }
 
-// SAFETY: a fiber that has not started is plain data. A started one is pinned to its thread; for the
-// one exception, see `affinity`. The library's frames on its stack are `Send` in all but name: they
-// hold a wait's future, and nothing of the thread's (rule 2 of `current_fiber`).
+// SAFETY: a fiber that has not started is plain data. A started one is pinned to its thread; for
+// the one exception, see `runtime::affinity`. The library's frames on its stack may move: they hold
+// a wait's future, and no state of the thread's (rule 2 of `host::current_fiber`).
 unsafe impl Send for FiberTask {}
 
 impl FiberTask {
-    /// What can fail before a spawn. Gives the size of the stack, of which `wanted` may be 0.
+    /// Does all that can fail before a spawn, and gives the size of the stack. A `wanted` of 0 is
+    /// the default.
     #[inline(always)]
     pub(crate) fn prepare(wanted: usize) -> Result<usize> {
         ensure(wanted <= MAX_STACK, Invalid::FiberStack)?;
@@ -143,7 +144,8 @@ impl Future for FiberTask {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
         let this = self.into_ref().get_ref();
         let started = &mut *this.started.borrow_mut();
-        // A tick that raced with another thread's first fiber can get here.
+        // An `rt_runtime_tick` can get here if another thread bound the runtime just after the tick
+        // checked.
         if this.fiber.runtime().affinity.is_elsewhere() {
             return left_to_another_thread(cx);
         }

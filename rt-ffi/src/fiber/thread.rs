@@ -13,7 +13,7 @@ use super::sys::{self, ThreadMark};
 use crate::boundary::entry::call_or_default;
 use crate::runtime::{Runtime, registry};
 
-/// The host's handlers run on it too.
+/// The size of a thread's signal stack. The host's own signal handlers run on it too.
 const SIGNAL_STACK: usize = 256 << 10;
 
 /// Set on the threads that are [`ThreadPhase::Ready`].
@@ -85,8 +85,8 @@ pub(super) fn put_stack(stack: FiberStack, runtime: &Runtime) {
     });
 }
 
-/// Gives back the stacks that this thread keeps for reuse. It may follow a cancelled wait, and so is
-/// a call of its own (rule 4 of [`current_fiber`](crate::host::current_fiber)).
+/// Frees the stacks that this thread keeps for reuse. It may follow a cancelled wait, and so must
+/// not be inlined (rule 4 of [`crate::host::current_fiber`]).
 #[inline(never)]
 pub(crate) fn trim() {
     LOCAL.with(|local| drop(local.cache.replace(StackCache::new())));

@@ -1,4 +1,4 @@
-//! The host's code and data as Rust values: a task's body, and the values that it makes.
+//! A task that the host has written as a vtable and a state, as a future.
 
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
@@ -94,7 +94,8 @@ impl Future for Body {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
-        // `rt.h` says that `poll` is called again once the task is woken, and a dump is no wake.
+        // A dump polls a task to learn what it waits for. `rt.h` says that `poll` is called again
+        // only once the task is woken, so such a poll must not reach the host.
         if inspect::own_waker(cx.waker()).is_some() {
             return Poll::Pending;
         }

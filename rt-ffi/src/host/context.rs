@@ -22,7 +22,7 @@ impl TaskContext {
         Context::from_waker(unsafe { self.waker.as_ref() })
     }
 
-    /// Tells this poll from the task's last.
+    /// A number that differs from that of the task's previous poll.
     pub(crate) fn poll_number(&mut self) -> u32 {
         *self.number.get_or_insert_with(rt_task::activity)
     }

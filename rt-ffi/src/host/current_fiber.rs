@@ -1,11 +1,15 @@
-//! A fiber as the code on its own stack sees it.
+//! The fiber whose stack this thread is running on, and how a wait suspends it. [`crate::fiber`]
+//! creates and resumes fibers.
 //!
 //! 1. `CURRENT` points to a fiber exactly while that is being resumed, further up this thread.
 //! 2. Only the fiber's own function may suspend it. Any other code of the host's that the library
-//!    calls on its stack runs [`without_suspending`] it, since the library's frames below may hold thread state.
+//!    calls on its stack, such as a drop function, runs in [`without_suspending`], since the
+//!    library's frames below may hold thread state.
 //! 3. A cancelled fiber never suspends, so one resume takes it to its end.
-//! 4. That resume may be on another thread (see `affinity`), and a function may keep the address of a
-//!    thread-local across a switch. So once a wait is cancelled, only a fresh call may use one.
+//! 4. That resume may be on another thread (see [`crate::runtime::affinity`]), and a compiled
+//!    function may keep the address of a thread-local across a switch of stacks. So once a wait is
+//!    cancelled, thread-locals may be used only in a function that is called afterwards and is not
+//!    inlined.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -32,7 +36,7 @@ pub(crate) struct Fiber {
     stack: Cell<(usize, usize)>,
     /// Null before the function starts, and while other code runs on its stack (rule 2).
     yielder: Cell<*const Yielder<(), ()>>,
-    /// That of the poll in progress.
+    /// The waker of the poll in progress.
     waker: Cell<*const Waker>,
     pub(crate) is_cancelled: Cell<bool>,
 }
@@ -90,7 +94,7 @@ impl Drop for Entered<'_> {
 
 impl Fiber {
     /// # Safety
-    /// It is used only by a task of `runtime`, which the census keeps until its tasks have ended.
+    /// It is used only by a task of `runtime`, which the registry keeps until its tasks have ended.
     #[inline]
     pub(crate) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
         Self {
@@ -119,14 +123,16 @@ impl Fiber {
         self.stack.set((stack.start, stack.end));
     }
 
-    /// For the task: makes this the current fiber until the result is dropped.
+    /// Makes this the current fiber until the result is dropped. Its task calls this around each
+    /// resume.
     #[inline(always)]
     pub(crate) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
         self.waker.set(waker);
         Entered { outer: CURRENT.replace(self), _borrowed: PhantomData }
     }
 
-    /// For the first frame of the stack, which `yielder` outlives.
+    /// Lets the fiber suspend. The first frame of its stack calls this, and `yielder` outlives that
+    /// frame.
     #[inline(always)]
     pub(crate) fn begin(&self, yielder: &Yielder<(), ()>) {
         self.yielder.set(yielder);
@@ -155,7 +161,8 @@ impl CurrentFiber {
             // SAFETY: `enter` borrows the waker until the fiber next suspends.
             let waker = unsafe { &*self.waker.get() };
             if let Poll::Ready(result) = poll(&mut Context::from_waker(waker)) {
-                // Other fibers have had the thread's meanwhile.
+                // Other fibers may have overwritten the thread's `errno` and latest error
+                // meanwhile.
                 crate::sys::set_errno(errno);
                 LATEST.set(latest);
                 return result;

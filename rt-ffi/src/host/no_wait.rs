@@ -8,8 +8,9 @@ use super::current_fiber;
 use crate::boundary::sanitizer::TsanSide;
 use crate::sys::Uncancellable;
 
-/// Runs the host's code with its waits refused. During shutdown it runs outside any poll, on the
-/// thread that must go on to cancel whatever it might wait for.
+/// Runs the host's code so that any wait in it fails with `RT_E_WOULD_DEADLOCK`, as in a poll. Such
+/// code may run outside any poll during a shutdown, on the thread that has yet to cancel whatever
+/// it would wait for.
 #[inline]
 pub(crate) fn without_waits(run: impl FnOnce()) {
     let _driving = (!Driving::is_active()).then(|| (Uncancellable::new(), Driving::begin()));

@@ -13,7 +13,7 @@ use crate::sys::Uncancellable;
 #[doc(alias = "rt_drop_fn")]
 pub type DropFn = Option<extern "C" fn(pointer: Opaque)>;
 
-/// A pointer that has an owner. It goes to its drop function unless it is released.
+/// An owned pointer of the host's. Dropping this calls its drop function, unless it was released.
 pub(crate) struct Value {
     pointer: Opaque,
     drop: DropFn,
@@ -46,6 +46,7 @@ impl Drop for Value {
 #[inline(never)]
 fn call_drop(drop: extern "C" fn(Opaque), pointer: Opaque) {
     let _uncancellable = (!Driving::is_active()).then(Uncancellable::new);
-    // Not the host's side, since the drop function of a connection and the like is ours.
+    // The sanitizer stays on the library's side, since some drop functions, such as a stream's, are
+    // the library's own.
     current_fiber::without_suspending(|| TsanSide::Library.run(|| drop(pointer)));
 }

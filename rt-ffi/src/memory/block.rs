@@ -1,4 +1,5 @@
-//! Owners of memory from the thread's cache, which costs a fraction of what `malloc` does.
+//! A box and a counted pointer that allocate from the thread's cache of memory, which costs a
+//! fraction of what `malloc` does.
 
 use std::alloc::Layout;
 use std::mem::{ManuallyDrop, offset_of};
@@ -10,8 +11,9 @@ use rt_task::cache;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-/// Values are built and dropped where they lie. A copy would read, as words, fields that were just
-/// written as bytes, and that stalls the processor for longer than all the rest takes.
+/// Allocates a block, and has `make` build the value in it. Moving the value there would read, as
+/// words, fields that were just written as bytes, and that stalls the processor for longer than all
+/// the rest takes.
 #[inline(always)]
 pub(crate) fn create<T>(make: impl FnOnce() -> T) -> NonNull<T> {
     let block = cache::allocate(Layout::new::<T>()).cast::<T>();

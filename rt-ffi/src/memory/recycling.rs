@@ -1,4 +1,5 @@
-//! Lets the host's threads reuse the memory of tasks, as workers do.
+//! Turns on the cache of memory on the host's threads, so that they reuse the blocks of tasks and
+//! ops as workers do.
 
 #![forbid(unsafe_code)]
 
@@ -8,7 +9,8 @@ use rt_task::cache::Keep;
 
 thread_local! {
     static KEEP: Cell<Option<Keep>> = const { Cell::new(None) };
-    /// Touching `KEEP` registers its destructor, which in an exit handler would be too late.
+    /// Whether `KEEP` was ever set. Its first use registers its destructor, which in an exit
+    /// handler would be too late.
     static STARTED: Cell<bool> = const { Cell::new(false) };
 }
 

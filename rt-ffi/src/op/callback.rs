@@ -71,7 +71,8 @@ impl<F: Future<Output = Result<OpOutcome>>> Future for CallbackTask<F> {
     type Output = Output;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Output> {
-        // The op may just have ended, and a dump's thread is not one that the host expects calls on.
+        // A dump's poll must not run the callback, as the host expects no call on the thread that
+        // takes the dump.
         if inspect::own_waker(cx.waker()).is_some() {
             return Poll::Pending;
         }

@@ -1,8 +1,12 @@
-//! A line of ops for something that wakes only one waiter, and that can be closed under them.
+//! Lets any number of ops wait, first come, first served, on a resource that stores only one waker
+//! and that can be closed while they wait: one direction of a socket, a child process, a timer.
 //!
-//! Unlike [`crate::turns`], an op keeps its turn over many steps, and a step may be a system call.
-//! A step that has to wait leaves its waker under the lock that a close takes, so the close either
-//! comes before the step or finds the waker. The semaphore wakes those behind.
+//! The ops wait in rt-sync's semaphore, whose one permit is the [`Turn`]. Unlike in
+//! [`super::ticket_queue`], an op keeps its turn over many steps, and a step may be a system call,
+//! so the resource is behind a mutex and not a spin lock.
+//!
+//! A step that has to wait stores its waker under that mutex, which a close takes too. So the close
+//! either comes before the step or finds the waker. Closing the semaphore wakes the ops behind.
 
 #![forbid(unsafe_code)]
 
@@ -38,7 +42,7 @@ impl<T> ClosableQueue<T> {
         self.front.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Uses the subject out of turn.
+    /// Uses the resource without queueing.
     #[inline]
     pub(crate) fn with<R>(&self, run: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
         run(self.lock().resource.as_mut().ok_or(RT_E_CLOSED)?)
@@ -48,13 +52,13 @@ impl<T> ClosableQueue<T> {
         self.turns.available_permits() == 1
     }
 
-    /// Has the op at the front poll again, after a change that the subject does not report.
+    /// Has the op at the front poll again, after a change for which the resource wakes nobody.
     pub(crate) fn wake_front(&self) {
         let waker = self.lock().waker.take();
         waking_as(Wait::Io, || waker.into_iter().for_each(Waker::wake));
     }
 
-    /// Drops the subject, and has every op, now or later, end with `RT_E_CLOSED`.
+    /// Drops the resource, and has every op, now or later, end with `RT_E_CLOSED`.
     pub(crate) fn close(&self) {
         let resource = self.lock().resource.take();
         drop(resource);
@@ -62,10 +66,10 @@ impl<T> ClosableQueue<T> {
         self.wake_front();
     }
 
-    /// Takes a place at its first poll, whatever is left of the budget, and waits for its turn.
+    /// Joins the queue at its first poll, even with no budget left, and waits for its turn.
     #[inline]
     pub(crate) async fn join(&self) -> Result<Turn<'_, T>> {
-        // A turn that is free costs no budget: the steps pay.
+        // A turn that is free costs no budget, since each step is charged.
         let _permit = match self.turns.try_acquire() {
             Ok(permit) => permit,
             Err(_) => self.turns.acquire().await.map_err(|_| RT_E_CLOSED)?,
@@ -89,14 +93,14 @@ pub(crate) struct Turn<'a, T> {
 }
 
 impl<T> Turn<'_, T> {
-    /// Waits until `poll` is ready, or the line is closed.
+    /// Waits until `poll` is ready, or the queue is closed.
     #[inline]
     pub(crate) fn step<R>(
         &self,
         mut poll: impl FnMut(&mut T, &mut Context<'_>) -> Poll<Result<R>>,
     ) -> impl Future<Output = Result<R>> {
         poll_fn(move |cx| {
-            // An op that only lines up must take nothing.
+            // A poll with no budget only joins the queue, and must take nothing.
             std::task::ready!(rt_task::budget::poll_remaining(cx));
             let mut front = self.queue.lock();
             let polled = poll(front.resource.as_mut().ok_or(RT_E_CLOSED)?, cx);

@@ -1,10 +1,12 @@
-//! What an `rt_cq` points to: the ops that have been woken, for the host's threads to poll.
+//! What an `rt_cq` points to: a list of the ops that have been woken, for the host's threads to
+//! poll. Its *doorbell* is the descriptor of `rt_cq_fd`, which is readable once it has been rung.
 //!
-//! 1. An op is listed at most once. It is struck off before its poll, so a later wake lists it again.
-//! 2. A wake that finds the bell silent marks it as rung under the lock, and rings it afterwards.
-//!    Only a look that finds no op silences it, and only if the ring has arrived. So the bell is
-//!    readable, or about to be, whenever an op is listed.
-//! 3. A thread counts as asleep, and takes its place in `pushed`, before its last look.
+//! 1. An op is listed at most once. It is removed before its poll, so a later wake lists it again.
+//! 2. A wake that finds `rung` false sets it under the lock, and rings the doorbell afterwards.
+//!    Only a `pop` that finds no op clears the doorbell, and only if the ring has arrived. So the
+//!    descriptor is readable, or about to be, whenever an op is listed.
+//! 3. A thread counts itself in `sleepers`, and joins the waiters of `pushed`, before it last
+//!    checks the list.
 
 #![forbid(unsafe_code)]
 
@@ -26,7 +28,7 @@ use crate::boundary::pointer::Opaque;
 use crate::host::outcome::OpOutcome;
 use crate::sys::Doorbell;
 
-/// The room for ops that an empty queue keeps. More is given back.
+/// The capacity that the list keeps once it is empty.
 const KEPT_OPS: usize = 4096;
 
 /// The host's pointer to an op, and its tag.
@@ -34,7 +36,7 @@ pub(crate) type OpAndTag = [Opaque; 2];
 
 pub(crate) struct CompletionQueue(Arc<QueueCore>);
 
-/// The part of a queue that its ops keep.
+/// The part of a queue that its ops hold a reference to.
 struct QueueCore {
     ready: SpinLock<ReadyList>,
     pushed: Notify,
@@ -147,7 +149,7 @@ impl CompletionQueue {
         self.0.ready.lock().sleepers += 1;
         let _asleep = Sleeper(&self.0);
         loop {
-            // In line before the look, so that each later push finds a different thread to wake.
+            // Rule 3. Each later push then finds a different thread to wake.
             let mut pushed = pin!(self.0.pushed.notified());
             pushed.as_mut().enable();
             match self.try_next() {
@@ -170,7 +172,7 @@ impl CompletionQueue {
     }
 }
 
-/// A listed op keeps the inbox that lists it.
+/// The list and the ops in it hold references to each other, so this empties it.
 impl Drop for CompletionQueue {
     fn drop(&mut self) {
         let closed = ReadyList { closed: true, ..ReadyList::default() };

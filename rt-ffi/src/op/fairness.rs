@@ -1,8 +1,9 @@
-//! Gives every op that a task polls its turn, however busy the ops before it are.
+//! Keeps a busy op from starving the other ops that the same task polls.
 //!
-//! A poll that reads until `RT_PENDING` from a fast peer spends the whole budget, each time, before it
-//! gets to its other ops. So an op that is refused in one poll is exempt from the budget in the next.
-//! An op that is made during a poll is never exempt in it, and so the poll still ends.
+//! A poll that reads until `RT_PENDING` from a fast peer spends the task's whole budget, each time,
+//! before it gets to its other ops. So an op that finds the budget spent in one poll is exempt from
+//! it in the next. An op that is made during a poll is never exempt in it, and so the poll still
+//! ends.
 
 #![forbid(unsafe_code)]
 
@@ -18,15 +19,16 @@ use crate::host::context::TaskContext;
 pub(crate) struct BudgetMiss(Option<u32>);
 
 impl BudgetMiss {
-    /// Notes a refusal in this poll, and returns whether there was one in an earlier poll.
+    /// Notes that the budget is spent in this poll, and returns whether the last miss was in an
+    /// earlier poll.
     pub(crate) fn record_miss(&mut self, cx: &mut TaskContext) -> bool {
         let now = cx.poll_number();
         self.0.replace(now).is_some_and(|then| then != now)
     }
 }
 
-/// Makes a call that polls an op for a task, with its `arguments`. If the budget is spent, `record_miss` first
-/// calls that of the op's [`BudgetMiss`].
+/// Calls `poll`, which polls an op for a task. If the budget is spent it first calls `record_miss`,
+/// which is to call [`BudgetMiss::record_miss`], and lifts the budget if that gives true.
 #[inline(always)]
 pub(crate) fn poll_fairly<A>(
     arguments: A,

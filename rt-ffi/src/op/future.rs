@@ -1,4 +1,5 @@
-//! What an op waits for, which moves as one into a callback's task or a completion queue.
+//! An op's future and its deadline, which move together into a callback's task or a completion
+//! queue.
 
 #![forbid(unsafe_code)]
 
@@ -16,8 +17,9 @@ use crate::memory::block::BoxedFuture;
 use crate::wait::timer::{Deadline, RuntimeTimer};
 
 pub(crate) struct OpFuture {
-    /// It must be cancel-safe: whatever it takes, it takes in the poll that returns it. With
-    /// the budget spent it must join its line, if it has one, and take nothing.
+    /// It must be cancel-safe: it takes a message or a permit only in the poll that returns it.
+    /// When polled with no budget left it must join its queue of waiters, if it has one, and take
+    /// nothing.
     future: BoxedFuture<Result<OpOutcome>>,
     expiry: Option<Pin<Box<RuntimeTimer>>>,
 }
@@ -30,11 +32,12 @@ impl OpFuture {
         Self { future: BoxedFuture::new(make), expiry: None }
     }
 
-    /// Gives the op its place in line, and loses nothing if it is then dropped. Whoever goes on to wait
-    /// for it must poll it.
+    /// Has the op join its queue of waiters, by polling it with no budget left, so that ops are
+    /// served in the order of C's calls. It takes nothing, and registers no useful waker: whoever
+    /// goes on to wait for it must poll it again.
     pub(crate) fn enqueue(&mut self) {
         let poll = || self.future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-        // A failure needs no budget.
+        // An op can fail with no budget. That result is kept for the next poll.
         if let Poll::Ready(outcome) = unattended(|| budget::withhold(poll)) {
             self.future = BoxedFuture::new(|| ready(outcome));
         }
@@ -48,7 +51,7 @@ impl OpFuture {
     }
 }
 
-/// The caller drops the work once it is ready.
+/// The caller drops it once it is ready.
 impl Future for OpFuture {
     type Output = Result<OpOutcome>;
 
@@ -66,7 +69,8 @@ thread_local! {
     static UNATTENDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Polls an op for a caller that will not wait for it now, and so may go on to start another.
+/// Polls an op for a caller that will not now wait for it, and so may start another op while this
+/// one is pending. [`super::send_order`] needs to know that.
 #[inline]
 pub(crate) fn unattended<R>(poll: impl FnOnce() -> R) -> R {
     let outer = UNATTENDED.replace(true);
@@ -80,8 +84,8 @@ pub(crate) fn is_unattended() -> bool {
     UNATTENDED.get()
 }
 
-/// The result of `attempt`, unless that or the budget says to wait. It spares the common case of an
-/// op the making of a waiter.
+/// Tries an operation without making a waiter for it. Gives `None` if the budget is spent or
+/// `attempt` would block.
 #[inline(always)]
 pub(crate) fn try_fast_path(attempt: impl FnOnce() -> Result<()>) -> Option<Result<()>> {
     let result = coop::has_budget_remaining().then(attempt)?;

@@ -1,11 +1,11 @@
 //! What an `rt_task` points to: a `JoinHandle` that any number of threads and ops can share.
 //!
 //! 1. The lock is never held across the host's code: every waker that C can reach is the library's.
-//! 2. The task's cell has room for one waker. A lone joiner's goes there. A second joiner replaces
-//!    it with a [`FanOut`] that holds both, and each joiner enters the crowd before it looks at the
-//!    task, so the end of the task either is seen or finds it there.
+//! 2. A task stores one waker for its join. A lone joiner's goes there. A second joiner replaces it
+//!    with a [`FanOut`], which wakes them all. Each joiner adds its waker to that before it checks
+//!    the task, so it either sees that the task has ended or is woken.
 //! 3. A task that ends while its waker is being replaced wakes nobody. Whoever replaced it then
-//!    takes the result, and so it is the taker that finally wakes the crowd.
+//!    takes the result, and so the joiner that takes the result wakes the others.
 
 #![forbid(unsafe_code)]
 
@@ -45,11 +45,12 @@ pub struct JoinableTask {
 struct JoinState {
     handle: JoinHandle<Output>,
     joiners: Joiners,
-    /// For the joins that have no op.
+    /// For `rt_join_poll`, which has no op to keep this in.
     budget_miss: BudgetMiss,
 }
 
-/// Tells joiners apart: the address of a future, or for a bare poll that of its task.
+/// Tells joiners apart: the address of a [`JoinFuture`], or for `rt_join_poll` that of the polling
+/// task.
 type Key = usize;
 
 enum Joiners {
@@ -60,12 +61,13 @@ enum Joiners {
     Taken(Error),
 }
 
+/// A waker that wakes every joiner.
 #[derive(Default)]
 struct FanOut(Mutex<JoinerWakers>);
 
 #[derive(Default)]
 struct JoinerWakers {
-    /// Each with the time at which it came, so that they wake in that order.
+    /// Each with a sequence number, so that they wake in the order in which they came.
     wakers: HashMap<Key, (u64, Waker)>,
     next_order: u64,
 }
@@ -181,7 +183,8 @@ impl JoinableTask {
         Ok(this.try_unwrap()?.state.into_inner().handle)
     }
 
-    /// A join that this lets finish needs the lock, so its caller cannot free the block under us.
+    /// The abort may wake a joiner, who may then free the handle. That joiner first needs the lock,
+    /// so the handle outlives this call.
     pub(crate) fn abort(&self) {
         self.state.lock().handle.abort();
     }
@@ -199,7 +202,7 @@ impl JoinableTask {
         self.state.lock().take()
     }
 
-    /// A join that has no future, and so stays enlisted until the task ends.
+    /// A join that has no future to drop, and so stays registered until the task ends.
     #[inline(always)]
     pub(crate) fn poll_join(&self, cx: &mut Context<'_>) -> Poll<OpOutcome> {
         self.poll_as(cx.waker().data().addr(), cx)
@@ -230,7 +233,7 @@ impl JoinableTask {
     }
 }
 
-/// Gives a new task's handle to the host.
+/// Where a new task's `rt_task` is to be stored, with what is needed to make one.
 pub(crate) struct HandleOut<'a> {
     pub(crate) out: &'a Out<*mut JoinableTask>,
     pub(crate) runtime_id: Option<RuntimeId>,
@@ -244,7 +247,7 @@ impl HandleOut<'_> {
     }
 }
 
-/// A join that withdraws if it is dropped.
+/// A join that removes its waker if it is dropped.
 pub(crate) struct JoinFuture<'a> {
     task: &'a JoinableTask,
     is_registered: Cell<bool>,

@@ -1,8 +1,12 @@
-//! Keeps the sends on one channel in order.
+//! Keeps the sends on one channel in the order in which C started them.
 //!
-//! A channel gives out room in order, but a message goes in only when its send is next polled. To take
-//! turns always would cost busy senders a switch of tasks for each message. So sends that different
-//! tasks or threads are waiting for share a turn, and any other send has a turn of its own.
+//! A channel grants capacity in order, but a message goes in only when its send is next polled. So
+//! two sends that one task has started could swap places. To run every send alone would prevent
+//! that, but would cost busy senders a switch of tasks for each message.
+//!
+//! So this is a fair read-write lock, made of rt-sync's semaphore, with no queue of its own. Sends
+//! that different tasks or threads are waiting for have no order to keep, and share the lock. Any
+//! other send holds it alone.
 
 #![forbid(unsafe_code)]
 
@@ -25,11 +29,11 @@ use crate::runtime::threads::this_thread;
 pub(crate) struct SendOrder {
     turn: OrderLock,
     requesters: SpinLock<Requesters>,
-    /// Whether there are any. It is written under that lock.
+    /// Whether `requesters` is not empty. It is written under that lock.
     has_requesters: AtomicBool,
 }
 
-/// A send that shares the turn takes one permit, and any other takes them all.
+/// A send that shares the lock takes one permit, and any other takes them all.
 struct OrderLock(Semaphore);
 
 const EXCLUSIVE: u32 = u32::MAX >> 3;
@@ -40,7 +44,7 @@ impl Default for OrderLock {
     }
 }
 
-/// How many sends each has in line.
+/// How many unfinished sends each has.
 type Requesters = FxHashMap<Requester, usize>;
 
 /// Who is waiting for a send.
@@ -48,7 +52,7 @@ type Requesters = FxHashMap<Requester, usize>;
 enum Requester {
     Task(Id),
     Thread(u64),
-    /// It has been left [unattended](crate::work::unattended).
+    /// The send was started by a caller who is not [waiting for it](super::future::unattended).
     Nobody,
 }
 
@@ -69,14 +73,14 @@ impl Requester {
 }
 
 impl SendOrder {
-    /// Whether a send that begins now may pass those in line.
+    /// Whether a send that begins now may overtake those that are pending.
     #[inline(always)]
     pub(crate) fn may_pass(&self) -> bool {
         !self.has_requesters.load(Relaxed)
             || Requester::current().may_share(&self.requesters.lock())
     }
 
-    /// Takes a place in line at its first poll, and calls `send` in its turn.
+    /// Queues for the lock at its first poll, and calls `send` once it holds that.
     #[expect(
         clippy::manual_async_fn,
         reason = "that would keep two copies of the arguments in each op"
@@ -105,7 +109,7 @@ struct PendingSend<'a> {
 }
 
 impl<'a> PendingSend<'a> {
-    /// Also gives whether the send may share a turn.
+    /// Also gives whether the send may share the lock.
     fn new(order: &'a SendOrder, requester: Requester) -> (Self, bool) {
         let mut requesters = order.requesters.lock();
         let is_shared = requester.may_share(&requesters);

@@ -1,7 +1,13 @@
-//! Lets any number of ops wait, first come, first served, on something that wakes only one.
+//! Lets any number of ops wait, first come, first served, on a resource that stores only one waker:
+//! a channel's receiver, or a `JoinSet`.
 //!
-//! Only the op at the front polls the subject. Whichever way it leaves, it wakes the next. The lock
-//! is never held across the host's code: every waker that C can reach is the library's.
+//! Only the op at the front polls the resource. Whichever way it leaves, it wakes the next. The
+//! lock is never held across the host's code: every waker that C can reach is the library's.
+//!
+//! rt-sync's list of waiters hands a waiter what it asked for and unlinks it. Here nothing is
+//! handed over: the front op stays queued, and polls the resource under the queue's own spin lock,
+//! so an op that waits alone takes one lock for each poll. A poll that makes a system call belongs
+//! in [`super::closable_queue`].
 
 #![forbid(unsafe_code)]
 
@@ -21,7 +27,7 @@ struct Tickets<T> {
     front: Option<(Ticket, Waker)>,
     behind: BTreeMap<Ticket, Waker>,
     issued: Ticket,
-    /// What those in line wait for.
+    /// What the queued ops wait for, as reports name it.
     wait: Wait,
 }
 
@@ -37,13 +43,13 @@ impl<T> TicketQueue<T> {
         }))
     }
 
-    /// Uses the subject out of turn.
+    /// Uses the resource without queueing.
     #[inline]
     pub(crate) fn with<R>(&self, run: impl FnOnce(&mut T) -> R) -> R {
         run(&mut self.0.lock().resource)
     }
 
-    /// Has the op at the front poll again, after a change that the subject does not report.
+    /// Has the op at the front poll again, after a change for which the resource wakes nobody.
     pub(crate) fn wake_front(&self) {
         wake_front(self.0.lock());
     }
@@ -88,7 +94,7 @@ impl<T, R, P: Fn(&mut T, &mut Context<'_>) -> Poll<R> + Unpin> Future for TakeTu
 
 struct HeldTicket<'a, T> {
     queue: &'a TicketQueue<T>,
-    /// `None` unless the op is in line.
+    /// `None` unless the op is queued.
     ticket: Option<Ticket>,
 }
 

@@ -1,15 +1,17 @@
-//! Keeping a current-thread runtime's fibers on their thread.
+//! Keeping a current-thread runtime's fibers on the thread that started them.
 //!
 //! Such a runtime is run by whichever thread waits for it, and its tasks are dropped by whichever
-//! shuts it down. So while it has suspended fibers, it is *bound* to their thread:
+//! shuts it down. But a fiber may keep the address of a thread-local across a wait. So while the
+//! runtime has suspended fibers, it is *bound* to their thread:
 //!
 //! 1. No other thread runs it. One that waits for it sleeps until it is released.
-//! 2. A shutdown that finds the thread running it only aborts the fibers. The thread ends them before
-//!    it returns to the host, and the last of them begins the real shutdown.
-//! 3. A thread that ends first ends its fibers.
-//! 4. A shutdown that finds the thread in the host's own code cannot wait for it, as that may be
-//!    waiting for the shutdown. Only then do fibers end on another thread. Theirs is held up by
-//!    rule 3 meanwhile, so any address of its `errno` that they have kept is valid.
+//! 2. A shutdown that finds the bound thread running it only aborts the fibers. That thread ends
+//!    them before it returns to the host, and the last of them begins the real shutdown.
+//! 3. A bound thread that exits ends its fibers first.
+//! 4. A shutdown that finds the bound thread in the host's own code cannot wait for it, as that may
+//!    be waiting for the shutdown. Only then do fibers end on another thread. Rule 3 keeps the
+//!    bound thread from exiting meanwhile, so any address of its `errno` that they have kept is
+//!    valid.
 
 use std::mem;
 use std::pin::pin;
@@ -26,12 +28,12 @@ use super::Runtime;
 use super::threads::this_thread;
 
 const NOBODY: u64 = 0;
-/// The room for fibers that a released runtime keeps. More is given back.
+/// The capacity that the map of fibers keeps once it is empty.
 const KEPT_FIBERS: usize = 4096;
 
 pub(crate) struct Affinity {
-    /// Written under the lock, by a thread that holds the worker or is shutting the runtime down. So a
-    /// thread that holds the worker reads the latest binding.
+    /// The bound thread, or [`NOBODY`]. It is written under the lock, by a thread that is running
+    /// the runtime or shutting it down. So a thread that is running it reads the latest value.
     thread: AtomicU64,
     state: SpinLock<BoundFibers>,
     released: Notify,
@@ -40,7 +42,7 @@ pub(crate) struct Affinity {
 #[derive(Default)]
 struct BoundFibers {
     fibers: FxHashMap<Id, AbortHandle>,
-    /// The thread is inside [`Affinity::drive`].
+    /// The bound thread is inside [`Affinity::drive`].
     is_driving: bool,
     /// Somebody may be waiting for `released`.
     is_awaited: bool,

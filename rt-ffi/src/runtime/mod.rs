@@ -29,7 +29,7 @@ pub struct Runtime {
     pub(crate) affinity: Affinity,
     /// Shutdown has begun.
     pub(crate) closed: AtomicBool,
-    /// A shutdown has timed out, or is still waiting.
+    /// A shutdown has timed out, or is still waiting for threads to end.
     pub(crate) shutdown_pending: AtomicBool,
     /// The thread that made the runtime, or else that last ticked it.
     driving_thread: AtomicU64,
@@ -72,7 +72,8 @@ impl Runtime {
         self.core.handle().runtime_flavor() == RuntimeFlavor::CurrentThread
     }
 
-    /// Whether this thread is to run the runtime's tasks while it waits for something of `runtime_id`.
+    /// Whether this thread should run this runtime's tasks while it waits. `runtime_id` is the
+    /// runtime that the awaited future needs in order to finish. Channels and locks need none.
     pub(crate) fn is_driven_for(&self, runtime_id: Option<RuntimeId>) -> bool {
         if !self.is_current_thread() || self.is_closed() {
             return false;
@@ -85,7 +86,7 @@ impl Runtime {
             && !self.core.handle().owns_current_thread()
     }
 
-    /// Leaves the running of tasks to this thread.
+    /// Notes that an event loop on this thread runs the tasks, so that no other thread's wait does.
     pub(crate) fn attach_event_loop(&self) -> Result<()> {
         ensure(self.is_current_thread(), Invalid::MultiThread)?;
         self.open_handle()?;
@@ -96,7 +97,8 @@ impl Runtime {
     }
 }
 
-/// Runs `run` with `handle` as the current runtime. Entering takes a count, which tasks are spared.
+/// Runs `run` with `handle` as the current runtime. Entering costs an atomic increment, so it is
+/// skipped if that is current already, as it is in a task.
 #[inline]
 pub(crate) fn in_runtime<R>(handle: &Handle, run: impl FnOnce() -> R) -> R {
     let is_current = driver::with_current(|current, _| current.id() == handle.id());
@@ -104,7 +106,8 @@ pub(crate) fn in_runtime<R>(handle: &Handle, run: impl FnOnce() -> R) -> R {
     run()
 }
 
-/// Whether this thread holds one of `runtime_id`'s workers, and so keeps it from ending.
+/// Whether this thread is running as a worker of that runtime, which therefore cannot end
+/// meanwhile.
 #[inline]
 pub(crate) fn is_on_worker(runtime_id: Option<RuntimeId>) -> bool {
     driver::with_current(|current, worker| worker.and(Some(current.id())) == runtime_id)

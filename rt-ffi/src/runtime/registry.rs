@@ -1,7 +1,7 @@
-//! The runtimes that C has made and that have not ended, and what `fork` means for them.
+//! The runtimes that C has made and whose threads have not all ended.
 //!
-//! Tasks and ops name their runtime by its id and look it up here only when they must block, so that
-//! they hold no count on it.
+//! Tasks and ops name their runtime by its id, and look it up here only when they must block, so
+//! that they hold no reference to it.
 
 use std::sync::{PoisonError, RwLock};
 
@@ -36,7 +36,7 @@ pub(crate) fn remove(runtime: CachedArc<Runtime>) {
     drop(entry);
 }
 
-/// The newest runtime that `wanted` accepts.
+/// The newest runtime for which `wanted` is true.
 pub(crate) fn find(wanted: impl Fn(&Runtime) -> bool) -> Option<CachedArc<Runtime>> {
     with(wanted, CachedArc::clone)
 }

@@ -1,7 +1,8 @@
-//! The threads that the library starts, and what they keep from the host's signals and cancellation.
+//! Ids for threads, and the signal mask and cancellation state of those that the library starts.
 //!
-//! Workers and blocking jobs share a pool of threads. Each of those blocks asynchronous signals, except
-//! while it runs jobs: a child process inherits the mask, and must be one that can be stopped.
+//! Workers and blocking jobs share a pool of threads. Each of those blocks asynchronous signals,
+//! except while it runs jobs: a job's child process inherits the mask, and signals must be able to
+//! stop it.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
@@ -14,7 +15,8 @@ use rt_core::Builder;
 use crate::boundary::sanitizer;
 use crate::sys::{SignalMask, Uncancellable};
 
-/// Tells threads apart, even from ones that have ended. `ThreadId` would allocate on the host's.
+/// An id that no other thread has or has had, and that is never 0. `ThreadId` would allocate on a
+/// thread that Rust did not start.
 pub(crate) fn this_thread() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     thread_local!(static ID: Cell<u64> = const { Cell::new(0) });

@@ -13,7 +13,8 @@ pub(crate) use self::system::*;
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
 static AT_LOAD: extern "C" fn() = at_load;
 
-/// Does what a `fork` could cut in half if it were left to a first use, which needs no runtime.
+/// Initialises the process-wide state that is used even with no runtime alive. If that were left to
+/// its first use, a `fork` on another thread could copy it half done.
 extern "C" fn at_load() {
     rt_task::generation();
     rt_task::clock::exact();

@@ -31,7 +31,8 @@ impl SignalMask {
         Self::replace(None)
     }
 
-    /// Every signal but the faults, the one that asks for a stack, and those of a profiler that this mask lets through.
+    /// The mask for a worker. It blocks every signal but the faults, the one by which a dump asks
+    /// for a stack trace, and those of a profiler that this mask lets through.
     pub(crate) fn for_workers(&self) -> Self {
         let mut blocked = self.0;
         // SAFETY: both sets are valid.
@@ -94,7 +95,8 @@ impl Drop for Uncancellable {
     }
 }
 
-/// The linker sees to that, or `packaging/glue.c`. macOS never unloads a library that has thread-locals.
+/// Nothing is needed to keep the library mapped after `dlclose`: a linker flag or
+/// `packaging/glue.c` does that, and macOS never unloads a library that has thread-locals.
 pub(super) fn stay_loaded() {}
 
 #[inline(always)]
@@ -107,7 +109,7 @@ pub(crate) fn set_errno(code: c_int) {
     errno::set_errno(errno::Errno(code));
 }
 
-/// What C calls an error, if it came from the system.
+/// The `errno` of an error, if it came from the system.
 pub(crate) fn errno_of(error: &io::Error) -> Option<c_int> {
     error.raw_os_error()
 }
@@ -117,12 +119,12 @@ pub(crate) fn os_str(bytes: &[u8]) -> Option<&OsStr> {
     Some(OsStr::from_bytes(bytes))
 }
 
-/// What C calls an open file.
+/// The descriptor that C is given for `file`.
 pub(crate) fn number_of(file: &File) -> c_int {
     file.as_raw_fd()
 }
 
-/// What an event loop watches in order to host `runtime`.
+/// The descriptor that an event loop watches to learn when `runtime` needs a tick.
 pub(crate) fn descriptor_of(runtime: &rt_core::Runtime) -> io::Result<File> {
     runtime.descriptor().map(File::from)
 }
@@ -156,10 +158,10 @@ pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
     }
 }
 
-/// A descriptor that is readable from a ring until it is silenced, and that never blocks.
+/// A descriptor that is readable from a ring until it is cleared, and that never blocks.
 pub(crate) struct Doorbell {
     read_end: File,
-    /// The other end, unless it is an eventfd.
+    /// `None` for an eventfd, which is both ends.
     write_end: Option<File>,
 }
 

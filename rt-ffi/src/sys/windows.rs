@@ -116,7 +116,7 @@ pub(crate) fn number_of(file: &File) -> c_int {
     file.as_raw_handle().addr() as c_int
 }
 
-/// No other loop can watch a completion port.
+/// No event loop can watch the runtime's completion port.
 pub(crate) fn descriptor_of(_: &rt_core::Runtime) -> io::Result<File> {
     Err(ErrorKind::Unsupported.into())
 }
@@ -129,7 +129,8 @@ pub(crate) fn monotonic_nanos() -> i64 {
     count / per_second * 1_000_000_000 + count % per_second * 1_000_000_000 / per_second
 }
 
-/// A socket that is readable from a ring until it is silenced. It hears only itself.
+/// A UDP socket that is readable from a ring until it is cleared. It is connected to itself, so it
+/// receives from no other.
 pub(crate) struct Doorbell(UdpSocket);
 
 impl Doorbell {

@@ -48,7 +48,8 @@ impl WaitTimeout {
         self.0 == Some(Duration::ZERO)
     }
 
-    /// Waits for `future`, which may be ready.
+    /// Waits for `future`, which may be ready. `runtime_id` is the runtime that it needs in order
+    /// to finish, which a waiting thread may have to run. Channels and locks need none.
     #[inline(always)]
     pub(crate) fn wait<F: Future>(
         self,
@@ -113,7 +114,7 @@ impl WaitTimeout {
         while let Some(runtime) = registry::find(|runtime| runtime.is_driven_for(runtime_id)) {
             match drive(&runtime, future.as_mut(), at) {
                 Some(Ok(output)) => return Ok(output),
-                // The runtime can no longer keep our time, but the future may not need it.
+                // The runtime's timers have stopped, but the future may still finish without it.
                 Some(Err(error)) if error.status() == RT_E_SHUTDOWN => break,
                 Some(Err(_)) => return Err(RT_E_TIMEOUT.into()),
                 None => {}
@@ -130,7 +131,8 @@ impl WaitTimeout {
         park(future, deadline).ok_or(RT_E_TIMEOUT.into())
     }
 
-    /// Calls `blocks` with the time that it may take. A fiber leaves that to a job, and waits for it.
+    /// Calls `blocks` with the time that it may take. A fiber has the blocking pool make the call,
+    /// and suspends until it returns.
     pub(crate) fn run_blocking<R: Send + 'static>(
         self,
         blocks: impl FnOnce(Option<Duration>) -> R + Send + 'static,
@@ -143,7 +145,8 @@ impl WaitTimeout {
     }
 }
 
-/// Drops what a fiber waited for, in a call of its own (rule 4 of [`current_fiber`]).
+/// Drops what a fiber waited for. The wait may have been cancelled, so this must not be inlined
+/// (rule 4 of [`current_fiber`]).
 #[cold]
 #[inline(never)]
 fn abandon<F>(mut future: Pin<&mut Option<F>>, mut timer: Pin<&mut Option<RuntimeTimer>>) {
@@ -172,7 +175,8 @@ fn poll_limit(
     }
 }
 
-/// A refusal for want of budget does not show that a future would have had to wait.
+/// Polls once more at a timeout, with the budget lifted: the last `Pending` may have meant only
+/// that the budget was spent.
 #[cold]
 #[inline(never)]
 fn final_poll<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Result<F::Output> {
@@ -193,7 +197,8 @@ fn drive<F: Future>(
         Ok(deadline) => deadline.map(RuntimeTimer::new),
         Err(error) => return Some(Err(error)),
     });
-    // This is polled before any task, whenever this thread takes the worker.
+    // `block_on` polls this before any task whenever this thread begins to run the runtime, so no
+    // task runs here while the runtime is bound to another thread.
     let main = poll_fn(|cx| match timer.as_mut().as_pin_mut() {
         _ if runtime.affinity.is_elsewhere() => Poll::Ready(None),
         None => future.as_mut().poll(cx).map(Ok).map(Some),
@@ -203,13 +208,14 @@ fn drive<F: Future>(
     runtime.affinity.drive(runtime, || runtime.core.block_on(main))
 }
 
-/// What reports call a task that has no name. On a current-thread runtime they also show the futures
-/// that this file blocks on, which are no tasks of the host's.
+/// The name in a profile or a timeline of an unnamed task that was spawned at `site`. On a
+/// current-thread runtime those also show the `block_on` in this file, which is no task of the
+/// host's.
 pub(crate) fn title_of(site: &Location<'_>) -> &'static str {
     if site.file() == file!() { "host's waits" } else { "unnamed" }
 }
 
-/// Polls once with no budget, leaving `waker` to be woken if there is one.
+/// Polls once with the budget lifted, leaving `waker` to be woken if there is one.
 pub(crate) fn poll_once<T>(
     waker: Option<&Waker>,
     poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,

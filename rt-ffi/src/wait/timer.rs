@@ -1,4 +1,4 @@
-//! A deadline on C's clock, kept by the timers of one runtime.
+//! A sleep that is tied to one runtime, and fails with `RT_E_SHUTDOWN` once that has ended.
 
 #![forbid(unsafe_code)]
 
@@ -16,8 +16,9 @@ use crate::boundary::status::*;
 use crate::host::outcome::OpOutcome;
 use crate::runtime::{Runtime, in_runtime, is_on_worker, registry};
 
-/// Runs `run` if `runtime_id` still fires timers for this thread, and keeps it from ending meanwhile.
-/// During shutdown it does for its own jobs, for a second. `run` is given the runtime unless that is current.
+/// Runs `run` if the runtime still fires timers for this thread, and keeps it from ending
+/// meanwhile. During shutdown it fires only those of its own blocking jobs, for a second. `run` is
+/// given the runtime's handle, or `None` if that runtime is already current.
 #[inline]
 fn while_served<R>(
     runtime_id: Option<RuntimeId>,
@@ -84,12 +85,12 @@ impl RuntimeTimer {
         future: Pin<&mut F>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<F::Output>> {
-        // With no budget the future is polled all the same, so that it takes its place in line.
+        // With no budget the future is polled all the same, so that it joins its queue of waiters.
         let allowed = budget::poll_remaining(cx);
         if let Poll::Ready(output) = future.poll(cx) {
             return Poll::Ready(Ok(output));
         }
-        // A refusal for want of budget does not show that the future would have had to wait.
+        // If the budget was spent, `Pending` does not show that the future would have had to wait.
         ready!(allowed);
         ready!(budget::with_at_least_one(|| self.poll(cx)))?;
         Poll::Ready(Err(RT_E_EXPIRED.into()))

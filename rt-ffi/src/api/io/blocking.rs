@@ -18,7 +18,7 @@ use crate::runtime::in_runtime;
 
 pub(super) struct BlockingFile {
     file: Mutex<File>,
-    /// The file's, for jobs that leave its position alone.
+    /// The file's descriptor, for jobs that do not use or move its position.
     fd: c_int,
     runtime: Handle,
     /// Held by a job that changes the file, so that one whose op was cancelled is not overtaken.

@@ -120,7 +120,7 @@ impl WriteEnd {
     /// Tells the reader that no more will come.
     pub(super) fn shut_down(&mut self) -> Result<()> {
         let cx = &mut Context::from_waker(Waker::noop());
-        // Neither has to wait, and for the other kinds it is enough to let go.
+        // Neither of these has to wait. For the other kinds it is enough to drop the end.
         _ = match self {
             Self::Tcp(half) => Pin::new(half).poll_shutdown(cx)?,
             Self::Local(end) => end.poll_shutdown(cx)?,
@@ -130,7 +130,8 @@ impl WriteEnd {
         Ok(())
     }
 
-    /// Only lets go. Dropping a socket's half would also end writing for any duplicate of it.
+    /// Drops the end with no `shutdown`. A plain drop of a socket's half makes that call, which
+    /// would also end writing for any duplicate of the descriptor.
     pub(super) fn release(&mut self) {
         match mem::replace(self, Self::None(libc::EPIPE)) {
             Self::Tcp(half) => half.forget(),

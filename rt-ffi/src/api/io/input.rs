@@ -55,8 +55,9 @@ impl ReadSide {
         }
     }
 
-    /// Reads until `measure` gives the length of a message at the start of what it is shown. That is
-    /// never more than `buffer` holds, and each time begins with what it was shown before.
+    /// Reads until the unread bytes begin with a whole message, and copies that to `buffer`.
+    /// `measure` is shown the unread bytes, as many as `buffer` holds, and gives the message's
+    /// length once it is complete. Each call sees the same bytes as the last, and perhaps more.
     pub(super) fn poll_message(
         &mut self,
         cx: &mut Context<'_>,

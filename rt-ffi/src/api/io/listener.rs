@@ -27,8 +27,8 @@ use crate::op::closable_queue::ClosableQueue;
 use crate::runtime::{Runtime, in_runtime};
 use crate::wait::timer::{Deadline, RuntimeTimer};
 
-/// How long to leave a connection queued when there is nothing to accept it with. No event says that
-/// there is again, so this trades the delay in noticing against the wake-ups meanwhile.
+/// How long to pause accepting when the process is out of descriptors or memory. No event says when
+/// that has passed, so this trades the delay in noticing against the wake-ups meanwhile.
 const SHORTAGE_PAUSE: Duration = Duration::from_millis(20);
 
 /// The errors of a connection that died in the queue, which say nothing of the next.
@@ -51,7 +51,7 @@ fn is_shortage(error: Error) -> bool {
 #[doc(alias = "rt_listener")]
 pub struct Listener {
     queue: ClosableQueue<Backlog>,
-    /// It is open until the line is closed.
+    /// It is open until the queue is closed.
     fd: c_int,
     runtime: Handle,
 }

@@ -32,7 +32,7 @@ pub struct Tcp {
     reading: ClosableQueue<ReadSide>,
     writing: ClosableQueue<WriteSide>,
     fd: c_int,
-    /// Dangling unless the pool serves the stream. The ends own it.
+    /// Dangling unless the blocking pool serves the stream. The reading and writing ends own it.
     blocking: Weak<BlockingFile>,
     pub(super) runtime_id: Option<RuntimeId>,
 }
@@ -58,7 +58,7 @@ pub struct Slice {
 
 struct WriteSide {
     sink: WriteEnd,
-    /// It is to be shut down once the line is empty.
+    /// `rt_stream_shutdown` was called, and takes effect once no write is queued.
     is_ending: bool,
 }
 
@@ -68,7 +68,8 @@ impl Drop for WriteSide {
     }
 }
 
-/// Whichever way the last write leaves the line, it makes the shutdown that waited for it.
+/// Held by each write. When the last queued write ends or is cancelled, this carries out an
+/// `rt_stream_shutdown` that was waiting for it.
 struct DeferredShutdown<'a>(&'a Stream);
 
 impl Drop for DeferredShutdown<'_> {
@@ -148,7 +149,7 @@ impl Stream {
         is_whole: bool,
         size: &mut usize,
     ) -> Result<()> {
-        // It would pass a shutdown that is waiting for the line.
+        // A write that starts after `rt_stream_shutdown` must not get in before it.
         if self.writing.with(|side| Ok(side.is_ending))? {
             return Err(os_error(libc::EPIPE));
         }

@@ -43,18 +43,18 @@ pub struct Watch {
 struct WatchDirection {
     readiness: Arc<Readiness<Watched>>,
     interest: Interest,
-    /// What the last op ended on.
+    /// The readiness that the last op reported.
     reported: Option<Report>,
 }
 
-/// Which events an op checks with the kernel, at a system call each. The poller reports only changes,
-/// and is not told of the host's reads.
+/// Which of the poller's events an op confirms with the kernel, at a system call each. The poller
+/// reports only changes, and is not told of the host's reads, so an event may be stale.
 #[derive(Clone, Copy, PartialEq)]
 enum Recheck {
     Every,
     /// Those from before the op began to wait.
     Earlier,
-    /// None, but the host says that the one which the last op ended on is used up.
+    /// None, but the host has promised that the event which the last op reported is used up.
     Drained,
     None,
 }
@@ -138,7 +138,7 @@ pub extern "C" fn rt_watch_borrow(
 }
 
 #[inline]
-fn one_way(watch: Counted<Watch>, event: u32, recheck: Recheck, out: Out<*mut Op>) -> Status {
+fn one_direction(watch: Counted<Watch>, event: u32, recheck: Recheck, out: Out<*mut Op>) -> Status {
     make(out, || {
         let watch = watch.share()?;
         Ok((watch.runtime_id, move || async move {
@@ -148,7 +148,7 @@ fn one_way(watch: Counted<Watch>, event: u32, recheck: Recheck, out: Out<*mut Op
     })
 }
 
-async fn either_way(watch: CachedArc<Watch>, recheck: Recheck) -> Result<OpOutcome> {
+async fn either_direction(watch: CachedArc<Watch>, recheck: Recheck) -> Result<OpOutcome> {
     let mut read = pin!(wait(&watch.reading, recheck));
     let mut write = pin!(wait(&watch.writing, recheck));
     poll_fn(|cx| {
@@ -174,10 +174,10 @@ async fn either_way(watch: CachedArc<Watch>, recheck: Recheck) -> Result<OpOutco
 pub extern "C" fn rt_watch_ready(watch: Counted<Watch>, events: u32, out: Out<*mut Op>) -> Status {
     let recheck = if events & RT_WATCH_DRAINED == 0 { Recheck::Earlier } else { Recheck::Drained };
     match events & !RT_WATCH_DRAINED {
-        event @ (RT_WATCH_READ | RT_WATCH_WRITE) => one_way(watch, event, recheck, out),
+        event @ (RT_WATCH_READ | RT_WATCH_WRITE) => one_direction(watch, event, recheck, out),
         events => make(out, || {
             ensure(events == RT_WATCH_READ | RT_WATCH_WRITE, Invalid::Events)?;
-            watch.share().map(|watch| (watch.runtime_id, move || either_way(watch, recheck)))
+            watch.share().map(|watch| (watch.runtime_id, move || either_direction(watch, recheck)))
         }),
     }
 }
@@ -185,13 +185,13 @@ pub extern "C" fn rt_watch_ready(watch: Counted<Watch>, events: u32, out: Out<*m
 /// Like `rt_watch_ready` for `RT_WATCH_READ`, but it ends only once `poll` confirms that.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_readable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    one_way(watch, RT_WATCH_READ, Recheck::Every, out)
+    one_direction(watch, RT_WATCH_READ, Recheck::Every, out)
 }
 
 /// Like `rt_watch_readable`, for a write.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_watch_writable(watch: Counted<Watch>, out: Out<*mut Op>) -> Status {
-    one_way(watch, RT_WATCH_WRITE, Recheck::Every, out)
+    one_direction(watch, RT_WATCH_WRITE, Recheck::Every, out)
 }
 
 /// Frees a watch. The caller's descriptor stays open. One from `rt_watch_borrow` lets go of it before

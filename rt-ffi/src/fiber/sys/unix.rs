@@ -166,7 +166,8 @@ fn signal_stack() -> Option<usize> {
     (stack.ss_flags & libc::SS_DISABLE == 0).then_some(stack.ss_sp.addr())
 }
 
-/// What sees a fault's address first, and for each of [`FAULTS`] the action that the host had set.
+/// The function that sees a fault's address first, and for each of [`FAULTS`] the action that the
+/// host had set.
 static INSPECT: OnceLock<fn(usize)> = OnceLock::new();
 static PREVIOUS_ACTIONS: [OnceLock<libc::sigaction>; FAULTS.len()] =
     [const { OnceLock::new() }; FAULTS.len()];
@@ -198,7 +199,8 @@ unsafe extern "C" fn handle_fault(signal: c_int, info: *mut libc::siginfo_t, sta
     let (Some(inspect), Some(previous)) = (INSPECT.get(), previous) else { return };
     // SAFETY: the kernel passes a valid `info`, and the host's flags say which type its handler has.
     unsafe {
-        // Linux numbers the senders down from 0, and macOS and FreeBSD up from 0x10001.
+        // Whether it came from `kill` or the like, and not from a fault. Linux numbers those codes
+        // down from 0, and macOS and FreeBSD up from 0x10001.
         let was_sent = !(1..=0x10000).contains(&(*info).si_code);
         if !was_sent {
             inspect((*info).si_addr().addr());

@@ -232,7 +232,8 @@ fn reopen(file: &File, access: u32) -> io::Result<File> {
 
 pub(crate) fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     let own = reopen(file, GENERIC_READ)?;
-    // It does nothing, but fails if the file was not opened for this.
+    // An empty read fails if the original handle was not opened for reading, which the new one
+    // would hide.
     file.read(&mut []).and_then(|_| own.seek_read(buffer, offset))
 }
 
