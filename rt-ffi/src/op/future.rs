@@ -60,7 +60,7 @@ impl Future for OpFuture {
         let Self { future, expiry } = self.get_mut();
         match expiry {
             None => future.as_mut().poll(cx),
-            Some(timer) => timer.as_mut().limit(future.as_mut(), cx).map(Result::flatten),
+            Some(timer) => timer.as_mut().limit(future.as_mut(), cx).map(|ended| ended?),
         }
     }
 }

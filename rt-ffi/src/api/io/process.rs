@@ -156,7 +156,15 @@ pub extern "C" fn rt_process_exited(process: Counted<Process>, out: Out<*mut Op>
 /// Returns `RT_OK` or `RT_E_IO`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_process_kill(process: Counted<Process>, signal: c_int) -> Status {
-    call(|| process.share()?.child.with(|child| Ok(sys::kill(child, signal)?)))
+    call(|| {
+        let process = process.share()?;
+        let kill = |child: &mut Child| Ok(sys::kill(child, signal).map(|()| child.id().is_none())?);
+        // On Windows a kill reaps a child that has ended, which drops the waker of the op that waits.
+        if process.child.with(kill)? {
+            process.child.wake_front();
+        }
+        Ok(())
+    })
 }
 
 /// A child's process id. Once an op has reported its end, that may be another's.

@@ -142,7 +142,7 @@ pub(crate) fn find_exceptions() -> Option<GetExceptions> {
 pub(crate) unsafe fn offer_signal_stack(stack: Range<usize>) -> bool {
     let offer = libc::stack_t { ss_sp: pointer(stack.start), ss_flags: 0, ss_size: stack.len() };
     // SAFETY: the caller's promise.
-    signal_stack().is_none() && unsafe { libc::sigaltstack(&offer, ptr::null_mut()) } == 0
+    signal_stack_start().is_none() && unsafe { libc::sigaltstack(&offer, ptr::null_mut()) } == 0
 }
 
 /// Stops the use of the signal stack at `start`, unless the host has replaced it.
@@ -150,19 +150,23 @@ pub(crate) fn withdraw_signal_stack(start: usize) {
     // macOS, and older versions of musl, refuse a small size even here.
     let (ss_flags, ss_size) = (libc::SS_DISABLE, libc::SIGSTKSZ);
     let none = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags, ss_size };
-    if signal_stack() == Some(start) {
+    if signal_stack_start() == Some(start) {
         // SAFETY: it names no memory.
         unsafe { libc::sigaltstack(&none, ptr::null_mut()) };
     }
 }
 
-fn signal_stack() -> Option<usize> {
+fn signal_stack() -> libc::stack_t {
     let mut stack = MaybeUninit::<libc::stack_t>::zeroed();
     // SAFETY: `stack` is ours, and zeroes are a valid value.
-    let stack = unsafe {
+    unsafe {
         libc::sigaltstack(ptr::null(), stack.as_mut_ptr());
         stack.assume_init()
-    };
+    }
+}
+
+fn signal_stack_start() -> Option<usize> {
+    let stack = signal_stack();
     (stack.ss_flags & libc::SS_DISABLE == 0).then_some(stack.ss_sp.addr())
 }
 
@@ -236,21 +240,55 @@ pub(crate) fn write_error(text: &[u8]) {
 
 /// A mark on threads, with a function that each marked thread calls as it ends. Unlike the destructor
 /// of a Rust thread-local, that takes no lock of the loader's, and is not called by `exit`.
-pub(crate) struct ThreadMark(libc::pthread_key_t);
+pub(crate) struct ThreadMark {
+    key: libc::pthread_key_t,
+    at_end: AtEnd,
+}
+
+type AtEnd = extern "C" fn(*mut c_void);
+
+/// Apple's systems free a thread's thread-locals before they call the destructor of a later key, which
+/// then sees new ones, and so none of the thread's fibers or stacks. There `at_end` is first called
+/// from a thread-local's destructor, and the key's call finds nothing left to do.
+#[cfg(target_vendor = "apple")]
+fn call_while_thread_locals_last(at_end: AtEnd) {
+    use std::cell::Cell;
+
+    struct Hook(Cell<Option<AtEnd>>);
+    impl Drop for Hook {
+        fn drop(&mut self) {
+            // `exit` runs this too, and may be called on a stack that `at_end` would free. No thread
+            // ends inside a poll or a signal handler, and the main thread usually ends by `exit`.
+            // SAFETY: the call has no precondition.
+            let is_exit = unsafe { libc::pthread_main_np() } != 0
+                || rt_task::park::Driving::is_active()
+                || signal_stack().ss_flags & libc::SS_ONSTACK != 0;
+            if let Some(at_end) = self.0.get().filter(|_| !is_exit) {
+                at_end(ptr::null_mut());
+            }
+        }
+    }
+    thread_local!(static HOOK: Hook = const { Hook(Cell::new(None)) });
+    _ = HOOK.try_with(|hook| hook.0.set(Some(at_end)));
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn call_while_thread_locals_last(_: AtEnd) {}
 
 impl ThreadMark {
-    pub(crate) fn new(at_end: extern "C" fn(*mut c_void)) -> Result<Self, c_int> {
+    pub(crate) fn new(at_end: AtEnd) -> Result<Self, c_int> {
         let mut key = 0;
         // SAFETY: `key` is ours, and the library that holds `at_end` is never unmapped.
         match unsafe { libc::pthread_key_create(&mut key, Some(at_end)) } {
-            0 => Ok(Self(key)),
+            0 => Ok(Self { key, at_end }),
             code => Err(code),
         }
     }
 
     pub(crate) fn set(&self) -> io::Result<()> {
+        call_while_thread_locals_last(self.at_end);
         // SAFETY: the key is valid, and its value is only compared with null.
-        match unsafe { libc::pthread_setspecific(self.0, ptr::dangling()) } {
+        match unsafe { libc::pthread_setspecific(self.key, ptr::dangling()) } {
             0 => Ok(()),
             code => Err(io::Error::from_raw_os_error(code)),
         }
@@ -259,6 +297,6 @@ impl ThreadMark {
     /// It does not allocate, as the first use of a thread-local in a loaded library does.
     pub(crate) fn is_set(&self) -> bool {
         // SAFETY: the key is valid.
-        !unsafe { libc::pthread_getspecific(self.0) }.is_null()
+        !unsafe { libc::pthread_getspecific(self.key) }.is_null()
     }
 }

@@ -18,13 +18,15 @@ use windows_sys::Win32::Foundation::EXCEPTION_STACK_OVERFLOW;
 use windows_sys::Win32::System::Diagnostics::Debug::{
     AddVectoredExceptionHandler, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_POINTERS,
 };
-use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExA, GetProcAddress,
+};
 use windows_sys::Win32::System::Memory::{
     MEM_COMMIT, MEM_DECOMMIT, MEM_RELEASE, MEM_RESERVE, PAGE_GUARD, PAGE_NOACCESS, PAGE_READWRITE,
     VirtualAlloc, VirtualFree,
 };
 use windows_sys::Win32::System::Threading::{
-    FLS_OUT_OF_INDEXES, FlsAlloc, FlsGetValue, FlsSetValue,
+    FLS_OUT_OF_INDEXES, FlsAlloc, FlsGetValue, FlsSetValue, GetCurrentThreadStackLimits,
 };
 
 use crate::fiber::stack::GUARD;
@@ -91,8 +93,10 @@ pub(crate) fn find_exceptions() -> Option<GetExceptions> {
     *FOUND.get_or_init(|| {
         // SAFETY: the names end with a NUL, and the last is that of a function of this type.
         [c"libstdc++-6.dll", c"libc++.dll"].into_iter().find_map(|library| unsafe {
-            let library = GetModuleHandleA(library.as_ptr().cast());
-            let found = GetProcAddress(library, c"__cxa_get_globals".as_ptr().cast())?;
+            // Pinned, since the address is kept after any `FreeLibrary`.
+            let mut module = ptr::null_mut();
+            GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN, library.as_ptr().cast(), &mut module);
+            let found = GetProcAddress(module, c"__cxa_get_globals".as_ptr().cast())?;
             Some(mem::transmute::<Found, GetExceptions>(found))
         })
     })
@@ -107,14 +111,18 @@ pub(crate) fn withdraw_signal_stack(_: usize) {}
 
 static INSPECT: OnceLock<fn(usize)> = OnceLock::new();
 
-/// Shows `inspect` an address on each stack that overflows. If it returns, other handlers see that.
+/// Shows `inspect` the lowest address of each stack that overflows. If it returns, other handlers run.
 pub(crate) fn on_fault(inspect: fn(usize)) {
     unsafe extern "system" fn handle(info: *mut EXCEPTION_POINTERS) -> i32 {
         // SAFETY: the system passes a valid record.
         let code = unsafe { (*(*info).ExceptionRecord).ExceptionCode };
         if let Some(inspect) = INSPECT.get().filter(|_| code == EXCEPTION_STACK_OVERFLOW) {
-            // This frame is below the one that overflowed, and so in the guard.
-            inspect((&raw const code).addr());
+            // This frame need not be in the guard: a large frame's pages are probed before the stack
+            // pointer moves. The stack's lower limit always is.
+            let (mut low, mut high) = (0, 0);
+            // SAFETY: the call writes two numbers.
+            unsafe { GetCurrentThreadStackLimits(&mut low, &mut high) };
+            inspect(low);
         }
         EXCEPTION_CONTINUE_SEARCH
     }

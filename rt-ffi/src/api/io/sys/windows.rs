@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::mem::ManuallyDrop;
-use std::os::windows::fs::FileExt;
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::{
     AsHandle, AsRawHandle, AsRawSocket, FromRawHandle, FromRawSocket, HandleOrInvalid, OwnedHandle,
     RawSocket,
@@ -204,6 +204,10 @@ impl OpenedFile {
         let (mut options, writes) = (OpenOptions::new(), has(libc::O_WRONLY) || has(libc::O_RDWR));
         options.read(!has(libc::O_WRONLY)).write(writes).truncate(has(libc::O_TRUNC));
         options.create(has(libc::O_CREAT)).create_new(has(libc::O_CREAT | libc::O_EXCL));
+        // `std` creates a file only if `write` is set. The access mode then overrides that.
+        if has(libc::O_CREAT) && !writes && !has(libc::O_TRUNC) {
+            options.write(true).access_mode(GENERIC_READ);
+        }
         // A handle that appends cannot truncate.
         if has(libc::O_APPEND | libc::O_TRUNC) {
             options.open(path)?;
