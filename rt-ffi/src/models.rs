@@ -4,14 +4,14 @@
 //!
 //! Paths are under `src/`. A model is given by its file, or by the start of its name.
 //!
-//! - A shared join: against an abort, the task's end, other joiners and shutdown. Code: `op/join.rs`.
-//!   Models: `a_join_that_races_…`, `of_two_joiners_…`, `shutdown_wakes_every_joiner`,
-//!   `a_joiner_that_gives_up_…`.
+//! - A shared join: against an abort, the task's end, other joiners and shutdown. Code:
+//!   `op/join.rs`. Models: `a_join_that_races_…`, `of_two_joiners_…`,
+//!   `shutdown_wakes_every_joiner`, `a_joiner_that_gives_up_…`.
 //! - A handle's reference count. Code: `memory/block.rs`. Models: `the_last_reference_…`,
 //!   `a_free_that_races_…`, `a_handle_goes_to_a_set_…`.
 //! - Ops that take turns. Code: `op/ticket_queue.rs`. Models: `an_op_that_ends_or_gives_up_…`.
-//! - A completion queue's wakes, sleepers and freed ops. Code: `op/completion_queue.rs`.
-//!   Models: `a_thread_that_waits_on_a_queue_…`, `a_posted_op_that_is_freed_…`.
+//! - A completion queue's wakes, sleepers and freed ops. Code: `op/completion_queue.rs`. Models:
+//!   `a_thread_that_waits_on_a_queue_…`, `a_posted_op_that_is_freed_…`.
 
 use std::pin::pin;
 use std::sync::Arc;

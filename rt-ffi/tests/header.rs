@@ -52,7 +52,7 @@ const POINTERS: &[(&str, &str)] = &[
     (": StaticRef<TaskVtable>", ": *const TaskVtable"),
     (": Counted<", ": NonNull<"),
     (": VersionedOut<", ": NonNull<"),
-    (": Borrowed<", ": NonNull<"),
+    (": InOut<", ": NonNull<"),
     (": Owned<", ": NonNull<"),
     (": Out<Opaque>", ": *mut *mut c_void"),
     (": Out<", ": NonNull<"),

@@ -12,7 +12,7 @@ use super::task::start;
 use crate::boundary::entry::{call, call_or_default, create, guard};
 use crate::boundary::error::{Result, ensure};
 use crate::boundary::invalid::Invalid;
-use crate::boundary::pointer::{Borrowed, Counted, Opaque, Out, Owned};
+use crate::boundary::pointer::{Counted, InOut, Opaque, Out, Owned};
 use crate::boundary::status::*;
 use crate::host::context::TaskContext;
 use crate::host::current_fiber;
@@ -191,7 +191,7 @@ fn report(out: Out<OpResult>, body: impl FnOnce() -> Result<OpOutcome>) -> Statu
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_op_poll(
     op: Owned<Op>,
-    cx: Borrowed<TaskContext>,
+    cx: InOut<TaskContext>,
     result: Out<OpResult>,
 ) -> Status {
     poll_fairly(
@@ -202,7 +202,7 @@ pub extern "C" fn rt_op_poll(
 }
 
 #[inline(always)]
-fn poll_op((mut op, mut cx, result): (Owned<Op>, Borrowed<TaskContext>, Out<OpResult>)) -> Status {
+fn poll_op((mut op, mut cx, result): (Owned<Op>, InOut<TaskContext>, Out<OpResult>)) -> Status {
     report(
         result,
         #[inline(always)]

@@ -10,7 +10,7 @@ use rt_task::budget::Wait;
 use crate::boundary::entry::{call, call_or_default};
 use crate::boundary::error::{Error, Result};
 use crate::boundary::invalid::Invalid;
-use crate::boundary::pointer::{Borrowed, Counted, Opaque, Out, Text, VersionedIn};
+use crate::boundary::pointer::{Counted, InOut, Opaque, Out, Text, VersionedIn};
 use crate::boundary::sanitizer::TsanSide;
 use crate::boundary::status::*;
 use crate::host::body::{Body, StaticRef, TaskVtable};
@@ -342,7 +342,7 @@ pub extern "C" fn rt_join(
 #[unsafe(no_mangle)]
 pub extern "C" fn rt_join_poll(
     task: Counted<JoinableTask>,
-    cx: Borrowed<TaskContext>,
+    cx: InOut<TaskContext>,
     value: Out<Opaque>,
 ) -> Status {
     poll_fairly(
@@ -354,7 +354,7 @@ pub extern "C" fn rt_join_poll(
 
 #[inline(always)]
 fn poll_join(
-    (task, mut cx, value): (Counted<JoinableTask>, Borrowed<TaskContext>, Out<Opaque>),
+    (task, mut cx, value): (Counted<JoinableTask>, InOut<TaskContext>, Out<Opaque>),
 ) -> Status {
     deliver(
         value,

@@ -4,7 +4,7 @@ use std::ptr::{self, NonNull};
 use std::task::Waker;
 
 use crate::boundary::entry::call_or_default;
-use crate::boundary::pointer::{Borrowed, Owned};
+use crate::boundary::pointer::{InOut, Owned};
 use crate::host::context::TaskContext;
 use crate::memory::block;
 
@@ -14,14 +14,14 @@ pub struct TaskWaker(Waker);
 
 /// Asks for the task to be polled again after the others have had a turn. Then return `RT_PENDING`.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_context_yield(mut cx: Borrowed<TaskContext>) {
+pub extern "C" fn rt_context_yield(mut cx: InOut<TaskContext>) {
     call_or_default(|| cx.get().map(|cx| cx.context().waker().wake_by_ref()));
 }
 
 /// Makes a waker for the task, which the caller frees. It stays valid after the task and the runtime
 /// have ended. Returns NULL if `cx` is NULL.
 #[unsafe(no_mangle)]
-pub extern "C" fn rt_context_waker(mut cx: Borrowed<TaskContext>) -> *mut TaskWaker {
+pub extern "C" fn rt_context_waker(mut cx: InOut<TaskContext>) -> *mut TaskWaker {
     let waker = call_or_default(|| {
         let cx = cx.get()?.context();
         Ok(Some(block::create(|| TaskWaker(cx.waker().clone()))))

@@ -19,9 +19,9 @@ fn required<T>(pointer: Option<NonNull<T>>) -> Result<NonNull<T>> {
 
 /// A value that the call may use, and that nothing else uses meanwhile.
 #[repr(transparent)]
-pub(crate) struct Borrowed<T>(Option<NonNull<T>>);
+pub(crate) struct InOut<T>(Option<NonNull<T>>);
 
-impl<T> Borrowed<T> {
+impl<T> InOut<T> {
     #[inline]
     pub(crate) fn get(&mut self) -> Result<&mut T> {
         // SAFETY: the type's promise.

@@ -152,7 +152,7 @@ unsafe impl corosensei::stack::Stack for Bounds {
 
     #[cfg(windows)]
     fn teb_fields(&self) -> corosensei::stack::StackTebFields {
-        sys::describe_stack(self.limit.get(), self.base.get())
+        sys::describe_stack(self.limit.get(), GUARD, self.base.get())
     }
 
     /// They change only as a stack grows, and these never do.

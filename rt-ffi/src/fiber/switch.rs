@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::{mem, ptr};
 
 use super::stack::Bounds;
-use super::sys;
+use super::sys::{self, Exceptions};
 use crate::boundary::pointer::Opaque;
 use crate::boundary::sanitizer::TsanSide;
 
@@ -24,17 +24,6 @@ rt_task::weak_functions! {
     static TSAN_SWITCH: unsafe extern "C" fn(usize, c_uint) = __tsan_switch_to_fiber;
     static TSAN_DESTROY: unsafe extern "C" fn(usize) = __tsan_destroy_fiber;
 }
-
-/// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
-#[derive(Default, PartialEq)]
-#[repr(C)]
-pub(crate) struct Exceptions {
-    caught: usize,
-    uncaught: c_uint,
-}
-
-/// Its `__cxa_get_globals`.
-pub(super) type GetExceptions = unsafe extern "C" fn() -> *mut Exceptions;
 
 /// One fiber's copy of that state.
 #[derive(Default)]

@@ -61,7 +61,7 @@ pub(crate) struct Posted {
 }
 
 impl ReadyList {
-    /// The bell, if the caller must ring it (rule 2).
+    /// The doorbell, if the caller must ring it (rule 2).
     fn claim_ring(&mut self) -> Option<Arc<Doorbell>> {
         self.doorbell.as_ref().filter(|_| !mem::replace(&mut self.rung, true)).cloned()
     }

@@ -5,10 +5,11 @@
 //! stop it.
 
 use std::cell::Cell;
+use std::io;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
-use std::{io, mem};
 
 use rt_core::Builder;
 
@@ -39,7 +40,8 @@ pub(crate) fn configure(builder: &mut Builder) {
 fn spawn(builder: thread::Builder, run: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
     let life = || {
         sanitizer::adopt_thread();
-        mem::forget(Uncancellable::new());
+        // It is never restored.
+        let _uncancellable = ManuallyDrop::new(Uncancellable::new());
         run();
     };
     SignalMask::current().for_workers().during(|| builder.spawn(life))

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::{io, ptr};
 
-use crate::fiber::switch::GetExceptions;
+use super::GetExceptions;
 
 /// The signals that an access to a guard may raise.
 const FAULTS: &[c_int] = if cfg!(all(target_os = "linux", not(rt_portable))) {

@@ -29,8 +29,7 @@ use windows_sys::Win32::System::Threading::{
     FLS_OUT_OF_INDEXES, FlsAlloc, FlsGetValue, FlsSetValue, GetCurrentThreadStackLimits,
 };
 
-use crate::fiber::stack::GUARD;
-use crate::fiber::switch::GetExceptions;
+use super::GetExceptions;
 
 const PAGE: usize = 4096;
 
@@ -76,13 +75,13 @@ pub(crate) unsafe fn prepare(pages: Range<usize>, guard: usize) -> io::Result<()
     }
 }
 
-/// What the kernel must be told of a stack whose guard starts at `limit`.
-pub(crate) fn describe_stack(limit: usize, base: usize) -> StackTebFields {
+/// What the kernel must be told of a stack whose `guard` bytes start at `limit`.
+pub(crate) fn describe_stack(limit: usize, guard: usize, base: usize) -> StackTebFields {
     StackTebFields {
         StackBase: base,
-        StackLimit: limit + GUARD,
+        StackLimit: limit + guard,
         DeallocationStack: limit,
-        GuaranteedStackBytes: GUARD - PAGE,
+        GuaranteedStackBytes: guard - PAGE,
     }
 }
 

@@ -57,10 +57,9 @@ pub(crate) fn lend_socket<R>(fd: c_int, call: impl FnOnce(&Socket) -> R) -> R {
 }
 
 fn check_open(fd: c_int) -> io::Result<()> {
+    let handle = ptr::without_provenance_mut(fd as usize);
     // SAFETY: the call writes one number, and fails for a bad handle. Negative ones are not real.
-    match fd > 0
-        && unsafe { GetHandleInformation(ptr::without_provenance_mut(fd as usize), &mut 0) } != 0
-    {
+    match fd > 0 && unsafe { GetHandleInformation(handle, &mut 0) } != 0 {
         true => Ok(()),
         false => Err(io::Error::from_raw_os_error(ERROR_INVALID_HANDLE.cast_signed())),
     }
