@@ -26,7 +26,7 @@ const SLAB: usize = 16 << 20;
 const STAGGER: usize = 256;
 const STAGGER_STEPS: usize = 10;
 
-/// The slabs that have free slots, each with a bit for those.
+/// The slabs that have free slots, each with a bitmap of those slots.
 fn open_slabs() -> MutexGuard<'static, BTreeMap<Slab, u64>> {
     // A thread that ends takes the lock even with no runtime alive, so a forked child needs its own.
     static OPEN: PerProcess<Mutex<BTreeMap<Slab, u64>>> = PerProcess::new();
@@ -51,9 +51,9 @@ impl Slab {
 }
 
 /// It is one word, as it moves with each fiber that starts or ends.
-pub(super) struct Stack(Box<Slot>);
+pub(super) struct FiberStack(Box<SlabSlot>);
 
-struct Slot {
+struct SlabSlot {
     slab: Slab,
     /// The guard, and above it the stack.
     pages: Range<usize>,
@@ -62,7 +62,7 @@ struct Slot {
     _valgrind: ValgrindStackRegistration,
 }
 
-impl Stack {
+impl FiberStack {
     /// `size` is a multiple of [`GUARD`].
     pub(super) fn new(size: usize) -> io::Result<Self> {
         let (slab, index) = take_slot(GUARD + size)?;
@@ -70,7 +70,8 @@ impl Stack {
         let _valgrind =
             ValgrindStackRegistration::new(ptr::without_provenance_mut(start), slab.slot);
         let base = start + slab.slot - index % STAGGER_STEPS * STAGGER;
-        let stack = Self(Box::new(Slot { slab, pages: start..start + slab.slot, base, _valgrind }));
+        let stack =
+            Self(Box::new(SlabSlot { slab, pages: start..start + slab.slot, base, _valgrind }));
         // SAFETY: the slot is ours.
         unsafe { sys::prepare(stack.0.pages.clone(), GUARD) }?;
         Ok(stack)
@@ -112,7 +113,7 @@ fn take_slot(slot: usize) -> io::Result<(Slab, usize)> {
     Ok((slab, free.trailing_zeros() as usize))
 }
 
-impl Drop for Slot {
+impl Drop for SlabSlot {
     fn drop(&mut self) {
         let Self { slab, ref pages, .. } = *self;
         // SAFETY: the slot is ours.
@@ -129,13 +130,14 @@ impl Drop for Slot {
     }
 }
 
-/// A stack as a coroutine has it. If that owned the stack, it would have to be copied to give it back.
+/// The addresses of a stack, which a coroutine borrows. One that owned its stack would have to be
+/// copied to give it back.
 pub(super) struct Bounds {
     base: StackPointer,
     limit: StackPointer,
 }
 
-// SAFETY: by the promise of `Stack::bounds` they enclose most of 64 KiB above a guard. Both are aligned
+// SAFETY: by the promise of `FiberStack::bounds` they enclose most of 64 KiB above a guard. Both are aligned
 // to a cache line.
 unsafe impl corosensei::stack::Stack for Bounds {
     #[inline]
@@ -150,7 +152,7 @@ unsafe impl corosensei::stack::Stack for Bounds {
 
     #[cfg(windows)]
     fn teb_fields(&self) -> corosensei::stack::StackTebFields {
-        sys::describe_stack(self.limit.get(), self.base.get())
+        sys::describe_stack(self.limit.get(), GUARD, self.base.get())
     }
 
     /// They change only as a stack grows, and these never do.

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::{mem, ptr};
 
 use super::stack::Bounds;
-use super::sys;
-use crate::pointer::Opaque;
-use crate::sanitizer::Side;
+use super::sys::{self, Exceptions};
+use crate::boundary::pointer::Opaque;
+use crate::boundary::sanitizer::TsanSide;
 
 pub(super) type Coroutine = corosensei::Coroutine<(), (), Opaque, Bounds>;
 
@@ -25,28 +25,17 @@ rt_task::weak_functions! {
     static TSAN_DESTROY: unsafe extern "C" fn(usize) = __tsan_destroy_fiber;
 }
 
-/// The Itanium C++ ABI's `__cxa_eh_globals`: a thread's exceptions that are being handled or thrown.
-#[derive(Default, PartialEq)]
-#[repr(C)]
-pub(crate) struct Exceptions {
-    caught: usize,
-    uncaught: c_uint,
-}
-
-/// Its `__cxa_get_globals`.
-pub(super) type GetExceptions = unsafe extern "C" fn() -> *mut Exceptions;
-
-/// One fiber's share of the state.
+/// One fiber's copy of that state.
 #[derive(Default)]
-pub(super) struct Saved {
+pub(super) struct SavedState {
     exceptions: Exceptions,
     /// Where AddressSanitizer keeps the fiber's locals, or ThreadSanitizer's name for the fiber. A
     /// program has at most one of the two. `None` until the sanitizer has been told of the fiber.
     sanitizer: Option<usize>,
-    side: Side,
+    side: TsanSide,
 }
 
-impl Saved {
+impl SavedState {
     /// Runs the fiber on `stack` until it suspends, or gives what it returned.
     #[inline(always)]
     pub(super) fn resume(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
@@ -72,8 +61,8 @@ impl Saved {
         result
     }
 
-    /// Both halves of each switch are announced from this side. None of the host's code runs between
-    /// them and the switch itself.
+    /// AddressSanitizer expects a call before each switch of stacks and one after it. Both are made
+    /// here, on the task's stack: none of the host's code runs between them and the switch itself.
     #[cold]
     fn under_asan(&mut self, fiber: &mut Coroutine, stack: Range<usize>) -> Option<Opaque> {
         let (Some(start), Some(finish), Some(unpoison), Some(register), Some(unregister)) =
@@ -104,7 +93,8 @@ impl Saved {
         }
     }
 
-    /// Each switch orders what came before it, as it does on the thread.
+    /// ThreadSanitizer takes each fiber for a thread, and each switch for synchronisation between
+    /// the two.
     #[cold]
     fn under_tsan(&mut self, fiber: &mut Coroutine) -> Option<Opaque> {
         let (Some(current), Some(create), Some(switch), Some(destroy)) =

@@ -31,7 +31,8 @@ impl SignalMask {
         Self::replace(None)
     }
 
-    /// Every signal but the faults, the one that asks for a stack, and those of a profiler that this mask lets through.
+    /// The mask for a worker. It blocks every signal but the faults, the one by which a dump asks
+    /// for a stack trace, and those of a profiler that this mask lets through.
     pub(crate) fn for_workers(&self) -> Self {
         let mut blocked = self.0;
         // SAFETY: both sets are valid.
@@ -47,13 +48,13 @@ impl SignalMask {
 
     /// Calls `run` with this as the thread's mask.
     pub(crate) fn during<R>(&self, run: impl FnOnce() -> R) -> R {
-        struct Restore(SignalMask);
-        impl Drop for Restore {
+        struct RestoreMask(SignalMask);
+        impl Drop for RestoreMask {
             fn drop(&mut self) {
                 SignalMask::replace(Some(&self.0));
             }
         }
-        let _restore = Restore(Self::replace(Some(self)));
+        let _restore = RestoreMask(Self::replace(Some(self)));
         run()
     }
 
@@ -94,7 +95,8 @@ impl Drop for Uncancellable {
     }
 }
 
-/// The linker sees to that, or `packaging/glue.c`. macOS never unloads a library that has thread-locals.
+/// Nothing is needed to keep the library mapped after `dlclose`: a linker flag or
+/// `packaging/glue.c` does that, and macOS never unloads a library that has thread-locals.
 pub(super) fn stay_loaded() {}
 
 #[inline(always)]
@@ -107,7 +109,7 @@ pub(crate) fn set_errno(code: c_int) {
     errno::set_errno(errno::Errno(code));
 }
 
-/// What C calls an error, if it came from the system.
+/// The `errno` of an error, if it came from the system.
 pub(crate) fn errno_of(error: &io::Error) -> Option<c_int> {
     error.raw_os_error()
 }
@@ -117,12 +119,12 @@ pub(crate) fn os_str(bytes: &[u8]) -> Option<&OsStr> {
     Some(OsStr::from_bytes(bytes))
 }
 
-/// What C calls an open file.
+/// The descriptor that C is given for `file`.
 pub(crate) fn number_of(file: &File) -> c_int {
     file.as_raw_fd()
 }
 
-/// What an event loop watches in order to host `runtime`.
+/// The descriptor that an event loop watches to learn when `runtime` needs a tick.
 pub(crate) fn descriptor_of(runtime: &rt_core::Runtime) -> io::Result<File> {
     runtime.descriptor().map(File::from)
 }
@@ -156,44 +158,44 @@ pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
     }
 }
 
-/// A descriptor that is readable from a ring until it is silenced, and that never blocks.
-pub(crate) struct Bell {
-    heard: File,
-    /// The other end, unless it is an eventfd.
-    rung: Option<File>,
+/// A descriptor that is readable from a ring until it is cleared, and that never blocks.
+pub(crate) struct Doorbell {
+    read_end: File,
+    /// `None` for an eventfd, which is both ends.
+    write_end: Option<File>,
 }
 
-impl Bell {
+impl Doorbell {
     #[cfg(all(target_os = "linux", not(rt_portable)))]
     pub(crate) fn new() -> io::Result<Self> {
         // SAFETY: the call touches no memory, and makes a descriptor that nothing else owns.
         unsafe {
             match libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) {
                 -1 => Err(io::Error::last_os_error()),
-                fd => Ok(Self { heard: File::from_raw_fd(fd), rung: None }),
+                fd => Ok(Self { read_end: File::from_raw_fd(fd), write_end: None }),
             }
         }
     }
 
     #[cfg(not(all(target_os = "linux", not(rt_portable))))]
     pub(crate) fn new() -> io::Result<Self> {
-        let (heard, rung) = std::os::unix::net::UnixDatagram::pair()?;
-        heard.set_nonblocking(true).and(rung.set_nonblocking(true))?;
-        let [heard, rung] = [heard, rung].map(|end| File::from(OwnedFd::from(end)));
-        Ok(Self { heard, rung: Some(rung) })
+        let (read_end, write_end) = std::os::unix::net::UnixDatagram::pair()?;
+        read_end.set_nonblocking(true).and(write_end.set_nonblocking(true))?;
+        let [read_end, write_end] = [read_end, write_end].map(|end| File::from(OwnedFd::from(end)));
+        Ok(Self { read_end, write_end: Some(write_end) })
     }
 
     /// Only a host that misuses the descriptor can make this fail.
     pub(crate) fn ring(&self) {
-        _ = self.rung.as_ref().unwrap_or(&self.heard).write(&1_u64.to_ne_bytes());
+        _ = self.write_end.as_ref().unwrap_or(&self.read_end).write(&1_u64.to_ne_bytes());
     }
 
     /// Returns false if no ring has arrived.
-    pub(crate) fn silence(&self) -> bool {
-        (&self.heard).read(&mut [0; 8]).is_ok()
+    pub(crate) fn clear(&self) -> bool {
+        (&self.read_end).read(&mut [0; 8]).is_ok()
     }
 
     pub(crate) fn number(&self) -> c_int {
-        self.heard.as_raw_fd()
+        self.read_end.as_raw_fd()
     }
 }

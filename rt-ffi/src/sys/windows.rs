@@ -116,7 +116,7 @@ pub(crate) fn number_of(file: &File) -> c_int {
     file.as_raw_handle().addr() as c_int
 }
 
-/// No other loop can watch a completion port.
+/// No event loop can watch the runtime's completion port.
 pub(crate) fn descriptor_of(_: &rt_core::Runtime) -> io::Result<File> {
     Err(ErrorKind::Unsupported.into())
 }
@@ -129,10 +129,11 @@ pub(crate) fn monotonic_nanos() -> i64 {
     count / per_second * 1_000_000_000 + count % per_second * 1_000_000_000 / per_second
 }
 
-/// A socket that is readable from a ring until it is silenced. It hears only itself.
-pub(crate) struct Bell(UdpSocket);
+/// A UDP socket that is readable from a ring until it is cleared. It is connected to itself, so it
+/// receives from no other.
+pub(crate) struct Doorbell(UdpSocket);
 
-impl Bell {
+impl Doorbell {
     pub(crate) fn new() -> io::Result<Self> {
         let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
         socket.connect(socket.local_addr()?)?;
@@ -143,7 +144,7 @@ impl Bell {
         _ = self.0.send(&[0]);
     }
 
-    pub(crate) fn silence(&self) -> bool {
+    pub(crate) fn clear(&self) -> bool {
         self.0.recv(&mut [0]).is_ok()
     }
 

@@ -1,11 +1,15 @@
-//! A fiber as the code on its own stack sees it.
+//! The fiber whose stack this thread is running on, and how a wait suspends it. [`crate::fiber`]
+//! creates and resumes fibers.
 //!
 //! 1. `CURRENT` points to a fiber exactly while that is being resumed, further up this thread.
 //! 2. Only the fiber's own function may suspend it. Any other code of the host's that the library
-//!    calls on its stack runs [`outside`] it, since the library's frames below may hold thread state.
+//!    calls on its stack, such as a drop function, runs in [`without_suspending`], since the
+//!    library's frames below may hold thread state.
 //! 3. A cancelled fiber never suspends, so one resume takes it to its end.
-//! 4. That resume may be on another thread (see `affinity`), and a function may keep the address of a
-//!    thread-local across a switch. So once a wait is cancelled, only a fresh call may use one.
+//! 4. That resume may be on another thread (see [`crate::runtime::affinity`]), and a compiled
+//!    function may keep the address of a thread-local across a switch of stacks. So once a wait is
+//!    cancelled, thread-locals may be used only in a function that is called afterwards and is not
+//!    inlined.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -16,9 +20,9 @@ use std::task::{Context, Poll, Waker};
 use corosensei::Yielder;
 use rt_task::budget;
 
-use crate::api::runtime::Runtime;
-use crate::api::status::RT_E_CANCELLED;
-use crate::boundary::{LATEST, Result, ensure};
+use crate::boundary::error::{LATEST, Result, ensure};
+use crate::boundary::status::RT_E_CANCELLED;
+use crate::runtime::Runtime;
 
 thread_local! {
     static CURRENT: Cell<*const Fiber> = const { Cell::new(ptr::null()) };
@@ -27,19 +31,19 @@ thread_local! {
 /// What a fiber's task shares with the code on its stack.
 pub(crate) struct Fiber {
     runtime: NonNull<Runtime>,
-    pub(super) name: Option<Box<str>>,
+    pub(crate) name: Option<Box<str>>,
     /// The start and the end of the stack, once there is one.
     stack: Cell<(usize, usize)>,
     /// Null before the function starts, and while other code runs on its stack (rule 2).
     yielder: Cell<*const Yielder<(), ()>>,
-    /// That of the poll in progress.
+    /// The waker of the poll in progress.
     waker: Cell<*const Waker>,
-    pub(super) is_cancelled: Cell<bool>,
+    pub(crate) is_cancelled: Cell<bool>,
 }
 
 /// Calls `read` with the fiber whose stack this is, whether or not it may be suspended.
 #[inline(always)]
-pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
+pub(crate) fn with_running<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
     // SAFETY: rule 1, and `read` cannot keep the reference.
     read(unsafe { CURRENT.get().as_ref() })
 }
@@ -49,14 +53,14 @@ pub(super) fn with_owner<R>(read: impl FnOnce(Option<&Fiber>) -> R) -> R {
 /// All that lies between that call and a switch of stacks is to be inlined. The processor predicts
 /// returns from one list of calls, so each frame that spans a switch costs two wrong predictions.
 #[derive(Clone, Copy)]
-pub(crate) struct Current(NonNull<Fiber>);
+pub(crate) struct CurrentFiber(NonNull<Fiber>);
 
 #[inline(always)]
-pub(crate) fn get() -> Option<Current> {
-    with_owner(|fiber| Some(Current(fiber.filter(|it| !it.yielder.get().is_null())?.into())))
+pub(crate) fn get() -> Option<CurrentFiber> {
+    with_running(|fiber| Some(CurrentFiber(fiber.filter(|it| !it.yielder.get().is_null())?.into())))
 }
 
-impl Deref for Current {
+impl Deref for CurrentFiber {
     type Target = Fiber;
 
     #[inline(always)]
@@ -68,15 +72,15 @@ impl Deref for Current {
 
 /// Runs code of the host's that is no part of the current fiber, if there is one (rule 2).
 #[inline(always)]
-pub(crate) fn outside(run: impl FnOnce()) {
-    with_owner(|fiber| {
+pub(crate) fn without_suspending(run: impl FnOnce()) {
+    with_running(|fiber| {
         let hidden = fiber.map(|fiber| (fiber, fiber.yielder.replace(ptr::null())));
         run();
         hidden.into_iter().for_each(|(fiber, yielder)| fiber.yielder.set(yielder));
     });
 }
 
-pub(super) struct Entered<'a> {
+pub(crate) struct Entered<'a> {
     outer: *const Fiber,
     _borrowed: PhantomData<&'a Fiber>,
 }
@@ -90,9 +94,9 @@ impl Drop for Entered<'_> {
 
 impl Fiber {
     /// # Safety
-    /// It is used only by a task of `runtime`, which the census keeps until its tasks have ended.
+    /// It is used only by a task of `runtime`, which the registry keeps until its tasks have ended.
     #[inline]
-    pub(super) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
+    pub(crate) unsafe fn new(runtime: &Runtime, name: Option<&str>) -> Self {
         Self {
             runtime: runtime.into(),
             name: name.map(Into::into),
@@ -110,30 +114,32 @@ impl Fiber {
     }
 
     #[inline(always)]
-    pub(super) fn stack(&self) -> Range<usize> {
+    pub(crate) fn stack(&self) -> Range<usize> {
         self.stack.get().0..self.stack.get().1
     }
 
     #[inline(always)]
-    pub(super) fn set_stack(&self, stack: Range<usize>) {
+    pub(crate) fn set_stack(&self, stack: Range<usize>) {
         self.stack.set((stack.start, stack.end));
     }
 
-    /// For the task: makes this the current fiber until the result is dropped.
+    /// Makes this the current fiber until the result is dropped. Its task calls this around each
+    /// resume.
     #[inline(always)]
-    pub(super) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
+    pub(crate) fn enter<'a>(&'a self, waker: &'a Waker) -> Entered<'a> {
         self.waker.set(waker);
         Entered { outer: CURRENT.replace(self), _borrowed: PhantomData }
     }
 
-    /// For the first frame of the stack, which `yielder` outlives.
+    /// Lets the fiber suspend. The first frame of its stack calls this, and `yielder` outlives that
+    /// frame.
     #[inline(always)]
-    pub(super) fn begin(&self, yielder: &Yielder<(), ()>) {
+    pub(crate) fn begin(&self, yielder: &Yielder<(), ()>) {
         self.yielder.set(yielder);
     }
 }
 
-impl Current {
+impl CurrentFiber {
     /// Fails from the moment of an abort or a shutdown, even one that came during this poll.
     #[inline(always)]
     fn check(self) -> Result<()> {
@@ -155,7 +161,8 @@ impl Current {
             // SAFETY: `enter` borrows the waker until the fiber next suspends.
             let waker = unsafe { &*self.waker.get() };
             if let Poll::Ready(result) = poll(&mut Context::from_waker(waker)) {
-                // Other fibers have had the thread's meanwhile.
+                // Other fibers may have overwritten the thread's `errno` and latest error
+                // meanwhile.
                 crate::sys::set_errno(errno);
                 LATEST.set(latest);
                 return result;

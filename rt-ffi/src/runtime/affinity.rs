@@ -1,17 +1,17 @@
-//! Keeping a current-thread runtime's fibers on their thread.
+//! Keeping a current-thread runtime's fibers on the thread that started them.
 //!
 //! Such a runtime is run by whichever thread waits for it, and its tasks are dropped by whichever
-//! shuts it down. So while it has suspended fibers, it is *bound* to their thread:
+//! shuts it down. But a fiber may keep the address of a thread-local across a wait. So while the
+//! runtime has suspended fibers, it is *bound* to their thread:
 //!
 //! 1. No other thread runs it. One that waits for it sleeps until it is released.
-//! 2. A shutdown that finds the thread running it only aborts the fibers. The thread ends them before
-//!    it returns to the host, and the last of them begins the real shutdown.
-//! 3. A thread that ends first ends its fibers.
-//! 4. A shutdown that finds the thread in the host's own code cannot wait for it, as that may be
-//!    waiting for the shutdown. Only then do fibers end on another thread. Theirs is held up by
-//!    rule 3 meanwhile, so any address of its `errno` that they have kept is valid.
-
-#![forbid(unsafe_code)]
+//! 2. A shutdown that finds the bound thread running it only aborts the fibers. That thread ends
+//!    them before it returns to the host, and the last of them begins the real shutdown.
+//! 3. A bound thread that exits ends its fibers first.
+//! 4. A shutdown that finds the bound thread in the host's own code cannot wait for it, as that may
+//!    be waiting for the shutdown. Only then do fibers end on another thread. Rule 3 keeps the
+//!    bound thread from exiting meanwhile, so any address of its `errno` that they have kept is
+//!    valid.
 
 use std::mem;
 use std::pin::pin;
@@ -24,25 +24,25 @@ use rt_task::spin::SpinLock;
 use rt_task::{AbortHandle, Id};
 use rustc_hash::FxHashMap;
 
-use crate::api::runtime::{Runtime, this_thread};
-use crate::census;
+use super::Runtime;
+use super::threads::this_thread;
 
 const NOBODY: u64 = 0;
-/// The room for fibers that a released runtime keeps. More is given back.
+/// The capacity that the map of fibers keeps once it is empty.
 const KEPT_FIBERS: usize = 4096;
 
 pub(crate) struct Affinity {
-    /// Written under the lock, by a thread that holds the worker or is shutting the runtime down. So a
-    /// thread that holds the worker reads the latest binding.
+    /// The bound thread, or [`NOBODY`]. It is written under the lock, by a thread that is running
+    /// the runtime or shutting it down. So a thread that is running it reads the latest value.
     thread: AtomicU64,
-    state: SpinLock<State>,
+    state: SpinLock<BoundFibers>,
     released: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct BoundFibers {
     fibers: FxHashMap<Id, AbortHandle>,
-    /// The thread is inside [`Affinity::drive`].
+    /// The bound thread is inside [`Affinity::drive`].
     is_driving: bool,
     /// Somebody may be waiting for `released`.
     is_awaited: bool,
@@ -52,7 +52,7 @@ impl Affinity {
     pub(crate) fn new() -> Self {
         Self {
             thread: NOBODY.into(),
-            state: SpinLock::new(State::default()),
+            state: SpinLock::new(BoundFibers::default()),
             released: Notify::new(),
         }
     }
@@ -70,7 +70,7 @@ impl Affinity {
     }
 
     /// Adds the fiber that is being polled and gives its id, unless shutdown has begun.
-    pub(super) fn bind(&self, runtime: &Runtime) -> Option<Id> {
+    pub(crate) fn bind(&self, runtime: &Runtime) -> Option<Id> {
         let task = AbortHandle::current().expect("this is a task");
         let id = task.id();
         let mut state = self.state.lock();
@@ -84,7 +84,7 @@ impl Affinity {
     }
 
     /// Takes out a fiber whose function has returned.
-    pub(super) fn unbind(&self, runtime: &Runtime, task: Id) {
+    pub(crate) fn unbind(&self, runtime: &Runtime, task: Id) {
         let mut state = self.state.lock();
         state.fibers.remove(&task);
         if !state.fibers.is_empty() {
@@ -145,7 +145,8 @@ impl Affinity {
         fibers.iter().for_each(AbortHandle::abort);
     }
 
-    fn end_fibers(&self, runtime: &Runtime) {
+    /// Cancels the fibers, and runs the runtime until they have returned.
+    pub(crate) fn end_fibers(&self, runtime: &Runtime) {
         self.abort_fibers();
         runtime.core.block_on(self.released());
     }
@@ -158,12 +159,5 @@ impl Affinity {
             self.abort_fibers();
         }
         is_driving
-    }
-}
-
-/// Rule 3.
-pub(super) fn end_this_threads_fibers() {
-    while let Some(runtime) = census::find(|runtime| runtime.affinity.is_here()) {
-        runtime.affinity.drive(&runtime, || runtime.affinity.end_fibers(&runtime));
     }
 }
