@@ -69,8 +69,8 @@ pub(in crate::stack) fn sample(thread: OsThread, patience: Duration) -> Option<V
             thread::sleep(Duration::from_micros(100));
         }
     }
-    // Unmodelled: as above.
     let last =
+        // Unmodelled: as above.
         WANTED.fetch_update(Acquire, Relaxed, |wanted| (wanted != WALKING).then_some(NOBODY));
     let addresses = ADDRESSES.iter().take(DEPTH.load(Relaxed)).map(|address| address.load(Relaxed));
     (last == Ok(DONE)).then(|| addresses.collect())
