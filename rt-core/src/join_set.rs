@@ -42,7 +42,8 @@ pub struct JoinSet<T> {
 struct Slot<T> {
     key: usize,
     task: Option<JoinHandle<T>>,
-    /// Reports this slot. It is made once, and serves every task that is put here.
+    /// The waker by which this slot's task reports that it has finished. It is made once, and
+    /// serves every task that is put here.
     reporter: Waker,
 }
 

@@ -29,7 +29,7 @@ where
     box_if_large!(future: F => spawn_on_current(future))
 }
 
-/// It takes no count on the runtime.
+/// Spawns without cloning the current `Handle`.
 #[inline]
 #[track_caller]
 fn spawn_on_current<F>(future: F) -> JoinHandle<F::Output>

@@ -18,10 +18,12 @@ use crate::scheduler::thread_token::ThreadToken;
 use crate::setting::setting;
 use crate::worker;
 
-/// A main thread's. An unoptimised build copies a future at each call that moves it, so a large one
-/// overflows the 2 MiB of `std::thread`. Only the pages that are touched cost memory.
+/// As large as a main thread's stack. An unoptimised build copies a future at each call that moves
+/// it, so a large one overflows the 2 MiB of `std::thread`. Only the pages that are touched cost
+/// memory.
 const STACK_SIZE: usize = 8 << 20;
-/// With no size given, `std::thread` takes the variable's, which it too reads only once.
+/// `None` if `RUST_MIN_STACK` is set, which `std::thread` then follows. Like `std`, this reads it
+/// only once.
 static DEFAULT_STACK_SIZE: LazyLock<Option<usize>> =
     LazyLock::new(|| env::var_os("RUST_MIN_STACK").is_none().then_some(STACK_SIZE));
 /// Far above any machine's processors. Each worker's state is made before any thread is started.

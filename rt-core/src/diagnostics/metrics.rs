@@ -106,7 +106,7 @@ impl RuntimeMetrics {
         self.worker_park_unpark_count(worker).div_ceil(2)
     }
 
-    /// How often a worker has gone to sleep or got up. It is odd while the worker sleeps.
+    /// How often a worker has gone to sleep or woken. It is odd while the worker sleeps.
     #[track_caller]
     pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
         self.state(worker).counters.parks.get()

@@ -10,14 +10,14 @@ use super::dump::{Dump, TaskDump, TaskState};
 use crate::scheduler::Scheduler;
 use crate::scheduler::config::Diagnosis;
 
-/// How long only tickers may run. One of them may yet end the wait, as after counting to a hundred, so
-/// this is longer than a test should take.
+/// How long a run may go on with only *tickers*, the tasks that loop on timers. One of them may yet
+/// end the wait, as after counting to a hundred, so this is longer than a test should take.
 const TICKING: Duration = Duration::from_secs(20);
 
 pub(crate) const DIAGNOSIS: Diagnosis =
     Diagnosis { describe: |scheduler| scheduler.dump().to_string(), why_stuck };
 
-/// No task has begun or ended for `steady`.
+/// Why `block_on` will never return, if that is so. No task has begun or ended for `steady`.
 fn why_stuck(scheduler: &Scheduler, steady: Duration) -> Option<String> {
     let listing = scheduler.list_tasks();
     if steady >= TICKING && only_tickers_run(&listing) {
@@ -27,7 +27,8 @@ fn why_stuck(scheduler: &Scheduler, steady: Duration) -> Option<String> {
             scheduler.dump()
         ));
     }
-    // A dump polls the tasks, which should not happen at a real time to a run that is well.
+    // A dump polls the tasks, which would make a healthy run depend on real time. So one is taken
+    // only if some task has waited long for a lock.
     let is_locked_out = |task: &TaskDump| {
         task.has_wait(Wait::Lock)
             && task.waited.is_some_and(|waited| waited >= Duration::from_secs(1))

@@ -32,7 +32,7 @@ pub trait Service: Send + Sync + Sized + 'static {
 #[derive(Clone)]
 pub struct Handle {
     pub(crate) scheduler: Lease<Scheduler>,
-    /// That of what it spawns, which otherwise inherits one.
+    /// The priority of what it spawns. With `None`, that inherits the spawner's.
     pub(crate) priority: Option<Priority>,
 }
 

@@ -1,4 +1,5 @@
-//! Which [`Class`] of a thread's tasks runs next.
+//! Which [`Class`] of a thread's tasks runs next. A class is a priority, and whether the task is
+//! pinned to a worker.
 //!
 //! Each class has [`Lanes`] of its own, and the classes share the thread as the lanes of one class do,
 //! by [credit](Shares) for measured time. Until a thread meets a task that has a priority or is pinned, it
@@ -18,7 +19,8 @@ pub(crate) struct Classes<S: Store> {
     default: Lanes<S::Queues>,
     /// The class that is being served, or was last.
     current: Cell<Class>,
-    /// The class in which `block_on`'s stand-in is to be queued after this poll, if not its own.
+    /// The class in which the task that stands in for `block_on`'s future is to be queued after
+    /// this poll, if not its own.
     resume_in: Cell<Option<Class>>,
     mix: OnceCell<Box<Mix<S>>>,
     store: S,
@@ -27,10 +29,10 @@ pub(crate) struct Classes<S: Store> {
 /// What a thread needs once it has more than one class.
 struct Mix<S: Store> {
     lanes: Others<Lanes<S::Queues>>,
-    /// Those that may have tasks, besides the current class.
+    /// The classes that may have tasks, besides the current one.
     waiting: Cell<Set<Class>>,
     shares: RefCell<Shares<Class>>,
-    /// Whether the last task to run gave way.
+    /// Whether the last task to run was queued again by its own poll, as at a yield.
     follows_yield: Cell<bool>,
     /// The time that each priority has had since this was last taken.
     spent: [Cell<Nanos>; Priority::ALL.len()],
@@ -178,7 +180,7 @@ impl<S: Store> Classes<S> {
         }
     }
 
-    /// Whether the thread has met only tasks of the default class, and `task` is another.
+    /// Whether `task` is of the default class, as is every task that the thread has met so far.
     #[inline(always)]
     fn is_plain(&self, task: &Task) -> bool {
         task.class() == Class::DEFAULT && self.mix.get().is_none()
@@ -207,7 +209,8 @@ impl<S: Store> Classes<S> {
             || from.followers_until.get().map_or(SLICE, |at| at.saturating_sub(clock::now()));
         match from.target.get() {
             Lane::Events => to.collect(Lane::Events, || to.push(Lane::Events, task)),
-            // Or a stream of them could take every turn that a lower class gets.
+            // Only while its events have credit. Otherwise a stream of followers could take every
+            // turn that a lower class gets.
             Lane::Followers if to.shares.borrow().has_credit(Lane::Events) && left() > 0 => {
                 to.push_follower(left(), task);
             }
@@ -238,8 +241,9 @@ impl<S: Store> Classes<S> {
         self.open(class).push_again(task, spent_budget);
     }
 
-    /// `block_on`'s future runs a `LocalSet` whose most urgent tasks are these, and is about to wake
-    /// itself. Its stand-in is then queued as one of them would be.
+    /// `block_on`'s future runs a `LocalSet`, and is about to wake itself. The set's most urgent
+    /// tasks are of `class`, in `inner`. The task that stands in for the future is then queued as
+    /// one of those would be.
     pub(crate) fn resume_for(&self, class: Class, inner: &RunQueues) {
         self.open(class).resume_for(inner);
         self.resume_in.set(self.mix.get().map(|_| class));
@@ -268,14 +272,16 @@ impl<S: Store> Classes<S> {
             let Some(mut class) = mix.shares.borrow_mut().pick(waiting) else { break None };
             let pinned = class.with_pinned(true);
             if class != pinned && waiting.has(pinned) && mix.shares.borrow().has_credit(pinned) {
-                // The two are of one priority, so events go first and a yield gives way, as in one class.
+                // The pinned and unpinned classes of one priority act as one: the class with an
+                // event goes first, and otherwise a yield gives way to the other class.
                 let has_event = |class| self.get(class).is_some_and(Lanes::has_event);
                 class = class.with_pinned(match (has_event(class), has_event(pinned)) {
                     (false, false) | (true, true) => last.is_pinned() != follows_yield,
                     (_, is_pinned) => is_pinned,
                 });
             }
-            // Tiny polls are timed together, and those so far are not the new priority's.
+            // Tiny polls are timed together, so those so far must be charged before the priority
+            // changes.
             if class.priority() != self.current.get().priority() && self.meter.has_unaccounted() {
                 self.account(clock::now());
             }
@@ -335,7 +341,8 @@ impl<S: Store> Classes<S> {
         Some(self.mix.get()?.spent.each_ref().map(Cell::take))
     }
 
-    /// The queues have run dry, so no task has been kept waiting, and none owes another anything.
+    /// Resets the credit of every class and lane. Call it when all are empty, since none is then
+    /// being kept waiting.
     #[inline]
     pub(crate) fn forget_debts(&self) {
         self.default.forget_debts();
@@ -345,7 +352,7 @@ impl<S: Store> Classes<S> {
         }
     }
 
-    /// For the next owner of the queues.
+    /// Takes the credit of the classes and lanes, for the next owner of the queues.
     pub(crate) fn take_standing(&self) -> Standing {
         self.pause();
         Standing {

@@ -28,7 +28,8 @@ impl DepthFirst {
         self.root.get().is_some()
     }
 
-    /// `task` waits to join, having queued those of the `ready` tasks from position `first` on.
+    /// Starts a walk if it is worth it. `task` waits to join, and its children are the `ready`
+    /// tasks from position `first` on.
     #[inline]
     pub(super) fn begin(&self, task: Id, ready: Range<u64>, first: u64, now: Nanos) {
         // A shorter queue keeps its order, and gives thieves enough pieces to choose from.
@@ -45,8 +46,8 @@ impl DepthFirst {
         end > self.start.get()
     }
 
-    /// The root's next poll ends it, or a task that forks and joins in a loop would have a whole slice
-    /// for each poll of another's.
+    /// Ends the walk if the next task is the root. Otherwise a task that forks and joins in a loop
+    /// would get a whole slice for each poll of any other task.
     #[inline(always)]
     pub(super) fn note_next(&self, task: Option<Id>) {
         if task.is_none() || task == self.root.get() {
@@ -60,7 +61,8 @@ impl DepthFirst {
         }
     }
 
-    /// Whether this subtree has proved large, so that its likely kin are worth a sibling's while.
+    /// Whether this subtree has proved large. The other queued tasks are then likely to be large
+    /// subtrees too, and worth stealing.
     pub(super) fn is_deep(&self, now: Nanos) -> bool {
         self.is_on() && now >= self.since.get() + LOOK / 2
     }

@@ -7,11 +7,12 @@ use rt_task::{Task, clock};
 use crate::policy::Sites;
 use crate::policy::tuning::{LOOK, Nanos, STRIDE};
 
-/// A poll is timed by itself unless its spawn site is known to be tiny. Tiny polls are timed together,
-/// and the clock is read after every few, to notice one that was not.
+/// A poll is timed by itself unless its spawn site is known to be
+/// [tiny](crate::policy::tuning::MOVE). Tiny polls are timed together, and the clock is read after
+/// every few, to notice one that was not tiny.
 pub(crate) struct Meter {
     sites: Sites,
-    /// The least that is predicted. At one, every poll is timed.
+    /// 0, or 1 to have every poll timed. It is ORed into each prediction.
     floor: Cell<Nanos>,
     /// The work that the current poll is expected to do.
     expected: Cell<Nanos>,

@@ -1,8 +1,15 @@
-//! Which of a thread's runnable tasks runs next. A worker and a `LocalSet` each have one [`Classes`],
-//! which chooses a class. Of that class's [`Lanes`], the next task is the first of these:
+//! Which of a thread's runnable tasks runs next.
 //!
-//! 1. On `multi_thread`, the task that the last poll spawned or woke last, a few times in a row. A
-//!    tree of tiny tasks is walked [depth first](depth_first).
+//! Runnable tasks are of three kinds. An *event* was woken by a socket, a timer or another thread.
+//! *Bulk work* was spawned, or woken by a task. A *yielder* woke itself. Each kind has a few FIFO
+//! queues, called [lanes](Lane). A *tiny* task is one whose polls are too short to be worth moving
+//! to another core, and a *slice* is 100 µs.
+//!
+//! A worker and a `LocalSet` each have one [`Classes`], which first chooses a class, mainly by
+//! priority. Of that class's [`Lanes`], the next task is the first of these:
+//!
+//! 1. On `multi_thread`, the task that the last poll spawned or woke last, a few times in a row,
+//!    unless new events have arrived. A tree of tiny tasks is walked [depth first](depth_first).
 //! 2. The *followers* of the event that ran last: what it spawned or woke, and what those did. After
 //!    a slice, any that are left join the ready tasks.
 //! 3. The oldest task of the first [`Lane`] that has tasks and [credit](Shares). The lanes of tasks
@@ -41,7 +48,8 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     pub(crate) queues: Owner<Q>,
     order: Order,
     shares: RefCell<Shares<Lane>>,
-    /// The lane that is being served, and the position in it at which to choose again.
+    /// The lane that is being served, and the position in it at which its *turn* ends and a lane is
+    /// chosen again.
     turn: Cell<Lane>,
     turn_end: Cell<u64>,
     /// Where a task that is spawned or woken now goes: `Followers`, `Events` or `Ready`.
@@ -50,7 +58,7 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     followers_until: Cell<Option<Nanos>>,
     /// The thread's [count of reads](budget::reads) when their event began.
     reads: Cell<u32>,
-    /// How long it will be, for followers that another class has left here.
+    /// For followers of an event in another class: how much of its slice was left for them.
     followers_left: Cell<Option<Nanos>>,
     /// The task that the current poll queued last, and its lane.
     newest: Cell<Option<(Id, Lane)>>,
@@ -61,13 +69,14 @@ pub(crate) struct Lanes<Q: Deref<Target = RunQueues>> {
     /// The last task that was woken by one that finished.
     last_joiner: Cell<Option<Id>>,
     depth_first: DepthFirst,
-    /// Where `block_on`'s stand-in goes when its poll has woken it, unless that is a yield.
+    /// The lane for the task that stands in for `block_on`'s future, if that wakes itself to go on
+    /// running a `LocalSet`. With `None` it is queued like any other task.
     resume_in: Cell<Option<Lane>>,
     yielded: RefCell<Barrier>,
     overtaking: RefCell<Barrier>,
     /// How long the polls of `Yielded` have lately been. It rises at once and falls by halves.
     yielders_poll: Cell<Nanos>,
-    /// How far bulk work had got when there was last none.
+    /// The position of [`bulk`] when it was last empty.
     settled_at: Cell<u64>,
 }
 
@@ -109,8 +118,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.queues.push(lane, task);
     }
 
-    /// Queues the follower of an event in another class. It has what is `left` of the slice, from
-    /// when its class [next runs](Self::resume).
+    /// Queues a task that was spawned or woken by an event of another class. It gets what is `left`
+    /// of that event's slice, counted from when this class [next runs](Self::resume).
     fn push_follower(&self, left: Nanos, task: Task) {
         if self.queues.len(Lane::Followers) == 0 {
             self.followers_left.set(Some(left));
@@ -121,7 +130,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.push(Lane::Followers, task);
     }
 
-    /// Another class has been running.
+    /// Starts the clock of any followers that were queued while another class ran.
     #[inline]
     fn resume(&self, now: impl FnOnce() -> Nanos) {
         if let Some(left) = self.followers_left.take() {
@@ -146,13 +155,14 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// Queues a task whose next event has come already.
+    /// Queues, as an event, a task that was stopped although its timer or socket was ready.
     pub(crate) fn push_event(&self, lane: Lane, task: Task) {
         self.queues.push(lane, task);
         self.reconsider();
     }
 
-    /// Has `block_on`'s stand-in queued next as the most urgent kind of work in `inner`.
+    /// `block_on`'s future runs a `LocalSet` whose queues are `inner`. Chooses the lane for the
+    /// task that stands in for that future, by the most urgent work in the set.
     fn resume_for(&self, inner: &RunQueues) {
         // Behind `Ready`, the set's events would wait for a whole backlog.
         let bulk = (inner.len(Lane::Ready) > 0).then_some(Lane::Injected);
@@ -167,9 +177,11 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.queues.push(lane, task);
     }
 
-    /// Queues a task that has spent its budget. One that `is_behind` waits for time and not for polls,
-    /// of which its producers may have any number. So does one beside yielders with long polls, or it
-    /// would get a slice for each of those.
+    /// Queues a task that has spent its budget.
+    ///
+    /// In `Yielded` it would get one poll for each poll of every other yielder. That is too little
+    /// if there are many, if their polls are long, or if it `is_behind`: it receives from a channel
+    /// that keeps growing. It then goes to `Overtaking`, which has its own share of the time.
     pub(crate) fn push_spent(&self, is_behind: bool, task: Task) {
         let yielders = self.queues.len(Lane::Yielded);
         let are_long = yielders > 0 && self.yielders_poll.get() >= 2 * SLICE;
@@ -192,7 +204,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         result
     }
 
-    /// After tasks were put straight into the queues: they may have a claim to go next.
+    /// Call it after pushing straight to the queues. It ends the current turn, as the new tasks may
+    /// be more urgent.
     #[inline]
     pub(crate) fn reconsider(&self) {
         self.end_turn();
@@ -219,7 +232,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.target.get() == Lane::Events
     }
 
-    /// How many tasks one that joined `lane` now would wait for there, and at the lane's barrier.
+    /// How many tasks would run before one that was pushed to `lane` now: those in the lane and,
+    /// for a yielder, the bulk work that it gives way to.
     pub(crate) fn ahead_in(&self, lane: Lane) -> usize {
         let Range { start, end } = if lane >= Lane::Overtaking { bulk(&self.queues) } else { 0..0 };
         self.queues.len(lane) + LONG_QUEUE.min(end.saturating_sub(start) as usize)
@@ -279,13 +293,15 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// Whether the ready tasks are likely to be large subtrees.
+    /// Whether a depth-first walk has gone on long enough to suggest that the other ready tasks are
+    /// roots of large subtrees, and so are worth stealing.
     pub(crate) fn has_deep_tree(&self, meter: &Meter) -> bool {
         self.depth_first.is_deep(meter.now())
     }
 
-    /// The task that was polled has finished. If it is one of many tiny ones that wake the same joiner,
-    /// that stays at the back of its lane, where it joins them all in one poll.
+    /// The task that was polled has finished. If it is one of many tiny ones that wake the same
+    /// joiner, the joiner does not go first. It stays at the back of its lane, and then joins them
+    /// all in one poll.
     #[inline(always)]
     pub(crate) fn note_finish(&self, meter: &Meter) {
         if let Some((id, lane)) = self.newest.get()
@@ -297,8 +313,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// Whether the newest task goes before the others in its lane. It does not after a long streak, or
-    /// while yielders wait for those others, unless one has just given way to it.
+    /// Whether the newest task goes before the others in its lane. It does not after a long streak.
+    /// Nor does it while yielders wait for those others, unless the poll that queued it then
+    /// yielded.
     #[inline(always)]
     fn may_go_first(&self, lane: Lane) -> bool {
         self.streak.update(|streak| streak + 1);
@@ -313,7 +330,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
     /// Chooses a lane, and takes its oldest task.
     #[inline(never)]
     fn start_turn(&self) -> Option<Task> {
-        // An earlier owner of the queues may have left some.
+        // An earlier owner of the queues may have left followers.
         self.demote_followers();
         self.target.set(Lane::Ready);
         self.end_turn();
@@ -344,13 +361,14 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         if bulk.is_empty() {
             self.settled_at.set(bulk.start);
         }
-        // A test yields to let things settle, and how long that takes must not change the outcome.
+        // Tests yield to let other tasks finish. So on `current_thread` a yielder waits until there
+        // is no bulk work or 64 tasks of it have run, even if those were queued after it.
         let least = self.settled_at.get() + LONG_QUEUE as u64;
         let least = if self.order == Order::Strict { least } else { 0 };
         let release = |barrier: &RefCell<Barrier>, own: Range<u64>, ahead, least| {
             if own.is_empty() { 0 } else { barrier.borrow_mut().release(own, ahead, least) }
         };
-        // The turn is cut short to see whether another task may overtake by then.
+        // The turn of `Yielded` is bounded, so that `Overtaking` is considered again.
         ends[Lane::Yielded as usize] = release(&self.yielded, yielded.clone(), bulk, least)
             .min(yielded.start + LONG_QUEUE as u64);
         ends[Lane::Overtaking as usize] =
@@ -392,8 +410,9 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// A lone follower carries on a request, or the next of a connection that is behind. As bulk work it
-    /// would wait for a whole backlog, so each read earns it one more turn as an event.
+    /// The followers have had their slice, and become bulk work. The exception is a single follower
+    /// after a socket was read, which is likely to be the rest of a request. As bulk work it would
+    /// wait behind the whole backlog, so it gets one more turn as an event.
     fn end_followers_slice(&self) {
         if self.queues.len(Lane::Followers) == 1 && self.reads.get() != budget::reads() {
             self.queues.take_from(&self.queues, Lane::Followers, Lane::Ongoing, 1);
@@ -448,7 +467,8 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         self.settled_at.set(standing.settled_at);
     }
 
-    /// The lanes have run dry, so none has been kept waiting, and none owes another anything.
+    /// Resets the credit of every lane. Call it when all are empty, since none is then being kept
+    /// waiting.
     #[inline]
     fn forget_debts(&self) {
         *self.shares.borrow_mut() = Shares::new();

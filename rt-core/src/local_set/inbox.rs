@@ -1,7 +1,8 @@
 //! Where a set's tasks go when they are woken while the set is not being polled.
 //!
-//! A waker adds its task and takes the runners' wakers under one lock, under which a runner leaves
-//! its waker and looks for tasks. So either the runner sees the task, or it is woken.
+//! A *runner* is a future that runs the set: a `run_until`, or the set itself. A waker adds its
+//! task and takes the runners' wakers under one lock, under which a runner leaves its waker and
+//! looks for tasks. So either the runner sees the task, or it is woken.
 
 #![forbid(unsafe_code)]
 
@@ -24,7 +25,8 @@ pub(super) struct Inbox {
     /// The set's thread.
     pub(super) thread: ThreadToken,
     mail: SpinLock<Mail>,
-    /// Whether `mail` may have tasks. It is written under the lock, and spares most polls that.
+    /// Whether `mail` may have tasks. It is written under the lock, and saves most polls from
+    /// taking that.
     flag: AtomicBool,
 }
 
@@ -33,7 +35,7 @@ struct Mail {
     tasks: Delivery,
     /// The futures that wait to run the set, each under a key of its own.
     runners: Vec<(u64, Waker)>,
-    /// Whose observer hears of wakes.
+    /// The runtime whose observer is told of wakes.
     runtime: Option<Handle>,
 }
 

@@ -1,5 +1,6 @@
-//! The task that stands in for the future of a `run_until`, which so takes its turn among the set's
-//! tasks. The future is polled with the stand-in's waker, each time that the stand-in has run.
+//! The task that stands in for the future of a `run_until`, so that the future takes its turn among
+//! the set's tasks. The future is polled with the stand-in's waker, each time that the stand-in has
+//! run.
 
 #![forbid(unsafe_code)]
 

@@ -226,7 +226,8 @@ impl Tasks {
         };
         self.follow_runtime();
         self.accept(stand_in_first(self.inbox.collect()));
-        // Like any future it may be polled for no reason, but not out of its turn.
+        // `main` may be polled without a wake, as any future may. But if its stand-in is queued, it
+        // waits for that turn.
         if let Some(stand_in) =
             stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
         {
@@ -275,8 +276,9 @@ impl Tasks {
                 }
             }
             let look_is_due = classes.end().inspect(|_| _ = self.accept(self.inbox.collect()));
-            // The events that the batch began with, and followers, do not wait again for whatever else
-            // the runtime has. Or all of the set's would get no more turns than one of its tasks.
+            // Before the set yields, it runs the events that it had at the start of this poll, and
+            // their followers. Otherwise each would wait again behind the runtime's other work, and
+            // all of the set's events together would get no more turns than one task.
             let is_urgent = || {
                 top().1.queues.len(Lane::Followers) > 0
                     || first.span(Lane::Events).start < events_end
@@ -344,7 +346,7 @@ impl Tasks {
         self.record.alive.add(1_u64.wrapping_neg());
     }
 
-    /// A stand-in is no task to dumps or observers.
+    /// Dumps and observers are not told of a stand-in.
     fn run_stand_in(&self, task: Task) {
         if let Ran::Again { task, .. } = task.run(&self.record.owned_tasks) {
             self.accept(vec![(Lane::Events, task)]);
@@ -413,8 +415,9 @@ impl Tasks {
     }
 }
 
-/// Of what was woken while the set was not running, the future of `run_until` goes first, as on Tokio.
-/// A simulator counts on it: a step that ends as a task's timer does leaves that task to the next.
+/// Of what was woken while the set was not running, the future of `run_until` goes first, as on
+/// Tokio. Simulators count on it: if a task's timer is due just as a step of the simulation ends,
+/// that task runs in the next step.
 #[inline]
 fn stand_in_first(mut delivery: Delivery) -> Delivery {
     if let Some(place) = delivery.iter().position(|(_, task)| task.is_stand_in()) {

@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use super::tuning::LONG_QUEUE;
 
-/// Lets each of a queue's tasks through once those that were then in another queue have run. It works
-/// on the queues' positions, so a poll costs it nothing, and a stolen task counts as run.
+/// Holds each task of one queue back until the tasks that were in another queue when it arrived
+/// have run. It compares positions in the queues, so a poll costs it nothing, and a stolen task
+/// counts as run.
 #[derive(Default)]
 pub(crate) struct Barrier {
     /// Where the tasks that have been let through end.
     released: u64,
-    /// No two wait for the same task, so there are at most [`LONG_QUEUE`].
+    /// Each batch waits for a later position than the one before, so there are at most
+    /// [`LONG_QUEUE`].
     held: VecDeque<Batch>,
 }
 
@@ -22,8 +24,9 @@ struct Batch {
 }
 
 impl Barrier {
-    /// The position up to which `own`, which has tasks, may run now. `ahead` is the queue that it gives
-    /// way to, which unless it runs dry must get at least as far as `least`.
+    /// The position up to which the non-empty queue `own` may run now. `ahead` is the queue that it
+    /// gives way to. While that has tasks, nothing is let through until its head has reached
+    /// `least`.
     #[inline]
     pub(crate) fn release(&mut self, own: Range<u64>, ahead: Range<u64>, least: u64) -> u64 {
         if ahead.is_empty() {

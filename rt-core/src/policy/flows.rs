@@ -25,7 +25,8 @@ impl Flow for Lane {
         self.burst(Set::EMPTY).cast_signed()
     }
 
-    /// The lanes of bulk work divide a slice, and so do those of yielders. Those of events divide the rest.
+    /// The waiting lanes of bulk work divide one slice between them, and so do those of yielders.
+    /// The waiting lanes of events divide the rest of the round.
     #[inline(always)]
     fn quantum(self, waiting: Set<Self>) -> Nanos {
         let kinds = [BULK, YIELDERS];
@@ -63,14 +64,14 @@ impl Flow for Class {
         self.index()
     }
 
-    /// A debt, so that a class that is outranked earns its first turn like any other.
+    /// Negative, so that a low priority gets no free first turn ahead of a higher one.
     #[inline(always)]
     fn opening_credit(self) -> i64 {
         -SLICE.cast_signed()
     }
 
-    /// The highest priority that is waiting gets a slice. One that is higher still has to be ready to
-    /// take over.
+    /// The highest priority that has tasks gets a slice, and lower ones a fraction of that. A
+    /// higher one, which has no tasks, gets full credit, so that its next task runs at once.
     fn quantum(self, waiting: Set<Self>) -> Nanos {
         let outranks_another = || waiting.iter().any(|it| it.priority() < self.priority());
         match rank(self, waiting) {
@@ -83,8 +84,8 @@ impl Flow for Class {
         }
     }
 
-    /// A class that is outranked saves nothing up while it has no tasks. One that has them may have to
-    /// wait out a long poll, and keeps what that earns it.
+    /// A class below the highest waiting priority saves up almost no credit while it has no tasks.
+    /// While it has some, it keeps the credit that it earns in waiting out a long poll.
     fn burst(self, waiting: Set<Self>) -> Nanos {
         match (rank(self, waiting), waiting.has(self)) {
             (Ordering::Less, false) => LOOK,

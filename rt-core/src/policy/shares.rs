@@ -10,13 +10,14 @@ use super::tuning::{Nanos, SLICE};
 
 const MOST_FLOWS: usize = 10;
 
-/// A claim on the thread's time.
+/// Something that gets a share of the thread's time: a class or a lane.
 pub(crate) trait Flow: Copy + 'static {
     /// In order of precedence.
     const ALL: &'static [Self];
 
-    /// Whether a flow that has been idle is again forgiven its first long polls. Otherwise it is only
-    /// after many short ones, so that waiting between long polls gains it nothing.
+    /// Whether the [cap on one charge](Shares::limit) drops back to a slice once the flow has been
+    /// idle. If not, it drops only over many short polls, so that a flow cannot get long polls
+    /// cheaply by pausing between them.
     const FORGIVES_AFTER_IDLING: bool;
 
     /// Its place in `ALL`.
@@ -74,8 +75,9 @@ pub(crate) struct Shares<F> {
     credit: [i64; MOST_FLOWS],
     /// The flows whose credit is above zero.
     funded: Set<F>,
-    /// The most that one charge to a flow counts for. It rises if the flow's polls stay long. So
-    /// a single blocking call, or a pause of the whole thread, does not cost later tasks their turn.
+    /// The cap on what one charge takes from a flow's credit. It starts at a slice, and rises while
+    /// the flow's polls stay long. So one blocking call, or a pause of the whole thread, does not
+    /// cost the flow's later tasks their turn.
     limit: [Nanos; MOST_FLOWS],
 }
 

@@ -4,7 +4,8 @@ use super::tuning::{
     Nanos, PINNED_GROUP, READY_LIMIT, SLICE, STUCK, STUCK_ON_WAKING, WORTH_A_WAKE_UP,
 };
 
-/// How many workers should be looking for `tasks`, of which the last would `wait` that long here.
+/// How many siblings should search for work, given `tasks` queued here, of which the last is
+/// predicted to `wait` that long.
 #[inline]
 pub(crate) fn helpers(tasks: usize, wait: Nanos) -> usize {
     if wait < WORTH_A_WAKE_UP { 0 } else { tasks.min((wait / SLICE).max(1) as usize) }
@@ -12,17 +13,19 @@ pub(crate) fn helpers(tasks: usize, wait: Nanos) -> usize {
 
 /// How many of a sibling's tasks to take, from a lane that has `theirs` there and `ours` here.
 ///
-/// That is enough to even out lanes that differ by half. From a sibling that has been `stuck` for a
-/// while it is also as many as we can reach within that while, if each of our polls takes `poll`.
+/// If theirs is over 1.5 times as long, enough to make the two equal. From a sibling that has been
+/// `stuck` for some time, at least as many as we could start within that time, if each of our polls
+/// takes `poll`.
 pub(crate) fn to_steal(theirs: usize, ours: usize, stuck: Nanos, poll: Nanos) -> usize {
     let evening = if theirs > ours + ours / 2 { (theirs - ours).div_ceil(2) } else { 0 };
     let reachable = ((stuck / poll.max(1)) as usize).saturating_sub(ours);
-    // The limit keeps the victim's lock, and our own events, from waiting for a huge move.
+    // A huge move would hold the victim's lock, and delay our own events.
     evening.max(reachable).min(theirs).min(4 * READY_LIMIT)
 }
 
-/// Whether a worker that has `ours` pinned tasks sends a new one to a sibling that has `theirs`. If the
-/// last that it pinned has ended already, this one is taken to be too short to be worth moving.
+/// Whether a worker that has `ours` pinned tasks sends a new one to a sibling that has `theirs`. If
+/// the last task that it pinned has ended already, the new one is assumed to be short too, and
+/// stays.
 #[inline]
 pub(crate) fn pins_elsewhere(
     ours: usize,
@@ -32,14 +35,15 @@ pub(crate) fn pins_elsewhere(
     ours >= PINNED_GROUP && last_is_alive() && theirs() < ours
 }
 
-/// How soon a worker that woke so long `ago` must check in again, or be taken for stuck.
+/// How soon a worker must next check in with the watchdog, if it woke from a park this long `ago`.
 #[inline]
 pub(crate) fn time_to_check_in(ago: Nanos, is_wary: bool) -> Nanos {
     if ago < SLICE && !is_wary { STUCK_ON_WAKING } else { STUCK }
 }
 
-/// When a parked worker is to wake, for the first posted `deadline` and the watchdog's next `round`.
-/// A round that is near means that a busy worker is looking at the deadlines, which costs less.
+/// When to set the alarm for, given the earliest timer `deadline` that workers have posted, and the
+/// time of the watchdog's next `round` of checks. If that round is near, some worker is busy, and
+/// it will fire the timer between polls for less than a wake-up costs.
 #[inline]
 pub(crate) fn alarm(deadline: Nanos, round: Nanos, now: impl FnOnce() -> Nanos) -> Nanos {
     if round < Nanos::MAX && round <= now() + STUCK { round } else { deadline.min(round) }

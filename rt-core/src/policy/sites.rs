@@ -1,7 +1,8 @@
 //! Predicting a poll by where its task was spawned.
 //!
-//! What is predicted is the poll's *work*: its time, less a [`MOVE`] for each of its operations.
-//! That is what another core could save, and it is zero for a tiny poll.
+//! What is predicted is the poll's *work*: its time, less a [`MOVE`] for each spawn, poll or
+//! channel operation in it. That is the time that running it on another core would save. A poll
+//! with no work is *tiny*.
 
 use std::cell::Cell;
 
@@ -11,8 +12,9 @@ use super::tuning::{BURST, MOVE, Nanos};
 pub(crate) struct Sites([Cell<u32>; 1 << u8::BITS]);
 
 impl Sites {
-    /// If a wrong guess could leave workers idle, a new site is taken to be slow until it has been
-    /// timed a few times. Otherwise it is only timed.
+    /// With siblings, a wrong guess could leave them idle, so a new site is assumed to be slow
+    /// until it has been timed a few times. With none, it starts at the least value that gets its
+    /// poll timed.
     #[inline]
     pub(crate) fn new(has_siblings: bool) -> Self {
         let guess = if has_siblings { BURST as u32 } else { 1 };

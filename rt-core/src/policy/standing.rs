@@ -1,12 +1,13 @@
-//! Who is owed time, for the next thread that takes up queues which still have tasks.
+//! The credit of each class and lane, kept for the next thread that runs a `current_thread`
+//! runtime's tasks.
 
 use rt_task::Class;
 
 use super::{Barrier, Shares};
 use crate::queue::Lane;
 
-/// Without it, a program that makes many short calls of `block_on`, or ticks, would start a new round
-/// with each, and never reach the tasks whose turn comes later.
+/// Without it, each `block_on` or `tick` would start with fresh credit. A program that makes many
+/// short calls would then never reach the lanes that come later in a round.
 #[derive(Default)]
 pub(crate) struct Standing {
     pub(crate) classes: Option<Shares<Class>>,

@@ -1,4 +1,5 @@
-//! What a dump may know of a `block_on` whose future no task stands in for.
+//! What a dump may know of a `block_on` that polls its future directly, as on `multi_thread`, and
+//! not through a task.
 
 #![forbid(unsafe_code)]
 
@@ -68,7 +69,8 @@ impl<'a> Listing<'a> {
             state.is_polling = true;
             state.request.take()
         });
-        // The poll that this call lies in, if there is one, is not waiting.
+        // If this `block_on` is nested in a task's poll, what its future waits for must not be
+        // recorded as that task's waits.
         rt_task::take_waits();
         let (poll, reply) = match request {
             None => (poll(waker), None),

@@ -13,7 +13,7 @@ use super::block_on::BlockOn;
 use super::unstable::{RemoteWakes, UnstableCounters};
 use crate::stack::sys::OsThread;
 
-/// A counter with one writer, which so needs no read-modify-write.
+/// A counter with one writer, so it needs no read-modify-write.
 #[derive(Default)]
 pub(crate) struct Count(AtomicU64);
 

@@ -1,8 +1,8 @@
 //! The report of a poll that holds a worker too long, and the sleep of the thread that looks for one.
 //!
-//! The monitor looks at every worker four times in a threshold, and sleeps for good once it finds
-//! nothing happening. It says that it will, passes a fence, and looks again; a worker publishes its
-//! poll, passes a fence, and reads what the monitor said. So one of them sees the other.
+//! The monitor looks at every worker four times in a threshold. Once it finds nothing happening, it
+//! sleeps until a poll starts. It announces that sleep, passes a fence, and looks again; a worker
+//! publishes its poll, passes a fence, and reads the announcement. So one of them sees the other.
 
 use std::fmt;
 use std::panic::Location;

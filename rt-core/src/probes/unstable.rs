@@ -33,13 +33,13 @@ impl UnstableCount {
     }
 }
 
-/// One worker's. The stand-in of a `block_on` is no task to them.
+/// One worker's counters. They leave out the task that stands in for the future of `block_on`.
 #[derive(Default)]
 pub(crate) struct UnstableCounters {
     pub(crate) task_polls: UnstableCount,
     /// The tasks that it woke, and those that it queued again after their polls.
     pub(crate) wakes: UnstableCount,
-    /// Whether they were offered or rescued.
+    /// The tasks that it took from siblings, rescues included.
     pub(crate) stolen: UnstableCount,
     pub(crate) steal_operations: UnstableCount,
     pub(crate) noops: UnstableCount,
@@ -131,7 +131,7 @@ impl RemoteWakes {
     }
 }
 
-/// One poller's.
+/// One poller's counters.
 #[derive(Default)]
 pub(crate) struct PollerCounters {
     pub(crate) registered: UnstableCount,

@@ -78,7 +78,7 @@ impl Injection {
         tasks
     }
 
-    /// Those that have tasks, the highest first.
+    /// The priorities that have tasks, the highest first.
     #[inline(always)]
     pub(crate) fn priorities(&self) -> impl Iterator<Item = Priority> + use<> {
         let filled = self.filled.load(Relaxed);

@@ -20,26 +20,28 @@ use self::ring::Ring;
 /// One of a worker's queues, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Lane {
-    /// Tasks that were spawned or woken by the last task from the next five lanes, or by these.
+    /// Tasks that were spawned or woken by the last event, or by other followers. An event is a
+    /// task from one of the [next four lanes](Self::EVENTS).
     Followers,
     /// Tasks that another thread woke.
     Woken,
     /// Tasks that a socket or a timer woke.
     Events,
-    /// Tasks whose next event was there when their poll ended, and followers that have outlasted a
-    /// slice in which a socket was read.
+    /// Tasks whose poll was ended although their timer was due, and a lone follower that has
+    /// outlasted its slice after a socket was read.
     Ongoing,
-    /// Tasks that keep spending their budget on a socket. Their polls are rationed to a slice, so among
-    /// longer ones they would get too little.
+    /// Tasks that keep spending their budget on a socket. Each of their polls is cut off after a
+    /// slice, so in one lane with longer polls they would get too little time.
     Reading,
     /// Tasks that another thread spawned.
     Injected,
     /// Tasks that tasks spawned or woke.
     Ready,
-    /// Those of them that found `Ready` long, so that a large batch does not hold up what comes later.
+    /// The same, when `Ready` was full. So a large batch does not hold up what comes later.
     Overflow,
-    /// Tasks that spent their budget and are falling behind, or found `Yielded` long or slow. So a
-    /// consumer keeps up with many producers, and beside long polls.
+    /// Tasks that spent their budget while their channel was growing, or while `Yielded` had many
+    /// tasks or long polls. This lane has its own share of the time, so that a consumer keeps up
+    /// with its producers.
     Overtaking,
     /// Tasks that yielded.
     Yielded,

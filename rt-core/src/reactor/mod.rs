@@ -1,9 +1,11 @@
 //! What idle workers wait in, and the readiness of descriptors. Nothing here knows of workers or tasks.
 //!
-//! Descriptors are registered with a few *pollers*, which any worker can poll without waiting. Idle
-//! workers wait in the *wait set*, which a bell, an alarm or a poller with events can end. A poller
-//! that has ended a wait is *unarmed*: the worker that it woke polls it between tasks, so its further
-//! events wake nobody, until some worker arms it again.
+//! Descriptors are registered with a few *pollers*, each an epoll or the like, which any worker can
+//! poll without waiting. Idle workers wait in the *wait set*. Three things can end that wait: the
+//! *bell*, which any thread can ring; the *alarm*, which is a timer; and a poller that has events.
+//!
+//! A poller that has ended a wait is *unarmed*. The worker that it woke polls it between tasks, so
+//! its further events wake nobody, until some worker arms it again.
 
 mod combiner;
 mod interest;
@@ -53,7 +55,8 @@ const UNPOISONED: &str = "opening and closing descriptors does not panic";
 pub(crate) struct Reactor {
     workers: usize,
     limits: EventLimits,
-    /// Listeners hold the lock while they wait, so it is written only when there can be none.
+    /// Parked workers hold the read lock while they wait, so it is written only when there can be
+    /// none.
     wait_set: RwLock<Option<WaitSet>>,
     /// Held to open anything. It is true once nothing may be opened any more.
     closed: Mutex<bool>,
@@ -140,8 +143,9 @@ impl Reactor {
         self.with_wait_set(WaitSet::ring);
     }
 
-    /// Has one wait end at `time()`, unless that is `None`, which leaves the alarm as it is. Of calls
-    /// that race, one asks for all, so they must pass the same `time`.
+    /// Has one wait end at `time()`. With `None` the alarm stays as it is. If calls race, one
+    /// thread evaluates its own `time` for all of them, so every caller must pass the same
+    /// function.
     pub(crate) fn set_alarm(&self, time: impl Fn() -> Option<Nanos>) {
         let (setters, alarm) = &*self.alarm;
         setters.run(|| {
@@ -167,7 +171,8 @@ impl Reactor {
         pollers
     }
 
-    /// Lets every poller end a wait again. Whoever's wait unarmed one calls this before it stops polling.
+    /// Lets every poller end a wait again. A worker that a poller has woken calls this before it
+    /// stops polling.
     #[inline]
     pub(crate) fn arm(&self) {
         if self.unarmed.load(Relaxed) != 0 {

@@ -190,8 +190,9 @@ impl Poller {
         let Some(mut guard) = guard else { return };
         let Some(Table { selector, by_token, .. }) = &mut *guard else { return };
         let mut wakers = Vec::new();
-        // An idle worker takes the lack of a wake to mean that nothing has happened, and a paused clock
-        // then jumps. So it reads past full batches that nobody waits for, once round the table.
+        // If no task is woken, an idle worker concludes that nothing has happened, and a paused
+        // clock then jumps. So it reads on past full batches that wake nobody, until every
+        // descriptor could have been reported.
         let most_events = EVENTS_PER_SOURCE * by_token.len();
         let more_batches = if urgency == Urgency::Idle { most_events / self.batch } else { 0 };
         for _ in 0..=more_batches {

@@ -76,7 +76,8 @@ impl Condition {
         Ready(self.met_by) & Ready::ALL
     }
 
-    /// Where a `poll` method, which has no future to keep a key in, leaves its waker.
+    /// The key under which a `poll` method leaves its waker, since it has no future to keep a key
+    /// of its own in.
     #[inline]
     pub(crate) fn shared_key(self) -> WaiterKey {
         if self.states().is_writable() { WaiterKey::WRITER } else { WaiterKey::READER }
@@ -112,7 +113,8 @@ impl Report {
         self.condition.states()
     }
 
-    /// The same moment's report, as if errors had been asked about too, if that adds one.
+    /// This report with `ERROR` added to what was asked, if the descriptor then had an error that
+    /// was not asked about.
     #[inline]
     pub(crate) fn with_unasked_error(self) -> Option<Self> {
         let condition = Condition { met_by: self.condition.met_by | Ready::ERROR.0 };

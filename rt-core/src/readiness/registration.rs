@@ -17,7 +17,8 @@ use crate::reactor::{
 };
 use crate::worker;
 
-/// After this many waits a descriptor is no passing one, and is worth a system call to adjust.
+/// After this many waits a descriptor is taken to be long-lived, and worth a system call to turn
+/// off write events that it does not need.
 const SETTLING_WAITS: u8 = 32;
 
 pub(super) struct Registration {
@@ -41,7 +42,7 @@ struct Usage {
     /// The events that the poller is asked for.
     watched: Interest,
     waits: u8,
-    /// Whether a task has been put off since shutdown.
+    /// Whether a task has been given `Pending` in place of the shutdown error.
     refused: bool,
 }
 
@@ -83,7 +84,7 @@ impl Registration {
         waking_as(Wait::Io, || wakers.into_iter().for_each(rt_task::wake_contained));
     }
 
-    /// Why nothing can be done any more.
+    /// The error for an operation after `close`, or after the runtime's shutdown.
     #[cold]
     pub(super) fn refusal(&self) -> io::Error {
         if self.is_closed {
@@ -118,8 +119,9 @@ impl Registration {
 
     #[cold]
     fn refuse(&self, cx: &Context<'_>) -> Poll<io::Result<Report>> {
-        // A task is about to be dropped, and an error would only be noise. If it asks again, the
-        // worker is not going to stop: another executor is blocking inside the task.
+        // The runtime is shutting down and will drop this task, so it gets `Pending`, since an
+        // error would only be noise. If it is polled again, another executor must be blocking
+        // inside the task, and needs the error to return.
         let in_task = worker::index_in(&self.runtime.scheduler).is_some();
         if in_task && !self.is_closed && !mem::replace(&mut self.usage.lock().refused, true) {
             cx.waker().wake_by_ref();
@@ -130,8 +132,8 @@ impl Registration {
 
     /// Whether `condition` is met by an event that the caller may have had no way to hear of.
     ///
-    /// A runtime's only worker polls when its only task yields. With more workers, one may take that
-    /// task and run it first. Any other caller's yield polls nothing.
+    /// A caller may loop on a `try_*` call and a yield. On a runtime's only worker, that yield
+    /// polls the sockets. Anywhere else it may not, so this asks the kernel.
     pub(super) fn is_met_unreported(&self, condition: Condition) -> bool {
         let scheduler = &self.runtime.scheduler;
         if scheduler.workers.len() == 1 && worker::index_in(scheduler).is_some() {
@@ -171,8 +173,9 @@ impl Registration {
         }
     }
 
-    /// Asks for write events only while they would be news. A Unix or UDP socket otherwise gets one
-    /// for every message that it sends. Where events come only once, this also asks for the next.
+    /// Asks for write events only while the descriptor is not known to be writable. A Unix or UDP
+    /// socket otherwise gets one for every message that it sends. On Windows, where a registration
+    /// gives one event, this also renews it.
     fn watch_writes(&self, usage: &mut Usage) {
         let wanted = self.state.still_to_watch(self.interest);
         if (IS_ONE_SHOT || wanted != usage.watched)

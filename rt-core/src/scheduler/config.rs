@@ -44,7 +44,8 @@ pub(crate) struct Config {
     pub(crate) local_to: Option<ThreadToken>,
 }
 
-/// What a seeded run asks of dumps. As pointers, they keep those out of other programs.
+/// The functions by which a seeded run takes dumps. They are pointers so that a program with no
+/// seed need not link that code.
 #[derive(Clone)]
 pub(crate) struct Diagnosis {
     pub(crate) describe: fn(&Scheduler) -> String,

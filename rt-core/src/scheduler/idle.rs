@@ -1,7 +1,9 @@
 //! Which workers are searching for work, and which are parked.
 //!
-//! The first few to park are *listeners*: they wait in the reactor, where a socket or the alarm can
-//! wake one. The rest are *sleepers*, each on a futex of its own.
+//! A *searcher* is a worker that has no tasks and is looking for some. The first few workers to
+//! park are *listeners*: they wait in the [reactor](crate::reactor), where a socket, its timer (the
+//! *alarm*) or its wake-up event (the *bell*) can wake one. The rest are *sleepers*, each on a
+//! futex of its own.
 //!
 //! # Why no wake-up is lost
 //!
@@ -12,8 +14,9 @@
 //! unless it sees a searcher, whose own last look is then still to come. If it sees neither, every
 //! worker is running tasks, and looks at the injection queue after every few.
 //!
-//! A listener is not woken by name. The notifier leaves a *token* and rings the bell. Whichever listener
-//! leaves next takes the token, and rings again if there is another, since rings can merge.
+//! A notifier cannot choose which listener wakes. It leaves a *token* and rings the bell. Whichever
+//! listener wakes next takes the token, and rings again if there is another, since two rings can
+//! merge into one.
 //!
 //! # Waking one worker
 //!
@@ -128,7 +131,7 @@ impl Idle {
         })
     }
 
-    /// For a worker that has found work: picks a sleeper if nobody is left to listen.
+    /// For a worker that has found work: picks a sleeper to wake if no listener is left.
     #[inline]
     pub(crate) fn replace_listener(&self) -> Option<WakeUp> {
         self.wake_if(|counts| listeners(counts) == 0 && parked(counts) > 0)
@@ -165,7 +168,8 @@ impl Idle {
         searchers(self.counts.load(Relaxed))
     }
 
-    /// Follows the rise of the count, so that whoever clears the flag cannot lower it sooner.
+    /// Call it after raising the count, so that whoever clears the flag cannot lower the count
+    /// first.
     fn mark_searching(&self, worker: usize) {
         // Unmodelled: this orders two read-modify-writes, which loom never reorders.
         self.searching[worker].store(true, Release);
@@ -208,8 +212,8 @@ impl Idle {
         role
     }
 
-    /// Makes a parked `worker` a searcher, whether or not it was notified. Returns what else must be
-    /// woken.
+    /// Makes a parked `worker` a searcher, whether or not it was notified. Returns a ring of the
+    /// bell if another listener is still owed one.
     pub(crate) fn unpark(&self, worker: usize, role: Role) -> Option<WakeUp> {
         let mut parked = self.parked.lock();
         self.is_parked[worker].store(false, Relaxed);

@@ -8,8 +8,9 @@ use std::sync::{Arc, Weak};
 /// It keeps two leases' counts off one cache line. An aligned allocation would cost several times more.
 type Gap = [u8; 128];
 
-/// One count on an `Arc`, shared by its clones. Each of a runtime's threads has a lease of its own on
-/// the scheduler, which is what it clones for each socket and blocking job.
+/// An `Arc` of an `Arc`, so that a clone writes only to the outer count. Each of a runtime's
+/// threads has a lease of its own on the scheduler, which is what it clones for each socket and
+/// blocking job.
 pub(crate) struct Lease<T>(Arc<(Arc<T>, Gap)>);
 
 impl<T> Lease<T> {

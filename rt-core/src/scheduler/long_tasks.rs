@@ -1,7 +1,8 @@
 //! The tasks whose last poll was long.
 //!
-//! A spawn site cannot tell those from its quick tasks, as when one line accepts every connection. They
-//! move between workers, so all share one table. It is only a hint: a task may push another out.
+//! Predictions go by spawn site, but one site may have both slow and quick tasks, as when one line
+//! spawns every connection. Tasks move between workers, so all workers share this table. It is only
+//! a hint: one task may evict another.
 
 #![forbid(unsafe_code)]
 
@@ -13,7 +14,8 @@ use rt_task::Id;
 
 const SLOTS: usize = 1024;
 
-/// The table is made for the first long poll, and written only when a task's polls change their kind.
+/// The table is allocated at the first long poll, and written only when a task changes between long
+/// and short polls.
 #[derive(Default)]
 pub(crate) struct LongTasks(OnceLock<Box<[AtomicU32; SLOTS]>>);
 

@@ -62,7 +62,8 @@ pub(crate) struct Scheduler {
     pub(crate) injectors: CachePadded<Rundown>,
     /// The threads that may be polling tasks.
     pub(crate) runners: CachePadded<Rundown>,
-    /// A copy of those two's state that hot paths can read without sharing a written cache line.
+    /// Whether those two are closed. Hot paths read this copy, whose cache line is never written
+    /// until then.
     closed: AtomicBool,
     pub(crate) idle: Idle,
     pub(crate) victims: Victims,
@@ -70,7 +71,7 @@ pub(crate) struct Scheduler {
     pub(crate) long_tasks: LongTasks,
     pub(crate) deadlines: CachePadded<PostedDeadlines>,
     pub(crate) reactor: Reactor,
-    /// Whether another event loop waits for this runtime.
+    /// Whether another event loop, its *host*, waits on this runtime's descriptor and calls `tick`.
     pub(crate) is_hosted: AtomicBool,
     /// Whether the one worker was left parked for that loop. It belongs to whoever holds the worker.
     pub(crate) parked_for_host: AtomicBool,
@@ -100,7 +101,7 @@ pub(crate) struct WorkerState {
     pub(crate) polling: Polling,
     pub(crate) owned_tasks: Roster,
     pub(crate) hand_off: HandOff,
-    /// On `current_thread`, what the last holder left with its tasks.
+    /// On `current_thread`, the credit of each lane when the last thread let go of the worker.
     pub(crate) standing: Mutex<Standing>,
 }
 
@@ -234,7 +235,8 @@ impl Scheduler {
         self.workers.len() as u64 - self.idle.parked() >= *PROCESSORS
     }
 
-    /// Stops counting `worker` as a searcher, and passes on the notifications that it was absorbing.
+    /// Stops counting `worker` as a searcher. While it was one, new work woke nobody, so this wakes
+    /// a worker if any is waiting.
     pub(crate) fn stop_searching(&self, worker: usize) {
         if self.idle.stop_searching(worker) && self.has_work_for(worker) {
             self.notify();
@@ -250,8 +252,9 @@ impl Scheduler {
 
     /// Brings the alarm into line with the posted deadlines and the watchdog.
     ///
-    /// While no worker is parked they all look for themselves. One that parks calls this after it has
-    /// said so, and the alarm's lock then shows it every change that was made without seeing it.
+    /// With no worker parked the alarm is left alone, since each checks the deadlines between
+    /// polls. A worker that parks calls this after announcing it, and so sees every change that was
+    /// made by a thread that still took it to be running.
     pub(crate) fn set_alarm(&self) {
         let time = || alarm(self.deadlines.next(), self.watchdog.next_round(), clock::exact);
         self.reactor.set_alarm(|| (self.idle.parked() > 0).then(time));
@@ -264,7 +267,7 @@ impl Scheduler {
         }
     }
 
-    /// Tells the host of an event loop, if it has asked, that its wait should end.
+    /// Calls the `on_work_available` hook of an `EventLoop`, if there is one.
     #[inline]
     pub(crate) fn tell_event_loop(&self) {
         config::run_hook(self.config.unstable.on_work_available.as_ref().filter(|_| UNSTABLE));

@@ -1,4 +1,5 @@
-//! Rundown protection: counts the threads that are inside something, so that shutdown can shut it and see them out.
+//! Rundown protection: counts the threads that are using something, so that shutdown can refuse new
+//! ones and wait for the rest to leave.
 
 #![forbid(unsafe_code)]
 
@@ -7,7 +8,8 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const CLOSED: u64 = 1;
 const INSIDE: u64 = 2;
-/// The top bits count the entries, which so takes no write of its own. They may wrap.
+/// The top bits count every entry so far, for the metrics, which saves them a write of their own.
+/// They may wrap.
 pub(crate) const ENTRY_BITS: u32 = 44;
 const ENTERED: u64 = 1 << (u64::BITS - ENTRY_BITS);
 

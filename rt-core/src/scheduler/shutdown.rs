@@ -1,8 +1,9 @@
 //! Ending a runtime.
 //!
-//! One thread at a time is the finisher. It cancels every task that it can reach, and then waits,
-//! firing timers, for the threads that are still polling tasks or running jobs. Whatever it waits
-//! for stirs it afterwards, and it takes a stir before each look, so it misses none.
+//! One thread at a time is the *finisher*. It *sweeps*, which cancels every task that it can reach,
+//! and then waits, firing timers, for the threads that are still polling tasks or running jobs.
+//! Each of those *stirs* it when done: it sets a flag and signals a condition variable. The
+//! finisher clears the flag before each sweep, so it misses none.
 //!
 //! On `multi_thread` the finisher is the first worker to stop, or a new thread if all are stuck. On
 //! `current_thread`, or if there are no tasks, it is the caller, which passes the rest to a new thread
@@ -166,7 +167,8 @@ impl Scheduler {
         hooks.inspect(|hooks| hooks.dropped(info));
     }
 
-    /// They run no user code but hooks that must not block, so this is brief.
+    /// Waits for the threads that are injecting tasks. They run no user code but hooks that must
+    /// not block, so this is brief.
     fn see_injectors_out(&self) {
         if !self.injectors.is_vacant() {
             spin::wait_until(|| self.injectors.is_vacant());
@@ -189,7 +191,8 @@ impl Scheduler {
             if deadline.is_some_and(|deadline| deadline <= now()) {
                 return false;
             }
-            // A worker tells nobody of a timer that it arms, and it may be stuck.
+            // A worker that is stuck in a poll tells nobody of a timer that it sets, so this wakes
+            // now and then to look.
             let round = (!self.runners.is_vacant()).then(|| now() + WORKER_PATIENCE);
             let until = [self.fire_all_timers(), deadline, round].into_iter().flatten().min();
             self.shutdown.wait(until, |state| state.stirred).stirred = false;
@@ -199,7 +202,8 @@ impl Scheduler {
         true
     }
 
-    /// Stands in for the workers once they have stopped. Returns when to call it again.
+    /// Fires every worker's due timers, once the workers have stopped. Returns when to call it
+    /// again.
     pub(crate) fn fire_all_timers(&self) -> Option<Instant> {
         let now = now();
         let end = *self.shutdown.state.lock().timers_end.get_or_insert(now + GRACE);
@@ -276,7 +280,7 @@ fn see_to_a_finisher(scheduler: &Scheduler, deadline: Option<Instant>) {
         if has_finisher(&shutdown.wait(Some(until), has_finisher)) {
             return;
         }
-        // One that `block_in_place` has left may be waiting for the cap.
+        // A worker that `block_in_place` has released may get no thread, if the pool is at its cap.
         if workers.iter().all(|it| it.polling.get().is_some() || !it.queues.is_owned()) {
             return finish_in_background(scheduler);
         }

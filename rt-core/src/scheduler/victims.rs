@@ -1,5 +1,5 @@
-//! The workers whose tasks may be stolen. A thief visits only these, and so disturbs no worker that is
-//! better off alone, and does not go through all of them.
+//! The workers whose tasks may be stolen, which are called *open*. A thief visits only these. So it
+//! disturbs no worker whose tasks are cheaper where they are, and need not go through all workers.
 //!
 //! A worker opens itself before it [notifies](super::idle::Idle::notify), and that fence publishes it.
 

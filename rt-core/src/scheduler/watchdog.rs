@@ -1,13 +1,15 @@
 //! Finding a worker that is stuck in a poll, by a dead man's switch.
 //!
-//! A *watched* worker keeps promising to check in again by some time. The reactor's alarm is set to
-//! the first of those times, and a busy worker that finds it near makes a *round*, which moves it on.
-//! So while all is well no thread wakes. If the alarm does ring, the listener that it wakes makes the
-//! round, and finds who is overdue.
+//! A *watched* worker keeps *checking in*: it stores a deadline by which it will do so again. A
+//! *round* compares those deadlines with the time. The reactor's timer, the *alarm*, is set to the
+//! earliest, and a busy worker that finds that near makes a round, and pushes the alarm back. So
+//! while all is well no thread wakes. If the alarm does ring, the parked worker that it wakes makes
+//! the round, and finds who is overdue.
 //!
-//! A stuck worker is reported twice, and is then left alone until it asks to be watched again, as it
-//! does for any task that it queues. It checks for that with no fence, and so may miss the first report
-//! just as the rescuer misses its task. By the second, milliseconds later, that task can be seen.
+//! A stuck worker is reported twice, and is then left alone until it checks in again. It does that
+//! whenever it queues a task and sees that it is not watched. No fence orders this, so it may miss
+//! the first report just as the rescuer misses the new task. By the second report, milliseconds
+//! later, the rescuer can see that task.
 //!
 //! A round visits only the workers that were watched at the last one, or have been since.
 
@@ -101,8 +103,9 @@ impl Watchdog {
         self.next_round.fetch_min(deadline, Relaxed) > deadline
     }
 
-    /// `worker` has left nothing that depends on it, though it is expected back by `deadline`.
-    /// Returns whether a round would now take it off the list.
+    /// Stops watching `worker`, which has parked or handed its timers and sockets over. It is
+    /// expected back by `deadline`. Returns whether it was being watched, so that a round would now
+    /// take it off the list.
     #[inline]
     pub(crate) fn excuse(&self, worker: usize, deadline: Nanos) -> bool {
         let watch = &self.workers[worker];
@@ -113,8 +116,9 @@ impl Watchdog {
             .is_ok()
     }
 
-    /// A worker is about to park or hand over. Returns when the next is expected, by the longer of the
-    /// last two gaps, since one event often makes two departures.
+    /// Notes a *departure*: a worker is about to park or hand over. Returns when the next is
+    /// expected. That goes by the longer of the last two gaps, since one event often causes two
+    /// departures in quick succession.
     pub(crate) fn note_departure(&self, now: Nanos) -> Nanos {
         let last = self.departures[0].swap(now, Relaxed);
         let earlier = self.departures[1].swap(last, Relaxed);

@@ -70,7 +70,8 @@ impl Builder {
     }
 }
 
-/// What both kinds of loop are. Between turns its worker is parked, so a wake rings the reactor's bell.
+/// The state of an [`EventLoop`] or a [`LocalEventLoop`]. Between ticks its worker counts as
+/// parked, so a wake makes the reactor's descriptor readable.
 #[derive(Debug)]
 struct Hosted {
     runtime: Runtime,
@@ -255,7 +256,8 @@ impl RefUnwindSafe for Unparker {}
 impl Unparker {
     /// Counts as work until the next tick or park.
     pub fn unpark(&self) {
-        // Published and announced as a task is, so the worker is rung if the host has missed it.
+        // Like an injected task, the flag is set before the worker is notified, so the outer loop
+        // either sees it or is woken.
         *self.is_unparked.lock() = true;
         self.runtime.upgrade().inspect(|runtime| runtime.scheduler.notify());
     }

@@ -43,7 +43,7 @@ impl RuntimeMetrics {
         self.counters(worker).thread.load()
     }
 
-    /// How often a worker has got up and gone back to sleep without a poll.
+    /// How often a worker has woken and gone back to sleep without a poll.
     #[track_caller]
     pub fn worker_noop_count(&self, worker: usize) -> u64 {
         self.counters(worker).noops.get()

@@ -126,8 +126,8 @@ fn volunteer(scheduler: &Scheduler, waker: &Waker) {
 /// Runs the runtime's tasks until `main` completes. Returns false if the worker is taken, or if
 /// the runtime closes first.
 ///
-/// A task stands in for `main`, which so takes its turn in the queue, and has as cheap a waker.
-/// `on_claim` is called first, if this thread gets the worker.
+/// A task, the *stand-in*, polls `main`. So `main` takes its turn in the queues, and its waker is
+/// as cheap as a task's. `on_claim` is called first, if this thread gets the worker.
 #[track_caller]
 fn drive<'a>(scheduler: &'a Scheduler, main: &'a Main<'a>, on_claim: &mut dyn FnMut()) -> bool {
     let done = Cell::new(false);
@@ -164,7 +164,7 @@ pub(crate) fn borrow_the_worker(scheduler: &Scheduler, run: impl FnOnce()) {
 }
 
 /// Runs `run` as a `current_thread` runtime's worker, unless that is taken or closed. `run` returns
-/// whether it may have left work, which a host's loop must then be told of.
+/// whether it may have left work, in which case any outer event loop is asked for a tick.
 pub(crate) fn with_the_worker<'a>(
     scheduler: &'a Scheduler,
     main: Option<&'a Main<'a>>,
@@ -189,7 +189,8 @@ pub(crate) fn with_the_worker<'a>(
 }
 
 impl Worker<'_> {
-    /// Calls `run`, in which the tasks that an earlier holder of the worker left keep their claims to time.
+    /// Calls `run` with the credit that the worker's last holder left for its lanes, and then saves
+    /// that for the next.
     fn carry_on(&self, run: &mut dyn FnMut(&Self) -> bool) -> bool {
         if self.backlog() > 0 {
             self.classes.set_standing(std::mem::take(&mut *self.state.standing.lock()));

@@ -1,5 +1,5 @@
 //! What a worker does between polls: it collects the tasks that timers, sockets and other threads
-//! have for it, and sees to its siblings.
+//! have for it, rescues stuck siblings, and evens out its load with theirs.
 
 #![forbid(unsafe_code)]
 
@@ -35,7 +35,7 @@ impl Worker<'_> {
         self.scheduler.config.polls_per_look.is_some_and(|most| polls() >= most.into())
     }
 
-    /// Everything that a worker does besides polling tasks.
+    /// One *look*: everything that a busy worker does besides polling tasks.
     #[inline(never)]
     pub(super) fn look(&self) {
         let now = clock::exact();
@@ -43,8 +43,8 @@ impl Worker<'_> {
         self.state.counters.unstable.note_backlog(|| self.backlog() > READY_LIMIT);
         self.take_injected();
         self.fire_due_timers();
-        // With nothing to run, that is left to the search or the wait that follows, unless steals keep
-        // cutting those short.
+        // With nothing to run, the search or the park that follows will poll the sockets. But a
+        // worker that keeps finding tasks to steal gets to neither, so it polls here once a slice.
         let polled_at = self.last_poller.get().1.max(self.woke_at.get());
         if self.backlog() > 0 || self.has_siblings && now >= polled_at + SLICE {
             self.poll_sockets(Urgency::Busy);
@@ -75,8 +75,8 @@ impl Worker<'_> {
         busy
     }
 
-    /// Goes by the real clock, or by a counted one if a test must repeat exactly. The next poll starts
-    /// now.
+    /// Chooses the real clock or, if a test must repeat exactly, one that only counts its own
+    /// readings. Then starts timing the next poll.
     pub(crate) fn choose_clock(&self) {
         let scheduler = self.scheduler;
         let counted =
@@ -84,7 +84,8 @@ impl Worker<'_> {
         if clock::set_counted(counted) != counted {
             self.classes.forget_debts();
         }
-        // A poll that is timed is also prepared for.
+        // Only a timed poll is sure to go through `prepare_for_poll`, which tightens the watchdog's
+        // deadline.
         let is_watched_loosely = self.has_been_away.get();
         let every = counted || is_watched_loosely || scheduler.config.polls_per_look.is_some();
         self.classes.meter.time_every_poll(every);
@@ -92,16 +93,17 @@ impl Worker<'_> {
         self.state.owned_tasks.set_clock(millis(self.last_look.get().0));
     }
 
-    /// The only task has yielded, so it is waiting for something. Timers and other threads are looked at
-    /// when the clock is read.
+    /// The only task has yielded, so it is probably waiting for something. This polls the sockets
+    /// now, and has the clock read after this poll, which leads to a check of timers and injected
+    /// tasks.
     #[inline(never)]
     pub(super) fn look_for_company(&self) {
         self.classes.meter.read_next();
         self.poll_sockets(Urgency::Idle);
     }
 
-    /// At the start of a `block_on`. What was injected while nobody drove the runtime is no news, and
-    /// keeps its place in line.
+    /// At the start of a `block_on`. Tasks that were injected while nobody ran the runtime are
+    /// queued as bulk work, not as events, so that they run before anything that the future spawns.
     pub(super) fn take_injected_as_ready(&self) {
         for priority in self.scheduler.injection.priorities() {
             let class = Class::new(priority, false);
@@ -127,8 +129,8 @@ impl Worker<'_> {
         }
     }
 
-    /// Takes a batch of each kind from other threads, once the last has run. So a flood of them stays
-    /// in the injection queue, for any worker to take.
+    /// Takes one batch of wakes and one of spawns, each only if the last such batch has run. So a
+    /// flood of tasks stays in the injection queue, where any worker can take them.
     fn take_batches(&self, source: &Injection, class: Class) {
         let lanes = self.classes.open(class);
         let (queues, earlier_end) = (&lanes.queues, &self.earlier_end[class.index()]);
@@ -143,7 +145,8 @@ impl Worker<'_> {
         if source.has(woken) && queues.len(Lane::Woken) == 0 {
             take(woken, Lane::Woken);
         }
-        // One may be the task that runs a `LocalSet`, which keeps coming back.
+        // The task that stands in for `block_on`'s future may be in this lane all the time, if it
+        // runs a `LocalSet`. It does not count.
         if queues.len(Lane::Injected) <= usize::from(self.main.is_some())
             && self.gather_until.get().is_none_or(|until| until <= clock::exact())
             && source.has(spawned)
@@ -162,7 +165,8 @@ impl Worker<'_> {
         self.classes.collect(self.timer_lane(), || self.scheduler.services.expire(index, now))
     }
 
-    /// A test that counts time expects its timers to take their turn with everything else.
+    /// Under a seed or a paused clock, a timer's task queues behind the other ready tasks, as tests
+    /// expect.
     fn timer_lane(&self) -> Lane {
         if clock::is_counted() { Lane::Ready } else { Lane::Events }
     }
@@ -178,8 +182,9 @@ impl Worker<'_> {
         self.fire_timers(self.index, now);
         if scheduler.deadlines.next() <= time {
             let due = scheduler.deadlines.take_due(time);
-            // The watchdog must not have to wait for the wakers. While it watches us, we see to the
-            // next deadlines ourselves.
+            // The alarm also serves the watchdog, so it is set before the wakers run, which may
+            // block. It is set again for the new deadlines only if the watchdog is not watching us.
+            // If it is, we will look at them ourselves, or be rescued.
             scheduler.set_alarm();
             for index in due {
                 scheduler.post_deadline(index, self.fire_timers(index, now));

@@ -2,6 +2,11 @@
 //!
 //! A thread is a worker while it owns that worker's queues. Everything in [`Worker`] is private to
 //! the thread and can be rebuilt, so handing a worker off is only releasing the queues.
+//!
+//! Between polls, every 20 µs or so, a worker makes a *look* at its timers, sockets and *siblings*,
+//! the runtime's other workers ([`events`]). It lets siblings steal when that pays ([`share`]), and
+//! guards against its own long polls ([`watch`]). With no tasks it [searches](search), and then
+//! [parks](park).
 
 pub(crate) mod block_on;
 mod current;
@@ -49,7 +54,8 @@ pub(crate) struct Worker<'a> {
     poll_time: Cell<Nanos>,
     /// The poller that was polled last, and when.
     last_poller: Cell<(usize, Nanos)>,
-    /// For each class, where injected tasks that were queued as ready end. Later spawns must not pass them.
+    /// For each class, the position in `Lane::Ready` after the last injected task that was put
+    /// there. Until those have run, later injected spawns go there too, so as not to pass them.
     earlier_end: [Cell<u64>; Class::ALL.len()],
     /// Set while tasks stream in from another thread: when to take the next of them.
     gather_until: Cell<Option<Nanos>>,
@@ -57,13 +63,15 @@ pub(crate) struct Worker<'a> {
     // Sharing.
     /// The predicted work of the tasks that the last few polls queued.
     queued_work: Cell<Nanos>,
-    /// The task whose poll is being timed by itself, unless it has finished, and when that began.
+    /// If the current poll is timed by itself: its task, unless that has finished, and when it
+    /// began.
     timed: Cell<Option<(Option<Id>, Nanos)>>,
     shared_at: Cell<Nanos>,
     next_offer: Cell<Nanos>,
     next_balance: Cell<Nanos>,
     next_listing: Cell<Nanos>,
-    /// Whether the last thing that it did was a long poll, or a park that ended while workers were wary.
+    /// Whether it has just made a poll that was predicted to be long, or has woken while the
+    /// watchdog was wary. Either way, the watchdog is not now holding it to the short deadline.
     has_been_away: Cell<bool>,
     watch_state: &'a AtomicU8,
     placement: pin::Placement,
@@ -78,7 +86,8 @@ pub(crate) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    /// Makes this thread worker `index`, unless another is. It must be inside `runners`.
+    /// Makes this thread worker `index`, unless another is. The thread must hold a guard of
+    /// [`Scheduler::runners`].
     #[inline(always)]
     pub(crate) fn claim(
         scheduler: &'a Scheduler,

@@ -17,7 +17,8 @@ use crate::scheduler::idle::Role;
 
 /// How long a worker that the OS refuses descriptors sleeps between looks for work.
 const BLIND_SLEEP: Duration = Duration::from_millis(1);
-/// How long a tick goes on starting tasks. It trades the host's latency against its overhead.
+/// How long `Runtime::tick` goes on starting tasks. It trades the latency of the event loop that
+/// calls it against the cost of each call.
 const TICK: Nanos = 5 * SLICE;
 
 impl Worker<'_> {
@@ -31,7 +32,8 @@ impl Worker<'_> {
         self.run_hook(scheduler.config.on_park.as_ref());
         let mut pollers = 0;
         if self.backlog() == 0 {
-            // Unless the builder opened it, it is opened only if there is something to wait for.
+            // Unless the builder opened the reactor, that is left until there is something to wait
+            // for.
             let is_open = scheduler.reactor.is_open();
             let role = self.announce_park();
             self.state.counters.unstable.note_park(self.state.counters.polls.get());
@@ -58,8 +60,9 @@ impl Worker<'_> {
             .park(self.index, || self.parker.get_or_init(Parker::new).waker().clone())
     }
 
-    /// The last look for work, by a worker that has announced its park. If there is none it leaves
-    /// everything to the listeners, and returns true.
+    /// The last check for work, by a worker that has announced its park. If there is none, it
+    /// leaves its timers and the pollers to whichever workers wait in the reactor, and returns
+    /// true.
     fn prepare_to_wait(&self) -> bool {
         let scheduler = self.scheduler;
         // Read before the look for work, as a job wakes its joiner before the pool goes idle.
@@ -99,7 +102,9 @@ impl Worker<'_> {
         self.backlog() == 0
     }
 
-    /// `is_open` is what the reactor said before the park was announced. Otherwise a ring may be lost.
+    /// Blocks, and returns the pollers that have events. `is_open` is whether the reactor was open
+    /// before the park was announced. If it was not, a wake-up may have been lost, so this only
+    /// opens it.
     fn wait(&self, role: Role, is_open: bool) -> PollerSet {
         let reactor = &self.scheduler.reactor;
         self.classes.trim();
@@ -145,7 +150,8 @@ impl Worker<'_> {
         self.look();
         let backlog = self.backlog();
         self.poll_sockets(Urgency::Idle);
-        // A socket explains most ticks. If the bell or the alarm has rung too, the host ticks again.
+        // Most ticks are for a socket, so this system call is skipped if one was ready. If the bell
+        // or the alarm has rung too, the descriptor stays readable, and the outer loop ticks again.
         if self.backlog() == backlog {
             self.poll_pollers(scheduler.reactor.wait(false), Urgency::Idle);
         }

@@ -1,7 +1,8 @@
 //! Tasks that stay on one worker.
 //!
-//! A pinned task is in its worker's list of owned tasks, whose key says where a wake must send it, and in a class whose
-//! queues have no thieves. Nothing can even such tasks out later, so they are spread as they are pinned.
+//! A pinned task is in its worker's list of owned tasks, and that list's key tells a waker which
+//! worker to send it to. Its queues cannot be stolen from, so nothing can balance such tasks later.
+//! They are spread over the workers as they are pinned.
 
 #![forbid(unsafe_code)]
 
@@ -99,8 +100,9 @@ impl Worker<'_> {
         while owned_tasks.pinned() > 0 {
             let mut tasks = take();
             if tasks.is_empty() {
-                // They are in the hands of a waker, or of the sibling that pinned them. Or one is in
-                // `block_in_place`, and may be waiting for a task that only the finisher drops.
+                // The rest are about to be queued by a waker, or by the sibling that pinned them.
+                // Or one is in `block_in_place`, and may be waiting for a task that only the thread
+                // that finishes the shutdown will drop. So that thread is started now.
                 finish_in_background(scheduler);
                 spin::wait_until(|| {
                     tasks = take();

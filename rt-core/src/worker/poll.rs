@@ -53,7 +53,8 @@ impl Worker<'_> {
         }
     }
 
-    /// This comes before the task's handle resolves, so that whoever has joined it finds it in no dump.
+    /// Counts a task's end. This comes before its handle resolves, so that whoever has joined it
+    /// finds it in no dump.
     #[inline(always)]
     fn note_end(&self, task: Id) {
         if self.is_held() {

@@ -34,15 +34,16 @@ impl Worker<'_> {
         self.next_offer.set(now + SLICE);
         self.scheduler.wake(self.scheduler.idle.replace_listener());
         // A worker that keeps up with a stream of tiny injected tasks will be back for more within
-        // microseconds. It stays a searcher, so that the stream wakes nobody else. That ends with a
-        // poll that is not tiny, with a slice of work, or with its rescue.
+        // microseconds. It stays counted as a searcher, so that the stream wakes nobody else. That
+        // ends at a poll that is not tiny, after a slice of work, or when the worker is rescued.
         if !in_stream || self.classes.sum(|_, lanes| lanes.queues.len(Lane::Ready)) > 0 {
             self.stop_searching();
         }
         self.choose_clock();
     }
 
-    /// Looks for work, and goes on looking for a moment if that has been paying.
+    /// Looks for work, and spins for a moment if spinning has lately found some. Returns whether it
+    /// found any.
     fn search(&self) -> bool {
         let scheduler = self.scheduler;
         let searchers = scheduler.idle.start_searching(self.index);
@@ -50,8 +51,9 @@ impl Worker<'_> {
         if self.take_any_work() {
             return true;
         }
-        // A worker that has never had work expects none. Spinning searchers may take up half of the
-        // processors. A paused clock waits for us to run out of work, so its next timer is due at once.
+        // There is no spin if the worker has never had work, or if searchers would take over half
+        // of the processors. Nor is there under a paused clock, which jumps to its next timer as
+        // soon as we park.
         if self.state.counters.polls.get() == 0
             || searchers > (*PROCESSORS / 2).max(1)
             || scheduler.is_paused() && scheduler.pool.is_idle()
@@ -142,12 +144,13 @@ impl Worker<'_> {
         if theirs.backlog() == 0 {
             return 0;
         }
-        // A task that would wait here as it does there stays, or it might move for ever and never run.
+        // If it would wait behind a higher priority here, that counts as one more task ahead of it.
+        // Otherwise a lone task could move from worker to worker for ever, and never run.
         let is_outranked =
             self.classes.top().is_some_and(|top| top.0.priority() > class.priority());
         let (lanes, mut stolen) = (self.classes.open(class), 0);
         for from in Lane::ALL {
-            // Followers are urgent only for the slice that they have where they are.
+            // Followers are urgent only during their event's slice, on its worker.
             let to = if from == Lane::Followers { Lane::Ready } else { from };
             let ours = lanes.ahead_in(to) + usize::from(is_outranked);
             if let count @ 1.. = to_steal(theirs.len(from), ours, stuck, self.poll_time.get()) {

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub(super) struct Progress {
     /// Since when nothing has been able to happen, and the count of polls then.
     idle_since: Cell<Option<(Nanos, u64)>>,
-    /// When the run was last searched.
+    /// When the run was last searched for a deadlock.
     searched_at: Cell<Nanos>,
     /// The count of spawns and ends at that search, and since when it has been so.
     turnover: Cell<(u64, Nanos)>,
@@ -83,7 +83,8 @@ impl Worker<'_> {
         self.assert_no_deadlock();
     }
 
-    /// Tickers keep a run busy, however stuck the rest of it is.
+    /// Tasks that loop on timers keep a run from going idle, however stuck the rest of it is. So
+    /// this checks a busy run too, every few seconds.
     fn assert_no_deadlock(&self) {
         let (config, progress) = (&self.scheduler.config, &self.progress);
         // A dump does not list queued tasks, so it is best taken when there are none.

@@ -1,9 +1,13 @@
 //! When a busy worker lets others steal from it, and wakes them.
 //!
-//! Tasks stay with the worker that spawned or woke them, where they cost least, unless what is predicted
-//! to run first would keep them waiting for longer than a wake-up takes. Tiny tasks never add up to
-//! that, so a worker that does not run out of them offers half now and then: if there is lasting work
-//! for two, it divides once and stays divided. When a prediction is wrong, [`super::watch`] steps in.
+//! Tasks stay with the worker that spawned or woke them, where they cost least. A worker *opens*
+//! its queues to thieves only if its tasks are predicted to wait for longer than waking a sibling
+//! takes.
+//!
+//! Tiny tasks are predicted to take no time, so they never add up to that. A worker that does not
+//! run out of them makes an *offer* now and then, which lets one thief take half. If there is
+//! lasting work for two, it then stays divided. When a prediction is wrong, [`super::watch`] steps
+//! in.
 
 #![forbid(unsafe_code)]
 
@@ -16,7 +20,9 @@ use crate::scheduler::PROCESSORS;
 use crate::scheduler::victims::Opening;
 
 impl Worker<'_> {
-    /// Before a poll of `task`, whose site predicts `work`, unless that is none and the worker is watched.
+    /// Before a poll of `task`, whose site predicts `work`: checks in with the watchdog or hands
+    /// over, and shares the tasks that would wait. It is skipped for a tiny poll on a worker that
+    /// the watchdog already watches.
     #[inline(never)]
     pub(super) fn prepare_for_poll(&self, task: Id, mut work: Nanos) {
         let now = self.classes.meter.now();
@@ -25,8 +31,9 @@ impl Worker<'_> {
             work = SLICE;
             self.classes.meter.expect(work);
         }
-        // After a wake-up or a long poll, a task that is alone has nothing waiting behind it. Handing
-        // over is then cheaper than a near alarm, and has to be done before a park anyway.
+        // After a wake-up or a long poll, a task that is alone has nothing queued behind it.
+        // Handing over then costs less than setting the alarm for a near check-in, and the park
+        // that follows would have to do it anyway.
         let is_alone = self.has_been_away.replace(work >= SLICE) && self.backlog() == 0;
         if work >= SLICE || is_alone {
             self.hand_over(now);
@@ -40,12 +47,13 @@ impl Worker<'_> {
         }
     }
 
-    /// A task with `work` to do has just been queued, unless that is none and the worker is watched.
+    /// A task that is predicted to do `work` has just been queued: shares it if it would wait long.
+    /// It is skipped for a tiny task on a worker that the watchdog already watches.
     #[inline(never)]
     pub(super) fn consider_new_task(&self, work: Nanos) {
         let meter = &self.classes.meter;
         let mut wait = 0;
-        // Between polls there is no hurry: the next one is prepared for.
+        // While events are being collected, `prepare_for_poll` is about to decide this anyway.
         if !self.classes.current().is_collecting() {
             wait = self.queued_work.replace(self.queued_work.get() + work);
             if meter.expected() >= WORTH_A_WAKE_UP {
@@ -59,7 +67,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Opens the queues, and sees to it that so many `helpers` are searching.
+    /// Opens the queues to thieves, and wakes siblings until so many `helpers` are searching.
     fn share(&self, helpers: usize, now: Nanos) {
         if helpers > 0 {
             self.open(Opening::Surplus, now, helpers as u64);
@@ -71,7 +79,7 @@ impl Worker<'_> {
         scheduler.victims.open(self.index, opening, self.classes.top_movable());
         self.shared_at.set(now);
         self.stop_searching();
-        // More could not run at once. Each that finds work wakes the next.
+        // No more than this can run at once. Each that finds work wakes the next.
         let helpers = helpers.min(*PROCESSORS);
         let _ = (0..helpers).all(|_| scheduler.wake(scheduler.idle.notify(helpers)));
     }
@@ -83,7 +91,8 @@ impl Worker<'_> {
         if self.classes.current().has_deep_tree(&self.classes.meter) && self.classes.movable() > 0 {
             self.open(Opening::Offer, now, 1);
         } else if now >= self.shared_at.get() + SLICE {
-            // An offer stands, since a sibling that is in a long poll may want it.
+            // An offer that nobody has taken stays open, since a sibling that is in a long poll may
+            // want it later.
             if victims.opening(self.index) != Some(Opening::Offer) || self.classes.movable() < 2 {
                 victims.close(self.index);
             }
@@ -95,7 +104,8 @@ impl Worker<'_> {
                 }
             }
         } else if now >= self.next_listing.get() {
-            // All workers read the listing, so it does not follow every task that comes and goes.
+            // All workers read the priority that we are listed under, so it is lowered only now and
+            // then.
             self.next_listing.set(now + OFFER_PERIOD);
             victims.lower(self.index, self.classes.top_movable());
         }

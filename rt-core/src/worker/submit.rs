@@ -1,7 +1,9 @@
 //! How a new or woken task reaches a queue, and why its scheduler is still there.
 //!
-//! A task holds no count on its scheduler, which would be a write to shared memory at each spawn.
-//! The scheduler outlives its unfinished tasks instead:
+//! A task holds no reference count on its scheduler, which would be a write to shared memory at
+//! each spawn. The scheduler outlives its unfinished tasks instead. A thread is *inside* its
+//! [`runners`](Scheduler::runners) or [`injectors`](Scheduler::injectors) while it holds a guard of
+//! that count.
 //!
 //! 1. A task is admitted only by a thread that is inside `runners` or `injectors`.
 //! 2. An admitted task is always queued, being polled inside `runners`, or in a list of owned tasks.

@@ -17,7 +17,8 @@ use crate::stack::sys::OsThread;
 /// Has a thread take up worker `index`, unless by then another has. At the pool's cap that is the next
 /// thread to come free, and meanwhile the worker is rescued like any that is stuck.
 pub(crate) fn start(scheduler: &Scheduler, index: usize) -> io::Result<()> {
-    /// It ends when the thread arrives, or is refused.
+    /// Clears the worker's [request for a thread](crate::scheduler::hand_off) when that starts, or
+    /// is refused.
     struct Request(Arc<Scheduler>, usize);
     impl Drop for Request {
         fn drop(&mut self) {
@@ -76,7 +77,7 @@ impl Worker<'_> {
             }
         }
         let Some(task) = self.state.polling.task() else {
-            // A hook or a waker is blocking, in the middle of the worker's own business.
+            // The caller is a hook or a waker between polls, where the worker cannot be handed off.
             return block();
         };
         self.scheduler.outside.enter_in_place(task);

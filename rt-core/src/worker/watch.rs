@@ -1,8 +1,9 @@
 //! Seeing to it that nothing waits behind a long poll.
 //!
-//! Before a poll that is expected to be long, a worker *hands over* its timers and the pollers, and
-//! shares its tasks. Before any other it checks in with the [watchdog](crate::scheduler::watchdog). If
-//! that finds it stuck, a *rescuer* does the same three things for it.
+//! Before a poll that is predicted to be long, a worker *hands over*: it posts its next timer's
+//! deadline for its siblings, lets the pollers wake them, and shares its tasks. Before any other
+//! poll it *checks in* with the [watchdog](crate::scheduler::watchdog). If that finds it stuck, a
+//! sibling *rescues* it, by doing the same three things for it.
 
 #![forbid(unsafe_code)]
 
@@ -37,9 +38,10 @@ impl Worker<'_> {
         }
     }
 
-    /// At each look, `busy` after the last.
+    /// At each look: renews our check-in, and checks on the siblings if that is due. `busy` is the
+    /// time since the last look.
     pub(super) fn keep_watch(&self, now: Nanos, busy: Nanos) {
-        // After a hand-over, the next poll may be as long as the last.
+        // A worker that has handed over stays unwatched, since its next poll may be long too.
         if self.scheduler.victims.opening(self.index) == Some(Opening::Rescue) || self.is_watched()
         {
             if busy > STUCK {
@@ -61,7 +63,8 @@ impl Worker<'_> {
         self.check_in_by(now, time_to_check_in(now.saturating_sub(self.woke_at.get()), is_wary));
     }
 
-    /// Even a wary worker is watched loosely until its first poll, for which it may well hand over.
+    /// Even while workers are wary, one that has just woken gets the long deadline until its first
+    /// poll, before which it may well hand over.
     pub(super) fn check_in_on_waking(&self, now: Nanos) {
         self.has_been_away.set(self.scheduler.watchdog.is_wary(now));
         self.check_in_by(now, STUCK_ON_WAKING);
@@ -69,14 +72,16 @@ impl Worker<'_> {
 
     fn check_in_by(&self, now: Nanos, time: Nanos) {
         let watchdog = &self.scheduler.watchdog;
-        // While a deadline is due, the alarm would ring at once. Whoever takes that sets it.
+        // While a posted timer is due, the alarm would ring at once. The worker that fires that
+        // timer sets it.
         if watchdog.check_in(self.index, now + time) && self.scheduler.deadlines.next() > now {
             self.scheduler.set_alarm();
         }
     }
 
-    /// If there is a listener for the alarm to wake, the round is made while there is still time to
-    /// move it on: before the look that follows a poll of `work` could be too late.
+    /// Makes the watchdog's round of checks if it is due. If some worker is parked, the round is
+    /// made early, so that the alarm is pushed back before it wakes that worker: now, if the look
+    /// after a poll of `work` might be too late.
     pub(super) fn make_round_if_due(&self, now: Nanos, work: Nanos) {
         let next = self.scheduler.watchdog.next_round();
         if now + work + 2 * LOOK >= next && (now >= next || self.scheduler.idle.parked() > 0) {
@@ -84,8 +89,9 @@ impl Worker<'_> {
         }
     }
 
-    /// After this worker was excused, so that the alarm does not ring for it. Moving the alarm can cost
-    /// as much as a wake-up, so that is left to the next worker to get here, if it is expected in time.
+    /// Keeps the alarm from ringing for this worker, which the watchdog has just stopped watching.
+    /// Moving the alarm can cost as much as a wake-up, so that is left to the next worker that
+    /// parks or hands over, if one is expected before it rings.
     pub(super) fn release_alarm(&self, now: Nanos) {
         let (scheduler, round) = (self.scheduler, self.scheduler.watchdog.next_round());
         if scheduler.watchdog.note_departure(now) < round && round <= scheduler.deadlines.next() {
@@ -120,7 +126,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Does for a stuck worker what it would have done, had it known.
+    /// Hands over on behalf of the stuck worker `index`, and opens its queues to thieves.
     pub(crate) fn rescue(&self, index: usize) {
         let (scheduler, backlog) = (self.scheduler, self.backlog());
         scheduler.reactor.arm();

@@ -1,7 +1,10 @@
 //! Deadlocks and futurelocks.
 //!
-//! The ledger is read before the inspections and after them. Only a hold that stood all that time counts,
-//! so what is found was true at one instant, although the runtime has run on.
+//! A futurelock is a lock that was granted to a future which its task no longer polls.
+//!
+//! The [ledger](rt_task::ledger) records who holds each lock and permit. It is read before the
+//! tasks are inspected, and again after. Only a hold that is in both readings counts, so what is
+//! found was true at one instant, although the runtime has run on.
 //!
 //! Tasks and resources form a graph, in which a task leads to the locks and tasks that it waits for, and
 //! a resource to its holders. A node is *free* if it may move with no help, or leads to a free one. The
@@ -72,7 +75,8 @@ pub(super) fn find(listed: &mut [Listed], earlier: Vec<(Sighting, Hold)>) -> (Ve
     if earlier.is_empty() && !listed.iter().any(|it| it.task.waits.iter().any(is_relevant)) {
         return (Vec::new(), false);
     }
-    // A `block_on` comes after the task or the job that it lies in, and stands for that.
+    // A `block_on` inside a task or a job has the same holder in the ledger. It is added last, so
+    // that it replaces that task or job.
     let mut parties = HashMap::new();
     for is_block_on in [false, true] {
         let all = listed.iter().enumerate().filter(|(_, it)| it.task.is_block_on == is_block_on);
@@ -111,7 +115,7 @@ pub(super) fn find(listed: &mut [Listed], earlier: Vec<(Sighting, Hold)>) -> (Ve
     (findings, block_on_is_stuck)
 }
 
-/// Says which `locks` a task waits for, if it declined its inspection.
+/// Fills in which `locks` a task waits for from the ledger, if its inspection did not say.
 fn add_subjects(waits: &mut Vec<WaitDump>, locks: Vec<usize>) {
     let is_vague = |wait: &WaitDump| wait.kind == Wait::Lock && wait.subject.is_none();
     if let Some(at) = waits.iter().position(is_vague) {
@@ -150,13 +154,14 @@ enum Node {
 /// What it takes for a task to be stuck.
 #[derive(Clone, Copy, PartialEq)]
 enum Proof {
-    /// The branch of it that holds its guards waits for something that is stuck.
+    /// The branch of its future that holds its guards waits for something that is stuck.
     Held,
     /// It waits for nothing else at all, and no guard is an owned one.
     Certain,
 }
 
-/// What one wait of a task means for another, which may be stuck.
+/// A task may wait for several things at once. This is what one of those means for another, which
+/// may be stuck.
 #[derive(Clone, Copy, PartialEq)]
 enum Beside {
     /// It holds no guard and need never end, as when a server watches its socket for a hang-up.
@@ -181,18 +186,19 @@ fn frames(wait: &WaitDump) -> &[Frame] {
     wait.stack.as_ref().map_or(&[], |stack| stack.frames())
 }
 
-/// Goes by where the two await stacks part.
+/// Decides by where the await stacks of the two waits diverge.
 fn beside(other: &WaitDump, stuck: &WaitDump) -> Beside {
     let (ours, theirs) = (frames(other), frames(stuck));
     let shared = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
     let (branch, trunk) = ours.split_at(ours.len() - shared);
     let is_programs = |frame: &Frame| frame.origin == Origin::Program;
-    // With no lines, a branch that was inlined looks like a part of the trunk.
+    // Without line numbers, a branch that was inlined looks like one of the shared frames.
     let Some(fork) = trunk.first().filter(|fork| fork.line.is_some()) else { return Beside::Live };
     match other.kind {
         Wait::Lock | Wait::Join | Wait::Blocking => Beside::Live,
         _ if branch.iter().any(is_programs) => Beside::Live,
-        // A server holds no guard of the handler that it calls. Two calls of a client may share a lock.
+        // A library that calls the program, as a server calls a handler, holds none of its guards.
+        // That is not so of two calls that the program makes to a library, which may share a lock.
         _ if !is_programs(fork) && theirs[..theirs.len() - shared].iter().any(is_programs) => {
             Beside::Idle
         }
@@ -208,7 +214,8 @@ impl Graph<'_> {
         &self.listed[task].task.waits
     }
 
-    /// What the task's other waits mean for those that are edges.
+    /// What the task's other waits mean for its waits for locks and joins, which are the graph's
+    /// edges.
     fn besides(&self, task: usize) -> impl Iterator<Item = Beside> {
         let waits = self.waits(task);
         let edge = waits.iter().find(|wait| is_edge(wait));
@@ -327,7 +334,8 @@ impl Graph<'_> {
         findings
     }
 
-    /// Each node of `cycle` leads to the next by its first edge. One that passes a grant is a futurelock's.
+    /// Each node of `cycle` leads to the next by its first edge. A cycle through a lock that was
+    /// granted but not yet taken is left to be reported as a futurelock.
     fn describe_cycle(&self, cycle: &[Node]) -> Option<Finding> {
         let mut steps = Vec::new();
         for (place, &node) in cycle.iter().enumerate() {

@@ -69,7 +69,7 @@ pub(super) fn inspect(scheduler: &Scheduler, listed: &mut [Listed]) {
     dump.on_their_threads(bound);
 }
 
-/// What polls tasks that no other may.
+/// The one thread that may poll a task: a worker's or a `LocalSet`'s.
 #[derive(Eq, Hash, PartialEq)]
 enum Owner {
     Worker(usize),

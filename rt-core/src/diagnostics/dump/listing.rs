@@ -86,7 +86,7 @@ impl Listed {
         self
     }
 
-    /// Who the ledger takes it for.
+    /// Its identity in the ledger of lock holders.
     pub(super) fn party(&self) -> Party {
         match &self.source {
             Source::BlockOn(call) => call.party,

@@ -1,8 +1,9 @@
 //! The wait set on Linux: an eventfd, a timerfd and the pollers' epolls, inside one more epoll.
 //!
-//! Several threads can wait in an epoll, and each event wakes only the one that came last. So a worker
-//! can leave to run a task while another goes on listening, and neither wakes the other. A runtime
-//! with one worker and no host has no use for that, and waits with `poll` until it has waited a few times.
+//! Several threads can wait in an epoll, and each event wakes only the one that came last. So a
+//! worker can leave to run a task while another goes on waiting, and neither wakes the other. A
+//! runtime with one worker has no use for that, unless another event loop watches it. It saves
+//! opening the outer epoll by using `poll` for its first few waits.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -20,10 +21,12 @@ use crate::reactor::{EventLimits, PollerSet};
 
 pub(in crate::reactor) const MAX_POLLERS: usize = PollerSet::BITS as usize;
 
-/// How many workers wait here: one to take an event, and one to watch over it meanwhile.
+/// How many workers wait here: one to take an event, and one to go on waiting, and to rescue the
+/// first if it gets stuck.
 pub(crate) const LISTENERS: u64 = 2;
 
-/// How many waits use `poll`. Each costs about a quarter of opening an epoll more than a wait in that does.
+/// How many waits use `poll`. Its extra cost over this many waits is about that of opening an
+/// epoll.
 const POLLS: u32 = 4;
 
 /// The key of the bell and the alarm. Each ring or expiry is an edge, so neither is ever read.
