@@ -114,7 +114,7 @@ pub fn list_tasks(runtime: &Handle) -> Dump {
     runtime.scheduler.list_tasks()
 }
 
-/// The runtime's blocking pool, for jobs that must run even if they are waiting for the cap at shutdown.
+/// The runtime's blocking pool, for jobs that must run even if a shutdown finds them queued.
 pub fn blocking_pool(runtime: &Handle) -> &rt_blocking::Pool {
     &runtime.scheduler.pool
 }

@@ -22,7 +22,8 @@ use crate::worker::submit;
 /// Dropping a runtime shuts it down, in this order:
 ///
 /// 1. New tasks are refused: their handles resolve as cancelled.
-/// 2. Every unfinished task is dropped, and blocking jobs that are waiting for the cap are cancelled.
+/// 2. Every unfinished task is dropped. Blocking jobs are cancelled if they are queued because the
+///    pool is at [`max_blocking_threads`](crate::Builder::max_blocking_threads).
 /// 3. The other jobs are waited for, even if they have not started. Their socket I/O fails, and their
 ///    timers fire for one more second. After that, a wait for a timer ends the job as cancelled.
 /// 4. Threads are joined and descriptors closed.

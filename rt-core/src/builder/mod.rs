@@ -141,7 +141,7 @@ impl Builder {
     /// Names the runtime, for [`Handle::name`](crate::Handle::name).
     ///
     /// # Panics
-    /// If the name is empty.
+    /// If the name is empty or only whitespace.
     #[track_caller]
     pub fn name(&mut self, val: impl Into<String>) -> &mut Self {
         let name = val.into();
@@ -196,8 +196,9 @@ impl Builder {
         self
     }
 
-    /// Wraps each run of blocking jobs on a thread, to set what they need and a worker on that thread
-    /// does not, such as a signal mask. `f` must call its argument.
+    /// Wraps each run of blocking jobs on a thread. A thread may run both jobs and a worker, so
+    /// this is the place to set what only jobs need, such as a signal mask. `f` must call its
+    /// argument.
     pub fn around_blocking_jobs<F>(&mut self, f: F) -> &mut Self
     where
         F: Fn(&mut dyn FnMut()) + Send + Sync + 'static,
@@ -213,15 +214,18 @@ impl Builder {
         self
     }
 
-    /// Calls `f` on a worker after each sleep that [`on_thread_park`](Self::on_thread_park) announced.
+    /// Calls `f` on a worker after each call of [`on_thread_park`](Self::on_thread_park)'s hook,
+    /// once it has woken or has stayed awake.
     pub fn on_thread_unpark<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
         self.config.on_unpark = hook(f);
         self
     }
 
-    /// The most polls between a worker's looks at tasks spawned or woken by other threads.
+    /// The most polls between a worker's checks for tasks that other threads have spawned or woken.
     ///
-    /// By default it looks after each poll or, if they are tiny, after every four. This can only lower that.
+    /// By default it checks after each poll, or after every fourth if they take under about a
+    /// microsecond. So a value of 4 or more changes nothing. A lower one also acts as an
+    /// [`event_interval`](Self::event_interval).
     ///
     /// # Panics
     /// If `val` is 0.
@@ -231,9 +235,15 @@ impl Builder {
         self
     }
 
-    /// The most polls between a worker's looks at its timers and sockets.
+    /// The most polls between a worker's checks of its timers and sockets.
     ///
-    /// By default it looks about every 20 µs, between polls. This can only make it look more often.
+    /// By default there is no such limit: a worker checks after the first poll that ends about
+    /// 20 µs or more after its last check. It still does with this set, so the setting can only add
+    /// checks. Any value also makes the worker read the clock at every poll, which slows the
+    /// shortest tasks.
+    ///
+    /// With over 8 workers the sockets may be split into groups, of which each check covers one. A
+    /// run of a `LocalSet`'s tasks counts as one poll.
     ///
     /// # Panics
     /// If `val` is 0.
@@ -272,8 +282,8 @@ impl Builder {
         self
     }
 
-    /// Opens at `build` the descriptors that timers would open on first use. `multi_thread` always
-    /// does, as its workers wait in them.
+    /// Opens at `build` the descriptors that the runtime waits in, for timers and for anything
+    /// else. Otherwise the first worker to wait opens them.
     pub fn enable_time(&mut self) -> &mut Self {
         self.open_time = true;
         self
@@ -292,8 +302,9 @@ impl Builder {
 
     /// Calls `report` when one poll has held a worker for `threshold`, while it is still stuck.
     ///
-    /// Each such poll is reported once, at most a quarter of `threshold` late, on a thread that the
-    /// runtime starts for this. `block_in_place` holds no worker, and is not reported.
+    /// Each such poll is reported once, on a thread that the runtime starts for this. That looks
+    /// four times in a `threshold`, but at most every 250 µs, and a report can be late by that
+    /// period. `block_in_place` holds no worker, and is not reported.
     pub fn on_stall<F>(&mut self, threshold: Duration, report: F) -> &mut Self
     where
         F: Fn(&Stall) + Send + Sync + 'static,
@@ -339,8 +350,9 @@ impl Builder {
     /// Starts the runtime.
     ///
     /// # Errors
-    /// If the OS refuses a thread or a descriptor, `RT_WORKER_THREADS` is not a positive number, or
-    /// there are to be over 65,536 workers. Nothing is left behind.
+    /// If the OS refuses a thread, or a descriptor that [`enable_io`](Self::enable_io) or
+    /// [`enable_time`](Self::enable_time) asked for. Also if the number of workers comes from a
+    /// variable that is not a positive number, or is over 65,536. Nothing is left behind.
     ///
     /// # Panics
     /// If a `multi_thread` runtime is to start paused, or has a seed.
@@ -361,7 +373,8 @@ impl Builder {
     /// Starts a [`LocalRuntime`] on this thread.
     ///
     /// # Errors
-    /// If the OS refuses a descriptor.
+    /// If the OS refuses a descriptor that [`enable_io`](Self::enable_io) or
+    /// [`enable_time`](Self::enable_time) asked for.
     ///
     /// # Panics
     /// If this is a `multi_thread` builder.

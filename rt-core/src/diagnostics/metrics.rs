@@ -134,9 +134,10 @@ impl RuntimeMetrics {
         if UNSTABLE { counters.unstable.stolen.get() } else { counters.steals.get() }
     }
 
-    /// The tasks that a worker has rescued from a sibling that was stuck in a poll that should have been
-    /// quick. Those that a sibling shared before a poll that it knew to be long count as stolen. If this
-    /// grows, some task blocks its thread: [`Builder::on_stall`](crate::Builder::on_stall) says which.
+    /// The tasks that a worker has taken over from another that was stuck in a poll which was
+    /// predicted to be quick. Tasks that a worker shared before a poll that it knew to be long
+    /// count as stolen. If this grows, some task blocks its thread:
+    /// [`Builder::on_stall`](crate::Builder::on_stall) says which.
     #[track_caller]
     pub fn worker_rescue_count(&self, worker: usize) -> u64 {
         self.state(worker).counters.rescues.get()

@@ -155,7 +155,7 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         }
     }
 
-    /// Queues, as an event, a task that was stopped although its timer or socket was ready.
+    /// Queues, as an event, a task whose next event came before its poll ended.
     pub(crate) fn push_event(&self, lane: Lane, task: Task) {
         self.queues.push(lane, task);
         self.reconsider();

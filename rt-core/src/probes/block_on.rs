@@ -69,8 +69,8 @@ impl<'a> Listing<'a> {
             state.is_polling = true;
             state.request.take()
         });
-        // If this `block_on` is nested in a task's poll, what its future waits for must not be
-        // recorded as that task's waits.
+        // If this `block_on` is nested in another poll, the waits that were noted there are not
+        // this future's.
         rt_task::take_waits();
         let (poll, reply) = match request {
             None => (poll(waker), None),

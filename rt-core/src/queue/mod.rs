@@ -27,8 +27,8 @@ pub(crate) enum Lane {
     Woken,
     /// Tasks that a socket or a timer woke.
     Events,
-    /// Tasks whose poll was ended although their timer was due, and a lone follower that has
-    /// outlasted its slice after a socket was read.
+    /// Tasks whose next event came before their poll ended: a timer was due, or another thread woke
+    /// them. Also a lone follower that has outlasted its slice after a socket was read.
     Ongoing,
     /// Tasks that keep spending their budget on a socket. Each of their polls is cut off after a
     /// slice, so in one lane with longer polls they would get too little time.

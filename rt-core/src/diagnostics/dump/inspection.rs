@@ -69,7 +69,7 @@ pub(super) fn inspect(scheduler: &Scheduler, listed: &mut [Listed]) {
     dump.on_their_threads(bound);
 }
 
-/// The one thread that may poll a task: a worker's or a `LocalSet`'s.
+/// Whose thread must poll a task that no other thread may.
 #[derive(Eq, Hash, PartialEq)]
 enum Owner {
     Worker(usize),
