@@ -69,7 +69,7 @@ pub(super) fn inspect(scheduler: &Scheduler, listed: &mut [Listed]) {
     dump.on_their_threads(bound);
 }
 
-/// What polls tasks that no other may.
+/// Whose thread must poll a task that no other thread may.
 #[derive(Eq, Hash, PartialEq)]
 enum Owner {
     Worker(usize),
