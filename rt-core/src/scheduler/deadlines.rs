@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,10 +14,17 @@ use parking_lot::Mutex;
 use rt_task::clock::Nanos;
 
 pub(crate) struct PostedDeadlines {
-    /// Each worker that has a deadline here, in no order.
-    posted: Mutex<Vec<(usize, Nanos)>>,
+    posted: Mutex<Posted>,
     /// The first in `posted`, or the end of time. It is written under the lock.
     next: AtomicU64,
+}
+
+#[derive(Default)]
+struct Posted {
+    /// Each worker that has a deadline here, the soonest first.
+    by_time: BTreeSet<(Nanos, usize)>,
+    /// The same by worker, with the end of time for one that has none.
+    by_worker: Vec<Nanos>,
 }
 
 impl PostedDeadlines {
@@ -32,19 +40,25 @@ impl PostedDeadlines {
     /// Has `worker` taken by `time`. An earlier time stands, since another thread may have posted it
     /// for a timer that the caller has not seen.
     pub(crate) fn post(&self, worker: usize, time: Nanos) {
-        let mut posted = self.posted.lock();
-        match posted.iter_mut().find(|entry| entry.0 == worker) {
-            Some(entry) => entry.1 = entry.1.min(time),
-            None => posted.push((worker, time)),
+        let Posted { by_time, by_worker } = &mut *self.posted.lock();
+        by_worker.resize(by_worker.len().max(worker + 1), Nanos::MAX);
+        if time < by_worker[worker] {
+            by_time.remove(&(std::mem::replace(&mut by_worker[worker], time), worker));
+            by_time.insert((time, worker));
         }
         self.next.store(self.next().min(time), Relaxed);
     }
 
     /// The workers whose time has come. The caller must fire their timers, and post their next deadlines.
     pub(crate) fn take_due(&self, now: Nanos) -> Vec<usize> {
-        let mut posted = self.posted.lock();
-        let due = posted.extract_if(.., |entry| entry.1 <= now).map(|entry| entry.0).collect();
-        self.next.store(posted.iter().map(|entry| entry.1).min().unwrap_or(Nanos::MAX), Relaxed);
+        let Posted { by_time, by_worker } = &mut *self.posted.lock();
+        let mut due = Vec::new();
+        while let Some(&(_, worker)) = by_time.first().filter(|(time, _)| *time <= now) {
+            by_time.pop_first();
+            by_worker[worker] = Nanos::MAX;
+            due.push(worker);
+        }
+        self.next.store(by_time.first().map_or(Nanos::MAX, |&(time, _)| time), Relaxed);
         due
     }
 }

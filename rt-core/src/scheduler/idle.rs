@@ -32,6 +32,7 @@
 
 #![forbid(unsafe_code)]
 
+mod sleepers;
 #[cfg(all(test, not(rt_loom)))]
 mod tests;
 
@@ -42,6 +43,7 @@ use rt_task::loom::Mutex;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use rt_task::loom::atomic::{AtomicBool, AtomicU64, fence};
 
+use self::sleepers::Sleepers;
 use crate::padded::Padded;
 use crate::reactor::LISTENERS;
 
@@ -75,8 +77,7 @@ pub(crate) struct Idle {
 
 #[derive(Default)]
 struct Parked {
-    /// The last to park is woken first: its caches are the warmest.
-    sleepers: Vec<(usize, Waker)>,
+    sleepers: Sleepers,
     tokens: u64,
     /// The listeners that have been notified by name, and have not left.
     summoned: Vec<usize>,
@@ -122,8 +123,8 @@ impl Idle {
         let is_parked = || self.is_parked[worker].load(Relaxed);
         let mut parked = is_parked().then(|| self.parked.lock()).filter(|_| is_parked())?;
         self.is_parked[worker].store(false, Relaxed);
-        Some(match parked.sleepers.iter().rfind(|sleeper| sleeper.0 == worker) {
-            Some((_, waker)) => WakeUp::Sleeper(waker.clone()),
+        Some(match parked.sleepers.waker_of(worker) {
+            Some(waker) => WakeUp::Sleeper(waker.clone()),
             None => {
                 parked.summoned.push(worker);
                 WakeUp::Ring
@@ -202,7 +203,7 @@ impl Idle {
         let (role, unit) = if has_room && parked.summoned.is_empty() {
             (Role::Listener, LISTENER)
         } else {
-            parked.sleepers.push((worker, waker()));
+            parked.sleepers.push(worker, waker());
             (Role::Sleeper, SLEEPER)
         };
         let searcher = if self.unmark_searching(worker) { SEARCHER } else { 0 };
@@ -224,10 +225,7 @@ impl Idle {
                 parked.tokens -= 1;
                 None
             }
-            Role::Sleeper => {
-                let place = parked.sleepers.iter().rposition(|sleeper| sleeper.0 == worker);
-                place.map(|place| (parked.sleepers.remove(place), SLEEPER).1)
-            }
+            Role::Sleeper => parked.sleepers.remove(worker).map(|_| SLEEPER),
         };
         if let Some(unit) = still_parked {
             self.counts.fetch_add(SEARCHER.wrapping_sub(unit), Relaxed);
