@@ -1,44 +1,25 @@
-//! A pool's settings.
+//! The builder of a pool.
 
 use std::fmt;
 use std::time::Duration;
 
-use crate::Pool;
-
-pub(crate) type AroundThread = dyn Fn(&mut dyn FnMut()) + Send + Sync;
+use crate::config::PoolConfig;
+use crate::pool::Pool;
 
 /// The settings of a [`Pool`]. [`Pool::builder`] gives the defaults.
+#[derive(Default)]
 #[must_use]
-pub struct Builder {
-    pub(crate) max_threads: usize,
-    pub(crate) spare_threads: usize,
-    pub(crate) keep_alive: Duration,
-    pub(crate) stack_size: Option<usize>,
-    pub(crate) thread_name: Box<dyn Fn() -> String + Send + Sync>,
-    pub(crate) around_thread: Box<AroundThread>,
-    pub(crate) around_spawn: Box<AroundThread>,
-    pub(crate) around_jobs: Box<AroundThread>,
-    pub(crate) on_idle: Box<dyn Fn() + Send + Sync>,
-}
+pub struct Builder(PoolConfig);
 
-impl Default for Builder {
-    fn default() -> Self {
-        Self {
-            max_threads: 512,
-            spare_threads: 0,
-            keep_alive: Duration::from_secs(10),
-            stack_size: None,
-            thread_name: Box::new(|| "rt-blocking".to_owned()),
-            around_thread: Box::new(|life| life()),
-            around_spawn: Box::new(|spawn| spawn()),
-            around_jobs: Box::new(|jobs| jobs()),
-            on_idle: Box::new(|| {}),
-        }
+impl Pool {
+    /// The default settings, to change and then [`build`](Builder::build).
+    pub fn builder() -> Builder {
+        Builder::default()
     }
 }
 
 impl Builder {
-    /// Sets how many jobs may run at once. The default is 512.
+    /// Sets the *cap*: how many jobs may run at once. The default is 512.
     ///
     /// # Panics
     ///
@@ -46,20 +27,20 @@ impl Builder {
     #[track_caller]
     pub fn max_threads(mut self, max: usize) -> Self {
         assert!(max > 0, "a pool with no threads could run no job: allow at least one");
-        self.max_threads = max;
+        self.0.max_threads = max;
         self
     }
 
-    /// Sets how many calls of [`Pool::start_within_cap`] may be running before they count towards the
-    /// cap, as for a runtime's workers. The default is none.
+    /// Sets how many calls of [`Pool::start_within_cap`] may be running before they count towards
+    /// the cap, as for a runtime's workers. The default is none.
     pub fn spare_threads(mut self, spare: usize) -> Self {
-        self.spare_threads = spare;
+        self.0.spare_threads = spare;
         self
     }
 
     /// Sets how long a thread waits for work before it ends. The default is 10 s.
     pub fn keep_alive(mut self, idle: Duration) -> Self {
-        self.keep_alive = idle;
+        self.0.keep_alive = idle;
         self
     }
 
@@ -67,25 +48,25 @@ impl Builder {
     ///
     /// If `name` panics, or gives a name with a NUL in it, the thread counts as refused by the OS.
     pub fn thread_name_fn(mut self, name: impl Fn() -> String + Send + Sync + 'static) -> Self {
-        self.thread_name = Box::new(name);
+        self.0.thread_name = Box::new(name);
         self
     }
 
     /// Sets each thread's stack size in bytes. The default is that of [`std::thread::spawn`].
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.stack_size = Some(bytes);
+        self.0.stack_size = Some(bytes);
         self
     }
 
-    /// Wraps each thread's whole life, which `around` runs by calling its argument.
+    /// Wraps all that each thread does, which `around` runs by calling its argument.
     ///
     /// Jobs depend on the thread, so if `around` returns or panics without making that call, the
-    /// thread lives its life unwrapped.
+    /// thread runs unwrapped.
     pub fn around_thread(
         mut self,
         around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     ) -> Self {
-        self.around_thread = Box::new(around);
+        self.0.around_thread = Box::new(around);
         self
     }
 
@@ -95,20 +76,20 @@ impl Builder {
         mut self,
         around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     ) -> Self {
-        self.around_spawn = Box::new(around);
+        self.0.around_spawn = Box::new(around);
         self
     }
 
-    /// Wraps each run of jobs that a thread does between two rests, to set what jobs need and
-    /// [routines](Pool::start) do not, such as a signal mask. A run may have no job in it.
+    /// Wraps each run of jobs that a thread does between two sleeps, to set what jobs need and the
+    /// closures of [`Pool::start`] do not, such as a signal mask. A run may have no job in it.
     ///
-    /// As with [`around_thread`](Self::around_thread), the jobs run unwrapped if `around` does not call
-    /// its argument.
+    /// As with [`around_thread`](Self::around_thread), the jobs run unwrapped if `around` does not
+    /// call its argument.
     pub fn around_jobs(
         mut self,
         around: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static,
     ) -> Self {
-        self.around_jobs = Box::new(around);
+        self.0.around_jobs = Box::new(around);
         self
     }
 
@@ -118,22 +99,22 @@ impl Builder {
     /// It may be called at other times too, and a new job may have come by then, so ask
     /// [`Pool::is_idle`]. It must not block: the next job may be waiting for it to return.
     pub fn on_idle(mut self, notify: impl Fn() + Send + Sync + 'static) -> Self {
-        self.on_idle = Box::new(notify);
+        self.0.on_idle = Box::new(notify);
         self
     }
 
     /// Makes the pool. No thread starts until there is a job.
     pub fn build(self) -> Pool {
-        Pool::with_settings(self)
+        Pool::with_config(self.0)
     }
 }
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
-            .field("max_threads", &self.max_threads)
-            .field("keep_alive", &self.keep_alive)
-            .field("stack_size", &self.stack_size)
+            .field("max_threads", &self.0.max_threads)
+            .field("keep_alive", &self.0.keep_alive)
+            .field("stack_size", &self.0.stack_size)
             .finish_non_exhaustive()
     }
 }

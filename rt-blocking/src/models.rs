@@ -4,17 +4,17 @@
 //!
 //! Paths are under `src/`. A model is given by its file, or by the start of its name.
 //!
-//! - A submission against the end of a search, its handing on, and a retirement. Code: `search.rs`.
-//!   Models: `a_job_that_races_with_the_end_…`, `a_job_starts_while_…`,
-//!   `a_job_that_races_with_a_retirement_…`.
+//! - A submission against a searcher that stops or notifies the next, and against a thread that
+//!   exits at its keep-alive. Code: `search.rs`. Models: `a_job_that_races_with_the_end_…`,
+//!   `a_job_starts_while_…`, `a_job_that_races_with_a_retirement_…`.
 //! - The pool's cap, and a refused thread. Code: `shared/`. Models: `a_job_at_the_cap_…`,
 //!   `a_job_waits_for_the_live_thread_…`, `jobs_that_race_for_a_refused_thread_…`.
-//! - The pool's `close` and `join` against a submission, `start` and a thread going to sleep.
-//!   Code: `shared/`, `jobs.rs`. Models: `a_job_that_races_with_close_…`, `a_mandatory_job_…`,
+//! - The pool's `close` and `join` against a submission, `start` and a thread going to sleep. Code:
+//!   `shared/`, `job_count.rs`. Models: `a_job_that_races_with_close_…`, `a_mandatory_job_…`,
 //!   `work_that_races_with_join_…`, `a_routine_within_the_cap_…`,
 //!   `a_job_that_follows_an_awaited_one_…`, `close_finds_a_thread_…`.
 //! - The queue's two ends. Code: `queue.rs`. Models: `each_item_of_the_queue_…`.
-//! - The pool's idleness. Code: `jobs.rs`. Models: `an_idle_pool_has_published_…`.
+//! - The pool's idleness. Code: `job_count.rs`. Models: `an_idle_pool_has_published_…`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -23,7 +23,7 @@ use std::time::Duration;
 use rt_task::loom::{Condvar, Mutex, Plain, model, thread};
 use rt_task::park::block_on;
 
-use crate::queue::Queue;
+use crate::queue::PriorityQueue;
 use crate::{Builder, Pool};
 
 fn pool(max_threads: usize) -> Builder {
@@ -128,7 +128,8 @@ fn a_job_that_races_with_close_is_cancelled_without_waiting_for_a_thread() {
         let released = Signal::new();
         let held = released.clone();
         pool.start_within_cap(move || held.wait()).unwrap();
-        // Fills the search, so that the job below takes no lock that would order it with `close`.
+        // Leaves a notification pending, so that the job below takes no lock that would order it
+        // with `close`.
         drop(pool.spawn(|| ()));
         let theirs = pool.clone();
         let submitter = thread::spawn(move || theirs.spawn(|| ()));
@@ -237,8 +238,8 @@ fn close_finds_a_thread_that_is_going_to_sleep_or_retiring() {
 #[test]
 fn each_item_of_the_queue_is_popped_once_with_what_was_written_before_its_push() {
     model(|| {
-        let queue = Arc::new(Queue::<Plain>::new());
-        let pop = |queue: &Queue<Plain>| queue.pop().map(|item| assert_eq!(item.bump(), 2));
+        let queue = Arc::new(PriorityQueue::<Plain>::new());
+        let pop = |queue: &PriorityQueue<Plain>| queue.pop().map(|item| assert_eq!(item.bump(), 2));
         let poppers = [(); 2].map(|()| {
             let queue = Arc::clone(&queue);
             thread::spawn(move || pop(&queue))

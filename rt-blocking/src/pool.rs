@@ -1,4 +1,4 @@
-//! The pool as its owner sees it.
+//! The pool's public methods.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,9 +7,9 @@ use std::{fmt, io};
 
 use rt_task::JoinHandle;
 
-use crate::Builder;
-use crate::roster::Routine;
+use crate::config::PoolConfig;
 use crate::shared::{Queued, Shared};
+use crate::threads::Routine;
 
 /// A pool of threads for calls that block.
 ///
@@ -17,28 +17,24 @@ use crate::shared::{Queued, Shared};
 /// threads, or after a [`join`](Self::join) that ran out of time.
 pub struct Pool {
     shared: Arc<Shared>,
-    /// Whether a `join` has left nothing that the drop should wait for.
+    /// Whether the drop can skip its `join`, because one has finished or has timed out.
     waited: AtomicBool,
 }
 
 impl Pool {
-    /// The default settings, to change and then [`build`](Builder::build).
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    pub(crate) fn with_settings(settings: Builder) -> Self {
-        Self { shared: Arc::new(Shared::new(settings)), waited: AtomicBool::new(false) }
+    pub(crate) fn with_config(config: PoolConfig) -> Self {
+        Self { shared: Arc::new(Shared::new(config)), waited: AtomicBool::new(false) }
     }
 
     /// Runs `f` on one of the pool's threads, and returns at once even if all of them are busy.
     ///
-    /// The job has its caller's [priority](rt_task::priority()). Queued jobs start in order of that, but
-    /// no more than 15 pass the oldest of a lower one.
+    /// The job has its caller's [priority](rt_task::priority()). Queued jobs start in order of
+    /// that, but the oldest of a lower one is passed by no more than 15, or 16 if all three
+    /// priorities are waiting.
     ///
     /// The handle gives an error if `f` panics, if the job is aborted before it starts, if the pool
-    /// [closes](Self::close) with no room for it, or if the pool has no thread and the OS refuses one. Dropping the handle lets the job
-    /// run on.
+    /// [closes](Self::close) with no room for it, or if the OS refuses a thread and the pool has
+    /// none that runs jobs. Dropping the handle lets the job run on.
     #[track_caller]
     pub fn spawn<F, R>(&self, f: F) -> JoinHandle<R>
     where
@@ -50,8 +46,9 @@ impl Pool {
         handle
     }
 
-    /// Like [`spawn`](Self::spawn), but the job runs even if the pool closes while it waits for the cap: for
-    /// work that was promised, such as an accepted write. A pool that is already closed cancels it.
+    /// Like [`spawn`](Self::spawn), but the job runs even if the pool closes while it waits for the
+    /// cap: for work that was promised, such as an accepted write. A pool that is already closed
+    /// cancels it.
     #[track_caller]
     pub fn spawn_mandatory<F, R>(&self, f: F) -> JoinHandle<R>
     where
@@ -64,7 +61,8 @@ impl Pool {
     }
 
     /// Runs `f` at once on a thread of its own, idle or new, which is outside the cap. A later
-    /// [`close`](Self::close) does not cancel it. It is no job, so the pool may be idle while it runs.
+    /// [`close`](Self::close) does not cancel it. It is no job, so the pool may be idle while it
+    /// runs.
     ///
     /// # Errors
     ///
@@ -74,8 +72,8 @@ impl Pool {
     }
 
     /// Like [`start`](Self::start), but `f` counts towards the cap unless a thread is
-    /// [spare](Builder::spare_threads), and at the cap it waits its turn among the jobs. It may still be
-    /// dropped uncalled, if the OS then refuses a thread.
+    /// [spare](crate::Builder::spare_threads), and at the cap it waits its turn among the jobs. It
+    /// may still be dropped uncalled, if the OS then refuses a thread.
     ///
     /// # Errors
     ///
@@ -97,23 +95,24 @@ impl Pool {
 
     /// How many threads count towards the cap, busy or not.
     pub fn threads(&self) -> usize {
-        self.shared.capped(&self.shared.roster.lock())
+        self.shared.capped(&self.shared.threads.lock())
     }
 
     /// How many of those have nothing to run.
     pub fn idle_threads(&self) -> usize {
-        let roster = self.shared.roster.lock();
-        (roster.serving - roster.routines).saturating_sub(roster.jobs().len())
+        let threads = self.shared.threads.lock();
+        (threads.live - threads.routines).saturating_sub(threads.jobs().len())
     }
 
-    /// How many jobs have not started.
+    /// How many jobs have not started, with the calls of
+    /// [`start_within_cap`](Self::start_within_cap) that wait among them.
     pub fn queued(&self) -> usize {
         self.shared.queue.len()
     }
 
     /// The jobs that are running.
     pub fn running(&self) -> Vec<rt_task::TaskInfo> {
-        self.shared.roster.lock().jobs()
+        self.shared.threads.lock().jobs()
     }
 
     /// Whether this pool started the calling thread.
@@ -122,16 +121,19 @@ impl Pool {
     }
 
     /// Refuses new jobs, and lets each thread end when it has nothing left to run. Queued jobs that
-    /// the cap has room for still run, as do mandatory ones; the rest are cancelled. It does not wait.
+    /// the cap has room for still run, as do mandatory ones; the rest are cancelled. It does not
+    /// wait.
     pub fn close(&self) {
         self.shared.close();
     }
 
     /// Closes the pool, then waits for every thread but the caller's own and joins it. Gives false
-    /// if `deadline` comes first. The deadline does not bound the destructors of the threads' locals.
+    /// if `deadline` comes first. The deadline does not bound the destructors of the threads'
+    /// locals.
     ///
-    /// It may be called again, and from several threads. The pool's own threads do not wait for each
-    /// other here, and one that is already running its thread-locals' destructors gets false at once.
+    /// It may be called again, and from several threads. The pool's own threads do not wait for
+    /// each other here, and one that is already running its thread-locals' destructors gets false
+    /// at once.
     pub fn join(&self, deadline: Option<Instant>) -> bool {
         self.close();
         let joined = self.shared.join(deadline);
@@ -142,7 +144,7 @@ impl Pool {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self::builder().build()
+        Self::with_config(PoolConfig::default())
     }
 }
 
@@ -159,7 +161,7 @@ impl Drop for Pool {
 impl fmt::Debug for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pool")
-            .field("max_threads", &self.shared.settings.max_threads)
+            .field("max_threads", &self.shared.config.max_threads)
             .field("is_idle", &self.is_idle())
             .finish_non_exhaustive()
     }

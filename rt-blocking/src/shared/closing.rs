@@ -1,11 +1,14 @@
 //! The end of a pool: which queued jobs still run, and the wait for its threads.
+//!
+//! That wait is on a condition variable and not a `Parker`, because any number of threads may be in
+//! it at once, each for a condition on the thread table.
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Queued, Shared, life};
-use crate::roster::{Order, Roster, wait_until};
+use super::{Queued, Shared, run_loop};
+use crate::threads::{ThreadCommand, ThreadTable, wait_until};
 
 rt_task::loom::thread_local! {
     /// The `id` of a pool that admits this thread's jobs even if it is closed, or zero.
@@ -17,17 +20,17 @@ impl Shared {
         if self.search.is_closed() {
             return;
         }
-        self.jobs.shut();
+        self.jobs.close();
         self.search.close();
         if !self.jobs.all_ended() {
-            self.sweep();
+            self.cancel_over_cap();
         }
-        let mut roster = self.roster.lock();
-        let sleepers = std::mem::take(&mut roster.sleepers);
-        roster.serving -= sleepers.len();
-        drop(roster);
-        for bunk in sleepers {
-            bunk.give(Order::Leave);
+        let mut threads = self.threads.lock();
+        let sleepers = std::mem::take(&mut threads.sleepers);
+        threads.live -= sleepers.len();
+        drop(threads);
+        for mailbox in sleepers {
+            mailbox.send(ThreadCommand::Exit);
         }
     }
 
@@ -47,31 +50,31 @@ impl Shared {
         ADMITTED_BY.with(Cell::get) == self.id
     }
 
-    /// Cancels the jobs of a closed pool that are waiting for the cap, and finds threads for the rest.
+    /// Cancels the jobs of a closed pool that are waiting for the cap, and finds threads for the
+    /// rest.
     #[cold]
-    pub(super) fn sweep(self: &Arc<Self>) {
-        // The lock keeps two sweeps from each seeing a part of the queue.
-        let roster = self.roster.lock();
+    pub(super) fn cancel_over_cap(self: &Arc<Self>) {
+        // The lock keeps two calls from each seeing a part of the queue.
+        let threads = self.threads.lock();
         let queued = Vec::from_iter(std::iter::from_fn(|| self.queue.pop()));
         if queued.is_empty() {
             return;
         }
-        // A thread shows its job from the pop until just before the handle resolves. So whoever has
-        // awaited a job finds that its room is free.
-        let busy = roster.jobs().len() + self.capped_routines(&roster);
-        let (mut room, mut cancelled) =
-            (self.settings.max_threads.saturating_sub(busy), Vec::new());
+        // A job counts as running from its pop until just before its handle resolves. So whoever
+        // has awaited a job finds that it no longer counts towards the cap.
+        let busy = threads.jobs().len() + self.capped_routines(&threads);
+        let (mut free, mut cancelled) = (self.config.max_threads.saturating_sub(busy), Vec::new());
         for queued in queued {
             match queued {
-                Queued::Job { job, mandatory } if (mandatory || room > 0) && !job.is_aborted() => {
-                    room = room.saturating_sub(1);
+                Queued::Job { job, mandatory } if (mandatory || free > 0) && !job.is_aborted() => {
+                    free = free.saturating_sub(1);
                     self.push(Queued::Job { job, mandatory: true });
                 }
                 Queued::Job { job, .. } => cancelled.push(job),
                 routine => self.push(routine),
             }
         }
-        drop(roster);
+        drop(threads);
         self.search.after_push();
         if !self.queue.is_empty() {
             self.ensure_searcher();
@@ -80,33 +83,34 @@ impl Shared {
             drop(job);
             self.jobs.end();
         }
-        self.announce_ends();
+        self.report_ended_jobs();
     }
 
     /// Waits for the threads of a closed pool. False if `deadline` came first.
     pub(crate) fn join(&self, deadline: Option<Instant>) -> bool {
         let inside = self.owns_current_thread();
-        let mut roster = self.roster.lock();
+        let mut threads = self.threads.lock();
         if inside {
-            if !roster.runs_current_thread() {
-                // A thread-local's destructor: the threads that end after this one wait for it.
+            if !threads.runs_current_thread() {
+                // This is a thread-local's destructor. Threads that exit later join this one, so
+                // waiting for them would deadlock.
                 return false;
             }
-            roster.joining += 1;
+            threads.joining += 1;
         }
-        let ended = |roster: &Roster| match inside {
-            true => roster.running() == roster.joining,
-            // `serving` covers a thread that is about to be started.
-            false => roster.running() == 0 && roster.serving == 0 && self.jobs.all_ended(),
+        let ended = |threads: &ThreadTable| match inside {
+            true => threads.running() == threads.joining,
+            // `live` covers a thread that is about to be started.
+            false => threads.running() == 0 && threads.live == 0 && self.jobs.all_ended(),
         };
-        while !ended(&roster) && wait_until(&self.progress, &mut roster, deadline) {}
-        let ended = ended(&roster);
-        roster.joining -= usize::from(inside);
-        drop(roster);
+        while !ended(&threads) && wait_until(&self.progress, &mut threads, deadline) {}
+        let ended = ended(&threads);
+        threads.joining -= usize::from(inside);
+        drop(threads);
         if ended {
             let _reaping = self.reaping.lock();
-            let signed_off = std::mem::take(&mut self.roster.lock().signed_off);
-            life::reap(signed_off);
+            let exited = std::mem::take(&mut self.threads.lock().exited);
+            run_loop::reap(exited);
         }
         ended
     }

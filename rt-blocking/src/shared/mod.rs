@@ -1,7 +1,9 @@
 //! What a pool and its threads share, and how jobs get from one to the other.
+//!
+//! The *cap* is `max_threads`, the limit on threads that run jobs.
 
 mod closing;
-mod life;
+mod run_loop;
 
 use std::cell::Cell;
 use std::io;
@@ -15,11 +17,11 @@ use rt_task::park::Spinner;
 use rt_task::spin::SpinLock;
 use rt_task::{Job, Priority};
 
-use crate::Builder;
-use crate::jobs::Jobs;
-use crate::queue::Queue;
-use crate::roster::{Bunk, Order, Roster, Routine};
-use crate::search::{Role, Search};
+use crate::config::PoolConfig;
+use crate::job_count::JobCount;
+use crate::queue::PriorityQueue;
+use crate::search::{Search, Searcher};
+use crate::threads::{Mailbox, Routine, ThreadCommand, ThreadTable};
 
 rt_task::loom::thread_local! {
     /// The `id` of the pool that started this thread, or zero.
@@ -38,32 +40,33 @@ pub(crate) enum Queued {
 
 pub(crate) struct Shared {
     id: u64,
-    pub(crate) settings: Builder,
-    pub(crate) jobs: Jobs,
-    pub(crate) queue: Queue<Queued>,
+    pub(crate) config: PoolConfig,
+    pub(crate) jobs: JobCount,
+    pub(crate) queue: PriorityQueue<Queued>,
     search: Search,
-    /// For the thread that has [`Role::Spinning`]. What one learns of the cost need not be learnt again
-    /// by each.
+    /// Decides how long the thread that has [`Searcher::Spinning`] spins. It is shared, so that
+    /// each new thread need not learn again whether spinning pays.
     spinner: CachePadded<SpinLock<Spinner>>,
-    pub(crate) roster: Mutex<Roster>,
-    /// Signalled, for `join`, when a thread signs off or jobs end on a thread that is not the pool's.
+    pub(crate) threads: Mutex<ThreadTable>,
+    /// Signalled, for `join`, when a thread exits, or jobs are cancelled or fail without running.
     progress: Condvar,
-    /// Held while joining the last thread, so that a second `join` cannot return ahead of the first.
+    /// Held while joining the last thread, so that a second `join` cannot return ahead of the
+    /// first.
     reaping: Mutex<()>,
 }
 
 impl Shared {
     #[inline(always)]
-    pub(crate) fn new(settings: Builder) -> Self {
+    pub(crate) fn new(config: PoolConfig) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            settings,
-            jobs: Jobs::new(),
-            queue: Queue::new(),
+            config,
+            jobs: JobCount::new(),
+            queue: PriorityQueue::new(),
             search: Search::new(),
             spinner: CachePadded::default(),
-            roster: Mutex::new(Roster::default()),
+            threads: Mutex::new(ThreadTable::default()),
             progress: Condvar::new(),
             reaping: Mutex::new(()),
         }
@@ -74,18 +77,18 @@ impl Shared {
     }
 
     /// The threads that count towards the cap.
-    pub(crate) fn capped(&self, roster: &Roster) -> usize {
-        roster.serving - roster.routines + self.capped_routines(roster)
+    pub(crate) fn capped(&self, threads: &ThreadTable) -> usize {
+        threads.live - threads.routines + self.capped_routines(threads)
     }
 
     /// The routines that are neither exempt nor on spare threads.
-    fn capped_routines(&self, roster: &Roster) -> usize {
-        (roster.routines - roster.exempt).saturating_sub(self.settings.spare_threads)
+    fn capped_routines(&self, threads: &ThreadTable) -> usize {
+        (threads.routines - threads.exempt).saturating_sub(self.config.spare_threads)
     }
 
     /// Whether no thread is asleep, and the cap allows no other.
-    fn is_full(&self, roster: &Roster) -> bool {
-        roster.sleepers.is_empty() && self.capped(roster) >= self.settings.max_threads
+    fn is_full(&self, threads: &ThreadTable) -> bool {
+        threads.sleepers.is_empty() && self.capped(threads) >= self.config.max_threads
     }
 
     /// Queues a job, or cancels it if the pool is closed.
@@ -111,7 +114,7 @@ impl Shared {
         self.push(admitted);
         self.search.after_push();
         if self.search.is_closed() {
-            self.sweep();
+            self.cancel_over_cap();
         } else {
             self.ensure_searcher();
         }
@@ -119,75 +122,76 @@ impl Shared {
 
     pub(crate) fn start(self: &Arc<Self>, routine: Routine) -> io::Result<()> {
         // A `close` that this misses has yet to take the lock, so its `join` sees the thread.
-        let roster = self.roster.lock();
+        let threads = self.threads.lock();
         if self.search.is_closed() && !self.admits_current_thread() {
             return Err(io::Error::other("the pool is closed, and starts no more work"));
         }
-        let has_spare = roster.routines - roster.exempt < self.settings.spare_threads;
-        if !routine.is_exempt && !has_spare && self.is_full(&roster) {
+        let has_spare = threads.routines - threads.exempt < self.config.spare_threads;
+        if !routine.is_exempt && !has_spare && self.is_full(&threads) {
             self.jobs.admit_anyway();
-            drop(roster);
+            drop(threads);
             self.enqueue(Queued::Routine(routine));
             return Ok(());
         }
-        self.dispatch(roster, Order::Run(routine)).inspect_err(|error| self.note_refusal(error))
+        self.dispatch(threads, ThreadCommand::Run(routine))
+            .inspect_err(|error| self.handle_spawn_failure(error))
     }
 
-    /// Calls a thread to the queue, unless one is searching already.
+    /// Notifies a thread, unless one is searching already.
     fn ensure_searcher(self: &Arc<Self>) {
-        if self.search.try_call() {
-            self.call();
+        if self.search.try_notify() {
+            self.notify();
         }
     }
 
-    /// Finds a thread for a `Role::Called` that the caller has taken.
-    fn call(self: &Arc<Self>) {
-        let search = Order::Search(self.jobs.progress());
-        let mut roster = self.roster.lock();
-        if self.is_full(&roster) {
-            if std::mem::replace(&mut roster.call_waiting, true) {
-                self.search.stop(Role::Called);
+    /// Wakes or spawns a thread for a `Searcher::Notified` that the caller has taken.
+    fn notify(self: &Arc<Self>) {
+        let search = ThreadCommand::Search(self.jobs.progress());
+        let mut threads = self.threads.lock();
+        if self.is_full(&threads) {
+            if std::mem::replace(&mut threads.notify_pending, true) {
+                self.search.stop(Searcher::Notified);
             }
-        } else if let Err(error) = self.dispatch(roster, search) {
+        } else if let Err(error) = self.dispatch(threads, search) {
             // Giving the role up lets the next job ask the OS again.
-            self.search.stop(Role::Called);
-            self.note_refusal(&error);
+            self.search.stop(Searcher::Notified);
+            self.handle_spawn_failure(&error);
         }
     }
 
-    /// Hands `order` to a sleeper, or else to a new thread.
+    /// Hands `command` to a sleeper, or else to a new thread.
     fn dispatch(
         self: &Arc<Self>,
-        mut roster: MutexGuard<'_, Roster>,
-        order: Order,
+        mut threads: MutexGuard<'_, ThreadTable>,
+        command: ThreadCommand,
     ) -> io::Result<()> {
-        let (routines, exempt) = match &order {
-            Order::Run(routine) => (1, usize::from(routine.is_exempt)),
+        let (routines, exempt) = match &command {
+            ThreadCommand::Run(routine) => (1, usize::from(routine.is_exempt)),
             _ => (0, 0),
         };
-        roster.routines += routines;
-        roster.exempt += exempt;
-        let sleeper = roster.sleepers.pop();
-        roster.serving += usize::from(sleeper.is_none());
-        drop(roster);
-        let bunk = sleeper.map_or_else(|| self.start_thread(), Ok).inspect_err(|_| {
-            let mut roster = self.roster.lock();
-            roster.serving -= 1;
-            roster.routines -= routines;
-            roster.exempt -= exempt;
-            // The thread that never was may have been what filled the cap.
-            if std::mem::take(&mut roster.call_waiting) {
-                self.search.stop(Role::Called);
+        threads.routines += routines;
+        threads.exempt += exempt;
+        let sleeper = threads.sleepers.pop();
+        threads.live += usize::from(sleeper.is_none());
+        drop(threads);
+        let mailbox = sleeper.map_or_else(|| self.start_thread(), Ok).inspect_err(|_| {
+            let mut threads = self.threads.lock();
+            threads.live -= 1;
+            threads.routines -= routines;
+            threads.exempt -= exempt;
+            // The thread that could not be spawned may have been what filled the cap.
+            if std::mem::take(&mut threads.notify_pending) {
+                self.search.stop(Searcher::Notified);
             }
         })?;
-        bunk.give(order);
+        mailbox.send(command);
         Ok(())
     }
 
-    /// The thread waits for its first order, and so cannot sign off before it is signed on.
-    fn start_thread(self: &Arc<Self>) -> io::Result<Arc<Bunk>> {
+    /// The thread waits for its first command, and so cannot exit before it is registered.
+    fn start_thread(self: &Arc<Self>) -> io::Result<Arc<Mailbox>> {
         let mut name = None;
-        rt_task::contain(|| name = Some((self.settings.thread_name)()));
+        rt_task::contain(|| name = Some((self.config.thread_name)()));
         let name =
             name.ok_or_else(|| io::Error::other("the function that names threads panicked"))?;
         if name.as_bytes().contains(&0) {
@@ -195,35 +199,41 @@ impl Shared {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
         let mut builder = thread::Builder::new().name(name);
-        if let Some(bytes) = self.settings.stack_size {
+        if let Some(bytes) = self.config.stack_size {
             builder = builder.stack_size(bytes);
         }
-        let bunk = Arc::new(Bunk::new());
-        let (shared, own_bunk) = (self.clone(), bunk.clone());
-        let mut spawn = Some(|| spawn_thread(builder, move || life::live(&shared, &own_bunk)));
+        let mailbox = Arc::new(Mailbox::new());
+        let (shared, own_mailbox) = (self.clone(), mailbox.clone());
+        let mut spawn =
+            Some(|| spawn_thread(builder, move || run_loop::run(&shared, &own_mailbox)));
         let mut thread = None;
         let mut once = || thread = thread.take().or_else(|| spawn.take().map(|spawn| spawn()));
-        rt_task::contain(|| (self.settings.around_spawn)(&mut once));
+        rt_task::contain(|| (self.config.around_spawn)(&mut once));
         let thread =
             thread.ok_or_else(|| io::Error::other("`around_spawn` started no thread"))??;
-        self.roster.lock().sign_on(thread, bunk.clone());
-        Ok(bunk)
+        self.threads.lock().register(thread, mailbox.clone());
+        Ok(mailbox)
     }
 
     /// After the OS refused a thread: queued jobs wait for a live one or, with none, fail.
     ///
-    /// A live thread finds them because it reads the queue before it sleeps, leaves or takes up a routine.
-    /// One that fell asleep since the refusal is woken here. One that has a routine may never be free.
+    /// A live thread finds them because it reads the queue before it sleeps, exits or starts a
+    /// routine. One that fell asleep since the failure is woken here. One that has a routine may
+    /// never be free.
     #[cold]
-    fn note_refusal(&self, error: &io::Error) {
-        let mut roster = self.roster.lock();
+    fn handle_spawn_failure(&self, error: &io::Error) {
+        let mut threads = self.threads.lock();
         let mut stranded = Vec::new();
-        if roster.serving == roster.routines {
+        if threads.live == threads.routines {
             stranded.extend(std::iter::from_fn(|| self.queue.pop()));
-        } else if !roster.sleepers.is_empty() && self.search.try_call() {
-            roster.sleepers.pop().expect("checked above").give(Order::Search(self.jobs.progress()));
+        } else if !threads.sleepers.is_empty() && self.search.try_notify() {
+            threads
+                .sleepers
+                .pop()
+                .expect("checked above")
+                .send(ThreadCommand::Search(self.jobs.progress()));
         }
-        drop(roster);
+        drop(threads);
         for queued in stranded {
             match queued {
                 Queued::Job { job, .. } => job.fail(error),
@@ -231,19 +241,19 @@ impl Shared {
             }
             self.jobs.end();
         }
-        self.announce_ends();
+        self.report_ended_jobs();
     }
 
     /// Tells whoever waits for idleness about jobs that ended without being run.
-    fn announce_ends(&self) {
+    fn report_ended_jobs(&self) {
         self.report_if_idle();
-        let _roster = self.roster.lock();
+        let _roster = self.threads.lock();
         self.progress.notify_all();
     }
 
     fn report_if_idle(&self) {
         if self.jobs.all_ended() {
-            rt_task::contain(&self.settings.on_idle);
+            rt_task::contain(&self.config.on_idle);
         }
     }
 }

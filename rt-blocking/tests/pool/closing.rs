@@ -56,13 +56,13 @@ fn a_job_that_was_awaited_or_aborted_takes_no_room_at_close() {
         block_on(last).unwrap();
     }
     // The one thread is held up before it looks at the queue.
-    let gate = Arc::new(Barrier::new(2));
-    let theirs = gate.clone();
+    let barrier = Arc::new(Barrier::new(2));
+    let theirs = barrier.clone();
     let pool = Pool::builder().max_threads(1).around_thread(move |_| _ = theirs.wait()).build();
     pool.spawn(|| ()).abort();
     let last = pool.spawn(|| ());
     pool.close();
-    gate.wait();
+    barrier.wait();
     block_on(last).unwrap();
 }
 
@@ -187,17 +187,17 @@ fn a_join_from_a_job_waits_for_the_other_jobs() {
 
 #[test]
 fn a_join_waits_for_what_a_wrapper_does_after_its_threads_life() {
-    let gate = Arc::new(Barrier::new(2));
-    let theirs = gate.clone();
-    let around = move |life: &mut dyn FnMut()| {
-        life();
+    let barrier = Arc::new(Barrier::new(2));
+    let theirs = barrier.clone();
+    let around = move |run: &mut dyn FnMut()| {
+        run();
         (0..2).for_each(|_| _ = theirs.wait());
     };
     let pool = Pool::builder().around_thread(around).build();
     block_on(pool.spawn(|| ())).unwrap();
     pool.close();
-    gate.wait();
+    barrier.wait();
     let early = pool.join(Some(Instant::now()));
-    gate.wait();
+    barrier.wait();
     assert!(!early && pool.join(None));
 }

@@ -13,9 +13,9 @@ use crate::{Bomb, PATIENCE, occupy};
 /// A pool that reports each thread's start and stop.
 fn watched(builder: Builder) -> (Pool, mpsc::Receiver<&'static str>) {
     let (report, events) = mpsc::channel();
-    let around = move |life: &mut dyn FnMut()| {
+    let around = move |run: &mut dyn FnMut()| {
         _ = report.send("start");
-        life();
+        run();
         _ = report.send("stop");
     };
     (builder.around_thread(around).build(), events)
