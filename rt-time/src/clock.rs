@@ -11,39 +11,39 @@ use crate::monotonic::{self, NEVER, Nanos};
 
 static ANY_WAS_PAUSED: AtomicBool = AtomicBool::new(false);
 
-pub(crate) struct Clock {
+pub(crate) struct PausableClock {
     /// False until the first pause, so that real time costs no lock. It publishes nothing: whoever
     /// reads true takes the lock.
     simulated: AtomicBool,
-    setting: Mutex<Setting>,
+    state: Mutex<ClockState>,
 }
 
-struct Setting {
+struct ClockState {
     /// What the clock showed when it was last paused, moved or resumed.
-    shown: Nanos,
+    base: Nanos,
     /// The real time at which it was resumed, unless it is paused.
     running_since: Option<Nanos>,
-    /// How far it has been advanced past [`END`]. Only `Instant::now` goes on there.
-    beyond: Duration,
+    /// How far it has been advanced past [`END`]. Timers stop there, but `Instant::now` adds this.
+    past_end: Duration,
 }
 
 /// The last time that a timer can have.
 pub(crate) const END: Nanos = NEVER - 1;
 /// About a million years, which any `Instant` can take.
-const MOST_BEYOND: Duration = Duration::from_secs(1 << 45);
+const MAX_PAST_END: Duration = Duration::from_secs(1 << 45);
 
-impl Setting {
-    const REAL: Self = Self { shown: 0, running_since: Some(0), beyond: Duration::ZERO };
+impl ClockState {
+    const REAL: Self = Self { base: 0, running_since: Some(0), past_end: Duration::ZERO };
 
     fn now(&self) -> Nanos {
         let run = self.running_since.map_or(0, |since| monotonic::now() - since);
-        self.shown.saturating_add(run).min(END)
+        self.base.saturating_add(run).min(END)
     }
 }
 
-impl Clock {
+impl PausableClock {
     pub(crate) fn new() -> Self {
-        Self { simulated: AtomicBool::new(false), setting: Mutex::new(Setting::REAL) }
+        Self { simulated: AtomicBool::new(false), state: Mutex::new(ClockState::REAL) }
     }
 
     /// False in a process that has never paused a clock, which then need not look for one.
@@ -65,11 +65,11 @@ impl Clock {
 
     #[cold]
     fn read(&self) -> Nanos {
-        self.setting.lock().now()
+        self.state.lock().now()
     }
 
     pub(crate) fn is_paused(&self) -> bool {
-        !self.is_real() && self.setting.lock().running_since.is_none()
+        !self.is_real() && self.state.lock().running_since.is_none()
     }
 
     /// The real time at which the clock will show `time`, unless it is paused.
@@ -77,34 +77,34 @@ impl Clock {
         if self.is_real() {
             return Some(time);
         }
-        let setting = self.setting.lock();
-        Some(setting.running_since?.saturating_add(time.saturating_sub(setting.shown)))
+        let state = self.state.lock();
+        Some(state.running_since?.saturating_add(time.saturating_sub(state.base)))
     }
 
     /// False if it was paused already.
     pub(crate) fn pause(&self) -> bool {
-        let mut setting = self.setting.lock();
+        let mut state = self.state.lock();
         ANY_WAS_PAUSED.store(true, Relaxed);
         self.simulated.store(true, Relaxed);
-        setting.shown = setting.now();
-        setting.running_since.take().is_some()
+        state.base = state.now();
+        state.running_since.take().is_some()
     }
 
     /// False if it was not paused.
     pub(crate) fn resume(&self) -> bool {
-        let mut setting = self.setting.lock();
-        let paused = setting.running_since.is_none();
-        setting.running_since.get_or_insert_with(monotonic::now);
+        let mut state = self.state.lock();
+        let paused = state.running_since.is_none();
+        state.running_since.get_or_insert_with(monotonic::now);
         paused
     }
 
     /// Moves a paused clock from `now` forward to `to(now)`. Gives the new time, or `None` if the
     /// clock is not paused.
     pub(crate) fn advance(&self, to: impl FnOnce(Nanos) -> Nanos) -> Option<Nanos> {
-        let mut setting = self.setting.lock();
-        setting.running_since.is_none().then(|| {
-            setting.shown = to(setting.shown).clamp(setting.shown, END);
-            setting.shown
+        let mut state = self.state.lock();
+        state.running_since.is_none().then(|| {
+            state.base = to(state.base).clamp(state.base, END);
+            state.base
         })
     }
 
@@ -115,20 +115,20 @@ impl Clock {
             excess = duration.saturating_sub(Duration::from_nanos(END - now));
             now.saturating_add(monotonic::from_duration(duration))
         });
-        let beyond = &mut self.setting.lock().beyond;
-        *beyond = beyond.saturating_add(excess).min(MOST_BEYOND);
+        let past_end = &mut self.state.lock().past_end;
+        *past_end = past_end.saturating_add(excess).min(MAX_PAST_END);
         moved.is_some()
     }
 
     #[cold]
-    pub(crate) fn beyond(&self) -> Duration {
-        self.setting.lock().beyond
+    pub(crate) fn past_end(&self) -> Duration {
+        self.state.lock().past_end
     }
 
     /// Goes back to real time, because nothing is left that could move a paused clock.
     pub(crate) fn end_simulation(&self) {
-        let mut setting = self.setting.lock();
-        *setting = Setting::REAL;
+        let mut state = self.state.lock();
+        *state = ClockState::REAL;
         self.simulated.store(false, Relaxed);
     }
 }

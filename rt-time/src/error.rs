@@ -25,10 +25,10 @@ impl From<Elapsed> for io::Error {
 
 /// A timer's failure, for libraries that build timers of their own. This crate's never fail.
 #[derive(Clone, Copy, Debug)]
-pub struct Error(Kind);
+pub struct Error(TimerErrorKind);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum TimerErrorKind {
     Shutdown,
     AtCapacity,
     Invalid,
@@ -37,41 +37,41 @@ enum Kind {
 impl Error {
     /// Whatever drove the timer has stopped.
     pub fn shutdown() -> Self {
-        Self(Kind::Shutdown)
+        Self(TimerErrorKind::Shutdown)
     }
 
     /// Whether this is [`Error::shutdown`].
     pub fn is_shutdown(&self) -> bool {
-        self.0 == Kind::Shutdown
+        self.0 == TimerErrorKind::Shutdown
     }
 
     /// There is no room for another timer.
     pub fn at_capacity() -> Self {
-        Self(Kind::AtCapacity)
+        Self(TimerErrorKind::AtCapacity)
     }
 
     /// Whether this is [`Error::at_capacity`].
     pub fn is_at_capacity(&self) -> bool {
-        self.0 == Kind::AtCapacity
+        self.0 == TimerErrorKind::AtCapacity
     }
 
     /// The deadline is out of the timer's range.
     pub fn invalid() -> Self {
-        Self(Kind::Invalid)
+        Self(TimerErrorKind::Invalid)
     }
 
     /// Whether this is [`Error::invalid`].
     pub fn is_invalid(&self) -> bool {
-        self.0 == Kind::Invalid
+        self.0 == TimerErrorKind::Invalid
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self.0 {
-            Kind::Shutdown => "the timer has shut down",
-            Kind::AtCapacity => "the timer has no room for another entry",
-            Kind::Invalid => "the deadline is out of the timer's range",
+            TimerErrorKind::Shutdown => "the timer has shut down",
+            TimerErrorKind::AtCapacity => "the timer has no room for another entry",
+            TimerErrorKind::Invalid => "the deadline is out of the timer's range",
         })
     }
 }

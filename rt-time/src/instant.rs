@@ -8,7 +8,7 @@ use std::{fmt, time};
 
 use crate::clock::END;
 use crate::monotonic::{self, NEVER, Nanos};
-use crate::service::{self, View};
+use crate::service::{self, TimersView};
 
 /// A [`std::time::Instant`] that follows the runtime's clock when a test [pauses](crate::pause) it.
 #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -26,7 +26,7 @@ impl Instant {
 
     #[cold]
     fn past_the_end() -> Self {
-        Self::from_nanos(END) + View::current(|view| view.clock().beyond())
+        Self::from_nanos(END) + TimersView::current(|view| view.clock().past_end())
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use rt_task::spans::ResourceKind;
 use crate::sleep::sleep_as;
 use crate::{Instant, Sleep};
 
-/// A tick that is no later than this is put down to scheduling, and does not count as missed.
+/// A tick that is at most this late is taken to be scheduling delay, and does not count as missed.
 const TOLERANCE: Duration = Duration::from_millis(5);
 
 /// Ticks now, and then every `period`.

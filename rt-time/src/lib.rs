@@ -1,19 +1,31 @@
 #![doc = include_str!("../README.md")]
 
+// The layers, lowest first. A module uses only its own layer and those before it, with no cycle.
+
+// 1. Telling the time.
 mod clock;
+mod monotonic;
+
+// 2. The timer wheel, which knows of no runtime and has all the unsafe code.
+mod wheel;
+
+// 3. Who fires a wheel: a runtime's workers, or one thread once the runtime has ended.
+mod orphans;
+mod service;
+
+// 4. The deadline inside every public future.
+mod timer;
+
+// 5. The public API.
 pub mod error;
 mod instant;
 mod interval;
-#[cfg(all(test, rt_loom))]
-mod models;
-mod monotonic;
-mod orphans;
 mod pause;
-mod service;
 mod sleep;
 mod timeout;
-mod timer;
-mod wheel;
+
+#[cfg(all(test, rt_loom))]
+mod models;
 
 pub use std::time::Duration;
 

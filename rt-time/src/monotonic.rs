@@ -22,9 +22,10 @@ pub(crate) const NEVER: Nanos = Nanos::MAX;
 /// For how many cycles a reading is reused. More saves readings, and needs more [`SLACK`].
 const FRESH_CYCLES: u64 = 4096;
 
-/// The greatest age of a fresh reading, and so the most that [`ceiling`] adds to a deadline. It is
-/// twice `FRESH_CYCLES` at the slowest rate, which leaves room for a slewed clock, and for the
-/// processor reading the counter ahead of earlier instructions.
+/// The greatest age of a reading that is reused, and so the most that [`ceiling`] adds to a
+/// deadline. It is twice as long as `FRESH_CYCLES` takes at 1 GHz, the slowest rate allowed for.
+/// That leaves room for a slewed clock, and for the processor reading the counter ahead of earlier
+/// instructions.
 pub(crate) const SLACK: Nanos = 2 * FRESH_CYCLES;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);

@@ -1,7 +1,7 @@
 //! Timers that are still awaited after their runtime has ended, with no other to take them over.
 //!
-//! Firing them early, hanging or panicking would each punish a program for a race with shutdown that
-//! it cannot avoid. So one thread serves them, for as long as there are any.
+//! Firing them early, hanging or panicking would each punish a program for a race with shutdown
+//! that it cannot avoid. So one thread serves them, for as long as there are any.
 
 #![forbid(unsafe_code)]
 
@@ -15,37 +15,38 @@ use rt_task::PerProcess;
 use rt_task::loom::Arc;
 
 use crate::monotonic;
-use crate::wheel::{Entry, Filed, Wheel};
+use crate::wheel::{RegisterOutcome, TimerEntry, Wheel};
 
-/// A cancellation tells nobody, so the thread looks this often for whether it can end.
+/// Cancelling a timer does not wake the thread, so it checks this often whether it can exit.
 const LINGER: Duration = Duration::from_millis(100);
 
-type Keeper = Option<(Arc<Wheel>, Thread)>;
+/// The thread and the wheel that it fires, while it runs.
+type OrphanThread = Option<(Arc<Wheel>, Thread)>;
 
-/// Entries are filed, and the thread ends, only under this lock.
-fn keeper() -> MutexGuard<'static, Keeper> {
-    static KEEPER: PerProcess<Mutex<Keeper>> = PerProcess::new();
-    KEEPER.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+/// Entries are registered, and the thread ends, only under this lock.
+fn orphan_thread() -> MutexGuard<'static, OrphanThread> {
+    static ORPHAN_THREAD: PerProcess<Mutex<OrphanThread>> = PerProcess::new();
+    ORPHAN_THREAD.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Has `waker` woken at the deadline of `entry`, which is on no wheel. While the OS refuses the thread
-/// it is woken at once, so its polls watch the clock, and each tries again.
+/// Has `waker` woken at the deadline of `entry`, which is on no wheel. If the OS refuses to spawn
+/// the thread, `waker` is woken at once: the next poll checks the clock, and tries again.
 #[cold]
-pub(crate) fn file(entry: Pin<&mut Entry>, waker: Waker) {
-    let mut keeper = keeper();
-    if keeper.is_none() {
-        *keeper = start();
+pub(crate) fn register(entry: Pin<&mut TimerEntry>, waker: Waker) {
+    let mut orphan_thread = orphan_thread();
+    if orphan_thread.is_none() {
+        *orphan_thread = start();
     }
-    let Some((wheel, thread)) = &*keeper else {
-        drop(keeper);
+    let Some((wheel, thread)) = &*orphan_thread else {
+        drop(orphan_thread);
         return rt_task::wake_contained(waker);
     };
-    if let Filed::First = entry.file(wheel, waker, monotonic::now()) {
+    if let RegisterOutcome::Earliest = entry.register(wheel, waker, monotonic::now()) {
         thread.unpark();
     }
 }
 
-fn start() -> Keeper {
+fn start() -> OrphanThread {
     let wheel = Arc::new(Wheel::new());
     let served = wheel.clone();
     let thread = thread::Builder::new().name("rt-timers".into());
@@ -56,7 +57,7 @@ fn start() -> Keeper {
 fn serve(wheel: &Wheel) {
     loop {
         wheel.expire(monotonic::now(), &|| {});
-        if keeper().take_if(|_| wheel.len() == 0).is_some() {
+        if orphan_thread().take_if(|_| wheel.len() == 0).is_some() {
             return;
         }
         let wait = wheel.alarm().saturating_sub(monotonic::now());

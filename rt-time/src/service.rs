@@ -1,4 +1,4 @@
-//! A runtime's timers: its clock and a wheel for each worker, plugged into rt-core's driver seam.
+//! A runtime's timers: its clock and a wheel for each worker, which `rt_core::driver` calls into.
 
 #![forbid(unsafe_code)]
 
@@ -13,43 +13,51 @@ use rt_core::{Handle, RuntimeFlavor};
 use rt_task::PerProcess;
 use rt_task::loom::Arc;
 
-use crate::clock::Clock;
+use crate::clock::PausableClock;
 use crate::monotonic::{self, NEVER, Nanos};
-use crate::wheel::{Entry, Filed, Wheel};
+use crate::wheel::{RegisterOutcome, TimerEntry, Wheel};
 
-/// Names the runtime that a timer belongs to, without the shared write that holding it would cost.
+/// Identifies a runtime's [`Timers`]. A timer keeps this and not a `Handle`, whose reference count
+/// all workers would contend for.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Home(u64);
+pub(crate) struct TimersId(u64);
 
-/// Used only by a timer that is polled away from its runtime. Sorted.
-fn homes() -> &'static RwLock<Vec<(Home, WeakHandle)>> {
-    static HOMES: PerProcess<RwLock<Vec<(Home, WeakHandle)>>> = PerProcess::new();
-    HOMES.get_or_init(RwLock::default)
+/// Every runtime that has timers, sorted by id. Only a timer that is polled outside its own runtime
+/// looks here.
+fn registry() -> &'static RwLock<Vec<(TimersId, WeakHandle)>> {
+    static REGISTRY: PerProcess<RwLock<Vec<(TimersId, WeakHandle)>>> = PerProcess::new();
+    REGISTRY.get_or_init(RwLock::default)
 }
 
 pub(crate) struct Timers {
-    home: Home,
-    clock: Clock,
-    /// For how many more looks the one worker leaves its wheel to a call of `advance`.
-    held: AtomicUsize,
+    timers_id: TimersId,
+    clock: PausableClock,
+    /// How many more calls of `expire` fire nothing: see [`TimersView::defer_firing`].
+    deferred_checks: AtomicUsize,
     wheels: Box<[Arc<Wheel>]>,
-    /// Set before the wheels close, so whoever one of them refuses or wakes sees it.
+    /// Set before the wheels close, so a timer that a closed wheel rejects or wakes sees it.
     closed: AtomicBool,
 }
 
 impl Service for Timers {
     fn open(runtime: &Handle) -> Self {
-        static NEXT_HOME: AtomicU64 = AtomicU64::new(0);
-        let mut homes = homes().write().unwrap_or_else(PoisonError::into_inner);
-        let home = Home(NEXT_HOME.fetch_add(1, Relaxed));
-        homes.push((home, runtime.downgrade()));
-        drop(homes);
-        let clock = Clock::new();
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let mut registry = registry().write().unwrap_or_else(PoisonError::into_inner);
+        let timers_id = TimersId(NEXT_ID.fetch_add(1, Relaxed));
+        registry.push((timers_id, runtime.downgrade()));
+        drop(registry);
+        let clock = PausableClock::new();
         if driver::starts_paused(runtime) {
             clock.pause();
         }
         let wheels = (0..driver::workers(runtime)).map(|_| Arc::new(Wheel::new())).collect();
-        Self { home, clock, held: AtomicUsize::new(0), wheels, closed: AtomicBool::new(false) }
+        Self {
+            timers_id,
+            clock,
+            deferred_checks: AtomicUsize::new(0),
+            wheels,
+            closed: AtomicBool::new(false),
+        }
     }
 }
 
@@ -59,13 +67,14 @@ impl Deadlines for Timers {
         if wheel.alarm() == NEVER {
             return None;
         }
-        if let looks @ 1.. = self.held.load(Relaxed) {
-            self.held.store(looks - 1, Relaxed);
+        if let checks @ 1.. = self.deferred_checks.load(Relaxed) {
+            self.deferred_checks.store(checks - 1, Relaxed);
             return Some(now);
         }
         let now = monotonic::from_instant(now);
         match self.clock.simulated_now() {
-            // A worker that fired each as it came would never get as far as parking.
+            // Timers may be due before the alarm, but firing each as it came would keep the worker
+            // from ever parking.
             None if now < wheel.alarm() => {}
             simulated => _ = wheel.expire(simulated.unwrap_or(now), &|| {}),
         }
@@ -106,24 +115,25 @@ impl Deadlines for Timers {
 
 impl Drop for Timers {
     fn drop(&mut self) {
-        let mut homes = homes().write().unwrap_or_else(PoisonError::into_inner);
-        homes.retain(|&(home, _)| home != self.home);
-        // A leak checker would find even an empty table's room.
-        homes.shrink_to_fit();
+        let mut registry = registry().write().unwrap_or_else(PoisonError::into_inner);
+        registry.retain(|&(timers_id, _)| timers_id != self.timers_id);
+        // A leak checker would find even an empty table's allocation.
+        registry.shrink_to_fit();
     }
 }
 
-/// A runtime's timers, as the calling thread sees them. Code that is lent one must not enter or leave
-/// a runtime, and so must not clone, wake or drop a waker.
+/// A runtime's timers, as the calling thread sees them. It borrows the thread-local that holds the
+/// current runtime. So code that has one must not enter or leave a runtime, and so must not clone,
+/// wake or drop a waker, which can run any code.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub(crate) struct TimersView<'a> {
     runtime: &'a Handle,
     timers: &'a Timers,
-    /// The worker that this thread holds.
+    /// The index of the worker that this thread is running, if any.
     worker: Option<usize>,
 }
 
-impl<'a> View<'a> {
+impl<'a> TimersView<'a> {
     #[inline]
     fn new(runtime: &'a Handle, worker: Option<usize>) -> Self {
         Self { runtime, timers: driver::deadlines(runtime), worker }
@@ -131,36 +141,43 @@ impl<'a> View<'a> {
 
     /// Calls `f` with the current runtime's timers, if there is a current runtime.
     #[inline]
-    pub(crate) fn try_current<R>(f: impl FnOnce(View<'_>) -> R) -> Option<R> {
-        driver::with_current(|runtime, worker| f(View::new(runtime, worker)))
+    pub(crate) fn try_current<R>(f: impl FnOnce(TimersView<'_>) -> R) -> Option<R> {
+        driver::with_current(|runtime, worker| f(TimersView::new(runtime, worker)))
     }
 
     #[inline]
     #[track_caller]
-    pub(crate) fn current<R>(f: impl FnOnce(View<'_>) -> R) -> R {
+    pub(crate) fn current<R>(f: impl FnOnce(TimersView<'_>) -> R) -> R {
         match Self::try_current(f) {
             Some(result) => result,
             None => no_runtime(),
         }
     }
 
-    /// Calls `f` with the timers that serve a timer of `home` on this thread, or with `None` if its
-    /// runtime is gone and there is no other.
+    /// Calls `f` with the timers that should fire a timer of `timers_id` that this thread polls, or
+    /// with `None` if its runtime is gone and there is no other.
     #[inline]
-    pub(crate) fn serving<R>(home: Home, mut f: impl FnMut(Option<View<'_>>) -> R) -> R {
-        let at_home = Self::try_current(|view| (view.home() == home).then(|| f(Some(view))));
-        at_home.flatten().unwrap_or_else(|| Self::serving_abroad(home, &mut f))
+    pub(crate) fn serving<R>(
+        timers_id: TimersId,
+        mut f: impl FnMut(Option<TimersView<'_>>) -> R,
+    ) -> R {
+        let on_own_runtime =
+            Self::try_current(|view| (view.timers_id() == timers_id).then(|| f(Some(view))));
+        on_own_runtime.flatten().unwrap_or_else(|| Self::serving_elsewhere(timers_id, &mut f))
     }
 
-    /// The runtime that polls a timer is known to be running, where the one that made it may be idle
-    /// or gone. So it takes the timer over, unless the two tell different times.
+    /// For a timer that is polled outside its own runtime, which may be idle or gone. The current
+    /// runtime takes it over, provided that it is running and that neither clock has been paused.
     #[cold]
-    fn serving_abroad<R>(home: Home, f: &mut dyn FnMut(Option<View<'_>>) -> R) -> R {
-        let homes = homes().read().unwrap_or_else(PoisonError::into_inner);
-        let place = homes.binary_search_by_key(&home, |known| known.0);
-        let runtime = place.ok().and_then(|place| homes[place].1.upgrade());
-        drop(homes);
-        let own = runtime.as_ref().map(|runtime| View::new(runtime, None));
+    fn serving_elsewhere<R>(
+        timers_id: TimersId,
+        f: &mut dyn FnMut(Option<TimersView<'_>>) -> R,
+    ) -> R {
+        let registry = registry().read().unwrap_or_else(PoisonError::into_inner);
+        let place = registry.binary_search_by_key(&timers_id, |known| known.0);
+        let runtime = place.ok().and_then(|place| registry[place].1.upgrade());
+        drop(registry);
+        let own = runtime.as_ref().map(|runtime| TimersView::new(runtime, None));
         let adopted = Self::try_current(|here| {
             let running = here.holds_worker() || !here.is_current_thread();
             let agree = own.is_none_or(|own| own.clock().is_real() && here.clock().is_real());
@@ -170,19 +187,20 @@ impl<'a> View<'a> {
     }
 
     #[inline]
-    pub(crate) fn home(&self) -> Home {
-        self.timers.home
+    pub(crate) fn timers_id(&self) -> TimersId {
+        self.timers.timers_id
     }
 
     #[inline]
-    pub(crate) fn clock(&self) -> &Clock {
+    pub(crate) fn clock(&self) -> &PausableClock {
         &self.timers.clock
     }
 
-    /// Keeps the worker, which this thread holds, from firing timers until [`follow_clock`]. In case
-    /// that never comes it lapses, though only after more polls than a yield waits for.
-    pub(crate) fn hold_timers(&self) {
-        self.timers.held.store(256, Relaxed);
+    /// Keeps this thread's worker from firing timers until [`fire_due_timers`]. In case the
+    /// `advance` that would call that is dropped, it ends by itself after 256 checks, which is more
+    /// than a yield waits for.
+    pub(crate) fn defer_firing(&self) {
+        self.timers.deferred_checks.store(256, Relaxed);
     }
 
     pub(crate) fn holds_worker(&self) -> bool {
@@ -193,10 +211,11 @@ impl<'a> View<'a> {
         self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread
     }
 
-    /// Whether a wait for a timer would hold up a shutdown that has waited long enough. A task that
-    /// still holds its worker is dropped as soon as it waits.
+    /// Whether a wait for a timer would hold up a shutdown whose grace period is over. That is so
+    /// in a blocking job or `block_in_place`, but not in a task on a worker, which is dropped as
+    /// soon as it waits.
     #[inline]
-    pub(crate) fn is_out_of_time(self) -> bool {
+    pub(crate) fn blocks_shutdown(self) -> bool {
         self.timers.closed.load(Relaxed)
             && !self.holds_worker()
             && self.runtime.owns_current_thread()
@@ -205,52 +224,54 @@ impl<'a> View<'a> {
     /// Has `waker` woken at the deadline of `entry`, which is on no wheel, or gives it back if the
     /// runtime has ended. `now` must not be ahead of the clock.
     #[inline]
-    pub(crate) fn file(
+    pub(crate) fn register(
         &self,
-        entry: Pin<&mut Entry>,
+        entry: Pin<&mut TimerEntry>,
         waker: Waker,
         now: Nanos,
     ) -> Result<(), Waker> {
-        let worker = self.worker.unwrap_or_else(|| self.usual_worker());
-        match entry.file(&self.timers.wheels[worker], waker, now) {
-            Filed::First => self.alert(worker),
-            Filed::Behind => {}
-            Filed::Refused(waker) => return Err(waker),
+        let worker = self.worker.unwrap_or_else(|| self.worker_for_thread());
+        match entry.register(&self.timers.wheels[worker], waker, now) {
+            RegisterOutcome::Earliest => self.report_alarm(worker),
+            RegisterOutcome::Later => {}
+            RegisterOutcome::Closed(waker) => return Err(waker),
         }
         Ok(())
     }
 
-    /// Gives `entry` a new deadline, if it is on the wheel of the worker that this thread holds.
+    /// Gives `entry` a new deadline, if it is on the wheel of the worker that this thread is
+    /// running.
     #[inline]
     pub(crate) fn try_move(
         &self,
-        entry: Pin<&mut Entry>,
+        entry: Pin<&mut TimerEntry>,
         deadline: Nanos,
         now: Nanos,
     ) -> Option<()> {
-        if let Filed::First = entry.try_move(self.own_wheel()?, deadline, now)? {
-            self.alert(self.worker?);
+        if let RegisterOutcome::Earliest = entry.try_move(self.own_wheel()?, deadline, now)? {
+            self.report_alarm(self.worker?);
         }
         Some(())
     }
 
-    /// The wheel of the worker that this thread holds.
+    /// The wheel of the worker that this thread is running.
     #[inline]
     pub(crate) fn own_wheel(&self) -> Option<&Arc<Wheel>> {
         Some(&self.timers.wheels[self.worker?])
     }
 
-    /// A thread that holds no worker keeps to one wheel, whose alarm it then seldom has to move.
-    fn usual_worker(&self) -> usize {
+    /// The wheel for a thread that is not a worker. Each such thread always gets the same one, so
+    /// it seldom has to move an alarm.
+    fn worker_for_thread(&self) -> usize {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Relaxed));
         NUMBER.with(|number| number % self.timers.wheels.len())
     }
 
-    /// Has some worker look at `worker`'s wheel by its alarm, or at once if the clock is paused, since
-    /// it may then have to move it.
+    /// Asks the scheduler to fire `worker`'s wheel by its alarm. With a paused clock it asks for
+    /// that at once, since an idle runtime then has to jump to the deadline.
     #[inline]
-    fn alert(&self, worker: usize) {
+    fn report_alarm(&self, worker: usize) {
         let alarm = self.timers.wheels[worker].alarm();
         if alarm != NEVER {
             let real = self.clock().real_time_of(alarm).unwrap_or_else(monotonic::now);
@@ -264,23 +285,24 @@ impl<'a> View<'a> {
 pub(crate) fn simulated_now() -> Option<Nanos> {
     #[cold]
     fn ask() -> Option<Nanos> {
-        View::try_current(|view| view.clock().simulated_now())?
+        TimersView::try_current(|view| view.clock().simulated_now())?
     }
     // A runtime that starts paused has no clock until it is asked.
     let starts_paused = || driver::with_current(|runtime, _| driver::starts_paused(runtime));
-    if Clock::any_was_paused() || starts_paused()? { ask() } else { None }
+    if PausableClock::any_was_paused() || starts_paused()? { ask() } else { None }
 }
 
-/// Fires what has fallen due after a change to the clock of the current runtime, which has one worker.
-pub(crate) fn follow_clock() {
-    // Wakers are about to be called, so the context cannot stay borrowed.
-    let current = View::try_current(|view| (view.runtime.clone(), view.worker));
+/// Fires what has fallen due after a change to the clock of the current runtime, which has one
+/// worker.
+pub(crate) fn fire_due_timers() {
+    // Wakers are about to be called, so the thread's current runtime cannot stay borrowed.
+    let current = TimersView::try_current(|view| (view.runtime.clone(), view.worker));
     let Some((runtime, worker)) = current else { return };
-    let view = View::new(&runtime, worker);
-    view.timers.held.store(0, Relaxed);
+    let view = TimersView::new(&runtime, worker);
+    view.timers.deferred_checks.store(0, Relaxed);
     let wheel = &view.timers.wheels[0];
     wheel.expire(view.clock().simulated_now().unwrap_or_else(monotonic::now), &|| {});
-    view.alert(0);
+    view.report_alarm(0);
     driver::clock_changed(&runtime);
 }
 

@@ -12,17 +12,19 @@ use rt_task::budget::{Wait, poll_op};
 use rt_task::spans::{Attribute, Op, Resource, ResourceKind};
 
 use crate::Instant;
-use crate::service::View;
-use crate::timer::{Setting, Timer};
+use crate::service::TimersView;
+use crate::timer::{Timer, TimerSpec};
 
 /// A shorter sleep could be over before it is polled, and a loop of them would spin.
 const SHORTEST: Duration = Duration::from_micros(50);
 
-/// Waits until `duration` after this call, and for at least 50 µs unless it is zero. A zero sleep
-/// yields once, unless the clock is paused. A duration too long to represent means for ever.
+/// Waits until `duration` after this call. A duration too long to represent means for ever.
 ///
-/// Cancel-safe: dropping the future cancels the timer, and one that is polled again keeps its
-/// deadline.
+/// A sleep that is not zero takes at least 50 µs, and one that is zero yields once. Neither holds
+/// on a runtime whose clock is or has been [paused](crate::pause).
+///
+/// Dropping the future cancels the timer, and a new call counts from the start. Awaiting a pinned
+/// `Sleep` through `&mut` is cancel-safe, since it keeps its deadline.
 ///
 /// # Panics
 ///
@@ -30,8 +32,8 @@ const SHORTEST: Duration = Duration::from_micros(50);
 #[inline]
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
-    let op = listed(ResourceKind::Sleep, || duration);
-    View::current(|view| {
+    let op = timer_span(ResourceKind::Sleep, || duration);
+    TimersView::current(|view| {
         let simulated = view.clock().simulated_now();
         let now = Instant::now_or(simulated);
         let deadline = now.saturating_add(duration);
@@ -40,13 +42,13 @@ pub fn sleep(duration: Duration) -> Sleep {
         let yields = simulated.is_none() && duration.is_zero();
         Sleep {
             deadline,
-            timer: Timer::new(Setting::at(view, ends.nanos()).yielding_if(yields)),
+            timer: Timer::new(TimerSpec::at(view, ends.nanos()).yielding_if(yields)),
             op,
         }
     })
 }
 
-/// Waits until `deadline`. It is cancel-safe, as [`sleep`] is.
+/// Waits until `deadline`. Cancel-safe: a new call has the same deadline.
 ///
 /// # Panics
 ///
@@ -60,18 +62,19 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 #[inline]
 #[track_caller]
 pub(crate) fn sleep_as(kind: ResourceKind, deadline: Instant) -> Sleep {
-    let op = listed(kind, || deadline - Instant::now());
-    View::current(|view| Sleep {
+    let op = timer_span(kind, || deadline - Instant::now());
+    TimersView::current(|view| Sleep {
         deadline,
-        timer: Timer::new(Setting::at(view, deadline.nanos())),
+        timer: Timer::new(TimerSpec::at(view, deadline.nanos())),
         op,
     })
 }
 
-/// Shows a new timer to tokio-console. In a build without [`rt_task::spans`] it compiles to nothing.
+/// Shows a new timer to tokio-console. In a build without [`rt_task::spans`] it compiles to
+/// nothing.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn listed(kind: ResourceKind, duration: impl FnOnce() -> Duration) -> Op {
+pub(crate) fn timer_span(kind: ResourceKind, duration: impl FnOnce() -> Duration) -> Op {
     let resource = Resource::new(kind);
     resource.set(|| Attribute::Duration(duration()));
     resource.op("Timer::await")

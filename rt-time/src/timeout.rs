@@ -14,9 +14,9 @@ use rt_task::spans::{Op, ResourceKind};
 
 use crate::Instant;
 use crate::error::Elapsed;
-use crate::service::{View, no_runtime};
-use crate::sleep::listed;
-use crate::timer::{Setting, Timer};
+use crate::service::{TimersView, no_runtime};
+use crate::sleep::timer_span;
+use crate::timer::{Timer, TimerSpec};
 
 /// Gives `future`'s output, or [`Elapsed`] if `duration` passes first, counted from this call.
 ///
@@ -28,16 +28,17 @@ use crate::timer::{Setting, Timer};
 ///
 /// # Panics
 ///
-/// Outside a runtime, unless `duration` is too long to add to an [`Instant`], as `Duration::MAX` is.
+/// Outside a runtime, unless `duration` is too long to add to an [`Instant`], as `Duration::MAX`
+/// is.
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    let setting = View::try_current(|view| Setting::after(view, duration));
-    if setting.is_none() {
+    let spec = TimersView::try_current(|view| TimerSpec::after(view, duration));
+    if spec.is_none() {
         assert_is_endless(duration);
     }
-    let op = listed(ResourceKind::Timeout, || duration);
-    Timeout { future: future.into_future(), timer: setting.map(Timer::new), op }
+    let op = timer_span(ResourceKind::Timeout, || duration);
+    Timeout { future: future.into_future(), timer: spec.map(Timer::new), op }
 }
 
 /// Programs pass `Duration::MAX` for "no limit", and Tokio then asks for no runtime.
@@ -58,9 +59,9 @@ fn assert_is_endless(duration: Duration) {
 #[inline]
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    let setting = View::current(|view| Setting::at(view, deadline.nanos()));
-    let op = listed(ResourceKind::Timeout, || deadline - Instant::now());
-    Timeout { future: future.into_future(), timer: Some(Timer::new(setting)), op }
+    let spec = TimersView::current(|view| TimerSpec::at(view, deadline.nanos()));
+    let op = timer_span(ResourceKind::Timeout, || deadline - Instant::now());
+    Timeout { future: future.into_future(), timer: Some(Timer::new(spec)), op }
 }
 
 pin_project! {
@@ -100,7 +101,7 @@ impl<T: Future> Future for Timeout<T> {
         let this = self.project();
         let (timer, had_budget) = (this.timer.as_pin_mut(), has_budget_remaining());
         if let Poll::Ready(output) = this.future.poll(cx) {
-            timer.into_iter().for_each(Timer::retire);
+            timer.into_iter().for_each(Timer::cancel_early);
             return Poll::Ready(Ok(output));
         }
         let Some(timer) = timer else { return Poll::Pending };

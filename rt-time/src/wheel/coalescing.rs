@@ -1,38 +1,42 @@
-//! Which timers share a wake-up.
+//! Timer coalescing: which timers share a wake-up.
 //!
-//! Waking a worker costs as much as firing a hundred timers. So the wheel's alarm for a timer may be
-//! rounded up to a *grain* of time, and it then fires with all that are due by then. Deadlines stay
-//! exact, so timers still fire in their order.
+//! Waking a worker costs about as much as firing a hundred timers. So the wheel's alarm for a timer
+//! may be rounded up to a *granularity*, and the timer then fires with all that are due by then.
+//! Deadlines stay exact, so timers still fire in their order. A timer's *length* is the time from
+//! when it is set to its deadline.
 //!
-//! | timers of about its length | its grain |
+//! | other timers of about its length | its granularity |
 //! | --- | --- |
 //! | are set now and then, or fall due together | none |
 //! | have just been set for other times | a thousandth of its length |
-//! | are a *crowd*: they keep needing more than a wake-up a millisecond | about its length |
+//! | keep needing more than a wake-up a millisecond | about its length |
 //!
-//! No grain is over a millisecond. Only timers of about the same length make a crowd, so heartbeats
-//! and timeouts delay no short sleep.
+//! No granularity is over 2^20 ns, about a millisecond. Each range of lengths is counted apart, so
+//! many long timers, such as heartbeats and timeouts, delay no short sleep.
 
 #![forbid(unsafe_code)]
 
 use crate::monotonic::Nanos;
 
-/// The coarsest grain: about a millisecond, and so the most that a timer is late on purpose.
-const COARSEST: Grain = Grain(20);
-/// A timer shorter than this grain has it, so that a loop of them sleeps and does not spin.
-const FINEST: Grain = Grain(17);
-/// How far a burst of timers can run ahead of one for each grain before they share wake-ups.
-const ALLOWANCE: Nanos = 64 * COARSEST.length();
+/// The coarsest granularity: about a millisecond, and so the most that a timer is late on purpose.
+const COARSEST: Granularity = Granularity(20);
+/// A timer shorter than this granularity has it, so that a loop of them sleeps and does not spin.
+const FINEST: Granularity = Granularity(17);
+/// The level of a [`LeakyBucket`] from which its timers get their coarse granularity: about 64
+/// wake-ups more than it has drained. More keeps longer bursts exact, and spends more wake-ups on
+/// them.
+const BURST_LIMIT: Nanos = 64 * COARSEST.length();
 /// Deadlines that are this close share a wake-up as they are.
 const TOGETHER: Nanos = FINEST.length() / 2;
-/// Timers are counted in classes: under 4 ms, under 16, under 64, under 256, and longer.
+/// The ranges of lengths that have a bucket each: under 4 ms, under 16, under 64, under 256, and
+/// longer.
 const CLASSES: usize = 5;
 
 /// A power of two of nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Grain(pub(super) u8);
+pub(super) struct Granularity(pub(super) u8);
 
-impl Grain {
+impl Granularity {
     pub(super) const EXACT: Self = Self(0);
 
     /// The longest that is no longer than `length`.
@@ -45,7 +49,7 @@ impl Grain {
         1 << self.0
     }
 
-    /// It keeps the end of time where it is.
+    /// Rounds up to the last nanosecond of a period, so that `NEVER` does not overflow.
     #[inline]
     pub(super) fn round_up(self, time: Nanos) -> Nanos {
         time | (self.length() - 1)
@@ -53,42 +57,49 @@ impl Grain {
 }
 
 #[derive(Default)]
-pub(super) struct Coalescing([Class; CLASSES]);
+pub(super) struct Coalescing([LeakyBucket; CLASSES]);
 
-/// A leaky bucket, to which each timer that needs a wake-up of its own adds its coarse grain.
+/// Measures how many wake-ups timers of one range of lengths have lately needed. Each timer that
+/// needs its own adds its coarse granularity, and the level drains as time passes.
 #[derive(Default)]
-struct Class {
+struct LeakyBucket {
     empty_at: Nanos,
     /// The deadline of the last timer that added to it.
     counted: Nanos,
 }
 
 impl Coalescing {
-    /// The grain of a timer that is set at `now` for `deadline`. `last` is the grain that it had
-    /// before: being that late makes an interval's next wait look shorter than its period.
+    /// The granularity of a timer that is set at `now` for `deadline`. `last` is the one that it
+    /// had before: an interval that fired that late has a next wait that looks shorter than its
+    /// period.
     #[inline]
-    pub(super) fn grain(&mut self, now: Nanos, deadline: Nanos, last: Grain) -> Grain {
+    pub(super) fn granularity(
+        &mut self,
+        now: Nanos,
+        deadline: Nanos,
+        last: Granularity,
+    ) -> Granularity {
         let wait = deadline.saturating_sub(now);
         if wait < FINEST.length() && last.0 <= FINEST.0 {
             return FINEST;
         }
         let length = wait.max(last.length());
-        let coarse = Grain::within(length.saturating_add(length / 2));
+        let coarse = Granularity::within(length.saturating_add(length / 2));
         let class = (length.ilog2().saturating_sub(COARSEST.0.into()) / 2) as usize;
-        let Class { empty_at, counted } = &mut self.0[class.min(CLASSES - 1)];
+        let LeakyBucket { empty_at, counted } = &mut self.0[class.min(CLASSES - 1)];
         let level = empty_at.saturating_sub(now);
         if deadline.abs_diff(*counted) >= TOGETHER {
             // No more than its wait, so that one task's loop never fills the bucket.
             let added = coarse.length().min(wait);
             (*empty_at, *counted) =
-                (now.saturating_add((level + added).min(2 * ALLOWANCE)), deadline);
+                (now.saturating_add((level + added).min(2 * BURST_LIMIT)), deadline);
         }
         match level {
-            ALLOWANCE.. => coarse,
-            // A crowd stays one when its tasks move to another worker's wheel.
+            BURST_LIMIT.. => coarse,
+            // Timers that were coalesced stay so when their tasks move to another worker's wheel.
             _ if level > COARSEST.length() && last == coarse => coarse,
-            _ if level > COARSEST.length() => Grain::within(length / 1000),
-            _ => Grain::EXACT,
+            _ if level > COARSEST.length() => Granularity::within(length / 1000),
+            _ => Granularity::EXACT,
         }
     }
 }
@@ -100,10 +111,12 @@ mod tests {
     const MILLISECOND: Nanos = 1_000_000;
     const SECOND: Nanos = 1000 * MILLISECOND;
 
-    /// Runs intervals, each given by its period and its first deadline, on a wheel that wakes at their
-    /// alarms. Returns the wake-ups in the fourth second, and the most that each was late in it.
+    /// Runs intervals, each given by its period and its first deadline, on a wheel that wakes at
+    /// their alarms. Returns the wake-ups in the fourth second, and the most that each was late in
+    /// it.
     fn simulate(intervals: impl IntoIterator<Item = (Nanos, Nanos)>) -> (usize, Vec<Nanos>) {
-        let mut timers = Vec::from_iter(intervals.into_iter().map(|it| (it, Grain::EXACT, 0)));
+        let mut timers =
+            Vec::from_iter(intervals.into_iter().map(|it| (it, Granularity::EXACT, 0)));
         let (mut coalescing, mut wake_ups) = (Coalescing::default(), 0);
         loop {
             let now = timers.iter().map(|it| it.1.round_up(it.0.1)).min().unwrap();
@@ -111,10 +124,10 @@ mod tests {
                 return (wake_ups, timers.iter().map(|it| it.2).collect());
             }
             wake_ups += usize::from(now >= 3 * SECOND);
-            for ((period, due), grain, late) in timers.iter_mut().filter(|it| it.0.1 <= now) {
+            for ((period, due), granularity, late) in timers.iter_mut().filter(|it| it.0.1 <= now) {
                 *late = if now >= 3 * SECOND { (now - *due).max(*late) } else { 0 };
                 *due += ((now - *due) / *period + 1) * *period;
-                *grain = coalescing.grain(now, *due, *grain);
+                *granularity = coalescing.granularity(now, *due, *granularity);
             }
         }
     }
@@ -144,9 +157,9 @@ mod tests {
     }
 
     #[test]
-    fn a_crowd_delays_no_timer_of_another_length() {
-        for (crowd, lone) in [(100, 1), (10, 1), (100, 10), (1, 10)] {
-            let intervals = spread(300, crowd * MILLISECOND).chain([(lone * MILLISECOND, 7)]);
+    fn dense_timers_delay_no_timer_of_another_length() {
+        for (many, lone) in [(100, 1), (10, 1), (100, 10), (1, 10)] {
+            let intervals = spread(300, many * MILLISECOND).chain([(lone * MILLISECOND, 7)]);
             assert_eq!(simulate(intervals).1.last(), Some(&0));
         }
     }
@@ -154,9 +167,14 @@ mod tests {
     #[test]
     fn a_burst_of_heartbeats_is_late_by_a_thousandth_and_a_later_one_is_on_time() {
         let mut coalescing = Coalescing::default();
-        let mut set = |now, place| coalescing.grain(now, now + SECOND + place, Grain::EXACT);
-        let grains = Vec::from_iter((0..60).map(|place| set(0, place * 100_000)));
-        assert!(grains[2..].iter().all(|grain| (500_000..=MILLISECOND).contains(&grain.length())));
-        assert_eq!([grains[0], set(2 * ALLOWANCE, 0)], [Grain::EXACT; 2]);
+        let mut set =
+            |now, place| coalescing.granularity(now, now + SECOND + place, Granularity::EXACT);
+        let granularities = Vec::from_iter((0..60).map(|place| set(0, place * 100_000)));
+        assert!(
+            granularities[2..]
+                .iter()
+                .all(|granularity| (500_000..=MILLISECOND).contains(&granularity.length()))
+        );
+        assert_eq!([granularities[0], set(2 * BURST_LIMIT, 0)], [Granularity::EXACT; 2]);
     }
 }

@@ -1,13 +1,14 @@
 //! The hierarchy of slots.
 //!
-//! A deadline is read as eleven digits of six bits. Its node is filed under the highest digit in which
-//! it differs from the *cursor*, a time that no filed deadline precedes: that digit's position is the
-//! level and its value the slot. So lower levels, and lower slots in a level, are earlier.
+//! A deadline is read as eleven digits of six bits. The *cursor* is a time that no registered
+//! deadline precedes. A node's place comes from the highest digit in which its deadline differs
+//! from the cursor: that digit's position is the level and its value the slot. So lower levels, and
+//! lower slots in a level, are earlier.
 //!
-//! Each slot remembers the earliest deadline put in it. When that time comes the cursor jumps straight
-//! to it and the slot is drained: a node that is due fires, and any other now differs from the cursor
-//! in a lower digit, and moves down. Nothing is rounded, timers fire in the order of their deadlines,
-//! and a lone timer fires from whatever level it is on, after one wake-up.
+//! Each slot remembers the earliest deadline put in it. When that time comes the cursor jumps
+//! straight to it and the slot is drained: a node that is due fires, and any other now differs from
+//! the cursor in a lower digit, and moves down. Nothing is rounded, timers fire in the order of
+//! their deadlines, and a lone timer fires from whatever level it is on, after one wake-up.
 
 use std::ops::{Index, IndexMut};
 use std::ptr::NonNull;
@@ -15,8 +16,8 @@ use std::task::Waker;
 
 use rt_task::list::List;
 
-use super::coalescing::Grain;
-use super::node::Node;
+use super::coalescing::Granularity;
+use super::node::TimerNode;
 use crate::monotonic::{NEVER, Nanos};
 
 const DIGIT_BITS: usize = 6;
@@ -26,38 +27,38 @@ const LEVELS: usize = (Nanos::BITS as usize).div_ceil(DIGIT_BITS);
 /// For timers that never fire, but may be reset. No deadline has this top digit.
 const NEVER_SLOT: usize = LEVELS * SLOTS - 1;
 
-/// How far the cursor may lag before an insertion moves it. Lag files near deadlines with far ones,
-/// which then have to be moved down early.
+/// How far the cursor may lag before an insertion moves it. Lag puts near deadlines in the same
+/// slots as far ones, which then have to be moved down early.
 const MAX_LAG: Nanos = 1 << 20;
 
-struct Slot {
-    nodes: List<Node>,
+struct WheelSlot {
+    nodes: List<TimerNode>,
     /// No node here is due before this. A cancellation does not raise it.
     earliest: Nanos,
-    /// The same, for deadlines that are rounded up to their grain.
+    /// The same, for deadlines that are rounded up to their granularity.
     alarm: Nanos,
 }
 
-/// Every level's slots, in one range of indices. A level is allocated when it is first written, since
-/// each worker has a wheel and most use few levels or none.
+/// Every level's slots, in one range of indices. A level is allocated when it is first written,
+/// since each worker has a wheel and most use few levels or none.
 #[derive(Default)]
-struct Slots([Option<Box<[Slot; SLOTS]>>; LEVELS]);
+struct WheelSlots([Option<Box<[WheelSlot; SLOTS]>>; LEVELS]);
 
-impl Index<usize> for Slots {
-    type Output = Slot;
+impl Index<usize> for WheelSlots {
+    type Output = WheelSlot;
 
     #[inline]
-    fn index(&self, index: usize) -> &Slot {
+    fn index(&self, index: usize) -> &WheelSlot {
         &self.0[index / SLOTS].as_ref().expect("only a used slot is read")[index % SLOTS]
     }
 }
 
-impl IndexMut<usize> for Slots {
+impl IndexMut<usize> for WheelSlots {
     #[inline]
-    fn index_mut(&mut self, index: usize) -> &mut Slot {
+    fn index_mut(&mut self, index: usize) -> &mut WheelSlot {
         #[cold]
-        fn level() -> Box<[Slot; SLOTS]> {
-            Box::new([const { Slot { nodes: List::new(), earliest: 0, alarm: 0 } }; SLOTS])
+        fn level() -> Box<[WheelSlot; SLOTS]> {
+            Box::new([const { WheelSlot { nodes: List::new(), earliest: 0, alarm: 0 } }; SLOTS])
         }
         &mut self.0[index / SLOTS].get_or_insert_with(level)[index % SLOTS]
     }
@@ -70,11 +71,11 @@ pub(super) struct Levels {
     /// A bit for each level that has nodes, and in each level a bit for each such slot.
     used_levels: u16,
     used_slots: [u64; LEVELS],
-    slots: Slots,
+    slots: WheelSlots,
     len: usize,
 }
 
-pub(super) enum Step {
+pub(super) enum ExpiryStep {
     Fired(Waker),
     Moved,
     Done,
@@ -82,7 +83,7 @@ pub(super) enum Step {
 
 impl Levels {
     pub(super) fn new() -> Self {
-        let slots = Slots::default();
+        let slots = WheelSlots::default();
         Self { cursor: 0, draining: None, used_levels: 0, used_slots: [0; LEVELS], slots, len: 0 }
     }
 
@@ -118,12 +119,13 @@ impl Levels {
         })
     }
 
-    /// Files `node`. `now` must not be ahead of the clock.
+    /// Registers `node`. `now` must not be ahead of the clock.
     ///
     /// # Safety
-    /// The node is unfiled and has its waker. It stays in place until it is unfiled again.
+    /// The node is unregistered and has its waker. It stays in place until it is unregistered
+    /// again.
     #[inline]
-    pub(super) unsafe fn insert(&mut self, node: NonNull<Node>, now: Nanos) {
+    pub(super) unsafe fn insert(&mut self, node: NonNull<TimerNode>, now: Nanos) {
         if now.wrapping_sub(self.cursor) > MAX_LAG {
             self.move_cursor_towards(now);
         }
@@ -148,18 +150,18 @@ impl Levels {
     /// # Safety
     /// The node is in no list, and otherwise as for [`Self::insert`].
     #[inline]
-    unsafe fn link(&mut self, node: NonNull<Node>) {
+    unsafe fn link(&mut self, node: NonNull<TimerNode>) {
         // SAFETY: the caller's promise.
-        let filed = unsafe { node.as_ref() };
-        let index = self.note_insertion(filed.deadline(), filed.grain());
+        let registered = unsafe { node.as_ref() };
+        let index = self.note_insertion(registered.deadline(), registered.granularity());
         // SAFETY: the caller's promise.
         unsafe { self.slots[index].nodes.push_back(node) };
-        filed.set_slot(index);
+        registered.set_slot(index);
     }
 
     /// Gives the slot for `deadline`, and counts the node that is about to join it.
     #[inline]
-    fn note_insertion(&mut self, deadline: Nanos, grain: Grain) -> usize {
+    fn note_insertion(&mut self, deadline: Nanos, granularity: Granularity) -> usize {
         let due = deadline.max(self.cursor);
         let index = if due == NEVER {
             NEVER_SLOT
@@ -170,7 +172,7 @@ impl Levels {
         let slot = &mut self.slots[index];
         let (earliest, alarm) =
             if slot.nodes.is_empty() { (NEVER, NEVER) } else { (slot.earliest, slot.alarm) };
-        (slot.earliest, slot.alarm) = (earliest.min(due), alarm.min(grain.round_up(due)));
+        (slot.earliest, slot.alarm) = (earliest.min(due), alarm.min(granularity.round_up(due)));
         self.len += 1;
         self.used_slots[index / SLOTS] |= 1 << (index % SLOTS);
         self.used_levels |= 1 << (index / SLOTS);
@@ -180,9 +182,9 @@ impl Levels {
     /// Moves `node` to the slot for its new deadline. `now` must not be ahead of the clock.
     ///
     /// # Safety
-    /// The node is filed here, in slot `index`.
+    /// The node is registered here, in slot `index`.
     #[inline]
-    pub(super) unsafe fn relink(&mut self, node: NonNull<Node>, index: usize, now: Nanos) {
+    pub(super) unsafe fn relink(&mut self, node: NonNull<TimerNode>, index: usize, now: Nanos) {
         // SAFETY: the caller's promise.
         unsafe {
             self.slots[index].nodes.remove(node);
@@ -191,17 +193,17 @@ impl Levels {
         }
     }
 
-    /// Unfiles `node`, and gives its waker.
+    /// Deregisters `node`, and gives its waker.
     ///
     /// # Safety
-    /// The node is filed here, in slot `index`.
+    /// The node is registered here, in slot `index`.
     #[inline]
-    pub(super) unsafe fn remove(&mut self, node: NonNull<Node>, index: usize) -> Waker {
+    pub(super) unsafe fn remove(&mut self, node: NonNull<TimerNode>, index: usize) -> Waker {
         // SAFETY: the caller's promise, and `&mut self` shows that the lock is held.
         unsafe {
             self.slots[index].nodes.remove(node);
             self.note_removal(index);
-            Node::unfile(node)
+            TimerNode::deregister(node)
         }
     }
 
@@ -218,31 +220,32 @@ impl Levels {
 
     /// Deals with one node on the way to `now`. Anything may be inserted or removed between steps.
     #[inline]
-    pub(super) fn step(&mut self, now: Nanos) -> Step {
-        let Some(index) = self.first_slot() else { return Step::Done };
+    pub(super) fn step(&mut self, now: Nanos) -> ExpiryStep {
+        let Some(index) = self.first_slot() else { return ExpiryStep::Done };
         let slot = &mut self.slots[index];
         if slot.earliest > now {
-            return Step::Done;
+            return ExpiryStep::Done;
         }
         (self.cursor, self.draining) = (slot.earliest, Some(index));
         let node = slot.nodes.pop_front().expect("a used slot has a node");
         self.note_removal(index);
-        // SAFETY: the node is still filed, so it is in place, and we have just taken it off its list.
+        // SAFETY: the node is still registered, so it is in place, and we have just taken it off
+        // its list.
         unsafe {
             if node.as_ref().deadline() <= self.cursor {
-                return Step::Fired(Node::unfile(node));
+                return ExpiryStep::Fired(TimerNode::deregister(node));
             }
             self.link(node);
             debug_assert_ne!(node.as_ref().slot(), Some(index), "this slot would never drain");
         }
-        Step::Moved
+        ExpiryStep::Moved
     }
 
-    /// Unfiles some node, whatever its deadline.
-    pub(super) fn evict(&mut self) -> Step {
-        let Some(index) = self.first_slot() else { return Step::Done };
+    /// Deregisters some node, whatever its deadline.
+    pub(super) fn evict(&mut self) -> ExpiryStep {
+        let Some(index) = self.first_slot() else { return ExpiryStep::Done };
         let node = self.slots[index].nodes.front().expect("a used slot has a node");
         // SAFETY: the node is in that slot.
-        Step::Fired(unsafe { self.remove(node, index) })
+        ExpiryStep::Fired(unsafe { self.remove(node, index) })
     }
 }

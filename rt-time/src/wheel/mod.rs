@@ -16,8 +16,8 @@ use rt_task::loom::atomic::{AtomicU64, Ordering::Relaxed};
 use rt_task::spin::SpinLock;
 
 use self::coalescing::Coalescing;
-use self::levels::{Levels, Step};
-use self::node::Node;
+use self::levels::{ExpiryStep, Levels};
+use self::node::TimerNode;
 use crate::monotonic::{NEVER, Nanos};
 
 /// How many nodes are dealt with under one hold of the lock. More costs fewer holds, and keeps a
@@ -27,32 +27,32 @@ const BATCH: usize = 32;
 /// Aligned so that two workers' wheels share no cache line.
 #[repr(align(128))]
 pub(crate) struct Wheel {
-    /// No entry needs firing before this. Written under the lock, and not raised by a cancellation, so that a
-    /// run of timeouts that never fire does not keep moving the worker's alarm.
+    /// No entry needs firing before this. Written under the lock, and not raised by a cancellation,
+    /// so that a run of timeouts that never fire does not keep moving the worker's alarm.
     alarm: AtomicU64,
-    locked: SpinLock<Locked>,
+    locked: SpinLock<WheelState>,
 }
 
-struct Locked {
+struct WheelState {
     levels: Levels,
     coalescing: Coalescing,
     closed: bool,
-    /// A reference to this wheel that a finished entry left for the next, which saves both an atomic
-    /// write. `close` breaks the cycle.
+    /// A reference to this wheel that a finished entry left for the next, which saves each of them
+    /// an atomic write to the `Arc`'s count. `close` breaks the cycle.
     spare: Option<Arc<Wheel>>,
 }
 
-impl Locked {
+impl WheelState {
     /// For a node that is about to be put on the wheel.
     #[inline]
-    fn choose_grain(&mut self, node: &Node, now: Nanos) {
-        node.set_grain(self.coalescing.grain(now, node.deadline(), node.grain()));
+    fn choose_granularity(&mut self, node: &TimerNode, now: Nanos) {
+        node.set_granularity(self.coalescing.granularity(now, node.deadline(), node.granularity()));
     }
 }
 
 impl Wheel {
     pub(crate) fn new() -> Self {
-        let locked = SpinLock::new(Locked {
+        let locked = SpinLock::new(WheelState {
             levels: Levels::new(),
             coalescing: Coalescing::default(),
             closed: false,
@@ -94,16 +94,20 @@ impl Wheel {
 
     /// For the holder of the lock, who has just put `node` on the wheel.
     #[inline]
-    fn note_alarm(&self, node: &Node) -> Filed {
-        let alarm = node.grain().round_up(node.deadline());
+    fn note_alarm(&self, node: &TimerNode) -> RegisterOutcome {
+        let alarm = node.granularity().round_up(node.deadline());
         if alarm >= self.alarm() {
-            return Filed::Behind;
+            return RegisterOutcome::Later;
         }
         self.alarm.store(alarm, Relaxed);
-        Filed::First
+        RegisterOutcome::Earliest
     }
 
-    fn wake_each(&self, step: impl Fn(&mut Levels) -> Step, before_waking: &dyn Fn()) -> usize {
+    fn wake_each(
+        &self,
+        step: impl Fn(&mut Levels) -> ExpiryStep,
+        before_waking: &dyn Fn(),
+    ) -> usize {
         let mut batch = [const { None }; BATCH];
         let (mut woken, mut done) = (0, false);
         while !done {
@@ -111,9 +115,9 @@ impl Wheel {
             let mut locked = self.locked.lock();
             for _ in 0..BATCH {
                 match step(&mut locked.levels) {
-                    Step::Fired(waker) => (batch[fired], fired) = (Some(waker), fired + 1),
-                    Step::Moved => {}
-                    Step::Done => {
+                    ExpiryStep::Fired(waker) => (batch[fired], fired) = (Some(waker), fired + 1),
+                    ExpiryStep::Moved => {}
+                    ExpiryStep::Done => {
                         self.alarm.store(locked.levels.alarm(), Relaxed);
                         done = true;
                         break;
@@ -132,29 +136,30 @@ impl Wheel {
     }
 }
 
-/// What came of [`Entry::file`].
-pub(crate) enum Filed {
+/// What came of [`TimerEntry::register`].
+pub(crate) enum RegisterOutcome {
     /// It has brought the wheel's alarm forward: whoever drives the wheel has to know.
-    First,
-    Behind,
+    Earliest,
+    /// The alarm stays as it was.
+    Later,
     /// The wheel is closed. Here is the waker back.
-    Refused(Waker),
+    Closed(Waker),
 }
 
 /// A deadline that can wait on a wheel. It is the *owner* in the rules of [`node`].
 ///
 /// A wake is a hint to look at the clock. It also comes when the wheel closes, and may come for a
 /// deadline that has just been postponed.
-pub(crate) struct Entry {
-    node: Node,
-    /// The wheel that the node is filed on, if it is. It is kept afterwards for the next time.
+pub(crate) struct TimerEntry {
+    node: TimerNode,
+    /// The wheel that the node is registered on, if it is. It is kept afterwards for the next time.
     wheel: Option<Arc<Wheel>>,
 }
 
-impl Entry {
+impl TimerEntry {
     #[inline]
     pub(crate) fn new(deadline: Nanos) -> Self {
-        Self { node: Node::new(deadline), wheel: None }
+        Self { node: TimerNode::new(deadline), wheel: None }
     }
 
     #[inline]
@@ -163,69 +168,71 @@ impl Entry {
     }
 
     /// Changes the deadline. A later one leaves the entry where it is, and the wheel moves it when
-    /// the old one comes. An earlier one cancels it, and gives the waker to file it with again.
+    /// the old one comes. An earlier one cancels it, and gives the waker to register it with again.
     #[inline]
     pub(crate) fn set_deadline(self: Pin<&mut Self>, deadline: Nanos) -> Option<Waker> {
-        let waker = if deadline < self.deadline() { self.unfile() } else { None };
+        let waker = if deadline < self.deadline() { self.deregister() } else { None };
         self.node.set_deadline(deadline);
         waker
     }
 
-    /// Changes the deadline in one hold of the lock, if the entry is filed on `wheel`. `now` is as
-    /// for [`Self::file`].
+    /// Changes the deadline in one hold of the lock, if the entry is registered on `wheel`. `now`
+    /// is as for [`Self::register`].
     #[inline]
     pub(crate) fn try_move(
         self: Pin<&mut Self>,
         wheel: &Arc<Wheel>,
         deadline: Nanos,
         now: Nanos,
-    ) -> Option<Filed> {
-        if !self.last_filed_on(wheel) {
+    ) -> Option<RegisterOutcome> {
+        if !self.last_registered_on(wheel) {
             return None;
         }
         let mut locked = wheel.locked.lock();
         let slot = self.node.slot()?;
         self.node.set_deadline(deadline);
-        locked.choose_grain(&self.node, now);
-        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
+        locked.choose_granularity(&self.node, now);
+        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
+        // 2).
         unsafe { locked.levels.relink(NonNull::from(&self.node), slot, now) };
         Some(wheel.note_alarm(&self.node))
     }
 
     #[inline]
-    fn last_filed_on(&self, wheel: &Arc<Wheel>) -> bool {
+    fn last_registered_on(&self, wheel: &Arc<Wheel>) -> bool {
         self.wheel.as_ref().is_some_and(|last| Arc::ptr_eq(last, wheel))
     }
 
-    /// Whether `waker` is going to be woken without the entry being filed again.
+    /// Whether `waker` is going to be woken without the entry being registered again.
     #[inline]
     pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
         // SAFETY: we are the owner, and the waker is written only through an exclusive borrow.
         unsafe { self.node.will_wake(waker) }
     }
 
-    /// Has `wheel` wake `waker` at the deadline, in place of any earlier arrangement. `now` must not
-    /// be ahead of that wheel's clock.
+    /// Has `wheel` wake `waker` at the deadline, in place of any earlier arrangement. `now` must
+    /// not be ahead of that wheel's clock.
     #[inline]
-    pub(crate) fn file(
+    pub(crate) fn register(
         self: Pin<&mut Self>,
         wheel: &Arc<Wheel>,
         waker: Waker,
         now: Nanos,
-    ) -> Filed {
-        drop(self.unfile());
-        let known = self.last_filed_on(wheel);
+    ) -> RegisterOutcome {
+        drop(self.deregister());
+        let known = self.last_registered_on(wheel);
         // SAFETY: nothing is moved out of the node.
-        let Self { node, wheel: home } = unsafe { self.get_unchecked_mut() };
+        let Self { node, wheel: last_wheel } = unsafe { self.get_unchecked_mut() };
         let mut locked = wheel.locked.lock();
         if locked.closed {
-            return Filed::Refused(waker);
+            return RegisterOutcome::Closed(waker);
         }
         if !known {
-            *home = locked.spare.take().or_else(|| Some(wheel.clone()));
+            *last_wheel = locked.spare.take().or_else(|| Some(wheel.clone()));
         }
-        locked.choose_grain(node, now);
-        // SAFETY: the node is unfiled. It is pinned, and our drop unfiles it from `self.wheel`.
+        locked.choose_granularity(node, now);
+        // SAFETY: the node is unregistered. It is pinned, and our drop deregisters it from
+        // `self.wheel`.
         unsafe {
             node.set_waker(waker);
             locked.levels.insert(NonNull::from(&*node), now);
@@ -236,26 +243,27 @@ impl Entry {
     /// Takes the entry off its wheel and gives its waker, if it was on one.
     #[inline]
     pub(crate) fn cancel(self: Pin<&mut Self>) -> Option<Waker> {
-        self.unfile()
+        self.deregister()
     }
 
     /// Whether it may still be on a wheel.
     #[inline]
-    pub(crate) fn is_filed(&self) -> bool {
+    pub(crate) fn is_registered(&self) -> bool {
         self.wheel.is_some() && self.node.slot().is_some()
     }
 
-    /// A cheaper [`Self::cancel`] for an entry that is about to be dropped. It does nothing unless the
-    /// entry is on `wheel`, which must be closed in the end or it is never freed.
+    /// A cheaper [`Self::cancel`] for an entry that is about to be dropped: it leaves its `Arc` in
+    /// the wheel for the next entry. It does nothing unless the entry is on `wheel`, which must be
+    /// closed in the end or it is never freed.
     #[inline]
-    pub(crate) fn try_retire(self: Pin<&mut Self>, wheel: &Arc<Wheel>) -> Option<Waker> {
-        if !self.last_filed_on(wheel) {
+    pub(crate) fn try_cancel_on(self: Pin<&mut Self>, wheel: &Arc<Wheel>) -> Option<Waker> {
+        if !self.last_registered_on(wheel) {
             return None;
         }
         let mut locked = wheel.locked.lock();
         let slot = self.node.slot()?;
-        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
-        // Nothing is moved out of the node.
+        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
+        // 2). Nothing is moved out of the node.
         unsafe {
             let waker = locked.levels.remove(NonNull::from(&self.node), slot);
             if locked.spare.is_none() && !locked.closed {
@@ -267,21 +275,22 @@ impl Entry {
 
     /// For methods that have the entry exclusively.
     #[inline]
-    fn unfile(&self) -> Option<Waker> {
-        if self.is_filed() { self.unfile_under_lock() } else { None }
+    fn deregister(&self) -> Option<Waker> {
+        if self.is_registered() { self.deregister_under_lock() } else { None }
     }
 
-    fn unfile_under_lock(&self) -> Option<Waker> {
+    fn deregister_under_lock(&self) -> Option<Waker> {
         let mut locked = self.wheel.as_ref()?.locked.lock();
         let slot = self.node.slot()?;
-        // SAFETY: the node is filed on this wheel, and under its lock `slot` is exact (rule 2).
+        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
+        // 2).
         Some(unsafe { locked.levels.remove(NonNull::from(&self.node), slot) })
     }
 }
 
-impl Drop for Entry {
+impl Drop for TimerEntry {
     #[inline]
     fn drop(&mut self) {
-        drop(self.unfile());
+        drop(self.deregister());
     }
 }

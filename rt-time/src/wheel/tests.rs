@@ -17,7 +17,7 @@ impl Wake for Recorder {
 /// A wheel, and the sorted list that says what it should do.
 struct Pair {
     wheel: Arc<Wheel>,
-    entries: Vec<Pin<Box<Entry>>>,
+    entries: Vec<Pin<Box<TimerEntry>>>,
     sorted: BTreeSet<(Nanos, usize)>,
     woken: Arc<Mutex<Vec<usize>>>,
     now: Nanos,
@@ -25,35 +25,35 @@ struct Pair {
 
 impl Pair {
     fn new(entries: usize, now: Nanos) -> Self {
-        let entries = (0..entries).map(|_| Box::pin(Entry::new(0))).collect();
+        let entries = (0..entries).map(|_| Box::pin(TimerEntry::new(0))).collect();
         let wheel = Arc::new(Wheel::new());
         Self { wheel, entries, sorted: BTreeSet::new(), woken: Arc::default(), now }
     }
 
     fn set(&mut self, id: usize, deadline: Nanos) {
         let entry = &mut self.entries[id];
-        let was_filed = self.sorted.remove(&(entry.deadline(), id));
-        let postponed = was_filed && deadline >= entry.deadline();
-        assert_eq!(entry.as_mut().set_deadline(deadline).is_some(), was_filed && !postponed);
+        let was_registered = self.sorted.remove(&(entry.deadline(), id));
+        let postponed = was_registered && deadline >= entry.deadline();
+        assert_eq!(entry.as_mut().set_deadline(deadline).is_some(), was_registered && !postponed);
         if !postponed {
             let waker = Waker::from(Arc::new(Recorder(id, self.woken.clone())));
-            entry.as_mut().file(&self.wheel, waker, self.now);
+            entry.as_mut().register(&self.wheel, waker, self.now);
         }
         self.sorted.insert((deadline, id));
     }
 
     fn try_move(&mut self, id: usize, deadline: Nanos) {
-        let filed = self.sorted.remove(&(self.entries[id].deadline(), id));
+        let registered = self.sorted.remove(&(self.entries[id].deadline(), id));
         assert_eq!(
             self.entries[id].as_mut().try_move(&self.wheel, deadline, self.now).is_some(),
-            filed
+            registered
         );
-        self.sorted.extend(filed.then_some((deadline, id)));
+        self.sorted.extend(registered.then_some((deadline, id)));
     }
 
     fn cancel(&mut self, id: usize) {
         self.sorted.remove(&(self.entries[id].deadline(), id));
-        self.entries[id] = Box::pin(Entry::new(0));
+        self.entries[id] = Box::pin(TimerEntry::new(0));
     }
 
     fn first(&self) -> Nanos {
@@ -148,7 +148,7 @@ fn a_deadline_that_the_wheel_has_passed_fires_at_the_next_call() {
 
 #[test]
 fn entries_come_and_go_while_a_slot_is_drained() {
-    /// Files one entry and drops another when it is woken, which is between two batches.
+    /// Registers one entry and drops another when it is woken, which is between two batches.
     struct Meddler(Mutex<Pair>);
     impl Wake for Meddler {
         fn wake(self: Arc<Self>) {
@@ -160,8 +160,8 @@ fn entries_come_and_go_while_a_slot_is_drained() {
     let mut pair = Pair::new(200, 0);
     let (wheel, woken) = (pair.wheel.clone(), pair.woken.clone());
     let meddler = Arc::new(Meddler(Mutex::new(Pair::new(0, 0))));
-    let mut trigger = Box::pin(Entry::new(1 << 30));
-    trigger.as_mut().file(&wheel, meddler.clone().into(), 0);
+    let mut trigger = Box::pin(TimerEntry::new(1 << 30));
+    trigger.as_mut().register(&wheel, meddler.clone().into(), 0);
     (1..200).for_each(|id| pair.set(id, (1 << 30) + 100 * id as u64));
     *meddler.0.lock().unwrap() = pair;
     wheel.expire(1 << 31, &|| {});
@@ -172,8 +172,8 @@ fn entries_come_and_go_while_a_slot_is_drained() {
 fn moves_until(wheel: &Wheel, now: Nanos) -> usize {
     let steps = std::iter::repeat_with(|| wheel.locked.lock().levels.step(now));
     steps
-        .take_while(|step| !matches!(step, Step::Done))
-        .filter(|s| matches!(s, Step::Moved))
+        .take_while(|step| !matches!(step, ExpiryStep::Done))
+        .filter(|s| matches!(s, ExpiryStep::Moved))
         .count()
 }
 
@@ -210,9 +210,18 @@ fn the_cursor_never_enters_a_slot_that_it_has_not_drained() {
 #[test]
 fn only_an_entry_that_brings_the_alarm_forward_is_first() {
     let (wheel, waker) = (Arc::new(Wheel::new()), Waker::noop());
-    let mut entries = [100, 100, 101, 99].map(|deadline| Box::pin(Entry::new(deadline << 20)));
-    let filed = entries.each_mut().map(|entry| entry.as_mut().file(&wheel, waker.clone(), 0));
-    assert!(matches!(filed, [Filed::First, Filed::Behind, Filed::Behind, Filed::First]));
+    let mut entries = [100, 100, 101, 99].map(|deadline| Box::pin(TimerEntry::new(deadline << 20)));
+    let registered =
+        entries.each_mut().map(|entry| entry.as_mut().register(&wheel, waker.clone(), 0));
+    assert!(matches!(
+        registered,
+        [
+            RegisterOutcome::Earliest,
+            RegisterOutcome::Later,
+            RegisterOutcome::Later,
+            RegisterOutcome::Earliest
+        ]
+    ));
 }
 
 #[test]
@@ -235,34 +244,34 @@ fn closing_wakes_every_entry_and_refuses_new_ones() {
     (0..100).for_each(|id| pair.set(id, NEVER >> (id % 64)));
     pair.wheel.close();
     assert_eq!((pair.woken.lock().unwrap().len(), pair.wheel.len()), (100, 0));
-    let refused = pair.entries[0].as_mut().file(&pair.wheel, Waker::noop().clone(), 0);
-    assert!(matches!(refused, Filed::Refused(_)) && !pair.entries[0].is_filed());
+    let refused = pair.entries[0].as_mut().register(&pair.wheel, Waker::noop().clone(), 0);
+    assert!(matches!(refused, RegisterOutcome::Closed(_)) && !pair.entries[0].is_registered());
 }
 
 #[test]
 fn an_entry_knows_its_waker_and_its_wheel() {
     let (wheel, other) = (Arc::new(Wheel::new()), Arc::new(Wheel::new()));
     let [ours, theirs] = [0, 1].map(|id| Waker::from(Arc::new(Recorder(id, Arc::default()))));
-    let mut entry = Box::pin(Entry::new(100));
-    entry.as_mut().file(&other, theirs.clone(), 0);
-    entry.as_mut().file(&wheel, ours.clone(), 0);
+    let mut entry = Box::pin(TimerEntry::new(100));
+    entry.as_mut().register(&other, theirs.clone(), 0);
+    entry.as_mut().register(&wheel, ours.clone(), 0);
     assert!(entry.will_wake(&ours) && !entry.will_wake(&theirs) && other.len() == 0);
     assert!(
         entry.as_mut().try_move(&other, 50, 0).is_none()
-            && entry.as_mut().try_retire(&other).is_none()
+            && entry.as_mut().try_cancel_on(&other).is_none()
     );
     assert!(entry.as_mut().cancel().is_some_and(|waker| waker.will_wake(&ours)));
-    assert!(!entry.will_wake(&ours) && !entry.is_filed() && wheel.len() == 0);
+    assert!(!entry.will_wake(&ours) && !entry.is_registered() && wheel.len() == 0);
 }
 
 #[test]
-fn a_retired_entry_leaves_its_reference_to_the_next_until_the_wheel_closes() {
+fn an_entry_cancelled_early_leaves_its_reference_to_the_next_until_the_wheel_closes() {
     let wheel = Arc::new(Wheel::new());
     for _ in 0..2 {
-        let mut entry = Box::pin(Entry::new(100));
-        entry.as_mut().file(&wheel, Waker::noop().clone(), 0);
+        let mut entry = Box::pin(TimerEntry::new(100));
+        entry.as_mut().register(&wheel, Waker::noop().clone(), 0);
         assert_eq!(Arc::strong_count(&wheel), 2);
-        assert!(entry.as_mut().try_retire(&wheel).is_some());
+        assert!(entry.as_mut().try_cancel_on(&wheel).is_some());
         drop(entry);
         assert_eq!((Arc::strong_count(&wheel), wheel.len()), (2, 0));
     }
@@ -271,20 +280,20 @@ fn a_retired_entry_leaves_its_reference_to_the_next_until_the_wheel_closes() {
 }
 
 #[test]
-fn an_entry_that_retires_while_its_wheel_is_closing_leaves_no_reference() {
-    struct Retire(Arc<Wheel>, Mutex<Pin<Box<Entry>>>);
-    impl Wake for Retire {
+fn an_entry_cancelled_early_while_its_wheel_is_closing_leaves_no_reference() {
+    struct CancelOnWake(Arc<Wheel>, Mutex<Pin<Box<TimerEntry>>>);
+    impl Wake for CancelOnWake {
         fn wake(self: Arc<Self>) {
-            assert!(self.1.lock().unwrap().as_mut().try_retire(&self.0).is_some());
+            assert!(self.1.lock().unwrap().as_mut().try_cancel_on(&self.0).is_some());
         }
     }
     let mut pair = Pair::new(BATCH, 0);
-    let (mut first, mut last) = (Box::pin(Entry::new(1)), Box::pin(Entry::new(NEVER)));
-    last.as_mut().file(&pair.wheel, Waker::noop().clone(), 0);
-    let retire = Arc::new(Retire(pair.wheel.clone(), Mutex::new(last)));
-    first.as_mut().file(&pair.wheel, retire.clone().into(), 0);
+    let (mut first, mut last) = (Box::pin(TimerEntry::new(1)), Box::pin(TimerEntry::new(NEVER)));
+    last.as_mut().register(&pair.wheel, Waker::noop().clone(), 0);
+    let cancel_early = Arc::new(CancelOnWake(pair.wheel.clone(), Mutex::new(last)));
+    first.as_mut().register(&pair.wheel, cancel_early.clone().into(), 0);
     (0..BATCH).for_each(|id| pair.set(id, 100));
     pair.wheel.close();
-    drop((first, retire, pair.entries));
+    drop((first, cancel_early, pair.entries));
     assert_eq!(Arc::strong_count(&pair.wheel), 1);
 }

@@ -83,7 +83,7 @@ fn a_task_that_blocks_after_its_sleep_holds_up_no_other_sleep() {
     runtime.block_on(blocker).unwrap().unwrap();
 }
 
-/// Files a timer on this worker's own wheel, and returns a call that blocks until it has fired.
+/// Registers a timer on this worker's own wheel, and returns a call that blocks until it has fired.
 fn own_timer() -> impl FnOnce() {
     struct Signal(mpsc::Sender<()>);
     impl Wake for Signal {

@@ -3,9 +3,9 @@
 
 mod callbacks;
 mod elsewhere;
+mod every_timer;
 mod fairness;
 mod interval;
-mod kin;
 mod paused;
 mod scale;
 mod shutdown;
