@@ -1,4 +1,4 @@
-//! A meeting point for a fixed number of tasks.
+//! A barrier for a fixed number of tasks.
 #![forbid(unsafe_code)]
 
 use std::fmt;
@@ -7,7 +7,7 @@ use std::pin::pin;
 use rt_task::budget::Wait;
 use rt_task::spans::{Attribute, Resource, ResourceKind};
 
-use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
+use crate::wait_list::{ListGuard, WaitKind, WaitList, Waitable, Waiter};
 
 /// Holds tasks back until a set number of them have arrived, and then starts over.
 ///
@@ -18,9 +18,9 @@ use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
 /// assert_ne!(a.is_leader(), b.is_leader());
 /// # });
 /// ```
-pub struct Barrier(Gate, Resource);
+pub struct Barrier(BarrierState, Resource);
 
-struct Gate {
+struct BarrierState {
     size: usize,
     /// The number of arrivals in this round, and the tasks that are held back.
     list: WaitList<usize, BarrierWaitResult>,
@@ -31,7 +31,7 @@ impl Barrier {
     #[track_caller]
     pub fn new(n: usize) -> Self {
         Self(
-            Gate { size: n, list: WaitList::new(0) },
+            BarrierState { size: n, list: WaitList::new(0) },
             Resource::new(ResourceKind::Barrier { size: n }),
         )
     }
@@ -44,17 +44,17 @@ impl Barrier {
         let mut waiter = pin!(Waiter::new(&self.0, BarrierWaitResult(false)));
         let arrived = || Attribute::Arrived(*self.0.list.lock());
         self.1.wait("Barrier::wait", waiter.as_mut(), arrived).await;
-        waiter.claim().clone()
+        waiter.request().clone()
     }
 }
 
-impl Awaited for BarrierWaitResult {
+impl WaitKind for BarrierWaitResult {
     const WAIT: Wait = Wait::Lock;
 }
 
-impl Host for Gate {
+impl Waitable for BarrierState {
     type State = usize;
-    type Claim = BarrierWaitResult;
+    type Request = BarrierWaitResult;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<usize, BarrierWaitResult> {
@@ -62,9 +62,9 @@ impl Host for Gate {
     }
 
     #[inline]
-    fn admit(
+    fn try_serve_locked(
         &self,
-        list: &mut Locked<'_, usize, BarrierWaitResult>,
+        list: &mut ListGuard<'_, usize, BarrierWaitResult>,
         result: &mut BarrierWaitResult,
     ) -> bool {
         **list += 1;

@@ -1,24 +1,33 @@
 #![doc = include_str!("../README.md")]
 
-pub mod broadcast;
-pub mod mpsc;
-pub mod oneshot;
-pub mod task_tracker;
-pub mod watch;
+// The layers, lowest first. A module uses only those of earlier layers.
 
-mod barrier;
-mod formats;
-mod handles;
-mod hold;
-mod lock;
-mod notify;
-mod once;
-mod permits;
-mod resources;
-mod semaphore;
-mod token;
-mod wait_list;
+// 1. Helpers: `Debug` and `Display`, who holds what for a task dump, and calling wakers.
+mod fmt_macros;
+mod holders;
 mod wakes;
+
+// 2. The one queue of waiters. A new primitive implements its trait `Waitable`.
+mod wait_list;
+
+// 3. The two primitives that others are built from.
+mod notify;
+mod permits;
+
+// 4. The counts of a channel's senders.
+mod senders;
+
+// 5. The other primitives and the channels, none of which uses another.
+mod barrier;
+pub mod broadcast;
+mod lock;
+pub mod mpsc;
+mod once;
+pub mod oneshot;
+mod semaphore;
+pub mod task_tracker;
+mod token;
+pub mod watch;
 
 #[cfg(all(test, rt_loom))]
 mod models;
@@ -31,9 +40,8 @@ pub use lock::{
 };
 pub use notify::Notify;
 pub use once::{OnceCell, SetError, SetOnce, SetOnceError};
-pub use semaphore::{
-    AcquireError, OwnedSemaphorePermit, Semaphore, SemaphorePermit, TryAcquireError,
-};
+pub use permits::TryAcquireError;
+pub use semaphore::{AcquireError, OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 pub use task_tracker::TaskTracker;
 pub use token::{
     CancellationToken, DropGuard, DropGuardRef, WaitForCancellationFuture,

@@ -1,9 +1,10 @@
 //! A wake-up signal with no data.
 //!
-//! The word is `round << 2 | STORED | QUEUED`. `round` counts the calls of `notify_waiters`, so
-//! that a future notices one that came before its first poll. `STORED` is the kept notification.
-//! `QUEUED` is set exactly while the list has a waiter, and only under the list's lock. While it is
-//! set `STORED` is not, and only the lock's holder changes the word.
+//! The word is `generation << 2 | STORED | QUEUED`. `generation` counts the calls of
+//! `notify_waiters`, so that a future notices one that came before its first poll. `STORED` is a
+//! `notify_one` that found no waiter. `QUEUED` is set exactly while the list has a waiter, and only
+//! under the list's lock. While it is set `STORED` is not, and only the lock's holder changes the
+//! word.
 #![forbid(unsafe_code)]
 
 use std::fmt;
@@ -17,11 +18,11 @@ use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
 
-use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
+use crate::wait_list::{ListGuard, WaitKind, WaitList, Waitable, Waiter};
 
 const QUEUED: usize = 1;
 const STORED: usize = 2;
-const ROUND: usize = 4;
+const GENERATION: usize = 4;
 
 /// Wakes one waiting task, or all of them.
 ///
@@ -40,25 +41,25 @@ const ROUND: usize = 4;
 /// next_reload.await;
 /// # });
 /// ```
-pub struct Notify(Signal);
+pub struct Notify(NotifyState);
 
-struct Signal {
+struct NotifyState {
     word: AtomicUsize,
-    list: WaitList<(), Ticket>,
+    list: WaitList<(), NotifyRequest>,
 }
 
-/// The end of the line that a single notification goes to.
+/// Whether a single notification goes to the oldest waiter or the newest.
 #[derive(Clone, Copy)]
-enum End {
-    Front,
-    Back,
+enum WakeOrder {
+    Fifo,
+    Lifo,
 }
 
-struct Ticket {
-    /// The round in which the future was made.
-    round: usize,
+struct NotifyRequest {
+    /// The generation in which the future was made.
+    generation: usize,
     /// The single notification that the waiter was given, and must pass on if it is dropped.
-    single: Option<End>,
+    single: Option<WakeOrder>,
 }
 
 impl Notify {
@@ -72,7 +73,7 @@ impl Notify {
         /// [`new`](Self::new), for a `static`.
         #[inline]
         pub fn const_new() -> Self {
-            Self(Signal { word: AtomicUsize::new(0), list: WaitList::new(()) })
+            Self(NotifyState { word: AtomicUsize::new(0), list: WaitList::new(()) })
         }
     }
 
@@ -86,37 +87,37 @@ impl Notify {
     /// `notify_last` that it had not yet reported.
     #[inline]
     pub fn notified(&self) -> Notified<'_> {
-        Notified { listen: Listen::new(&self.0) }
+        Notified { wait: NotifyWait::new(&self.0) }
     }
 
     /// [`notified`](Self::notified), as a future that borrows nothing. Cancel-safe in the same way.
     #[inline]
     pub fn notified_owned(self: Arc<Self>) -> OwnedNotified {
-        OwnedNotified { listen: Listen::new(OwnedSignal(self)) }
+        OwnedNotified { wait: NotifyWait::new(OwnedNotifyState(self)) }
     }
 
     /// Wakes the task that has waited longest, or keeps the notification if none waits.
     #[inline]
     pub fn notify_one(&self) {
-        self.0.notify(End::Front);
+        self.0.notify(WakeOrder::Fifo);
     }
 
     /// Wakes the task that began to wait last, or keeps the notification if none waits.
     #[inline]
     pub fn notify_last(&self) {
-        self.0.notify(End::Back);
+        self.0.notify(WakeOrder::Lifo);
     }
 
     /// Completes every [`Notified`] that exists now, polled or not, and none that is made later.
     #[inline]
     pub fn notify_waiters(&self) {
-        if !self.0.change_if_unqueued(|word| word.wrapping_add(ROUND)) {
+        if !self.0.change_if_unqueued(|word| word.wrapping_add(GENERATION)) {
             self.0.serve_all();
         }
     }
 }
 
-impl Signal {
+impl NotifyState {
     /// Changes the word, unless somebody waits.
     #[inline]
     fn change_if_unqueued(&self, change: impl Fn(usize) -> usize) -> bool {
@@ -125,55 +126,55 @@ impl Signal {
     }
 
     #[inline]
-    fn notify(&self, end: End) {
+    fn notify(&self, order: WakeOrder) {
         if !self.change_if_unqueued(|word| word | STORED) {
-            self.notify_contended(end);
+            self.notify_contended(order);
         }
     }
 
     #[inline(never)]
-    fn notify_contended(&self, end: End) {
-        self.serve_one(&mut self.list.lock(), end);
+    fn notify_contended(&self, order: WakeOrder) {
+        self.serve_one(&mut self.list.lock(), order);
     }
 
-    fn serve_one(&self, list: &mut Locked<'_, (), Ticket>, end: End) {
-        let ticket = match end {
-            End::Front => list.front(),
-            End::Back => list.back(),
+    fn serve_one(&self, list: &mut ListGuard<'_, (), NotifyRequest>, order: WakeOrder) {
+        let request = match order {
+            WakeOrder::Fifo => list.front(),
+            WakeOrder::Lifo => list.back(),
         };
-        let Some(ticket) = ticket else {
+        let Some(request) = request else {
             self.change_if_unqueued(|word| word | STORED);
             return;
         };
-        ticket.single = Some(end);
-        match end {
-            End::Front => list.serve_front(),
-            End::Back => list.serve_back(),
+        request.single = Some(order);
+        match order {
+            WakeOrder::Fifo => list.serve_front(),
+            WakeOrder::Lifo => list.serve_back(),
         }
-        self.note_departure(list);
+        self.clear_queued_if_empty(list);
     }
 
     fn serve_all(&self) {
         let mut list = self.list.lock();
         _ = self
             .word
-            .fetch_update(Release, Relaxed, |word| Some((word & !QUEUED).wrapping_add(ROUND)));
+            .fetch_update(Release, Relaxed, |word| Some((word & !QUEUED).wrapping_add(GENERATION)));
         list.serve_all();
     }
 
     /// Clears `QUEUED` if the last waiter has just left.
-    fn note_departure(&self, list: &Locked<'_, (), Ticket>) {
+    fn clear_queued_if_empty(&self, list: &ListGuard<'_, (), NotifyRequest>) {
         let word = self.word.load(Relaxed);
         if list.is_empty() && word & QUEUED != 0 {
             self.word.store(word & !QUEUED, Release);
         }
     }
 
-    /// Ends a wait if a round has passed or a notification is kept. Otherwise sets `QUEUED` if
-    /// `queue` is true, for which the caller holds the lock.
+    /// Ends a wait if the generation has changed or a notification is kept. Otherwise sets `QUEUED`
+    /// if `queue` is true, for which the caller holds the lock.
     #[inline]
-    fn redeem(&self, ticket: &mut Ticket, queue: bool) -> bool {
-        let passed = |word| word / ROUND != ticket.round;
+    fn try_complete(&self, request: &mut NotifyRequest, queue: bool) -> bool {
+        let passed = |word| word / GENERATION != request.generation;
         let update = |word| match word & (STORED | QUEUED) {
             _ if passed(word) => None,
             STORED => Some(word & !STORED),
@@ -182,7 +183,7 @@ impl Signal {
         };
         match self.word.fetch_update(Acquire, Acquire, update) {
             Ok(word) if word & STORED != 0 => {
-                ticket.single = Some(End::Front);
+                request.single = Some(WakeOrder::Fifo);
                 true
             }
             Ok(word) | Err(word) => passed(word),
@@ -190,31 +191,39 @@ impl Signal {
     }
 }
 
-impl Awaited for Ticket {}
+impl WaitKind for NotifyRequest {}
 
-impl Host for Signal {
+impl Waitable for NotifyState {
     type State = ();
-    type Claim = Ticket;
+    type Request = NotifyRequest;
 
     #[inline]
-    fn wait_list(&self) -> &WaitList<(), Ticket> {
+    fn wait_list(&self) -> &WaitList<(), NotifyRequest> {
         &self.list
     }
 
     #[inline]
-    fn try_serve(&self, ticket: &mut Ticket) -> bool {
-        self.redeem(ticket, false)
+    fn try_serve(&self, request: &mut NotifyRequest) -> bool {
+        self.try_complete(request, false)
     }
 
     #[inline]
-    fn admit(&self, _: &mut Locked<'_, (), Ticket>, ticket: &mut Ticket) -> bool {
-        self.redeem(ticket, true)
+    fn try_serve_locked(
+        &self,
+        _: &mut ListGuard<'_, (), NotifyRequest>,
+        request: &mut NotifyRequest,
+    ) -> bool {
+        self.try_complete(request, true)
     }
 
-    fn abandon(&self, list: &mut Locked<'_, (), Ticket>, ticket: &mut Ticket) {
-        match ticket.single {
-            Some(end) => self.serve_one(list, end),
-            None => self.note_departure(list),
+    fn cancel_wait(
+        &self,
+        list: &mut ListGuard<'_, (), NotifyRequest>,
+        request: &mut NotifyRequest,
+    ) {
+        match request.single {
+            Some(order) => self.serve_one(list, order),
+            None => self.clear_queued_if_empty(list),
         }
     }
 }
@@ -235,31 +244,32 @@ impl fmt::Debug for Notify {
     }
 }
 
-struct OwnedSignal(Arc<Notify>);
+struct OwnedNotifyState(Arc<Notify>);
 
-impl Deref for OwnedSignal {
-    type Target = Signal;
+impl Deref for OwnedNotifyState {
+    type Target = NotifyState;
 
     #[inline]
-    fn deref(&self) -> &Signal {
+    fn deref(&self) -> &NotifyState {
         &self.0.0
     }
 }
 
 pin_project! {
     /// One wait, which stays complete once it has completed.
-    struct Listen<S> where S: Deref<Target = Signal> {
+    struct NotifyWait<S> where S: Deref<Target = NotifyState> {
         #[pin]
-        waiter: Waiter<Signal, S>,
+        waiter: Waiter<NotifyState, S>,
         done: bool,
     }
 }
 
-impl<S: Deref<Target = Signal>> Listen<S> {
+impl<S: Deref<Target = NotifyState>> NotifyWait<S> {
     #[inline]
-    fn new(signal: S) -> Self {
-        let ticket = Ticket { round: signal.word.load(Acquire) / ROUND, single: None };
-        Self { waiter: Waiter::new(signal, ticket), done: false }
+    fn new(state: S) -> Self {
+        let request =
+            NotifyRequest { generation: state.word.load(Acquire) / GENERATION, single: None };
+        Self { waiter: Waiter::new(state, request), done: false }
     }
 
     #[inline]
@@ -288,7 +298,7 @@ pin_project! {
     #[must_use = "futures do nothing unless they are polled"]
     pub struct Notified<'a> {
         #[pin]
-        listen: Listen<&'a Signal>,
+        wait: NotifyWait<&'a NotifyState>,
     }
 }
 
@@ -297,7 +307,7 @@ pin_project! {
     #[must_use = "futures do nothing unless they are polled"]
     pub struct OwnedNotified {
         #[pin]
-        listen: Listen<OwnedSignal>,
+        wait: NotifyWait<OwnedNotifyState>,
     }
 }
 
@@ -311,7 +321,7 @@ macro_rules! notified_methods {
             /// condition. Otherwise two notifications could be kept as one, and wake one task only.
             #[inline]
             pub fn enable(self: Pin<&mut Self>) -> bool {
-                self.project().listen.enable()
+                self.project().wait.enable()
             }
         }
 
@@ -320,13 +330,13 @@ macro_rules! notified_methods {
 
             #[inline]
             fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-                self.project().listen.poll(cx)
+                self.project().wait.poll(cx)
             }
         }
 
         impl fmt::Debug for $name $(<$lifetime>)? {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($name)).field("done", &self.listen.done).finish()
+                f.debug_struct(stringify!($name)).field("done", &self.wait.done).finish()
             }
         }
     };

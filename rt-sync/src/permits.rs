@@ -1,4 +1,5 @@
-//! The permit word: a count of permits in front of a waiter list.
+//! A count of permits in one atomic word, in front of a wait list. The semaphore, both locks and
+//! `OnceCell` are built on it.
 //!
 //! The word is `count << 2 | CLOSED | QUEUED`. While nobody waits, taking and giving back are one
 //! compare-and-swap each. `QUEUED` is set exactly while the list has a waiter, and only under the
@@ -6,7 +7,8 @@
 //! that comes back. So nobody can overtake a waiter, and only the lock's holder changes the word.
 //!
 //! No wake-up is lost, since a waiter sets `QUEUED` with the same compare-and-swap that finds too
-//! few permits. A release either comes before it, and is seen, or finds `QUEUED` and takes the lock.
+//! few permits. A release either comes before it, and is seen, or finds `QUEUED` and takes the
+//! lock.
 #![forbid(unsafe_code)]
 
 use std::mem;
@@ -18,11 +20,12 @@ use rt_task::ledger::{Entry, Hold, Party, Resource, Tenure};
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rt_task::loom::const_fn;
+use rt_task::spans::{Attribute, ResourceKind};
 use rt_task::{budget, coop, spans};
 
-use crate::TryAcquireError;
-use crate::hold::{Asker, Site, address_of};
-use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
+use crate::fmt_macros::error_messages;
+use crate::holders::{Requester, Site, address_of};
+use crate::wait_list::{ListGuard, WaitKind, WaitList, Waitable, Waiter};
 
 const QUEUED: usize = 1;
 const CLOSED: usize = 2;
@@ -34,15 +37,15 @@ pub(crate) const MAX: usize = usize::MAX >> 3;
 /// A count of permits, handed out first come, first served.
 pub(crate) struct Permits {
     word: AtomicUsize,
-    list: WaitList<(), Demand>,
+    list: WaitList<(), PermitRequest>,
     pub(crate) resource: spans::Resource,
 }
 
 /// What a waiter asks for, and how much of that it still lacks.
-pub(crate) struct Demand {
+pub(crate) struct PermitRequest {
     wanted: usize,
     missing: usize,
-    asker: Asker,
+    requester: Requester,
 }
 
 impl Permits {
@@ -83,18 +86,18 @@ impl Permits {
         }
     }
 
-    /// [`take`](Self::take), if that needs neither a wait nor a yield. Trying this first spares
-    /// the common case the making of a waiter.
+    /// [`take`](Self::take), if that needs neither a wait nor a yield. The common case then
+    /// need not build a waiter.
     #[inline(always)]
     pub(crate) fn take_now(&self, count: usize) -> bool {
         coop::has_budget_remaining() && self.try_take(count).map(|()| budget::spend()).is_ok()
     }
 
     /// Waits for `count` permits, which the caller then owes back. Only a close ends the wait with
-    /// fewer; [`Demand::granted`] tells how many.
+    /// fewer; [`PermitRequest::granted`] tells how many.
     #[inline]
-    pub(crate) fn take(&self, count: usize, asker: Asker) -> Waiter<Self, &Self> {
-        Waiter::new(self, Demand { wanted: count, missing: count, asker })
+    pub(crate) fn take(&self, count: usize, requester: Requester) -> Waiter<Self, &Self> {
+        Waiter::new(self, PermitRequest { wanted: count, missing: count, requester })
     }
 
     /// Removes up to `count` permits for good, and tells how many there were.
@@ -136,15 +139,15 @@ impl Permits {
 
     #[inline]
     #[track_caller]
-    fn distribute(&self, list: &mut Locked<'_, (), Demand>, mut count: usize) {
-        while let Some(demand) = list.front() {
-            let share = count.min(demand.missing);
-            demand.missing -= share;
+    fn distribute(&self, list: &mut ListGuard<'_, (), PermitRequest>, mut count: usize) {
+        while let Some(request) = list.front() {
+            let share = count.min(request.missing);
+            request.missing -= share;
             count -= share;
-            if demand.missing > 0 {
+            if request.missing > 0 {
                 return;
             }
-            demand.asker.note_grant(self);
+            request.requester.note_grant(self);
             list.serve_front();
         }
         if self.word.load(Relaxed) & QUEUED != 0 {
@@ -172,57 +175,65 @@ pub(crate) const fn too_many() -> ! {
     panic!("a semaphore cannot hold more than `Semaphore::MAX_PERMITS` permits; give it fewer")
 }
 
-impl Demand {
+impl PermitRequest {
     #[inline]
     pub(crate) fn granted(&self) -> usize {
         self.wanted - self.missing
     }
 }
 
-impl Awaited for Demand {
+impl WaitKind for PermitRequest {
     const WAIT: Wait = Wait::Lock;
 }
 
-impl Host for Permits {
+impl Waitable for Permits {
     type State = ();
-    type Claim = Demand;
+    type Request = PermitRequest;
 
     #[inline]
-    fn wait_list(&self) -> &WaitList<(), Demand> {
+    fn wait_list(&self) -> &WaitList<(), PermitRequest> {
         &self.list
     }
 
     #[inline]
-    fn try_serve(&self, demand: &mut Demand) -> bool {
-        let taken = self.try_take(demand.wanted).is_ok();
+    fn try_serve(&self, request: &mut PermitRequest) -> bool {
+        let taken = self.try_take(request.wanted).is_ok();
         if taken {
-            demand.missing = 0;
+            request.missing = 0;
         }
         taken
     }
 
     #[inline]
-    fn admit(&self, list: &mut Locked<'_, (), Demand>, demand: &mut Demand) -> bool {
+    fn try_serve_locked(
+        &self,
+        list: &mut ListGuard<'_, (), PermitRequest>,
+        request: &mut PermitRequest,
+    ) -> bool {
         if !list.is_empty() {
             return false;
         }
-        let wanted = demand.wanted;
+        let wanted = request.wanted;
         let take = |word: usize| match (word >> SHIFT).checked_sub(wanted) {
             _ if word & CLOSED != 0 => None,
             Some(left) => Some(left << SHIFT),
             None => Some(QUEUED),
         };
         let Ok(word) = self.word.fetch_update(AcqRel, Relaxed, take) else { return true };
-        demand.missing = wanted.saturating_sub(word >> SHIFT);
-        demand.missing == 0
+        request.missing = wanted.saturating_sub(word >> SHIFT);
+        request.missing == 0
     }
 
-    fn abandon(&self, list: &mut Locked<'_, (), Demand>, demand: &mut Demand) {
-        self.distribute(list, demand.granted());
+    fn cancel_wait(
+        &self,
+        list: &mut ListGuard<'_, (), PermitRequest>,
+        request: &mut PermitRequest,
+    ) {
+        self.distribute(list, request.granted());
     }
 }
 
-/// A primitive that is built on a permit word.
+/// A primitive that is built on [`Permits`].
 pub(crate) trait HasPermits {
     const RESOURCE: Resource = Resource::Lock;
 
@@ -236,76 +247,76 @@ impl HasPermits for Permits {
     }
 }
 
-/// A reference or an `Arc` that leads to a permit word.
-pub(crate) trait Source {
+/// A reference or an `Arc` that leads to a [`Permits`].
+pub(crate) trait PermitsRef {
     const RESOURCE: Resource;
     const TENURE: Tenure;
 
-    fn source(&self) -> &Permits;
+    fn as_permits(&self) -> &Permits;
 
     /// Waits for `count` permits, as [`Permits::take`] does.
     #[inline]
     fn wait_for(&self, count: usize, site: Site) -> Waiter<Permits, &Permits> {
-        self.source().take(count, Asker::new(Self::RESOURCE, site))
+        self.as_permits().take(count, Requester::new(Self::RESOURCE, site))
     }
 }
 
-impl<P: ?Sized + HasPermits> Source for &P {
+impl<P: ?Sized + HasPermits> PermitsRef for &P {
     const RESOURCE: Resource = P::RESOURCE;
     const TENURE: Tenure = Tenure::Borrowed;
 
     #[inline]
-    fn source(&self) -> &Permits {
+    fn as_permits(&self) -> &Permits {
         self.permits()
     }
 }
 
-impl<P: ?Sized + HasPermits> Source for Arc<P> {
+impl<P: ?Sized + HasPermits> PermitsRef for Arc<P> {
     const RESOURCE: Resource = P::RESOURCE;
     const TENURE: Tenure = Tenure::Owned;
 
     #[inline]
-    fn source(&self) -> &Permits {
+    fn as_permits(&self) -> &Permits {
         self.permits()
     }
 }
 
 /// Permits that have been taken, and go back when this is dropped.
-pub(crate) struct Grant<S: Source> {
+pub(crate) struct Grant<S: PermitsRef> {
     pub(crate) from: S,
     pub(crate) count: usize,
     entry: Entry,
 }
 
-impl<S: Source> Grant<S> {
+impl<S: PermitsRef> Grant<S> {
     /// For `count` permits that the caller has taken, at `site`.
     #[inline(always)]
     pub(crate) fn new(from: S, count: usize, site: Site) -> Self {
-        let (address, party) = (address_of(from.source()), Party::current());
+        let (address, party) = (address_of(from.as_permits()), Party::current());
         let hold = Hold { address, resource: S::RESOURCE, tenure: S::TENURE, party, site };
         Self { from, count, entry: Entry::new(hold) }
     }
 
     #[inline]
     pub(crate) fn try_take(from: S, count: usize, site: Site) -> Result<Self, TryAcquireError> {
-        from.source().try_take(count)?;
+        from.as_permits().try_take(count)?;
         Ok(Self::new(from, count, site))
     }
 
-    /// Waits for `count` permits; gives `None` if the word is closed before the wait ends.
+    /// Waits for `count` permits; gives `None` if they are closed before the wait ends.
     #[inline]
     pub(crate) async fn take(from: S, count: usize, site: Site) -> Option<Self> {
-        if from.source().take_now(count) {
+        if from.as_permits().take_now(count) {
             return Some(Self::new(from, count, site));
         }
         let count = {
-            let _last = from.source().report_on_drop();
+            let _last = from.as_permits().report_on_drop();
             let mut waiter = pin!(from.wait_for(count, site));
-            from.source().listed_wait("Semaphore::acquire", waiter.as_mut()).await;
-            waiter.claim().granted()
+            from.as_permits().traced_wait("Semaphore::acquire", waiter.as_mut()).await;
+            waiter.request().granted()
         };
         let grant = Self::new(from, count, site);
-        (!grant.from.source().is_closed()).then_some(grant)
+        (!grant.from.as_permits().is_closed()).then_some(grant)
     }
 
     /// Ends the duty to give the permits back, and tells how many they were.
@@ -316,20 +327,71 @@ impl<S: Source> Grant<S> {
 }
 
 impl<'a, L: ?Sized + HasPermits> Grant<&'a L> {
-    /// Forgets what the permit word is a part of.
+    /// Forgets which primitive the permits belong to.
     #[inline]
     pub(crate) fn erase(mut self) -> Grant<&'a Permits> {
         Grant { from: self.from.permits(), count: self.disarm(), entry: mem::take(&mut self.entry) }
     }
 }
 
-impl<S: Source> Drop for Grant<S> {
+impl<S: PermitsRef> Drop for Grant<S> {
     #[inline]
     fn drop(&mut self) {
-        // First, or the ledger would show two holders of one lock.
+        // The record of this holder goes first, or a dump could show two holders of one lock.
         self.entry = Entry::default();
         if self.count > 0 {
-            self.from.source().give(self.count);
+            self.from.as_permits().give(self.count);
         }
+    }
+}
+
+/// Why [`Semaphore::try_acquire`](crate::Semaphore::try_acquire) or a method like it failed.
+#[derive(Debug, PartialEq, Eq)]
+pub enum TryAcquireError {
+    /// The semaphore was closed.
+    Closed,
+    /// Too few permits are available.
+    NoPermits,
+}
+
+error_messages!(TryAcquireError {
+    Self::Closed => "semaphore closed",
+    Self::NoPermits => "no permits available",
+});
+
+// The rest shows locks and semaphores to tokio-console. Unless `rt_task::spans` are built, it
+// compiles to nothing.
+
+/// Gives `owner` a span that names the caller's line. One that is made in a `const` has none.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn with_span<T: HasPermits>(owner: T, kind: ResourceKind) -> T {
+    owner.permits().resource.list(kind);
+    owner.permits().report();
+    owner
+}
+
+impl Permits {
+    /// Reports the count to the span. Call it after a change, and not under the wait list's lock.
+    #[inline(always)]
+    pub(crate) fn report(&self) {
+        self.resource.set(|| Attribute::Permits(self.available()));
+    }
+
+    /// For a waiter that outlives its [`traced_wait`](Self::traced_wait), and may give permits
+    /// back.
+    #[inline(always)]
+    pub(crate) fn report_on_drop(&self) -> impl Sized {
+        self.resource.set_on_drop(|| Attribute::Permits(self.available()))
+    }
+
+    /// Shows the wait for `waiter` as an operation. A take that need not wait is none.
+    #[inline(always)]
+    pub(crate) fn traced_wait(
+        &self,
+        source: &'static str,
+        waiter: impl Future<Output = ()>,
+    ) -> impl Future<Output = ()> {
+        self.resource.wait(source, waiter, || Attribute::Permits(self.available()))
     }
 }

@@ -9,10 +9,9 @@ use rt_task::loom::const_fn;
 use rt_task::park::block_on;
 use rt_task::spans::ResourceKind;
 
-use crate::formats::error_messages;
-use crate::hold::here;
-use crate::permits::{self, Grant, HasPermits, Permits, Source};
-use crate::resources::listed;
+use crate::fmt_macros::error_messages;
+use crate::holders::here;
+use crate::permits::{self, Grant, HasPermits, Permits, PermitsRef, TryAcquireError, with_span};
 
 /// A count of permits, which limits how many tasks do something at once.
 ///
@@ -47,11 +46,11 @@ impl Semaphore {
     /// The most permits that a semaphore can have available: `usize::MAX >> 3`.
     pub const MAX_PERMITS: usize = permits::MAX;
 
-    /// What [the ledger](rt_task::ledger) knows it by, for a lock that is built on it.
+    /// The address by which a task dump knows it, for a lock that is built on it.
     #[doc(hidden)]
     #[inline]
     pub fn address(&self) -> usize {
-        crate::hold::address_of(&self.0)
+        crate::holders::address_of(&self.0)
     }
 
     /// Makes a semaphore with that many permits.
@@ -61,7 +60,7 @@ impl Semaphore {
     #[inline]
     #[track_caller]
     pub fn new(permits: usize) -> Self {
-        listed(Self::const_new(permits), ResourceKind::Semaphore)
+        with_span(Self::const_new(permits), ResourceKind::Semaphore)
     }
 
     const_fn! {
@@ -270,7 +269,7 @@ macro_rules! permit_methods {
             #[track_caller]
             pub fn merge(&mut self, mut other: Self) {
                 assert!(
-                    ptr::eq(self.0.from.source(), other.0.from.source()),
+                    ptr::eq(self.0.from.as_permits(), other.0.from.as_permits()),
                     "cannot merge permits from different semaphores; keep them apart"
                 );
                 if self.0.count + other.0.count > Semaphore::MAX_PERMITS {
@@ -311,17 +310,3 @@ permit_methods!(OwnedSemaphorePermit);
 pub struct AcquireError(());
 
 error_messages!(AcquireError { _ => "semaphore closed" });
-
-/// Why [`Semaphore::try_acquire`] or one of its kin failed.
-#[derive(Debug, PartialEq, Eq)]
-pub enum TryAcquireError {
-    /// The semaphore was closed.
-    Closed,
-    /// Too few permits are available.
-    NoPermits,
-}
-
-error_messages!(TryAcquireError {
-    Self::Closed => "semaphore closed",
-    Self::NoPermits => "no permits available",
-});

@@ -1,8 +1,8 @@
 //! How every primitive wakes: after its lock is released, and whatever the wakers do.
 //!
 //! Another executor's waker may run any code. It may panic, which must not cost the others their
-//! wake-up. It may also poll or drop its task on the spot, which wakes the next task, and so on down
-//! a chain of any length.
+//! wake-up. It may also poll or drop its task on the spot, which wakes the next task, and so on
+//! down a chain of any length.
 #![forbid(unsafe_code)]
 
 use std::any::Any;
@@ -16,46 +16,47 @@ use std::thread;
 use rt_task::budget::{Wait, is_observed, waking_as};
 use rt_task::{contain, is_task_waker};
 
-/// Enough that a usual crowd never makes the vector grow, and small enough to allocate quickly.
+/// Enough that waking a usual number of waiters never makes the vector grow, and small enough to
+/// allocate quickly.
 const FIRST_CAPACITY: usize = 32;
 
-/// A wake inside this many others is put off until the innermost of them returns. More would need
+/// A wake inside this many others is deferred until the innermost of them returns. More would need
 /// more stack; fewer would be noticed sooner by a waker that waits for the effect of its own wakes.
 const MAX_DEPTH: u32 = 64;
 
 // Neither has a destructor, so both work while the thread ends.
 rt_task::loom::thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
-    static PUT_OFF: Cell<ManuallyDrop<Vec<Waker>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
+    static DEFERRED: Cell<ManuallyDrop<Vec<Waker>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
 }
 
-/// The type of a waiter's claim, which says what kind of wait it is. A field would slow every wait and
-/// wake by a tenth.
-pub(crate) trait Awaited {
+/// Implemented by the type of a waiter's request, to tell dumps and traces what kind of wait it is.
+/// It is a constant because a field would slow every wait and wake by a tenth.
+pub(crate) trait WaitKind {
     const WAIT: Wait = Wait::Channel;
 }
 
-/// The claim of one who waits for a signal.
-impl Awaited for () {}
-/// The claim of one who waits for a message or a version, by its number.
-impl Awaited for u64 {}
+/// The request of one who waits for a signal.
+impl WaitKind for () {}
+/// The request of one who waits for a message or a version, by its number.
+impl WaitKind for u64 {}
 
-/// Wakes its wakers, in order, when it is dropped. They are those of waiters with claims `C`.
-pub(crate) struct Wakes<C: Awaited = ()> {
+/// Wakes its wakers, in order, when it is dropped. They are those of waiters with requests `C`.
+pub(crate) struct Wakes<C: WaitKind = ()> {
     kind: PhantomData<fn() -> C>,
     /// Most operations serve one waiter, which then needs no allocation.
     first: Option<Waker>,
     rest: Option<Vec<Waker>>,
 }
 
-impl<C: Awaited> Default for Wakes<C> {
+impl<C: WaitKind> Default for Wakes<C> {
     #[inline(always)]
     fn default() -> Self {
         Self { kind: PhantomData, first: None, rest: None }
     }
 }
 
-impl<C: Awaited> Wakes<C> {
+impl<C: WaitKind> Wakes<C> {
     #[inline]
     pub(crate) fn push(&mut self, waker: Waker) {
         match self.first {
@@ -76,7 +77,7 @@ impl<C: Awaited> Wakes<C> {
     }
 }
 
-impl<C: Awaited> Drop for Wakes<C> {
+impl<C: WaitKind> Drop for Wakes<C> {
     #[inline]
     fn drop(&mut self) {
         match (self.first.take(), self.rest.take()) {
@@ -108,13 +109,13 @@ fn wake_each(first: Waker, rest: Vec<Waker>, wait: Wait) {
 fn wake_nested(wakers: impl IntoIterator<Item = Waker>) {
     let outer = DEPTH.with(Cell::get);
     if outer == MAX_DEPTH {
-        return put_off(wakers);
+        return defer(wakers);
     }
     DEPTH.with(|depth| depth.set(outer + 1));
     let mut panic = None;
     wakers.into_iter().for_each(|waker| try_wake(waker, &mut panic));
     if outer + 1 == MAX_DEPTH {
-        catch_up(&mut panic);
+        wake_deferred(&mut panic);
     }
     DEPTH.with(|depth| depth.set(outer));
     match panic {
@@ -147,15 +148,15 @@ fn discard(payload: Payload) {
 }
 
 #[cold]
-fn put_off(wakers: impl IntoIterator<Item = Waker>) {
-    let mut all = PUT_OFF.with(Cell::take);
+fn defer(wakers: impl IntoIterator<Item = Waker>) {
+    let mut all = DEFERRED.with(Cell::take);
     all.extend(wakers);
-    PUT_OFF.with(|put_off| put_off.set(all));
+    DEFERRED.with(|deferred| deferred.set(all));
 }
 
 #[cold]
-fn catch_up(panic: &mut Option<Payload>) {
-    while let wakers = ManuallyDrop::into_inner(PUT_OFF.with(Cell::take))
+fn wake_deferred(panic: &mut Option<Payload>) {
+    while let wakers = ManuallyDrop::into_inner(DEFERRED.with(Cell::take))
         && !wakers.is_empty()
     {
         wakers.into_iter().for_each(|waker| try_wake(waker, panic));

@@ -1,13 +1,15 @@
 //! What the ends of a broadcast share.
 //!
-//! One lock guards the log, the count of receivers and the list of those that wait. `end` moves only
-//! under it, so a receiver that looks again before it joins the list misses no send.
+//! One lock guards the log, the count of receivers and the list of those that wait. `end` moves
+//! only under it, so a receiver that looks again before it joins the list misses no send.
 //!
-//! Neither a send nor a receiver's drop waits for a slot in which a message is being cloned. Each
-//! leaves a [`Debt`] and tries it once more under the lock. Whoever held the slot then settles it:
-//! it looks at `in_debt` after each read, and under the lock when it leaves. That first look has no
-//! fence, which every read would pay for. If it just misses a debt, the message stays until the next
-//! send or read, or until that receiver is dropped.
+//! A send that evicts a message, and a receiver that is dropped without reading one, must *release*
+//! it: lower its slot's count of readers. Neither waits for a slot that is locked because its
+//! message is being cloned. Each records a [`DeferredRelease`] and tries it once more under the
+//! channel's lock. If the slot is still locked, its holder does the release: it checks
+//! `has_deferred` after each read, and the list itself when it is dropped. The first check has no
+//! fence, which every read would pay for. If it just misses a new entry, the message stays until
+//! the next send or read, or until that receiver is dropped.
 
 #![forbid(unsafe_code)]
 
@@ -17,22 +19,22 @@ use std::task::Poll;
 
 use rt_task::loom::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::log::{Block, Log};
-use super::slot::Patience;
-use crate::Notify;
-use crate::handles::{Channel, Senders};
-use crate::wait_list::{self, Host, WaitList};
+use super::log::{LogBlock, MessageLog};
+use super::slot::LockMode;
+use crate::notify::Notify;
+use crate::senders::{Channel, Senders};
+use crate::wait_list::{self, WaitList, Waitable};
 
 /// As a number of receivers that will not read a message.
 const ALL: usize = usize::MAX;
 
 pub(super) struct Chan<T> {
-    /// Each waiter claims the position of the message that it needs.
+    /// Each waiter's request is the position of the message that it needs.
     waiters: WaitList<State<T>, u64>,
     /// How many messages have been sent.
     end: AtomicU64,
-    /// Whether `State::debts` has any.
-    in_debt: AtomicBool,
+    /// Whether `State::deferred` has any.
+    has_deferred: AtomicBool,
     capacity: u64,
     pub(super) senders: Senders,
     pub(super) on_close: Notify,
@@ -41,26 +43,30 @@ pub(super) struct Chan<T> {
 impl<T> RefUnwindSafe for Chan<T> {}
 
 pub(super) struct State<T> {
-    pub(super) log: Log<T>,
+    pub(super) log: MessageLog<T>,
     pub(super) receivers: usize,
-    debts: Vec<Debt<T>>,
+    deferred: Vec<DeferredRelease<T>>,
 }
 
 /// That many receivers will not read the message at `position`, whose slot has yet to be told.
-struct Debt<T> {
-    block: Block<T>,
+struct DeferredRelease<T> {
+    block: LogBlock<T>,
     position: u64,
     receivers: usize,
 }
 
-type Locked<'a, T> = wait_list::Locked<'a, State<T>, u64>;
+type Locked<'a, T> = wait_list::ListGuard<'a, State<T>, u64>;
 
 impl<T> Chan<T> {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
-            waiters: WaitList::new(State { log: Log::new(), receivers: 0, debts: Vec::new() }),
+            waiters: WaitList::new(State {
+                log: MessageLog::new(),
+                receivers: 0,
+                deferred: Vec::new(),
+            }),
             end: AtomicU64::new(0),
-            in_debt: AtomicBool::new(false),
+            has_deferred: AtomicBool::new(false),
             capacity: capacity as u64,
             senders: Senders::new(),
             on_close: Notify::new(),
@@ -94,60 +100,66 @@ impl<T> Chan<T> {
             return Err(message);
         }
         locked.log.push(self.window_to(end), message, receivers);
-        // Before the eviction, so that a receiver that finds its slot empty also finds that it lags.
+        // Before the eviction, so that a receiver that finds its slot empty also finds that it
+        // lags.
         self.end.store(end + 1, Ordering::Release);
         _evicted = end.checked_sub(self.capacity).and_then(|at| self.evict(&mut locked, at));
         locked.serve_all();
         drop(locked);
-        self.settle_any_debts();
+        self.retry_any_deferred();
         Ok(receivers)
     }
 
     #[inline]
     fn evict(&self, locked: &mut Locked<'_, T>, position: u64) -> Option<T> {
         let block = locked.log.block(position).filter(|block| !block.slot(position).is_empty())?;
-        if let Poll::Ready(message) = block.slot(position).release(ALL, Patience::None) {
+        if let Poll::Ready(message) = block.slot(position).release(ALL, LockMode::Try) {
             return message;
         }
-        let debt = Debt { block: block.clone(), position, receivers: ALL };
-        self.incur(locked, debt);
+        let release = DeferredRelease { block: block.clone(), position, receivers: ALL };
+        self.defer(locked, release);
         None
     }
 
-    /// Keeps one debt for each slot, so that there are no more of them than threads.
+    /// Records a release for later. There is one entry for each slot, so no more than there are
+    /// threads.
     #[cold]
-    fn incur(&self, locked: &mut Locked<'_, T>, debt: Debt<T>) {
-        match locked.debts.iter_mut().find(|earlier| earlier.position == debt.position) {
-            Some(earlier) => earlier.receivers = earlier.receivers.saturating_add(debt.receivers),
-            None => locked.debts.push(debt),
+    fn defer(&self, locked: &mut Locked<'_, T>, release: DeferredRelease<T>) {
+        match locked.deferred.iter_mut().find(|earlier| earlier.position == release.position) {
+            Some(earlier) => {
+                earlier.receivers = earlier.receivers.saturating_add(release.receivers)
+            }
+            None => locked.deferred.push(release),
         }
-        self.in_debt.store(true, Ordering::Relaxed);
+        self.has_deferred.store(true, Ordering::Relaxed);
     }
 
     #[inline]
-    pub(super) fn settle_any_debts(&self) {
-        if self.in_debt.load(Ordering::Relaxed) {
-            self.settle([]);
+    pub(super) fn retry_any_deferred(&self) {
+        if self.has_deferred.load(Ordering::Relaxed) {
+            self.retry_deferred([]);
         }
     }
 
-    /// Counts a read of a slot that the reader's own thread holds.
-    pub(super) fn owe_read(&self, block: Block<T>, position: u64) {
-        self.incur(&mut self.lock(), Debt { block, position, receivers: 1 });
+    /// Counts a read from inside the message's own `clone`, while this thread has its slot locked.
+    pub(super) fn defer_read(&self, block: LogBlock<T>, position: u64) {
+        self.defer(&mut self.lock(), DeferredRelease { block, position, receivers: 1 });
     }
 
-    /// Adds `debts`, settles all whose slots are free, and lets go of the blocks that are done with.
+    /// Adds `deferred` to the list, does every release whose slot is unlocked, and lets go of the
+    /// blocks that are done with.
     #[cold]
-    fn settle(&self, debts: impl IntoIterator<Item = Debt<T>>) {
+    fn retry_deferred(&self, deferred: impl IntoIterator<Item = DeferredRelease<T>>) {
         // Declared first, so that they are dropped after the lock.
         let mut messages = Vec::new();
         let mut locked = self.lock();
-        debts.into_iter().for_each(|debt| self.incur(&mut locked, debt));
-        locked.debts.retain(|debt| {
-            let released = debt.block.slot(debt.position).release(debt.receivers, Patience::None);
+        deferred.into_iter().for_each(|release| self.defer(&mut locked, release));
+        locked.deferred.retain(|release| {
+            let released =
+                release.block.slot(release.position).release(release.receivers, LockMode::Try);
             released.map(|message| messages.extend(message)).is_pending()
         });
-        self.in_debt.store(!locked.debts.is_empty(), Ordering::Relaxed);
+        self.has_deferred.store(!locked.deferred.is_empty(), Ordering::Relaxed);
         locked.log.trim(self.window());
     }
 
@@ -159,13 +171,13 @@ impl<T> Chan<T> {
         let window = self.window();
         let unread = window.start.max(next)..window.end;
         // Later messages do not count this receiver, so the log may let these blocks go.
-        let len = Block::<T>::LEN;
+        let len = LogBlock::<T>::LEN;
         let mut skipped: Vec<_> = (unread.start / len..unread.end.div_ceil(len))
             .map(|number| unread.start.max(number * len)..unread.end.min((number + 1) * len))
             .filter(|part| !part.is_empty())
             .map(|part| Skipped(self, locked.log.block(part.start).cloned().zip(Some(part))))
             .collect();
-        if !locked.debts.is_empty() {
+        if !locked.deferred.is_empty() {
             skipped.push(Skipped(self, None));
         }
         drop(locked);
@@ -175,30 +187,33 @@ impl<T> Chan<T> {
     }
 }
 
-/// Positions in one block that a departing receiver will not read. Dropping this counts them as read
-/// and settles debts, even after a waker or another message's destructor has panicked.
-struct Skipped<'a, T>(&'a Chan<T>, Option<(Block<T>, Range<u64>)>);
+/// Positions in one block that a departing receiver will not read. Dropping this counts them as
+/// read and retries deferred releases, even after a waker or another message's destructor has
+/// panicked.
+struct Skipped<'a, T>(&'a Chan<T>, Option<(LogBlock<T>, Range<u64>)>);
 
 impl<T> Drop for Skipped<'_, T> {
     fn drop(&mut self) {
-        let (mut messages, mut debts) = (Vec::new(), Vec::new());
+        let (mut messages, mut deferred) = (Vec::new(), Vec::new());
         if let Some((block, positions)) = self.1.take() {
             for position in positions {
-                match block.slot(position).release(1, Patience::Brief) {
+                match block.slot(position).release(1, LockMode::Spin) {
                     Poll::Ready(message) => messages.extend(message),
-                    Poll::Pending => {
-                        debts.push(Debt { block: block.clone(), position, receivers: 1 })
-                    }
+                    Poll::Pending => deferred.push(DeferredRelease {
+                        block: block.clone(),
+                        position,
+                        receivers: 1,
+                    }),
                 }
             }
         }
-        self.0.settle(debts);
+        self.0.retry_deferred(deferred);
     }
 }
 
-impl<T> Host for Chan<T> {
+impl<T> Waitable for Chan<T> {
     type State = State<T>;
-    type Claim = u64;
+    type Request = u64;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<State<T>, u64> {
@@ -211,7 +226,7 @@ impl<T> Host for Chan<T> {
     }
 
     #[inline]
-    fn admit(&self, _: &mut Locked<'_, T>, next: &mut u64) -> bool {
+    fn try_serve_locked(&self, _: &mut Locked<'_, T>, next: &mut u64) -> bool {
         self.try_serve(next)
     }
 }

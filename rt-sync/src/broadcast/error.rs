@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::formats::error_messages;
+use crate::fmt_macros::error_messages;
 
 /// There is no receiver. Holds the message that was not sent.
 #[derive(Debug)]
@@ -15,8 +15,8 @@ error_messages!(SendError<T: std::fmt::Debug> { _ => "channel closed" });
 pub enum RecvError {
     /// Every sender is gone, and every message has been received.
     Closed,
-    /// This many messages were discarded before the receiver got to them. It goes on from the oldest
-    /// that is left.
+    /// This many messages were discarded before the receiver got to them. It goes on from the
+    /// oldest that is left.
     Lagged(u64),
 }
 

@@ -5,8 +5,9 @@
 //! to it is told [how many it missed](error::RecvError::Lagged).
 //!
 //! A message need not be `Sync`, so its receivers clone it one at a time. While one does, another's
-//! `recv` of the same message yields, and its `try_recv` blocks. A `clone` may itself use the channel,
-//! even to receive the message that it is cloning, and however long it takes, it holds up no sender.
+//! `recv` of the same message yields, and its `try_recv` blocks. A `clone` may itself use the
+//! channel, even to receive the message that it is cloning, and however long it takes, it holds up
+//! no sender.
 //!
 //! ```
 //! use rt_sync::broadcast::{self, error::RecvError};

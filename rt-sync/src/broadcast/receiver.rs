@@ -11,10 +11,10 @@ use rt_task::{budget, coop, park};
 
 use super::chan::Chan;
 use super::error::{RecvError, TryRecvError};
-use super::log::Block;
+use super::log::LogBlock;
 use super::reentry;
-use super::slot::Patience;
-use crate::formats::opaque_debug;
+use super::slot::LockMode;
+use crate::fmt_macros::opaque_debug;
 use crate::wait_list::Waiter;
 
 /// A receiving end of a broadcast [`channel`](super::channel).
@@ -25,7 +25,7 @@ pub struct Receiver<T> {
     /// The position of the next message.
     next: u64,
     /// The block last read, which covers the positions from `next` up to `block_end`.
-    block: Option<Block<T>>,
+    block: Option<LogBlock<T>>,
     block_end: u64,
 }
 
@@ -82,7 +82,7 @@ impl<T> Receiver<T> {
         let mut locked = self.chan.lock();
         let _spare = locked.log.trim(self.chan.window());
         self.block = locked.log.block(self.next).cloned();
-        self.block_end = (self.next + 1).next_multiple_of(Block::<T>::LEN);
+        self.block_end = (self.next + 1).next_multiple_of(LogBlock::<T>::LEN);
         drop(locked);
     }
 }
@@ -104,18 +104,19 @@ impl<T: Clone> Receiver<T> {
     pub async fn recv(&mut self) -> Result<T, RecvError> {
         let mut naps = Naps::default();
         loop {
-            // Most receives are spared the making of a waiter.
+            // Most receives find a message, and need not build a waiter.
             if self.chan.window().end > self.next && coop::has_budget_remaining() {
                 budget::spend();
             } else {
                 Waiter::new(&*self.chan, self.next).await;
             }
-            if let Poll::Ready(result) = self.poll_next(Patience::Brief) {
+            if let Poll::Ready(result) = self.poll_next(LockMode::Spin) {
                 return result;
-            } else if let Some(message) = self.take_lent() {
+            } else if let Some(message) = self.take_reentrant() {
                 return Ok(message);
             }
-            // The yield lets this worker's other tasks run, and the nap lets the cloning thread.
+            // The yield lets this worker's other tasks run, and the short sleep lets the cloning
+            // thread.
             naps.take();
             coop::yield_now().await;
         }
@@ -149,7 +150,7 @@ impl<T: Clone> Receiver<T> {
 
     #[inline]
     fn take_next(&mut self) -> Result<T, RecvError> {
-        match self.poll_next(Patience::Brief) {
+        match self.poll_next(LockMode::Spin) {
             Poll::Ready(result) => result,
             Poll::Pending => self.take_after_clone(),
         }
@@ -157,20 +158,20 @@ impl<T: Clone> Receiver<T> {
 
     #[cold]
     fn take_after_clone(&mut self) -> Result<T, RecvError> {
-        if let Some(message) = self.take_lent() {
+        if let Some(message) = self.take_reentrant() {
             return Ok(message);
         }
-        let Poll::Ready(result) = self.poll_next(Patience::Endless) else { unreachable!() };
+        let Poll::Ready(result) = self.poll_next(LockMode::Block) else { unreachable!() };
         result
     }
 
-    /// Follows a `Pending` from [`poll_next`](Self::poll_next). Takes the message if the clone that
-    /// is in the way is this call's own caller, which no wait would outlast.
+    /// For after a `Pending` from [`poll_next`](Self::poll_next). Takes the message if this call
+    /// comes from inside that message's own `clone`, where waiting for the slot would deadlock.
     #[cold]
-    fn take_lent(&mut self) -> Option<T> {
+    fn take_reentrant(&mut self) -> Option<T> {
         let block = self.block.as_ref()?;
-        reentry::with_lent(block.slot(self.next), |message| {
-            self.chan.owe_read(block.clone(), self.next);
+        reentry::with_message(block.slot(self.next), |message| {
+            self.chan.defer_read(block.clone(), self.next);
             self.next += 1;
             message.clone()
         })
@@ -179,7 +180,7 @@ impl<T: Clone> Receiver<T> {
     /// The caller has seen either a new message or that the senders are gone. `Pending` means that
     /// another receiver is cloning the message, and wakes nobody.
     #[inline(always)]
-    fn poll_next(&mut self, patience: Patience) -> Poll<Result<T, RecvError>> {
+    fn poll_next(&mut self, mode: LockMode) -> Poll<Result<T, RecvError>> {
         loop {
             let (position, window) = (self.next, self.chan.window());
             if position == window.end {
@@ -194,9 +195,9 @@ impl<T: Clone> Receiver<T> {
             let Some(block) = &self.block else { continue };
             // Moved on first, so that a message whose `clone` panics is not read twice.
             self.next += 1;
-            let read = block.slot(position).read(patience);
+            let read = block.slot(position).read(mode);
             if let Poll::Ready(Some(message)) = read {
-                self.chan.settle_any_debts();
+                self.chan.retry_any_deferred();
                 return Poll::Ready(Ok(message));
             }
             self.next = position;

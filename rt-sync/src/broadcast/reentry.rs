@@ -6,24 +6,24 @@
 use std::cell::Cell;
 use std::ptr;
 
-use super::slot::Slot;
+use super::slot::LogSlot;
 
-/// One call of [`lend`].
-struct Loan {
+/// One call of [`while_cloning`].
+struct ActiveClone {
     slot: *const (),
     message: *const (),
-    outer: *const Loan,
+    outer: *const ActiveClone,
 }
 
 rt_task::loom::thread_local! {
-    /// Null, or a loan on this thread's stack. So is each loan's `outer`.
-    static INNERMOST: Cell<*const Loan> = const { Cell::new(ptr::null()) };
+    /// Null, or the head of a list of values on this thread's stack, linked through `outer`.
+    static INNERMOST: Cell<*const ActiveClone> = const { Cell::new(ptr::null()) };
 }
 
-/// Runs `run`, during which [`with_lent`] finds `message` for `slot`.
+/// Runs `run`, during which [`with_message`] finds `message` for `slot`.
 #[inline(always)]
-pub(super) fn lend<T, R>(slot: &Slot<T>, message: &T, run: impl FnOnce() -> R) -> R {
-    struct Restore(*const Loan);
+pub(super) fn while_cloning<T, R>(slot: &LogSlot<T>, message: &T, run: impl FnOnce() -> R) -> R {
+    struct Restore(*const ActiveClone);
     impl Drop for Restore {
         #[inline(always)]
         fn drop(&mut self) {
@@ -31,22 +31,23 @@ pub(super) fn lend<T, R>(slot: &Slot<T>, message: &T, run: impl FnOnce() -> R) -
         }
     }
     let (slot, message) = (ptr::from_ref(slot).cast(), ptr::from_ref(message).cast());
-    let loan = Loan { slot, message, outer: INNERMOST.with(Cell::get) };
-    let _restore = Restore(INNERMOST.with(|innermost| innermost.replace(&loan)));
+    let active = ActiveClone { slot, message, outer: INNERMOST.with(Cell::get) };
+    let _restore = Restore(INNERMOST.with(|innermost| innermost.replace(&active)));
     run()
 }
 
-/// Shows `run` the message of `slot`, if this thread is lending it.
-pub(super) fn with_lent<T, R>(slot: &Slot<T>, run: impl FnOnce(&T) -> R) -> Option<R> {
+/// Shows `run` the message of `slot`, if this thread is in the middle of cloning it.
+pub(super) fn with_message<T, R>(slot: &LogSlot<T>, run: impl FnOnce(&T) -> R) -> Option<R> {
     let mut next = INNERMOST.with(Cell::get);
-    // SAFETY: a loan is unlinked before its `lend` ends, and that call encloses this one.
-    while let Some(loan) = unsafe { next.as_ref() } {
-        if ptr::addr_eq(loan.slot, slot) {
-            // SAFETY: that call still borrows the message and the slot. No slot lies inside another,
-            // so it is this slot, which is invariant in `T`.
-            return Some(run(unsafe { &*loan.message.cast::<T>() }));
+    // SAFETY: an entry is unlinked before its `while_cloning` ends, and that call encloses this
+    // one.
+    while let Some(active) = unsafe { next.as_ref() } {
+        if ptr::addr_eq(active.slot, slot) {
+            // SAFETY: that call still borrows the message and the slot. No slot lies inside
+            // another, so it is this slot, which is invariant in `T`.
+            return Some(run(unsafe { &*active.message.cast::<T>() }));
         }
-        next = loan.outer;
+        next = active.outer;
     }
     None
 }

@@ -5,7 +5,7 @@
 use super::Receiver;
 use super::chan::Chan;
 use super::error::SendError;
-use crate::handles::{Channel, Strong, wait_closed, weak_sender};
+use crate::senders::{Channel, Strong, wait_closed, weak_sender};
 
 /// A sending end of a broadcast [`channel`](super::channel). Clone it for more.
 pub struct Sender<T> {

@@ -1,7 +1,7 @@
 //! Functions through which an owned guard could outlive its part.
 //!
-//! Each must compile with the feature `unsound-guard-map`, which shows that nothing but the rules of
-//! `lifetimes.rs` refuses it without.
+//! Each must compile with the feature `unsound-guard-map`, which shows that nothing but the rules
+//! of `lifetimes.rs` refuses it without.
 
 macro_rules! refused {
     ($($name:ident { $($program:tt)* })*) => {$(

@@ -1,10 +1,11 @@
-//! A value behind a permit word, and the two kinds of access to it. Every lock and guard is a safe
-//! wrapper of these.
+//! A value behind a count of [`Permits`], and the two kinds of access to it. Every lock and guard
+//! is a safe wrapper of these.
 //!
-//! 1. An [`Exclusive`] holds every permit, so no other access to the value exists.
-//! 2. A [`Shared`] holds one permit, so no `Exclusive` exists. Only a `Guarded<T, true>` gives one.
+//! 1. A [`WriteAccess`] holds every permit, so no other access to the value exists.
+//! 2. A [`ReadAccess`] holds one permit, so no `WriteAccess` exists. Only a `Guarded<T, true>`
+//!    gives one.
 //! 3. Each holds a reference or an `Arc` to the lock, which keeps the value alive and in place.
-//! 4. A lock's permit word is never closed, and gets back only what was taken from it.
+//! 4. A lock's `Permits` is never closed, and gets back only what was taken from it.
 //! 5. A closure may pick a "part" that is not in the lock at all. The guard's type keeps it from
 //!    outliving that part: see [`lifetimes`](super::lifetimes).
 
@@ -15,9 +16,9 @@ use std::ptr;
 
 use rt_task::loom::const_fn;
 
-use crate::formats::error_messages;
-use crate::hold::Site;
-use crate::permits::{Grant, HasPermits, Permits, Source};
+use crate::fmt_macros::error_messages;
+use crate::holders::Site;
+use crate::permits::{Grant, HasPermits, Permits, PermitsRef};
 
 /// A value and its permits. `READERS` says whether it allows shared access.
 pub(super) struct Guarded<T: ?Sized, const READERS: bool> {
@@ -57,7 +58,7 @@ impl<T: ?Sized, const READERS: bool> Guarded<T, READERS> {
 }
 
 /// A public lock type, which wraps one [`Guarded`].
-pub(super) trait Lock<const READERS: bool>: HasPermits {
+pub(super) trait LockType<const READERS: bool>: HasPermits {
     type Value: ?Sized;
 
     fn guarded(&self) -> &Guarded<Self::Value, READERS>;
@@ -71,32 +72,32 @@ impl<T: ?Sized, const READERS: bool> HasPermits for Guarded<T, READERS> {
 }
 
 /// The right to change a `T`, which is a lock's value or a part of it.
-pub(super) struct Exclusive<S: Source, T: ?Sized> {
+pub(super) struct WriteAccess<S: PermitsRef, T: ?Sized> {
     grant: Grant<S>,
     value: *mut T,
     not_unwind_safe: PhantomData<&'static mut ()>,
 }
 
 /// The right to read a `T`, which is a lock's value or a part of it.
-pub(super) struct Shared<S: Source, T: ?Sized> {
+pub(super) struct ReadAccess<S: PermitsRef, T: ?Sized> {
     grant: Grant<S>,
     value: *const T,
 }
 
-// SAFETY: an `Exclusive` is an `S` and a `&mut T`.
-unsafe impl<S: Source + Send, T: ?Sized + Send> Send for Exclusive<S, T> {}
+// SAFETY: a `WriteAccess` is an `S` and a `&mut T`.
+unsafe impl<S: PermitsRef + Send, T: ?Sized + Send> Send for WriteAccess<S, T> {}
 // SAFETY: as above.
-unsafe impl<S: Source + Sync, T: ?Sized + Sync> Sync for Exclusive<S, T> {}
-// SAFETY: a `Shared` is an `S` and a `&T`.
-unsafe impl<S: Source + Send, T: ?Sized + Sync> Send for Shared<S, T> {}
+unsafe impl<S: PermitsRef + Sync, T: ?Sized + Sync> Sync for WriteAccess<S, T> {}
+// SAFETY: a `ReadAccess` is an `S` and a `&T`.
+unsafe impl<S: PermitsRef + Send, T: ?Sized + Sync> Send for ReadAccess<S, T> {}
 // SAFETY: as above.
-unsafe impl<S: Source + Sync, T: ?Sized + Sync> Sync for Shared<S, T> {}
+unsafe impl<S: PermitsRef + Sync, T: ?Sized + Sync> Sync for ReadAccess<S, T> {}
 
-impl<S: Source, T: ?Sized> Exclusive<S, T> {
+impl<S: PermitsRef, T: ?Sized> WriteAccess<S, T> {
     #[inline]
     pub(super) fn try_take<const READERS: bool>(lock: S, site: Site) -> Result<Self, TryLockError>
     where
-        S: Deref<Target: Lock<READERS, Value = T>>,
+        S: Deref<Target: LockType<READERS, Value = T>>,
     {
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
         let grant = Grant::try_take(lock, count, site).map_err(|_| TryLockError(()))?;
@@ -106,12 +107,12 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
     #[inline]
     pub(super) async fn take<const READERS: bool>(lock: S, site: Site) -> Self
     where
-        S: Deref<Target: Lock<READERS, Value = T>>,
+        S: Deref<Target: LockType<READERS, Value = T>>,
     {
         let count = lock.guarded().total();
-        if !lock.source().take_now(count) {
+        if !lock.as_permits().take_now(count) {
             let source = if READERS { "RwLock::write" } else { "Mutex::lock" };
-            lock.source().listed_wait(source, lock.wait_for(count, site)).await;
+            lock.as_permits().traced_wait(source, lock.wait_for(count, site)).await;
         }
         let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
         Self { grant: Grant::new(lock, count, site), value, not_unwind_safe: PhantomData }
@@ -137,32 +138,32 @@ impl<S: Source, T: ?Sized> Exclusive<S, T> {
     pub(super) fn try_map<U: ?Sized>(
         mut self,
         part: impl FnOnce(&mut T) -> Option<&mut U>,
-    ) -> Result<Exclusive<S, U>, Self> {
+    ) -> Result<WriteAccess<S, U>, Self> {
         let Some(value) = part(self.get_mut()).map(ptr::from_mut) else { return Err(self) };
-        Ok(Exclusive { grant: self.grant, value, not_unwind_safe: PhantomData })
+        Ok(WriteAccess { grant: self.grant, value, not_unwind_safe: PhantomData })
     }
 
     /// Keeps one permit and gives back the rest, so that no writer can come in between.
     pub(super) fn try_downgrade<U: ?Sized>(
         self,
         part: impl FnOnce(&T) -> Option<&U>,
-    ) -> Result<Shared<S, U>, Self>
+    ) -> Result<ReadAccess<S, U>, Self>
     where
-        S: Deref<Target: Lock<true>>,
+        S: Deref<Target: LockType<true>>,
     {
         let Some(value) = part(self.get()).map(ptr::from_ref) else { return Err(self) };
         let mut grant = self.grant;
         let surplus = std::mem::replace(&mut grant.count, 1) - 1;
-        grant.from.source().give(surplus);
-        Ok(Shared { grant, value })
+        grant.from.as_permits().give(surplus);
+        Ok(ReadAccess { grant, value })
     }
 }
 
-impl<S: Source, T: ?Sized> Shared<S, T> {
+impl<S: PermitsRef, T: ?Sized> ReadAccess<S, T> {
     #[inline]
     pub(super) fn try_take(lock: S, site: Site) -> Result<Self, TryLockError>
     where
-        S: Deref<Target: Lock<true, Value = T>>,
+        S: Deref<Target: LockType<true, Value = T>>,
     {
         let value = lock.guarded().value.get();
         Ok(Self { grant: Grant::try_take(lock, 1, site).map_err(|_| TryLockError(()))?, value })
@@ -171,10 +172,10 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
     #[inline]
     pub(super) async fn take(lock: S, site: Site) -> Self
     where
-        S: Deref<Target: Lock<true, Value = T>>,
+        S: Deref<Target: LockType<true, Value = T>>,
     {
-        if !lock.source().take_now(1) {
-            lock.source().listed_wait("RwLock::read", lock.wait_for(1, site)).await;
+        if !lock.as_permits().take_now(1) {
+            lock.as_permits().traced_wait("RwLock::read", lock.wait_for(1, site)).await;
         }
         Self { value: lock.guarded().value.get(), grant: Grant::new(lock, 1, site) }
     }
@@ -193,42 +194,42 @@ impl<S: Source, T: ?Sized> Shared<S, T> {
     pub(super) fn try_map<U: ?Sized>(
         self,
         part: impl FnOnce(&T) -> Option<&U>,
-    ) -> Result<Shared<S, U>, Self> {
+    ) -> Result<ReadAccess<S, U>, Self> {
         let Some(value) = part(self.get()).map(ptr::from_ref) else { return Err(self) };
-        Ok(Shared { grant: self.grant, value })
+        Ok(ReadAccess { grant: self.grant, value })
     }
 }
 
-impl<'a, L: ?Sized + HasPermits, T: ?Sized> Exclusive<&'a L, T> {
+impl<'a, L: ?Sized + HasPermits, T: ?Sized> WriteAccess<&'a L, T> {
     /// Forgets the lock's type, which a borrowed guard of a part does not name.
-    pub(super) fn erase(self) -> Exclusive<&'a Permits, T> {
-        Exclusive { grant: self.grant.erase(), value: self.value, not_unwind_safe: PhantomData }
+    pub(super) fn erase(self) -> WriteAccess<&'a Permits, T> {
+        WriteAccess { grant: self.grant.erase(), value: self.value, not_unwind_safe: PhantomData }
     }
 }
 
-impl<'a, L: ?Sized + HasPermits, T: ?Sized> Shared<&'a L, T> {
+impl<'a, L: ?Sized + HasPermits, T: ?Sized> ReadAccess<&'a L, T> {
     /// Forgets the lock's type, which a borrowed read guard does not name.
     #[inline]
-    pub(super) fn erase(self) -> Shared<&'a Permits, T> {
-        Shared { grant: self.grant.erase(), value: self.value }
+    pub(super) fn erase(self) -> ReadAccess<&'a Permits, T> {
+        ReadAccess { grant: self.grant.erase(), value: self.value }
     }
 }
 
 /// Makes its holder `Send` only if `S`, and `Sync` only if `Y`, is both `Send` and `Sync`.
-pub(super) struct Needs<S: ?Sized, Y: ?Sized>(PhantomData<(Unowned<S>, Unowned<Y>)>);
+pub(super) struct SendSyncIf<S: ?Sized, Y: ?Sized>(PhantomData<(Unowned<S>, Unowned<Y>)>);
 
 type Unowned<T> = fn() -> *const T;
 
-impl<S: ?Sized, Y: ?Sized> Default for Needs<S, Y> {
+impl<S: ?Sized, Y: ?Sized> Default for SendSyncIf<S, Y> {
     fn default() -> Self {
         Self(PhantomData)
     }
 }
 
 // SAFETY: it holds nothing.
-unsafe impl<S: ?Sized + Send + Sync, Y: ?Sized> Send for Needs<S, Y> {}
+unsafe impl<S: ?Sized + Send + Sync, Y: ?Sized> Send for SendSyncIf<S, Y> {}
 // SAFETY: it holds nothing.
-unsafe impl<S: ?Sized, Y: ?Sized + Send + Sync> Sync for Needs<S, Y> {}
+unsafe impl<S: ?Sized, Y: ?Sized + Send + Sync> Sync for SendSyncIf<S, Y> {}
 
 /// The lock could not be had without waiting.
 #[derive(Debug)]

@@ -1,8 +1,8 @@
 //! What keeps a mapped guard from outliving its part.
 //!
-//! The closure of a `map` from `U` to `V` may return anything that lives as long as the lifetimes in
-//! `U` and `V`, such as a local variable that it has captured. So the new guard's type must end with
-//! them.
+//! The closure of a `map` from `U` to `V` may return anything that lives as long as the lifetimes
+//! in `U` and `V`, such as a local variable that it has captured. So the new guard's type must end
+//! with them.
 //!
 //! | the lifetimes in | a borrowed guard keeps | an owned guard keeps |
 //! | --- | --- | --- |
@@ -46,8 +46,8 @@ cfg_if::cfg_if! {
         }
         pub(super) use remap_methods;
 
-        /// Makes a read guard invariant in `V`, as a write guard is. Otherwise a lifetime that `V` is
-        /// contravariant in could be lengthened.
+        /// Makes a read guard invariant in `V`, as a write guard is. Otherwise a lifetime that `V`
+        /// is contravariant in could be lengthened.
         pub(super) type Fixed<V> = PhantomData<fn() -> *mut V>;
     }
 }

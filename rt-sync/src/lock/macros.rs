@@ -1,27 +1,27 @@
 //! What all guards, and both locks, have in common.
 #![forbid(unsafe_code)]
 
-/// Declares a guard around an `Exclusive` (`mut`) or a `Shared` (`ref`), which dereferences to
+/// Declares a guard around a `WriteAccess` (`mut`) or a `ReadAccess` (`ref`), which dereferences to
 /// `$target`. `$needs` is a marker that adds bounds.
 macro_rules! guard {
     (
         $(#[$doc:meta])*
-        $mode:ident $name:ident<$($life:lifetime,)? $($param:ident $(= $default:ident)?),+>
+        $mode:ident $name:ident<$($lifetime:lifetime,)? $($param:ident $(= $default:ident)?),+>
             ($access:ty, $needs:ty) -> $target:ident
     ) => {
         $(#[$doc])*
         #[must_use = "the lock is released as soon as the guard is dropped"]
         #[clippy::has_significant_drop]
-        pub struct $name<$($life,)? $($param: ?Sized $(= $default)?),+>($access, $needs);
+        pub struct $name<$($lifetime,)? $($param: ?Sized $(= $default)?),+>($access, $needs);
 
-        impl<$($life,)? $($param: ?Sized),+> $name<$($life,)? $($param),+> {
+        impl<$($lifetime,)? $($param: ?Sized),+> $name<$($lifetime,)? $($param),+> {
             #[inline]
             pub(super) fn new(access: $access) -> Self {
                 Self(access, Default::default())
             }
         }
 
-        impl<$($life,)? $($param: ?Sized),+> std::ops::Deref for $name<$($life,)? $($param),+> {
+        impl<$($lifetime,)? $($param: ?Sized),+> std::ops::Deref for $name<$($lifetime,)? $($param),+> {
             type Target = $target;
 
             #[inline]
@@ -30,9 +30,9 @@ macro_rules! guard {
             }
         }
 
-        guard!(@$mode [$($life,)? $($param: ?Sized),+] $name<$($life,)? $($param),+>, $target);
-        guard!(@fmt Debug [$($life,)? $($param: ?Sized),+] $name<$($life,)? $($param),+>, $target);
-        guard!(@fmt Display [$($life,)? $($param: ?Sized),+] $name<$($life,)? $($param),+>, $target);
+        guard!(@$mode [$($lifetime,)? $($param: ?Sized),+] $name<$($lifetime,)? $($param),+>, $target);
+        guard!(@fmt Debug [$($lifetime,)? $($param: ?Sized),+] $name<$($lifetime,)? $($param),+>, $target);
+        guard!(@fmt Display [$($lifetime,)? $($param: ?Sized),+] $name<$($lifetime,)? $($param),+>, $target);
     };
     (@ref [$($generics:tt)*] $guard:ty, $target:ident) => {};
     (@mut [$($generics:tt)*] $guard:ty, $target:ident) => {
@@ -110,7 +110,7 @@ macro_rules! lock_basics {
             }
         }
 
-        impl<T: ?Sized> super::guarded::Lock<$readers> for $name<T> {
+        impl<T: ?Sized> super::guarded::LockType<$readers> for $name<T> {
             type Value = T;
 
             #[inline]

@@ -1,4 +1,4 @@
-//! `Mutex` and `RwLock`: a value behind a permit word.
+//! `Mutex` and `RwLock`: a value behind a count of permits.
 
 #[cfg(doctest)]
 mod escapes;

@@ -7,11 +7,11 @@ use rt_task::loom::const_fn;
 use rt_task::park::block_on;
 use rt_task::spans::ResourceKind;
 
-use super::guarded::{Exclusive, Guarded};
+use super::guarded::{Guarded, WriteAccess};
 use super::macros::lock_basics;
 use super::{MutexGuard, OwnedMutexGuard, TryLockError};
-use crate::hold::here;
-use crate::resources::listed;
+use crate::holders::here;
+use crate::permits::with_span;
 
 /// A lock that a task waits for without blocking its thread, and may hold across an `.await`.
 ///
@@ -36,7 +36,7 @@ impl<T> Mutex<T> {
     /// Makes an unlocked mutex.
     #[track_caller]
     pub fn new(t: T) -> Self {
-        listed(Self::const_new(t), ResourceKind::Mutex)
+        with_span(Self::const_new(t), ResourceKind::Mutex)
     }
 
     const_fn! {
@@ -57,7 +57,7 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
         let site = here();
-        async move { MutexGuard::new(Exclusive::take(self, site).await) }
+        async move { MutexGuard::new(WriteAccess::take(self, site).await) }
     }
 
     /// Waits for a guard that can move into a spawned task. Cancel-safe, like [`lock`](Self::lock).
@@ -65,21 +65,21 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
         let site = here();
-        async move { OwnedMutexGuard::new(Exclusive::take(self, site).await) }
+        async move { OwnedMutexGuard::new(WriteAccess::take(self, site).await) }
     }
 
     /// Takes the lock if nobody holds it or waits for it.
     #[inline]
     #[track_caller]
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError> {
-        Exclusive::try_take(self, here()).map(MutexGuard::new)
+        WriteAccess::try_take(self, here()).map(MutexGuard::new)
     }
 
     /// [`try_lock`](Self::try_lock), for a guard that can move into a spawned task.
     #[inline]
     #[track_caller]
     pub fn try_lock_owned(self: Arc<Self>) -> Result<OwnedMutexGuard<T>, TryLockError> {
-        Exclusive::try_take(self, here()).map(OwnedMutexGuard::new)
+        WriteAccess::try_take(self, here()).map(OwnedMutexGuard::new)
     }
 
     /// [`lock`](Self::lock), blocking the thread. Panics in async code.

@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use super::Mutex;
-use super::guarded::{Exclusive, Needs};
+use super::guarded::{SendSyncIf, WriteAccess};
 use super::lifetimes::{Within, remap_methods};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
 guard! {
     /// Access to the value of a borrowed [`Mutex`], which is unlocked on drop.
-    mut MutexGuard<'a, T>(Exclusive<&'a Mutex<T>, T>, ()) -> T
+    mut MutexGuard<'a, T>(WriteAccess<&'a Mutex<T>, T>, ()) -> T
 }
 
 impl<'a, T: ?Sized> MutexGuard<'a, T> {
@@ -25,7 +25,7 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
 
 guard! {
     /// Access to a part of the value of a borrowed [`Mutex`]; see [`MutexGuard::map`].
-    mut MappedMutexGuard<'a, T>(Exclusive<&'a Permits, T>, Within<'a, T>) -> T
+    mut MappedMutexGuard<'a, T>(WriteAccess<&'a Permits, T>, Within<'a, T>) -> T
 }
 
 impl<'a, T: ?Sized> MappedMutexGuard<'a, T> {
@@ -34,7 +34,7 @@ impl<'a, T: ?Sized> MappedMutexGuard<'a, T> {
 
 guard! {
     /// Access to the value of a [`Mutex`] in an `Arc`, which is unlocked on drop.
-    mut OwnedMutexGuard<T>(Exclusive<Arc<Mutex<T>>, T>, ()) -> T
+    mut OwnedMutexGuard<T>(WriteAccess<Arc<Mutex<T>>, T>, ()) -> T
 }
 
 impl<T: ?Sized> OwnedMutexGuard<T> {
@@ -48,7 +48,7 @@ impl<T: ?Sized> OwnedMutexGuard<T> {
 
 guard! {
     /// Access to a part of the value of a [`Mutex`] in an `Arc`; see [`OwnedMutexGuard::map`].
-    mut OwnedMappedMutexGuard<T, U = T>(Exclusive<Arc<Mutex<T>>, U>, (Needs<(), T>, Needs<(), U>)) -> U
+    mut OwnedMappedMutexGuard<T, U = T>(WriteAccess<Arc<Mutex<T>>, U>, (SendSyncIf<(), T>, SendSyncIf<(), U>)) -> U
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedMappedMutexGuard<T, U> {

@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use super::RwLock;
-use super::guarded::{Needs, Shared};
+use super::guarded::{ReadAccess, SendSyncIf};
 use super::lifetimes::{Fixed, Within, remap_methods};
 use super::macros::{guard, map_methods};
 use crate::permits::Permits;
 
 guard! {
     /// Shared access to the value of a borrowed [`RwLock`], or to a part of it, until dropped.
-    ref RwLockReadGuard<'a, T>(Shared<&'a Permits, T>, (Needs<(), T>, Within<'a, T>)) -> T
+    ref RwLockReadGuard<'a, T>(ReadAccess<&'a Permits, T>, (SendSyncIf<(), T>, Within<'a, T>)) -> T
 }
 
 impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {
@@ -20,7 +20,7 @@ impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {
 
 guard! {
     /// Shared access to the value of an [`RwLock`] in an `Arc`, or to a part of it, until dropped.
-    ref OwnedRwLockReadGuard<T, U = T>(Shared<Arc<RwLock<T>>, U>, (Needs<(), U>, Fixed<U>)) -> U
+    ref OwnedRwLockReadGuard<T, U = T>(ReadAccess<Arc<RwLock<T>>, U>, (SendSyncIf<(), U>, Fixed<U>)) -> U
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedRwLockReadGuard<T, U> {

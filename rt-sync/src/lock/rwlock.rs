@@ -7,13 +7,13 @@ use rt_task::loom::const_fn;
 use rt_task::park::block_on;
 use rt_task::spans::ResourceKind;
 
-use super::guarded::{Exclusive, Guarded, Shared};
+use super::guarded::{Guarded, ReadAccess, WriteAccess};
 use super::macros::lock_basics;
 use super::{
     OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard, TryLockError,
 };
-use crate::hold::here;
-use crate::resources::listed;
+use crate::holders::here;
+use crate::permits::with_span;
 
 const MAX_READERS: u32 = u32::MAX >> 3;
 
@@ -50,7 +50,7 @@ impl<T> RwLock<T> {
     #[track_caller]
     pub fn with_max_readers(value: T, max_reads: u32) -> Self {
         let kind = ResourceKind::RwLock { max_readers: max_reads as usize };
-        listed(Self::const_with_max_readers(value, max_reads), kind)
+        with_span(Self::const_with_max_readers(value, max_reads), kind)
     }
 
     const_fn! {
@@ -83,7 +83,7 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
         let site = here();
-        async move { RwLockReadGuard::new(Shared::take(self, site).await.erase()) }
+        async move { RwLockReadGuard::new(ReadAccess::take(self, site).await.erase()) }
     }
 
     /// Waits for a read guard that can move into a spawned task. Cancel-safe, like
@@ -92,21 +92,22 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
         let site = here();
-        async move { OwnedRwLockReadGuard::new(Shared::take(self, site).await) }
+        async move { OwnedRwLockReadGuard::new(ReadAccess::take(self, site).await) }
     }
 
-    /// Takes shared access if no writer holds the lock or waits for it.
+    /// Takes shared access if no writer holds the lock or waits for it, and the limit on readers
+    /// allows another.
     #[inline]
     #[track_caller]
     pub fn try_read(&self) -> Result<RwLockReadGuard<'_, T>, TryLockError> {
-        Shared::try_take(self, here()).map(Shared::erase).map(RwLockReadGuard::new)
+        ReadAccess::try_take(self, here()).map(ReadAccess::erase).map(RwLockReadGuard::new)
     }
 
     /// [`try_read`](Self::try_read), for a guard that can move into a spawned task.
     #[inline]
     #[track_caller]
     pub fn try_read_owned(self: Arc<Self>) -> Result<OwnedRwLockReadGuard<T>, TryLockError> {
-        Shared::try_take(self, here()).map(OwnedRwLockReadGuard::new)
+        ReadAccess::try_take(self, here()).map(OwnedRwLockReadGuard::new)
     }
 
     /// [`read`](Self::read), blocking the thread. Panics in async code.
@@ -124,12 +125,13 @@ impl<T: ?Sized> RwLock<T> {
     /// Waits for exclusive access.
     ///
     /// # Cancel safety
-    /// Cancel-safe: a dropped call loses its place in line, and lets in the readers that it held up.
+    /// Cancel-safe: a dropped call loses its place in line, and lets in the readers that it held
+    /// up.
     #[inline]
     #[track_caller]
     pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
         let site = here();
-        async move { RwLockWriteGuard::new(Exclusive::take(self, site).await) }
+        async move { RwLockWriteGuard::new(WriteAccess::take(self, site).await) }
     }
 
     /// Waits for a write guard that can move into a spawned task. Cancel-safe, like
@@ -138,21 +140,21 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
         let site = here();
-        async move { OwnedRwLockWriteGuard::new(Exclusive::take(self, site).await) }
+        async move { OwnedRwLockWriteGuard::new(WriteAccess::take(self, site).await) }
     }
 
     /// Takes exclusive access if nobody holds the lock or waits for it.
     #[inline]
     #[track_caller]
     pub fn try_write(&self) -> Result<RwLockWriteGuard<'_, T>, TryLockError> {
-        Exclusive::try_take(self, here()).map(RwLockWriteGuard::new)
+        WriteAccess::try_take(self, here()).map(RwLockWriteGuard::new)
     }
 
     /// [`try_write`](Self::try_write), for a guard that can move into a spawned task.
     #[inline]
     #[track_caller]
     pub fn try_write_owned(self: Arc<Self>) -> Result<OwnedRwLockWriteGuard<T>, TryLockError> {
-        Exclusive::try_take(self, here()).map(OwnedRwLockWriteGuard::new)
+        WriteAccess::try_take(self, here()).map(OwnedRwLockWriteGuard::new)
     }
 
     /// [`write`](Self::write), blocking the thread. Panics in async code.

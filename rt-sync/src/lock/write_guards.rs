@@ -4,7 +4,7 @@
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::guarded::{Exclusive, Needs};
+use super::guarded::{SendSyncIf, WriteAccess};
 use super::lifetimes::{Within, remap_methods};
 use super::macros::{guard, map_methods};
 use super::{OwnedRwLockReadGuard, RwLock, RwLockReadGuard};
@@ -48,7 +48,7 @@ macro_rules! conversions {
 
 guard! {
     /// Exclusive access to the value of a borrowed [`RwLock`], until dropped.
-    mut RwLockWriteGuard<'a, T>(Exclusive<&'a RwLock<T>, T>, ()) -> T
+    mut RwLockWriteGuard<'a, T>(WriteAccess<&'a RwLock<T>, T>, ()) -> T
 }
 
 impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
@@ -64,7 +64,7 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
 guard! {
     /// Exclusive access to a part of the value of a borrowed [`RwLock`]; see
     /// [`RwLockWriteGuard::map`]. It cannot be downgraded.
-    mut RwLockMappedWriteGuard<'a, T>(Exclusive<&'a Permits, T>, (Needs<T, T>, Within<'a, T>)) -> T
+    mut RwLockMappedWriteGuard<'a, T>(WriteAccess<&'a Permits, T>, (SendSyncIf<T, T>, Within<'a, T>)) -> T
 }
 
 impl<'a, T: ?Sized> RwLockMappedWriteGuard<'a, T> {
@@ -73,7 +73,7 @@ impl<'a, T: ?Sized> RwLockMappedWriteGuard<'a, T> {
 
 guard! {
     /// Exclusive access to the value of an [`RwLock`] in an `Arc`, until dropped.
-    mut OwnedRwLockWriteGuard<T>(Exclusive<Arc<RwLock<T>>, T>, ()) -> T
+    mut OwnedRwLockWriteGuard<T>(WriteAccess<Arc<RwLock<T>>, T>, ()) -> T
 }
 
 impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
@@ -93,7 +93,7 @@ impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
 guard! {
     /// Exclusive access to a part of the value of an [`RwLock`] in an `Arc`; see
     /// [`OwnedRwLockWriteGuard::map`]. It cannot be downgraded.
-    mut OwnedRwLockMappedWriteGuard<T, U = T>(Exclusive<Arc<RwLock<T>>, U>, Needs<U, U>) -> U
+    mut OwnedRwLockMappedWriteGuard<T, U = T>(WriteAccess<Arc<RwLock<T>>, U>, SendSyncIf<U, U>) -> U
 }
 
 impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {

@@ -7,7 +7,7 @@ use super::race::{Probe, Spare, check_succession, poll_once};
 use crate::mpsc::error::TryRecvError;
 use crate::mpsc::{Receiver, Sender, channel, unbounded_channel};
 
-/// A full channel, whose messages are all in the inbox, so that a receive needs no lock.
+/// A full channel, whose messages are all in the batch, so that a receive needs no lock.
 fn full_and_collected(capacity: usize) -> (Sender<u8>, Receiver<u8>) {
     let (tx, mut rx) = channel(capacity + 1);
     (0..=capacity).for_each(|_| tx.try_send(0).unwrap());
@@ -157,10 +157,10 @@ fn room_that_a_permit_and_a_receive_free_at_once_reaches_a_large_claim() {
         let permit = tx.clone().try_reserve_owned().unwrap();
         let threads =
             (thread::spawn(move || drop(permit)), thread::spawn(move || (rx.try_recv(), rx)));
-        let mut claim = Probe::new(tx.reserve_many(3));
-        claim.poll();
+        let mut request = Probe::new(tx.reserve_many(3));
+        request.poll();
         let _rx = (threads.0.join().unwrap(), threads.1.join().unwrap());
-        drop(claim.finish().unwrap());
+        drop(request.finish().unwrap());
         assert_eq!(tx.capacity(), 3);
     });
 }

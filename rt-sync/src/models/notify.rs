@@ -119,7 +119,7 @@ fn two_notifications_at_once_are_neither_lost_nor_doubled() {
             pair[1](&notify);
             thread.join().unwrap();
             line.into_iter().for_each(Probe::finish);
-            // One that came after a round is kept.
+            // One that came after a `notify_waiters` is kept.
             Probe::new(notify.notified()).poll();
             Probe::waiting(notify.notified());
         });

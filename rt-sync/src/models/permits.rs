@@ -1,4 +1,4 @@
-//! The permit word and the waiter list, through `Semaphore`, `Mutex`, `RwLock` and `Barrier`.
+//! `Permits` and the wait list, through `Semaphore`, `Mutex`, `RwLock` and `Barrier`.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

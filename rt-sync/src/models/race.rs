@@ -150,8 +150,8 @@ pub fn in_both_orders<T: Send + Sync + 'static>(
     }
 }
 
-/// Checks that `second` sees what was written before `first`, whenever it comes later and says that it
-/// took effect. Loom cannot see the flag that puts them in order, so that orders no memory.
+/// Checks that `second` sees what was written before `first`, whenever it comes later and says that
+/// it took effect. Loom cannot see the flag that puts them in order, so that orders no memory.
 pub fn check_succession<T: Send + Sync + 'static>(
     new: fn() -> T,
     first: fn(&T),

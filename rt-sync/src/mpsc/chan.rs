@@ -1,6 +1,6 @@
 //! What the two ends of a channel share, and what senders do to it.
 //!
-//! One lock guards the queue, the count of free slots, the line of waiting senders and the
+//! One lock guards the queue, the count of free slots, the list of waiting senders and the
 //! receiver's waker, so a send is at most one atomic read-modify-write. The atomics beside
 //! it are written only under the lock: they let others read a fact without taking it.
 
@@ -16,25 +16,27 @@ use rt_task::ledger::Resource;
 use rt_task::loom::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::error::TrySendError;
-use super::queue::Queue;
-use super::room::{Room, Unread};
-use crate::Notify;
-use crate::handles::{Channel, Senders, wait_closed};
-use crate::hold::Asker;
-use crate::wait_list::{self, Awaited, Host, WaitList, Waiter};
+use super::free_slots::{FreeSlots, Unread};
+use super::queue::ChunkQueue;
+use crate::holders::Requester;
+use crate::notify::Notify;
+use crate::senders::{Channel, Senders, wait_closed};
+use crate::wait_list::{self, WaitKind, WaitList, Waitable, Waiter};
 
-/// The order keeps what every send writes more than a cache line from what every receive writes.
+/// The order of the fields keeps what every send writes more than a cache line from what every
+/// receive writes.
 #[repr(C)]
 pub(super) struct Chan<T> {
     /// The length of `State::queue`.
     pub(super) queued: AtomicUsize,
     /// Whether `State::receiver` holds a waker.
     pub(super) parked: AtomicBool,
-    /// A guess that the next sender must wait, and should bring a waker when it takes the lock.
-    crowded: AtomicBool,
+    /// A hint that the next sender will have to wait. It then skips the fast path, and takes the
+    /// lock only once, with its waker.
+    likely_full: AtomicBool,
     /// The receiver has been closed or dropped.
     closed: AtomicBool,
-    line: WaitList<State<T>, Claim>,
+    waiters: WaitList<State<T>, SlotRequest>,
     pub(super) senders: Senders,
     pub(super) capacity: usize,
     on_close: Notify,
@@ -45,9 +47,9 @@ pub(super) struct Chan<T> {
 impl<T> RefUnwindSafe for Chan<T> {}
 
 pub(super) struct State<T> {
-    pub(super) queue: Queue<T>,
+    pub(super) queue: ChunkQueue<T>,
     /// Not used by an unbounded channel.
-    pub(super) room: Room,
+    pub(super) free_slots: FreeSlots,
     /// Taken by whoever gives the receiver something to return.
     pub(super) receiver: Option<Waker>,
     /// Slots held as permits, which may be filled even after a close.
@@ -56,25 +58,25 @@ pub(super) struct State<T> {
 }
 
 /// What a waiting sender asks for.
-pub(super) struct Claim {
+pub(super) struct SlotRequest {
     slots: usize,
-    /// Whether it has them. A close serves the line without granting anything.
+    /// Whether it has them. A close ends every wait without granting anything.
     granted: bool,
-    asker: Asker,
+    requester: Requester,
 }
 
-pub(super) type Locked<'a, T> = wait_list::Locked<'a, State<T>, Claim>;
+pub(super) type Locked<'a, T> = wait_list::ListGuard<'a, State<T>, SlotRequest>;
 
 impl<T> Chan<T> {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
             queued: AtomicUsize::new(0),
             parked: AtomicBool::new(false),
-            crowded: AtomicBool::new(false),
+            likely_full: AtomicBool::new(false),
             closed: AtomicBool::new(false),
-            line: WaitList::new(State {
-                queue: Queue::new(),
-                room: Room::new(capacity),
+            waiters: WaitList::new(State {
+                queue: ChunkQueue::new(),
+                free_slots: FreeSlots::new(capacity),
                 receiver: None,
                 permits: 0,
                 receiver_dropped: false,
@@ -86,10 +88,11 @@ impl<T> Chan<T> {
         }
     }
 
-    /// Lend the guard and do not move it: copying one costs more than all the rest of a send.
+    /// Pass the guard by reference and do not move it: copying one costs more than all the rest of
+    /// a send.
     #[inline]
     pub(super) fn lock(&self) -> Locked<'_, T> {
-        self.line.lock()
+        self.waiters.lock()
     }
 
     #[inline]
@@ -126,7 +129,7 @@ impl<T> Chan<T> {
     /// The number of slots that a new sender could take.
     pub(super) fn available(&self) -> usize {
         let mut locked = self.lock();
-        if locked.is_empty() { locked.room.available(usize::MAX, &self.unread) } else { 0 }
+        if locked.is_empty() { locked.free_slots.available(usize::MAX, &self.unread) } else { 0 }
     }
 
     /// Takes `slots` if they are free and nobody is waiting. The caller then fills them, or makes
@@ -139,33 +142,34 @@ impl<T> Chan<T> {
     ) -> Result<(), TrySendError<()>> {
         if self.is_closed() {
             return Err(TrySendError::Closed(()));
-        } else if !self.take_in_turn(locked, slots) {
+        } else if !self.take_if_first(locked, slots) {
             return Err(TrySendError::Full(()));
         }
-        self.forecast(locked);
+        self.update_likely_full(locked);
         Ok(())
     }
 
     #[inline]
-    fn take_in_turn(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
+    fn take_if_first(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
         (locked.is_empty() || slots == 0)
-            && locked.room.available(slots, &self.unread) >= slots
-            && locked.room.take(slots)
+            && locked.free_slots.available(slots, &self.unread) >= slots
+            && locked.free_slots.take(slots)
     }
 
     #[inline]
-    fn forecast(&self, locked: &mut Locked<'_, T>) {
-        let crowded = !locked.is_empty() || locked.room.available(1, &self.unread) == 0;
-        self.crowded.store(crowded, Ordering::Relaxed);
+    fn update_likely_full(&self, locked: &mut Locked<'_, T>) {
+        let likely_full = !locked.is_empty() || locked.free_slots.available(1, &self.unread) == 0;
+        self.likely_full.store(likely_full, Ordering::Relaxed);
     }
 
     /// Whether an async sender should try [`take_now`](Self::take_now) before it waits.
     #[inline]
     pub(super) fn seems_to_have_room(&self) -> bool {
-        !self.crowded.load(Ordering::Relaxed)
+        !self.likely_full.load(Ordering::Relaxed)
     }
 
-    /// [`try_take`](Self::try_take), under the budget. It spares most sends the making of a waiter.
+    /// [`try_take`](Self::try_take), if the task has budget. Most sends then need not build a
+    /// waiter.
     #[inline(always)]
     pub(super) fn take_now(&self, locked: &mut Locked<'_, T>, slots: usize) -> bool {
         let take =
@@ -174,38 +178,39 @@ impl<T> Chan<T> {
     }
 
     /// Waits in line, and returns the slots granted: all of them, or none if the channel closes.
-    /// The caller must [`redeem`](Self::redeem) them in the same poll.
+    /// The caller must [`confirm_grant`](Self::confirm_grant) them in the same poll.
     #[inline]
     pub(super) async fn wait_for(&self, slots: usize) -> usize {
-        let asker = Asker::new(Resource::Room, None);
-        let mut waiter = pin!(Waiter::new(self, Claim { slots, granted: false, asker }));
-        let granted = |claim: &mut Claim| if claim.granted { claim.slots } else { 0 };
-        poll_fn(|cx| waiter.as_mut().poll_turn(cx, Wait::Channel).map(granted)).await
+        let requester = Requester::new(Resource::Room, None);
+        let mut waiter = pin!(Waiter::new(self, SlotRequest { slots, granted: false, requester }));
+        let granted = |request: &mut SlotRequest| if request.granted { request.slots } else { 0 };
+        poll_fn(|cx| waiter.as_mut().poll_accept(cx, Wait::Channel).map(granted)).await
     }
 
     /// Takes the slots that a wait was granted, unless the channel has closed.
     #[inline]
-    pub(super) fn redeem(&self, locked: &mut Locked<'_, T>, granted: usize) -> bool {
+    pub(super) fn confirm_grant(&self, locked: &mut Locked<'_, T>, granted: usize) -> bool {
         if self.is_closed() {
-            locked.room.give_back(granted);
+            locked.free_slots.give_back(granted);
             return false;
         }
-        self.forecast(locked);
+        self.update_likely_full(locked);
         true
     }
 
     /// Hands the free slots to the senders in line, in order.
     #[inline]
-    pub(super) fn serve_line(&self, locked: &mut Locked<'_, T>) {
-        while let Some(slots) = locked.front().map(|claim| claim.slots)
-            && locked.room.take(slots)
-            && let Some(claim) = locked.front()
+    pub(super) fn serve_senders(&self, locked: &mut Locked<'_, T>) {
+        while let Some(slots) = locked.front().map(|request| request.slots)
+            && locked.free_slots.take(slots)
+            && let Some(request) = locked.front()
         {
-            claim.granted = true;
-            claim.asker.note_grant(self);
+            request.granted = true;
+            request.requester.note_grant(self);
             locked.serve_front();
         }
-        self.crowded.store(!locked.is_empty() || locked.room.is_spent(), Ordering::Relaxed);
+        self.likely_full
+            .store(!locked.is_empty() || locked.free_slots.is_exhausted(), Ordering::Relaxed);
     }
 
     /// Queues a message. In a bounded channel the caller has taken a slot for it.
@@ -229,7 +234,7 @@ impl<T> Chan<T> {
         let mut locked = self.lock();
         locked.permits -= 1;
         if locked.receiver_dropped {
-            locked.room.give_back(1);
+            locked.free_slots.give_back(1);
             drop(locked);
             drop(message);
         } else {
@@ -240,45 +245,45 @@ impl<T> Chan<T> {
     pub(super) fn release_permits(&self, count: usize) {
         let mut locked = self.lock();
         locked.permits -= count;
-        locked.room.give_back(count);
-        self.serve_line(&mut locked);
+        locked.free_slots.give_back(count);
+        self.serve_senders(&mut locked);
         if self.has_ended(&locked) {
             self.wake_receiver(&mut locked);
         }
     }
 }
 
-impl Awaited for Claim {}
+impl WaitKind for SlotRequest {}
 
-impl<T> Host for Chan<T> {
+impl<T> Waitable for Chan<T> {
     type State = State<T>;
-    type Claim = Claim;
+    type Request = SlotRequest;
 
     #[inline]
-    fn wait_list(&self) -> &WaitList<State<T>, Claim> {
-        &self.line
+    fn wait_list(&self) -> &WaitList<State<T>, SlotRequest> {
+        &self.waiters
     }
 
     #[inline]
-    fn admit(&self, locked: &mut Locked<'_, T>, claim: &mut Claim) -> bool {
+    fn try_serve_locked(&self, locked: &mut Locked<'_, T>, request: &mut SlotRequest) -> bool {
         if self.is_closed() {
             return true;
         }
-        claim.granted = self.take_in_turn(locked, claim.slots);
-        if !claim.granted && locked.is_empty() {
-            locked.room.announce_waiter(&self.unread);
-            claim.granted = locked.room.take(claim.slots);
-            self.crowded.store(true, Ordering::Relaxed);
+        request.granted = self.take_if_first(locked, request.slots);
+        if !request.granted && locked.is_empty() {
+            locked.free_slots.announce_waiter(&self.unread);
+            request.granted = locked.free_slots.take(request.slots);
+            self.likely_full.store(true, Ordering::Relaxed);
         }
-        claim.granted
+        request.granted
     }
 
-    fn abandon(&self, locked: &mut Locked<'_, T>, claim: &mut Claim) {
-        if claim.granted {
-            locked.room.give_back(claim.slots);
+    fn cancel_wait(&self, locked: &mut Locked<'_, T>, request: &mut SlotRequest) {
+        if request.granted {
+            locked.free_slots.give_back(request.slots);
         }
-        // Even with nothing to pass on, it may have held up smaller claims behind it.
-        self.serve_line(locked);
+        // Even with nothing to pass on, it may have held up smaller requests behind it.
+        self.serve_senders(locked);
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use crate::formats::{error_messages, opaque_debug};
+use crate::fmt_macros::{error_messages, opaque_debug};
 
 /// The receiver was closed or dropped. Holds the message that was not sent.
 #[derive(Clone, Copy, PartialEq, Eq)]

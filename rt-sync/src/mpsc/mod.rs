@@ -25,12 +25,12 @@
 //! ```
 
 mod chan;
+mod consumer;
 pub mod error;
-mod inbox;
+mod free_slots;
 mod permit;
 mod queue;
 mod receiver;
-mod room;
 mod sender;
 #[cfg(feature = "time")]
 mod timeout;
@@ -39,9 +39,9 @@ pub use permit::{OwnedPermit, Permit, PermitIterator};
 pub use receiver::{Receiver, UnboundedReceiver};
 pub use sender::{Sender, UnboundedSender, WeakSender, WeakUnboundedSender};
 
-use crate::handles::Strong;
+use crate::senders::Strong;
 use chan::Chan;
-use inbox::Inbox;
+use consumer::Consumer;
 
 const MAX_CAPACITY: usize = usize::MAX >> 3;
 
@@ -60,8 +60,8 @@ pub fn channel<T>(buffer: usize) -> (Sender<T>, Receiver<T>) {
         "a channel's capacity is at most {MAX_CAPACITY}: use `unbounded_channel` for no limit"
     );
     let chan = Strong::new(Chan::new(buffer));
-    let inbox = Inbox::new(chan.share());
-    (Sender { chan }, Receiver { inbox })
+    let consumer = Consumer::new(chan.share());
+    (Sender { chan }, Receiver { consumer })
 }
 
 /// Makes a channel whose senders never wait.
@@ -69,6 +69,6 @@ pub fn channel<T>(buffer: usize) -> (Sender<T>, Receiver<T>) {
 /// Nothing but memory limits the backlog of a receiver that falls behind.
 pub fn unbounded_channel<T>() -> (UnboundedSender<T>, UnboundedReceiver<T>) {
     let chan = Strong::new(Chan::new(MAX_CAPACITY));
-    let inbox = Inbox::new(chan.share());
-    (UnboundedSender { chan }, UnboundedReceiver { inbox })
+    let consumer = Consumer::new(chan.share());
+    (UnboundedSender { chan }, UnboundedReceiver { consumer })
 }

@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 
 use super::Sender;
 use super::chan::Chan;
-use crate::formats::opaque_debug;
+use crate::fmt_macros::opaque_debug;
 
 /// Room for one message, from [`Sender::reserve`]. Dropping it gives the room back.
 pub struct Permit<'a, T> {

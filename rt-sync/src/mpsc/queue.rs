@@ -7,12 +7,12 @@ use std::mem;
 
 pub(super) type Chunk<T> = VecDeque<T>;
 
-pub(super) struct Queue<T> {
+pub(super) struct ChunkQueue<T> {
     /// Takes new messages.
     open: Chunk<T>,
     /// Older messages, oldest first.
     sealed: VecDeque<Chunk<T>>,
-    flow: Flow,
+    mode: QueueMode,
     /// Whether a chunk has ever been sealed. If so, one that outgrows its first few slots takes its
     /// full length at once, so that backlogs in a row do not each pay for the doubling.
     had_backlog: bool,
@@ -20,17 +20,17 @@ pub(super) struct Queue<T> {
 
 /// What becomes of the chunk that the receiver has emptied.
 #[derive(PartialEq)]
-enum Flow {
+enum QueueMode {
     /// It takes new messages. None is sealed.
     Steady,
     /// It is freed.
     Backlog,
-    /// It is freed, and was a backlog's last. The final message was left in a small chunk, so that
-    /// the receiver comes back for it, and does not keep the large one.
+    /// It is freed, and was a backlog's last. The final message was moved to a small chunk, so that
+    /// the receiver collects once more, and is not left holding the large one.
     Ending,
 }
 
-impl<T> Queue<T> {
+impl<T> ChunkQueue<T> {
     /// The length at which a chunk stops doubling. It bounds both the copying that a push can do
     /// under the lock and what steady traffic keeps, which is two chunks; a backlog allocates
     /// once per chunk. One poll's budget of sends fits, so steady traffic never allocates, unless
@@ -42,7 +42,12 @@ impl<T> Queue<T> {
     };
 
     pub(super) const fn new() -> Self {
-        Self { open: Chunk::new(), sealed: VecDeque::new(), flow: Flow::Steady, had_backlog: false }
+        Self {
+            open: Chunk::new(),
+            sealed: VecDeque::new(),
+            mode: QueueMode::Steady,
+            had_backlog: false,
+        }
     }
 
     #[inline(always)]
@@ -59,37 +64,37 @@ impl<T> Queue<T> {
         if len < Self::CHUNK {
             self.open.reserve(if self.had_backlog && len > 0 { Self::CHUNK - len } else { 1 });
         } else {
-            (self.flow, self.had_backlog) = (Flow::Backlog, true);
+            (self.mode, self.had_backlog) = (QueueMode::Backlog, true);
             self.sealed.push_back(mem::replace(&mut self.open, Chunk::with_capacity(Self::CHUNK)));
         }
     }
 
-    /// Exchanges the empty `inbox` for the oldest chunk, which is empty only if the queue is.
+    /// Exchanges the empty `batch` for the oldest chunk, which is empty only if the queue is.
     #[inline]
-    pub(super) fn collect(&mut self, inbox: &mut Chunk<T>) {
-        debug_assert!(inbox.is_empty());
-        if self.flow == Flow::Steady {
+    pub(super) fn collect(&mut self, batch: &mut Chunk<T>) {
+        debug_assert!(batch.is_empty());
+        if self.mode == QueueMode::Steady {
             // Rewinds it, so that light traffic stays on its first cache line.
-            inbox.clear();
-            mem::swap(inbox, &mut self.open);
+            batch.clear();
+            mem::swap(batch, &mut self.open);
         } else {
-            self.collect_backlog(inbox);
+            self.collect_backlog(batch);
         }
     }
 
     #[cold]
-    fn collect_backlog(&mut self, inbox: &mut Chunk<T>) {
+    fn collect_backlog(&mut self, batch: &mut Chunk<T>) {
         if let Some(oldest) = self.sealed.pop_front() {
-            *inbox = oldest;
+            *batch = oldest;
             return;
         }
         self.sealed.shrink_to(4);
-        *inbox = mem::take(&mut self.open);
-        match (mem::replace(&mut self.flow, Flow::Steady), inbox.len()) {
-            (Flow::Backlog, 1) => inbox.shrink_to_fit(),
-            (Flow::Backlog, _) => {
-                self.open.extend(inbox.pop_back());
-                self.flow = Flow::Ending;
+        *batch = mem::take(&mut self.open);
+        match (mem::replace(&mut self.mode, QueueMode::Steady), batch.len()) {
+            (QueueMode::Backlog, 1) => batch.shrink_to_fit(),
+            (QueueMode::Backlog, _) => {
+                self.open.extend(batch.pop_back());
+                self.mode = QueueMode::Ending;
             }
             _ => {}
         }

@@ -7,33 +7,33 @@ use std::task::{Context, Poll};
 
 use rt_task::park;
 
+use super::consumer::Consumer;
 use super::error::TryRecvError;
-use super::inbox::Inbox;
-use crate::formats::opaque_debug;
+use crate::fmt_macros::opaque_debug;
 
 /// The receiving end of a bounded [`channel`](super::channel).
 ///
 /// Dropping it closes the channel and drops the messages in it.
 pub struct Receiver<T> {
-    pub(super) inbox: Inbox<T, true>,
+    pub(super) consumer: Consumer<T, true>,
 }
 
 /// The receiving end of an [`unbounded_channel`](super::unbounded_channel).
 ///
 /// Dropping it closes the channel and drops the messages in it.
 pub struct UnboundedReceiver<T> {
-    pub(super) inbox: Inbox<T, false>,
+    pub(super) consumer: Consumer<T, false>,
 }
 
 impl<T> Receiver<T> {
     /// How many more messages could be sent now. Messages and permits each use one slot.
     pub fn capacity(&self) -> usize {
-        self.inbox.chan.available()
+        self.consumer.chan.available()
     }
 
     /// The capacity that the channel was made with.
     pub fn max_capacity(&self) -> usize {
-        self.inbox.chan.capacity
+        self.consumer.chan.capacity
     }
 }
 
@@ -51,8 +51,8 @@ macro_rules! receiver_methods {
             #[inline]
             pub async fn recv(&mut self) -> Option<T> {
                 // In two steps, which saves copies of a large message.
-                poll_fn(|cx| self.inbox.poll_next(cx)).await;
-                self.inbox.pop()
+                poll_fn(|cx| self.consumer.poll_next(cx)).await;
+                self.consumer.pop()
             }
 
             /// Waits for a message, then appends all that are there to `buffer`, up to `limit`.
@@ -64,13 +64,13 @@ macro_rules! receiver_methods {
             ///
             /// Cancel-safe: `buffer` and the channel change only in the poll that returns.
             pub async fn recv_many(&mut self, buffer: &mut Vec<T>, limit: usize) -> usize {
-                poll_fn(|cx| self.inbox.poll_recv_many(cx, buffer, limit)).await
+                poll_fn(|cx| self.consumer.poll_recv_many(cx, buffer, limit)).await
             }
 
             /// Takes the next message if there is one. It sees every send that has returned.
             #[inline]
             pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
-                self.inbox.try_recv()
+                self.consumer.try_recv()
             }
 
             /// [`recv`](Self::recv) for a thread that may block.
@@ -81,7 +81,7 @@ macro_rules! receiver_methods {
             #[track_caller]
             pub fn blocking_recv(&mut self) -> Option<T> {
                 park::assert_may_block();
-                self.inbox.try_recv_from_stream().or_else(|| park::block_on(self.recv()))
+                self.consumer.try_recv_from_stream().or_else(|| park::block_on(self.recv()))
             }
 
             /// [`recv_many`](Self::recv_many) for a thread that may block.
@@ -97,8 +97,8 @@ macro_rules! receiver_methods {
             /// One poll of [`recv`](Self::recv). Only the latest poll's waker is woken.
             #[inline]
             pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-                std::task::ready!(self.inbox.poll_next(cx));
-                Poll::Ready(self.inbox.pop())
+                std::task::ready!(self.consumer.poll_next(cx));
+                Poll::Ready(self.consumer.pop())
             }
 
             /// One poll of [`recv_many`](Self::recv_many). Only the latest poll's waker is woken.
@@ -108,7 +108,7 @@ macro_rules! receiver_methods {
                 buffer: &mut Vec<T>,
                 limit: usize,
             ) -> Poll<usize> {
-                self.inbox.poll_recv_many(cx, buffer, limit)
+                self.consumer.poll_recv_many(cx, buffer, limit)
             }
 
             /// Makes sends fail from now on, those that are waiting included, and discards nothing.
@@ -116,12 +116,12 @@ macro_rules! receiver_methods {
             /// A permit that was already given out can still be used. Receive until `None` to get
             /// every message that was accepted.
             pub fn close(&mut self) {
-                self.inbox.close();
+                self.consumer.close();
             }
 
             /// Whether the channel was closed or every sender is gone. It may still hold messages.
             pub fn is_closed(&self) -> bool {
-                self.inbox.is_closed()
+                self.consumer.is_closed()
             }
 
             /// Whether no message is waiting to be received.
@@ -131,17 +131,17 @@ macro_rules! receiver_methods {
 
             /// The number of messages waiting to be received.
             pub fn len(&self) -> usize {
-                self.inbox.len()
+                self.consumer.len()
             }
 
             /// The number of senders, weak ones aside.
             pub fn sender_strong_count(&self) -> usize {
-                self.inbox.chan.senders.strong()
+                self.consumer.chan.senders.strong()
             }
 
             /// The number of weak senders.
             pub fn sender_weak_count(&self) -> usize {
-                self.inbox.chan.senders.weak()
+                self.consumer.chan.senders.weak()
             }
         }
 

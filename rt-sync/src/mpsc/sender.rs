@@ -7,11 +7,11 @@ use rt_task::{coop, park};
 use super::chan::Chan;
 use super::error::{SendError, TrySendError};
 use super::permit::{OwnedPermit, Permit, PermitIterator};
-use crate::handles::{Channel, Strong, weak_sender};
+use crate::senders::{Channel, Strong, weak_sender};
 
-/// How often a blocking sender that finds others waiting offers its CPU before it joins them. Threads
-/// that join at once form a convoy, in which each message costs the receiver a wake-up, so that it
-/// never catches up. More would put off a thread's place in line for longer.
+/// How often a blocking sender that finds others waiting yields its CPU before it joins them.
+/// Threads that join at once form a lock convoy, in which each message costs the receiver a
+/// wake-up, so that it never catches up. More would put off a thread's place in line for longer.
 const YIELDS: u32 = 4;
 
 /// A sending end of a bounded [`channel`](super::channel). Clone it for more.
@@ -55,7 +55,7 @@ impl<T> Sender<T> {
             }
             let granted = chan.wait_for(1).await;
             let mut locked = chan.lock();
-            if !chan.redeem(&mut locked, granted) {
+            if !chan.confirm_grant(&mut locked, granted) {
                 return Err(SendError(value));
             }
             chan.push(&mut locked, value);
@@ -88,7 +88,8 @@ impl<T> Sender<T> {
                 Err(TrySendError::Closed(value)) => return Err(SendError(value)),
                 Err(TrySendError::Full(value)) => value,
             };
-            // A yield may cost a whole time slice, so someone else must be in line to take the room.
+            // A yield may cost a whole time slice, so someone else must be in line to take the
+            // room.
             if self.chan.lock().is_empty() {
                 break;
             }
@@ -176,7 +177,9 @@ impl<T> Sender<T> {
         }
         let granted = chan.wait_for(permits).await;
         let mut locked = chan.lock();
-        chan.redeem(&mut locked, granted).then(|| locked.permits += permits).ok_or(SendError(()))
+        chan.confirm_grant(&mut locked, granted)
+            .then(|| locked.permits += permits)
+            .ok_or(SendError(()))
     }
 
     #[inline]

@@ -28,11 +28,11 @@ impl<T> Sender<T> {
         // no clock to read until it is polled.
         let start = rt_core::driver::with_current(|_, _| ()).map(|()| Instant::now());
         async move {
-            let room = match start.and_then(|start| start.checked_add(timeout)) {
+            let reserve = match start.and_then(|start| start.checked_add(timeout)) {
                 Some(deadline) => rt_time::timeout_at(deadline, self.reserve()),
                 None => rt_time::timeout(timeout, self.reserve()),
             };
-            match room.await {
+            match reserve.await {
                 Ok(Ok(permit)) => permit.send(value),
                 Ok(Err(_)) => return Err(SendTimeoutError::Closed(value)),
                 Err(_) => return Err(SendTimeoutError::Timeout(value)),

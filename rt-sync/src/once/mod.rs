@@ -18,20 +18,20 @@ macro_rules! cell_basics {
 
             /// Makes a cell that holds `value`, if there is one.
             pub fn new_with(value: Option<T>) -> Self {
-                Self::from_slot(Slot::new(value))
+                Self::from_slot(OnceSlot::new(value))
             }
 
             const_fn! {
                 /// [`new`](Self::new), for a `static`.
                 pub fn const_new() -> Self {
-                    Self::from_slot(Slot::new(None))
+                    Self::from_slot(OnceSlot::new(None))
                 }
             }
 
             const_fn! {
                 /// Makes a cell that holds `value`, for a `static`.
                 pub fn const_new_with(value: T) -> Self {
-                    Self::from_slot(Slot::new(Some(value)))
+                    Self::from_slot(OnceSlot::new(Some(value)))
                 }
             }
 

@@ -6,10 +6,9 @@ use std::{fmt, mem};
 use rt_task::loom::const_fn;
 
 use super::cell_basics;
-use super::slot::Slot;
-use crate::TryAcquireError;
-use crate::formats::error_messages;
-use crate::permits::{Grant, Permits};
+use super::slot::OnceSlot;
+use crate::fmt_macros::error_messages;
+use crate::permits::{Grant, Permits, TryAcquireError};
 
 /// A value that is set once, by an async function if need be, and then shared.
 ///
@@ -22,17 +21,17 @@ use crate::permits::{Grant, Permits};
 /// # });
 /// ```
 pub struct OnceCell<T> {
-    slot: Slot<T>,
-    /// One permit, the right to fill the slot, while the slot is empty. Filling it closes the word.
-    turn: Permits,
+    slot: OnceSlot<T>,
+    /// One permit, the right to fill the slot, while the slot is empty. Filling it closes this.
+    init_permit: Permits,
 }
 
 cell_basics!(OnceCell);
 
 impl<T> OnceCell<T> {
     const_fn! {
-        fn from_slot(slot: Slot<T>) -> Self {
-            Self { slot, turn: Permits::new(1) }
+        fn from_slot(slot: OnceSlot<T>) -> Self {
+            Self { slot, init_permit: Permits::new(1) }
         }
     }
 
@@ -41,8 +40,8 @@ impl<T> OnceCell<T> {
         if self.initialized() {
             return Err(SetError::AlreadyInitializedError(value));
         }
-        match Grant::try_take(&self.turn, 1, None) {
-            Ok(turn) => _ = self.fill(turn, value),
+        match Grant::try_take(&self.init_permit, 1, None) {
+            Ok(init_permit) => _ = self.fill(init_permit, value),
             Err(TryAcquireError::Closed) => return Err(SetError::AlreadyInitializedError(value)),
             Err(TryAcquireError::NoPermits) => return Err(SetError::InitializingError(value)),
         }
@@ -79,11 +78,11 @@ impl<T> OnceCell<T> {
         if let Some(value) = self.get() {
             return Ok(value);
         }
-        let Some(turn) = Grant::take(&self.turn, 1, None).await else {
-            return Ok(self.get().expect("the slot is filled before the word is closed"));
+        let Some(init_permit) = Grant::take(&self.init_permit, 1, None).await else {
+            return Ok(self.get().expect("the slot is filled before its permit is closed"));
         };
         let value = f().await?;
-        Ok(self.fill(turn, value))
+        Ok(self.fill(init_permit, value))
     }
 
     /// Takes the value out, if there is one, and leaves the cell ready to be set again.
@@ -91,12 +90,12 @@ impl<T> OnceCell<T> {
         mem::take(self).into_inner()
     }
 
-    /// Callers take the `turn` only after they have seen the slot empty.
-    fn fill(&self, mut turn: Grant<&Permits>, value: T) -> &T {
-        turn.disarm();
+    /// Callers take the `init_permit` only after they have seen the slot empty.
+    fn fill(&self, mut init_permit: Grant<&Permits>, value: T) -> &T {
+        init_permit.disarm();
         // SAFETY: the slot was made empty, and the only permit to fill it never goes back.
         let value = unsafe { self.slot.fill(value) };
-        self.turn.close();
+        self.init_permit.close();
         value
     }
 }

@@ -5,9 +5,9 @@ use std::fmt;
 use rt_task::loom::const_fn;
 
 use super::cell_basics;
-use super::slot::Slot;
-use crate::formats::error_messages;
-use crate::wait_list::{Host, Locked, WaitList, Waiter};
+use super::slot::OnceSlot;
+use crate::fmt_macros::error_messages;
+use crate::wait_list::{ListGuard, WaitList, Waitable, Waiter};
 
 /// A value that is set once, and that any number of tasks can wait for.
 ///
@@ -19,7 +19,7 @@ use crate::wait_list::{Host, Locked, WaitList, Waiter};
 /// # });
 /// ```
 pub struct SetOnce<T> {
-    slot: Slot<T>,
+    slot: OnceSlot<T>,
     /// Its lock is also the right to fill the slot.
     list: WaitList<(), ()>,
 }
@@ -28,7 +28,7 @@ cell_basics!(SetOnce);
 
 impl<T> SetOnce<T> {
     const_fn! {
-        fn from_slot(slot: Slot<T>) -> Self {
+        fn from_slot(slot: OnceSlot<T>) -> Self {
             Self { slot, list: WaitList::new(()) }
         }
     }
@@ -59,15 +59,15 @@ impl<T> SetOnce<T> {
     }
 }
 
-impl<T> Host for SetOnce<T> {
+impl<T> Waitable for SetOnce<T> {
     type State = ();
-    type Claim = ();
+    type Request = ();
 
     fn wait_list(&self) -> &WaitList<(), ()> {
         &self.list
     }
 
-    fn admit(&self, _: &mut Locked<'_, (), ()>, (): &mut ()) -> bool {
+    fn try_serve_locked(&self, _: &mut ListGuard<'_, (), ()>, (): &mut ()) -> bool {
         self.initialized()
     }
 }

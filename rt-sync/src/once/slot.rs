@@ -1,6 +1,6 @@
 //! The storage of a value that is written once.
 //!
-//! 1. Until `full` is set, only the one caller of [`Slot::fill`] touches the value.
+//! 1. Until `full` is set, only the one caller of [`OnceSlot::fill`] touches the value.
 //! 2. Once `full` is set, the value is `Some`, and nothing writes it through a shared reference.
 
 use std::cell::UnsafeCell;
@@ -9,15 +9,15 @@ use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Release};
 use rt_task::loom::const_fn;
 
-pub(super) struct Slot<T> {
+pub(super) struct OnceSlot<T> {
     full: AtomicBool,
     value: UnsafeCell<Option<T>>,
 }
 
 // SAFETY: one thread sends the value in (rule 1), and all may then share it (rule 2).
-unsafe impl<T: Send + Sync> Sync for Slot<T> {}
+unsafe impl<T: Send + Sync> Sync for OnceSlot<T> {}
 
-impl<T> Slot<T> {
+impl<T> OnceSlot<T> {
     const_fn! {
         pub(super) fn new(value: Option<T>) -> Self {
             Self { full: AtomicBool::new(value.is_some()), value: UnsafeCell::new(value) }

@@ -35,12 +35,12 @@ const CLOSED: u64 = 1 << 5;
 /// The unit of a count in the remaining bits.
 const EPOCH: u64 = 1 << 6;
 
-struct Cell<T> {
-    header: Header,
+struct OneshotCell<T> {
+    header: OneshotHeader,
     value: UnsafeCell<MaybeUninit<T>>,
 }
 
-struct Header {
+struct OneshotHeader {
     state: AtomicU64,
     sender: WakerWords,
     receiver: WakerWords,
@@ -88,7 +88,7 @@ impl RawParts {
     }
 }
 
-impl Header {
+impl OneshotHeader {
     #[inline]
     fn waker(&self, waits: u64) -> &WakerWords {
         if waits == SENDER_WAITS { &self.sender } else { &self.receiver }
@@ -129,8 +129,8 @@ impl Header {
 /// # Safety
 /// The calling end has not left the cell, and does not use it again if this sets its `GONE` flag.
 #[inline(always)]
-unsafe fn announce<T>(
-    cell: NonNull<Cell<T>>,
+unsafe fn transition<T>(
+    cell: NonNull<OneshotCell<T>>,
     set: u64,
     unless: u64,
     [own, other]: [u64; 2],
@@ -146,7 +146,7 @@ unsafe fn announce<T>(
         let wakers = [read(own), read(other)];
         let next = (state | set) & !(own | other);
         if header.state.compare_exchange_weak(state, next, Release, Relaxed).is_ok() {
-            // SAFETY: we cleared their flags (rule 3), and the readings stand (rule 4).
+            // SAFETY: we cleared their flags (rule 3), and what we read is current (rule 4).
             let [_own, other] =
                 wakers.map(|parts| parts.map(|parts| unsafe { parts.into_waker() }));
             other.into_iter().for_each(wake_other);
@@ -155,13 +155,13 @@ unsafe fn announce<T>(
     }
 }
 
-/// It is out of line so that [`announce`] stays small enough to inline.
+/// It is out of line so that [`transition`] stays small enough to inline.
 #[inline(never)]
 fn wake_other(waker: Waker) {
     wake(waker, Wait::Channel);
 }
 
-impl<T> Cell<T> {
+impl<T> OneshotCell<T> {
     const LAYOUT: Layout = Layout::new::<Self>();
 
     /// # Safety
@@ -184,8 +184,8 @@ impl<T> Cell<T> {
     }
 }
 
-pub(super) struct SendHalf<T>(NonNull<Cell<T>>);
-pub(super) struct RecvHalf<T>(NonNull<Cell<T>>);
+pub(super) struct SendHalf<T>(NonNull<OneshotCell<T>>);
+pub(super) struct RecvHalf<T>(NonNull<OneshotCell<T>>);
 
 // SAFETY: the halves move one `T` between threads, and never lend it.
 unsafe impl<T: Send> Send for SendHalf<T> {}
@@ -198,9 +198,12 @@ unsafe impl<T: Send> Sync for RecvHalf<T> {}
 
 #[inline]
 pub(super) fn pair<T>() -> (SendHalf<T>, RecvHalf<T>) {
-    let cell = cache::allocate(Cell::<T>::LAYOUT).cast::<Cell<T>>();
-    let header =
-        Header { state: AtomicU64::new(0), sender: WakerWords::new(), receiver: WakerWords::new() };
+    let cell = cache::allocate(OneshotCell::<T>::LAYOUT).cast::<OneshotCell<T>>();
+    let header = OneshotHeader {
+        state: AtomicU64::new(0),
+        sender: WakerWords::new(),
+        receiver: WakerWords::new(),
+    };
     // SAFETY: the memory is fresh, and fits a cell. Field by field, or the compiler may join the
     // header's zeros with the whole of a large, absent value.
     unsafe {
@@ -214,7 +217,7 @@ impl<T> SendHalf<T> {
     const WAKERS: [u64; 2] = [SENDER_WAITS, RECEIVER_WAITS];
 
     #[inline]
-    fn cell(&self) -> &Cell<T> {
+    fn cell(&self) -> &OneshotCell<T> {
         // SAFETY: this end has not left, so the cell has not been freed (rule 1).
         unsafe { self.0.as_ref() }
     }
@@ -225,10 +228,11 @@ impl<T> SendHalf<T> {
         // SAFETY: the value's place is ours (rule 2).
         this.cell().value.with_mut(|place| unsafe { place.cast::<T>().write(value) });
         // SAFETY: on success `this` is neither used nor dropped.
-        unsafe { announce(this.0, SENDER_GONE | VALUE, CLOSED, Self::WAKERS) }.map_err(|_| {
+        unsafe { transition(this.0, SENDER_GONE | VALUE, CLOSED, Self::WAKERS) }.map_err(|_| {
             // SAFETY: `VALUE` was not set, so the value is still ours.
             let value = unsafe { this.cell().take_value() };
-            // By name, or a waker's panic would leak the value.
+            // Dropped explicitly: if a waker panicked as the closure returned, the value would
+            // leak.
             drop(ManuallyDrop::into_inner(this));
             value
         })
@@ -251,8 +255,8 @@ impl<T> Drop for SendHalf<T> {
     fn drop(&mut self) {
         // SAFETY: this end leaves here, and frees the cell if it is the second to (rule 1).
         unsafe {
-            if announce(self.0, SENDER_GONE, RECEIVER_GONE, Self::WAKERS).is_err() {
-                Cell::free(self.0);
+            if transition(self.0, SENDER_GONE, RECEIVER_GONE, Self::WAKERS).is_err() {
+                OneshotCell::free(self.0);
             }
         }
     }
@@ -262,7 +266,7 @@ impl<T> RecvHalf<T> {
     const SETTLED: u64 = SENDER_GONE | CLOSED;
 
     #[inline]
-    fn header(&self) -> &Header {
+    fn header(&self) -> &OneshotHeader {
         // SAFETY: this end has not left, so the cell has not been freed (rule 1).
         unsafe { &self.0.as_ref().header }
     }
@@ -271,7 +275,7 @@ impl<T> RecvHalf<T> {
         self.header().state.load(Relaxed) & VALUE != 0
     }
 
-    /// Whether [`finish`](Self::finish) would give the last word.
+    /// Whether the result is final: a value has been sent, or none can be.
     #[inline]
     pub(super) fn is_settled(&self) -> bool {
         self.header().state.load(Relaxed) & Self::SETTLED != 0
@@ -287,7 +291,7 @@ impl<T> RecvHalf<T> {
 
     pub(super) fn close(&mut self) {
         // SAFETY: this end is still here, and stays. If it is settled there is nothing to do.
-        let _ = unsafe { announce(self.0, CLOSED, Self::SETTLED, [0, SENDER_WAITS]) };
+        let _ = unsafe { transition(self.0, CLOSED, Self::SETTLED, [0, SENDER_WAITS]) };
     }
 
     /// Leaves, with the value if one has been sent.
@@ -305,9 +309,9 @@ impl<T> RecvHalf<T> {
         // SAFETY: this end leaves here. If it is the second to, the cell and any value are its own
         // (rules 1 and 2).
         unsafe {
-            let state = announce(self.0, RECEIVER_GONE | CLOSED, SENDER_GONE, wakers).err()?;
+            let state = transition(self.0, RECEIVER_GONE | CLOSED, SENDER_GONE, wakers).err()?;
             let value = (state & VALUE != 0).then(|| self.0.as_ref().take_value());
-            Cell::free(self.0);
+            OneshotCell::free(self.0);
             value
         }
     }

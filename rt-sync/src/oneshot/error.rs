@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::formats::error_messages;
+use crate::fmt_macros::error_messages;
 
 /// The sender was dropped, or the receiver closed, before a value was sent.
 #[derive(Clone, Debug, PartialEq, Eq)]

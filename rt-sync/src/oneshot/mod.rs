@@ -21,7 +21,7 @@ use rt_task::budget::{self, Wait};
 use rt_task::park;
 use rt_task::spans::{Attribute, Op, Resource, ResourceKind};
 
-use crate::formats::opaque_debug;
+use crate::fmt_macros::opaque_debug;
 use cell::{RecvHalf, SendHalf};
 use error::{RecvError, TryRecvError};
 

@@ -1,6 +1,6 @@
 //! [`TaskTracker`], with its token and its futures.
 
-mod census;
+mod count;
 #[cfg(feature = "rt")]
 mod spawn;
 mod token;
@@ -9,7 +9,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use census::Census;
+use count::TaskCount;
 use pin_project_lite::pin_project;
 use rt_task::loom::Arc;
 pub use token::TaskTrackerToken;
@@ -32,12 +32,12 @@ use crate::wait_list::Waiter;
 /// # });
 /// ```
 #[derive(Clone)]
-pub struct TaskTracker(Arc<Census>);
+pub struct TaskTracker(Arc<TaskCount>);
 
 impl TaskTracker {
     /// Makes an open tracker with no tasks.
     pub fn new() -> Self {
-        Self(Arc::new(Census::new()))
+        Self(Arc::new(TaskCount::new()))
     }
 
     /// Waits until the tracker is closed and empty. Every tracked future has been dropped by then.
@@ -138,7 +138,7 @@ pin_project! {
     #[must_use = "futures do nothing unless they are polled"]
     pub struct TaskTrackerWaitFuture<'a> {
         #[pin]
-        waiter: Waiter<Census, &'a Census>,
+        waiter: Waiter<TaskCount, &'a TaskCount>,
     }
 }
 

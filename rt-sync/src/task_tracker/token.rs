@@ -1,6 +1,6 @@
 //! One counted task.
 //!
-//! All the tokens of a tracker share one reference to its census: the token that raises the count
+//! All the tokens of a tracker share one reference of its `Arc`: the token that raises the count
 //! from zero takes it, and the one that lowers the count to zero drops it. So a task costs one
 //! atomic operation on the way in and one on the way out, and not two each.
 

@@ -11,7 +11,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 pub use drop_guard::{DropGuard, DropGuardRef};
-use tree::Node;
+use tree::TokenNode;
 use wait::{OwnedNode, until_cancelled};
 pub use wait::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
@@ -28,7 +28,7 @@ pub use wait::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 /// assert_eq!(request.run_until_cancelled(std::future::pending::<()>()).await, None);
 /// # });
 /// ```
-pub struct CancellationToken(Arc<Node>);
+pub struct CancellationToken(Arc<TokenNode>);
 
 // No code of the user's runs while the tree is being changed.
 impl UnwindSafe for CancellationToken {}
@@ -37,7 +37,7 @@ impl RefUnwindSafe for CancellationToken {}
 impl CancellationToken {
     /// Makes a token that is not cancelled and has no parent.
     pub fn new() -> Self {
-        Self(Node::root())
+        Self(TokenNode::root())
     }
 
     /// Makes a token that is cancelled when this one is, or at once if this one already is.

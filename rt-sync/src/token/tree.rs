@@ -1,8 +1,9 @@
 //! The tree behind cancellation tokens. Nothing here recurses, so its depth has no limit.
 //!
-//! A node keeps its parent alive, and knows its children weakly. A node that has lost its last
-//! handle and has a single child is *spliced* out: the child takes its place. So every node has a
-//! handle or a fork, and the tree has fewer than two nodes for each token that is in use.
+//! A node keeps its parent alive, and knows its children weakly. Its *handles* are the tokens that
+//! refer to it. A node that has lost its last handle and has a single child is *spliced* out: the
+//! child takes its place. So every node has a handle or at least two children, and the tree has
+//! fewer than two nodes for each token that is in use.
 //!
 //! `cancel` marks a node and reads its children under that node's lock, so a new child is either
 //! found or born cancelled. It removes nothing, so a second `cancel` need not wait for the first:
@@ -20,7 +21,7 @@ use rt_task::loom::atomic::Ordering::{Acquire, Relaxed, Release};
 use rt_task::loom::atomic::{AtomicU8, AtomicUsize};
 use slab::Slab;
 
-use crate::wait_list::{Host, Locked, WaitList};
+use crate::wait_list::{ListGuard, WaitList, Waitable};
 use crate::wakes::Wakes;
 
 const LIVE: u8 = 0;
@@ -29,25 +30,25 @@ const MARKED: u8 = 1;
 /// Cancelled, and so are all descendants.
 const SETTLED: u8 = 2;
 
-/// Room for more children than this is freed once it is mostly unused. A smaller figure would make
-/// a parent of a few short-lived children allocate for each.
+/// Capacity for more children than this is freed once it is mostly unused. A smaller figure would
+/// make a parent of a few short-lived children allocate for each.
 const KEPT_CAPACITY: usize = if cfg!(rt_loom) { 2 } else { 64 };
-/// Mostly unused means room for this many times the children. Less would move more of them.
-const SLACK: usize = if cfg!(rt_loom) { 1 } else { 16 };
+/// Mostly unused means capacity for this many times the children. Less would move more of them.
+const SPARSE_RATIO: usize = if cfg!(rt_loom) { 1 } else { 16 };
 
-type Children = Slab<Weak<Node>>;
+type Children = Slab<Weak<TokenNode>>;
 
-pub(super) struct Node {
+pub(super) struct TokenNode {
     phase: AtomicU8,
     /// The number of tokens. Once zero it stays so, and the node gains no child.
     handles: AtomicUsize,
-    parent: Mutex<Option<Arc<Node>>>,
+    parent: Mutex<Option<Arc<TokenNode>>>,
     /// Its key among the parent's children, which the parent's `list` guards.
     key: AtomicUsize,
     list: WaitList<Children, ()>,
 }
 
-impl Node {
+impl TokenNode {
     /// A node with one handle.
     fn new(phase: u8, parent: Option<Arc<Self>>, key: usize) -> Arc<Self> {
         Arc::new(Self {
@@ -149,10 +150,10 @@ impl Node {
             .find_map(|(_, child)| child.upgrade())
     }
 
-    /// Gives back the room of children that have gone. One that is being dropped cannot be moved, and
-    /// ends this early.
+    /// Frees the capacity left by children that have gone. One that is being dropped cannot be
+    /// moved, and ends this early.
     #[cold]
-    fn compact(mut children: Locked<'_, Children, ()>) {
+    fn compact(mut children: ListGuard<'_, Children, ()>) {
         let mut moved = Vec::new();
         children.compact(|child, _, key| {
             let child = child.upgrade().inspect(|child| child.key.store(key, Relaxed));
@@ -169,16 +170,17 @@ impl Node {
     }
 }
 
-impl Drop for Node {
+impl Drop for TokenNode {
     /// Leaves the parent, and frees each ancestor that nothing else refers to.
     fn drop(&mut self) {
         let mut place = self.detach();
         while let Some((parent, key)) = place {
             let mut siblings = parent.list.lock();
             siblings.remove(key);
-            let (left, room) = (siblings.len(), siblings.capacity());
+            let (left, capacity) = (siblings.len(), siblings.capacity());
             // Compacting may fail, so it is tried again only when the number has halved.
-            if room > KEPT_CAPACITY && room > SLACK * left && left.count_ones() <= 1 {
+            if capacity > KEPT_CAPACITY && capacity > SPARSE_RATIO * left && left.count_ones() <= 1
+            {
                 Self::compact(siblings);
             } else {
                 drop(siblings);
@@ -191,9 +193,9 @@ impl Drop for Node {
     }
 }
 
-impl Host for Node {
+impl Waitable for TokenNode {
     type State = Children;
-    type Claim = ();
+    type Request = ();
 
     #[inline]
     fn wait_list(&self) -> &WaitList<Children, ()> {
@@ -206,7 +208,7 @@ impl Host for Node {
     }
 
     #[inline]
-    fn admit(&self, _: &mut Locked<'_, Children, ()>, (): &mut ()) -> bool {
+    fn try_serve_locked(&self, _: &mut ListGuard<'_, Children, ()>, (): &mut ()) -> bool {
         self.is_cancelled()
     }
 }
@@ -215,7 +217,7 @@ impl Host for Node {
 impl super::CancellationToken {
     /// The number of nodes above this token's.
     pub(crate) fn depth(&self) -> usize {
-        let parent = |node: &Arc<Node>| node.parent.lock().clone();
+        let parent = |node: &Arc<TokenNode>| node.parent.lock().clone();
         std::iter::successors(parent(&self.0), parent).count()
     }
 }

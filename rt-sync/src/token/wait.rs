@@ -9,23 +9,23 @@ use pin_project_lite::pin_project;
 use rt_task::budget::{self, Wait};
 
 use super::CancellationToken;
-use super::tree::Node;
+use super::tree::TokenNode;
 use crate::wait_list::Waiter;
 
 pub(super) struct OwnedNode(pub(super) CancellationToken);
 
 impl Deref for OwnedNode {
-    type Target = Node;
+    type Target = TokenNode;
 
     #[inline]
-    fn deref(&self) -> &Node {
+    fn deref(&self) -> &TokenNode {
         &self.0.0
     }
 }
 
 #[inline]
-fn poll_cancelled<R: Deref<Target = Node>>(
-    mut waiter: Pin<&mut Waiter<Node, R>>,
+fn poll_cancelled<R: Deref<Target = TokenNode>>(
+    mut waiter: Pin<&mut Waiter<TokenNode, R>>,
     cx: &Context<'_>,
 ) -> Poll<()> {
     let served = waiter.as_mut().poll_served(Some(cx.waker()));
@@ -42,7 +42,7 @@ macro_rules! cancellation_future {
             #[must_use = "futures do nothing unless they are polled"]
             pub struct $name $(<$lifetime>)? {
                 #[pin]
-                waiter: Waiter<Node, $node>,
+                waiter: Waiter<TokenNode, $node>,
             }
         }
 
@@ -64,7 +64,7 @@ macro_rules! cancellation_future {
 
         impl $(<$lifetime>)? fmt::Debug for $name $(<$lifetime>)? {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let is_cancelled = self.waiter.host().is_cancelled();
+                let is_cancelled = self.waiter.primitive().is_cancelled();
                 f.debug_struct(stringify!($name)).field("is_cancelled", &is_cancelled).finish()
             }
         }
@@ -73,7 +73,7 @@ macro_rules! cancellation_future {
 
 cancellation_future! {
     /// The future of [`CancellationToken::cancelled`].
-    WaitForCancellationFuture<'a>, &'a Node
+    WaitForCancellationFuture<'a>, &'a TokenNode
 }
 
 cancellation_future! {
@@ -83,7 +83,7 @@ cancellation_future! {
 
 pin_project! {
     /// Written by hand, since an `async fn` would hold `F` twice.
-    struct UntilCancelled<R, F> where R: Deref<Target = Node> {
+    struct UntilCancelled<R, F> where R: Deref<Target = TokenNode> {
         // Dropped as soon as there is a result.
         #[pin]
         race: Option<Race<R, F>>,
@@ -91,23 +91,23 @@ pin_project! {
 }
 
 pin_project! {
-    struct Race<R, F> where R: Deref<Target = Node> {
+    struct Race<R, F> where R: Deref<Target = TokenNode> {
         #[pin]
         future: F,
         #[pin]
-        waiter: Waiter<Node, R>,
+        waiter: Waiter<TokenNode, R>,
     }
 }
 
 #[inline]
-pub(super) fn until_cancelled<R: Deref<Target = Node>, F: Future>(
+pub(super) fn until_cancelled<R: Deref<Target = TokenNode>, F: Future>(
     node: R,
     future: F,
 ) -> impl Future<Output = Option<F::Output>> {
     UntilCancelled { race: Some(Race { future, waiter: Waiter::new(node, ()) }) }
 }
 
-impl<R: Deref<Target = Node>, F: Future> Future for UntilCancelled<R, F> {
+impl<R: Deref<Target = TokenNode>, F: Future> Future for UntilCancelled<R, F> {
     type Output = Option<F::Output>;
 
     #[inline]
@@ -118,7 +118,7 @@ impl<R: Deref<Target = Node>, F: Future> Future for UntilCancelled<R, F> {
             .as_pin_mut()
             .expect("`run_until_cancelled` polled after completion")
             .project();
-        let output = if this.waiter.is_idle() && this.waiter.host().is_cancelled() {
+        let output = if this.waiter.is_idle() && this.waiter.primitive().is_cancelled() {
             None
         } else if let Poll::Ready(output) = this.future.poll(cx) {
             Some(output)

@@ -1,4 +1,4 @@
-//! One place in a waiter list. The rules cited here are those of the parent module.
+//! One waiter of a wait list. The rules cited here are those of the parent module.
 
 use std::mem;
 use std::ops::Deref;
@@ -13,23 +13,23 @@ use rt_task::loom::UnsafeCell;
 use rt_task::loom::atomic::AtomicBool;
 use rt_task::loom::atomic::Ordering::{Acquire, Relaxed};
 
-use super::{Awaited, Host, Locked, Node, WaitList};
-use crate::hold::address_of;
+use super::{ListGuard, WaitKind, WaitList, WaitNode, Waitable};
+use crate::holders::address_of;
 
-/// A wait for the [`Host`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait, and
-/// lets the host pass on anything that was granted but not yet [accepted](Self::accept).
+/// A wait for the [`Waitable`] behind `R`, a reference or an `Arc`. Dropping it gives up the wait,
+/// and lets the primitive pass on anything that was granted but not yet [accepted](Self::accept).
 ///
-/// `H` is named, and not projected from `R`, so that a waiter is covariant in its borrow.
-pub(crate) struct Waiter<H: Host, R: Deref<Target = H>> {
-    phase: Phase<WaitList<H::State, H::Claim>>,
-    node: Node<H::Claim>,
-    host: R,
+/// `P` is named, and not projected from `R`, so that a waiter is covariant in its borrow.
+pub(crate) struct Waiter<P: Waitable, R: Deref<Target = P>> {
+    phase: WaitPhase<WaitList<P::State, P::Request>>,
+    node: WaitNode<P::Request>,
+    primitive: R,
 }
 
-enum Phase<L> {
+enum WaitPhase<L> {
     Idle,
     /// The node was linked into `list`, and still is unless it says `served`. The list was borrowed
-    /// from the pinned host, so it lives as long as the waiter.
+    /// from the pinned primitive, so it lives as long as the waiter.
     Queued {
         list: NonNull<L>,
         waker: WakerId,
@@ -52,113 +52,123 @@ impl WakerId {
 }
 
 // SAFETY: the pointer stands for a `&WaitList`, and the bounds are those that it would need.
-unsafe impl<H: Host<State: Send, Claim: Send>, R: Deref<Target = H> + Send> Send for Waiter<H, R> {}
-// SAFETY: a shared waiter gives only its host and an atomic flag.
-unsafe impl<H: Host, R: Deref<Target = H> + Sync> Sync for Waiter<H, R> {}
+unsafe impl<P: Waitable<State: Send, Request: Send>, R: Deref<Target = P> + Send> Send
+    for Waiter<P, R>
+{
+}
+// SAFETY: a shared waiter gives only its primitive and an atomic flag.
+unsafe impl<P: Waitable, R: Deref<Target = P> + Sync> Sync for Waiter<P, R> {}
 
-impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
+impl<P: Waitable, R: Deref<Target = P>> Waiter<P, R> {
     #[inline]
-    pub(crate) fn new(host: R, claim: H::Claim) -> Self {
-        let node = Node {
+    pub(crate) fn new(primitive: R, request: P::Request) -> Self {
+        let node = WaitNode {
             links: Links::new(),
             served: AtomicBool::new(false),
             waker: UnsafeCell::new(None),
-            claim: UnsafeCell::new(claim),
+            request: UnsafeCell::new(request),
         };
-        Self { phase: Phase::Idle, node, host }
+        Self { phase: WaitPhase::Idle, node, primitive }
     }
 
     #[inline]
-    pub(crate) fn host(&self) -> &R {
-        &self.host
+    pub(crate) fn primitive(&self) -> &R {
+        &self.primitive
     }
 
-    /// Whether it is neither in line nor served.
+    /// Whether it is neither queued nor served.
     #[inline]
     pub(crate) fn is_idle(&self) -> bool {
-        matches!(self.phase, Phase::Idle)
+        matches!(self.phase, WaitPhase::Idle)
     }
 
     #[inline]
     pub(crate) fn is_served(&self) -> bool {
         match self.phase {
-            Phase::Idle => false,
-            Phase::Queued { .. } => self.node.served.load(Acquire),
-            Phase::Served => true,
+            WaitPhase::Idle => false,
+            WaitPhase::Queued { .. } => self.node.served.load(Acquire),
+            WaitPhase::Served => true,
         }
     }
 
-    /// The claim of an idle waiter.
+    /// The request of an idle waiter.
     #[inline]
-    pub(crate) fn claim(self: Pin<&mut Self>) -> &mut H::Claim {
+    pub(crate) fn request(self: Pin<&mut Self>) -> &mut P::Request {
         assert!(self.is_idle());
         // SAFETY: the node is not linked, so it is ours (rule 3), and `self` is borrowed mutably.
-        self.node.claim.with_mut(|claim| unsafe { &mut *claim })
+        self.node.request.with_mut(|request| unsafe { &mut *request })
     }
 
-    /// Takes what a served waiter was granted. It is then idle, and may line up again.
+    /// Takes what a served waiter was granted. It is then idle, and may queue again.
     #[inline]
-    pub(crate) fn accept(mut self: Pin<&mut Self>) -> &mut H::Claim {
+    pub(crate) fn accept(mut self: Pin<&mut Self>) -> &mut P::Request {
         assert!(self.is_served());
-        *self.as_mut().parts().0 = Phase::Idle;
-        self.claim()
+        *self.as_mut().parts().0 = WaitPhase::Idle;
+        self.request()
     }
 
-    /// Lines up if idle, and is ready from being served until [`accept`](Self::accept). With no
+    /// Queues if idle, and is ready from being served until [`accept`](Self::accept). With no
     /// `waker`, one that was given earlier stays.
     #[inline]
     pub(crate) fn poll_served(mut self: Pin<&mut Self>, waker: Option<&Waker>) -> Poll<()> {
         let served = if self.is_idle() {
             // SAFETY: the node is not linked, so it is ours (rule 3).
-            self.node.claim.with_mut(|claim| self.host.try_serve(unsafe { &mut *claim }))
-                || self.as_mut().line_up(waker)
+            self.node.request.with_mut(|request| self.primitive.try_serve(unsafe { &mut *request }))
+                || self.as_mut().enqueue(waker)
         } else {
             self.is_served() || waker.is_some_and(|waker| self.as_mut().replace_waker(waker))
         };
         if !served {
             return Poll::Pending;
         }
-        *self.parts().0 = Phase::Served;
+        *self.parts().0 = WaitPhase::Served;
         Poll::Ready(())
     }
 
-    /// Lines up, then checks the budget, then accepts. In that order, a task that has run out of
+    /// Queues, then checks the budget, then accepts. In that order, a task that has run out of
     /// budget keeps its place ahead of those that ask later.
     #[inline]
-    pub(crate) fn poll_turn(
+    pub(crate) fn poll_accept(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         wait: Wait,
-    ) -> Poll<&mut H::Claim> {
+    ) -> Poll<&mut P::Request> {
         let served = self.as_mut().poll_served(Some(cx.waker()));
         ready!(budget::poll_op(cx, wait, |_| served));
         Poll::Ready(self.accept())
     }
 
-    /// Asks the host under the lock, and queues if it says so. Returns true if served at once.
+    /// Asks the primitive under the lock, and queues if it says so. Returns true if served at once.
     #[inline(never)]
-    fn line_up(self: Pin<&mut Self>, waker: Option<&Waker>) -> bool {
-        let (phase, node, host) = self.parts();
+    fn enqueue(self: Pin<&mut Self>, waker: Option<&Waker>) -> bool {
+        let (phase, node, primitive) = self.parts();
         let waker = waker.cloned();
-        let mut list = host.wait_list().lock();
+        let mut list = primitive.wait_list().lock();
         // SAFETY: the node is not linked, so it is ours (rule 3).
-        let served = node.claim.with_mut(|claim| host.admit(&mut list, unsafe { &mut *claim }));
+        let served = node
+            .request
+            .with_mut(|request| primitive.try_serve_locked(&mut list, unsafe { &mut *request }));
         // The phase is set before the unlock, whose wakes may panic.
-        // SAFETY: the waiter is idle and pinned, and the list is its host's.
-        *phase = if served { Phase::Served } else { unsafe { Self::link(node, &mut list, waker) } };
+        *phase = if served {
+            WaitPhase::Served
+        } else {
+            // SAFETY: the waiter is idle and pinned, and the list is its primitive's.
+            unsafe { Self::link(node, &mut list, waker) }
+        };
         served
     }
 
     /// # Safety
     /// `node` is that of a pinned, idle waiter, which takes the returned phase. `list` was borrowed
-    /// from that waiter's host.
+    /// from that waiter's primitive.
     #[inline]
     unsafe fn link(
-        node: &Node<H::Claim>,
-        list: &mut Locked<'_, H::State, H::Claim>,
+        node: &WaitNode<P::Request>,
+        list: &mut ListGuard<'_, P::State, P::Request>,
         waker: Option<Waker>,
-    ) -> Phase<WaitList<H::State, H::Claim>> {
-        let phase = Phase::Queued { list: list.list.into(), waker: WakerId::of(waker.as_ref()) };
+    ) -> WaitPhase<WaitList<P::State, P::Request>> {
+        let phase =
+            WaitPhase::Queued { list: list.list.into(), waker: WakerId::of(waker.as_ref()) };
         node.served.store(false, Relaxed);
         // SAFETY: an idle node is ours and has no waker (rule 3). The phase upholds rule 1.
         unsafe {
@@ -171,14 +181,14 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
     /// Makes sure that `waker` is the one to be woken. Returns true if it is too late for that.
     #[inline(never)]
     fn replace_waker(self: Pin<&mut Self>, waker: &Waker) -> bool {
-        let (phase, node, host) = self.parts();
-        let waker = inspect::record(waker, || Some(Subject::Resource(address_of(host))));
-        let Phase::Queued { list, waker: stored } = phase else { return true };
+        let (phase, node, primitive) = self.parts();
+        let waker = inspect::record(waker, || Some(Subject::Resource(address_of(primitive))));
+        let WaitPhase::Queued { list, waker: stored } = phase else { return true };
         if *stored == WakerId::of(Some(waker)) {
             return false;
         }
         let mut waker = Some(waker.clone());
-        // SAFETY: see `Phase::Queued`.
+        // SAFETY: see `WaitPhase::Queued`.
         let _list = unsafe { list.as_ref() }.lock();
         let served = node.served.load(Relaxed);
         if !served {
@@ -190,11 +200,11 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
     }
 
     #[inline(never)]
-    fn give_up(&mut self) {
-        let (node, host) = (&self.node, &*self.host);
+    fn cancel(&mut self) {
+        let (node, primitive) = (&self.node, &*self.primitive);
         let mut list = match self.phase {
-            Phase::Queued { list, .. } => {
-                // SAFETY: see `Phase::Queued`.
+            WaitPhase::Queued { list, .. } => {
+                // SAFETY: see `WaitPhase::Queued`.
                 let mut list = unsafe { list.as_ref() }.lock();
                 if !node.served.load(Relaxed) {
                     // SAFETY: the node is in this list. Its waker goes with it, after the unlock.
@@ -202,37 +212,37 @@ impl<H: Host, R: Deref<Target = H>> Waiter<H, R> {
                 }
                 list
             }
-            _ => host.wait_list().lock(),
+            _ => primitive.wait_list().lock(),
         };
         // SAFETY: the node is not linked, so it is ours (rule 3).
-        node.claim.with_mut(|claim| host.abandon(&mut list, unsafe { &mut *claim }));
+        node.request.with_mut(|request| primitive.cancel_wait(&mut list, unsafe { &mut *request }));
     }
 
     #[inline]
     #[expect(clippy::type_complexity)]
     fn parts(
         self: Pin<&mut Self>,
-    ) -> (&mut Phase<WaitList<H::State, H::Claim>>, &Node<H::Claim>, &H) {
+    ) -> (&mut WaitPhase<WaitList<P::State, P::Request>>, &WaitNode<P::Request>, &P) {
         // SAFETY: only the phase is lent mutably, and nothing points to that.
         let this = unsafe { self.get_unchecked_mut() };
-        (&mut this.phase, &this.node, &*this.host)
+        (&mut this.phase, &this.node, &*this.primitive)
     }
 }
 
-impl<H: Host, R: Deref<Target = H>> Future for Waiter<H, R> {
+impl<P: Waitable, R: Deref<Target = P>> Future for Waiter<P, R> {
     type Output = ();
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.poll_turn(cx, H::Claim::WAIT).map(drop)
+        self.poll_accept(cx, P::Request::WAIT).map(drop)
     }
 }
 
-impl<H: Host, R: Deref<Target = H>> Drop for Waiter<H, R> {
+impl<P: Waitable, R: Deref<Target = P>> Drop for Waiter<P, R> {
     #[inline]
     fn drop(&mut self) {
         if !self.is_idle() {
-            self.give_up();
+            self.cancel();
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The watched value, its version, and the receivers that wait for another.
 //!
-//! The version changes only under the value's write lock, so a reader sees the two agree. No wake-up
-//! is lost: a sender takes the wait list's lock after that change, and a receiver looks at the
-//! version again under the same lock before it joins.
+//! The version changes only under the value's write lock, so a reader sees the two agree. No
+//! wake-up is lost: a sender takes the wait list's lock after that change, and a receiver looks at
+//! the version again under the same lock before it joins.
 
 use std::ops::Deref;
 use std::panic::RefUnwindSafe;
@@ -11,9 +11,9 @@ use std::sync::PoisonError;
 use rt_task::loom::atomic::{AtomicU64, AtomicUsize, Ordering};
 use rt_task::loom::{RwLock, RwLockReadGuard};
 
-use crate::Notify;
-use crate::handles::{Channel, Senders};
-use crate::wait_list::{Host, Locked, WaitList};
+use crate::notify::Notify;
+use crate::senders::{Channel, Senders};
+use crate::wait_list::{ListGuard, WaitList, Waitable};
 
 pub(super) type Version = u64;
 
@@ -24,7 +24,7 @@ pub(super) struct Chan<T> {
     /// A panic in a caller's closure leaves the value as the closure left it: poison is ignored.
     value: RwLock<T>,
     version: AtomicU64,
-    /// Each waits for a version other than its claim.
+    /// Each waits for a version other than the one in its request.
     waiters: WaitList<(), Version>,
     pub(super) senders: Senders,
     pub(super) receivers: AtomicUsize,
@@ -71,9 +71,9 @@ impl<T> Chan<T> {
     }
 }
 
-impl<T> Host for Chan<T> {
+impl<T> Waitable for Chan<T> {
     type State = ();
-    type Claim = Version;
+    type Request = Version;
 
     #[inline]
     fn wait_list(&self) -> &WaitList<(), Version> {
@@ -86,7 +86,7 @@ impl<T> Host for Chan<T> {
     }
 
     #[inline]
-    fn admit(&self, _: &mut Locked<'_, (), Version>, seen: &mut Version) -> bool {
+    fn try_serve_locked(&self, _: &mut ListGuard<'_, (), Version>, seen: &mut Version) -> bool {
         self.try_serve(seen)
     }
 }
@@ -104,7 +104,8 @@ impl<T> Channel for Chan<T> {
 /// A borrow of the watched value.
 ///
 /// It is a read lock, and a send blocks its thread until it is dropped. So keep it briefly, never
-/// across an `.await`, and do not take a second one on the same thread while a sender may be active.
+/// across an `.await`, and do not take a second one on the same thread while a sender may be
+/// active.
 #[derive(Debug)]
 pub struct Ref<'a, T> {
     value: RwLockReadGuard<'a, T>,

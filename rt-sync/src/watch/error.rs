@@ -1,6 +1,6 @@
 //! Why a value could not be sent, or waited for.
 
-use crate::formats::{error_messages, opaque_debug};
+use crate::fmt_macros::{error_messages, opaque_debug};
 
 /// There is no receiver. Holds the value, which was not stored.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! A channel that keeps only its latest value, for state that many tasks follow.
 //!
-//! Each [`Receiver`] remembers which value it has seen, and [`changed`](Receiver::changed) waits for
-//! a newer one. A receiver that is slower than the senders skips values; it never holds them up,
-//! except while it holds a [`Ref`].
+//! Each [`Receiver`] remembers which value it has seen, and [`changed`](Receiver::changed) waits
+//! for a newer one. A receiver that is slower than the senders skips values; it never holds them
+//! up, except while it holds a [`Ref`].
 //!
 //! ```
 //! use rt_sync::watch;

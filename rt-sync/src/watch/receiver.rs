@@ -5,7 +5,7 @@ use rt_task::loom::atomic::Ordering;
 
 use super::chan::{Chan, NOTHING, Ref, Version};
 use super::error::RecvError;
-use crate::formats::opaque_debug;
+use crate::fmt_macros::opaque_debug;
 use crate::wait_list::Waiter;
 
 /// Follows the value of a watch [`channel`](super::channel). A clone has seen what this has.
@@ -24,8 +24,9 @@ impl<T> Receiver<T> {
 
     /// Borrows the latest value, and does not mark it as seen.
     ///
-    /// In a loop with [`changed`](Self::changed), use [`borrow_and_update`](Self::borrow_and_update),
-    /// or a value that is sent between the two calls is handled twice.
+    /// In a loop with [`changed`](Self::changed), use
+    /// [`borrow_and_update`](Self::borrow_and_update), or a value that is sent between the two
+    /// calls is handled twice.
     #[inline]
     pub fn borrow(&self) -> Ref<'_, T> {
         self.chan.borrow(&mut { self.seen })

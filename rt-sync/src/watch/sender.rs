@@ -5,8 +5,8 @@ use rt_task::loom::atomic::Ordering;
 use super::Receiver;
 use super::chan::{Chan, NOTHING, Ref};
 use super::error::SendError;
-use crate::formats::opaque_debug;
-use crate::handles::{Strong, wait_closed};
+use crate::fmt_macros::opaque_debug;
+use crate::senders::{Strong, wait_closed};
 
 /// Changes the value of a watch [`channel`](super::channel). Clone it for more.
 ///

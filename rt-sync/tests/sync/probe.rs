@@ -115,9 +115,9 @@ pub fn panic_of<T>(run: impl FnOnce() -> T) -> String {
 
 /// Hands out messages, and counts those that are alive.
 #[derive(Default)]
-pub struct Census(Arc<()>);
+pub struct MessageCounter(Arc<()>);
 
-impl Census {
+impl MessageCounter {
     pub fn message(&self) -> Arc<()> {
         self.0.clone()
     }

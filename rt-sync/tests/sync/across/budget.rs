@@ -119,8 +119,8 @@ fn a_wait_without_budget_keeps_its_place_in_line() {
             let mut b = waits.next().map(Probe::new);
             let overtook = b.as_mut().is_some_and(|b| renew(|| b.poll()).is_ready());
             release.into_iter().for_each(|release| release());
-            assert_eq!(overtook, free_at_first && case.kind == Kind::Crowd);
-            if case.kind == Kind::Line {
+            assert_eq!(overtook, free_at_first && case.kind == Kind::All);
+            if case.kind == Kind::Fifo {
                 b.as_mut().unwrap().assert_waits();
             }
             renew(|| a.finish());

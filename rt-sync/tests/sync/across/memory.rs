@@ -88,7 +88,7 @@ pub fn check_waiters(case: &Case, count: usize) {
     quitters.into_iter().take(count / 2).for_each(|at| line[at] = None);
     (rig.release)();
     for (served, mut wait) in line.into_iter().flatten().enumerate() {
-        let due = if case.kind == Kind::Line { served + 1 } else { count / 2 };
+        let due = if case.kind == Kind::Fifo { served + 1 } else { count / 2 };
         assert_eq!(wakes.0.load(Relaxed), due);
         assert!(wait.as_mut().poll(&mut cx).is_ready());
     }

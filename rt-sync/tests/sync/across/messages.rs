@@ -5,7 +5,7 @@ use std::thread;
 
 use rt_sync::{broadcast, mpsc, oneshot};
 
-use crate::probe::{Census, Probe, now};
+use crate::probe::{MessageCounter, Probe, now};
 
 /// The message, if it was refused, and what is left of the sender.
 type Sent<T> = (Option<T>, Box<dyn Send>);
@@ -76,12 +76,12 @@ fn exactly_one_side_gets_a_message_that_races_with_close() {
 
 #[test]
 fn no_message_outlives_a_receiver_whose_drop_it_races_with() {
-    let census = Census::default();
+    let counter = MessageCounter::default();
     let ends = (0..1000).flat_map(|_| every_channel()).map(|ends| (ends.send, ends.close));
-    let _senders = race(ends, |send| send(census.message()).1, drop);
+    let _senders = race(ends, |send| send(counter.message()).1, drop);
     let ends = (0..1000).map(|_| broadcast::channel(1));
-    let _senders = race(ends, |tx| (tx.send(census.message()).is_ok(), tx), drop);
-    assert_eq!(census.alive(), 0);
+    let _senders = race(ends, |tx| (tx.send(counter.message()).is_ok(), tx), drop);
+    assert_eq!(counter.alive(), 0);
 }
 
 #[test]

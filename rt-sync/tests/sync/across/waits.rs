@@ -15,9 +15,9 @@ pub type Wait = Pin<Box<dyn Future<Output = ()> + Send>>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     /// It serves the oldest, which releases the next as it finishes.
-    Line,
+    Fifo,
     /// It serves them all.
-    Crowd,
+    All,
     /// There is only ever one.
     Single,
 }
@@ -121,56 +121,56 @@ macro_rules! cases {
 }
 
 cases! {
-    Line "mutex" |_| holding(Arc::new(Mutex::new(())), Mutex::try_lock_owned, Mutex::lock_owned);
-    Line "write" |_| holding(Arc::new(RwLock::new(())), RwLock::try_read_owned, RwLock::write_owned);
-    Crowd "read" |_| holding(Arc::new(RwLock::new(())), RwLock::try_write_owned, RwLock::read_owned);
-    Line "acquire_many" |_| {
+    Fifo "mutex" |_| holding(Arc::new(Mutex::new(())), Mutex::try_lock_owned, Mutex::lock_owned);
+    Fifo "write" |_| holding(Arc::new(RwLock::new(())), RwLock::try_read_owned, RwLock::write_owned);
+    All "read" |_| holding(Arc::new(RwLock::new(())), RwLock::try_write_owned, RwLock::read_owned);
+    Fifo "acquire_many" |_| {
         let it = Arc::new(Semaphore::new(3));
         holding(it, Semaphore::try_acquire_owned, |it| it.acquire_many_owned(3))
     };
-    Crowd "acquire, close" |_| {
+    All "acquire, close" |_| {
         sharing(Arc::new(Semaphore::new(0)), Semaphore::acquire_owned, |it| it.close())
     };
-    Line "get_or_try_init, the initializer is dropped" |_| holding(
+    Fifo "get_or_try_init, the initializer is dropped" |_| holding(
         Arc::new(OnceCell::<()>::new()),
         |it| started(async move { *it.get_or_init(pending).await }),
         async |it| assert!(it.get_or_try_init(async || Err(())).await.is_err()),
     );
-    Crowd "cell: get_or_init, the initializer ends" |_| {
+    All "cell: get_or_init, the initializer ends" |_| {
         let (it, (tx, rx)) = (Arc::new(OnceCell::new()), oneshot::channel());
         let cell = it.clone();
         let first = started(async move { *cell.get_or_init(async || rx.await.unwrap()).await });
         let wait = async |it: Arc<OnceCell<()>>| *it.get_or_init(async || unreachable!()).await;
         rig(it, wait, || (tx.send(()), started(first)))
     };
-    Crowd "cell: wait" |_| sharing(Arc::new(SetOnce::new()), async |it| *it.wait().await, |it| it.set(()));
-    Line "notify_one" |_| sharing(
+    All "cell: wait" |_| sharing(Arc::new(SetOnce::new()), async |it| *it.wait().await, |it| it.set(()));
+    Fifo "notify_one" |_| sharing(
         Arc::new(Notify::new()),
         async |it| (it.notified().await, it.notify_one()),
         |it| it.notify_one(),
     );
-    Crowd "notify_waiters" |_| {
+    All "notify_waiters" |_| {
         sharing(Arc::new(Notify::new()), Notify::notified_owned, |it| it.notify_waiters())
     };
-    Crowd "barrier" |count| sharing(
+    All "barrier" |count| sharing(
         Arc::new(Barrier::new(count + 1)),
         async |it| it.wait().await,
         |it| drop(started(it.wait())),
     );
-    Crowd "token: cancel" |_| {
+    All "token: cancel" |_| {
         sharing(CancellationToken::new(), CancellationToken::cancelled_owned, |it| it.cancel())
     };
-    Crowd "token: the parent's guard" |_| holding(
+    All "token: the parent's guard" |_| holding(
         CancellationToken::new(),
         CancellationToken::drop_guard,
         |it| it.child_token().run_until_cancelled_owned(pending::<()>()),
     );
-    Crowd "tracker, close" |_| sharing(TaskTracker::new(), async |it| it.wait().await, |it| it.close());
-    Crowd "tracker, the last task" |_| {
+    All "tracker, close" |_| sharing(TaskTracker::new(), async |it| it.wait().await, |it| it.close());
+    All "tracker, the last task" |_| {
         holding(TaskTracker::new(), |it| (it.token(), it.close()), async |it| it.wait().await)
     };
 
-    Line "mpsc send, receive" |_| {
+    Fifo "mpsc send, receive" |_| {
         type Ends = (mpsc::Sender<()>, std::sync::Mutex<mpsc::Receiver<()>>);
         fn receive(ends: Arc<Ends>) {
             ends.1.lock().unwrap().try_recv().unwrap();
@@ -179,13 +179,13 @@ cases! {
         let send = async |ends: Arc<Ends>| (ends.0.send(()).await.unwrap(), receive(ends));
         sharing(Arc::new((tx, rx.into())), send, receive)
     };
-    Line "mpsc reserve_owned" |_| reserved(mpsc::Sender::reserve_owned);
-    Line "mpsc reserve_many" |_| reserved(async |tx| drop(tx.reserve_many(1).await.unwrap()));
-    Crowd "mpsc send, drop" |_| {
+    Fifo "mpsc reserve_owned" |_| reserved(mpsc::Sender::reserve_owned);
+    Fifo "mpsc reserve_many" |_| reserved(async |tx| drop(tx.reserve_many(1).await.unwrap()));
+    All "mpsc send, drop" |_| {
         let (tx, rx) = full();
         rig(tx, async |tx| tx.send(()).await.unwrap_err(), || rx)
     };
-    Crowd "mpsc closed" |_| {
+    All "mpsc closed" |_| {
         let (tx, mut rx) = full();
         rig(tx, async |tx| tx.closed().await, move || rx.close())
     };
@@ -217,7 +217,7 @@ cases! {
         single(tx, async |mut tx| tx.closed().await, || rx)
     };
 
-    Crowd "broadcast recv, send" |_| sharing(
+    All "broadcast recv, send" |_| sharing(
         broadcast::Sender::new(1),
         |tx| {
             let mut rx = tx.subscribe();
@@ -225,25 +225,25 @@ cases! {
         },
         |tx| tx.send(Box::new(1)),
     );
-    Crowd "broadcast recv, drop" |_| {
+    All "broadcast recv, drop" |_| {
         let (tx, rx) = broadcast::channel::<()>(1);
         rig(Arc::new(rx), async |rx| rx.resubscribe().recv().await.unwrap_err(), || tx)
     };
-    Crowd "broadcast closed" |_| holding(
+    All "broadcast closed" |_| holding(
         broadcast::Sender::new(1),
         |tx| (tx.subscribe(), tx.send(Box::new(1))),
         async |tx| tx.closed().await,
     );
 
-    Crowd "watch changed, send" |_| {
+    All "watch changed, send" |_| {
         let (tx, rx) = watch::channel(Box::new(0));
         rig(rx, async |mut rx| rx.changed().await.unwrap(), move || tx.send(Box::new(1)))
     };
-    Crowd "watch wait_for, drop" |_| {
+    All "watch wait_for, drop" |_| {
         let (tx, rx) = watch::channel(());
         rig(rx, async |mut rx| assert!(rx.wait_for(|()| false).await.is_err()), || tx)
     };
-    Crowd "watch closed" |_| {
+    All "watch closed" |_| {
         holding(watch::Sender::new(()), |tx| tx.subscribe(), async |tx| tx.closed().await)
     };
 }

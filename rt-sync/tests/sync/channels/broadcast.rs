@@ -8,7 +8,7 @@ use rt_sync::broadcast::error::{RecvError, TryRecvError};
 use rt_sync::broadcast::{Receiver, Sender, channel};
 
 use crate::allocator::growth;
-use crate::probe::{Census, OnDrop, Probe, now};
+use crate::probe::{MessageCounter, OnDrop, Probe, now};
 
 #[test]
 fn a_broadcast_matches_a_queue_for_each_receiver() {
@@ -19,7 +19,7 @@ fn a_broadcast_matches_a_queue_for_each_receiver() {
     }
     for seed in 0..80 {
         println!("seed {seed}");
-        let (mut rng, census) = (Rng::with_seed(seed), Census::default());
+        let (mut rng, counter) = (Rng::with_seed(seed), MessageCounter::default());
         let capacity: usize = rng.choice([1, 2, 3, 31, 32, 33, 200]).unwrap();
         let (tx, mut followers, mut sent) = (Sender::new(capacity), Vec::<Follower>::new(), 0);
         for _ in 0..200 {
@@ -33,7 +33,7 @@ fn a_broadcast_matches_a_queue_for_each_receiver() {
                 2 | 3 if !followers.is_empty() => drop(followers.swap_remove(chosen)),
                 4..8 => (0..count).for_each(|_| {
                     sent += 1;
-                    assert_eq!(tx.send((sent, census.message())).unwrap_or(0), followers.len());
+                    assert_eq!(tx.send((sent, counter.message())).unwrap_or(0), followers.len());
                     for follower in &mut followers {
                         follower.queue.push_back(sent);
                         if follower.queue.len() > capacity.next_power_of_two() {
@@ -53,7 +53,7 @@ fn a_broadcast_matches_a_queue_for_each_receiver() {
                 _ => {}
             }
             let held = followers.iter().map(|it| it.queue.len()).max().unwrap_or(0);
-            assert_eq!((census.alive(), tx.len(), tx.is_empty()), (held, held, held == 0));
+            assert_eq!((counter.alive(), tx.len(), tx.is_empty()), (held, held, held == 0));
             assert_eq!(tx.receiver_count(), followers.len());
             assert!(followers.iter().all(|it| it.rx.len() == it.queue.len() + it.missed as usize));
         }
@@ -146,21 +146,21 @@ fn a_message_may_use_its_channel_when_cloned_or_dropped() {
 
 #[test]
 fn a_message_that_panics_in_drop_leaves_no_other_behind() {
-    let (census, tx) = (Census::default(), Sender::new(128));
+    let (counter, tx) = (MessageCounter::default(), Sender::new(128));
     let rx = tx.subscribe();
     for n in 0..100 {
-        assert!(tx.send((census.message(), OnDrop(move || assert!(n != 3)))).is_ok());
+        assert!(tx.send((counter.message(), OnDrop(move || assert!(n != 3)))).is_ok());
     }
     assert!(catch_unwind(|| drop(rx)).is_err());
-    assert_eq!((census.alive(), tx.len()), (0, 0));
+    assert_eq!((counter.alive(), tx.len()), (0, 0));
 }
 
 /// A message whose first clone runs a closure.
 struct Hooked(Mutex<Option<Box<dyn FnOnce() + Send>>>, Arc<()>);
 
 impl Hooked {
-    fn new(census: &Census, hook: impl FnOnce() + Send + 'static) -> Self {
-        Self(Mutex::new(Some(Box::new(hook))), census.message())
+    fn new(counter: &MessageCounter, hook: impl FnOnce() + Send + 'static) -> Self {
+        Self(Mutex::new(Some(Box::new(hook))), counter.message())
     }
 }
 
@@ -175,15 +175,15 @@ impl Clone for Hooked {
 #[test]
 fn a_clone_may_evict_its_own_message_or_drop_its_other_receivers() {
     for evicts in [false, true] {
-        let (census, (tx, mut rx)) = (Census::default(), channel(1));
+        let (counter, (tx, mut rx)) = (MessageCounter::default(), channel(1));
         let (sender, mut other) = (tx.clone(), Some(tx.subscribe()));
         let _kept = other.take_if(|_| evicts);
         let hook = move || match other {
             Some(other) => drop(other),
-            None => assert!(sender.send(Hooked::new(&Census::default(), || ())).is_ok()),
+            None => assert!(sender.send(Hooked::new(&MessageCounter::default(), || ())).is_ok()),
         };
-        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && rx.try_recv().is_ok());
-        assert_eq!((census.alive(), tx.len()), (0, usize::from(evicts)));
+        assert!(tx.send(Hooked::new(&counter, hook)).is_ok() && rx.try_recv().is_ok());
+        assert_eq!((counter.alive(), tx.len()), (0, usize::from(evicts)));
     }
 }
 
@@ -194,39 +194,42 @@ fn a_clone_may_receive_its_own_message() {
         [|rx| rx.try_recv().is_ok(), |rx| rx.blocking_recv().is_ok(), |rx| now(rx.recv()).is_ok()];
     for (receive, is_awaited_elsewhere) in ways.into_iter().flat_map(|it| [(it, false), (it, true)])
     {
-        let (census, (tx, mut outer)) = (Census::default(), channel(2));
+        let (counter, (tx, mut outer)) = (MessageCounter::default(), channel(2));
         let (inner, third) = (Arc::new(Mutex::new(tx.subscribe())), tx.subscribe());
         let (hooked, third) = (inner.clone(), is_awaited_elsewhere.then_some(third));
         let hook = move || assert!(receive(&mut hooked.lock().unwrap()));
-        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && receive(&mut outer));
+        assert!(tx.send(Hooked::new(&counter, hook)).is_ok() && receive(&mut outer));
         assert!(inner.lock().unwrap().is_empty());
-        assert_eq!((census.alive(), tx.len()), (third.iter().len(), third.iter().len()));
-        assert!(third.is_none_or(|mut rx| receive(&mut rx)) && census.alive() == 0);
+        assert_eq!((counter.alive(), tx.len()), (third.iter().len(), third.iter().len()));
+        assert!(third.is_none_or(|mut rx| receive(&mut rx)) && counter.alive() == 0);
     }
 }
 
 #[test]
 fn a_clone_may_receive_the_message_whose_clone_received_it() {
-    let (census, (tx, mut outer)) = (Census::default(), channel(2));
+    let (counter, (tx, mut outer)) = (MessageCounter::default(), channel(2));
     let (mut inner, _keeps_both) = (tx.subscribe(), tx.subscribe());
     let (hand_over, handed) = mpsc::channel::<Receiver<Hooked>>();
     let first = move || assert!(handed.recv().unwrap().try_recv().is_ok());
-    assert!(tx.send(Hooked::new(&census, first)).is_ok());
+    assert!(tx.send(Hooked::new(&counter, first)).is_ok());
     hand_over.send(tx.subscribe()).unwrap();
     let second = move || assert!(inner.try_recv().is_ok());
-    assert!(tx.send(Hooked::new(&Census::default(), second)).is_ok() && outer.try_recv().is_ok());
+    assert!(
+        tx.send(Hooked::new(&MessageCounter::default(), second)).is_ok()
+            && outer.try_recv().is_ok()
+    );
     drop(_keeps_both);
-    assert_eq!((census.alive(), tx.len()), (0, 1));
+    assert_eq!((counter.alive(), tx.len()), (0, 1));
 }
 
 #[test]
 fn a_clone_that_blocks_holds_up_no_sender_and_no_other_thread() {
     for evicts in [false, true] {
-        let (census, (tx, mut slow)) = (Census::default(), channel(1));
+        let (counter, (tx, mut slow)) = (MessageCounter::default(), channel(1));
         let (mut waiting, leaving) = (tx.subscribe(), tx.subscribe());
         let ((began, has_begun), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
         let hook = move || began.send(()).map(|()| may_go_on.recv().unwrap()).unwrap();
-        assert!(tx.send(Hooked::new(&census, hook)).is_ok());
+        assert!(tx.send(Hooked::new(&counter, hook)).is_ok());
         let cloning = thread::spawn(move || (slow.try_recv().is_ok(), slow));
         has_begun.recv().unwrap();
 
@@ -234,27 +237,27 @@ fn a_clone_that_blocks_holds_up_no_sender_and_no_other_thread() {
         assert!(receive.poll().is_pending());
         drop(leaving);
         if evicts {
-            assert!(tx.send(Hooked::new(&Census::default(), || ())).is_ok());
+            assert!(tx.send(Hooked::new(&MessageCounter::default(), || ())).is_ok());
         }
         go_on.send(()).unwrap();
         let (received, _slow) = cloning.join().unwrap();
-        assert!(received && census.alive() == usize::from(!evicts));
+        assert!(received && counter.alive() == usize::from(!evicts));
         assert_eq!(receive.finish().err(), evicts.then_some(RecvError::Lagged(1)));
-        assert_eq!(census.alive(), 0);
+        assert_eq!(counter.alive(), 0);
     }
 }
 
 #[test]
 fn a_message_that_others_gave_up_during_a_clone_that_panics_goes_with_its_receiver() {
-    let (census, (tx, mut rx)) = (Census::default(), channel(1));
+    let (counter, (tx, mut rx)) = (MessageCounter::default(), channel(1));
     let other = tx.subscribe();
     let hook = move || {
         drop(other);
         panic!("in clone");
     };
-    assert!(tx.send(Hooked::new(&census, hook)).is_ok());
+    assert!(tx.send(Hooked::new(&counter, hook)).is_ok());
     assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
-    assert_eq!(census.alive(), 0);
+    assert_eq!(counter.alive(), 0);
 }
 
 #[test]
@@ -270,18 +273,18 @@ fn the_last_receivers_clone_is_dropped_even_if_the_original_panics_in_drop() {
             assert!(!self.0);
         }
     }
-    let (census, (tx, mut rx)) = (Census::default(), channel(1));
-    assert!(tx.send(Original(true, census.message())).is_ok());
+    let (counter, (tx, mut rx)) = (MessageCounter::default(), channel(1));
+    assert!(tx.send(Original(true, counter.message())).is_ok());
     assert!(catch_unwind(move || rx.try_recv().is_ok()).is_err());
-    assert_eq!(census.alive(), 0);
+    assert_eq!(counter.alive(), 0);
 }
 
 #[test]
 fn memory_stays_bounded_while_a_clone_goes_on() {
     // The first and the last slot of a block.
     for earlier in [0, 31] {
-        let (census, (tx, mut rx)) = (Census::default(), channel(1));
-        let plain = || Hooked::new(&Census::default(), || ());
+        let (counter, (tx, mut rx)) = (MessageCounter::default(), channel(1));
+        let plain = || Hooked::new(&MessageCounter::default(), || ());
         (0..earlier).for_each(|_| assert!(tx.send(plain()).is_ok() && rx.try_recv().is_ok()));
         let (sender, others) = (tx.clone(), [(); 300].map(|()| tx.subscribe()));
         let hook = move || {
@@ -290,8 +293,8 @@ fn memory_stays_bounded_while_a_clone_goes_on() {
             (0..2000).for_each(|_| assert!(sender.send(plain()).is_ok()));
             assert!(grown() < 6 * 1024);
         };
-        assert!(tx.send(Hooked::new(&census, hook)).is_ok() && rx.try_recv().is_ok());
-        assert_eq!(census.alive(), 0);
+        assert!(tx.send(Hooked::new(&counter, hook)).is_ok() && rx.try_recv().is_ok());
+        assert_eq!(counter.alive(), 0);
     }
 }
 
@@ -301,7 +304,7 @@ fn a_receiver_does_not_spin_while_another_clones() {
     let mut waiting = tx.subscribe();
     let ((began, has_begun), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
     let hook = move || began.send(()).map(|()| may_go_on.recv().unwrap()).unwrap();
-    assert!(tx.send(Hooked::new(&Census::default(), hook)).is_ok());
+    assert!(tx.send(Hooked::new(&MessageCounter::default(), hook)).is_ok());
     let cloning = thread::spawn(move || slow.try_recv().is_ok());
     has_begun.recv().unwrap();
 

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake};
 use rt_sync::mpsc::error::{SendError, TryRecvError, TrySendError};
 use rt_sync::mpsc::{channel, unbounded_channel};
 
-use crate::probe::{Census, Flag, OnDrop, Probe, hooked_waker, now};
+use crate::probe::{Flag, MessageCounter, OnDrop, Probe, hooked_waker, now};
 
 #[test]
 fn a_channel_holds_exactly_its_capacity() {
@@ -133,16 +133,16 @@ fn a_receiver_that_has_waited_sees_its_own_close() {
 
 #[test]
 fn no_message_outlives_the_receiver() {
-    let census = Census::default();
+    let counter = MessageCounter::default();
     let (tx, mut rx) = channel(2000);
-    (0..2000).for_each(|_| tx.try_send(census.message()).unwrap());
+    (0..2000).for_each(|_| tx.try_send(counter.message()).unwrap());
     rx.try_recv().unwrap();
     let (granted, waiting) = (tx.try_reserve().unwrap(), Probe::waiting(tx.reserve_many(2)));
     drop(rx);
-    assert_eq!(census.alive(), 0);
+    assert_eq!(counter.alive(), 0);
     assert!(waiting.finish().is_err());
-    granted.send(census.message());
-    assert_eq!((census.alive(), tx.capacity()), (0, 2000));
+    granted.send(counter.message());
+    assert_eq!((counter.alive(), tx.capacity()), (0, 2000));
 }
 
 /// Hand-written `poll` methods do this, and would hang if the drop took the waker back.
@@ -156,13 +156,13 @@ fn a_receive_that_is_made_polled_and_dropped_leaves_the_task_to_be_woken() {
 
 #[test]
 fn a_message_that_panics_in_drop_takes_no_other_with_it() {
-    let census = Census::default();
+    let counter = MessageCounter::default();
     let (tx, rx) = unbounded_channel();
     for n in 0..2000 {
-        tx.send((census.message(), OnDrop(move || assert!(n != 3)))).unwrap();
+        tx.send((counter.message(), OnDrop(move || assert!(n != 3)))).unwrap();
     }
     assert!(catch_unwind(AssertUnwindSafe(|| drop(rx))).is_err());
-    assert!(tx.is_closed() && census.alive() == 0);
+    assert!(tx.is_closed() && counter.alive() == 0);
 }
 
 struct Faulty;
@@ -198,14 +198,14 @@ fn more_than_the_capacity_is_too_much_even_for_a_closed_channel() {
 
 #[test]
 fn a_waker_that_panics_does_not_cut_the_receivers_drop_short() {
-    let (census, (tx, rx)) = (Census::default(), channel(1));
-    tx.try_send(census.message()).unwrap();
+    let (counter, (tx, rx)) = (MessageCounter::default(), channel(1));
+    tx.try_send(counter.message()).unwrap();
     let mut faulty = pin!(tx.reserve());
     assert!(faulty.as_mut().poll(&mut Context::from_waker(&Arc::new(Faulty).into())).is_pending());
     let (next, closed) = (Probe::waiting(tx.reserve()), Probe::waiting(tx.closed()));
     assert!(catch_unwind(|| drop(rx)).is_err());
     closed.finish();
-    assert!(next.finish().is_err() && census.alive() == 0);
+    assert!(next.finish().is_err() && counter.alive() == 0);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use rt_sync::oneshot::{channel, error::TryRecvError};
 
-use crate::probe::{Census, Event, Flag, Probe, hooked_waker, now, panic_of};
+use crate::probe::{Event, Flag, MessageCounter, Probe, hooked_waker, now, panic_of};
 
 /// Every sequence of six operations, against what the documentation says of each.
 #[test]
@@ -13,7 +13,7 @@ fn every_short_program_matches_the_model() {
     let mut program = 0;
     while program < OPERATIONS.pow(6) {
         let mut alike = 1;
-        let census = Census::default();
+        let counter = MessageCounter::default();
         let (tx, rx) = channel();
         let (mut tx, mut rx) = (Some(tx), Some(rx));
         let (mut held, mut closed, mut ended) = (false, false, false);
@@ -25,7 +25,7 @@ fn every_short_program_matches_the_model() {
             let flag = Arc::<Flag>::default();
             match (program / unit % OPERATIONS, &mut tx, &mut rx) {
                 (0, Some(_), _) => {
-                    held = tx.take().unwrap().send(census.message()).is_ok();
+                    held = tx.take().unwrap().send(counter.message()).is_ok();
                     assert_eq!(held, !closed);
                 }
                 (1, Some(_), _) => tx = None,
@@ -56,7 +56,7 @@ fn every_short_program_matches_the_model() {
                 }
             }
             flags.push(flag);
-            assert_eq!(census.alive(), usize::from(held), "program {program}");
+            assert_eq!(counter.alive(), usize::from(held), "program {program}");
             if let Some(tx) = &tx {
                 assert_eq!(tx.is_closed(), closed);
                 assert!(tx_waits.iter().all(|flag| flag.is_set() == closed));
@@ -67,7 +67,7 @@ fn every_short_program_matches_the_model() {
             }
         }
         drop((tx, rx, tx_waits, rx_waits));
-        assert!(census.alive() == 0 && flags.iter().all(|flag| Arc::strong_count(flag) == 1));
+        assert!(counter.alive() == 0 && flags.iter().all(|flag| Arc::strong_count(flag) == 1));
         program += alike;
     }
 }
@@ -85,11 +85,11 @@ fn a_dropped_wait_loses_no_value() {
 
 #[test]
 fn a_refused_value_is_dropped_even_if_the_receivers_waker_panics() {
-    let (census, (tx, mut rx)) = (Census::default(), channel());
+    let (counter, (tx, mut rx)) = (MessageCounter::default(), channel());
     let waker = hooked_waker(|event| assert!(event != Event::Wake, "faulty"));
     assert!(Pin::new(&mut rx).poll(&mut Context::from_waker(&waker)).is_pending());
     rx.close();
-    assert_eq!((panic_of(|| tx.send(census.message())), census.alive()), ("faulty".into(), 0));
+    assert_eq!((panic_of(|| tx.send(counter.message())), counter.alive()), ("faulty".into(), 0));
 }
 
 #[test]

@@ -115,7 +115,6 @@ fn a_watcher_sees_values_in_order_and_never_misses_the_last() {
     assert_eq!(last, SENDERS * EACH);
 }
 
-/// A channel that one thread has had to itself is cheaper for that thread, until another comes.
 #[test]
 fn another_thread_can_break_in_on_a_channel_in_full_use() {
     for _ in 0..15 {

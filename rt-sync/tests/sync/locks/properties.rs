@@ -118,9 +118,9 @@ fn notify() {
         Single { last: bool },
         Round,
     }
-    type Line<'a> = Vec<(State, Probe<'a, ()>)>;
+    type Fifo<'a> = Vec<(State, Probe<'a, ()>)>;
 
-    fn notify_single(line: &mut Line<'_>, kept: &mut bool, last: bool) {
+    fn notify_single(line: &mut Fifo<'_>, kept: &mut bool, last: bool) {
         let mut waiting = line.iter_mut().filter(|it| it.0 == State::Waiting);
         match if last { waiting.next_back() } else { waiting.next() } {
             Some(waiter) => waiter.0 = State::Single { last },
@@ -130,7 +130,7 @@ fn notify() {
 
     for_each_seed(|rng| {
         let notify = Notify::new();
-        let (mut line, mut kept) = (Line::new(), false);
+        let (mut line, mut kept) = (Fifo::new(), false);
         for _ in 0..STEPS {
             match rng.u8(..12) {
                 0..5 => {

@@ -1,4 +1,5 @@
-//! The receiving end, which collects a chunk of messages under the lock and reads it in private.
+//! The receiving end. It *collects* a chunk of messages from the queue under the lock, and then
+//! reads that, its *batch*, without the lock.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::task::{Context, Poll, Waker, ready};
@@ -13,31 +14,32 @@ use super::error::TryRecvError;
 use super::queue::Chunk;
 use crate::wait_list::WakerId;
 
-/// Spin-loop hints for which a blocking receiver lets a stream gather: about a microsecond, which
-/// is added to the latency of the stream's messages.
+/// Spin-loop hints for which a blocking receiver waits for more of a stream's messages before it
+/// collects: about a microsecond, which is added to their latency.
 const GATHER_PAUSE: u32 = 64;
 
-pub(super) struct Inbox<T, const BOUNDED: bool> {
-    messages: Chunk<T>,
+pub(super) struct Consumer<T, const BOUNDED: bool> {
+    batch: Chunk<T>,
     pub(super) chan: Arc<Chan<T>>,
     /// The waker last left in the channel. It is still there while `Chan::parked` is set.
     parked_as: WakerId,
     /// Whether a blocking receiver last found a few messages waiting, and room for many more.
     streaming: bool,
-    /// The fewest messages that were waiting when the budget ran out, since there were last none.
+    /// The smallest backlog seen at the moments when the budget ran out, since the channel was last
+    /// empty. A larger one means that the receiver is falling behind.
     least_backlog: usize,
 }
 
 // SAFETY: no method reaches a message through `&self`.
-unsafe impl<T: Send, const BOUNDED: bool> Sync for Inbox<T, BOUNDED> {}
-impl<T, const BOUNDED: bool> Unpin for Inbox<T, BOUNDED> {}
-impl<T, const BOUNDED: bool> UnwindSafe for Inbox<T, BOUNDED> {}
-impl<T, const BOUNDED: bool> RefUnwindSafe for Inbox<T, BOUNDED> {}
+unsafe impl<T: Send, const BOUNDED: bool> Sync for Consumer<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> Unpin for Consumer<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> UnwindSafe for Consumer<T, BOUNDED> {}
+impl<T, const BOUNDED: bool> RefUnwindSafe for Consumer<T, BOUNDED> {}
 
-impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
+impl<T, const BOUNDED: bool> Consumer<T, BOUNDED> {
     pub(super) fn new(chan: Arc<Chan<T>>) -> Self {
         Self {
-            messages: Chunk::new(),
+            batch: Chunk::new(),
             chan,
             parked_as: WakerId::of(None),
             streaming: false,
@@ -46,7 +48,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.messages.len() + self.chan.queued.load(Ordering::Relaxed)
+        self.batch.len() + self.chan.queued.load(Ordering::Relaxed)
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -62,14 +64,14 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
     /// Waits for a message or the end. The caller must then [`pop`](Self::pop) it.
     #[inline(always)]
     pub(super) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        self.keep_up();
-        budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(1, cx.waker()).map(drop))
+        self.catch_up_if_behind();
+        budget::poll_op(cx, Wait::Channel, |cx| self.poll_consume(1, cx.waker()).map(drop))
     }
 
-    /// Nothing holds back an unbounded channel's senders, so its receiver asks for more time when it
-    /// runs out of budget with a backlog that has grown.
+    /// Nothing holds back an unbounded channel's senders, so its receiver asks for more time when
+    /// it runs out of budget with a backlog that has grown.
     #[inline(always)]
-    fn keep_up(&mut self) {
+    fn catch_up_if_behind(&mut self) {
         if !BOUNDED && budget::is_low() {
             self.compare_backlog();
         }
@@ -87,31 +89,31 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<T> {
-        self.messages.pop_front()
+        self.batch.pop_front()
     }
 
     #[inline]
     pub(super) fn try_recv(&mut self) -> Result<T, TryRecvError> {
-        if self.claim(1) == 0 {
+        if self.consume(1) == 0 {
             // A message may have come just before the end, so only the lock can tell.
             if !self.is_closed() || self.collect(1, None).is_pending() {
                 return Err(TryRecvError::Empty);
             }
         }
-        self.messages.pop_front().ok_or(TryRecvError::Disconnected)
+        self.batch.pop_front().ok_or(TryRecvError::Disconnected)
     }
 
     /// [`try_recv`](Self::try_recv) for a thread that is about to block. If it has caught up with a
     /// stream, it first lets more gather, as each collection costs the senders their cache lines.
     #[inline]
     pub(super) fn try_recv_from_stream(&mut self) -> Option<T> {
-        let collects = self.messages.is_empty();
+        let collects = self.batch.is_empty();
         if collects && self.streaming {
             (0..GATHER_PAUSE).for_each(|_| std::hint::spin_loop());
         }
         let message = self.try_recv().ok();
         if collects {
-            self.streaming = (1..self.chan.capacity / 4).contains(&self.messages.len());
+            self.streaming = (1..self.chan.capacity / 4).contains(&self.batch.len());
         }
         message
     }
@@ -125,27 +127,27 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         if limit == 0 {
             return budget::poll_op(cx, Wait::Channel, |_| Poll::Ready(0));
         }
-        self.keep_up();
-        let mut claimed =
-            ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_claim(limit, cx.waker())));
+        self.catch_up_if_behind();
+        let mut consumed =
+            ready!(budget::poll_op(cx, Wait::Channel, |cx| self.poll_consume(limit, cx.waker())));
         // Messages that arrive from now on are left for the next call, or a fast sender could
         // prolong this one without end.
         let limit = limit.min(self.len());
         let mut received = 0;
-        while claimed > 0 {
-            buffer.extend(self.messages.drain(..claimed));
-            received += claimed;
-            claimed = if received < limit { self.claim(limit - received) } else { 0 };
+        while consumed > 0 {
+            buffer.extend(self.batch.drain(..consumed));
+            received += consumed;
+            consumed = if received < limit { self.consume(limit - received) } else { 0 };
         }
         Poll::Ready(received)
     }
 
     /// Frees the slots of up to `limit` messages, and says how many. They are at the front of
-    /// `messages`, and the caller must remove them.
+    /// `batch`, and the caller must remove them.
     #[inline]
-    fn claim(&mut self, limit: usize) -> usize {
-        if !self.messages.is_empty() {
-            self.claim_collected(limit)
+    fn consume(&mut self, limit: usize) -> usize {
+        if !self.batch.is_empty() {
+            self.consume_collected(limit)
         } else if self.chan.queued.load(Ordering::Relaxed) > 0
             && let Poll::Ready(count) = self.collect(limit, None)
         {
@@ -155,19 +157,19 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         }
     }
 
-    /// As [`claim`](Self::claim), but waits for a message. Zero means that none can come.
+    /// As [`consume`](Self::consume), but waits for a message. Zero means that none can come.
     #[inline]
-    fn poll_claim(&mut self, limit: usize, waker: &Waker) -> Poll<usize> {
-        if self.messages.is_empty() {
+    fn poll_consume(&mut self, limit: usize, waker: &Waker) -> Poll<usize> {
+        if self.batch.is_empty() {
             self.poll_collect(limit, waker)
         } else {
-            Poll::Ready(self.claim_collected(limit))
+            Poll::Ready(self.consume_collected(limit))
         }
     }
 
     #[inline]
-    fn claim_collected(&mut self, limit: usize) -> usize {
-        let count = limit.min(self.messages.len());
+    fn consume_collected(&mut self, limit: usize) -> usize {
+        let count = limit.min(self.batch.len());
         if BOUNDED && !self.chan.unread.free(count) {
             self.free_for_senders(count);
         }
@@ -176,16 +178,16 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
 
     #[inline(never)]
     fn free_for_senders(&self, count: usize) {
-        let unread = self.messages.len() - count;
+        let unread = self.batch.len() - count;
         // As in `collect`.
-        contain(|| Self::settle(&self.chan, &mut self.chan.lock(), unread));
+        contain(|| Self::publish_unread(&self.chan, &mut self.chan.lock(), unread));
     }
 
-    /// Tells the senders that `unread` messages are left in the inbox.
+    /// Tells the senders that `unread` messages are left in the batch.
     #[inline]
-    fn settle(chan: &Chan<T>, locked: &mut Locked<'_, T>, unread: usize) {
-        locked.room.recount(unread);
-        chan.serve_line(locked);
+    fn publish_unread(chan: &Chan<T>, locked: &mut Locked<'_, T>, unread: usize) {
+        locked.free_slots.recount(unread);
+        chan.serve_senders(locked);
         chan.unread.reset(unread, !locked.is_empty());
     }
 
@@ -204,18 +206,19 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         }
     }
 
-    /// Refills the empty inbox and claims from it. With nothing to claim yet, leaves `waker`.
+    /// Refills the empty batch and [consumes](Self::consume) from it. If the queue is empty, stores
+    /// `waker` for the next send to wake.
     #[inline]
     fn collect(&mut self, limit: usize, waker: Option<Waker>) -> Poll<usize> {
-        let mut claimed = Poll::Pending;
-        // The unlock wakes the senders that got the claimed slots. Were a panic there to keep the
+        let mut consumed = Poll::Pending;
+        // The unlock wakes the senders that got the freed slots. Were a panic there to keep the
         // caller from removing those messages, their slots would be freed twice.
-        contain(|| self.collect_into(&mut claimed, limit, waker));
-        claimed
+        contain(|| self.collect_into(&mut consumed, limit, waker));
+        consumed
     }
 
     #[inline(always)]
-    fn collect_into(&mut self, claimed: &mut Poll<usize>, limit: usize, mut waker: Option<Waker>) {
+    fn collect_into(&mut self, consumed: &mut Poll<usize>, limit: usize, mut waker: Option<Waker>) {
         let chan = &*self.chan;
         // The guard, a local, is dropped before the waker, an argument.
         let mut locked = chan.lock();
@@ -223,7 +226,7 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
         if queued == 0 {
             self.least_backlog = usize::MAX;
             if chan.has_ended(&locked) {
-                *claimed = Poll::Ready(0);
+                *consumed = Poll::Ready(0);
             } else if waker.is_some() {
                 self.parked_as = WakerId::of(waker.as_ref());
                 std::mem::swap(&mut locked.receiver, &mut waker);
@@ -231,29 +234,29 @@ impl<T, const BOUNDED: bool> Inbox<T, BOUNDED> {
             }
             return;
         }
-        locked.queue.collect(&mut self.messages);
-        let collected = self.messages.len();
+        locked.queue.collect(&mut self.batch);
+        let collected = self.batch.len();
         chan.queued.store(queued - collected, Ordering::Relaxed);
         let count = limit.min(collected);
         if BOUNDED {
-            locked.room.lend(collected);
-            Self::settle(chan, &mut locked, collected - count);
+            locked.free_slots.note_collected(collected);
+            Self::publish_unread(chan, &mut locked, collected - count);
         }
-        *claimed = Poll::Ready(count);
+        *consumed = Poll::Ready(count);
     }
 }
 
-impl<T, const BOUNDED: bool> Drop for Inbox<T, BOUNDED> {
+impl<T, const BOUNDED: bool> Drop for Consumer<T, BOUNDED> {
     fn drop(&mut self) {
         // Dropped after the lock is released.
         let mut _remains = None;
         self.chan.close(|locked| {
             locked.receiver_dropped = true;
-            let messages = (std::mem::take(&mut self.messages), locked.queue.take_all());
-            _remains = Some((locked.receiver.take(), messages));
+            let batch = (std::mem::take(&mut self.batch), locked.queue.take_all());
+            _remains = Some((locked.receiver.take(), batch));
             if BOUNDED {
-                locked.room.lend(self.chan.queued.load(Ordering::Relaxed));
-                Self::settle(&self.chan, locked, 0);
+                locked.free_slots.note_collected(self.chan.queued.load(Ordering::Relaxed));
+                Self::publish_unread(&self.chan, locked, 0);
             }
         });
     }

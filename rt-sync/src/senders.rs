@@ -11,7 +11,7 @@ use rt_task::coop;
 use rt_task::loom::Arc;
 use rt_task::loom::atomic::{AtomicUsize, Ordering};
 
-use crate::Notify;
+use crate::notify::Notify;
 
 /// The shared part of a channel.
 pub(crate) trait Channel {
@@ -148,7 +148,8 @@ impl<C: Channel> Drop for Weak<C> {
     }
 }
 
-/// A sender's `closed`: waits for `is_closed`, after each turn of which `on_close` is notified.
+/// A sender's `closed`: waits until `is_closed`. Whoever makes that true must then notify
+/// `on_close`. It spends at least one unit of budget.
 pub(crate) async fn wait_closed(on_close: &Notify, is_closed: impl Fn() -> bool) {
     let mut charged = false;
     loop {
@@ -172,7 +173,7 @@ macro_rules! weak_sender {
         ///
         /// It must be [upgraded](Self::upgrade) to send.
         pub struct $weak<T> {
-            chan: $crate::handles::Weak<$chan<T>>,
+            chan: $crate::senders::Weak<$chan<T>>,
         }
 
         impl<T> $sender<T> {
@@ -195,8 +196,8 @@ macro_rules! weak_sender {
             }
         }
 
-        $crate::handles::weak_sender!(@each $sender);
-        $crate::handles::weak_sender!(@each $weak);
+        $crate::senders::weak_sender!(@each $sender);
+        $crate::senders::weak_sender!(@each $weak);
     };
     (@each $handle:ident) => {
         impl<T> $handle<T> {
@@ -218,7 +219,7 @@ macro_rules! weak_sender {
             }
         }
 
-        $crate::formats::opaque_debug!($handle<T>);
+        $crate::fmt_macros::opaque_debug!($handle<T>);
     };
 }
 

@@ -10,18 +10,18 @@ use rt_task::budget::Wait;
 use rt_task::loom::atomic::AtomicUsize;
 use rt_task::loom::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use crate::wait_list::{Awaited, Host, Locked, WaitList, Waiter};
+use crate::wait_list::{ListGuard, WaitKind, WaitList, Waitable, Waiter};
 
 const CLOSED: usize = 1;
 const TASK: usize = 2;
 
-pub(super) struct Census {
+pub(super) struct TaskCount {
     word: AtomicUsize,
-    /// How often the tracker has finished; and for each waiter, the figure at which it may go.
-    list: WaitList<u64, Goal>,
+    /// Its state is how often the tracker has finished.
+    list: WaitList<u64, FinishRequest>,
 }
 
-impl Census {
+impl TaskCount {
     pub(super) fn new() -> Self {
         Self { word: AtomicUsize::new(0), list: WaitList::new(0) }
     }
@@ -38,13 +38,14 @@ impl Census {
     pub(super) fn enter(&self) -> bool {
         let word = self.word.fetch_add(TASK, Relaxed);
         if word > isize::MAX as usize {
-            // Only leaked tokens get here. As in `Arc`, a count that wrapped would free live memory.
+            // Only leaked tokens get here. As in `Arc`, a count that wrapped would free live
+            // memory.
             std::process::abort();
         }
         word < TASK
     }
 
-    /// Counts a task out, and tells whether it was the last. If not, the census may be gone as
+    /// Counts a task out, and tells whether it was the last. If not, `self` may be freed as
     /// soon as the count has changed, and is not touched again. Only the last wakes anybody.
     #[inline]
     pub(super) fn leave(&self) -> bool {
@@ -58,7 +59,8 @@ impl Census {
         }
     }
 
-    /// Fails if the caller's has stopped being the last task of a closed tracker.
+    /// Counts out the last task of a closed tracker. False if, meanwhile, the tracker was reopened
+    /// or gained a task.
     #[cold]
     fn leave_and_finish(&self) -> bool {
         let mut list = self.list.lock();
@@ -84,32 +86,36 @@ impl Census {
 
     pub(super) fn wait(&self) -> Waiter<Self, &Self> {
         let finishes = self.list.lock();
-        let goal = *finishes + u64::from(self.word.load(Relaxed) != CLOSED);
-        Waiter::new(self, Goal(goal))
+        let target = *finishes + u64::from(self.word.load(Relaxed) != CLOSED);
+        Waiter::new(self, FinishRequest(target))
     }
 }
 
-fn finish(finishes: &mut Locked<'_, u64, Goal>) {
+fn finish(finishes: &mut ListGuard<'_, u64, FinishRequest>) {
     **finishes += 1;
     finishes.serve_all();
 }
 
 /// The count of finishes at which a wait ends.
-pub(super) struct Goal(u64);
+pub(super) struct FinishRequest(u64);
 
-impl Awaited for Goal {
+impl WaitKind for FinishRequest {
     const WAIT: Wait = Wait::Join;
 }
 
-impl Host for Census {
+impl Waitable for TaskCount {
     type State = u64;
-    type Claim = Goal;
+    type Request = FinishRequest;
 
-    fn wait_list(&self) -> &WaitList<u64, Goal> {
+    fn wait_list(&self) -> &WaitList<u64, FinishRequest> {
         &self.list
     }
 
-    fn admit(&self, finishes: &mut Locked<'_, u64, Goal>, goal: &mut Goal) -> bool {
-        **finishes >= goal.0
+    fn try_serve_locked(
+        &self,
+        finishes: &mut ListGuard<'_, u64, FinishRequest>,
+        target: &mut FinishRequest,
+    ) -> bool {
+        **finishes >= target.0
     }
 }
