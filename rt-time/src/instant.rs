@@ -10,7 +10,7 @@ use crate::clock::END;
 use crate::monotonic::{self, NEVER, Nanos};
 use crate::service::{self, TimersView};
 
-/// A [`std::time::Instant`] that follows the runtime's clock when a test [pauses](crate::pause) it.
+/// A [`std::time::Instant`] that follows the runtime's clock when a test [pauses](crate::pause()) it.
 #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct Instant(time::Instant);
 

@@ -49,7 +49,7 @@ pub fn resume() {
 ///
 /// The woken tasks all see the new time. They have had one turn when this returns to a task, and
 /// none when it returns to the future of `block_on`. To let each timer fire at its own time, and
-/// its task run, [`sleep`](crate::sleep) instead.
+/// its task run, [`sleep`](crate::sleep()) instead.
 ///
 /// Not cancel-safe: the clock moves at the first poll, so a second call moves it again.
 ///

@@ -21,7 +21,7 @@ const SHORTEST: Duration = Duration::from_micros(50);
 /// Waits until `duration` after this call. A duration too long to represent means for ever.
 ///
 /// A sleep that is not zero takes at least 50 µs, and one that is zero yields once. Neither holds
-/// on a runtime whose clock is or has been [paused](crate::pause).
+/// on a runtime whose clock is or has been [paused](crate::pause()).
 ///
 /// Dropping the future cancels the timer, and a new call counts from the start. Awaiting a pinned
 /// `Sleep` through `&mut` is cancel-safe, since it keeps its deadline.

@@ -192,8 +192,7 @@ impl TimerEntry {
         let slot = self.node.slot()?;
         self.node.set_deadline(deadline);
         locked.choose_granularity(&self.node, now);
-        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
-        // 2).
+        // SAFETY: the node is on this wheel, and under its lock `slot` is exact (rule 2).
         unsafe { locked.levels.relink(NonNull::from(&self.node), slot, now) };
         Some(wheel.note_alarm(&self.node))
     }
@@ -262,8 +261,8 @@ impl TimerEntry {
         }
         let mut locked = wheel.locked.lock();
         let slot = self.node.slot()?;
-        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
-        // 2). Nothing is moved out of the node.
+        // SAFETY: the node is on this wheel, and under its lock `slot` is exact (rule 2).
+        // Nothing is moved out of the node.
         unsafe {
             let waker = locked.levels.remove(NonNull::from(&self.node), slot);
             if locked.spare.is_none() && !locked.closed {
@@ -282,8 +281,7 @@ impl TimerEntry {
     fn deregister_under_lock(&self) -> Option<Waker> {
         let mut locked = self.wheel.as_ref()?.locked.lock();
         let slot = self.node.slot()?;
-        // SAFETY: the node is registered on this wheel, and under its lock `slot` is exact (rule
-        // 2).
+        // SAFETY: the node is on this wheel, and under its lock `slot` is exact (rule 2).
         Some(unsafe { locked.levels.remove(NonNull::from(&self.node), slot) })
     }
 }

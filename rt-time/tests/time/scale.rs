@@ -38,7 +38,7 @@ const TIMERS: usize = 10_000_000;
 
 #[test]
 #[ignore = "scale"]
-fn at_the_scale_of_ten_million_timers_are_filed_reset_cancelled_and_fired_with_no_allocation_for_each()
+fn at_the_scale_of_ten_million_timers_are_registered_reset_cancelled_and_fired_with_no_allocation_for_each()
  {
     paused(async {
         let (start, probe, mut random) =
