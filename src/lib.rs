@@ -67,13 +67,13 @@ pub use rt_task::task_local;
 /// Building a runtime, and reaching one from outside.
 #[cfg(feature = "rt")]
 pub mod runtime {
-    #[cfg(all(tokio_unstable, unix))]
-    pub use rt_core::unstable::event_loop;
     #[cfg(tokio_unstable)]
     pub use rt_core::unstable::{
         HistogramConfiguration, HistogramScale, InvalidHistogramConfiguration, LogHistogram,
         LogHistogramBuilder, RngSeed, TaskMeta,
     };
+    #[cfg(all(tokio_unstable, unix))]
+    pub use rt_core::unstable::event_loop;
     pub use rt_core::{
         Builder, Dump, EnterGuard, Finding, FindingKind, Frame, Handle, Holder, LocalOptions,
         LocalRuntime, Runtime, RuntimeFlavor, RuntimeId as Id, RuntimeMetrics, SiteSummary, Stack,
