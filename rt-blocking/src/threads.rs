@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rt_task::loom::thread::{self, JoinHandle, ThreadId};
-use rt_task::loom::{Condvar, Mutex, MutexGuard};
+use rt_task::loom::{Condvar, Mutex};
 use rt_task::{Polling, TaskInfo};
 
 /// A closure from `Pool::start` or `Pool::start_within_cap`, such as a runtime's worker. Unlike a
@@ -56,23 +56,9 @@ impl Mailbox {
     pub(crate) fn recv(&self, timeout: Duration) -> Option<ThreadCommand> {
         let deadline = Instant::now().checked_add(timeout);
         let mut command = self.command.lock();
-        while command.is_none() && wait_until(&self.sent, &mut command, deadline) {}
+        self.sent.wait_until(&mut command, deadline, Option::is_some);
         command.take()
     }
-}
-
-/// Waits for a notification, unless `deadline` has passed, which gives false.
-pub(crate) fn wait_until<T>(
-    condvar: &Condvar,
-    guard: &mut MutexGuard<'_, T>,
-    deadline: Option<Instant>,
-) -> bool {
-    match deadline {
-        Some(deadline) if deadline <= Instant::now() => return false,
-        Some(deadline) => _ = condvar.wait_until(guard, deadline),
-        None => condvar.wait(guard),
-    }
-    true
 }
 
 /// Everything about the threads that changes under the pool's lock.

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use crate::base::spinner::{Spinner, WAKE_UP};
 use crate::loom::atomic::AtomicU8;
@@ -164,13 +164,7 @@ impl Parker {
             let mut guard = lock.lock();
             // This fails if a wake came first, which ends the loop at once.
             let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
-            while !self.is_woken() {
-                match deadline.map(|at| at.saturating_duration_since(Instant::now())) {
-                    None => condvar.wait(&mut guard),
-                    Some(Duration::ZERO) => break,
-                    Some(left) => _ = condvar.wait_for(&mut guard, left),
-                }
-            }
+            condvar.wait_until(&mut guard, deadline, |()| self.is_woken());
         }
         state.swap(AWAKE, Acquire) == WOKEN
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Queued, Shared, run_loop};
-use crate::threads::{ThreadCommand, ThreadTable, wait_until};
+use crate::threads::{ThreadCommand, ThreadTable};
 
 rt_task::loom::thread_local! {
     /// The `id` of a pool that admits this thread's jobs even if it is closed, or zero.
@@ -103,7 +103,7 @@ impl Shared {
             // `live` covers a thread that is about to be started.
             false => threads.running() == 0 && threads.live == 0 && self.jobs.all_ended(),
         };
-        while !ended(&threads) && wait_until(&self.progress, &mut threads, deadline) {}
+        self.progress.wait_until(&mut threads, deadline, ended);
         let ended = ended(&threads);
         threads.joining -= usize::from(inside);
         drop(threads);

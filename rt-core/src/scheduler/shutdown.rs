@@ -97,13 +97,7 @@ impl Shutdown {
     /// Waits until `done` or `deadline`.
     fn wait(&self, deadline: Option<Instant>, done: fn(&State) -> bool) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        while !done(&state) {
-            match deadline {
-                None => self.changed.wait(&mut state),
-                Some(at) if self.changed.wait_until(&mut state, at).timed_out() => break,
-                Some(_) => {}
-            }
-        }
+        self.changed.wait_until(&mut state, deadline, done);
         state
     }
 }

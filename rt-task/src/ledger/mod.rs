@@ -10,7 +10,7 @@
 
 #![forbid(unsafe_code)]
 
-#[cfg_attr(target_family = "wasm", expect(dead_code))]
+#[cfg_attr(any(all(rt_loom, not(test)), target_family = "wasm"), expect(dead_code))]
 pub(crate) mod record;
 #[cfg_attr(any(rt_loom, target_family = "wasm"), path = "no_table.rs")]
 mod table;

@@ -113,27 +113,29 @@ impl Condvar {
         self.wait_for(guard, Duration::MAX);
     }
 
-    /// Like [`wait`](Self::wait), until `deadline` at most.
+    /// Waits until the guarded value is `done`, or until `deadline` if there is one.
+    #[cfg_attr(rt_loom, track_caller)]
     pub fn wait_until<T>(
         &self,
         guard: &mut MutexGuard<'_, T>,
-        deadline: Instant,
-    ) -> std_sync::WaitTimeoutResult {
-        self.wait_for(guard, deadline.saturating_duration_since(Instant::now()))
+        deadline: Option<Instant>,
+        done: impl Fn(&T) -> bool,
+    ) {
+        while !done(guard) {
+            match deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))
+            {
+                Duration::ZERO => return,
+                left => self.wait_for(guard, left),
+            }
+        }
     }
 
     /// Like [`wait`](Self::wait), for `time` at most.
     #[cfg_attr(rt_loom, track_caller)]
-    pub fn wait_for<T>(
-        &self,
-        guard: &mut MutexGuard<'_, T>,
-        time: Duration,
-    ) -> std_sync::WaitTimeoutResult {
+    pub fn wait_for<T>(&self, guard: &mut MutexGuard<'_, T>, time: Duration) {
         self.waiters.fetch_add(1, Relaxed);
         let waited = self.inner.wait_timeout(guard.0.take().expect(HELD), time);
         self.waiters.fetch_sub(1, Relaxed);
-        let (held, result) = waited.unwrap_or_else(PoisonError::into_inner);
-        guard.0 = Some(held);
-        result
+        guard.0 = Some(waited.unwrap_or_else(PoisonError::into_inner).0);
     }
 }

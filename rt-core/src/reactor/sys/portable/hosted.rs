@@ -45,7 +45,7 @@ fn ring_when_due(shared: &Shared) {
     while state.is_hosted {
         match state.check_alarm() {
             Some(Duration::ZERO) => shared.kick(),
-            Some(left) => _ = shared.alarm_changed.wait_for(&mut state, left),
+            Some(left) => shared.alarm_changed.wait_for(&mut state, left),
             None => shared.alarm_changed.wait(&mut state),
         }
     }
