@@ -1,10 +1,17 @@
 #![doc = include_str!("../README.md")]
 
+// The modules are in layers, and each uses only those on lower lines:
+//
+//   process            children, whose pipes are made of `net` on Unix and of `fs` on Windows
+//   fs, net, signal    the other kinds of I/O
+//   io                 the traits, what is built on them, the standard streams and `AsyncFd`
+//   offload            calls on the blocking pool
+//   sys                system calls, behind one interface for Unix and Windows
+//   runtime, mutex     the current runtime and its shutdown; locking
+
 #[macro_use]
 mod sys;
 
-#[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
-mod context;
 #[cfg(all(any(unix, windows), feature = "fs"))]
 pub mod fs;
 pub mod io;
@@ -26,7 +33,7 @@ pub mod net {
 mod offload;
 #[cfg(all(any(unix, windows), feature = "process"))]
 pub mod process;
-#[cfg(all(any(unix, windows), any(feature = "fs", feature = "io-std")))]
-mod shutdown;
+#[cfg(any(feature = "fs", feature = "io-std", feature = "net", feature = "signal"))]
+mod runtime;
 #[cfg(all(any(unix, windows), feature = "signal"))]
 pub mod signal;

@@ -18,7 +18,7 @@ use rt_task::loom::atomic::{AtomicUsize, Ordering::Relaxed};
 use rt_task::loom::{self, Arc, thread};
 use rt_task::park::block_on;
 
-use crate::signal::tally::Tally;
+use crate::sys::arrivals::Tally;
 
 /// Raises signals on another thread, each after storing its number, and listens until it has seen
 /// the last number.

@@ -13,7 +13,6 @@ mod buffer;
 mod dir_builder;
 mod file;
 mod file_times;
-pub(crate) mod interrupt;
 mod jobs;
 mod open_options;
 mod paths;

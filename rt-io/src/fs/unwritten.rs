@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
 use crate::mutex::lock;
-use crate::offload::retry::write_some;
+use crate::sys::retry::write_some;
 use crate::sys::device::{Device, NOT_WRITABLE};
 
 #[derive(Default)]

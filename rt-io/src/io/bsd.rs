@@ -8,7 +8,7 @@ use std::{fmt, io};
 use mio::{Registry, Token};
 use rt_core::driver::{Interest, Readiness, Ready, Report};
 
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 
 /// An operation, or a list of them, that can be told where to announce its completion.
 ///

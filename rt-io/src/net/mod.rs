@@ -22,7 +22,7 @@ mod split;
 mod stream;
 
 mod addresses;
-pub(crate) mod buffer;
+mod buffer;
 mod lookup;
 mod socket;
 pub mod tcp;

@@ -8,7 +8,7 @@ use std::net::{Shutdown, SocketAddr};
 use rt_core::driver::{self, Interest, Readiness, Ready, Source};
 use socket2::{SockAddr, SockRef, Socket, Type};
 
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::sys::net::{self as sys, AsSocket, SEND_FLAGS};
 
 /// The kernel cuts this down to its own limit, which on Linux is `net.core.somaxconn`.

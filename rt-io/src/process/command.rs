@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{Command as StdCommand, ExitStatus, Output, Stdio};
 
 use super::Child;
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::sys::process::Preparation;
 
 /// A program to run, and how: [`std::process::Command`] with a child that can be awaited.

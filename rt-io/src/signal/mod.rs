@@ -7,7 +7,6 @@
 //!
 //! On Windows, an event has its default action whenever it has no listener.
 
-pub(crate) mod tally;
 #[cfg(unix)]
 pub mod unix;
 #[cfg(windows)]
@@ -16,7 +15,7 @@ pub mod windows;
 use std::future::poll_fn;
 use std::io;
 
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::sys::signal::{CTRL_C, Subscription};
 
 /// Waits for the next Ctrl-C after this future's first poll. On Unix that is `SIGINT`, and that poll

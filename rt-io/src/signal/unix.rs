@@ -7,7 +7,7 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::sys::signal::Subscription;
 
 /// Listens for `kind` from now on, and installs its handler for good.
@@ -23,7 +23,7 @@ use crate::sys::signal::Subscription;
 #[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     with_runtime(|_| ());
-    Signal::new(kind)
+    Ok(Signal { kind, subscription: Subscription::new(kind.0)? })
 }
 
 /// A listener for one kind of signal, from [`signal`].
@@ -33,11 +33,6 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// [`signal`], with no need of a runtime.
-    pub(crate) fn new(kind: SignalKind) -> io::Result<Self> {
-        Ok(Self { kind, subscription: Subscription::new(kind.0)? })
-    }
-
     /// Waits until the signal has arrived since the last call that completed. Several arrivals may
     /// count as one. It never gives `None`.
     ///

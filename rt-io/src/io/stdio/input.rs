@@ -18,9 +18,9 @@ use rt_task::budget::{self, Wait};
 use super::process::{if_closed, streams};
 use crate::io::ReadBuf;
 use crate::mutex::lock;
-use crate::offload::retry::retrying;
+use crate::sys::retry::retrying;
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
-use crate::shutdown::JobWatch;
+use crate::runtime::shutdown::JobWatch;
 use crate::sys::blocking::wait_for_input;
 use crate::sys::stdio::DESCRIPTORS;
 

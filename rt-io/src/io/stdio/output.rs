@@ -20,9 +20,9 @@ use rt_core::{Handle, JoinHandle, RuntimeId, driver};
 use rt_task::budget::{self, Wait};
 
 use super::process::{drain_at_exit, if_closed, streams};
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::mutex::lock;
-use crate::offload::retry::{retrying, write_some};
+use crate::sys::retry::{retrying, write_some};
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
 use crate::sys::blocking::wait_for_room;
 use crate::sys::stdio::{DESCRIPTORS, Descriptor};

@@ -8,7 +8,7 @@ use std::{fmt, io};
 use rt_core::driver::{Interest, Readiness};
 
 use super::{AsyncFdReadyGuard, AsyncFdReadyMutGuard};
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 
 /// Lets tasks wait for a non-blocking descriptor: an eventfd, a terminal, a C library's socket.
 ///

@@ -14,7 +14,7 @@ use std::path::Path;
 use rt_core::driver::Readiness;
 
 use super::pipe_end::PipeEnd;
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::io::Interest;
 use crate::sys::net as sys;
 

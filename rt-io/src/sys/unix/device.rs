@@ -11,8 +11,8 @@ use std::task::Wake;
 use libc::POLLIN;
 
 use super::blocking::{poll, wait_for_input};
-use crate::fs::interrupt::Interrupt;
-use crate::offload::retry::retrying;
+use crate::runtime::interrupt::Interrupt;
+use crate::sys::retry::retrying;
 
 /// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
 /// kernel's. To keep such bytes would only stop every later write.

@@ -20,7 +20,7 @@ use windows_sys::Win32::System::Pipes::GetNamedPipeInfo;
 
 use super::check;
 use super::transfer::Transfer;
-use crate::fs::interrupt::Interrupt;
+use crate::runtime::interrupt::Interrupt;
 
 /// The errors that blame the bytes themselves. To keep such bytes would only stop every later write.
 pub(crate) const REJECTIONS: [i32; 1] = [ERROR_INVALID_PARAMETER as i32];

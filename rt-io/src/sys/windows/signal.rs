@@ -11,7 +11,7 @@ use windows_sys::Win32::System::Console::{
 
 use super::check;
 use crate::mutex::lock;
-use crate::signal::tally::{Listener, Tally};
+use crate::sys::arrivals::{Listener, Tally};
 
 #[derive(Default)]
 struct Event {

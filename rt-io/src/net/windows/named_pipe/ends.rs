@@ -10,8 +10,8 @@ use rt_core::driver::{Interest, Readiness};
 use windows_sys::Win32::System::Pipes::{GetNamedPipeInfo, PIPE_SERVER_END, PIPE_TYPE_MESSAGE};
 
 use super::{PipeEnd, PipeInfo, PipeMode};
-use crate::context::with_runtime;
-use crate::net::buffer::fill;
+use crate::runtime::with_runtime;
+use crate::sys::fill;
 use crate::net::stream::Stream;
 use crate::sys::check;
 

@@ -17,7 +17,7 @@ use rt_task::budget::{Wait, waking_as};
 use socket2::{SockAddr, Socket};
 
 use super::kernel::{set_timer, timer};
-use crate::context::with_runtime;
+use crate::runtime::with_runtime;
 use crate::mutex::lock;
 
 const FIRST_PAUSE_MICROS: u32 = 200;

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, AsRawFd};
 
 use bytes::BufMut;
 
-use crate::net::buffer::fill;
+use crate::sys::fill;
 
 /// macOS and FreeBSD refuse a longer read.
 const MAX_READ: usize = if cfg!(target_os = "linux") { usize::MAX } else { i32::MAX as usize };

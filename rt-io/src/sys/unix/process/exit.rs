@@ -11,8 +11,8 @@ use std::task::Poll;
 use rt_core::driver::{self, Interest, Readiness};
 use rt_core::is_rt_shutdown_err;
 
-use crate::shutdown::JobWatch;
-use crate::signal::unix::{Signal, SignalKind};
+use crate::runtime::shutdown::JobWatch;
+use crate::sys::signal::Subscription;
 
 /// What tells of a child's end.
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub(crate) enum Watch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
     /// Where there is no pidfd to spare, or no runtime to watch one.
-    Sigchld(Signal, Box<JobWatch>),
+    Sigchld(Subscription, Box<JobWatch>),
 }
 
 impl Watch {
@@ -39,7 +39,7 @@ impl Watch {
     }
 
     pub(super) fn sigchld() -> Result<Self> {
-        Ok(Self::Sigchld(Signal::new(SignalKind::child())?, Box::default()))
+        Ok(Self::Sigchld(Subscription::new(libc::SIGCHLD)?, Box::default()))
     }
 
     /// False for a pidfd that is not the current runtime's, since its own may have stopped.
@@ -66,8 +66,8 @@ pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result
         }
         match watch {
             Some(Watch::Sigchld(sigchld, shutdown)) => {
-                poll_fn(|cx| match sigchld.poll_recv(cx) {
-                    Poll::Ready(_) => Poll::Ready(Ok(())),
+                poll_fn(|cx| match sigchld.poll(cx) {
+                    Poll::Ready(()) => Poll::Ready(Ok(())),
                     Poll::Pending => shutdown.poll(cx).map(Err),
                 })
                 .await?;

@@ -10,7 +10,6 @@ use std::process::Command;
 
 pub(crate) use self::exit::{Watch, wait};
 pub(crate) use self::orphans::adopt as abandon;
-pub(crate) use crate::net::unix::pipe::{Receiver, Sender};
 
 /// What has been added to a command, to give its children a clean start.
 #[derive(Debug, Default)]
@@ -34,30 +33,6 @@ impl Preparation {
         }
     }
 }
-
-macro_rules! child_ends {
-    ($($end:ident),*) => {$(
-        impl $end {
-            /// Takes over a child's stream, which may be any kind of descriptor.
-            #[track_caller]
-            pub(crate) fn from_stream(stream: impl Into<OwnedFd>) -> io::Result<Self> {
-                Self::from_owned_fd_unchecked(stream.into())
-            }
-
-            /// Takes over a child's stream that is known to be a pipe.
-            pub(crate) fn from_pipe(stream: impl Into<OwnedFd>) -> io::Result<Self> {
-                Self::adopt(stream.into().into(), false)
-            }
-
-            /// The descriptor, as the standard library's streams expect it.
-            pub(crate) fn into_stream(self) -> io::Result<OwnedFd> {
-                self.into_blocking_fd()
-            }
-        }
-    )*};
-}
-
-child_ends!(Receiver, Sender);
 
 /// A descriptor that becomes readable when the process ends.
 #[cfg(all(target_os = "linux", not(rt_portable)))]

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
-use std::{io, mem, ptr, thread};
+use std::{fmt, io, mem, ptr, thread};
 
 use rt_task::PerProcess;
 use rt_task::spawner::spawn_thread;
@@ -20,7 +20,7 @@ use super::bell::Bell;
 use super::handler::{self, SIGNALS};
 use super::paused;
 use crate::mutex::lock;
-use crate::signal::tally::{Listener, Tally};
+use crate::sys::arrivals::{Listener, Tally};
 
 static RELAY: PerProcess<Relay> = PerProcess::new();
 
@@ -126,6 +126,12 @@ impl Subscription {
             !own.is_some_and(|entry| ptr::eq(&raw const entry.tally, listener.tally()))
         };
         mem::forget(self.listener.take_if(is_inherited));
+    }
+}
+
+impl fmt::Debug for Subscription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscription").field("signal", &self.signal).finish_non_exhaustive()
     }
 }
 

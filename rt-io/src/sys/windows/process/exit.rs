@@ -19,7 +19,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use crate::mutex::lock;
-use crate::shutdown::JobWatch;
+use crate::runtime::shutdown::JobWatch;
 use crate::sys::check;
 
 /// The live watches by id, and the last id. A callback is given an id in place of a pointer, so a

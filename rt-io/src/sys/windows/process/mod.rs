@@ -1,12 +1,10 @@
 //! Children on Windows.
 
 mod exit;
-mod pipe;
 
 use std::process::{Child, Command};
 
 pub(crate) use self::exit::{Watch, wait};
-pub(crate) use self::pipe::{Pipe as Receiver, Pipe as Sender};
 
 /// A command needs nothing added to give its children a clean start.
 #[derive(Debug, Default)]

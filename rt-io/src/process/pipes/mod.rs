@@ -2,6 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
 use std::io::{Error, Result};
 use std::pin::Pin;
 use std::process::Stdio;
@@ -9,9 +13,9 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use self::os::{Receiver, Sender};
 use crate::io::delegate::delegate;
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
-use crate::sys::process::{Receiver, Sender};
 
 macro_rules! child_pipe {
     ($(#[$doc:meta])* $name:ident($end:ident): $role:ident) => {

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Result};
 use std::time::Duration;
 
-use crate::sys::blocking::wait_for_room;
+use super::blocking::wait_for_room;
 
 /// The least and the most time between tries of a descriptor that is reported ready and then would
 /// block, as is any device that cannot be polled. They trade delay for wake-ups.

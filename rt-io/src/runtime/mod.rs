@@ -1,10 +1,16 @@
-//! The current runtime, lent without the write to shared memory that cloning its handle would cost.
+//! Access to the current runtime, and ways to end a wait when it shuts down.
 
 #![forbid(unsafe_code)]
 
+#[cfg(all(any(unix, windows), feature = "fs"))]
+pub(crate) mod interrupt;
+#[cfg(all(any(unix, windows), any(feature = "fs", feature = "io-std")))]
+pub(crate) mod shutdown;
+
 use rt_core::{Handle, driver};
 
-/// Lends the current runtime to `read`, which must not enter or leave one.
+/// Lends the current runtime to `read`, which must not enter or leave one. Unlike cloning its handle,
+/// this writes no shared memory.
 ///
 /// # Panics
 /// Outside a runtime.

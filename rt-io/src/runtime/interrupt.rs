@@ -1,14 +1,12 @@
 //! A wait for input, on a pool's thread, that the file or a shutdown can end.
 
-#![forbid(unsafe_code)]
-
 use std::io::{ErrorKind, Result};
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
-use crate::context::with_runtime;
+use super::shutdown::Watch;
+use super::with_runtime;
 use crate::mutex::lock;
-use crate::shutdown::Watch;
 
 #[derive(Default)]
 pub(crate) struct Interrupt(Mutex<State>);
@@ -22,7 +20,7 @@ struct State {
 
 impl Interrupt {
     /// Ends the wait in progress, and every later one until [`reset`](Self::reset).
-    pub(super) fn raise(&self) {
+    pub(crate) fn raise(&self) {
         let mut state = lock(&self.0);
         state.raised = true;
         let end = state.end.take();
@@ -30,7 +28,7 @@ impl Interrupt {
         end.into_iter().for_each(Waker::wake);
     }
 
-    pub(super) fn reset(&self) {
+    pub(crate) fn reset(&self) {
         lock(&self.0).raised = false;
     }
 

@@ -3,8 +3,6 @@
 //! A reactor could watch it only by reading ahead and by tying the handle to its completion port for
 //! good. It could then never be passed on to another child.
 
-#![forbid(unsafe_code)]
-
 use std::io::{Error, ErrorKind, IoSlice, Result};
 use std::os::windows::io::{AsHandle, OwnedHandle};
 use std::pin::Pin;
@@ -13,24 +11,27 @@ use std::task::{Context, Poll};
 use crate::fs::File;
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+pub(super) type Receiver = Pipe;
+pub(super) type Sender = Pipe;
+
 /// `None` once it is shut down.
 #[derive(Debug)]
-pub(crate) struct Pipe(Option<File>);
+pub(super) struct Pipe(Option<File>);
 
 // Nothing that takes `&self` changes it.
 impl std::panic::RefUnwindSafe for Pipe {}
 
 impl Pipe {
-    pub(crate) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
+    pub(super) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Ok(Self(Some(stream.into().into())))
     }
 
-    pub(crate) fn from_pipe(stream: impl Into<OwnedHandle>) -> Result<Self> {
+    pub(super) fn from_pipe(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Self::from_stream(stream)
     }
 
     /// A read in flight is cancelled. A write in flight goes on.
-    pub(crate) fn into_stream(self) -> Result<OwnedHandle> {
+    pub(super) fn into_stream(self) -> Result<OwnedHandle> {
         match self.0.ok_or_else(closed)?.try_into_std() {
             Ok(file) => Ok(file.into()),
             Err(busy) => busy.as_handle().try_clone_to_owned(),

@@ -1,7 +1,5 @@
 //! Hearing of a runtime's shutdown, for waits that its reactor does not serve.
 
-#![forbid(unsafe_code)]
-
 use std::io::{Error, Result};
 use std::task::{Context, Poll};
 

@@ -1,7 +1,6 @@
 //! Blocking calls on the pool: what lies under files, the standard streams and lookups.
 
-#[cfg(any(feature = "fs", feature = "io-std"))]
-pub(crate) mod retry;
+#![forbid(unsafe_code)]
 
 use std::io::Error;
 
@@ -18,7 +17,7 @@ pub(crate) const DEFAULT_MAX_CHUNK: usize = 2 << 20;
 /// Outside a runtime.
 #[cfg(any(feature = "fs", feature = "net"))]
 pub(crate) fn with_pool<R>(submit: impl FnOnce(&rt_blocking::Pool) -> R) -> R {
-    crate::context::with_runtime(|runtime| submit(driver::blocking_pool(runtime)))
+    crate::runtime::with_runtime(|runtime| submit(driver::blocking_pool(runtime)))
 }
 
 /// Makes one blocking call on the pool. Dropping the future does not stop it.
