@@ -18,27 +18,29 @@ use crate::offload::DEFAULT_MAX_CHUNK;
 
 /// The sizes of a spare. A smaller one is not worth a lock that all threads share, and the upper
 /// end is what an idle runtime may keep.
-const SPARED: RangeInclusive<usize> = 64 << 10..=DEFAULT_MAX_CHUNK;
+const SPARE_SIZES: RangeInclusive<usize> = 64 << 10..=DEFAULT_MAX_CHUNK;
 
-struct Spare(Mutex<Vec<u8>>);
+struct SpareBuffer(Mutex<Vec<u8>>);
 
-impl Service for Spare {
+impl Service for SpareBuffer {
     fn open(_: &Handle) -> Self {
         Self(Mutex::default())
     }
 }
 
 fn with_spare<R>(size: usize, change: impl FnOnce(&mut Vec<u8>) -> Option<R>) -> Option<R> {
-    if !SPARED.contains(&size) {
+    if !SPARE_SIZES.contains(&size) {
         return None;
     }
-    driver::with_current(|runtime, _| change(&mut lock(&driver::service::<Spare>(runtime).0)))?
+    driver::with_current(|runtime, _| {
+        change(&mut lock(&driver::service::<SpareBuffer>(runtime).0))
+    })?
 }
 
 #[derive(Default)]
-pub(super) struct Buffer(Vec<u8>);
+pub(super) struct FileBuffer(Vec<u8>);
 
-impl Buffer {
+impl FileBuffer {
     /// Empties it, and makes room for `len` bytes.
     pub(super) fn prepare(&mut self, len: usize) {
         if self.0.capacity() < len {
@@ -50,14 +52,14 @@ impl Buffer {
     }
 }
 
-impl Drop for Buffer {
+impl Drop for FileBuffer {
     fn drop(&mut self) {
         let size = self.0.capacity();
         with_spare(size, |spare| (spare.capacity() < size).then(|| swap(spare, &mut self.0)));
     }
 }
 
-impl Deref for Buffer {
+impl Deref for FileBuffer {
     type Target = Vec<u8>;
 
     fn deref(&self) -> &Vec<u8> {
@@ -65,7 +67,7 @@ impl Deref for Buffer {
     }
 }
 
-impl DerefMut for Buffer {
+impl DerefMut for FileBuffer {
     fn deref_mut(&mut self) -> &mut Vec<u8> {
         &mut self.0
     }

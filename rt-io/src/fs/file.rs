@@ -12,7 +12,7 @@ use std::time::SystemTime;
 
 use rt_sync::{Mutex, oneshot};
 
-use super::jobs::Jobs;
+use super::jobs::FileJobs;
 use super::unwritten::Unwritten;
 use super::{FileTimes, OpenOptions};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
@@ -37,7 +37,7 @@ use crate::sys::device::Device;
 /// does not count towards the position.
 pub struct File {
     /// Locked only by the methods that take `&self`. It is first, as its drop needs the device.
-    jobs: Mutex<Jobs>,
+    jobs: Mutex<FileJobs>,
     device: Arc<Device>,
     max_buf_size: usize,
 }
@@ -68,7 +68,7 @@ impl File {
     /// Takes over an open file. It needs no runtime until it is used.
     pub fn from_std(std: StdFile) -> File {
         let device = Arc::new(Device::new(std));
-        Self { jobs: Mutex::new(Jobs::new(&device)), device, max_buf_size: DEFAULT_MAX_CHUNK }
+        Self { jobs: Mutex::new(FileJobs::new(&device)), device, max_buf_size: DEFAULT_MAX_CHUNK }
     }
 
     /// Waits until all that was written, and the metadata, is on the disk.
@@ -89,17 +89,17 @@ impl File {
     ///
     /// Not cancel-safe: a dropped call may still take effect, though before any later operation.
     pub async fn set_len(&self, size: u64) -> Result<()> {
-        self.in_turn(move |device, unwritten| unwritten.set_len(device, size)).await
+        self.call_in_order(move |device, unwritten| unwritten.set_len(device, size)).await
     }
 
     /// Changes the permissions. Not cancel-safe, as [`set_len`](Self::set_len).
     pub async fn set_permissions(&self, perm: Permissions) -> Result<()> {
-        self.in_turn(|device, _| device.std.set_permissions(perm)).await
+        self.call_in_order(|device, _| device.std.set_permissions(perm)).await
     }
 
     /// Changes the timestamps. Not cancel-safe, as [`set_len`](Self::set_len).
     pub async fn set_times(&self, times: FileTimes) -> Result<()> {
-        self.in_turn(move |device, unwritten| {
+        self.call_in_order(move |device, unwritten| {
             unwritten.retry(device)?;
             device.std.set_times(times.0)
         })
@@ -113,7 +113,7 @@ impl File {
 
     /// What is known of the file, once the operations before it have ended. Cancel-safe.
     pub async fn metadata(&self) -> Result<Metadata> {
-        self.in_turn(|device, unwritten| {
+        self.call_in_order(|device, unwritten| {
             // A failure has been reported, and `flush` will report it again.
             let _ = unwritten.retry(device);
             device.std.metadata()
@@ -124,7 +124,7 @@ impl File {
     /// A second handle to the open file. The two share one position. Cancel-safe.
     pub async fn try_clone(&self) -> Result<File> {
         let std = self
-            .in_turn(|device, unwritten| {
+            .call_in_order(|device, unwritten| {
                 unwritten.retry(device).and_then(|()| device.std.try_clone())
             })
             .await?;
@@ -168,7 +168,7 @@ impl File {
     }
 
     /// Makes a call after the operations before it, and before any later one.
-    async fn in_turn<T: Send + 'static>(
+    async fn call_in_order<T: Send + 'static>(
         &self,
         call: impl FnOnce(&Device, &Unwritten) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -188,7 +188,7 @@ impl File {
             unwritten.write(device)?;
             sync(&device.std)
         };
-        let result = self.in_turn(call).await;
+        let result = self.call_in_order(call).await;
         self.jobs.lock().await.check_rejection().and(result)
     }
 }
@@ -258,8 +258,8 @@ impl From<StdFile> for File {
     }
 }
 
-adopts_file!(File);
-lends_file!(File, |file| file.device.std);
+impl_from_file!(File);
+impl_as_file!(File, |file| file.device.std);
 
 impl fmt::Debug for File {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

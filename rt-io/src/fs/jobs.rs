@@ -1,7 +1,7 @@
 //! A file's jobs on the blocking pool, behind `poll` methods.
 //!
 //! At most one job is in flight, so calls reach the OS in order. Whoever next finds it finished
-//! files the outcome here, where it waits for the operation that it belongs to. So a future can be
+//! stores its result here, until the operation that it belongs to takes it. So a future can be
 //! dropped at any point and nothing is lost.
 
 #![forbid(unsafe_code)]
@@ -16,72 +16,74 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 use rt_core::JoinHandle;
 use rt_task::budget::{self, Wait};
 
-use super::buffer::Buffer;
+use super::buffer::FileBuffer;
 use super::unwritten::Unwritten;
 use crate::io::ReadBuf;
 use crate::offload::{never_ran, with_pool};
 use crate::sys::device::{Device, REJECTIONS};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum JobKind {
     Read,
     Write,
+    /// Any other call, such as a seek or a sync.
     Call,
 }
 
-enum Outcome {
+enum JobResult {
     /// With the buffer that the job took.
-    Read(Buffer, Result<usize>),
+    Read(FileBuffer, Result<usize>),
     Write(Result<()>),
     /// With the new position, if it was a seek.
     Call(Result<Option<u64>>),
 }
 
-/// Who may be waiting: the halves of a split file can be in two tasks.
+/// Which of two wakers to keep: the halves of a split file can be in two tasks.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+enum WakerSlot {
     Reader,
     Other,
 }
 
 #[derive(Default)]
-pub(super) struct Jobs {
+pub(super) struct FileJobs {
     device: Weak<Device>,
-    job: Option<(Kind, JoinHandle<Outcome>)>,
-    /// By [`Side`].
+    job: Option<(JobKind, JoinHandle<JobResult>)>,
+    /// By [`WakerSlot`].
     waiting: [Option<Waker>; 2],
-    input: Buffer,
+    input: FileBuffer,
     /// The part of `input` that no caller has had.
-    ahead: Range<usize>,
+    unconsumed: Range<usize>,
     /// The end, or the error, that a read met and no caller has had.
-    read_stop: Option<Result<()>>,
-    /// Whether the last read was told to give way.
+    read_end: Option<Result<()>>,
+    /// Whether the last read was interrupted for another operation.
     has_interrupted: bool,
     unwritten: Arc<Unwritten>,
-    /// The generation of the process that accepted the last write, until that is known to have reached the OS.
+    /// The fork generation of the process that accepted the last write, until
+    /// that is known to have reached the OS.
     writer: Option<u32>,
-    /// An accepted write's, for the next operation.
+    /// The error of a background write, for the next operation to return.
     write_error: Option<Error>,
     /// Which of [`REJECTIONS`] last made the file give up accepted bytes.
     rejection: Option<i32>,
-    /// The last job's, if that was a call.
+    /// The error of the last job, if that was neither a read nor a write.
     call_error: Option<Error>,
     /// Where the last seek ended.
     position: u64,
 }
 
-// No code of the caller's runs while it is half changed.
-impl UnwindSafe for Jobs {}
-impl RefUnwindSafe for Jobs {}
+// No user code runs in the middle of an update, so a panic cannot leave it inconsistent.
+impl UnwindSafe for FileJobs {}
+impl RefUnwindSafe for FileJobs {}
 
-impl Jobs {
+impl FileJobs {
     pub(super) fn new(device: &Arc<Device>) -> Self {
         let mut jobs = Self::default();
         jobs.device = Arc::downgrade(device);
         jobs
     }
 
-    /// Asks the device for no more than `buf` has room for, so it does not read ahead unless a
+    /// Asks the device for no more than `buf` has room for, so it does not read unconsumed unless a
     /// call is abandoned.
     pub(super) fn poll_read(
         &mut self,
@@ -92,16 +94,16 @@ impl Jobs {
     ) -> Poll<Result<()>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
             while buf.remaining() > 0 {
-                ready!(self.poll_job(cx, Side::Reader));
+                ready!(self.poll_job(cx, WakerSlot::Reader));
                 self.check_writes()?;
-                if !self.ahead.is_empty() {
-                    let count = self.ahead.len().min(buf.remaining());
-                    buf.put_slice(&self.input[self.ahead.start..][..count]);
-                    self.ahead.start += count;
+                if !self.unconsumed.is_empty() {
+                    let count = self.unconsumed.len().min(buf.remaining());
+                    buf.put_slice(&self.input[self.unconsumed.start..][..count]);
+                    self.unconsumed.start += count;
                     break;
                 }
-                match self.read_stop.take() {
-                    // The other half of the file has asked for a turn.
+                match self.read_end.take() {
+                    // The other half of a split file interrupted the read. Yield, so that it can run.
                     Some(Err(error)) if error.kind() == ErrorKind::Interrupted => {
                         cx.waker().wake_by_ref();
                         return Poll::Pending;
@@ -120,15 +122,15 @@ impl Jobs {
         }
         let (device, mut input) = (device.clone(), take(&mut self.input));
         let unwritten = self.writer.map(|_| self.unwritten.clone());
-        self.start(Kind::Read, move || {
-            // Made by the caller, it would lie behind a vector that the caller is growing, and
-            // force that to move.
+        self.start(JobKind::Read, move || {
+            // Allocated here: on the caller's thread it would land just after a vector that the
+            // caller is growing, and force that to move.
             input.prepare(len);
             let result = match unwritten {
                 None => device.read(&mut input, len),
                 Some(unwritten) => unwritten.read(&device, &mut input, len),
             };
-            Outcome::Read(input, result)
+            JobResult::Read(input, result)
         });
     }
 
@@ -159,14 +161,14 @@ impl Jobs {
     fn start_write(&mut self, device: &Arc<Device>) -> Result<()> {
         let mut job = with_pool(|pool| {
             let write = self.unwritten.job(device);
-            pool.spawn_mandatory(|| Outcome::Write(write()))
+            pool.spawn_mandatory(|| JobResult::Write(write()))
         });
         self.writer = Some(rt_task::generation());
         match job.try_join() {
-            None => self.job = Some((Kind::Write, job)),
-            Some(Ok(outcome)) => self.file(outcome),
+            None => self.job = Some((JobKind::Write, job)),
+            Some(Ok(outcome)) => self.store(outcome),
             Some(Err(refusal)) => {
-                self.unwritten.recall();
+                self.unwritten.cancel_job();
                 return Err(never_ran(refusal));
             }
         }
@@ -180,7 +182,7 @@ impl Jobs {
         device: &Arc<Device>,
     ) -> Poll<Result<()>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
-            if !matches!((&self.job, self.writer), (Some((Kind::Read, _)), None)) {
+            if !matches!((&self.job, self.writer), (Some((JobKind::Read, _)), None)) {
                 ready!(self.poll_written(cx, device))?;
             }
             Poll::Ready(self.check_rejection())
@@ -196,7 +198,7 @@ impl Jobs {
     /// been reported get another try.
     fn poll_written(&mut self, cx: &Context<'_>, device: &Arc<Device>) -> Poll<Result<()>> {
         loop {
-            ready!(self.poll_job(cx, Side::Other));
+            ready!(self.poll_job(cx, WakerSlot::Other));
             self.check_writes()?;
             if self.writer.is_none() {
                 return Poll::Ready(Ok(()));
@@ -208,7 +210,7 @@ impl Jobs {
     /// Waits until no job is in flight, and gives the error of an accepted write.
     pub(super) fn poll_idle(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
-            self.poll_job(cx, Side::Other).map(|()| self.check_writes())
+            self.poll_job(cx, WakerSlot::Other).map(|()| self.check_writes())
         })
     }
 
@@ -231,7 +233,7 @@ impl Jobs {
         self.check_writes()?;
         self.rewind(device);
         let (device, unwritten) = (device.clone(), self.unwritten.clone());
-        self.start(Kind::Call, move || Outcome::Call(call(&device, &unwritten)));
+        self.start(JobKind::Call, move || JobResult::Call(call(&device, &unwritten)));
         Ok(())
     }
 
@@ -244,13 +246,13 @@ impl Jobs {
     /// Gives back to the device what an abandoned read took. What it cannot take back, as with a
     /// pipe, is kept for the next read.
     pub(super) fn rewind(&mut self, device: &Device) {
-        self.read_stop = None;
-        if !self.ahead.is_empty() && device.unread(self.ahead.len()) {
-            self.ahead = 0..0;
+        self.read_end = None;
+        if !self.unconsumed.is_empty() && device.unread(self.unconsumed.len()) {
+            self.unconsumed = 0..0;
         }
     }
 
-    fn start(&mut self, kind: Kind, work: impl FnOnce() -> Outcome + Send + 'static) {
+    fn start(&mut self, kind: JobKind, work: impl FnOnce() -> JobResult + Send + 'static) {
         self.job = Some((kind, with_pool(|pool| pool.spawn(work))));
     }
 
@@ -258,9 +260,9 @@ impl Jobs {
         self.write_error.take().map_or(Ok(()), Err)
     }
 
-    /// A read may wait for input for ever, so it gives way to everything else.
+    /// A read may wait for input for ever, so any other operation interrupts it.
     fn interrupt_read(&mut self) {
-        if let Some((Kind::Read, _)) = self.job
+        if let Some((JobKind::Read, _)) = self.job
             && let Some(device) = self.device.upgrade()
         {
             device.interrupt.raise();
@@ -268,69 +270,71 @@ impl Jobs {
         }
     }
 
-    fn poll_job(&mut self, cx: &Context<'_>, side: Side) -> Poll<()> {
-        if side == Side::Other {
+    fn poll_job(&mut self, cx: &Context<'_>, slot: WakerSlot) -> Poll<()> {
+        if slot == WakerSlot::Other {
             self.interrupt_read();
         }
         let Some((_, job)) = &mut self.job else { return Poll::Ready(()) };
         let ours = cx.waker();
-        let poll = match self.waiting[side as usize ^ 1].as_ref().filter(|w| !w.will_wake(ours)) {
+        let poll = match self.waiting[slot as usize ^ 1].as_ref().filter(|w| !w.will_wake(ours)) {
             Some(theirs) => {
-                job.poll_finished(&Arc::new(Both([ours.clone(), theirs.clone()])).into())
+                job.poll_finished(&Arc::new(WakeBoth([ours.clone(), theirs.clone()])).into())
             }
             None => job.poll_finished(ours),
         };
         match poll {
             Poll::Ready(()) => {
                 // A job that ends while its waker is being replaced wakes nobody.
-                let theirs = self.waiting[side as usize ^ 1].take();
+                let theirs = self.waiting[slot as usize ^ 1].take();
                 self.collect();
                 budget::waking_as(Wait::Blocking, || {
                     theirs.into_iter().for_each(rt_task::wake_contained)
                 });
             }
-            Poll::Pending => self.waiting[side as usize] = Some(ours.clone()),
+            Poll::Pending => self.waiting[slot as usize] = Some(ours.clone()),
         }
         poll
     }
 
-    /// Files the job's outcome, if it has one.
+    /// Stores the job's result, if it has one.
     fn collect(&mut self) {
         let Some((kind, job)) = &mut self.job else { return };
         let Some(outcome) = job.try_join() else { return };
         let outcome = outcome.map_err(never_ran).unwrap_or_else(|error| match kind {
-            Kind::Read => Outcome::Read(Buffer::default(), Err(error)),
-            Kind::Write => {
-                self.unwritten.recall();
-                Outcome::Write(Err(error))
+            JobKind::Read => JobResult::Read(FileBuffer::default(), Err(error)),
+            JobKind::Write => {
+                self.unwritten.cancel_job();
+                JobResult::Write(Err(error))
             }
-            Kind::Call => Outcome::Call(Err(error)),
+            JobKind::Call => JobResult::Call(Err(error)),
         });
         (self.job, self.waiting) = Default::default();
-        self.file(outcome);
+        self.store(outcome);
     }
 
-    fn file(&mut self, outcome: Outcome) {
+    fn store(&mut self, outcome: JobResult) {
         self.call_error = None;
         match outcome {
-            Outcome::Read(input, Ok(count @ 1..)) => (self.input, self.ahead) = (input, 0..count),
+            JobResult::Read(input, Ok(count @ 1..)) => {
+                (self.input, self.unconsumed) = (input, 0..count)
+            }
             // The buffer is given up, as there is probably no more to read.
-            Outcome::Read(_, stop) => self.read_stop = Some(stop.map(drop)),
-            Outcome::Write(Ok(())) => self.writer = None,
-            Outcome::Write(Err(error)) => {
+            JobResult::Read(_, stop) => self.read_end = Some(stop.map(drop)),
+            JobResult::Write(Ok(())) => self.writer = None,
+            JobResult::Write(Err(error)) => {
                 if let Some(code) = error.raw_os_error().filter(|code| REJECTIONS.contains(code)) {
                     self.unwritten.discard();
                     (self.writer, self.rejection) = (None, Some(code));
                 }
                 self.write_error = Some(error);
             }
-            Outcome::Call(Ok(position)) => self.position = position.unwrap_or(self.position),
-            Outcome::Call(Err(error)) => self.call_error = Some(error),
+            JobResult::Call(Ok(position)) => self.position = position.unwrap_or(self.position),
+            JobResult::Call(Err(error)) => self.call_error = Some(error),
         }
     }
 }
 
-impl Drop for Jobs {
+impl Drop for FileJobs {
     fn drop(&mut self) {
         self.interrupt_read();
         // A forked child leaves the bytes, and their lock, to its parent.
@@ -342,9 +346,9 @@ impl Drop for Jobs {
     }
 }
 
-struct Both([Waker; 2]);
+struct WakeBoth([Waker; 2]);
 
-impl Wake for Both {
+impl Wake for WakeBoth {
     fn wake(self: Arc<Self>) {
         self.0.iter().for_each(|waker| rt_task::contain(|| waker.wake_by_ref()));
     }

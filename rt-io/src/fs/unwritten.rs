@@ -12,23 +12,24 @@ use std::io::{Error, IoSlice, Result, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::buffer::Buffer;
+use super::buffer::FileBuffer;
 use crate::mutex::lock;
-use crate::sys::retry::write_some;
 use crate::sys::device::{Device, NOT_WRITABLE};
+use crate::sys::retry::write_some;
 
 #[derive(Default)]
-pub(super) struct Unwritten(Mutex<State>);
+pub(super) struct Unwritten(Mutex<UnwrittenState>);
 
 #[derive(Default)]
-struct State {
-    bytes: Buffer,
+struct UnwrittenState {
+    bytes: FileBuffer,
     /// How many of `bytes` the OS has.
     done: usize,
     /// Where the rest belongs, once that is no longer the file's position.
     offset: Option<u64>,
-    /// For the write's job. It is here, so that a drop which overtakes the job closes the file.
-    lent: Option<Arc<Device>>,
+    /// For the write's job. It is here, and not in the job, so that a drop which does the
+    /// job's work first can close the file.
+    job_device: Option<Arc<Device>>,
 }
 
 /// The part of a file that is missing, and why.
@@ -56,17 +57,17 @@ impl Unwritten {
         self: &Arc<Self>,
         device: &Arc<Device>,
     ) -> impl FnOnce() -> Result<()> + use<> {
-        lock(&self.0).lent = Some(device.clone());
+        lock(&self.0).job_device = Some(device.clone());
         let this = self.clone();
         move || {
             let mut state = lock(&this.0);
-            state.lent.take().map_or(Ok(()), |device| state.write(&device))
+            state.job_device.take().map_or(Ok(()), |device| state.write(&device))
         }
     }
 
     /// Takes the device back from a [`job`](Self::job) that never ran.
-    pub(super) fn recall(&self) {
-        lock(&self.0).lent = None;
+    pub(super) fn cancel_job(&self) {
+        lock(&self.0).job_device = None;
     }
 
     /// Gives the bytes up.
@@ -138,10 +139,10 @@ impl Unwritten {
     }
 }
 
-impl State {
+impl UnwrittenState {
     fn clear(&mut self) {
         self.bytes.clear();
-        (self.done, self.offset, self.lent) = (0, None, None);
+        (self.done, self.offset, self.job_device) = (0, None, None);
     }
 
     fn write(&mut self, device: &Device) -> Result<()> {

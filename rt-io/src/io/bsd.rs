@@ -35,7 +35,7 @@ pub trait AioSource {
 /// It holds one descriptor.
 pub struct Aio<E> {
     source: E,
-    completions: Readiness<Address>,
+    completions: Readiness<KqueueTarget>,
 }
 
 /// A completion that [`Aio::poll_ready`] has seen.
@@ -50,7 +50,7 @@ impl<E: AioSource> Aio<E> {
     #[track_caller]
     pub fn new_for_aio(mut io: E) -> io::Result<Self> {
         let completions = with_runtime(|runtime| {
-            Readiness::from_source(runtime, Address(None), Interest::READABLE)
+            Readiness::from_source(runtime, KqueueTarget(None), Interest::READABLE)
         })?;
         // Only now, so that the caller's code runs under no lock of the reactor's.
         let (queue, token) = completions.get_ref().0.as_ref().expect("it is registered");
@@ -102,10 +102,10 @@ impl<E: AioSource + fmt::Debug> fmt::Debug for Aio<E> {
     }
 }
 
-/// Where an event must be posted to reach one place in a reactor. Registering only notes that.
-struct Address(Option<(OwnedFd, Token)>);
+/// The kqueue and token to which a completion must be posted. Registering only records them.
+struct KqueueTarget(Option<(OwnedFd, Token)>);
 
-impl mio::event::Source for Address {
+impl mio::event::Source for KqueueTarget {
     fn register(&mut self, queue: &Registry, token: Token, _: mio::Interest) -> io::Result<()> {
         self.0 = Some((queue.as_fd().try_clone_to_owned()?, token));
         Ok(())

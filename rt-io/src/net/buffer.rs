@@ -11,12 +11,12 @@ use crate::sys::net::{AsSocket, PEEK};
 
 /// Whether a message is left in the socket's queue.
 #[derive(Clone, Copy)]
-pub(super) enum Mode {
+pub(super) enum RecvMode {
     Take,
     Peek,
 }
 
-impl Mode {
+impl RecvMode {
     #[inline]
     fn flags(self) -> c_int {
         match self {
@@ -28,7 +28,7 @@ impl Mode {
 
 /// `recv(2)`.
 #[inline]
-pub(super) fn recv(socket: &impl AsSocket, buf: impl BufMut, mode: Mode) -> io::Result<usize> {
+pub(super) fn recv(socket: &impl AsSocket, buf: impl BufMut, mode: RecvMode) -> io::Result<usize> {
     let socket = SockRef::from(socket);
     // SAFETY: without `MSG_TRUNC`, the call returns how much it wrote.
     Ok(unsafe { fill(buf, |chunk| Ok((socket.recv_with_flags(chunk, mode.flags())?, ()))) }?.0)
@@ -39,7 +39,7 @@ pub(super) fn recv(socket: &impl AsSocket, buf: impl BufMut, mode: Mode) -> io::
 pub(super) fn recv_from(
     socket: &impl AsSocket,
     buf: impl BufMut,
-    mode: Mode,
+    mode: RecvMode,
 ) -> io::Result<(usize, SockAddr)> {
     // SAFETY: without `MSG_TRUNC`, the call returns how much it wrote.
     unsafe { fill(buf, |chunk| SockRef::from(socket).recv_from_with_flags(chunk, mode.flags())) }

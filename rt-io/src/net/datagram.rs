@@ -6,8 +6,8 @@ use std::io::{ErrorKind, Result};
 
 use rt_core::driver::{Interest, Readiness};
 
-/// Calls `receive`, or `end` if the socket is empty and shut down for reading. Linux tells the end
-/// only to a call that blocks.
+/// Calls `receive`, or `end` if the socket is empty and shut down for reading. Linux reports that
+/// state only to a blocking call: a non-blocking one gets `WouldBlock`.
 #[inline]
 pub(super) fn or_end<S, T>(
     socket: &Readiness<S>,
@@ -25,10 +25,12 @@ pub(super) fn or_end<S, T>(
     if blocked(&result) { end() } else { result }
 }
 
-/// All that the two have in common. `$convert` makes an `$addr` of the kernel's form, and `$nobody`
-/// is the sender of the end.
+/// All that UDP and Unix datagram sockets have in common.
+///
+/// `$convert` makes an `$addr` of the kernel's form, and `$no_sender`
+/// is the address that a receive gives after a shutdown.
 macro_rules! datagram_socket {
-    ($type:ident($std:ty), $addr:ty, $convert:path, $nobody:expr $(, $field:ident)*) => {
+    ($type:ident($std:ty), $addr:ty, $convert:path, $no_sender:expr $(, $field:ident)*) => {
         use std::io::Result;
         use std::task::{Context, Poll};
 
@@ -36,14 +38,14 @@ macro_rules! datagram_socket {
         use rt_core::driver::Direction::{Read, Write};
 
         use crate::io::ReadBuf;
-        use crate::net::buffer::{self, Mode};
+        use crate::net::buffer::{self, RecvMode};
         use crate::net::datagram::or_end;
         use crate::net::socket::{send, send_to};
 
         socket!($type($std), $addr $(, $field)*);
 
         #[inline]
-        fn recv(socket: &Readiness<$std>, mut buf: impl BufMut, mode: Mode) -> Result<usize> {
+        fn recv(socket: &Readiness<$std>, mut buf: impl BufMut, mode: RecvMode) -> Result<usize> {
             or_end(socket, |io| buffer::recv(io, &mut buf, mode), || Ok(0))
         }
 
@@ -51,13 +53,13 @@ macro_rules! datagram_socket {
         fn recv_from(
             socket: &Readiness<$std>,
             mut buf: impl BufMut,
-            mode: Mode,
+            mode: RecvMode,
         ) -> Result<(usize, $addr)> {
             let receive = |io: &$std| {
                 let (count, sender) = buffer::recv_from(io, &mut buf, mode)?;
                 Ok((count, $convert(&sender)?))
             };
-            or_end(socket, receive, || Ok((0, $nobody?)))
+            or_end(socket, receive, || Ok((0, $no_sender?)))
         }
 
         impl $type {
@@ -93,13 +95,13 @@ macro_rules! datagram_socket {
 
             /// [`recv`](Self::recv), appending to the next free chunk of `buf`. Cancel-safe.
             pub async fn recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
-                self.io.async_io(Read, |_| recv(&self.io, &mut *buf, Mode::Take)).await
+                self.io.async_io(Read, |_| recv(&self.io, &mut *buf, RecvMode::Take)).await
             }
 
             /// [`recv`](Self::recv), for a hand-written `poll`.
             #[inline]
             pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<Result<()>> {
-                self.io.poll_io(cx, Read, |_| recv(&self.io, &mut *buf, Mode::Take).map(drop))
+                self.io.poll_io(cx, Read, |_| recv(&self.io, &mut *buf, RecvMode::Take).map(drop))
             }
 
             /// [`recv`](Self::recv), or `WouldBlock` if there is no message.
@@ -110,7 +112,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf`](Self::recv_buf), or `WouldBlock` if there is no message.
             pub fn try_recv_buf<B: BufMut>(&self, buf: &mut B) -> Result<usize> {
-                self.io.try_io(Read, |_| recv(&self.io, buf, Mode::Take))
+                self.io.try_io(Read, |_| recv(&self.io, buf, RecvMode::Take))
             }
 
             /// [`recv`](Self::recv), also returning the sender. Cancel-safe.
@@ -120,7 +122,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf`](Self::recv_buf), also returning the sender. Cancel-safe.
             pub async fn recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
-                self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, Mode::Take)).await
+                self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, RecvMode::Take)).await
             }
 
             /// [`recv_from`](Self::recv_from), for a hand-written `poll`.
@@ -130,7 +132,7 @@ macro_rules! datagram_socket {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<Result<$addr>> {
-                self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, Mode::Take)?.1))
+                self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, RecvMode::Take)?.1))
             }
 
             /// [`recv_from`](Self::recv_from), or `WouldBlock` if there is no message.
@@ -141,7 +143,7 @@ macro_rules! datagram_socket {
 
             /// [`recv_buf_from`](Self::recv_buf_from), or `WouldBlock` if there is no message.
             pub fn try_recv_buf_from<B: BufMut>(&self, buf: &mut B) -> Result<(usize, $addr)> {
-                self.io.try_io(Read, |_| recv_from(&self.io, buf, Mode::Take))
+                self.io.try_io(Read, |_| recv_from(&self.io, buf, RecvMode::Take))
             }
         }
     };

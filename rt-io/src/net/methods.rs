@@ -13,7 +13,7 @@ macro_rules! descriptor {
             }
         }
 
-        lends_socket!($type, |this| this.io().get_ref());
+        impl_as_socket!($type, |this| this.io().get_ref());
 
         impl std::fmt::Debug for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -75,8 +75,8 @@ macro_rules! socket {
 /// The traits of a type that owns `socket: socket2::Socket`, which no runtime watches yet.
 macro_rules! unregistered_socket {
     ($type:ident) => {
-        lends_socket!($type, |this| this.socket);
-        passes_socket!($type);
+        impl_as_socket!($type, |this| this.socket);
+        impl_raw_socket!($type);
 
         impl $type {
             fn adopt(socket: socket2::Socket) -> Self {
@@ -213,8 +213,8 @@ macro_rules! accept_methods {
     ($stream:ty, $addr:ty) => {
         /// Waits for a connection, and returns it with its peer's address.
         ///
-        /// An error does not end the listener. In particular, a connection for which the process has
-        /// no descriptor stays queued: wait a moment, or close another, and call this again.
+        /// An error does not end the listener. In particular, on Linux a connection for which the process
+        /// has no descriptor stays queued: wait a moment, or close another, and call this again.
         ///
         /// Cancel-safe: a dropped call has taken no connection.
         pub async fn accept(&self) -> std::io::Result<($stream, $addr)> {

@@ -16,7 +16,7 @@ pub(super) const MAX_BACKLOG: u32 = u32::MAX;
 /// `IOV_MAX`: a call with more slices fails, where a short write is wanted.
 const MAX_SLICES: usize = 1024;
 /// Copying this many bytes together costs less than the kernel takes to read a list of slices.
-const GATHERED: usize = 1024;
+const MAX_COALESCED: usize = 1024;
 
 /// Registers a non-blocking socket with the current runtime.
 #[track_caller]
@@ -56,7 +56,8 @@ pub(super) fn pair<S: Source + From<Socket>>(kind: Type) -> io::Result<[Readines
     })
 }
 
-/// For a socket that was made elsewhere. A stream's type may hold one of `SOCK_SEQPACKET`, say.
+/// Stops trusting short reads if a socket that was made elsewhere is not `SOCK_STREAM`. A `UnixStream`
+/// may hold a `SOCK_SEQPACKET` socket, where each read takes one message.
 pub(super) fn note_type(socket: &Readiness<impl AsSocket>) {
     if SockRef::from(socket.get_ref()).r#type().ok() != Some(Type::STREAM) {
         socket.distrust_short_reads();
@@ -77,7 +78,7 @@ pub(super) fn accept<S: Source + From<Socket>>(
     listener: &Readiness<impl AsSocket>,
 ) -> io::Result<(Readiness<S>, SockAddr)> {
     let (socket, peer) = sys::accept(listener.get_ref())?;
-    // It has room to write, and its peer has probably spoken.
+    // It has room to write, and its peer has probably sent something.
     let (mut socket, ready) = (Some(socket.into()), Ready::READABLE | Ready::WRITABLE);
     let mut register =
         |runtime: &_| Readiness::starting_as(runtime, socket.take().expect("once"), ready);
@@ -129,10 +130,10 @@ pub(super) fn send_to(socket: &impl AsSocket, buf: &[u8], target: &SockAddr) -> 
 #[inline]
 pub(super) fn send_vectored(socket: &impl AsSocket, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
     let bufs = &bufs[..bufs.len().min(MAX_SLICES)];
-    if bufs.iter().map(|buf| buf.len()).fold(0, usize::saturating_add) <= GATHERED {
-        let mut gathered = [0; GATHERED];
-        let length = (&mut gathered[..]).write_vectored(bufs)?;
-        return send(socket, &gathered[..length]);
+    if bufs.iter().map(|buf| buf.len()).fold(0, usize::saturating_add) <= MAX_COALESCED {
+        let mut coalesced = [0; MAX_COALESCED];
+        let length = (&mut coalesced[..]).write_vectored(bufs)?;
+        return send(socket, &coalesced[..length]);
     }
     SockRef::from(socket).send_vectored_with_flags(bufs, SEND_FLAGS)
 }

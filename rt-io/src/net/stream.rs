@@ -7,8 +7,8 @@ use std::io::{self, IoSlice, IoSliceMut, Read};
 use bytes::BufMut;
 
 /// The system calls of a kind of stream.
-pub(super) trait Stream {
-    /// Also returns whether, had the read stopped short, that would prove the stream drained.
+pub(super) trait StreamCalls {
+    /// Also returns whether a count below the buffer's size would mean that no more data is waiting.
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)>;
 
     fn send(&self, buf: &[u8]) -> io::Result<usize>;
@@ -16,10 +16,10 @@ pub(super) trait Stream {
     fn send_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize>;
 }
 
-/// [`Stream`] for a socket, which differs from others only in how it receives.
+/// [`StreamCalls`] for a socket, which differs from others only in how it receives.
 macro_rules! socket_calls {
     ($(#[$doc:meta])* $std:ty, |$socket:ident, $buf:ident| $receive:expr) => {
-        impl crate::net::stream::Stream for $std {
+        impl crate::net::stream::StreamCalls for $std {
             $(#[$doc])*
             #[inline]
             fn receive(&self, $buf: impl bytes::BufMut) -> std::io::Result<(usize, bool)> {
@@ -52,7 +52,7 @@ pub(super) fn read_vectored(
 }
 
 #[inline]
-pub(super) fn write_vectored(stream: &impl Stream, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+pub(super) fn write_vectored(stream: &impl StreamCalls, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
     stream.send_vectored(&bufs[bufs.iter().position(|buf| !buf.is_empty()).unwrap_or(0)..])
 }
 
@@ -67,7 +67,7 @@ macro_rules! reader {
             use rt_core::driver::Direction::Read;
 
             use crate::io::{AsyncRead, ReadBuf};
-            use crate::net::stream::{Stream, read_vectored};
+            use crate::net::stream::{StreamCalls, read_vectored};
 
             impl $type {
                 /// Reads what has arrived, or gives `WouldBlock`. If `buf` has room, 0 means the end.
@@ -120,7 +120,7 @@ macro_rules! writer {
             use rt_core::driver::Direction::Write;
 
             use crate::io::AsyncWrite;
-            use crate::net::stream::{Stream, write_vectored};
+            use crate::net::stream::{StreamCalls, write_vectored};
 
             impl $type {
                 /// Writes as much of `buf` as there is room for, or gives `WouldBlock`.

@@ -23,13 +23,13 @@ pub struct UdpSocket {
     io: Readiness<net::UdpSocket>,
 }
 
-datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr, Result::Ok(NOBODY));
+datagram_socket!(UdpSocket(net::UdpSocket), SocketAddr, ip_addr, Result::Ok(NO_SENDER));
 
-const NOBODY: SocketAddr = SocketAddr::new(net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+const NO_SENDER: SocketAddr = SocketAddr::new(net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
 #[inline]
 fn peek_sender(socket: &Readiness<net::UdpSocket>) -> Result<SocketAddr> {
-    or_end(socket, |io| ip_addr(&SockRef::from(io).peek_sender()?), || Ok(NOBODY))
+    or_end(socket, |io| ip_addr(&SockRef::from(io).peek_sender()?), || Ok(NO_SENDER))
 }
 
 impl UdpSocket {
@@ -91,7 +91,7 @@ impl UdpSocket {
 
     /// [`peek`](Self::peek), also returning the sender. Cancel-safe.
     pub async fn peek_from(&self, buf: &mut [u8]) -> Result<(usize, SocketAddr)> {
-        self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, Mode::Peek)).await
+        self.io.async_io(Read, |_| recv_from(&self.io, &mut *buf, RecvMode::Peek)).await
     }
 
     /// [`peek_from`](Self::peek_from), for a hand-written `poll`.
@@ -101,13 +101,13 @@ impl UdpSocket {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<Result<SocketAddr>> {
-        self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, Mode::Peek)?.1))
+        self.io.poll_io(cx, Read, |_| Ok(recv_from(&self.io, &mut *buf, RecvMode::Peek)?.1))
     }
 
     /// [`peek_from`](Self::peek_from), or `WouldBlock` if there is no message.
     #[inline]
     pub fn try_peek_from(&self, buf: &mut [u8]) -> Result<(usize, SocketAddr)> {
-        self.io.try_io(Read, |_| recv_from(&self.io, buf, Mode::Peek))
+        self.io.try_io(Read, |_| recv_from(&self.io, buf, RecvMode::Peek))
     }
 
     /// Waits for a message, and returns only its sender. The message stays queued. Cancel-safe.

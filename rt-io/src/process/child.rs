@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 
 use super::{ChildStderr, ChildStdin, ChildStdout};
 use crate::io::{AsyncRead, AsyncReadExt};
-use crate::sys::process::{self as sys, Watch};
+use crate::sys::process::{self as sys, ExitWatch};
 
 /// A child process, from [`Command::spawn`](super::Command::spawn).
 ///
@@ -24,21 +24,21 @@ pub struct Child {
     pub stdout: Option<ChildStdout>,
     /// The child's standard error, if it was piped.
     pub stderr: Option<ChildStderr>,
-    process: Process,
+    process: ChildProcess,
 }
 
-/// Apart from `Child`, since a field cannot be moved out of a type that has a destructor.
+/// Separate from `Child`, since a field cannot be moved out of a type that has a destructor.
 #[derive(Debug)]
-struct Process {
+struct ChildProcess {
     /// `None` only in the destructor.
     std: Option<std::process::Child>,
-    watch: Option<Watch>,
+    watch: Option<ExitWatch>,
     /// Once it has been reaped.
     status: Option<ExitStatus>,
     kill_on_drop: bool,
 }
 
-impl Process {
+impl ChildProcess {
     fn std(&mut self) -> &mut std::process::Child {
         self.std.as_mut().expect("not dropped")
     }
@@ -53,7 +53,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         // First, as it may use the handle of the child.
         self.watch = None;
@@ -71,7 +71,8 @@ impl Child {
     pub(super) fn new(mut std: std::process::Child, kill_on_drop: bool) -> Result<Self> {
         let (stdin, stdout, stderr) = (std.stdin.take(), std.stdout.take(), std.stderr.take());
         // The caller never learns of a child whose pipes cannot be watched, so that one is killed.
-        let mut process = Process { std: Some(std), watch: None, status: None, kill_on_drop: true };
+        let mut process =
+            ChildProcess { std: Some(std), watch: None, status: None, kill_on_drop: true };
         let stdin = stdin.map(ChildStdin::from_pipe).transpose()?;
         let stdout = stdout.map(ChildStdout::from_pipe).transpose()?;
         let stderr = stderr.map(ChildStderr::from_pipe).transpose()?;
@@ -108,7 +109,7 @@ impl Child {
     /// Cancel-safe: the status is kept for the next call.
     pub async fn wait(&mut self) -> Result<ExitStatus> {
         self.stdin = None;
-        let Process { std, watch, .. } = &mut self.process;
+        let ChildProcess { std, watch, .. } = &mut self.process;
         let status = sys::wait(std.as_mut().expect("not dropped"), watch).await?;
         Ok(self.process.reaped(status))
     }

@@ -11,7 +11,7 @@ use std::process::{Command as StdCommand, ExitStatus, Output, Stdio};
 
 use super::Child;
 use crate::runtime::with_runtime;
-use crate::sys::process::Preparation;
+use crate::sys::process::SpawnHooks;
 
 /// A program to run, and how: [`std::process::Command`] with a child that can be awaited.
 ///
@@ -20,7 +20,7 @@ use crate::sys::process::Preparation;
 pub struct Command {
     std: StdCommand,
     kill_on_drop: bool,
-    preparation: Preparation,
+    hooks: SpawnHooks,
 }
 
 macro_rules! settings {
@@ -124,7 +124,7 @@ impl Command {
     where
         F: FnMut() -> Result<()> + Send + Sync + 'static,
     {
-        self.preparation.unblock_signals(&mut self.std);
+        self.hooks.unblock_signals(&mut self.std);
         // SAFETY: the caller's promise.
         unsafe { self.std.pre_exec(f) };
         self
@@ -155,7 +155,7 @@ impl Command {
         spawn: impl FnOnce(&mut StdCommand) -> Result<std::process::Child>,
     ) -> Result<Child> {
         with_runtime(|_| ());
-        self.preparation.before_spawn(&mut self.std);
+        self.hooks.before_spawn(&mut self.std);
         Child::new(spawn(&mut self.std)?, self.kill_on_drop)
     }
 
@@ -184,6 +184,6 @@ impl Command {
 
 impl From<StdCommand> for Command {
     fn from(std: StdCommand) -> Self {
-        Self { std, kill_on_drop: false, preparation: Default::default() }
+        Self { std, kill_on_drop: false, hooks: Default::default() }
     }
 }

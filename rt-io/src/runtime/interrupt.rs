@@ -1,18 +1,18 @@
-//! A wait for input, on a pool's thread, that the file or a shutdown can end.
+//! Interrupting a blocking job's wait for input, from its `File` or at a shutdown.
 
 use std::io::{ErrorKind, Result};
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
-use super::shutdown::Watch;
+use super::shutdown::ShutdownWatch;
 use super::with_runtime;
 use crate::mutex::lock;
 
 #[derive(Default)]
-pub(crate) struct Interrupt(Mutex<State>);
+pub(crate) struct Interrupt(Mutex<InterruptState>);
 
 #[derive(Default)]
-struct State {
+struct InterruptState {
     raised: bool,
     /// What ends the wait in progress.
     end: Option<Waker>,
@@ -35,7 +35,7 @@ impl Interrupt {
     /// Calls `wait`, which waking `end` must cut short. That happens if this is raised, or if the
     /// current runtime begins to shut down.
     pub(crate) fn during<R>(&self, end: Waker, wait: impl FnOnce() -> Result<R>) -> Result<R> {
-        let watch = with_runtime(Watch::open)?;
+        let watch = with_runtime(ShutdownWatch::open)?;
         let mut cx = Context::from_waker(&end);
         if let Some(Poll::Ready(error)) = watch.as_ref().map(|watch| watch.poll(&mut cx)) {
             return Err(error);

@@ -1,4 +1,4 @@
-//! Hearing of a runtime's shutdown, for waits that its reactor does not serve.
+//! Waking at a runtime's shutdown, for waits that do not go through its reactor.
 
 use std::io::{Error, Result};
 use std::task::{Context, Poll};
@@ -7,16 +7,16 @@ use mio::{Registry, Token};
 use rt_core::driver::{Interest, Readiness};
 use rt_core::{Handle, is_rt_shutdown_err};
 
-/// A place in a reactor that has no descriptor and no events. A shutdown wakes whoever waits there,
+/// A registration in a reactor, with no descriptor and no events. A shutdown wakes whoever waits on it,
 /// even if no thread drives the runtime.
 #[derive(Debug)]
-pub(crate) struct Watch(Readiness<Silent>);
+pub(crate) struct ShutdownWatch(Readiness<NoEvents>);
 
-impl Watch {
+impl ShutdownWatch {
     /// `None` if the reactor cannot be opened, as with no descriptor to spare. A wait that a shutdown
     /// cannot end is better than none.
     pub(crate) fn open(runtime: &Handle) -> Result<Option<Self>> {
-        match Readiness::from_source(runtime, Silent, Interest::READABLE) {
+        match Readiness::from_source(runtime, NoEvents, Interest::READABLE) {
             Err(error) if is_rt_shutdown_err(&error) => Err(error),
             result => Ok(result.ok().map(Self)),
         }
@@ -30,14 +30,14 @@ impl Watch {
     }
 }
 
-/// A [`Watch`] on the runtime of whichever blocking job polls it. A shutdown drops a task that
-/// waits, but it would wait for a job, so that must fail.
+/// A [`ShutdownWatch`] that is active only while a blocking job polls it. A shutdown drops waiting
+/// tasks, but waits for jobs to end, so a job's wait must fail or the shutdown would hang.
 #[cfg(any(feature = "io-std", feature = "process"))]
 #[derive(Debug, Default)]
-pub(crate) struct JobWatch(Option<Watch>);
+pub(crate) struct JobShutdownWatch(Option<ShutdownWatch>);
 
 #[cfg(any(feature = "io-std", feature = "process"))]
-impl JobWatch {
+impl JobShutdownWatch {
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
         use rt_core::driver::{blocking_pool, with_current};
 
@@ -48,7 +48,7 @@ impl JobWatch {
         let runtime = with_current(job_of).flatten();
         self.0.take_if(|watch| Some(watch.0.runtime().id()) != runtime.as_ref().map(Handle::id));
         if let (None, Some(runtime)) = (&self.0, runtime) {
-            match Watch::open(&runtime) {
+            match ShutdownWatch::open(&runtime) {
                 Ok(watch) => self.0 = watch,
                 Err(error) => return Poll::Ready(error),
             }
@@ -59,9 +59,9 @@ impl JobWatch {
 
 /// A source of no events.
 #[derive(Debug)]
-struct Silent;
+struct NoEvents;
 
-impl mio::event::Source for Silent {
+impl mio::event::Source for NoEvents {
     fn register(&mut self, _: &Registry, _: Token, _: mio::Interest) -> Result<()> {
         Ok(())
     }

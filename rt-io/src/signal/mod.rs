@@ -26,6 +26,9 @@ use crate::sys::signal::{CTRL_C, Subscription};
 ///
 /// # Errors
 /// If the OS refuses the first listener a thread or a handler.
+///
+/// # Panics
+/// If it is first polled outside a runtime.
 pub async fn ctrl_c() -> io::Result<()> {
     with_runtime(|_| ());
     let mut subscription = Subscription::new(CTRL_C)?;

@@ -18,21 +18,21 @@ use rt_task::budget::{self, Wait};
 use super::process::{if_closed, streams};
 use crate::io::ReadBuf;
 use crate::mutex::lock;
-use crate::sys::retry::retrying;
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
-use crate::runtime::shutdown::JobWatch;
+use crate::runtime::shutdown::JobShutdownWatch;
 use crate::sys::blocking::wait_for_input;
-use crate::sys::stdio::DESCRIPTORS;
+use crate::sys::retry::retrying;
+use crate::sys::stdio::STD_STREAMS;
 
-/// How long a paused clock waits for a read if the descriptor is ready, and if it is not, when the
-/// standard library's buffer may still have input. Both delay a jump past a read that never ends.
-const CLOCK_PATIENCE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
-
-#[derive(Default)]
-pub(super) struct Input(Mutex<State>);
+/// How long a paused clock waits for a read before it jumps. The first applies if the descriptor is
+/// readable. The second applies if it is not, since the standard library's buffer may still have input.
+const CLOCK_TIMEOUTS: (Duration, Duration) = (Duration::from_secs(5), Duration::from_millis(50));
 
 #[derive(Default)]
-struct State {
+pub(super) struct SharedStdin(Mutex<StdinState>);
+
+#[derive(Default)]
+struct StdinState {
     /// The thread that reads. It starts at the first read, and ends once no handle and no read is left.
     pool: Option<Pool>,
     handles: usize,
@@ -42,30 +42,30 @@ struct State {
     waiters: Vec<(u64, Waker)>,
     bytes: Vec<u8>,
     /// The part of `bytes` that no caller has had.
-    ahead: Range<usize>,
+    unconsumed: Range<usize>,
     /// The end, or the error, that a read met and no caller has had.
     stop: Option<Result<()>>,
 }
 
-/// One handle's part.
-pub(super) struct Reader {
-    input: &'static Input,
+/// The state of one `Stdin` handle.
+pub(super) struct StdinReader {
+    input: &'static SharedStdin,
     id: u64,
     /// While a job waits for input.
-    shutdown: JobWatch,
+    shutdown: JobShutdownWatch,
 }
 
-// No code of the caller's runs while it is half changed.
-impl UnwindSafe for Reader {}
-impl RefUnwindSafe for Reader {}
+// No user code runs in the middle of an update, so a panic cannot leave it inconsistent.
+impl UnwindSafe for StdinReader {}
+impl RefUnwindSafe for StdinReader {}
 
-impl Reader {
+impl StdinReader {
     pub(super) fn new() -> Self {
         let input = &streams().input;
         let mut state = lock(&input.0);
         state.handles += 1;
         state.last_id += 1;
-        Self { input, id: state.last_id, shutdown: JobWatch::default() }
+        Self { input, id: state.last_id, shutdown: JobShutdownWatch::default() }
     }
 
     fn is_inherited(&self) -> bool {
@@ -86,7 +86,7 @@ impl Reader {
             poll = self.shutdown.poll(cx).map(Err);
         }
         if poll.is_ready() {
-            self.shutdown = JobWatch::default();
+            self.shutdown = JobShutdownWatch::default();
         }
         poll
     }
@@ -100,10 +100,10 @@ impl Reader {
             let (waker, _stale);
             waker = cx.waker().clone();
             let mut state = lock(&self.input.0);
-            if !state.ahead.is_empty() {
-                let count = state.ahead.len().min(buf.remaining());
-                buf.put_slice(&state.bytes[state.ahead.start..][..count]);
-                state.ahead.start += count;
+            if !state.unconsumed.is_empty() {
+                let count = state.unconsumed.len().min(buf.remaining());
+                buf.put_slice(&state.bytes[state.unconsumed.start..][..count]);
+                state.unconsumed.start += count;
                 return Poll::Ready(Ok(()));
             }
             if let Some(stop) = state.stop.take() {
@@ -120,10 +120,10 @@ impl Reader {
     }
 }
 
-impl Drop for Reader {
+impl Drop for StdinReader {
     fn drop(&mut self) {
         if self.is_inherited() {
-            // Its place is in the parent's poller.
+            // It is registered in the parent's poller, which a forked child must not change.
             std::mem::forget(take(&mut self.shutdown));
         } else {
             let mut state = lock(&self.input.0);
@@ -134,8 +134,13 @@ impl Drop for Reader {
     }
 }
 
-impl Input {
-    fn start(&'static self, state: &mut State, len: usize, hold: Option<Sender<()>>) -> Result<()> {
+impl SharedStdin {
+    fn start(
+        &'static self,
+        state: &mut StdinState,
+        len: usize,
+        hold: Option<Sender<()>>,
+    ) -> Result<()> {
         let mut bytes = take(&mut state.bytes);
         let pool = state.pool.get_or_insert_with(|| {
             // A thread that ended sooner would be left unjoined if the process then exited.
@@ -145,7 +150,7 @@ impl Input {
         let mut job = pool.spawn(move || {
             bytes.resize(len.max(bytes.len()), 0);
             let result = read(&mut bytes[..len]);
-            self.file(bytes, result);
+            self.store(bytes, result);
             drop(hold);
         });
         // The job needs the lock to end, so it can only have been refused a thread.
@@ -154,11 +159,11 @@ impl Input {
         Ok(())
     }
 
-    fn file(&self, bytes: Vec<u8>, result: Result<usize>) {
+    fn store(&self, bytes: Vec<u8>, result: Result<usize>) {
         let mut state = lock(&self.0);
         (state.bytes, state.is_reading) = (bytes, false);
         match result {
-            Ok(count @ 1..) => state.ahead = 0..count,
+            Ok(count @ 1..) => state.unconsumed = 0..count,
             stop => state.stop = Some(stop.map(drop)),
         }
         let waiters = take(&mut state.waiters);
@@ -168,7 +173,7 @@ impl Input {
     }
 }
 
-impl State {
+impl StdinState {
     fn remove_waiter(&mut self, id: u64) -> Option<Waker> {
         let at = self.waiters.iter().position(|waiter| waiter.0 == id)?;
         Some(self.waiters.remove(at).1)
@@ -176,9 +181,9 @@ impl State {
 }
 
 /// Unlocks, and frees what is no longer needed.
-fn unlock(mut state: MutexGuard<'_, State>) {
+fn unlock(mut state: MutexGuard<'_, StdinState>) {
     if state.handles == 0 && !state.is_reading {
-        if state.ahead.is_empty() {
+        if state.unconsumed.is_empty() {
             state.bytes = Vec::new();
         }
         let _joined_after_unlocking = state.pool.take();
@@ -191,17 +196,17 @@ fn unlock(mut state: MutexGuard<'_, State>) {
 fn hold_paused_clock() -> Option<Sender<()>> {
     driver::with_current(|runtime, _| {
         driver::is_paused(runtime).then(|| {
-            let is_ready = DESCRIPTORS[0].has_input();
-            let patience = if is_ready { CLOCK_PATIENCE.0 } else { CLOCK_PATIENCE.1 };
+            let is_ready = STD_STREAMS[0].has_input();
+            let timeout = if is_ready { CLOCK_TIMEOUTS.0 } else { CLOCK_TIMEOUTS.1 };
             let (hold, released) = mpsc::channel();
-            driver::blocking_pool(runtime).spawn(move || released.recv_timeout(patience));
+            driver::blocking_pool(runtime).spawn(move || released.recv_timeout(timeout));
             hold
         })
     })?
 }
 
 fn read(buf: &mut [u8]) -> Result<usize> {
-    let descriptor = &DESCRIPTORS[0];
+    let descriptor = &STD_STREAMS[0];
     let raw = descriptor.raw();
     let mut read = |std: Option<io::StdinLock<'_>>| match std {
         Some(mut std) => std.read(buf),

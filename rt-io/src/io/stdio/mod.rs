@@ -12,8 +12,8 @@ use std::io::{self, Result};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use self::input::Reader;
-use self::output::{Which, Writer};
+use self::input::StdinReader;
+use self::output::{OutputStream, OutputWriter};
 use super::{AsyncRead, AsyncWrite, ReadBuf};
 
 macro_rules! standard_stream {
@@ -29,7 +29,7 @@ macro_rules! standard_stream {
             inner: $inner,
         }
 
-        lends_file!($stream, |stream| stream.std);
+        impl_as_file!($stream, |stream| stream.std);
 
         impl fmt::Debug for $stream {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -45,7 +45,7 @@ standard_stream! {
     /// A read that has begun cannot be stopped. If its future or its handle is dropped, the bytes go
     /// to the next read on any handle. It waits on a thread that belongs to no runtime, and so holds
     /// up neither a shutdown nor the process's exit.
-    stdin -> Stdin, Reader = Reader::new()
+    stdin -> Stdin, StdinReader = StdinReader::new()
 }
 
 standard_stream! {
@@ -56,12 +56,12 @@ standard_stream! {
     /// each later write or flush fails until they are written.
     ///
     /// On Windows, `process::exit` does not wait for accepted writes, so `flush` before it.
-    stdout -> Stdout, Writer = Writer::new(Which::Stdout)
+    stdout -> Stdout, OutputWriter = OutputWriter::new(OutputStream::Stdout)
 }
 
 standard_stream! {
     /// The process's standard error. It is written as [`stdout`] is.
-    stderr -> Stderr, Writer = Writer::new(Which::Stderr)
+    stderr -> Stderr, OutputWriter = OutputWriter::new(OutputStream::Stderr)
 }
 
 impl AsyncRead for Stdin {

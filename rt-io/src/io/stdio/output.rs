@@ -20,12 +20,12 @@ use rt_core::{Handle, JoinHandle, RuntimeId, driver};
 use rt_task::budget::{self, Wait};
 
 use super::process::{drain_at_exit, if_closed, streams};
-use crate::runtime::with_runtime;
 use crate::mutex::lock;
-use crate::sys::retry::{retrying, write_some};
 use crate::offload::{DEFAULT_MAX_CHUNK, never_ran};
+use crate::runtime::with_runtime;
 use crate::sys::blocking::wait_for_room;
-use crate::sys::stdio::{DESCRIPTORS, Descriptor};
+use crate::sys::retry::{retrying, write_some};
+use crate::sys::stdio::{STD_STREAMS, StdStream};
 
 /// With so many bytes, or so many writes, in the queue, even a new handle waits for the OS.
 const MAX_BACKLOG: (u64, usize) = (DEFAULT_MAX_CHUNK as u64, 1 << 14);
@@ -36,21 +36,21 @@ const MAX_PIECE: usize = 64 << 10;
 
 /// How long the process's exit waits for a stream that takes nothing. Longer serves a slower reader,
 /// and delays a program whose reader has stopped for good.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
-pub(super) enum Which {
+pub(super) enum OutputStream {
     Stdout,
     Stderr,
 }
 
-impl Which {
-    fn output(self) -> &'static Output {
+impl OutputStream {
+    fn output(self) -> &'static SharedOutput {
         &streams().outputs[self as usize]
     }
 
-    fn descriptor(self) -> &'static Descriptor {
-        &DESCRIPTORS[self as usize + 1]
+    fn descriptor(self) -> &'static StdStream {
+        &STD_STREAMS[self as usize + 1]
     }
 
     fn lock_std(self) -> Box<dyn Write> {
@@ -62,14 +62,14 @@ impl Which {
 }
 
 #[derive(Default)]
-pub(super) struct Output {
-    /// The write that has left the queue, and how much of it the OS has. Its lock is the turn to write.
+pub(super) struct SharedOutput {
+    /// The write that has left the queue, and how much of it the OS has. Only the lock's holder writes.
     current: Mutex<(Vec<u8>, usize)>,
-    queue: Mutex<Queue>,
+    queue: Mutex<WriteQueue>,
 }
 
 #[derive(Default)]
-struct Queue {
+struct WriteQueue {
     /// They are not merged, so that each is as atomic among processes as the OS makes it.
     writes: VecDeque<Vec<u8>>,
     /// Counts of bytes since the process began.
@@ -77,49 +77,50 @@ struct Queue {
     written: u64,
     /// Whether the last drain failed.
     failed: bool,
-    /// A runtime with a job that has yet to take its turn, and so will write what is accepted now.
-    /// The job holds the count, so it lapses if the OS refuses that job a thread.
+    /// A runtime with a job that has yet to start writing, and so will write what is accepted now.
+    /// The job holds the `Arc`, so this lapses if the OS refuses that job a thread.
     scheduled: Option<(RuntimeId, Weak<()>)>,
 }
 
-impl Queue {
+impl WriteQueue {
     fn is_full(&self) -> bool {
         self.accepted - self.written >= MAX_BACKLOG.0 || self.writes.len() >= MAX_BACKLOG.1
     }
 }
 
+/// Why a handle waits for the queue to drain.
 #[derive(Clone, Copy, PartialEq)]
-enum Goal {
+enum DrainReason {
     Write,
     Flush,
     /// A flush's second job. The first may have been that of an earlier flush, which was dropped.
     FlushAgain,
 }
 
-/// One handle's part.
-pub(super) struct Writer {
-    which: Which,
-    output: &'static Output,
+/// The state of one `Stdout` or `Stderr` handle.
+pub(super) struct OutputWriter {
+    stream: OutputStream,
+    output: &'static SharedOutput,
     /// The count of accepted bytes at this handle's last write.
     end: u64,
     job: Option<JoinHandle<Result<()>>>,
     /// What `job` was started to wait for, unless a write started it.
-    goal: Option<Goal>,
+    reason: Option<DrainReason>,
 }
 
-// No code of the caller's runs while it is half changed.
-impl UnwindSafe for Writer {}
-impl RefUnwindSafe for Writer {}
+// No user code runs in the middle of an update, so a panic cannot leave it inconsistent.
+impl UnwindSafe for OutputWriter {}
+impl RefUnwindSafe for OutputWriter {}
 
-impl Writer {
-    pub(super) fn new(which: Which) -> Self {
-        Self { which, output: which.output(), end: 0, job: None, goal: None }
+impl OutputWriter {
+    pub(super) fn new(stream: OutputStream) -> Self {
+        Self { stream, output: stream.output(), end: 0, job: None, reason: None }
     }
 
     /// Accepts bytes once the OS has this handle's last, so that their error is known.
     pub(super) fn poll_write(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
         budget::poll_op(cx, Wait::Blocking, |cx| {
-            ready!(self.poll_drained(cx, Goal::Write))?;
+            ready!(self.poll_drained(cx, DrainReason::Write))?;
             let bytes = &buf[..buf.len().min(DEFAULT_MAX_CHUNK)];
             if !bytes.is_empty() {
                 with_runtime(|runtime| self.accept(runtime, bytes.to_vec()))?;
@@ -129,7 +130,7 @@ impl Writer {
     }
 
     pub(super) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        budget::poll_op(cx, Wait::Blocking, |cx| self.poll_drained(cx, Goal::Flush))
+        budget::poll_op(cx, Wait::Blocking, |cx| self.poll_drained(cx, DrainReason::Flush))
     }
 
     fn accept(&mut self, runtime: &Handle, bytes: Vec<u8>) -> Result<()> {
@@ -151,64 +152,69 @@ impl Writer {
         Ok(())
     }
 
-    /// Waits for this handle's job and then, if `goal` needs it, for all that has been accepted. It
-    /// does not keep asking, since other handles may keep the stream busy for ever.
-    fn poll_drained(&mut self, cx: &Context<'_>, mut goal: Goal) -> Poll<Result<()>> {
-        if !std::ptr::eq(self.output, self.which.output()) {
-            // The handle has come through a fork, and its job has not.
-            *self = Self::new(self.which);
+    /// Waits for this handle's job and then, if `reason` needs it, for all that has been accepted. It
+    /// does not wait for later writes, since other handles may keep the stream busy for ever.
+    fn poll_drained(&mut self, cx: &Context<'_>, mut reason: DrainReason) -> Poll<Result<()>> {
+        if !std::ptr::eq(self.output, self.stream.output()) {
+            // This is a forked child, and the handle's job stayed in the parent.
+            *self = Self::new(self.stream);
         }
         loop {
             if let Some(job) = &mut self.job {
                 ready!(job.poll_finished(cx.waker()));
                 let result = self.job.take().and_then(|mut job| job.try_join());
-                let reached = self.goal.take();
+                let reached = self.reason.take();
                 result.expect("the job has ended").map_err(never_ran)??;
-                match (reached, goal) {
-                    (Some(Goal::Flush), Goal::Flush) => goal = Goal::FlushAgain,
-                    (Some(Goal::Write), Goal::Write)
-                    | (Some(Goal::FlushAgain), Goal::Flush | Goal::FlushAgain) => {
+                match (reached, reason) {
+                    (Some(DrainReason::Flush), DrainReason::Flush) => {
+                        reason = DrainReason::FlushAgain
+                    }
+                    (Some(DrainReason::Write), DrainReason::Write)
+                    | (
+                        Some(DrainReason::FlushAgain),
+                        DrainReason::Flush | DrainReason::FlushAgain,
+                    ) => {
                         return Poll::Ready(Ok(()));
                     }
                     _ => {}
                 }
             }
-            if !self.must_wait(goal) {
+            if !self.must_wait(reason) {
                 return Poll::Ready(Ok(()));
             }
             self.job = driver::with_current(|runtime, _| self.spawn(runtime).0);
             if self.job.is_none() {
                 // Outside a runtime, there is no other thread to do it.
-                return Poll::Ready(self.output.drain_in_step(self.which));
+                return Poll::Ready(self.output.drain_with_std_lock(self.stream));
             }
-            self.goal = Some(goal);
+            self.reason = Some(reason);
         }
     }
 
-    fn must_wait(&self, goal: Goal) -> bool {
+    fn must_wait(&self, reason: DrainReason) -> bool {
         let queue = lock(&self.output.queue);
-        match goal {
-            Goal::Write => queue.written < self.end || queue.failed || queue.is_full(),
-            Goal::Flush | Goal::FlushAgain => queue.written < queue.accepted,
+        match reason {
+            DrainReason::Write => queue.written < self.end || queue.failed || queue.is_full(),
+            DrainReason::Flush | DrainReason::FlushAgain => queue.written < queue.accepted,
         }
     }
 
     fn spawn(&self, runtime: &Handle) -> (JoinHandle<Result<()>>, Weak<()>) {
-        let (output, which, alive) = (self.output, self.which, Arc::new(()));
+        let (output, stream, alive) = (self.output, self.stream, Arc::new(()));
         let is_alive = Arc::downgrade(&alive);
-        let drain = move || (output.drain_in_step(which), alive).0;
+        let drain = move || (output.drain_with_std_lock(stream), alive).0;
         (driver::blocking_pool(runtime).spawn_mandatory(drain), is_alive)
     }
 }
 
-impl Output {
+impl SharedOutput {
     /// Drains the queue after whatever `print!` has left in its buffer.
-    fn drain_in_step(&self, which: Which) -> Result<()> {
-        which.descriptor().locked(|| which.lock_std(), |std| self.drain(which, std))
+    fn drain_with_std_lock(&self, stream: OutputStream) -> Result<()> {
+        stream.descriptor().locked(|| stream.lock_std(), |std| self.drain(stream, std))
     }
 
-    fn drain(&self, which: Which, mut std: Option<Box<dyn Write>>) -> Result<()> {
-        let (mut current, descriptor) = (lock(&self.current), which.descriptor());
+    fn drain(&self, stream: OutputStream, mut std: Option<Box<dyn Write>>) -> Result<()> {
+        let (mut current, descriptor) = (lock(&self.current), stream.descriptor());
         let flush = || std.as_mut().map_or(Ok(()), Write::flush);
         retrying(flush, || wait_for_room(&descriptor.raw()))
             .and_then(|()| self.write_accepted(&mut current, descriptor))
@@ -222,7 +228,7 @@ impl Output {
     fn write_accepted(
         &self,
         (bytes, done): &mut (Vec<u8>, usize),
-        descriptor: &Descriptor,
+        descriptor: &StdStream,
     ) -> Result<()> {
         let file = descriptor.raw();
         let mut queue = lock(&self.queue);
@@ -254,21 +260,21 @@ impl Output {
 ///
 /// The standard library has flushed its buffer by now, and the exiting thread may hold its lock.
 pub(super) fn drain_before_exit() {
-    let both = [Which::Stdout, Which::Stderr];
+    let both = [OutputStream::Stdout, OutputStream::Stderr];
     let backlogs = || {
-        both.map(|which| lock(&which.output().queue)).map(|queue| (queue.written, queue.accepted))
+        both.map(|stream| lock(&stream.output().queue)).map(|queue| (queue.written, queue.accepted))
     };
     let start = backlogs();
     let mut threads = Vec::new();
-    for (which, (written, accepted)) in both.into_iter().zip(start) {
+    for (stream, (written, accepted)) in both.into_iter().zip(start) {
         if written < accepted {
             // A write cannot be given a deadline, so another thread makes it.
-            let drain = move || drop(which.output().drain(which, None));
+            let drain = move || drop(stream.output().drain(stream, None));
             threads.extend(thread::Builder::new().spawn(drain).inspect_err(|_| drain()));
         }
     }
     let (mut progress, mut since) = (start.map(|(written, _)| written), Instant::now());
-    while !threads.iter().all(thread::JoinHandle::is_finished) && since.elapsed() < EXIT_PATIENCE {
+    while !threads.iter().all(thread::JoinHandle::is_finished) && since.elapsed() < EXIT_TIMEOUT {
         thread::sleep(Duration::from_micros(200));
         let now = backlogs().map(|(written, _)| written);
         if now != progress {

@@ -6,22 +6,22 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rt_task::PerProcess;
 
-use super::input::Input;
-use super::output::{self, Output};
+use super::input::SharedStdin;
+use super::output::{self, SharedOutput};
 use crate::sys::stdio::{CLOSED, threads_run_at_exit};
 
 #[derive(Default)]
-pub(super) struct Streams {
-    pub(super) input: Input,
-    /// By [`Which`](super::output::Which).
-    pub(super) outputs: [Output; 2],
+pub(super) struct StdioState {
+    pub(super) input: SharedStdin,
+    /// By [`OutputStream`](super::output::OutputStream).
+    pub(super) outputs: [SharedOutput; 2],
 }
 
 /// This process's streams. A forked child has new ones: what its parent had read or accepted stays
 /// the parent's, with the threads and locks that went with it.
-pub(super) fn streams() -> &'static Streams {
-    static STREAMS: PerProcess<Streams> = PerProcess::new();
-    STREAMS.get_or_init(Streams::default)
+pub(super) fn streams() -> &'static StdioState {
+    static STREAMS: PerProcess<StdioState> = PerProcess::new();
+    STREAMS.get_or_init(StdioState::default)
 }
 
 /// As in the standard library, a closed stream is empty and takes everything.

@@ -32,8 +32,8 @@ where
     R: AsyncRead + Unpin + ?Sized,
     W: AsyncWrite + Unpin + ?Sized,
 {
-    let (mut flow, mut reader) = (Flow::default(), buffered(reader));
-    poll_fn(|cx| flow.poll_copy(cx, &mut reader, writer, BufReader::poll_read_ahead)).await
+    let (mut progress, mut reader) = (CopyProgress::default(), buffered(reader));
+    poll_fn(|cx| progress.poll_copy(cx, &mut reader, writer, BufReader::poll_read_ahead)).await
 }
 
 /// [`copy`], straight from the reader's own buffer.
@@ -44,8 +44,8 @@ where
     R: AsyncBufRead + Unpin + ?Sized,
     W: AsyncWrite + Unpin + ?Sized,
 {
-    let mut flow = Flow::default();
-    poll_fn(|cx| flow.poll_copy(cx, reader, writer, |_, _| Poll::Pending)).await
+    let mut progress = CopyProgress::default();
+    poll_fn(|cx| progress.poll_copy(cx, reader, writer, |_, _| Poll::Pending)).await
 }
 
 /// Copies each stream into the other, as a proxy does, and gives the counts of bytes from `a` to `b`
@@ -88,7 +88,7 @@ where
     A: AsyncRead + AsyncWrite + Unpin,
     B: AsyncRead + AsyncWrite + Unpin,
 {
-    let (mut there, mut back) = (Flow::default(), Flow::default());
+    let (mut there, mut back) = (CopyProgress::default(), CopyProgress::default());
     let mut there_first = true;
     poll_fn(|cx| {
         for is_there in [there_first, !there_first] {
@@ -101,7 +101,9 @@ where
             }
         }
         match (there.stage, back.stage) {
-            (Stage::ShutDown, Stage::ShutDown) => Poll::Ready(Ok((there.copied, back.copied))),
+            (CopyStage::ShutDown, CopyStage::ShutDown) => {
+                Poll::Ready(Ok((there.copied, back.copied)))
+            }
             _ => Poll::Pending,
         }
     })
@@ -110,14 +112,14 @@ where
 
 /// The progress of a copy in one direction.
 #[derive(Default)]
-struct Flow {
-    stage: Stage,
+struct CopyProgress {
+    stage: CopyStage,
     copied: u64,
     unflushed: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-enum Stage {
+enum CopyStage {
     #[default]
     Copying,
     /// The reader has ended, and is not read again. Its buffer still has bytes.
@@ -127,7 +129,7 @@ enum Stage {
     ShutDown,
 }
 
-impl Flow {
+impl CopyProgress {
     /// While the writer waits, `read_ahead` adds to what the reader has buffered.
     fn poll_copy<R, W>(
         &mut self,
@@ -140,12 +142,12 @@ impl Flow {
         R: AsyncBufRead + Unpin + ?Sized,
         W: AsyncWrite + Unpin + ?Sized,
     {
-        while self.stage < Stage::Ended {
+        while self.stage < CopyStage::Ended {
             ready!(budget::poll_op(cx, Wait::Io, |cx| self.poll_chunk(cx, from, to, &read_ahead)))?;
         }
-        if self.stage == Stage::Ended {
+        if self.stage == CopyStage::Ended {
             ready!(Pin::new(to).poll_flush(cx))?;
-            self.stage = Stage::Flushed;
+            self.stage = CopyStage::Flushed;
         }
         Poll::Ready(Ok(self.copied))
     }
@@ -162,23 +164,23 @@ impl Flow {
         W: AsyncWrite + Unpin + ?Sized,
     {
         match Pin::new(&mut *from).poll_fill_buf(cx) {
-            Poll::Ready(Ok([])) => self.stage = Stage::Ended,
+            Poll::Ready(Ok([])) => self.stage = CopyStage::Ended,
             Poll::Ready(Ok(bytes)) => {
                 let write = poll_write_some(cx, |cx| Pin::new(&mut *to).poll_write(cx, bytes))?;
                 let Poll::Ready(count) = write else {
-                    if self.stage == Stage::Draining {
+                    if self.stage == CopyStage::Draining {
                         return Poll::Pending;
                     }
                     // The writer's peer may take nothing until it has sent the rest of a request.
                     // The write is tried again after each read, whose error would lose the buffer.
                     if ready!(poll_uninterrupted(cx, |cx| read_ahead(Pin::new(from), cx)))? == 0 {
-                        self.stage = Stage::Draining;
+                        self.stage = CopyStage::Draining;
                     }
                     return Poll::Ready(Ok(()));
                 };
                 assert!(count <= bytes.len(), "`poll_write` claimed more bytes than it was given");
-                if self.stage == Stage::Draining && count == bytes.len() {
-                    self.stage = Stage::Ended;
+                if self.stage == CopyStage::Draining && count == bytes.len() {
+                    self.stage = CopyStage::Ended;
                 }
                 Pin::new(from).consume(count);
                 self.copied += count as u64;
@@ -208,10 +210,10 @@ impl Flow {
         R: AsyncRead + Unpin,
         W: AsyncWrite + Unpin,
     {
-        if self.stage < Stage::ShutDown {
+        if self.stage < CopyStage::ShutDown {
             ready!(self.poll_copy(cx, from, to, BufReader::poll_read_ahead))?;
             ready!(Pin::new(to).poll_shutdown(cx))?;
-            self.stage = Stage::ShutDown;
+            self.stage = CopyStage::ShutDown;
         }
         Poll::Ready(Ok(()))
     }

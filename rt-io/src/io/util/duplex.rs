@@ -21,7 +21,8 @@ use super::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf, split};
 /// If `max_buf_size` is zero.
 #[track_caller]
 pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
-    let pipes = Arc::new([Pipe::new(max_buf_size), Pipe::new(max_buf_size)].map(SpinLock::new));
+    let pipes =
+        Arc::new([PipeBuffer::new(max_buf_size), PipeBuffer::new(max_buf_size)].map(SpinLock::new));
     (DuplexStream { pipes: pipes.clone(), side: false }, DuplexStream { pipes, side: true })
 }
 
@@ -40,7 +41,7 @@ pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<Simpl
 /// Once it is shut down or dropped, the other end reads what is left and then ends. Once it is
 /// dropped, the other end's writes fail with [`BrokenPipe`](ErrorKind::BrokenPipe).
 pub struct DuplexStream {
-    pipes: Arc<[SpinLock<Pipe>; 2]>,
+    pipes: Arc<[SpinLock<PipeBuffer>; 2]>,
     side: bool,
 }
 
@@ -49,7 +50,7 @@ impl UnwindSafe for DuplexStream {}
 impl RefUnwindSafe for DuplexStream {}
 
 /// A pipe in memory, from which one reads what one has written.
-pub struct SimplexStream(Pipe);
+pub struct SimplexStream(PipeBuffer);
 
 impl SimplexStream {
     /// A pipe that holds up to `max_buf_size` bytes.
@@ -58,11 +59,11 @@ impl SimplexStream {
     /// If `max_buf_size` is zero.
     #[track_caller]
     pub fn new_unsplit(max_buf_size: usize) -> Self {
-        Self(Pipe::new(max_buf_size))
+        Self(PipeBuffer::new(max_buf_size))
     }
 
     #[inline]
-    fn with<T>(&mut self, _: End, operation: impl FnOnce(&mut Pipe) -> T) -> T {
+    fn with<T>(&mut self, _: DuplexEnd, operation: impl FnOnce(&mut PipeBuffer) -> T) -> T {
         operation(&mut self.0)
     }
 }
@@ -70,7 +71,7 @@ impl SimplexStream {
 impl DuplexStream {
     /// Lends the pipe of which this stream has that `end`.
     #[inline]
-    fn with<T>(&self, end: End, operation: impl FnOnce(&mut Pipe) -> T) -> T {
+    fn with<T>(&self, end: DuplexEnd, operation: impl FnOnce(&mut PipeBuffer) -> T) -> T {
         let pipe = &self.pipes[usize::from(self.side) ^ end as usize];
         operation(&mut pipe.lock())
     }
@@ -78,8 +79,8 @@ impl DuplexStream {
 
 impl Drop for DuplexStream {
     fn drop(&mut self) {
-        for end in [End::Reader, End::Writer] {
-            let mut waiting = self.with(end, Pipe::close);
+        for end in [DuplexEnd::Reader, DuplexEnd::Writer] {
+            let mut waiting = self.with(end, PipeBuffer::close);
             wake(waiting[end.other()].take());
         }
     }
@@ -94,12 +95,12 @@ fn wake(waker: Option<Waker>) {
 }
 
 #[derive(Clone, Copy)]
-enum End {
+enum DuplexEnd {
     Reader,
     Writer,
 }
 
-impl End {
+impl DuplexEnd {
     #[inline]
     fn other(self) -> usize {
         self as usize ^ 1
@@ -107,17 +108,17 @@ impl End {
 }
 
 /// It only moves wakers: they are cloned, woken and dropped by the caller, outside any lock.
-struct Pipe {
+struct PipeBuffer {
     bytes: Vec<u8>,
     /// So much of `bytes` has been read.
     start: usize,
     capacity: usize,
     closed: bool,
-    /// By [`End`].
+    /// By [`DuplexEnd`].
     waiting: [Option<Waker>; 2],
 }
 
-impl Pipe {
+impl PipeBuffer {
     #[track_caller]
     fn new(capacity: usize) -> Self {
         assert!(capacity > 0, "`max_buf_size` must be greater than 0");
@@ -146,7 +147,7 @@ impl Pipe {
             return Poll::Ready(Err(Error::from(ErrorKind::BrokenPipe)));
         }
         let unread = self.bytes.len() - self.start;
-        // Never more is moved than has been read since the last move.
+        // This moves no more bytes than have been read since the last move, so it is amortized O(1).
         if self.start > unread {
             self.bytes.drain(..std::mem::take(&mut self.start));
         }
@@ -165,7 +166,7 @@ impl Pipe {
     /// Has `waker` wait at `end`, which takes a clone of it unless it is there already. Returns false
     /// for want of that. What `clone` holds afterwards is for the caller to drop.
     #[inline]
-    fn wait(&mut self, end: End, waker: &Waker, clone: &mut Option<Waker>) -> bool {
+    fn wait(&mut self, end: DuplexEnd, waker: &Waker, clone: &mut Option<Waker>) -> bool {
         let place = &mut self.waiting[end as usize];
         if clone.is_none() {
             return place.as_ref().is_some_and(|known| known.will_wake(waker));
@@ -188,8 +189,8 @@ macro_rules! pipe_streams {
             fn poll<T>(
                 &mut self,
                 cx: &mut Context<'_>,
-                end: End,
-                mut operation: impl FnMut(&mut Pipe) -> Poll<T>,
+                end: DuplexEnd,
+                mut operation: impl FnMut(&mut PipeBuffer) -> Poll<T>,
             ) -> Poll<T> {
                 budget::poll_op(cx, Wait::Io, |cx| {
                     let mut clone = None;
@@ -217,14 +218,14 @@ macro_rules! pipe_streams {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<Result<()>> {
-                self.poll(cx, End::Reader, |pipe| pipe.read(buf))
+                self.poll(cx, DuplexEnd::Reader, |pipe| pipe.read(buf))
             }
         }
 
         impl AsyncWrite for $stream {
             #[inline]
             fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
-                self.poll(cx, End::Writer, |pipe| pipe.write(&[IoSlice::new(buf)]))
+                self.poll(cx, DuplexEnd::Writer, |pipe| pipe.write(&[IoSlice::new(buf)]))
             }
 
             fn poll_write_vectored(
@@ -232,7 +233,7 @@ macro_rules! pipe_streams {
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<Result<usize>> {
-                self.poll(cx, End::Writer, |pipe| pipe.write(bufs))
+                self.poll(cx, DuplexEnd::Writer, |pipe| pipe.write(bufs))
             }
 
             fn is_write_vectored(&self) -> bool {
@@ -245,7 +246,7 @@ macro_rules! pipe_streams {
             }
 
             fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<()>> {
-                self.get_mut().with(End::Writer, Pipe::close).into_iter().for_each(wake);
+                self.get_mut().with(DuplexEnd::Writer, PipeBuffer::close).into_iter().for_each(wake);
                 Poll::Ready(Ok(()))
             }
         }

@@ -10,29 +10,29 @@ use super::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// Splits a stream into halves that two tasks can use.
 ///
-/// The halves share a lock, which each holds only within a poll. The stream is dropped with the
+/// The halves shared a lock, which each holds only within a poll. The stream is dropped with the
 /// last of them. Sockets have a `split` of their own that needs no lock.
 pub fn split<T: AsyncRead + AsyncWrite>(stream: T) -> (ReadHalf<T>, WriteHalf<T>) {
     let vectored = stream.is_write_vectored();
     let shared = Arc::new(Mutex::new(Box::pin(stream)));
-    (ReadHalf(Share(shared.clone())), WriteHalf { share: Share(shared), vectored })
+    (ReadHalf(SharedStream(shared.clone())), WriteHalf { shared: SharedStream(shared), vectored })
 }
 
 /// The reading half of a stream, from [`split`].
-pub struct ReadHalf<T>(Share<T>);
+pub struct ReadHalf<T>(SharedStream<T>);
 
 /// The writing half of a stream, from [`split`].
 pub struct WriteHalf<T> {
-    share: Share<T>,
+    shared: SharedStream<T>,
     vectored: bool,
 }
 
-struct Share<T>(Arc<Mutex<Pin<Box<T>>>>);
+struct SharedStream<T>(Arc<Mutex<Pin<Box<T>>>>);
 
 // SAFETY: nothing reaches the stream through a shared reference to a half.
-unsafe impl<T: Sync> Sync for Share<T> {}
+unsafe impl<T: Sync> Sync for SharedStream<T> {}
 
-impl<T> Share<T> {
+impl<T> SharedStream<T> {
     #[inline]
     fn with<R>(&mut self, poll: impl FnOnce(Pin<&mut T>) -> R) -> R {
         poll(self.0.lock().unwrap_or_else(PoisonError::into_inner).as_mut())
@@ -42,7 +42,7 @@ impl<T> Share<T> {
 impl<T> ReadHalf<T> {
     /// Whether the two came from one [`split`].
     pub fn is_pair_of(&self, other: &WriteHalf<T>) -> bool {
-        Arc::ptr_eq(&self.0.0, &other.share.0)
+        Arc::ptr_eq(&self.0.0, &other.shared.0)
     }
 
     /// Puts the stream together again.
@@ -84,7 +84,7 @@ impl<T: AsyncWrite> AsyncWrite for WriteHalf<T> {
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<Result<usize>> {
-        self.share.with(|stream| stream.poll_write(cx, buf))
+        self.shared.with(|stream| stream.poll_write(cx, buf))
     }
 
     fn poll_write_vectored(
@@ -92,7 +92,7 @@ impl<T: AsyncWrite> AsyncWrite for WriteHalf<T> {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<Result<usize>> {
-        self.share.with(|stream| stream.poll_write_vectored(cx, bufs))
+        self.shared.with(|stream| stream.poll_write_vectored(cx, bufs))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -100,11 +100,11 @@ impl<T: AsyncWrite> AsyncWrite for WriteHalf<T> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        self.share.with(|stream| stream.poll_flush(cx))
+        self.shared.with(|stream| stream.poll_flush(cx))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        self.share.with(|stream| stream.poll_shutdown(cx))
+        self.shared.with(|stream| stream.poll_shutdown(cx))
     }
 }
 

@@ -76,6 +76,7 @@ impl TcpSocket {
         /// Sets [`keepalive`](Self::keepalive).
         set_keepalive(keepalive: bool) -> () = set_keepalive(keepalive);
         /// Whether it may bind to an address that closed connections still hold (`SO_REUSEADDR`).
+        /// On Windows it always may, and this lets it take the address of a socket that is in use.
         reuseaddr() -> bool = reuse_address();
         /// Sets [`reuseaddr`](Self::reuseaddr).
         set_reuseaddr(reuseaddr: bool) -> () = set_reuse_address(reuseaddr);

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use rt_core::driver::{Direction, Readiness};
 
 use crate::io::ReadBuf;
-use crate::net::buffer::{Mode, recv};
+use crate::net::buffer::{RecvMode, recv};
 use crate::net::lookup::try_each;
 use crate::net::{TcpSocket, ToSocketAddrs};
 use crate::sys::net::TRUSTS_SHORT_READS;
@@ -20,7 +20,7 @@ pub struct TcpStream {
 }
 
 socket_calls!(net::TcpStream, |socket, buf| {
-    Ok((recv(socket, buf, Mode::Take)?, TRUSTS_SHORT_READS))
+    Ok((recv(socket, buf, RecvMode::Take)?, TRUSTS_SHORT_READS))
 });
 stream_socket!(TcpStream(net::TcpStream), SocketAddr);
 halves!(TcpStream(net::TcpStream), SocketAddr);
@@ -36,7 +36,7 @@ impl TcpStream {
 
     /// Waits for bytes, and copies them to `buf` while leaving them to be read. Cancel-safe.
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.io.async_io(Direction::Read, |io| recv(io, &mut *buf, Mode::Peek)).await
+        self.io.async_io(Direction::Read, |io| recv(io, &mut *buf, RecvMode::Peek)).await
     }
 
     /// [`peek`](Self::peek), for a hand-written `poll`. Only the latest reader is woken.
@@ -45,7 +45,7 @@ impl TcpStream {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<usize>> {
-        self.io.poll_io(cx, Direction::Read, |io| recv(io, &mut *buf, Mode::Peek))
+        self.io.poll_io(cx, Direction::Read, |io| recv(io, &mut *buf, RecvMode::Peek))
     }
 
     connection_options!();

@@ -7,7 +7,7 @@ mod addr;
 pub(super) mod datagram;
 pub(super) mod listener;
 pub mod pipe;
-mod pipe_end;
+mod pipe_fd;
 pub(super) mod socket;
 pub(super) mod stream;
 

@@ -13,9 +13,9 @@ use std::path::Path;
 
 use rt_core::driver::Readiness;
 
-use super::pipe_end::PipeEnd;
-use crate::runtime::with_runtime;
+use super::pipe_fd::PipeFd;
 use crate::io::Interest;
+use crate::runtime::with_runtime;
 use crate::sys::net as sys;
 
 /// Makes an anonymous pipe.
@@ -87,17 +87,17 @@ fn require(holds: bool, cause: &'static str) -> io::Result<()> {
 /// `shutdown` closes the descriptor. Writes, waits and conversions then fail with `BrokenPipe`, and
 /// `as_fd` and `as_raw_fd` panic.
 pub struct Sender {
-    io: Readiness<PipeEnd>,
+    io: Readiness<PipeFd>,
 }
 
 /// The reading end of a pipe.
 pub struct Receiver {
-    io: Readiness<PipeEnd>,
+    io: Readiness<PipeFd>,
 }
 
 macro_rules! end {
     ($end:ident, $wait:ident and $poll:ident for $interest:ident, $wrong_mode:ident, $cause:literal) => {
-        descriptor!($end(PipeEnd));
+        descriptor!($end(PipeFd));
 
         impl $end {
             /// Takes over this end of a pipe, and makes it non-blocking. Anything else is
@@ -124,7 +124,7 @@ macro_rules! end {
 
             #[track_caller]
             pub(crate) fn adopt(file: File, is_socket: bool) -> io::Result<Self> {
-                let (end, interest) = (PipeEnd::new(file, is_socket)?, Interest::$interest);
+                let (end, interest) = (PipeFd::new(file, is_socket)?, Interest::$interest);
                 let io = with_runtime(|rt| Readiness::polled_if_possible(rt, end, interest))?;
                 Ok(Self { io })
             }

@@ -50,7 +50,8 @@ macro_rules! child_pipe {
                 self.pipe.into_stream()
             }
 
-            /// The handle, which is open for overlapped I/O.
+            /// The handle, which is open for overlapped I/O. Bytes that a dropped read had fetched
+            /// are lost.
             #[cfg(windows)]
             pub fn into_owned_handle(self) -> Result<std::os::windows::io::OwnedHandle> {
                 self.pipe.into_stream()
@@ -61,7 +62,8 @@ macro_rules! child_pipe {
             delegate!($role to pipe);
         }
 
-        /// For another child to use, as in a shell's pipeline.
+        /// For another child to use, as in a shell's pipeline. On Windows, bytes that a dropped read had
+        /// fetched are lost.
         impl TryInto<Stdio> for $name {
             type Error = Error;
 
@@ -70,7 +72,7 @@ macro_rules! child_pipe {
             }
         }
 
-        lends_file!($name, |stream| stream.pipe);
+        impl_as_file!($name, |stream| stream.pipe);
     };
 }
 
@@ -81,7 +83,8 @@ child_pipe! {
     /// descriptor or handle panics.
     ///
     /// On Windows it is written as a file is: a write is accepted and goes on in the background, and
-    /// the next write or `flush` gives its error.
+    /// the next write or `flush` gives its error. The runtime's shutdown waits until the child has taken
+    /// that write, or has closed its end.
     ChildStdin(Sender): AsyncWrite
 }
 

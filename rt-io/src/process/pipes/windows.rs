@@ -11,17 +11,17 @@ use std::task::{Context, Poll};
 use crate::fs::File;
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-pub(super) type Receiver = Pipe;
-pub(super) type Sender = Pipe;
+pub(super) type Receiver = ChildPipe;
+pub(super) type Sender = ChildPipe;
 
 /// `None` once it is shut down.
 #[derive(Debug)]
-pub(super) struct Pipe(Option<File>);
+pub(super) struct ChildPipe(Option<File>);
 
 // Nothing that takes `&self` changes it.
-impl std::panic::RefUnwindSafe for Pipe {}
+impl std::panic::RefUnwindSafe for ChildPipe {}
 
-impl Pipe {
+impl ChildPipe {
     pub(super) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Ok(Self(Some(stream.into().into())))
     }
@@ -47,12 +47,12 @@ fn closed() -> Error {
     Error::new(ErrorKind::BrokenPipe, "`shutdown` has closed this pipe")
 }
 
-lends_file!(Pipe, |pipe| pipe
+impl_as_file!(ChildPipe, |pipe| pipe
     .0
     .as_ref()
     .expect("`shutdown` has closed this pipe, so it has no handle"));
 
-impl AsyncRead for Pipe {
+impl AsyncRead for ChildPipe {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -62,7 +62,7 @@ impl AsyncRead for Pipe {
     }
 }
 
-impl AsyncWrite for Pipe {
+impl AsyncWrite for ChildPipe {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
         self.file()?.poll_write(cx, buf)
     }

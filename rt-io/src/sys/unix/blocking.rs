@@ -24,7 +24,7 @@ pub(super) fn poll<const N: usize>(
     may_wait: bool,
 ) -> Result<[bool; N]> {
     loop {
-        match ask(fds.map(|fd| fd.as_raw_fd()), events, may_wait) {
+        match poll_once(fds.map(|fd| fd.as_raw_fd()), events, may_wait) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             result => return result,
         }
@@ -32,7 +32,7 @@ pub(super) fn poll<const N: usize>(
 }
 
 #[cfg(not(any(target_vendor = "apple", rt_portable)))]
-fn ask<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[bool; N]> {
+fn poll_once<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[bool; N]> {
     let mut fds = fds.map(|fd| libc::pollfd { fd, events, revents: 0 });
     // SAFETY: `fds` has `N` entries.
     match unsafe { libc::poll(fds.as_mut_ptr(), N as _, if may_wait { -1 } else { 0 }) } {
@@ -43,7 +43,7 @@ fn ask<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[
 
 /// On macOS `poll` never reports the end of a FIFO, and does not take a terminal. `select` does both.
 #[cfg(any(target_vendor = "apple", rt_portable))]
-fn ask<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[bool; N]> {
+fn poll_once<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[bool; N]> {
     use std::ffi::{c_int, c_ulong};
     use std::ptr::null_mut;
 
@@ -59,11 +59,11 @@ fn ask<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[
         ) -> c_int;
     }
 
-    let place =
+    let position =
         |fd: RawFd| (fd as usize / c_ulong::BITS as usize, 1 << (fd as u32 % c_ulong::BITS));
     let last = fds.into_iter().fold(0, RawFd::max);
-    let mut words: Vec<c_ulong> = vec![0; place(last).0 + 1];
-    fds.map(place).into_iter().for_each(|(word, bit)| words[word] |= bit);
+    let mut words: Vec<c_ulong> = vec![0; position(last).0 + 1];
+    fds.map(position).into_iter().for_each(|(word, bit)| words[word] |= bit);
     let (set, none) = (words.as_mut_ptr().cast(), null_mut());
     let (read, write) = if events == POLLIN { (set, none) } else { (none, set) };
     let mut zero = libc::timeval { tv_sec: 0, tv_usec: 0 };
@@ -71,7 +71,7 @@ fn ask<const N: usize>(fds: [RawFd; N], events: i16, may_wait: bool) -> Result<[
     // SAFETY: the set has a bit for each descriptor up to the last, and the rest may be null.
     match unsafe { select(last + 1, read, write, none, timeout) } {
         ..0 => Err(Error::last_os_error()),
-        _ => Ok(fds.map(place).map(|(word, bit)| words[word] & bit != 0)),
+        _ => Ok(fds.map(position).map(|(word, bit)| words[word] & bit != 0)),
     }
 }
 

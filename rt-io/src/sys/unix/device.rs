@@ -1,4 +1,4 @@
-//! An open file as its jobs see it. All of this blocks.
+//! An open file, as jobs on the blocking pool use it. All of this blocks.
 
 use std::fs::{File, FileType};
 use std::io::{Error, ErrorKind, IsTerminal, PipeReader, PipeWriter, Result, Seek, Write};
@@ -14,7 +14,7 @@ use super::blocking::{poll, wait_for_input};
 use crate::runtime::interrupt::Interrupt;
 use crate::sys::retry::retrying;
 
-/// The errors that blame the bytes themselves, as for a bad packet or a bad value for a file of the
+/// The errors that mean the data itself is invalid, as for a bad packet or a bad value for a file of the
 /// kernel's. To keep such bytes would only stop every later write.
 pub(crate) const REJECTIONS: [i32; 4] = [libc::EINVAL, libc::EMSGSIZE, libc::ERANGE, libc::ESRCH];
 

@@ -13,7 +13,7 @@ use super::blocking::poll;
 pub(crate) const CLOSED: i32 = libc::EBADF;
 
 /// One of the descriptors 0 to 2, and our use of the standard library's lock on it.
-pub(crate) struct Descriptor {
+pub(crate) struct StdStream {
     fd: RawFd,
     /// How many of our threads hold the lock or wait for it.
     lockers: AtomicUsize,
@@ -21,10 +21,10 @@ pub(crate) struct Descriptor {
     lock_is_lost: AtomicBool,
 }
 
-pub(crate) static DESCRIPTORS: [Descriptor; 3] =
-    [Descriptor::new(0), Descriptor::new(1), Descriptor::new(2)];
+pub(crate) static STD_STREAMS: [StdStream; 3] =
+    [StdStream::new(0), StdStream::new(1), StdStream::new(2)];
 
-impl Descriptor {
+impl StdStream {
     const fn new(fd: RawFd) -> Self {
         Self { fd, lockers: AtomicUsize::new(0), lock_is_lost: AtomicBool::new(false) }
     }
@@ -78,7 +78,7 @@ extern "C" fn at_load() {
 }
 
 extern "C" fn in_child() {
-    for descriptor in &DESCRIPTORS {
+    for descriptor in &STD_STREAMS {
         descriptor.lock_is_lost.fetch_or(descriptor.lockers.load(Relaxed) > 0, Relaxed);
     }
 }

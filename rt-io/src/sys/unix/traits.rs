@@ -1,8 +1,8 @@
-//! The traits that lend or pass on a descriptor. Files and sockets have the same ones.
+//! The traits that borrow or transfer a descriptor. Files and sockets have the same ones.
 #![allow(unused_macros, reason = "each feature uses some")]
 
 /// `AsFd` and `AsRawFd`, as those of `$inner`.
-macro_rules! lends_file {
+macro_rules! impl_as_file {
     ($type:ty, |$this:ident| $inner:expr) => {
         impl std::os::fd::AsFd for $type {
             #[inline]
@@ -24,12 +24,12 @@ macro_rules! lends_file {
     };
 }
 
-macro_rules! lends_socket {
-    ($($arguments:tt)*) => { lends_file!($($arguments)*); };
+macro_rules! impl_as_socket {
+    ($($arguments:tt)*) => { impl_as_file!($($arguments)*); };
 }
 
 /// Conversions from a descriptor, for a type that has one from `std::fs::File`.
-macro_rules! adopts_file {
+macro_rules! impl_from_file {
     ($type:ty) => {
         impl From<std::os::fd::OwnedFd> for $type {
             fn from(fd: std::os::fd::OwnedFd) -> Self {
@@ -47,7 +47,7 @@ macro_rules! adopts_file {
 }
 
 /// Conversions to and from a descriptor, for a type with a field `socket` and a function `adopt`.
-macro_rules! passes_socket {
+macro_rules! impl_raw_socket {
     ($type:ty) => {
         impl std::os::fd::IntoRawFd for $type {
             fn into_raw_fd(self) -> std::os::fd::RawFd {

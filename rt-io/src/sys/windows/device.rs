@@ -1,4 +1,4 @@
-//! An open file as its jobs see it. All of this blocks.
+//! An open file, as jobs on the blocking pool use it. All of this blocks.
 
 use std::fs::File;
 use std::io::{ErrorKind, Result, Seek, SeekFrom, Write};
@@ -22,14 +22,14 @@ use super::check;
 use super::transfer::Transfer;
 use crate::runtime::interrupt::Interrupt;
 
-/// The errors that blame the bytes themselves. To keep such bytes would only stop every later write.
+/// The errors that mean the data itself is invalid. To keep such bytes would only stop every later write.
 pub(crate) const REJECTIONS: [i32; 1] = [ERROR_INVALID_PARAMETER as i32];
 
 /// The error of a write to a file that is not open for writing.
 pub(crate) const NOT_WRITABLE: i32 = ERROR_ACCESS_DENIED as i32;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum HandleKind {
     Storage,
     Pipe,
     /// A console, a serial port, a socket or `NUL`.
@@ -40,7 +40,7 @@ pub(crate) struct Device {
     pub(crate) std: File,
     /// Ends a read's wait for input.
     pub(crate) interrupt: Interrupt,
-    kind: OnceLock<Kind>,
+    kind: OnceLock<HandleKind>,
 }
 
 impl Device {
@@ -51,20 +51,20 @@ impl Device {
     /// Whether it is a file on a disk, or a disk: its bytes have offsets, and no call waits for
     /// another program.
     pub(crate) fn is_storage(&self) -> bool {
-        self.kind() == Kind::Storage
+        self.kind() == HandleKind::Storage
     }
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> HandleKind {
         let (handle, none) = (self.std.as_raw_handle(), null_mut());
         // SAFETY: the handle is open, and each pointer for an answer may be null.
         *self.kind.get_or_init(|| unsafe {
             match GetFileType(handle) {
-                FILE_TYPE_DISK => Kind::Storage,
+                FILE_TYPE_DISK => HandleKind::Storage,
                 // A socket has this type too.
                 FILE_TYPE_PIPE if GetNamedPipeInfo(handle, none, none, none, none) != 0 => {
-                    Kind::Pipe
+                    HandleKind::Pipe
                 }
-                _ => Kind::Other,
+                _ => HandleKind::Other,
             }
         })
     }
@@ -72,7 +72,7 @@ impl Device {
     /// Writes once.
     pub(crate) fn write(&self, bytes: &[u8]) -> Result<usize> {
         match self.kind() {
-            Kind::Storage => (&self.std).write(bytes),
+            HandleKind::Storage => (&self.std).write(bytes),
             _ => Transfer::default().write(&self.std, bytes),
         }
     }
@@ -107,7 +107,7 @@ impl Device {
     pub(crate) fn read(&self, buf: &mut Vec<u8>, limit: usize) -> Result<usize> {
         let room = &mut buf.spare_capacity_mut()[..limit.min(i32::MAX as usize)];
         let result = match self.kind() {
-            Kind::Storage => self.read_storage(room),
+            HandleKind::Storage => self.read_storage(room),
             _ => self.read_stream(room),
         };
         let ends = [ERROR_BROKEN_PIPE, ERROR_HANDLE_EOF].map(|code| Some(code as i32));
@@ -132,8 +132,8 @@ impl Device {
         self.interrupt.during(transfer.clone().into(), || {
             loop {
                 match transfer.read(&self.std, room) {
-                    // The other end wrote nothing. The end of a pipe is an error.
-                    Ok(0) if self.kind() == Kind::Pipe && !room.is_empty() => {}
+                    // The peer made an empty write. The end of a pipe would be `ERROR_BROKEN_PIPE`.
+                    Ok(0) if self.kind() == HandleKind::Pipe && !room.is_empty() => {}
                     Err(_) if transfer.is_cancelled() => return Err(ErrorKind::Interrupted.into()),
                     result => return result,
                 }

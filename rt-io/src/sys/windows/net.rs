@@ -12,8 +12,8 @@ use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 pub(crate) const PEEK: c_int = windows_sys::Win32::Networking::WinSock::MSG_PEEK;
 /// There is no `SIGPIPE` to prevent.
 pub(crate) const SEND_FLAGS: c_int = 0;
-/// Whether a read that does not fill its buffer can prove a stream drained. It costs nothing to be
-/// wrong: the reactor asks again whenever readiness is cleared, and is told of whatever is left.
+/// Whether a read that does not fill its buffer shows that no more data is waiting. It is safe to be
+/// wrong: clearing readiness registers the socket again, which reports any data that is left.
 pub(crate) const TRUSTS_SHORT_READS: bool = true;
 /// Whether a read or a write on a socket that is still connecting gives `WouldBlock`. Windows gives
 /// `WSAENOTCONN`.

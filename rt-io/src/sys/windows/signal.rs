@@ -11,32 +11,32 @@ use windows_sys::Win32::System::Console::{
 
 use super::check;
 use crate::mutex::lock;
-use crate::sys::arrivals::{Listener, Tally};
+use crate::sys::arrivals::{ArrivalCounter, ArrivalListener};
 
 #[derive(Default)]
-struct Event {
-    tally: Tally,
+struct ConsoleEvent {
+    counter: ArrivalCounter,
     listeners: Mutex<usize>,
-    /// Held to announce, since two handlers may run at once.
-    turn: Mutex<()>,
+    /// Held to notify the listeners, since two handlers may run at once.
+    notifying: Mutex<()>,
 }
 
 /// By number.
-static EVENTS: LazyLock<[Event; CTRL_SHUTDOWN_EVENT as usize + 1]> =
+static EVENTS: LazyLock<[ConsoleEvent; CTRL_SHUTDOWN_EVENT as usize + 1]> =
     LazyLock::new(Default::default);
 
 /// A listener, which keeps its event from having the default action.
 pub(crate) struct Subscription {
-    event: &'static Event,
-    listener: Listener<'static>,
+    event: &'static ConsoleEvent,
+    listener: ArrivalListener<'static>,
 }
 
 impl Subscription {
     pub(crate) fn new(number: u32) -> io::Result<Self> {
         install()?;
         let event = &EVENTS[number as usize];
-        // First, so that it hears every arrival that is claimed for it.
-        let listener = event.tally.listen();
+        // Before it is counted, so that it receiver every event that `handle` accepts on its behalf.
+        let listener = event.counter.listen();
         *lock(&event.listeners) += 1;
         Ok(Self { event, listener })
     }
@@ -65,12 +65,12 @@ fn install() -> io::Result<()> {
 
 /// Returns whether the event has been dealt with.
 extern "system" fn handle(number: u32) -> i32 {
-    let is_heard = |event: &&Event| *lock(&event.listeners) > 0;
-    let Some(event) = EVENTS.get(number as usize).filter(is_heard) else { return 0 };
-    event.tally.record();
-    let turn = lock(&event.turn);
-    event.tally.announce();
-    drop(turn);
+    let has_listeners = |event: &&ConsoleEvent| *lock(&event.listeners) > 0;
+    let Some(event) = EVENTS.get(number as usize).filter(has_listeners) else { return 0 };
+    event.counter.record();
+    let notifying = lock(&event.notifying);
+    event.counter.notify();
+    drop(notifying);
     if [CTRL_C, CTRL_BREAK_EVENT].contains(&number) {
         return 1;
     }

@@ -26,19 +26,19 @@ pub(crate) const CLOSED: i32 = ERROR_INVALID_HANDLE as i32;
 const MAX_CONSOLE_WRITE: usize = 8 << 10;
 
 /// One of the three standard streams.
-pub(crate) struct Descriptor {
+pub(crate) struct StdStream {
     id: STD_HANDLE,
     /// The first bytes of a character that the last write to a console ended in.
     unfinished: Mutex<Vec<u8>>,
 }
 
-pub(crate) static DESCRIPTORS: [Descriptor; 3] = [
-    Descriptor::new(STD_INPUT_HANDLE),
-    Descriptor::new(STD_OUTPUT_HANDLE),
-    Descriptor::new(STD_ERROR_HANDLE),
+pub(crate) static STD_STREAMS: [StdStream; 3] = [
+    StdStream::new(STD_INPUT_HANDLE),
+    StdStream::new(STD_OUTPUT_HANDLE),
+    StdStream::new(STD_ERROR_HANDLE),
 ];
 
-impl Descriptor {
+impl StdStream {
     const fn new(id: STD_HANDLE) -> Self {
         Self { id, unfinished: Mutex::new(Vec::new()) }
     }

@@ -1,8 +1,8 @@
-//! The traits that lend or pass on a handle or a socket.
+//! The traits that borrow or transfer a handle or a socket.
 #![allow(unused_macros, reason = "each feature uses some")]
 
 /// `AsHandle` and `AsRawHandle`, as those of `$inner`.
-macro_rules! lends_file {
+macro_rules! impl_as_file {
     ($type:ty, |$this:ident| $inner:expr) => {
         impl std::os::windows::io::AsHandle for $type {
             #[inline]
@@ -25,7 +25,7 @@ macro_rules! lends_file {
 }
 
 /// `AsSocket` and `AsRawSocket`, as those of `$inner`.
-macro_rules! lends_socket {
+macro_rules! impl_as_socket {
     ($type:ty, |$this:ident| $inner:expr) => {
         impl std::os::windows::io::AsSocket for $type {
             #[inline]
@@ -48,7 +48,7 @@ macro_rules! lends_socket {
 }
 
 /// Conversions from a handle, for a type that has one from `std::fs::File`.
-macro_rules! adopts_file {
+macro_rules! impl_from_file {
     ($type:ty) => {
         impl From<std::os::windows::io::OwnedHandle> for $type {
             fn from(handle: std::os::windows::io::OwnedHandle) -> Self {
@@ -66,7 +66,7 @@ macro_rules! adopts_file {
 }
 
 /// Conversions to and from a raw socket, for a type with a field `socket` and a function `adopt`.
-macro_rules! passes_socket {
+macro_rules! impl_raw_socket {
     ($type:ty) => {
         impl std::os::windows::io::IntoRawSocket for $type {
             fn into_raw_socket(self) -> std::os::windows::io::RawSocket {

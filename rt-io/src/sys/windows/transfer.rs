@@ -24,21 +24,21 @@ use crate::mutex::lock;
 
 /// How long a cancellation waits for a call that is about to reach the kernel. That takes long only
 /// behind another thread's call on the same synchronous handle, and then the call is left to run.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Waking it cancels the call in progress, and every later one.
 #[derive(Default)]
-pub(super) struct Transfer(Mutex<State>);
+pub(super) struct Transfer(Mutex<TransferState>);
 
 #[derive(Default)]
-struct State {
+struct TransferState {
     is_cancelled: bool,
     /// While it is here, the handle is open and the `OVERLAPPED` is that of one call.
     call: Option<(HANDLE, *const OVERLAPPED)>,
 }
 
 // SAFETY: the pointers only name a call to the kernel, which any thread may do.
-unsafe impl Send for State {}
+unsafe impl Send for TransferState {}
 
 impl Transfer {
     /// Fills the start of `room`, which is shorter than 4 GiB, and gives the count.
@@ -65,8 +65,8 @@ impl Transfer {
     ) -> Result<usize> {
         let (handle, event) = (file.as_raw_handle(), new_event()?);
         // The low bit keeps the completion from any port that the handle is associated with.
-        let quiet = event.as_raw_handle().map_addr(|address| address | 1);
-        let mut call = OVERLAPPED { hEvent: quiet, ..OVERLAPPED::default() };
+        let tagged_event = event.as_raw_handle().map_addr(|address| address | 1);
+        let mut call = OVERLAPPED { hEvent: tagged_event, ..OVERLAPPED::default() };
         let call = &raw mut call;
         let mut state = lock(&self.0);
         if state.is_cancelled {
@@ -76,12 +76,12 @@ impl Transfer {
         drop(state);
         let mut count = 0;
         // The rest of a message that did not fit is left for the next read.
-        let started = unless(check(start(handle, call)), &[ERROR_IO_PENDING, ERROR_MORE_DATA]);
+        let started = ignoring(check(start(handle, call)), &[ERROR_IO_PENDING, ERROR_MORE_DATA]);
         // SAFETY: the call has begun, and nothing but its end sets the event.
         let ended = started
             .and_then(|()| check(unsafe { GetOverlappedResult(handle, call, &mut count, 1) }));
         lock(&self.0).call = None;
-        unless(ended, &[ERROR_MORE_DATA]).map(|()| count as usize)
+        ignoring(ended, &[ERROR_MORE_DATA]).map(|()| count as usize)
     }
 }
 
@@ -95,9 +95,9 @@ impl Wake for Transfer {
             // SAFETY: the lock keeps both valid.
             let result = check(unsafe { CancelIoEx(handle, call) });
             drop(state);
-            // Then the call is about to begin, or has just ended.
+            // `ERROR_NOT_FOUND` means that the call is about to begin, or has just ended.
             let missed = result.is_err_and(|it| it.raw_os_error() == Some(ERROR_NOT_FOUND as i32));
-            if !missed || since.elapsed() > CANCEL_PATIENCE {
+            if !missed || since.elapsed() > CANCEL_TIMEOUT {
                 return;
             }
             std::thread::yield_now();
@@ -117,7 +117,7 @@ fn new_event() -> Result<OwnedHandle> {
     }
 }
 
-fn unless(result: Result<()>, harmless: &[u32]) -> Result<()> {
+fn ignoring(result: Result<()>, harmless: &[u32]) -> Result<()> {
     match result {
         Err(error)
             if error.raw_os_error().is_some_and(|code| harmless.contains(&(code as u32))) =>

@@ -24,12 +24,12 @@ pin_project! {
         consumed: usize,
         // A buffer that a read has filled is replaced by one of this size.
         max_capacity: usize,
-        seeking: Option<Seeking>,
+        seeking: Option<PendingSeek>,
     }
 }
 
 /// A seek that has started, with no read since.
-struct Seeking {
+struct PendingSeek {
     /// What `consumed` goes back to if the seek fails.
     consumed: usize,
     /// A second, relative seek, where one offset could not hold both.
@@ -170,7 +170,7 @@ impl<R: AsyncRead + AsyncSeek> AsyncSeek for BufReader<R> {
         let this = self.project();
         this.inner.start_seek(first)?;
         let consumed = std::mem::replace(this.consumed, this.buffer.get().len());
-        *this.seeking = Some(Seeking { consumed, then });
+        *this.seeking = Some(PendingSeek { consumed, then });
         Ok(())
     }
 
@@ -178,8 +178,8 @@ impl<R: AsyncRead + AsyncSeek> AsyncSeek for BufReader<R> {
         let mut this = self.project();
         let result = ready!(this.inner.as_mut().poll_complete(cx));
         match this.seeking.take() {
-            Some(Seeking { consumed, .. }) if result.is_err() => *this.consumed = consumed,
-            Some(Seeking { then: Some(offset), .. }) => {
+            Some(PendingSeek { consumed, .. }) if result.is_err() => *this.consumed = consumed,
+            Some(PendingSeek { then: Some(offset), .. }) => {
                 this.inner.as_mut().start_seek(SeekFrom::Current(offset))?;
                 return this.inner.poll_complete(cx);
             }

@@ -10,15 +10,15 @@ use rt_core::driver::{Interest, Readiness};
 use windows_sys::Win32::System::Pipes::{GetNamedPipeInfo, PIPE_SERVER_END, PIPE_TYPE_MESSAGE};
 
 use super::{PipeEnd, PipeInfo, PipeMode};
+use crate::net::stream::StreamCalls;
 use crate::runtime::with_runtime;
-use crate::sys::fill;
-use crate::net::stream::Stream;
 use crate::sys::check;
+use crate::sys::fill;
 
 /// The most that mio reads at once, and so the most of a caller's buffer that is worth initializing.
 const MAX_READ: usize = 64 << 10;
 
-impl Stream for NamedPipe {
+impl StreamCalls for NamedPipe {
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
         // SAFETY: the bytes are zeroed before they are lent as initialized, and the count is within them.
         unsafe {
@@ -110,7 +110,7 @@ macro_rules! ends {
             custom_io!();
         }
 
-        // No code of the caller's runs while it is half changed.
+        // No user code runs in the middle of an update, so a panic cannot leave it inconsistent.
         impl std::panic::UnwindSafe for $end {}
         impl std::panic::RefUnwindSafe for $end {}
 

@@ -20,7 +20,10 @@
 //! ```
 //!
 //! A write is accepted whole, and goes on in the background, even after a drop. The next write waits
-//! for it, and gives its error. `flush` and `shutdown` do nothing: the peer sees the end at a drop.
+//! for it, and gives its error. `flush` and `shutdown` do nothing: the peer sees the end at a drop,
+//! once the runtime has seen the last write finish.
+//!
+//! An empty write reaches the peer as a read of 0 bytes, which most readers take for the end.
 
 mod ends;
 mod options;

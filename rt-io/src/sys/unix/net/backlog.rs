@@ -17,8 +17,8 @@ use rt_task::budget::{Wait, waking_as};
 use socket2::{SockAddr, Socket};
 
 use super::kernel::{set_timer, timer};
-use crate::runtime::with_runtime;
 use crate::mutex::lock;
+use crate::runtime::with_runtime;
 
 const FIRST_PAUSE_MICROS: u32 = 200;
 /// It trades how late room is noticed against the wake-ups of a long wait.
@@ -27,7 +27,7 @@ const LONGEST_PAUSE_MICROS: u32 = 100_000;
 /// Connects `socket`, which `peer` has just refused for lack of room.
 pub(crate) async fn connect_when_room(socket: Socket, peer: Box<SockAddr>) -> io::Result<Socket> {
     let waiting = Arc::new(Mutex::new(Some((socket, Waker::noop().clone()))));
-    // A paused clock does not wait for the timer.
+    // A paused clock does not wait for the kernel's timer, so try once more before each jump.
     let before_jump: Arc<dyn Fn() + Send + Sync> = Arc::new({
         let (waiting, peer) = (Arc::clone(&waiting), peer.clone());
         move || {

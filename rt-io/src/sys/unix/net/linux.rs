@@ -9,8 +9,8 @@ use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 pub(crate) use super::backlog::connect_when_room;
 use super::check;
 
-/// Whether a read that does not fill its buffer can prove a stream drained. One also stops at
-/// urgent data, but the reactor is told of that.
+/// Whether a read that does not fill its buffer shows that no more data is waiting.
+/// A read also stops at urgent data, but the reactor is told of that.
 pub(crate) const TRUSTS_SHORT_READS: bool = true;
 
 /// Whether a read or a write on a socket that is still connecting gives `WouldBlock`.

@@ -7,8 +7,8 @@ use std::os::fd::AsFd;
 
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 
-/// Whether a read that does not fill its buffer can prove a stream drained. One also stops at
-/// urgent data, which mio does not report from kqueue, and no event would announce the rest.
+/// Whether a read that does not fill its buffer shows that no more data is waiting.
+/// A read also stops at urgent data, which mio does not report from kqueue, and no event would announce the rest.
 pub(crate) const TRUSTS_SHORT_READS: bool = false;
 
 /// Whether a read or a write on a socket that is still connecting gives `WouldBlock`. macOS and

@@ -7,8 +7,11 @@ use bytes::BufMut;
 
 use crate::sys::fill;
 
-/// macOS and FreeBSD refuse a longer read.
-const MAX_READ: usize = if cfg!(target_os = "linux") { usize::MAX } else { i32::MAX as usize };
+/// How much of `len` to ask for. macOS and FreeBSD refuse a read of more than `i32::MAX` bytes.
+#[inline]
+fn limited(len: usize) -> usize {
+    if cfg!(target_os = "linux") { len } else { len.min(i32::MAX as usize) }
+}
 
 #[inline]
 fn count(returned: isize) -> io::Result<usize> {
@@ -22,7 +25,7 @@ pub(crate) fn read(fd: &impl AsFd, buf: impl BufMut) -> io::Result<usize> {
     // SAFETY: the call writes within the chunk, and returns how much.
     let filled = unsafe {
         fill(buf, |chunk| {
-            Ok((count(libc::read(fd, chunk.as_mut_ptr().cast(), chunk.len().min(MAX_READ)))?, ()))
+            Ok((count(libc::read(fd, chunk.as_mut_ptr().cast(), limited(chunk.len())))?, ()))
         })
     };
     Ok(filled?.0)
@@ -39,10 +42,8 @@ pub(crate) fn recv_noting_control(
     // much of that it wrote.
     unsafe {
         fill(buf, |chunk| {
-            let mut slice = libc::iovec {
-                iov_base: chunk.as_mut_ptr().cast(),
-                iov_len: chunk.len().min(MAX_READ),
-            };
+            let mut slice =
+                libc::iovec { iov_base: chunk.as_mut_ptr().cast(), iov_len: limited(chunk.len()) };
             let mut message: libc::msghdr = std::mem::zeroed();
             (message.msg_iov, message.msg_iovlen) = (&raw mut slice, 1);
             let count = count(libc::recvmsg(fd, &raw mut message, 0))?;

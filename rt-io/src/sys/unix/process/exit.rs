@@ -11,19 +11,19 @@ use std::task::Poll;
 use rt_core::driver::{self, Interest, Readiness};
 use rt_core::is_rt_shutdown_err;
 
-use crate::runtime::shutdown::JobWatch;
+use crate::runtime::shutdown::JobShutdownWatch;
 use crate::sys::signal::Subscription;
 
-/// What tells of a child's end.
+/// How a task learns that a child has exited.
 #[derive(Debug)]
-pub(crate) enum Watch {
+pub(crate) enum ExitWatch {
     /// It needs no signal handler, and wakes only this child's task.
     Pidfd(Readiness<OwnedFd>),
     /// Where there is no pidfd to spare, or no runtime to watch one.
-    Sigchld(Subscription, Box<JobWatch>),
+    Sigchld(Subscription, Box<JobShutdownWatch>),
 }
 
-impl Watch {
+impl ExitWatch {
     /// `child` must not have been reaped, or its id may be another's.
     fn open(child: &Child) -> Result<Self> {
         let pidfd = driver::with_current(|runtime, _| {
@@ -43,7 +43,7 @@ impl Watch {
     }
 
     /// False for a pidfd that is not the current runtime's, since its own may have stopped.
-    fn serves_here(&self) -> bool {
+    fn is_usable_here(&self) -> bool {
         let Self::Pidfd(pidfd) = self else { return true };
         driver::with_current(|runtime, _| runtime.id()) == Some(pidfd.runtime().id())
     }
@@ -51,13 +51,13 @@ impl Watch {
 
 /// Reaps `child` when it ends. `watch` is kept from one call to the next, so that a call in a
 /// `select!` loop is cheap. Cancel-safe.
-pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
-    watch.take_if(|watch| !watch.serves_here());
+pub(crate) async fn wait(child: &mut Child, watch: &mut Option<ExitWatch>) -> Result<ExitStatus> {
+    watch.take_if(|watch| !watch.is_usable_here());
     loop {
         if watch.is_none() {
             rt_task::coop::consume_budget().await;
         }
-        if let Some(Watch::Pidfd(pidfd)) = watch {
+        if let Some(ExitWatch::Pidfd(pidfd)) = watch {
             let mut reap = |_: &_| child.try_wait()?.ok_or(ErrorKind::WouldBlock.into());
             return poll_fn(|cx| pidfd.poll_io(cx, Interest::READABLE, &mut reap)).await;
         }
@@ -65,14 +65,14 @@ pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result
             return Ok(status);
         }
         match watch {
-            Some(Watch::Sigchld(sigchld, shutdown)) => {
+            Some(ExitWatch::Sigchld(sigchld, shutdown)) => {
                 poll_fn(|cx| match sigchld.poll(cx) {
                     Poll::Ready(()) => Poll::Ready(Ok(())),
                     Poll::Pending => shutdown.poll(cx).map(Err),
                 })
                 .await?;
             }
-            _ => *watch = Some(Watch::open(child)?),
+            _ => *watch = Some(ExitWatch::open(child)?),
         }
     }
 }

@@ -8,17 +8,17 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::process::Command;
 
-pub(crate) use self::exit::{Watch, wait};
+pub(crate) use self::exit::{ExitWatch, wait};
 pub(crate) use self::orphans::adopt as abandon;
 
-/// What has been added to a command, to give its children a clean start.
+/// The `pre_exec` hooks that have been added to a command.
 #[derive(Debug, Default)]
-pub(crate) struct Preparation {
+pub(crate) struct SpawnHooks {
     /// Whether the command has the hook that clears the signal mask.
     unblocks_signals: bool,
 }
 
-impl Preparation {
+impl SpawnHooks {
     pub(crate) fn before_spawn(&mut self, command: &mut Command) {
         orphans::retry();
         // A hook costs a `fork` of the whole address space, so add it only where it has work to do.

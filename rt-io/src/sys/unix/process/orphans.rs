@@ -1,8 +1,8 @@
 //! Reaping the children that nobody waits for.
 //!
-//! A child may outlive the runtime that spawned it, so the process has one more, with a single
-//! worker, that waits for them all. Its tasks own it: it exists only while there are such children. A
-//! forked child starts with none.
+//! A child may outlive the runtime that spawned it, so a separate runtime with one worker waits for
+//! them all. Its own tasks keep it alive, so it exists only while there are such children. A forked
+//! child starts with none.
 
 #![forbid(unsafe_code)]
 
@@ -13,10 +13,11 @@ use rt_core::driver::keep_internal;
 use rt_core::{Builder, Runtime};
 use rt_task::PerProcess;
 
-use super::exit::{self, Watch};
+use super::exit::{self, ExitWatch};
 use crate::mutex::lock;
 
-/// How many children get a pidfd, which the program then cannot use. The rest share `SIGCHLD`, which
+/// How many children get a pidfd, which counts against the limit on descriptors.
+/// The rest share `SIGCHLD`, which
 /// needs a handler and wakes them all.
 const MAX_PIDFDS: usize = 32;
 
@@ -61,8 +62,8 @@ pub(super) fn retry() {
 }
 
 async fn reap(mut child: Child, reaper: Arc<Runtime>) {
-    let is_crowded = Arc::strong_count(&reaper) > MAX_PIDFDS;
-    let mut watch = is_crowded.then(Watch::sigchld).and_then(Result::ok);
+    let is_over_limit = Arc::strong_count(&reaper) > MAX_PIDFDS;
+    let mut watch = is_over_limit.then(ExitWatch::sigchld).and_then(Result::ok);
     if exit::wait(&mut child, &mut watch).await.is_err() {
         orphans().unwatched.push(child);
     }

@@ -18,14 +18,14 @@ const FORBIDDEN: [c_int; 5] =
     [libc::SIGKILL, libc::SIGSTOP, libc::SIGILL, libc::SIGFPE, libc::SIGSEGV];
 
 /// Like the handlers themselves, it is inherited by a forked child.
-struct Slot {
+struct HandlerSlot {
     /// The action that ours replaced. It is leaked, since a handler may be reading it.
     previous: AtomicPtr<sigaction>,
     was_installed: AtomicBool,
 }
 
-static SLOTS: [Slot; SIGNALS] = [const {
-    Slot { previous: AtomicPtr::new(ptr::null_mut()), was_installed: AtomicBool::new(false) }
+static SLOTS: [HandlerSlot; SIGNALS] = [const {
+    HandlerSlot { previous: AtomicPtr::new(ptr::null_mut()), was_installed: AtomicBool::new(false) }
 }; SIGNALS];
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
@@ -53,7 +53,7 @@ fn is_a_function(action: &sigaction) -> bool {
     ![SIG_DFL, SIG_IGN].contains(&action.sa_sigaction)
 }
 
-/// Has `signal`, which [`can_be_handled`], reach the relay. Calls must not overlap.
+/// Has `signal`, which [`can_be_handled`], reach the dispatcher. Calls must not overlap.
 pub(super) fn install(signal: c_int) -> io::Result<()> {
     let (slot, ours) = (&SLOTS[signal as usize], handle as Handler as usize);
     let current = exchange(signal, None)?;
@@ -88,7 +88,7 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
             }
             None => {}
         }
-        super::relay::record(signal);
+        super::dispatcher::record(signal);
         *errno() = saved;
     }
 }

@@ -8,16 +8,17 @@ use std::time::Duration;
 use rt_core::Handle;
 use rt_core::driver::{self, Service};
 
-use super::{handler, relay};
+use super::{dispatcher, handler};
 use crate::mutex::lock;
 
 /// The time that another thread gets to run the handler for a signal that it has already taken from
 /// the kernel. Nothing shows that it has.
 const GRACE: Duration = Duration::from_micros(200);
-/// After this many jumps with no arrival, signals are not what is being tested, and jumps get no grace.
-const WATCHFUL_JUMPS: u32 = 64;
+/// After this many jumps with no signal, jumps stop waiting for [`GRACE`], so that a test which only
+/// happens to listen stays fast.
+const MAX_GRACE_JUMPS: u32 = 64;
 
-/// A runtime's call before each jump, which lasts as long as this does.
+/// Owns the callback that a runtime runs before each jump of its paused clock.
 struct BeforeJumps {
     _call: Arc<dyn Fn() + Send + Sync>,
 }
@@ -28,11 +29,11 @@ impl Service for BeforeJumps {
         let call: Arc<dyn Fn() + Send + Sync> = Arc::new(move || {
             let (arrivals, jumps) = &mut *lock(&history);
             handler::handle_pending();
-            if *jumps < WATCHFUL_JUMPS {
+            if *jumps < MAX_GRACE_JUMPS {
                 *jumps += 1;
                 std::thread::sleep(GRACE);
             }
-            let now = relay::wait_for_announcements();
+            let now = dispatcher::wait_until_all_notified();
             if std::mem::replace(arrivals, now) != now {
                 *jumps = 0;
             }

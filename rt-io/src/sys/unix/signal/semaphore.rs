@@ -1,34 +1,34 @@
-//! The bell on Linux: a POSIX semaphore, so that a process with no descriptor left can still start to
-//! listen. That is just when waiting for a child falls back on `SIGCHLD`.
+//! Waking a thread from a signal handler, on Linux. A POSIX semaphore needs no descriptor, which
+//! matters because a wait for a child falls back on `SIGCHLD` when there is none to spare.
 
 use std::cell::UnsafeCell;
 use std::io;
 use std::mem::MaybeUninit;
 
-/// It is reached only through the reference that [`Bell::leak`] gives, so it is initialized, and is
+/// It is reached only through the reference that [`SignalWakeup::leak`] gives, so it is initialized, and is
 /// never moved or destroyed.
-pub(crate) struct Bell(UnsafeCell<MaybeUninit<libc::sem_t>>);
+pub(crate) struct SignalWakeup(UnsafeCell<MaybeUninit<libc::sem_t>>);
 
 // SAFETY: any number of threads may call on a semaphore at once.
-unsafe impl Sync for Bell {}
+unsafe impl Sync for SignalWakeup {}
 
-impl Bell {
+impl SignalWakeup {
     pub(crate) fn leak() -> io::Result<&'static Self> {
-        let bell: &Self = Box::leak(Box::new(Self(UnsafeCell::new(MaybeUninit::uninit()))));
+        let wakeup: &Self = Box::leak(Box::new(Self(UnsafeCell::new(MaybeUninit::uninit()))));
         // SAFETY: the memory is ours, and fits a semaphore.
-        match unsafe { libc::sem_init(bell.semaphore(), 0, 0) } {
-            0 => Ok(bell),
+        match unsafe { libc::sem_init(wakeup.semaphore(), 0, 0) } {
+            0 => Ok(wakeup),
             _ => Err(io::Error::last_os_error()),
         }
     }
 
-    /// Async-signal-safe. It fails only if so many rings are unheard that one more adds nothing.
-    pub(crate) fn ring(&self) {
+    /// Async-signal-safe. It fails only if so many posts are pending that one more adds nothing.
+    pub(crate) fn post(&self) {
         // SAFETY: the semaphore is live.
         unsafe { libc::sem_post(self.semaphore()) };
     }
 
-    /// Waits for a ring, and takes all that there are. An interruption ends the wait early.
+    /// Waits for a `post`, and consumes all that are pending. An interruption ends the wait early.
     pub(crate) fn wait(&self) {
         // SAFETY: the semaphore is live.
         unsafe {

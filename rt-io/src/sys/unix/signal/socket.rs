@@ -1,29 +1,30 @@
-//! The bell where there may be no unnamed semaphores, as on macOS: a pair of sockets.
+//! Waking a thread from a signal handler through a pair of sockets, since macOS has no unnamed
+//! semaphores.
 
 #![forbid(unsafe_code)]
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 
-pub(crate) struct Bell {
-    rings: UnixStream,
-    hears: UnixStream,
+pub(crate) struct SignalWakeup {
+    sender: UnixStream,
+    receiver: UnixStream,
 }
 
-impl Bell {
+impl SignalWakeup {
     pub(crate) fn leak() -> io::Result<&'static Self> {
-        let (rings, hears) = UnixStream::pair()?;
-        rings.set_nonblocking(true)?;
-        Ok(Box::leak(Box::new(Self { rings, hears })))
+        let (sender, receiver) = UnixStream::pair()?;
+        sender.set_nonblocking(true)?;
+        Ok(Box::leak(Box::new(Self { sender, receiver })))
     }
 
-    /// Async-signal-safe. It fails only if so many rings are unheard that one more adds nothing.
-    pub(crate) fn ring(&self) {
-        _ = (&self.rings).write(&[0]);
+    /// Async-signal-safe. It fails only if so many posts are pending that one more adds nothing.
+    pub(crate) fn post(&self) {
+        _ = (&self.sender).write(&[0]);
     }
 
-    /// Waits for a ring, and takes those that there are. An interruption ends the wait early.
+    /// Waits for a `post`, and consumes those that are pending. An interruption ends the wait early.
     pub(crate) fn wait(&self) {
-        _ = (&self.hears).read(&mut [0; 256]);
+        _ = (&self.receiver).read(&mut [0; 256]);
     }
 }

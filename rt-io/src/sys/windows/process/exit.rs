@@ -19,32 +19,34 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use crate::mutex::lock;
-use crate::runtime::shutdown::JobWatch;
+use crate::runtime::shutdown::JobShutdownWatch;
 use crate::sys::check;
 
 /// The live watches by id, and the last id. A callback is given an id in place of a pointer, so a
 /// watch can be dropped without waiting for its callback, even from inside it.
-static WATCHES: Mutex<(BTreeMap<usize, Weak<Waiter>>, usize)> = Mutex::new((BTreeMap::new(), 0));
+static WATCHES: Mutex<(BTreeMap<usize, Weak<ExitWaiter>>, usize)> =
+    Mutex::new((BTreeMap::new(), 0));
 
 /// The child's handle and the waker of its task, while that waits.
 #[derive(Default)]
-struct Waiter(Mutex<Option<(Raw, Arc<Waker>)>>);
+struct ExitWaiter(Mutex<Option<(SharedHandle, Arc<Waker>)>>);
 
 #[derive(Clone, Copy)]
-struct Raw(HANDLE);
+struct SharedHandle(HANDLE);
 
 // SAFETY: any thread may use the handle of a process or of a wait.
-unsafe impl Send for Raw {}
+unsafe impl Send for SharedHandle {}
 // SAFETY: as above.
-unsafe impl Sync for Raw {}
+unsafe impl Sync for SharedHandle {}
 
-impl Waiter {
+impl ExitWaiter {
     /// The waker is taken only once it has been woken. So if two threads call this, neither returns
     /// before the task is woken, and a paused clock can rely on that.
     fn wake_if_ended(&self) {
         let waiting = lock(&self.0);
         // SAFETY: the watch empties this, under the lock, before the handle is closed.
-        let has_ended = |child: Raw| unsafe { WaitForSingleObject(child.0, 0) } == WAIT_OBJECT_0;
+        let has_ended =
+            |child: SharedHandle| unsafe { WaitForSingleObject(child.0, 0) } == WAIT_OBJECT_0;
         let Some((_, waker)) = waiting.clone().filter(|(child, _)| has_ended(*child)) else {
             return;
         };
@@ -54,21 +56,22 @@ impl Waiter {
     }
 }
 
-/// What tells of a child's end. It must be dropped before the child.
-pub(crate) struct Watch {
+/// How a task learns that a child has exited. It must be dropped before the child.
+pub(crate) struct ExitWatch {
     id: usize,
-    wait: Raw,
-    waiter: Arc<Waiter>,
-    /// What the runtime that it was last polled on calls, so that a paused clock waits for no callback.
+    wait: SharedHandle,
+    waiter: Arc<ExitWaiter>,
+    /// Run by the runtime that last polled this, before its paused clock jumps. It wakes the task if
+    /// the child has ended, since the system's callback may come too late.
     before_jumps: Option<(RuntimeId, Arc<dyn Fn() + Send + Sync>)>,
-    shutdown: JobWatch,
+    shutdown: JobShutdownWatch,
 }
 
-// No code of the caller's runs while it is half changed.
-impl std::panic::UnwindSafe for Watch {}
-impl std::panic::RefUnwindSafe for Watch {}
+// No user code runs in the middle of an update, so a panic cannot leave it inconsistent.
+impl std::panic::UnwindSafe for ExitWatch {}
+impl std::panic::RefUnwindSafe for ExitWatch {}
 
-impl Watch {
+impl ExitWatch {
     fn open(child: &Child) -> Result<Self> {
         extern "system" fn ended(id: *mut c_void, _: bool) {
             let waiter = lock(&WATCHES).0.get(&id.addr()).and_then(Weak::upgrade);
@@ -91,13 +94,19 @@ impl Watch {
             )
         })?;
         watches.0.insert(id, Arc::downgrade(&waiter));
-        Ok(Self { id, wait: Raw(wait), waiter, before_jumps: None, shutdown: JobWatch::default() })
+        Ok(Self {
+            id,
+            wait: SharedHandle(wait),
+            waiter,
+            before_jumps: None,
+            shutdown: JobShutdownWatch::default(),
+        })
     }
 
     /// Has the task woken when the child ends, unless it has already. It is ready only if a shutdown
     /// ends the wait.
     fn wake_at_end(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<Error> {
-        let waiting = (Raw(child.as_raw_handle()), Arc::new(cx.waker().clone()));
+        let waiting = (SharedHandle(child.as_raw_handle()), Arc::new(cx.waker().clone()));
         let _dropped_after_unlocking = lock(&self.waiter.0).replace(waiting);
         driver::with_current(|runtime, _| {
             if self.before_jumps.as_ref().is_none_or(|(id, _)| *id != runtime.id()) {
@@ -111,7 +120,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for ExitWatch {
     fn drop(&mut self) {
         // SAFETY: the wait is registered, and this is its only end. The call fails only to say that
         // the callback is running.
@@ -121,20 +130,20 @@ impl Drop for Watch {
     }
 }
 
-impl fmt::Debug for Watch {
+impl fmt::Debug for ExitWatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Watch").finish_non_exhaustive()
+        f.debug_struct("ExitWatch").finish_non_exhaustive()
     }
 }
 
 /// Gives `child`'s status when it ends. `watch` is kept from one call to the next, so that a call in
 /// a `select!` loop is cheap. Cancel-safe.
-pub(crate) async fn wait(child: &mut Child, watch: &mut Option<Watch>) -> Result<ExitStatus> {
+pub(crate) async fn wait(child: &mut Child, watch: &mut Option<ExitWatch>) -> Result<ExitStatus> {
     let mut poll = |cx: &mut Context<'_>| {
         if child.try_wait()?.is_none() {
             let watch = match watch {
                 Some(watch) => watch,
-                None => watch.insert(Watch::open(child)?),
+                None => watch.insert(ExitWatch::open(child)?),
             };
             if let Poll::Ready(error) = watch.wake_at_end(cx, child) {
                 return Poll::Ready(Err(error));

@@ -4,13 +4,13 @@ mod exit;
 
 use std::process::{Child, Command};
 
-pub(crate) use self::exit::{Watch, wait};
+pub(crate) use self::exit::{ExitWatch, wait};
 
-/// A command needs nothing added to give its children a clean start.
+/// Windows needs none: a child has no signal mask to inherit.
 #[derive(Debug, Default)]
-pub(crate) struct Preparation {}
+pub(crate) struct SpawnHooks {}
 
-impl Preparation {
+impl SpawnHooks {
     pub(crate) fn before_spawn(&mut self, _: &mut Command) {}
 }
 

@@ -9,18 +9,18 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use bytes::BufMut;
 
 use crate::net::socket;
-use crate::net::stream::Stream;
+use crate::net::stream::StreamCalls;
 use crate::sys::net as sys;
 
 #[derive(Debug)]
-pub(in crate::net) struct PipeEnd {
+pub(in crate::net) struct PipeFd {
     /// `None` once it is closed.
     file: Option<File>,
     /// A write to a socket must not raise `SIGPIPE`.
     is_socket: bool,
 }
 
-impl PipeEnd {
+impl PipeFd {
     /// Makes `file` non-blocking.
     pub(super) fn new(file: File, is_socket: bool) -> io::Result<Self> {
         sys::set_nonblocking(&file, true)?;
@@ -50,7 +50,7 @@ impl PipeEnd {
     }
 }
 
-impl Stream for PipeEnd {
+impl StreamCalls for PipeFd {
     #[inline]
     fn receive(&self, buf: impl BufMut) -> io::Result<(usize, bool)> {
         Ok((sys::read(self, buf)?, false))
@@ -71,7 +71,7 @@ impl Stream for PipeEnd {
     }
 }
 
-impl Read for &PipeEnd {
+impl Read for &PipeFd {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
         self.file().read(buf)
     }
@@ -81,7 +81,7 @@ impl Read for &PipeEnd {
     }
 }
 
-impl AsFd for PipeEnd {
+impl AsFd for PipeFd {
     #[inline]
     #[track_caller]
     fn as_fd(&self) -> BorrowedFd<'_> {
@@ -89,7 +89,7 @@ impl AsFd for PipeEnd {
     }
 }
 
-impl AsRawFd for PipeEnd {
+impl AsRawFd for PipeFd {
     #[inline]
     #[track_caller]
     fn as_raw_fd(&self) -> RawFd {
