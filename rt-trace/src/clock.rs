@@ -18,12 +18,12 @@ pub(crate) fn now() -> Ticks {
 
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mark {
+pub(crate) struct ClockReading {
     pub(crate) ticks: Ticks,
     instant: Instant,
 }
 
-impl Mark {
+impl ClockReading {
     /// The closest of three tries, as the thread may lose its core between two readings.
     pub(crate) fn now() -> Self {
         let tries = [(); 3].map(|()| (now(), Instant::now(), now()));
@@ -36,8 +36,8 @@ impl Mark {
 /// The time that a session covers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Period {
-    pub(crate) start: Mark,
-    pub(crate) end: Mark,
+    pub(crate) start: ClockReading,
+    pub(crate) end: ClockReading,
 }
 
 impl Period {

@@ -3,8 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod report;
-pub(crate) mod states;
-mod tally;
+pub(crate) mod table;
+mod totals;
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,8 +13,8 @@ use rt_core::{Handle, TaskDump, TaskState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::report::{Profile, Site};
-use self::states::Heading;
-use self::tally::{Origin, Row, Shared, Tally};
+use self::table::Activity;
+use self::totals::{ProfileSink, Row, RowKey, SharedProfile};
 use crate::clock;
 use crate::session::Session;
 
@@ -26,20 +26,20 @@ use crate::session::Session;
 #[must_use = "dropping a `Profiler` discards its profile"]
 pub struct Profiler {
     session: Session,
-    shared: Arc<Shared>,
+    shared: Arc<SharedProfile>,
 }
 
 impl Profiler {
     /// Starts to profile `runtime`, from any thread. Tasks that exist already count from now.
     pub fn start(runtime: &Handle) -> Self {
-        let shared = Arc::new(Shared::new());
-        let session = Session::start(runtime, |_| Tally::new(&shared));
+        let shared = Arc::new(SharedProfile::new());
+        let session = Session::start(runtime, |_| ProfileSink::new(&shared));
         let (now, dump) = (clock::now(), rt_core::driver::list_tasks(runtime));
         let tasks = dump
             .tasks()
             .iter()
-            .filter_map(|task| Some((task.id, (heading(task)?, task.name.clone()))));
-        shared.outset.get_or_init(|| (now, tasks.collect()));
+            .filter_map(|task| Some((task.id, (activity(task)?, task.name.clone()))));
+        shared.initial.get_or_init(|| (now, tasks.collect()));
         Self { session, shared }
     }
 
@@ -48,49 +48,48 @@ impl Profiler {
     pub fn stop(self) -> Profile {
         let Self { session, shared } = self;
         let runtime = session.runtime.clone();
-        let (lanes, period) = session.stop::<Tally>();
-        let mut sum = Tally::new(&shared);
-        lanes.into_iter().for_each(|lane| sum.merge(lane, period.end.ticks));
+        let (shards, period) = session.stop::<ProfileSink>();
+        let mut sum = ProfileSink::new(&shared);
+        shards.into_iter().for_each(|shard| sum.merge(shard, period.end.ticks));
 
-        let (_, outset) = shared.outset.get().expect("`start` set it");
-        let mut unheard_of: FxHashSet<_> = outset.keys().map(|id| id.as_u64()).collect();
+        let (_, initial) = shared.initial.get().expect("`start` set it");
+        let mut without_events: FxHashSet<_> = initial.keys().map(|id| id.as_u64()).collect();
         for (id, row, state) in shared.states.live() {
-            unheard_of.remove(&id);
-            if state.heading() != Heading::RUNNING {
-                sum.at(Row(row)).spend(state.heading(), state.age(period.end.ticks));
+            without_events.remove(&id);
+            if state.activity() != Activity::RUNNING {
+                sum.at(Row(row)).add_time(state.activity(), state.age(period.end.ticks));
             }
         }
-        // A task that is still there, and was never heard of, has done one thing throughout.
+        // A task that is still there, and had no event, has done one thing throughout.
         for task in rt_core::driver::list_tasks(&runtime)
             .tasks()
             .iter()
-            .filter(|it| unheard_of.contains(&it.id.as_u64()))
+            .filter(|it| without_events.contains(&it.id.as_u64()))
         {
             let site = sum.site((task.spawn_site, task.priority), task.name.as_deref());
             let row = sum.row(site, task.label);
             sum.add_task(row);
             let totals = sum.at(row);
-            match outset[&task.id].0 {
-                Heading::RUNNING if task.state == TaskState::Running => {
+            match initial[&task.id].0 {
+                Activity::RUNNING if task.state == TaskState::Running => {
                     totals.add_poll(period.ticks());
                 }
-                Heading::RUNNING => {}
-                waiting => totals.spend(waiting, period.ticks()),
+                Activity::RUNNING => {}
+                waiting => totals.add_time(waiting, period.ticks()),
             }
         }
 
         let sites = std::mem::take(&mut *shared.sites.lock());
-        let mut origins: FxHashMap<_, _> =
-            sites.into_iter().map(|(origin, site)| (site, origin)).collect();
+        let mut keys: FxHashMap<_, _> = sites.into_iter().map(|(key, site)| (site, key)).collect();
         let names = rt_core::driver::SiteNames::default();
-        let functions = origins.values_mut().filter_map(|origin| origin.function.as_mut());
+        let functions = keys.values_mut().filter_map(|key| key.function.as_mut());
         functions.for_each(|(site, name)| *name = names.of(*site));
         let labelled = std::mem::take(&mut *shared.labelled.lock());
         let rows = labelled.into_iter().map(|(row, label)| (row, Some(label.text())));
-        let rows = rows.chain(origins.keys().map(|&site| (Row::new(site, None), None)));
+        let rows = rows.chain(keys.keys().map(|&site| (Row::new(site, None), None)));
         let sites = rows.map(|(row, label)| {
-            let origin = Origin { label, ..origins[&row.site()].clone() };
-            Site::new(origin, std::mem::take(sum.at(row)), period)
+            let key = RowKey { label, ..keys[&row.site()].clone() };
+            Site::new(key, std::mem::take(sum.at(row)), period)
         });
         // Every task of a site may have moved to a named row.
         let sites = sites.filter(|site| site.tasks() + site.polls() > 0).collect();
@@ -98,10 +97,10 @@ impl Profiler {
     }
 }
 
-fn heading(task: &TaskDump) -> Option<Heading> {
+fn activity(task: &TaskDump) -> Option<Activity> {
     match task.state {
-        TaskState::Waiting(wait) => Some(Heading::waiting(wait)),
-        TaskState::Running => Some(Heading::RUNNING),
+        TaskState::Waiting(wait) => Some(Activity::waiting(wait)),
+        TaskState::Running => Some(Activity::RUNNING),
         _ => None,
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use rt_core::{Handle, Priority, Wait};
 
-use super::states::Heading;
-use super::tally::{Origin, Totals};
+use super::table::Activity;
+use super::totals::{RowKey, Totals};
 use crate::clock::Period;
 use crate::session::title;
 
@@ -27,7 +27,7 @@ impl Profile {
         mut sites: Vec<Site>,
         dropped: u64,
     ) -> Self {
-        sites.sort_by_key(|site| (Reverse(site.running()), site.origin.clone()));
+        sites.sort_by_key(|site| (Reverse(site.running()), site.key.clone()));
         Self { title: title(runtime), duration: period.length(), sites, dropped }
     }
 
@@ -52,41 +52,41 @@ impl Profile {
 /// [label](rt_core::set_label) or none. Times are real, and are summed over those tasks.
 #[derive(Clone, Debug)]
 pub struct Site {
-    origin: Origin,
+    key: RowKey,
     totals: Totals,
     period: Period,
 }
 
 impl Site {
-    pub(super) fn new(origin: Origin, totals: Totals, period: Period) -> Self {
-        Self { origin, totals, period }
+    pub(super) fn new(key: RowKey, totals: Totals, period: Period) -> Self {
+        Self { key, totals, period }
     }
 
     /// The source file, or the title of unnamed tasks after [`group_by_name`](crate::group_by_name).
     pub fn file(&self) -> &'static str {
-        self.origin.file
+        self.key.file
     }
 
     /// The line in it, or 0 with a title.
     pub fn line(&self) -> u32 {
-        self.origin.line
+        self.key.line
     }
 
     /// The tasks' name, after [`group_by_name`](crate::group_by_name).
     pub fn name(&self) -> Option<&str> {
-        self.origin.name.as_deref()
+        self.key.name.as_deref()
     }
 
     /// The label. The row with none has the rest of the site's time.
     ///
     /// A profile has 1,000 rows for labels. Further ones count as `(too many labels)`.
     pub fn label(&self) -> Option<&'static str> {
-        self.origin.label
+        self.key.label
     }
 
     /// The tasks' priority.
     pub fn priority(&self) -> Priority {
-        self.origin.priority
+        self.key.priority
     }
 
     /// How many tasks the site had or, in a row with a label, how many times a task set that or had it
@@ -102,12 +102,12 @@ impl Site {
 
     /// The time from a spawn or a wake to the next poll.
     pub fn queued(&self) -> Duration {
-        self.spent(Heading::QUEUED)
+        self.spent(Activity::QUEUED)
     }
 
     /// The time inside polls, whether computing or blocked. It includes `block_in_place`.
     pub fn running(&self) -> Duration {
-        self.spent(Heading::RUNNING)
+        self.spent(Activity::RUNNING)
     }
 
     /// The time from a poll to the next wake, where a primitive of this kind made that wake.
@@ -115,7 +115,7 @@ impl Site {
     /// A timeout or a cancellation token that ends the only other wait counts as that wait. The kind of
     /// one that was aborted, or had not ended when the profile stopped, is a guess if there were several.
     pub fn waiting(&self, wait: Wait) -> Duration {
-        self.spent(Heading::waiting(wait))
+        self.spent(Activity::waiting(wait))
     }
 
     /// The time, to 1%, within which this fraction of the polls ended: 0.99 gives p99.
@@ -129,15 +129,15 @@ impl Site {
         self.period.duration(self.totals.longest_poll)
     }
 
-    fn spent(&self, heading: Heading) -> Duration {
-        self.period.duration(self.totals.spent[heading.index()])
+    fn spent(&self, activity: Activity) -> Duration {
+        self.period.duration(self.totals.spent[activity.index()])
     }
 
     fn cells(&self) -> Vec<String> {
         let polls = [self.poll_quantile(0.5), self.poll_quantile(0.99), self.longest_poll()];
         let times = [self.queued(), self.running()].into_iter();
         let times = times.chain(WAITS.map(|wait| self.waiting(wait))).chain(polls);
-        let counts = [self.origin.to_string(), self.tasks().to_string(), self.polls().to_string()];
+        let counts = [self.key.to_string(), self.tasks().to_string(), self.polls().to_string()];
         counts.into_iter().chain(times.map(brief)).collect()
     }
 }
@@ -160,9 +160,8 @@ impl fmt::Display for Profile {
 
         let width = |column: usize| rows.iter().map(|row| columns(&row[column])).max();
         let mut widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
-        let unlabelled =
-            self.sites.iter().map(|site| Origin { label: None, ..site.origin.clone() });
-        let site_width = unlabelled.map(|origin| columns(&origin.to_string())).max().unwrap_or(0);
+        let unlabelled = self.sites.iter().map(|site| RowKey { label: None, ..site.key.clone() });
+        let site_width = unlabelled.map(|key| columns(&key.to_string())).max().unwrap_or(0);
         widths[0] = widths[0].min(site_width + LABEL_WIDTH);
         for row in &rows {
             write!(f, "\n{}{:2$}", row[0], "", widths[0].saturating_sub(columns(&row[0])))?;

@@ -7,19 +7,19 @@ use std::path::Path;
 
 use super::NoReader;
 
-pub(crate) struct Stream;
+pub(crate) struct AppendStream;
 
-impl Stream {
+impl AppendStream {
     pub(crate) fn open(_: &Path, _: NoReader) -> io::Result<Option<Self>> {
         Ok(None)
     }
 
-    pub(crate) fn take_turn(self) -> Self {
+    pub(crate) fn lock_for_append(self) -> Self {
         self
     }
 }
 
-impl Write for Stream {
+impl Write for AppendStream {
     fn write(&mut self, _: &[u8]) -> io::Result<usize> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -12,12 +12,12 @@ use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::FILE_SHARE_READ;
 
 use super::NoReader;
-use crate::environment::say;
+use crate::stderr::print_line;
 
 /// A named pipe or a device.
-pub(crate) struct Stream(File);
+pub(crate) struct AppendStream(File);
 
-impl Stream {
+impl AppendStream {
     /// Gives `None` if `path` is that of an ordinary file, or of nothing.
     pub(crate) fn open(path: &Path, _: NoReader) -> io::Result<Option<Self>> {
         if path.is_dir()
@@ -32,17 +32,17 @@ impl Stream {
         File::options().write(true).open(path).map(|file| Some(Self(file)))
     }
 
-    /// Each writer has a pipe of its own, so none is kept open, and none takes turns.
+    /// Each writer has a pipe of its own, so none is kept open, and none is locked.
     pub(crate) fn keep_open(&self) -> Option<File> {
         None
     }
 
-    pub(crate) fn take_turn(self) -> Self {
+    pub(crate) fn lock_for_append(self) -> Self {
         self
     }
 }
 
-impl Write for Stream {
+impl Write for AppendStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes)
     }
@@ -70,7 +70,7 @@ pub(crate) fn dump_on_signal(_: &Handle) {
     static SAID: Once = Once::new();
     if let Some(value) = setting("RT_DUMP").filter(|value| yes_or_no(value) != Some(false)) {
         SAID.call_once(|| {
-            say(format_args!(
+            print_line(format_args!(
                 "rt: RT_DUMP is {value:?}, but Windows has no signals: call `Handle::dump`"
             ))
         });
@@ -78,7 +78,7 @@ pub(crate) fn dump_on_signal(_: &Handle) {
 }
 
 /// A DLL's exit handlers run after the other threads have been ended, whatever locks they held.
-pub(crate) fn has_lost_its_threads() -> bool {
+pub(crate) fn other_threads_were_killed() -> bool {
     // SAFETY: it only reads a flag of the loader's.
     #[link(name = "ntdll")]
     unsafe extern "system" {

@@ -9,7 +9,7 @@ use rt_task::{Id, SpawnSite};
 use rustc_hash::FxHashMap;
 
 use super::Timeline;
-use super::log::{Event, Kind, Log, Then};
+use super::log::{EventKind, EventLog, SliceEnd, TimelineEvent};
 use crate::clock::Ticks;
 use crate::names;
 use crate::session::Cause;
@@ -21,7 +21,7 @@ struct Point {
     at: Ticks,
 }
 
-struct Writer<'a> {
+struct JsonWriter<'a> {
     timeline: &'a Timeline,
     out: &'a mut dyn Write,
     process: u32,
@@ -59,7 +59,7 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
     events.sort_by_key(|(_, event)| event.at);
     let (sites, queued) = Default::default();
     let site_names = SiteNames::default();
-    let mut writer = Writer { timeline, out, process, sites, site_names, queued, arrows: 0 };
+    let mut writer = JsonWriter { timeline, out, process, sites, site_names, queued, arrows: 0 };
     for (&(track, event), wait) in events.iter().zip(next_waits(&events)) {
         writer.event(track, event, wait)?;
     }
@@ -67,10 +67,10 @@ pub(super) fn write(timeline: &Timeline, out: &mut dyn Write) -> io::Result<()> 
 }
 
 /// For each slice, the kind of the wait that followed it, if the wake that ended that is on record.
-fn next_waits(events: &[(usize, &Event)]) -> impl Iterator<Item = Option<Wait>> {
+fn next_waits(events: &[(usize, &TimelineEvent)]) -> impl Iterator<Item = Option<Wait>> {
     let mut wakes = FxHashMap::default();
     let waits = events.iter().rev().map(|(_, event)| match event.kind {
-        Kind::Queued(Cause::Wake(wait)) => wakes.insert(event.task.id, wait).and(None),
+        EventKind::Queued(Cause::Wake(wait)) => wakes.insert(event.task.id, wait).and(None),
         _ => wakes.remove(&event.task.id),
     });
     waits.collect::<Vec<_>>().into_iter().rev()
@@ -89,9 +89,13 @@ pub(crate) fn is_from_another_process(text: impl io::Read) -> bool {
 ///
 /// Slices on a track must not overlap. So a poll whose worker went on without it, through
 /// `block_in_place`, goes on a track beside the worker's, as does one of a `LocalSet` whose thread
-/// shares its lane.
-fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, &'a Event)>) {
-    let has_polls = log.events.iter().any(Event::is_poll);
+/// shares its shard.
+fn lay_out<'a>(
+    log: &'a EventLog,
+    tracks: &mut Vec<String>,
+    placed: &mut Vec<(usize, &'a TimelineEvent)>,
+) {
+    let has_polls = log.events.iter().any(TimelineEvent::is_poll);
     let (name, beside) = match log.worker {
         Some(worker) => (format!("worker {worker}"), ", in block_in_place"),
         None if has_polls => ("local tasks".to_owned(), ""),
@@ -106,7 +110,7 @@ fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, 
     for (index, &event) in events.iter().enumerate() {
         let mut later = events[index + 1..].iter();
         let track = match event.kind {
-            Kind::Poll { until, .. }
+            EventKind::Poll { until, .. }
                 if later.find(|it| it.is_poll()).is_some_and(|next| next.at < until) =>
             {
                 let free = busy_until.iter().position(|&busy| busy <= event.at);
@@ -124,23 +128,23 @@ fn lay_out<'a>(log: &'a Log, tracks: &mut Vec<String>, placed: &mut Vec<(usize, 
     }
 }
 
-impl Event {
+impl TimelineEvent {
     fn is_poll(&self) -> bool {
-        matches!(self.kind, Kind::Poll { .. })
+        matches!(self.kind, EventKind::Poll { .. })
     }
 }
 
-impl Writer<'_> {
+impl JsonWriter<'_> {
     fn event(
         &mut self,
         track: usize,
-        &Event { at, task, kind }: &Event,
+        &TimelineEvent { at, task, kind }: &TimelineEvent,
         wait: Option<Wait>,
     ) -> io::Result<()> {
         let here = Point { track, at };
-        let (until, label, then) = match kind {
-            Kind::Poll { until, label, then } => (until, label, then),
-            Kind::Queued(cause) => {
+        let (until, label, end) = match kind {
+            EventKind::Poll { until, label, end } => (until, label, end),
+            EventKind::Queued(cause) => {
                 self.queued.insert(task.id, (here, Some(cause)));
                 // An arrow needs a slice to start from, and a timer wakes a task between polls.
                 self.open("i", here)?;
@@ -176,15 +180,15 @@ impl Writer<'_> {
         if let Some((since, _)) = queued {
             write!(self.out, r#","queued_us":{}"#, self.between(since.at, at))?;
         }
-        match then {
-            Then::Ended(PollEnd::Waiting(waits)) => {
+        match end {
+            SliceEnd::Ended(PollEnd::Waiting(waits)) => {
                 let wait = wait.unwrap_or_else(|| waits.main());
                 write!(self.out, r#","then":"waiting: {wait}"}}}}"#)?;
             }
-            Then::Ended(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
-            Then::Labelled => write!(self.out, r#","then":"set its label"}}}}"#)?,
-            Then::StillRunning => write!(self.out, r#","then":"still running"}}}}"#)?,
-            Then::Ended(PollEnd::Queued) => {
+            SliceEnd::Ended(PollEnd::Finished) => write!(self.out, r#","then":"finished"}}}}"#)?,
+            SliceEnd::Labelled => write!(self.out, r#","then":"set its label"}}}}"#)?,
+            SliceEnd::StillRunning => write!(self.out, r#","then":"still running"}}}}"#)?,
+            SliceEnd::Ended(PollEnd::Queued) => {
                 self.queued.insert(task.id, (Point { track, at: until }, None));
                 write!(self.out, r#","then":"queued"}}}}"#)?;
             }

@@ -1,4 +1,4 @@
-//! One lane's latest events.
+//! One shard's latest events.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,29 +7,29 @@ use rt_core::driver::PollEnd;
 use rt_task::{Id, Label, TaskInfo};
 
 use crate::clock::Ticks;
-use crate::session::{Cause, OpenPolls, Sink};
+use crate::session::{Cause, EventSink, OpenPolls};
 
 #[derive(Clone, Copy)]
-pub(super) struct Event {
+pub(super) struct TimelineEvent {
     pub(super) at: Ticks,
     pub(super) task: TaskInfo,
-    pub(super) kind: Kind,
+    pub(super) kind: EventKind,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum EventKind {
     Queued(Cause),
     /// A poll, or the part of one that had one label.
     Poll {
         until: Ticks,
         label: Option<Label>,
-        then: Then,
+        end: SliceEnd,
     },
 }
 
-/// What came after a slice.
+/// Why a slice of the timeline ended.
 #[derive(Clone, Copy)]
-pub(super) enum Then {
+pub(super) enum SliceEnd {
     Ended(PollEnd),
     /// The poll went on, in another slice.
     Labelled,
@@ -38,11 +38,11 @@ pub(super) enum Then {
 }
 
 // As `Recorder` says.
-const _: () = assert!(size_of::<Event>() <= 48);
+const _: () = assert!(size_of::<TimelineEvent>() <= 48);
 
-pub(super) struct Log {
+pub(super) struct EventLog {
     pub(super) worker: Option<usize>,
-    pub(super) events: VecDeque<Event>,
+    pub(super) events: VecDeque<TimelineEvent>,
     pub(super) names: VecDeque<(Id, Arc<str>)>,
     pub(super) dropped: u64,
     capacity: usize,
@@ -51,7 +51,7 @@ pub(super) struct Log {
     open: OpenPolls<(Ticks, TaskInfo, Option<Label>)>,
 }
 
-impl Log {
+impl EventLog {
     pub(super) fn new(worker: Option<usize>, capacity: usize) -> Self {
         let (events, names, open) = (VecDeque::new(), VecDeque::new(), OpenPolls::new());
         Self { worker, events, names, dropped: 0, capacity, name_bytes: 0, open }
@@ -60,19 +60,23 @@ impl Log {
     /// Records the polls that are still going on at `until`.
     pub(super) fn close(&mut self, until: Ticks) {
         while let Some(task) = self.open.any() {
-            self.end_slice(task, until, Then::StillRunning);
+            self.end_slice(task, until, SliceEnd::StillRunning);
         }
     }
 
     #[inline]
-    fn end_slice(&mut self, task: Id, until: Ticks, then: Then) -> Option<TaskInfo> {
+    fn end_slice(&mut self, task: Id, until: Ticks, end: SliceEnd) -> Option<TaskInfo> {
         let (at, task, label) = self.open.end(task)?;
-        self.push(Event { at, task, kind: Kind::Poll { until: until.max(at), label, then } });
+        self.push(TimelineEvent {
+            at,
+            task,
+            kind: EventKind::Poll { until: until.max(at), label, end },
+        });
         Some(task)
     }
 
     #[inline]
-    fn push(&mut self, event: Event) {
+    fn push(&mut self, event: TimelineEvent) {
         let len = self.events.len();
         if len == self.capacity {
             self.events.pop_front();
@@ -84,9 +88,9 @@ impl Log {
     }
 }
 
-impl Sink for Log {
+impl EventSink for EventLog {
     fn queued(&mut self, at: Ticks, task: TaskInfo, _: Option<Label>, cause: Cause) {
-        self.push(Event { at, task, kind: Kind::Queued(cause) });
+        self.push(TimelineEvent { at, task, kind: EventKind::Queued(cause) });
     }
 
     fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>) {
@@ -94,19 +98,19 @@ impl Sink for Log {
     }
 
     fn poll_ended(&mut self, now: Ticks, task: Id, end: PollEnd) {
-        self.end_slice(task, now, Then::Ended(end));
+        self.end_slice(task, now, SliceEnd::Ended(end));
     }
 
     fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool {
-        let task = self.end_slice(task, now, Then::Labelled);
+        let task = self.end_slice(task, now, SliceEnd::Labelled);
         task.map(|task| self.poll_started(now, task, label)).is_some()
     }
 
     fn named(&mut self, task: Id, name: &str) {
-        let bytes = |name: &str| size_of::<Event>() + name.len();
+        let bytes = |name: &str| size_of::<TimelineEvent>() + name.len();
         self.names.push_back((task, name.into()));
         self.name_bytes += bytes(name);
-        while self.name_bytes / size_of::<Event>() > self.capacity
+        while self.name_bytes / size_of::<TimelineEvent>() > self.capacity
             && let Some((_, oldest)) = self.names.pop_front()
         {
             self.name_bytes -= bytes(&oldest);

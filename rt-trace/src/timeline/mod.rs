@@ -15,10 +15,10 @@ use rt_core::{Handle, driver};
 use rt_task::Id;
 use rustc_hash::FxHashMap;
 
-use self::log::Log;
+use self::log::EventLog;
 use crate::clock::Period;
-use crate::session::{OUTSIDE_LANES, Session, title};
-use crate::sys::{NoReader, Stream};
+use crate::session::{EXTERNAL_SHARDS, Session, title};
+use crate::sys::{AppendStream, NoReader};
 
 /// Records a runtime's timeline until it is [stopped](Self::stop), or dropped.
 ///
@@ -52,7 +52,10 @@ impl Recorder {
         assert!(events > 0, "a timeline's capacity must be 1 or more");
         let share = events.div_ceil(driver::workers(runtime) + 1);
         let session = Session::start(runtime, |worker| {
-            Log::new(worker, if worker.is_some() { share } else { share.div_ceil(OUTSIDE_LANES) })
+            EventLog::new(
+                worker,
+                if worker.is_some() { share } else { share.div_ceil(EXTERNAL_SHARDS) },
+            )
         });
         let mut names = FxHashMap::default();
         add_live_names(runtime, &mut names);
@@ -63,7 +66,7 @@ impl Recorder {
     pub fn stop(self) -> Timeline {
         let Self { session, mut names } = self;
         let runtime = session.runtime.clone();
-        let (mut logs, period) = session.stop::<Log>();
+        let (mut logs, period) = session.stop::<EventLog>();
         for log in &mut logs {
             log.close(period.end.ticks);
             names.extend(mem::take(&mut log.names));
@@ -89,7 +92,7 @@ impl fmt::Debug for Recorder {
 pub struct Timeline {
     title: String,
     period: Period,
-    logs: Vec<Log>,
+    logs: Vec<EventLog>,
     names: FxHashMap<Id, Arc<str>>,
 }
 
@@ -113,14 +116,14 @@ impl Timeline {
 
     /// Like [`write_json`](Self::write_json), into a file that it creates or replaces.
     ///
-    /// It adds to what is not a file of its own: a pipe, a device, a descriptor such as
+    /// It adds to what is not a file of its own: a pipe or a device, and on Unix a descriptor such as
     /// `/dev/stdout`, or the file that standard output or standard error goes to.
     ///
     /// # Errors
     /// If the file cannot be written. The timeline can then be saved elsewhere.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        match Stream::open(path.as_ref(), NoReader::Wait)? {
-            Some(stream) => self.write_json(stream.take_turn()),
+        match AppendStream::open(path.as_ref(), NoReader::Wait)? {
+            Some(stream) => self.write_json(stream.lock_for_append()),
             None => self.write_json(File::create(path)?),
         }
     }

@@ -14,24 +14,25 @@ use rt_task::PerProcess;
 use signal_hook::consts::{FORBIDDEN, SIGABRT, SIGBUS, SIGUSR1};
 use signal_hook::low_level;
 
-use crate::environment::say;
+use crate::stderr::print_line;
 
-struct Listener {
+struct DumpListener {
     /// The handler's end of the socket.
-    bell: UnixStream,
+    sender: UnixStream,
     runtimes: Mutex<Vec<WeakHandle>>,
 }
 
 /// A forked child has its parent's handler, but not its thread.
-static LISTENER: PerProcess<Option<Listener>> = PerProcess::new();
+static LISTENER: PerProcess<Option<DumpListener>> = PerProcess::new();
 
 /// Has `runtime` dumped on the signal that the variable names, if it is set.
 pub(crate) fn dump_on_signal(runtime: &Handle) {
     let Some(value) = setting("RT_DUMP").filter(|value| yes_or_no(value) != Some(false)) else {
         return;
     };
-    let report =
-        |error| say(format_args!("rt: RT_DUMP is {value:?}, so there are no dumps: {error}"));
+    let report = |error| {
+        print_line(format_args!("rt: RT_DUMP is {value:?}, so there are no dumps: {error}"))
+    };
     if let Some(listener) = LISTENER.get_or_init(|| listen(&value).map_err(report).ok()) {
         let mut runtimes = listener.runtimes();
         runtimes.retain(WeakHandle::is_alive);
@@ -39,7 +40,7 @@ pub(crate) fn dump_on_signal(runtime: &Handle) {
     }
 }
 
-fn listen(value: &OsStr) -> io::Result<Listener> {
+fn listen(value: &OsStr) -> io::Result<DumpListener> {
     let signal =
         parse(value).ok_or_else(|| io::Error::other("set it to a signal, such as USR1"))?;
     if FORBIDDEN.contains(&signal) || [SIGABRT, SIGBUS, stack_signal()].contains(&signal) {
@@ -47,11 +48,11 @@ fn listen(value: &OsStr) -> io::Result<Listener> {
             "a program cannot go on after that signal; use another, such as USR1",
         ));
     }
-    let (bell, mut ear) = UnixStream::pair()?;
-    bell.set_nonblocking(true)?;
+    let (sender, mut receiver) = UnixStream::pair()?;
+    sender.set_nonblocking(true)?;
     // Signals that come during a dump are answered by one more.
     let serve = move || loop {
-        match ear.read(&mut [0; 256]) {
+        match receiver.read(&mut [0; 256]) {
             Ok(1..) => rt_task::contain(dump_all),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => return,
@@ -59,14 +60,14 @@ fn listen(value: &OsStr) -> io::Result<Listener> {
     };
     rt_task::spawner::spawn_thread(thread::Builder::new().name("rt-dump".into()), serve)?;
     let process = rt_task::generation();
-    let ring = move || {
+    let handler = move || {
         if let Some(Some(listener)) = LISTENER.get().filter(|_| rt_task::generation() == process) {
-            _ = (&listener.bell).write(&[0]);
+            _ = (&listener.sender).write(&[0]);
         }
     };
-    // SAFETY: `ring` only reads atomics and writes to a socket that does not block, as a handler may.
-    unsafe { low_level::register(signal, ring) }?;
-    Ok(Listener { bell, runtimes: Mutex::default() })
+    // SAFETY: `handler` only reads atomics and writes to a socket that does not block, as a handler may.
+    unsafe { low_level::register(signal, handler) }?;
+    Ok(DumpListener { sender, runtimes: Mutex::default() })
 }
 
 /// A signal as `kill` takes it: by name, with or without `SIG`, or by number. A plain yes is `USR1`.
@@ -89,7 +90,7 @@ fn parse(value: &OsStr) -> Option<c_int> {
     name.parse().ok().or_else(|| (1..64).find(is_named))
 }
 
-impl Listener {
+impl DumpListener {
     fn runtimes(&self) -> MutexGuard<'_, Vec<WeakHandle>> {
         self.runtimes.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -99,10 +100,10 @@ fn dump_all() {
     let Some(Some(listener)) = LISTENER.get() else { return };
     let runtimes = Vec::from_iter(listener.runtimes().iter().filter_map(WeakHandle::upgrade));
     if runtimes.is_empty() {
-        say("rt: there is no runtime to dump");
+        print_line("rt: there is no runtime to dump");
     }
     for runtime in runtimes {
         let name = runtime.name().map(|name| format!(" {name:?}")).unwrap_or_default();
-        say(format_args!("rt: dump of runtime {}{name}: {}", runtime.id(), runtime.dump()));
+        print_line(format_args!("rt: dump of runtime {}{name}: {}", runtime.id(), runtime.dump()));
     }
 }

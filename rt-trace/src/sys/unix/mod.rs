@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 
 pub(crate) use self::dump_signal::dump_on_signal;
-pub(crate) use self::stream::{Stream, is_open};
+pub(crate) use self::stream::{AppendStream, is_open};
 
 /// Opens or creates a file for writing, and locks it. Gives `None` if somebody else has.
 pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
@@ -22,7 +22,7 @@ pub(crate) fn open_locked(path: &Path) -> io::Result<Option<File>> {
 }
 
 /// Threads run on while exit handlers do.
-pub(crate) fn has_lost_its_threads() -> bool {
+pub(crate) fn other_threads_were_killed() -> bool {
     false
 }
 

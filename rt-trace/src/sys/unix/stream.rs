@@ -13,13 +13,13 @@ use crate::sys::NoReader;
 /// As many symbolic links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
-pub(crate) struct Stream {
+pub(crate) struct AppendStream {
     file: File,
     /// It is a FIFO that the process had no descriptor for.
     is_own_fifo: bool,
 }
 
-impl Stream {
+impl AppendStream {
     /// Gives `None` if `path` is that of an ordinary file, or of nothing.
     pub(crate) fn open(path: &Path, no_reader: NoReader) -> io::Result<Option<Self>> {
         let descriptor = descriptor_named(path);
@@ -54,9 +54,9 @@ impl Stream {
         self.is_own_fifo.then(|| self.file.try_clone().ok())?
     }
 
-    /// Goes to the end, once no other process is writing a timeline here. Its turn lasts until it is
-    /// dropped.
-    pub(crate) fn take_turn(mut self) -> Self {
+    /// Goes to the end, once no other process is writing a timeline here. The lock is held until
+    /// this is dropped.
+    pub(crate) fn lock_for_append(mut self) -> Self {
         // Unlike `flock`, a record lock keeps apart processes that share one open file.
         const BYTE: libc::off_t = libc::off_t::MAX - 1;
         // SAFETY: a `flock` is plain integers.
@@ -65,7 +65,7 @@ impl Stream {
         let (fd, mut holder) = (self.file.as_raw_fd(), lock);
         // SAFETY: these commands take a pointer to a `flock`, and keep nothing.
         unsafe {
-            // Whoever has locked more than that byte is not one of us, and may never let go.
+            // Whoever has locked more than that byte is not writing a timeline, and may never unlock.
             if libc::fcntl(fd, libc::F_GETLK, &raw mut holder) == 0 && holder.l_start == BYTE {
                 while libc::fcntl(fd, libc::F_SETLKW, &raw const lock) != 0
                     && io::Error::last_os_error().kind() == ErrorKind::Interrupted
@@ -79,7 +79,7 @@ impl Stream {
 }
 
 /// It waits for room even if the descriptor is non-blocking, a mode that others may rely on.
-impl Write for Stream {
+impl Write for AppendStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut room =
             libc::pollfd { fd: self.file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
@@ -135,7 +135,7 @@ fn copy_if_writable(fd: RawFd) -> Option<File> {
         let copy = libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3);
         ((copy >= 0).then(|| File::from_raw_fd(copy))?, libc::fcntl(copy, libc::F_GETFL))
     };
-    // An eventfd and its kin have no type. One may be the runtime's own, under a mistyped number.
+    // An eventfd, an epoll or a timerfd has no file type. One may be the runtime's own, under a mistyped number.
     let has_type = file.metadata().ok()?.mode() as libc::mode_t & libc::S_IFMT != 0;
     (has_type && flags & libc::O_ACCMODE != libc::O_RDONLY).then_some(file)
 }

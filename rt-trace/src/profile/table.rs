@@ -3,11 +3,11 @@
 //!
 //! 1. A task's spawn, wakes and starts of polls happen one after another, ordered by the runtime's
 //!    own queues. So they use plain loads and stores, and only they claim a slot.
-//! 2. The end of a poll is reported after the task has been let go, so it can come after the next
-//!    wake, the next poll, or the slot's next tenant. It is a compare-and-swap from the state that
+//! 2. The end of a poll is reported after the task has been released, so it can come after the next
+//!    wake, the next poll, or the slot's reuse by another task. It is a compare-and-swap from the state that
 //!    the poll's start stored, and if it fails the wait was too short to count.
-//! 3. A slot is freed with `Release` and claimed with `Acquire`, so that the last state of one tenant
-//!    never replaces the first of the next.
+//! 3. A slot is freed with `Release` and claimed with `Acquire`, so that the last state of one task
+//!    never replaces the first state of the next task in that slot.
 //!
 //! Slots never move. A task whose bucket is full goes to the next level, which is four times as
 //! large and is allocated when it is first needed.
@@ -27,11 +27,11 @@ const LEVELS: usize = 5;
 const WAYS: usize = 3;
 const FREE: u64 = 0;
 
-/// What a task's time counts towards, as an index below [`Heading::COUNT`].
+/// What a task is doing: queued, running, or in some kind of wait. It is an index below [`Activity::COUNT`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Heading(u8);
+pub(crate) struct Activity(u8);
 
-impl Heading {
+impl Activity {
     pub(crate) const QUEUED: Self = Self(0);
     pub(crate) const RUNNING: Self = Self(1);
     pub(crate) const COUNT: usize = 2 + Wait::ALL.len();
@@ -46,22 +46,22 @@ impl Heading {
     }
 }
 
-/// A heading, and the time since which it has applied, which wraps after years.
+/// An activity, and the time since which it has applied, which wraps after years.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct State(u64);
+pub(crate) struct TimedActivity(u64);
 
-impl State {
-    pub(crate) fn new(heading: Heading, since: Ticks) -> Self {
-        Self(since << Heading::BITS | u64::from(heading.0))
+impl TimedActivity {
+    pub(crate) fn new(activity: Activity, since: Ticks) -> Self {
+        Self(since << Activity::BITS | u64::from(activity.0))
     }
 
-    pub(crate) fn heading(self) -> Heading {
-        Heading((self.0 % (1 << Heading::BITS)) as u8)
+    pub(crate) fn activity(self) -> Activity {
+        Activity((self.0 % (1 << Activity::BITS)) as u8)
     }
 
     pub(crate) fn age(self, now: Ticks) -> Ticks {
-        let age = Self::new(self.heading(), now).0.wrapping_sub(self.0);
-        age.cast_signed().max(0).cast_unsigned() >> Heading::BITS
+        let age = Self::new(self.activity(), now).0.wrapping_sub(self.0);
+        age.cast_signed().max(0).cast_unsigned() >> Activity::BITS
     }
 }
 
@@ -75,18 +75,18 @@ struct Bucket {
 
 /// Where a task's slot is.
 #[derive(Clone, Copy)]
-pub(crate) struct Slot {
+pub(crate) struct TableSlot {
     bucket: u32,
     level: u8,
     way: u8,
 }
 
-pub(crate) struct States {
+pub(crate) struct TaskTable {
     first_buckets: usize,
     levels: [OnceLock<Box<[Bucket]>>; LEVELS],
 }
 
-impl States {
+impl TaskTable {
     /// `first_buckets` is a power of two.
     pub(crate) fn new(first_buckets: usize) -> Self {
         let states = Self { first_buckets, levels: Default::default() };
@@ -101,17 +101,17 @@ impl States {
     }
 
     #[inline]
-    fn bucket(&self, slot: Slot) -> (&Bucket, usize) {
+    fn bucket(&self, slot: TableSlot) -> (&Bucket, usize) {
         (&self.level(slot.level.into())[slot.bucket as usize], slot.way.into())
     }
 
     /// Gives a task that has no slot its first state, or returns `None` if there is no room.
     #[inline]
-    pub(crate) fn claim(&self, id: u64, row: u32, state: State) -> Option<Slot> {
+    pub(crate) fn claim(&self, id: u64, row: u32, state: TimedActivity) -> Option<TableSlot> {
         let slot = (0..LEVELS).find_map(|level| {
-            search(self.level(level), level, id, |tenant| {
-                tenant.load(Relaxed) == FREE
-                    && tenant.compare_exchange(FREE, id, Acquire, Relaxed).is_ok()
+            search(self.level(level), level, id, |owner| {
+                owner.load(Relaxed) == FREE
+                    && owner.compare_exchange(FREE, id, Acquire, Relaxed).is_ok()
             })
         })?;
         let (bucket, way) = self.bucket(slot);
@@ -123,13 +123,17 @@ impl States {
     /// Records a wake or the start of a poll. Returns the task's slot, row and last state, if it
     /// has a slot.
     #[inline]
-    pub(crate) fn advance(&self, id: u64, state: State) -> Option<(Slot, u32, State)> {
+    pub(crate) fn advance(
+        &self,
+        id: u64,
+        state: TimedActivity,
+    ) -> Option<(TableSlot, u32, TimedActivity)> {
         let mut levels = self.levels.iter().map_while(OnceLock::get).enumerate();
         let slot = levels.find_map(|(level, buckets)| {
-            search(buckets, level, id, |tenant| tenant.load(Relaxed) == id)
+            search(buckets, level, id, |owner| owner.load(Relaxed) == id)
         })?;
         let (bucket, way) = self.bucket(slot);
-        let last = State(bucket.states[way].load(Relaxed));
+        let last = TimedActivity(bucket.states[way].load(Relaxed));
         if cfg!(rt_loom) {
             // Loom lets a plain store come between the two halves of a compare-and-swap, which the
             // memory model forbids. A swap whose result is unused is a store that it does order.
@@ -142,29 +146,29 @@ impl States {
 
     /// Records the end of the poll that stored `running`, unless something later has been recorded.
     #[inline]
-    pub(crate) fn suspend(&self, slot: Slot, running: State, state: State) {
+    pub(crate) fn suspend(&self, slot: TableSlot, running: TimedActivity, state: TimedActivity) {
         let (bucket, way) = self.bucket(slot);
         let _ = bucket.states[way].compare_exchange(running.0, state.0, Relaxed, Relaxed);
     }
 
     /// Moves a task to another row, during its poll (rule 1).
-    pub(crate) fn set_row(&self, slot: Slot, row: u32) {
+    pub(crate) fn set_row(&self, slot: TableSlot, row: u32) {
         let (bucket, way) = self.bucket(slot);
         bucket.rows[way].store(row, Relaxed);
     }
 
     /// Records the end of the task.
     #[inline]
-    pub(crate) fn free(&self, slot: Slot) {
+    pub(crate) fn free(&self, slot: TableSlot) {
         let (bucket, way) = self.bucket(slot);
         bucket.ids[way].store(FREE, Release);
     }
 
     /// The id, row and state of each task, once nothing records any more.
-    pub(crate) fn live(&self) -> impl Iterator<Item = (u64, u32, State)> {
+    pub(crate) fn live(&self) -> impl Iterator<Item = (u64, u32, TimedActivity)> {
         let slots = self.levels.iter().map_while(OnceLock::get).flatten().flat_map(|bucket| {
             (0..WAYS).map(|way| {
-                let state = State(bucket.states[way].load(Relaxed));
+                let state = TimedActivity(bucket.states[way].load(Relaxed));
                 (bucket.ids[way].load(Relaxed), bucket.rows[way].load(Relaxed), state)
             })
         });
@@ -182,11 +186,11 @@ fn search(
     level: usize,
     id: u64,
     accept: impl Fn(&AtomicU64) -> bool,
-) -> Option<Slot> {
+) -> Option<TableSlot> {
     let scramble = (id >> 12).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let bucket = id.wrapping_add(scramble) as usize & (buckets.len() - 1);
     let way = buckets[bucket].ids.iter().position(accept)?;
-    Some(Slot { bucket: bucket as u32, level: level as u8, way: way as u8 })
+    Some(TableSlot { bucket: bucket as u32, level: level as u8, way: way as u8 })
 }
 
 #[cfg(all(test, not(rt_loom)))]
@@ -197,10 +201,11 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_map_and_refuses_only_when_nearly_full() {
-        let (states, mut model) = (States::new(1), BTreeMap::new());
+        let (states, mut model) = (TaskTable::new(1), BTreeMap::new());
         let (mut random, mut refusals) = (fastrand::Rng::with_seed(1), 0);
         for now in 0..50_000 {
-            let (id, state) = (random.u64(1..1500) * 4099, State::new(Heading::QUEUED, now));
+            let (id, state) =
+                (random.u64(1..1500) * 4099, TimedActivity::new(Activity::QUEUED, now));
             let found = states.advance(id, state);
             assert_eq!(found.map(|(_, row, last)| (row, last)), model.remove(&id));
             let row = id as u32;
@@ -220,8 +225,8 @@ mod tests {
     #[test]
     fn an_age_survives_wrapping_and_is_never_negative() {
         for since in [5, (1 << 60) - 3, u64::MAX - 3] {
-            let state = State::new(Heading::waiting(Wait::Blocking), since);
-            assert_eq!(state.heading(), Heading::waiting(Wait::Blocking));
+            let state = TimedActivity::new(Activity::waiting(Wait::Blocking), since);
+            assert_eq!(state.activity(), Activity::waiting(Wait::Blocking));
             assert_eq!((state.age(since.wrapping_add(10)), state.age(since - 1)), (10, 0));
         }
     }

@@ -10,27 +10,27 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use crate::Timeline;
-use crate::sys::{self, NoReader, Stream};
+use crate::sys::{self, AppendStream, NoReader};
 use crate::timeline::json::is_from_another_process;
 
-pub(crate) enum Destination {
+pub(super) enum Destination {
     /// A file of its own, emptied and locked.
     File(File),
-    Stream(Stream),
+    AppendStream(AppendStream),
     /// A FIFO that had no reader, to be tried again.
     Unread(PathBuf),
 }
 
 impl Destination {
     /// Opens it now, so that a bad path is reported at once, and a change of directory or of user does
-    /// no harm. Gives the name that it went by. `start` is when this process was loaded.
-    pub(crate) fn open(path: &Path, start: SystemTime) -> (PathBuf, io::Result<Self>) {
+    /// no harm. Also gives the path that was used. `start` is when this process was loaded.
+    pub(super) fn open(path: &Path, start: SystemTime) -> (PathBuf, io::Result<Self>) {
         static FILES: AtomicU64 = AtomicU64::new(1);
-        let stream = match Stream::open(path, NoReader::Fail) {
+        let stream = match AppendStream::open(path, NoReader::Fail) {
             Err(error) if error.kind() == ErrorKind::NotConnected => {
                 Some(std::path::absolute(path).map(Self::Unread))
             }
-            opened => opened.map(|stream| stream.map(Self::Stream)).transpose(),
+            opened => opened.map(|stream| stream.map(Self::AppendStream)).transpose(),
         };
         if let Some(stream) = stream {
             return (path.into(), stream);
@@ -44,7 +44,7 @@ impl Destination {
     }
 
     /// A FIFO stays open in `fifo`, since its reader would leave at an end between two timelines.
-    pub(crate) fn write(self, timeline: &Timeline, fifo: &mut Option<File>) -> io::Result<()> {
+    pub(super) fn write(self, timeline: &Timeline, fifo: &mut Option<File>) -> io::Result<()> {
         let stream = match self {
             Self::File(file) => {
                 timeline.write_json(&file)?;
@@ -52,13 +52,13 @@ impl Destination {
                 let _ = file.set_modified(SystemTime::now());
                 return Ok(());
             }
-            Self::Stream(stream) => stream,
+            Self::AppendStream(stream) => stream,
             Self::Unread(path) => {
-                Stream::open(&path, NoReader::Fail)?.ok_or(ErrorKind::NotFound)?
+                AppendStream::open(&path, NoReader::Fail)?.ok_or(ErrorKind::NotFound)?
             }
         };
         *fifo = stream.keep_open();
-        timeline.write_json(stream.take_turn())
+        timeline.write_json(stream.lock_for_append())
     }
 }
 

@@ -10,18 +10,18 @@ static AT_LOAD: extern "C" fn() = at_load;
 extern "C" fn at_load() {
     // The variables of a set-user-ID program are its caller's, who must not choose a file to replace.
     if !crate::sys::is_privileged() {
-        std::sync::LazyLock::force(&crate::environment::START);
+        std::sync::LazyLock::force(&super::reports::START);
         rt_core::driver::on_every_build(|runtime| {
             crate::sys::dump_on_signal(runtime);
-            crate::environment::observe(runtime, report_at_exit);
+            super::reports::observe(runtime, report_at_exit);
         });
     }
 }
 
 fn report_at_exit() {
     extern "C" fn at_exit() {
-        if !crate::sys::has_lost_its_threads() {
-            rt_task::contain(crate::environment::report_all);
+        if !crate::sys::other_threads_were_killed() {
+            rt_task::contain(super::reports::report_all);
         }
     }
     unsafe extern "C" {

@@ -1,4 +1,4 @@
-//! Turning one lane's events into totals for each spawn site and label.
+//! Turning one shard's events into totals for each spawn site and label.
 
 use std::fmt;
 use std::mem::{replace, take};
@@ -11,10 +11,10 @@ use rt_core::driver::PollEnd;
 use rt_task::{Id, Label, Priority, SpawnSite, TaskInfo};
 use rustc_hash::FxHashMap;
 
-use super::states::{FIRST_BUCKETS, Heading, Slot, State, States};
+use super::table::{Activity, FIRST_BUCKETS, TableSlot, TaskTable, TimedActivity};
 use crate::clock::Ticks;
 use crate::names;
-use crate::session::{Cause, OpenPolls, Sink};
+use crate::session::{Cause, EventSink, OpenPolls};
 
 /// Bounds the memory of a profile whose tasks each have a name of their own.
 const MAX_NAMED_ROWS: usize = 256;
@@ -47,11 +47,11 @@ impl Row {
 }
 
 /// Where tasks were spawned, and their priority.
-pub(super) type Source = (SpawnSite, Priority);
+pub(super) type SiteKey = (SpawnSite, Priority);
 
-/// What a row of the profile is of.
+/// What identifies a row of the profile.
 #[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
-pub(super) struct Origin {
+pub(super) struct RowKey {
     pub(super) file: &'static str,
     pub(super) line: u32,
     pub(super) name: Option<Arc<str>>,
@@ -61,9 +61,10 @@ pub(super) struct Origin {
     pub(super) label: Option<&'static str>,
 }
 
-impl Origin {
-    /// A title takes the place of the file, at line 0, so that its sites share one row.
-    fn unnamed((site, priority): Source) -> Self {
+impl RowKey {
+    /// With `group_by_name`, a title replaces the file and the line is 0, so that sites with the same
+    /// title share one row.
+    fn unnamed((site, priority): SiteKey) -> Self {
         let (function, site) = (site.function().map(|_| (site, String::new())), site.location());
         let (file, line) =
             names::title(site).map_or((site.file(), site.line()), |title| (title, 0));
@@ -71,7 +72,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for RowKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self { name: Some(name), .. } => write!(f, "{name:?}"),
@@ -88,27 +89,27 @@ impl fmt::Display for Origin {
 }
 
 /// What a task was doing when the profile started, and its name.
-pub(super) type Older = (Heading, Option<Arc<str>>);
+pub(super) type InitialTask = (Activity, Option<Arc<str>>);
 
-/// What a profile's lanes have in common.
-pub(super) struct Shared {
-    pub(super) states: States,
-    /// The number of each site. A lane looks here once for each site that it meets.
-    pub(super) sites: Mutex<FxHashMap<Origin, u32>>,
-    /// The rows that have a label. A lane looks here once for each that it meets.
+/// What a profile's shards have in common.
+pub(super) struct SharedProfile {
+    pub(super) states: TaskTable,
+    /// The number of each site. A shard looks here once for each site that is new to it.
+    pub(super) sites: Mutex<FxHashMap<RowKey, u32>>,
+    /// The rows that have a label. A shard looks here once for each that is new to it.
     pub(super) labelled: Mutex<FxHashMap<Row, Label>>,
     /// When the profile started, and what the tasks were doing then.
-    pub(super) outset: OnceLock<(Ticks, FxHashMap<Id, Older>)>,
+    pub(super) initial: OnceLock<(Ticks, FxHashMap<Id, InitialTask>)>,
 }
 
-impl Shared {
+impl SharedProfile {
     pub(super) fn new() -> Self {
-        let states = States::new(FIRST_BUCKETS);
+        let states = TaskTable::new(FIRST_BUCKETS);
         Self {
             states,
             sites: Mutex::default(),
             labelled: Mutex::default(),
-            outset: OnceLock::new(),
+            initial: OnceLock::new(),
         }
     }
 }
@@ -116,23 +117,23 @@ impl Shared {
 /// The totals of one row.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Totals {
-    /// It wraps: one lane may count a task that another moves to a named row.
+    /// It wraps: one shard may count a task that another moves to a named row.
     pub(super) tasks: Wrapping<u64>,
-    /// By [`Heading`]. A million tasks that wait for hours would overflow 64 bits.
-    pub(super) spent: [u128; Heading::COUNT],
+    /// By [`Activity`]. A million tasks that wait for hours would overflow 64 bits.
+    pub(super) spent: [u128; Activity::COUNT],
     pub(super) longest_poll: Ticks,
     pub(super) polls: Option<Histogram<u64>>,
 }
 
 impl Totals {
     #[inline]
-    pub(super) fn spend(&mut self, heading: Heading, ticks: Ticks) {
-        self.spent[heading.index()] += u128::from(ticks);
+    pub(super) fn add_time(&mut self, activity: Activity, ticks: Ticks) {
+        self.spent[activity.index()] += u128::from(ticks);
     }
 
     #[inline]
     pub(super) fn add_poll(&mut self, ticks: Ticks) {
-        self.spend(Heading::RUNNING, ticks);
+        self.add_time(Activity::RUNNING, ticks);
         self.longest_poll = self.longest_poll.max(ticks);
         self.histogram().record(ticks).expect("the histogram grows to fit");
     }
@@ -153,50 +154,51 @@ impl Totals {
 }
 
 struct OpenPoll {
-    running: State,
+    running: TimedActivity,
     /// The time in a queue that led up to it.
     queued: Ticks,
-    source: Source,
-    slot: Option<Slot>,
+    source: SiteKey,
+    slot: Option<TableSlot>,
     /// The row that it is running in, and since when.
     row: Row,
     since: Ticks,
     /// Its time in each row, up to the last time that it set its label.
-    shares: Shares,
+    row_times: RowTimes,
 }
 
-type Shares = Vec<(Row, Ticks)>;
+type RowTimes = Vec<(Row, Ticks)>;
 
-fn add_share(shares: &mut Shares, row: Row, ticks: Ticks) {
-    match shares.iter_mut().find(|(other, _)| *other == row) {
-        Some((_, share)) => *share += ticks,
-        None => shares.push((row, ticks)),
+fn add_row_time(row_times: &mut RowTimes, row: Row, ticks: Ticks) {
+    match row_times.iter_mut().find(|(other, _)| *other == row) {
+        Some((_, time)) => *time += ticks,
+        None => row_times.push((row, ticks)),
     }
 }
 
-pub(super) struct Tally {
-    shared: Arc<Shared>,
-    numbers: FxHashMap<Source, u32>,
-    /// Those of the named rows for each priority, and whether there is room for no more.
+/// One shard's part of a profile.
+pub(super) struct ProfileSink {
+    shared: Arc<SharedProfile>,
+    numbers: FxHashMap<SiteKey, u32>,
+    /// For each priority, the site numbers of the named rows, and whether their limit is reached.
     named: [(FxHashMap<Arc<str>, u32>, bool); Priority::ALL.len()],
     open: OpenPolls<OpenPoll>,
     /// The row that each site and label counts in: its own, if there was room for that.
-    admitted: FxHashMap<Row, Row>,
-    /// Those of the rows with no label, by site number.
+    row_for: FxHashMap<Row, Row>,
+    /// The totals of the rows with no label, by site number.
     totals: Vec<Totals>,
     labelled: FxHashMap<Row, Totals>,
     pub(super) dropped: u64,
 }
 
-impl Tally {
-    pub(super) fn new(shared: &Arc<Shared>) -> Self {
+impl ProfileSink {
+    pub(super) fn new(shared: &Arc<SharedProfile>) -> Self {
         let (shared, numbers) = (Arc::clone(shared), FxHashMap::default());
         Self {
             shared,
             numbers,
             named: Default::default(),
             open: OpenPolls::new(),
-            admitted: FxHashMap::default(),
+            row_for: FxHashMap::default(),
             totals: Vec::new(),
             labelled: FxHashMap::default(),
             dropped: 0,
@@ -204,21 +206,21 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn number(&mut self, site: Source) -> u32 {
+    pub(super) fn number(&mut self, site: SiteKey) -> u32 {
         *self.numbers.entry(site).or_insert_with(|| {
             let mut sites = self.shared.sites.lock();
             let next = sites.len() as u32;
-            *sites.entry(Origin::unnamed(site)).or_insert(next)
+            *sites.entry(RowKey::unnamed(site)).or_insert(next)
         })
     }
 
     /// The site number of a task that may have a name.
-    pub(super) fn site(&mut self, site: Source, name: Option<&str>) -> u32 {
+    pub(super) fn site(&mut self, site: SiteKey, name: Option<&str>) -> u32 {
         let name = name.filter(|_| names::is_grouping());
         name.and_then(|name| self.named_site(site, name)).unwrap_or_else(|| self.number(site))
     }
 
-    fn named_site(&mut self, (site, priority): Source, name: &str) -> Option<u32> {
+    fn named_site(&mut self, (site, priority): SiteKey, name: &str) -> Option<u32> {
         let (known, is_full) = &mut self.named[priority as usize];
         if !*is_full && !known.contains_key(name) {
             let mut sites = self.shared.sites.lock();
@@ -229,7 +231,7 @@ impl Tally {
                 known.extend(alike.filter_map(|(at, &row)| Some((at.name.clone()?, row))));
             } else {
                 let name = Arc::<str>::from(name);
-                let origin = Origin {
+                let key = RowKey {
                     file: site.location().file(),
                     line: site.location().line(),
                     function: None,
@@ -237,7 +239,7 @@ impl Tally {
                     priority,
                     label: None,
                 };
-                known.insert(name, *sites.entry(origin).or_insert(next as u32));
+                known.insert(name, *sites.entry(key).or_insert(next as u32));
             }
         }
         known.get(name).copied()
@@ -250,7 +252,7 @@ impl Tally {
 
     fn labelled_row(&mut self, site: u32, label: Label) -> Row {
         let wanted = Row::new(site, Some(label));
-        *self.admitted.entry(wanted).or_insert_with(|| {
+        *self.row_for.entry(wanted).or_insert_with(|| {
             let mut rows = self.shared.labelled.lock();
             let has_room = rows.len() < MAX_LABELLED_ROWS || rows.contains_key(&wanted);
             let label = if has_room { label } else { Label::OVERFLOW };
@@ -278,7 +280,7 @@ impl Tally {
         &mut self.totals[site]
     }
 
-    /// Adds another lane's totals, and its polls that are still going on at `end`.
+    /// Adds another shard's totals, and its polls that are still going on at `end`.
     pub(super) fn merge(&mut self, mut other: Self, end: Ticks) {
         while let Some(mut poll) = other.open.any().and_then(|task| other.open.end(task)) {
             self.add_poll(&mut poll, end);
@@ -291,16 +293,16 @@ impl Tally {
     /// A poll counts once in each row that it ran in, with all of its time there.
     #[inline(always)]
     fn add_poll(&mut self, poll: &mut OpenPoll, end: Ticks) {
-        if poll.shares.is_empty() {
+        if poll.row_times.is_empty() {
             return self.at(poll.row).add_poll(end.saturating_sub(poll.since));
         }
-        self.add_shares(take(&mut poll.shares), poll.row, end.saturating_sub(poll.since));
+        self.add_row_times(take(&mut poll.row_times), poll.row, end.saturating_sub(poll.since));
     }
 
     #[inline(never)]
-    fn add_shares(&mut self, mut shares: Shares, last: Row, ticks: Ticks) {
-        add_share(&mut shares, last, ticks);
-        shares.into_iter().for_each(|(row, ticks)| self.at(row).add_poll(ticks));
+    fn add_row_times(&mut self, mut row_times: RowTimes, last: Row, ticks: Ticks) {
+        add_row_time(&mut row_times, last, ticks);
+        row_times.into_iter().for_each(|(row, ticks)| self.at(row).add_poll(ticks));
     }
 
     /// Counts a task in the row of its site and, if it has a label, in that of the label.
@@ -314,7 +316,7 @@ impl Tally {
 
     /// Counts a task that has no slot, and gives it one.
     #[inline]
-    fn meet(&mut self, task: Id, row: Row, state: State) -> Option<Slot> {
+    fn track(&mut self, task: Id, row: Row, state: TimedActivity) -> Option<TableSlot> {
         let slot = self.shared.states.claim(task.as_u64(), row.0, state);
         match slot {
             Some(_) => self.add_task(row),
@@ -331,66 +333,69 @@ impl Tally {
         now: Ticks,
         task: &TaskInfo,
         label: Option<Label>,
-        state: State,
-        ended: Option<Heading>,
-    ) -> (Option<Slot>, Row, Ticks) {
+        state: TimedActivity,
+        ended: Option<Activity>,
+    ) -> (Option<TableSlot>, Row, Ticks) {
         let Some((slot, row, last)) = self.shared.states.advance(task.id.as_u64(), state) else {
-            let (slot, row) = self.meet_older(now, task, label, state, ended);
+            let (slot, row) = self.track_existing(now, task, label, state, ended);
             return (slot, row, 0);
         };
-        // A poll is counted by its own lane.
-        if last.heading() != Heading::RUNNING {
-            self.at(Row(row)).spend(ended.unwrap_or(last.heading()), last.age(now));
+        // A poll is counted by its own shard.
+        if last.activity() != Activity::RUNNING {
+            self.at(Row(row)).add_time(ended.unwrap_or(last.activity()), last.age(now));
         }
-        (Some(slot), Row(row), if last.heading() == Heading::QUEUED { last.age(now) } else { 0 })
+        (Some(slot), Row(row), if last.activity() == Activity::QUEUED { last.age(now) } else { 0 })
     }
 
-    /// For a task whose spawn was not seen. If it was waiting at the outset, that wait ends here.
+    /// For a task whose spawn was not seen. If it was waiting when the profile started, that wait ends here.
     #[cold]
-    fn meet_older(
+    fn track_existing(
         &mut self,
         now: Ticks,
         task: &TaskInfo,
         label: Option<Label>,
-        state: State,
-        ended: Option<Heading>,
-    ) -> (Option<Slot>, Row) {
-        let outset = self.shared.outset.get();
-        let older = outset.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
+        state: TimedActivity,
+        ended: Option<Activity>,
+    ) -> (Option<TableSlot>, Row) {
+        let initial = self.shared.initial.get();
+        let existing =
+            initial.and_then(|(start, tasks)| Some((*start, tasks.get(&task.id)?.clone())));
         let site = self.site(
             (task.site, task.priority),
-            older.as_ref().and_then(|(_, (_, name))| name.as_deref()),
+            existing.as_ref().and_then(|(_, (_, name))| name.as_deref()),
         );
         let row = self.row(site, label);
-        let slot = self.meet(task.id, row, state);
-        if let Some((start, (heading, _))) = older
+        let slot = self.track(task.id, row, state);
+        if let Some((start, (activity, _))) = existing
             && slot.is_some()
-            && heading != Heading::RUNNING
+            && activity != Activity::RUNNING
         {
-            self.at(row).spend(ended.unwrap_or(heading), now.saturating_sub(start));
+            self.at(row).add_time(ended.unwrap_or(activity), now.saturating_sub(start));
         }
         (slot, row)
     }
 }
 
-impl Sink for Tally {
+impl EventSink for ProfileSink {
     fn queued(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>, cause: Cause) {
-        let queued = State::new(Heading::QUEUED, now);
+        let queued = TimedActivity::new(Activity::QUEUED, now);
         match cause {
             Cause::Spawn => {
                 let site = self.number((task.site, task.priority));
-                self.meet(task.id, Row::new(site, None), queued);
+                self.track(task.id, Row::new(site, None), queued);
             }
             Cause::Wake(wait) => {
-                self.advance(now, &task, label, queued, Some(Heading::waiting(wait)));
+                self.advance(now, &task, label, queued, Some(Activity::waiting(wait)));
             }
         }
     }
 
     fn poll_started(&mut self, now: Ticks, task: TaskInfo, label: Option<Label>) {
-        let (running, source) = (State::new(Heading::RUNNING, now), (task.site, task.priority));
+        let (running, source) =
+            (TimedActivity::new(Activity::RUNNING, now), (task.site, task.priority));
         let (slot, row, queued) = self.advance(now, &task, label, running, None);
-        let poll = OpenPoll { running, queued, source, slot, row, since: now, shares: Vec::new() };
+        let poll =
+            OpenPoll { running, queued, source, slot, row, since: now, row_times: Vec::new() };
         self.open.start(task.id, poll);
     }
 
@@ -400,11 +405,11 @@ impl Sink for Tally {
         let Some(slot) = poll.slot else { return };
         let next = match end {
             PollEnd::Finished => return self.shared.states.free(slot),
-            // The guess stands only if the profile stops before the wake.
-            PollEnd::Waiting(waits) => Heading::waiting(waits.main()),
-            PollEnd::Queued => Heading::QUEUED,
+            // This is a guess, which the wake corrects unless the profile stops first.
+            PollEnd::Waiting(waits) => Activity::waiting(waits.main()),
+            PollEnd::Queued => Activity::QUEUED,
         };
-        self.shared.states.suspend(slot, poll.running, State::new(next, now));
+        self.shared.states.suspend(slot, poll.running, TimedActivity::new(next, now));
     }
 
     /// The name comes in the first poll, ahead of any label, so the task and its time in the queue
@@ -416,16 +421,20 @@ impl Sink for Tally {
         if let Some(slot) = poll.slot {
             self.shared.states.set_row(slot, row.0);
             self.at(old).tasks -= 1;
-            self.at(old).spent[Heading::QUEUED.index()] -= u128::from(poll.queued);
+            self.at(old).spent[Activity::QUEUED.index()] -= u128::from(poll.queued);
             self.at(row).tasks += 1;
-            self.at(row).spend(Heading::QUEUED, poll.queued);
+            self.at(row).add_time(Activity::QUEUED, poll.queued);
         }
         self.open.start(task, poll);
     }
 
     fn labelled(&mut self, now: Ticks, task: Id, label: Option<Label>) -> bool {
         let Some(mut poll) = self.open.end(task) else { return false };
-        add_share(&mut poll.shares, poll.row, now.saturating_sub(replace(&mut poll.since, now)));
+        add_row_time(
+            &mut poll.row_times,
+            poll.row,
+            now.saturating_sub(replace(&mut poll.since, now)),
+        );
         poll.row = self.row(poll.row.site(), label);
         if label.is_some() {
             self.at(poll.row).tasks += 1;
