@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::windows::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Component, Path, Prefix};
 use std::sync::Once;
 
 use rt_core::Handle;
@@ -20,16 +20,15 @@ pub(crate) struct AppendStream(File);
 impl AppendStream {
     /// Gives `None` if `path` is that of an ordinary file, or of nothing.
     pub(crate) fn open(path: &Path, _: NoReader) -> io::Result<Option<Self>> {
-        if path.is_dir()
-            || path.as_os_str().as_encoded_bytes().last().is_some_and(|it| b"/\\".contains(it))
-        {
+        // This comes first, since asking for a pipe's metadata would use up one of its instances.
+        if is_pipe_or_device(&std::path::absolute(path)?) {
+            return File::options().write(true).open(path).map(|file| Some(Self(file)));
+        }
+        let last = path.as_os_str().as_encoded_bytes().last();
+        if path.is_dir() || last.is_some_and(|it| b"/\\".contains(it)) {
             return Err(io::ErrorKind::IsADirectory.into());
         }
-        // This is also how `NUL` and `CON` are spelled out.
-        if !std::path::absolute(path)?.as_os_str().as_encoded_bytes().starts_with(br"\\.\") {
-            return Ok(None);
-        }
-        File::options().write(true).open(path).map(|file| Some(Self(file)))
+        Ok(None)
     }
 
     /// Each writer has a pipe of its own, so none is kept open, and none is locked.
@@ -49,6 +48,17 @@ impl Write for AppendStream {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// `path` must be absolute, which spells `NUL` and `CON` as `\\.\NUL` and `\\.\CON`.
+fn is_pipe_or_device(path: &Path) -> bool {
+    let Some(Component::Prefix(prefix)) = path.components().next() else { return false };
+    match prefix.kind() {
+        // `\\.\C:\run.json` is an ordinary file.
+        Prefix::DeviceNS(name) => !name.as_encoded_bytes().ends_with(b":"),
+        Prefix::Verbatim(name) | Prefix::UNC(_, name) => name.eq_ignore_ascii_case("pipe"),
+        _ => false,
     }
 }
 

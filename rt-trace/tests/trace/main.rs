@@ -8,3 +8,5 @@ mod profile;
 #[cfg(unix)]
 mod streams;
 mod timeline;
+#[cfg(windows)]
+mod windows;
