@@ -61,15 +61,23 @@ fn each_step_that_finds_no_descriptor_fails_cleanly_and_works_with_one_more() {
         for make in WATCHED.into_iter().chain(FILES) {
             // New runtimes, so that this is also their first use of I/O.
             for runtime in both_flavours() {
-                let mut held = ballast();
-                for free in 0.. {
+                let (mut held, mut was_refused) = (ballast(), false);
+                loop {
                     let path = names.next().unwrap();
                     let task = runtime.spawn(async move { make(&path).await });
                     match runtime.block_on(task).unwrap() {
-                        Ok(()) if free > 0 => break,
-                        Ok(()) => panic!("it was refused nothing"),
+                        Ok(()) if was_refused => break,
+                        // Another thread had a file open while the ballast was taken. glibc's
+                        // allocator opens some in `/proc` and `/sys`.
+                        Ok(()) => {
+                            let missed = ballast();
+                            assert!(!missed.is_empty(), "it was refused nothing");
+                            held.extend(missed);
+                            continue;
+                        }
                         Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EMFILE)),
                     }
+                    was_refused = true;
                     drop(held.pop().expect("it never had enough"));
                 }
             }
