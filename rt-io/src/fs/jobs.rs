@@ -83,7 +83,7 @@ impl FileJobs {
         jobs
     }
 
-    /// Asks the device for no more than `buf` has room for, so it does not read unconsumed unless a
+    /// Asks the device for no more than `buf` has room for, so it does not read ahead unless a
     /// call is abandoned.
     pub(super) fn poll_read(
         &mut self,

@@ -10,7 +10,7 @@ use super::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// Splits a stream into halves that two tasks can use.
 ///
-/// The halves shared a lock, which each holds only within a poll. The stream is dropped with the
+/// The halves share a lock, which each holds only within a poll. The stream is dropped with the
 /// last of them. Sockets have a `split` of their own that needs no lock.
 pub fn split<T: AsyncRead + AsyncWrite>(stream: T) -> (ReadHalf<T>, WriteHalf<T>) {
     let vectored = stream.is_write_vectored();
