@@ -1,18 +1,16 @@
 //! Children on Windows.
 
 mod exit;
-mod pipe;
 
 use std::process::{Child, Command};
 
-pub(crate) use self::exit::{Watch, wait};
-pub(crate) use self::pipe::{Pipe as Receiver, Pipe as Sender};
+pub(crate) use self::exit::{ExitWatch, wait};
 
-/// A command needs nothing added to give its children a clean start.
+/// Windows needs none: a child has no signal mask to inherit.
 #[derive(Debug, Default)]
-pub(crate) struct Preparation {}
+pub(crate) struct SpawnHooks {}
 
-impl Preparation {
+impl SpawnHooks {
     pub(crate) fn before_spawn(&mut self, _: &mut Command) {}
 }
 

@@ -3,8 +3,6 @@
 //! A reactor could watch it only by reading ahead and by tying the handle to its completion port for
 //! good. It could then never be passed on to another child.
 
-#![forbid(unsafe_code)]
-
 use std::io::{Error, ErrorKind, IoSlice, Result};
 use std::os::windows::io::{AsHandle, OwnedHandle};
 use std::pin::Pin;
@@ -13,24 +11,27 @@ use std::task::{Context, Poll};
 use crate::fs::File;
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+pub(super) type Receiver = ChildPipe;
+pub(super) type Sender = ChildPipe;
+
 /// `None` once it is shut down.
 #[derive(Debug)]
-pub(crate) struct Pipe(Option<File>);
+pub(super) struct ChildPipe(Option<File>);
 
 // Nothing that takes `&self` changes it.
-impl std::panic::RefUnwindSafe for Pipe {}
+impl std::panic::RefUnwindSafe for ChildPipe {}
 
-impl Pipe {
-    pub(crate) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
+impl ChildPipe {
+    pub(super) fn from_stream(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Ok(Self(Some(stream.into().into())))
     }
 
-    pub(crate) fn from_pipe(stream: impl Into<OwnedHandle>) -> Result<Self> {
+    pub(super) fn from_pipe(stream: impl Into<OwnedHandle>) -> Result<Self> {
         Self::from_stream(stream)
     }
 
     /// A read in flight is cancelled. A write in flight goes on.
-    pub(crate) fn into_stream(self) -> Result<OwnedHandle> {
+    pub(super) fn into_stream(self) -> Result<OwnedHandle> {
         match self.0.ok_or_else(closed)?.try_into_std() {
             Ok(file) => Ok(file.into()),
             Err(busy) => busy.as_handle().try_clone_to_owned(),
@@ -46,12 +47,12 @@ fn closed() -> Error {
     Error::new(ErrorKind::BrokenPipe, "`shutdown` has closed this pipe")
 }
 
-lends_file!(Pipe, |pipe| pipe
+impl_as_file!(ChildPipe, |pipe| pipe
     .0
     .as_ref()
     .expect("`shutdown` has closed this pipe, so it has no handle"));
 
-impl AsyncRead for Pipe {
+impl AsyncRead for ChildPipe {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -61,7 +62,7 @@ impl AsyncRead for Pipe {
     }
 }
 
-impl AsyncWrite for Pipe {
+impl AsyncWrite for ChildPipe {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<Result<usize>> {
         self.file()?.poll_write(cx, buf)
     }
