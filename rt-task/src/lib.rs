@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 // The layers, from the bottom. Each uses only those before it.
+pub mod spawner;
+
 pub mod loom;
 
 mod base;
@@ -29,7 +31,7 @@ pub use base::overhead::{as_overhead, as_wake_up, overhead};
 pub use base::per_process::PerProcess;
 pub use base::random::{Reseeded, is_seeded, random_below, with_seed};
 pub use base::sys::{cold_path, cycles, generation};
-pub use base::{cache, clock, list, spawner, spin};
+pub use base::{cache, clock, list, spin};
 pub use coop::yield_now;
 pub use info::{Class, Id, Label, Polling, Priority, SpawnSite, TaskInfo};
 pub use poll::poll_state::{activity, take_waits};

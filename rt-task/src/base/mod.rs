@@ -7,7 +7,6 @@ pub mod list;
 pub(crate) mod overhead;
 pub(crate) mod per_process;
 pub(crate) mod random;
-pub mod spawner;
 pub mod spin;
 pub(crate) mod spinner;
 pub(crate) mod sys;
