@@ -97,7 +97,8 @@ impl Shutdown {
     /// Waits until `done` or `deadline`.
     fn wait(&self, deadline: Option<Instant>, done: fn(&State) -> bool) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        self.changed.wait_until(&mut state, deadline, done);
+        // A model's clock stands still, and its steps must not depend on the real one.
+        self.changed.wait_until(&mut state, deadline.filter(|_| !cfg!(rt_loom)), done);
         state
     }
 }

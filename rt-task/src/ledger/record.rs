@@ -62,7 +62,9 @@ impl Record {
 
     #[inline(always)]
     pub(crate) fn close(&self) {
-        self.word.store(0, Relaxed);
+        // Loom does not order a plain store after a read-modify-write that races with it, as the memory
+        // model does, and so would let a reader's mark outlive the closing.
+        if cfg!(rt_loom) { _ = self.word.swap(0, Relaxed) } else { self.word.store(0, Relaxed) }
     }
 
     /// The hold and its mark. No two passes over the table may have the same `reading`.

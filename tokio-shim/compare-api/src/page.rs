@@ -59,11 +59,10 @@ fn text(html: &str) -> String {
     // A type with no link has no public name, so its name is no promise.
     let html = regex!(r"-&gt; ([A-Z][a-z]\w+)([^\n]*?)(<div|$)").replace(
         html,
-        |found: &regex_lite::Captures| {
-            match ALWAYS_PUBLIC.split(' ').any(|name| *name == found[1]) {
-                true => found[0].to_owned(),
-                false => format!("-&gt; _{}", &found[3]),
-            }
+        |found: &regex_lite::Captures| match ALWAYS_PUBLIC.split(' ').any(|name| *name == found[1])
+        {
+            true => found[0].to_owned(),
+            false => format!("-&gt; _{}", &found[3]),
         },
     );
     let text = regex!("<[^>]*>").replace_all(&html.replace("<div", " <div"), "").into_owned();

@@ -36,7 +36,10 @@ fn routes() -> Router {
     };
     let ask = async || {
         let (reply, answer) = oneshot::channel();
-        tokio::spawn(async { reply.send(sleep(PAUSE).await) });
+        tokio::spawn(async {
+            sleep(PAUSE).await;
+            reply.send(())
+        });
         answer.await.unwrap();
     };
     // The job starts its pause only once the handler waits for it.
