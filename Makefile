@@ -137,13 +137,16 @@ MODELLED := $(sort rt-task rt-core rt-sync rt-time rt-blocking rt-ffi \
 THEIR_HEADERS := uv.h curl/curl.h openssl/ssl.h
 SDK_CHECKS := $(notdir $(basename $(wildcard tests/sdk/*.sh)))
 
-.PHONY: verify-tools verify-header verify-sdk verify-matrix verify-loom \
+.PHONY: verify-quick verify-models verify-tools verify-header verify-sdk verify-matrix verify-loom \
         verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem \
         verify-planted
 
 verify: verify-tools verify-header verify-sdk verify-matrix verify-loom \
         verify-stress verify-users verify-api verify-documented verify-unstable verify-ecosystem \
         verify-planted
+# What CI has time for.
+verify-quick: verify-models verify-documented verify-matrix-gcc-O0-static-sanitizers
+	$(CARGO) test --manifest-path tokio-shim/planted/Cargo.toml
 verify-sdk: $(SDK_CHECKS:%=verify-sdk-%)
 verify-matrix: $(MATRIX:%=verify-matrix-%)
 verify-loom: $(MODELLED:%=verify-loom-%)
@@ -173,6 +176,9 @@ verify-matrix-%: $(LIBRARIES)
 	@$(MAKE) -s test-c OUT=$(BUILD)/c/$* CC=$(call part,1) CXX=$(cxx.$(call part,1)) \
 	    WITH_LIBUV=1 WITH_LIBCURL=1 WITH_OPENSSL=1 \
 	    CFLAGS='$(matrix_flags)' CXXFLAGS='$(matrix_flags)' LINK=$(call part,3) CHECKER=$(call part,4)
+
+verify-models:
+	env -u MAKEFLAGS $(CARGO) loom $(MODELLED:%=-p %)
 
 verify-loom-%:
 	scripts/weaken $*

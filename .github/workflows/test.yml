@@ -33,6 +33,17 @@ jobs:
           if [ "$RUNNER_OS" = macOS ]; then brew install coreutils; fi
           make --jobs=3 test-c
 
+  verify:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --no-self-update && rustup default 1.95
+      - run: |
+          sudo apt-get update
+          sudo apt-get install --yes clang libclang-rt-dev valgrind libuv1-dev libcurl4-openssl-dev libssl-dev
+      - run: make --jobs=4 --output-sync=target verify scale
+
   # The C tests use POSIX threads, which MSVC lacks.
   mingw:
     runs-on: windows-2025

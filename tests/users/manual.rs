@@ -59,7 +59,7 @@ fn every_link_leads_somewhere() {
 fn named_in_protocols(models: &str) -> Vec<&str> {
     let (_, list) = models.split_once("//! # Protocols\n").expect("a list of protocols");
     let items = list.split("\n\n").next().unwrap().split("//! - ").skip(1);
-    let items = items.map(|item| item.split_once("Code: ").expect("a protocol names its code").1);
+    let items = items.map(|item| item.split_once("Code:").expect("a protocol names its code").1);
     items.flat_map(|item| item.split('`').skip(1).step_by(2)).collect()
 }
 
