@@ -6,11 +6,10 @@
 #![forbid(unsafe_code)]
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU16;
 use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// What a task is doing, as it said through `set_label`.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
@@ -21,7 +20,8 @@ static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
 /// and takes no lock.
 static FULL: OnceLock<Labels> = OnceLock::new();
 
-type Labels = FxHashMap<&'static str, Label>;
+/// Not a hash map, which points into the middle of its memory, so that valgrind calls it lost at exit.
+type Labels = BTreeMap<&'static str, Label>;
 
 #[derive(Default)]
 struct Table {
@@ -40,7 +40,7 @@ impl Label {
     /// The label that has this text, or `None` for an empty one.
     pub fn new(text: &str) -> Option<Self> {
         thread_local! {
-            static KNOWN: RefCell<Labels> = const { RefCell::new(Labels::with_hasher(FxBuildHasher)) };
+            static KNOWN: RefCell<Labels> = const { RefCell::new(Labels::new()) };
         }
         let text = (1..=text.len().min(Self::MAX_LEN)).rev().find_map(|end| text.get(..end))?;
         if let Some(all) = FULL.get() {
