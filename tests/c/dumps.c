@@ -195,7 +195,8 @@ int main(void) {
     RUN_BOTH(fibers_show_their_stacks);
     RUN_BOTH(symbols_are_read_on_the_smallest_stack);
     RUN_BOTH(a_deadlock_is_stated_and_contention_is_not);
-    RUN_MULTI(a_stuck_poll_shows_its_threads_stack);
+    /* ThreadSanitizer holds a signal back until the thread has the mutex that it waits for. */
+    if (!getenv("TSAN_OPTIONS")) RUN_MULTI(a_stuck_poll_shows_its_threads_stack);
     rt_text_free(dump);
     return 0;
 }
