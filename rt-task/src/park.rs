@@ -157,16 +157,21 @@ impl Parker {
     }
 
     /// Like [`park`](Self::park) with no spin, for when every processor has work.
+    #[inline]
     pub fn sleep(&self, deadline: Option<Instant>) -> bool {
-        let Signal { state, lock, condvar } = &*self.signal;
         if !self.is_woken() {
-            cache::trim();
-            let mut guard = lock.lock();
-            // This fails if a wake came first, which ends the loop at once.
-            let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
-            condvar.wait_until(&mut guard, deadline, |()| self.is_woken());
+            self.wait(deadline);
         }
-        state.swap(AWAKE, Acquire) == WOKEN
+        self.signal.state.swap(AWAKE, Acquire) == WOKEN
+    }
+
+    fn wait(&self, deadline: Option<Instant>) {
+        let Signal { state, lock, condvar } = &*self.signal;
+        cache::trim();
+        let mut guard = lock.lock();
+        // This fails if a wake came first, which ends the wait at once.
+        let _ = state.compare_exchange(AWAKE, ASLEEP, Relaxed, Relaxed);
+        condvar.wait_until(&mut guard, deadline, |()| self.is_woken());
     }
 
     /// Whether the next park would end at once.

@@ -74,7 +74,7 @@ pub enum Handler {
 pub enum Kind {
     /// Tasks woken by a socket, a timer or another thread.
     Events,
-    /// Tasks spawned or woken by other tasks.
+    /// Tasks that were spawned, from any thread, or woken by other tasks.
     Bulk,
     /// Tasks that yield.
     Yielders,
@@ -86,7 +86,8 @@ impl Shape {
         use Shape::*;
         match self {
             Requests { .. } | BlockOn { .. } | Heartbeats { .. } | Wakes { .. } => Kind::Events,
-            RemoteSpawns { .. } | PoolJobs { .. } | BlockingPolls { .. } => Kind::Events,
+            PoolJobs { .. } | BlockingPolls { .. } => Kind::Events,
+            RemoteSpawns { .. } => Kind::Bulk,
             Log { .. } | Yielders { .. } | Phases { yields: true, .. } => Kind::Yielders,
             Actor { .. } | FanOuts { .. } | Trees { .. } | Stream { .. } | Phases { .. } => {
                 Kind::Bulk

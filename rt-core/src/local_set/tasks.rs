@@ -189,14 +189,16 @@ impl Tasks {
     /// Returns whether there were any.
     #[inline]
     fn accept(&self, delivery: Delivery) -> bool {
-        let any = !delivery.is_empty();
+        if delivery.is_empty() {
+            return false;
+        }
         for (lane, task) in delivery {
             self.count_if_stand_in(&task);
             let lanes = self.classes.open(task.class());
             lanes.queues.push(lane, task);
             lanes.reconsider();
         }
-        any
+        true
     }
 
     /// Runs tasks, and `main` in its stand-in's turns, until that is ready or whatever runs the set is
@@ -263,7 +265,7 @@ impl Tasks {
             } else if !task.is_stand_in() {
                 let id = task.id();
                 self.run(task, |task| {
-                    task.run_noting_end(&self.record.owned_tasks, || self.note_end(id))
+                    task.run_noting_end(&self.record.owned_tasks, move || self.note_end(id))
                 });
             } else {
                 self.queued_stand_ins.update(|count| count - 1);

@@ -8,7 +8,8 @@ use super::shares::{Flow, Set};
 use super::tuning::{BURST, LOOK, Nanos, OUTRANKED, ROUND, SLICE};
 use crate::queue::Lane;
 
-const BULK: &[Lane] = &[Lane::Injected, Lane::Ready, Lane::Overflow];
+const INJECTED: &[Lane] = &[Lane::Injected];
+const BULK: &[Lane] = &[Lane::Ready, Lane::Overflow];
 const YIELDERS: &[Lane] = &[Lane::Overtaking, Lane::Yielded];
 
 impl Flow for Lane {
@@ -25,11 +26,12 @@ impl Flow for Lane {
         self.burst(Set::EMPTY).cast_signed()
     }
 
-    /// The waiting lanes of bulk work divide one slice between them, and so do those of yielders.
-    /// The waiting lanes of events divide the rest of the round.
+    /// Tasks that other threads have spawned get a slice, since they are often requests. The other
+    /// waiting lanes of bulk work divide one between them, and so do those of yielders. The waiting
+    /// lanes of events divide the rest of the round.
     #[inline(always)]
     fn quantum(self, waiting: Set<Self>) -> Nanos {
-        let kinds = [BULK, YIELDERS];
+        let kinds = [INJECTED, BULK, YIELDERS];
         match kinds.into_iter().find(|kind| kind.contains(&self)) {
             Some(kind) => SLICE / waiting.count_of(kind).max(1),
             None => {
@@ -131,6 +133,7 @@ mod tests {
         assert_eq!(percentages([Ready, Overflow, Yielded].map(poll)), [25, 25, 50]);
         assert_eq!(percentages([Events, Overtaking, Yielded].map(poll)), [78, 11, 11]);
         assert_eq!(percentages([Woken, Events, Ongoing, Ready].map(poll)), [26, 26, 26, 22]);
+        assert_eq!(percentages([Events, Injected, Ready, Yielded].map(poll)), [33, 22, 22, 22]);
         // A reader that spends its budget gets a slice a round at most.
         assert_eq!(percentages([Events, Reading, Ready].map(poll)), [47, 27, 27]);
     }

@@ -3,13 +3,17 @@
 
 #![forbid(unsafe_code)]
 
+use std::mem::{replace, take};
 use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
-use parking_lot::Mutex;
 use rt_task::inspect::Request;
 use rt_task::ledger::Party;
+use rt_task::park::Parker;
+use rt_task::spin::SpinLock;
 use rt_task::{Waiting, clock};
 
 use super::counters::{Outside, millis};
@@ -21,7 +25,9 @@ pub(crate) struct BlockOn {
     pub(crate) thread: OsThread,
     pub(crate) party: Party,
     waker: Waker,
-    state: Mutex<State>,
+    /// Whether `state` has a request. It is written under the lock, and the wake publishes it.
+    is_asked: AtomicBool,
+    state: SpinLock<State>,
 }
 
 struct State {
@@ -39,34 +45,51 @@ impl BlockOn {
 
     /// Has its thread inspect the future.
     pub(crate) fn ask(&self, request: Request) {
-        self.state.lock().request = Some(request);
+        let mut state = self.state.lock();
+        let _earlier = state.request.replace(request);
+        self.is_asked.store(true, Relaxed);
+        drop(state);
         self.waker.wake_by_ref();
     }
 }
 
-/// Keeps a `block_on` in its runtime's dumps, from its first wait.
+/// Keeps a `block_on` in its runtime's dumps, from its first wait. A future that only yields counts as
+/// being polled all the while, and pays for no lock.
 pub(crate) struct Listing<'a> {
     outside: &'a Outside,
     site: &'static Location<'static>,
     listed: Option<Arc<BlockOn>>,
+    /// Whether the listing says that the future waits.
+    is_waiting: bool,
+    has_yielded: bool,
 }
 
 impl<'a> Listing<'a> {
     #[track_caller]
     pub(crate) fn new(outside: &'a Outside) -> Self {
-        Self { outside, site: Location::caller(), listed: None }
+        Self {
+            outside,
+            site: Location::caller(),
+            listed: None,
+            is_waiting: false,
+            has_yielded: false,
+        }
     }
 
-    /// Has `poll` poll the future, with `waker` or in an inspection.
+    /// Has `poll` poll the future, with `parker`'s waker or in an inspection.
+    #[inline]
     pub(crate) fn poll(
         &mut self,
-        waker: &Waker,
+        parker: &Parker,
         poll: impl FnOnce(&mut Context<'_>) -> Poll<()>,
     ) -> Poll<()> {
+        let (waker, was_waiting) = (parker.waker(), take(&mut self.is_waiting));
         let poll = |waker: &Waker| poll(&mut Context::from_waker(waker));
-        let request = self.listed.as_ref().and_then(|listed| {
+        let listed = self.listed.as_ref().filter(|it| was_waiting || it.is_asked.load(Relaxed));
+        let request = listed.and_then(|listed| {
             let mut state = listed.state.lock();
             state.is_polling = true;
+            listed.is_asked.store(false, Relaxed);
             state.request.take()
         });
         // If this `block_on` is nested in another poll, the waits that were noted there are not
@@ -79,7 +102,10 @@ impl<'a> Listing<'a> {
                 (poll, Some(reply))
             }
         };
-        if poll.is_pending() {
+        // A future that has woken itself is listed only the second time, as many end before that.
+        if poll.is_pending()
+            && (!parker.is_woken() || self.listed.is_none() && replace(&mut self.has_yielded, true))
+        {
             self.note_wait(waker, reply.is_some());
         }
         poll
@@ -87,6 +113,7 @@ impl<'a> Listing<'a> {
 
     fn note_wait(&mut self, waker: &Waker, was_inspected: bool) {
         let (waits, now) = (rt_task::take_waits(), millis(clock::exact()));
+        self.is_waiting = true;
         if let Some(listed) = &self.listed {
             let mut state = listed.state.lock();
             let since = if was_inspected { state.last_wait.since } else { now };
@@ -100,7 +127,8 @@ impl<'a> Listing<'a> {
             thread: OsThread::current(),
             party: Party::current(),
             waker: waker.clone(),
-            state: Mutex::new(State { last_wait, is_polling: false, request: None }),
+            is_asked: AtomicBool::new(false),
+            state: SpinLock::new(State { last_wait, is_polling: false, request: None }),
         }));
         self.outside.block_ons.lock().insert(Arc::as_ptr(listed).addr(), Arc::clone(listed));
     }

@@ -95,7 +95,7 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
             }
         }
         clock::start_slice(clock::now());
-        if listing.poll(parker.waker(), |cx| ration.poll(|| main.borrow_mut()(cx))).is_ready() {
+        if listing.poll(&parker, |cx| ration.poll(|| main.borrow_mut()(cx))).is_ready() {
             break;
         }
         if !parker.is_woken() {

@@ -22,7 +22,7 @@ impl Worker<'_> {
         state.polling.begin(task.info());
         let (id, first_queued) = (task.id(), lanes.queues.span(Lane::Ready).end);
         let ran = match self.scheduler.observers.any() {
-            false => task.run_noting_end(&state.owned_tasks, || self.note_end(id)),
+            false => task.run_noting_end(&state.owned_tasks, move || self.note_end(id)),
             true => self.run_observed(task),
         };
         if !self.is_held() {

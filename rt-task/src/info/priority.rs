@@ -60,11 +60,10 @@ impl Class {
     /// Its tasks' priority.
     #[inline(always)]
     pub const fn priority(self) -> Priority {
-        match self.0 >> 1 {
-            0 => Priority::High,
-            1 => Priority::Normal,
-            _ => Priority::Low,
-        }
+        // With eight entries, the lookup needs no check of its bounds.
+        use Priority::{High, Low, Normal};
+        const BY_CLASS: &[Priority; 8] = &[High, High, Normal, Normal, Low, Low, Low, Low];
+        BY_CLASS[self.0 as usize % 8]
     }
 
     /// Whether its tasks are pinned.

@@ -23,57 +23,61 @@ static TAKEN: [AtomicBool; PAGES] = [const { AtomicBool::new(false) }; PAGES];
 /// How many pages have ever been used. They are the first.
 static USED: AtomicUsize = AtomicUsize::new(0);
 
-/// Where a thread has got to.
+/// The page that a thread has.
 struct Cursor {
     page: Cell<Option<usize>>,
-    /// Its place in the page. With none, it counts the holds until the thread looks for one again.
-    next: Cell<usize>,
+    /// With no page, how many more holds go unrecorded before the thread looks for one again.
+    skips: Cell<usize>,
 }
 
 impl Drop for Cursor {
     fn drop(&mut self) {
-        LAST.set(None);
+        REST.set(&[]);
         self.leave_page();
     }
 }
 
 thread_local! {
-    /// The record that the thread used last. Most holds are brief, so it is likely vacant again.
-    static LAST: Cell<Option<&'static Record>> = const { Cell::new(None) };
-    static CURSOR: Cursor = const { Cursor { page: Cell::new(None), next: Cell::new(RECORDS) } };
+    /// The thread's page, from the record that it used last. Most holds are brief, so that one is
+    /// likely vacant again.
+    static REST: Cell<&'static [Record]> = const { Cell::new(&[]) };
+    static CURSOR: Cursor = const { Cursor { page: Cell::new(None), skips: Cell::new(0) } };
 }
 
 /// A vacant record that no other thread opens.
 #[inline(always)]
 pub(super) fn vacant() -> Option<&'static Record> {
-    LAST.get().filter(|last| last.is_vacant()).or_else(find_vacant)
+    REST.get().first().filter(|last| last.is_vacant()).or_else(find_vacant)
 }
 
 #[inline(never)]
 fn find_vacant() -> Option<&'static Record> {
-    let found = CURSOR.try_with(Cursor::advance).ok().flatten();
-    LAST.set(found);
-    found
+    let mut rest = REST.get();
+    loop {
+        match rest.split_first() {
+            Some((first, _)) if first.is_vacant() => break REST.set(rest),
+            Some((_, others)) => rest = others,
+            None => rest = next_page()?,
+        }
+    }
+    rest.first()
+}
+
+#[cold]
+fn next_page() -> Option<&'static [Record]> {
+    REST.set(&[]);
+    let page = CURSOR.try_with(|cursor| {
+        match cursor.skips.get().checked_sub(1) {
+            Some(left) => cursor.skips.set(left),
+            None => cursor.turn_page(),
+        }
+        cursor.page.get()
+    });
+    Some(&TABLE[page.ok()??].0)
 }
 
 impl Cursor {
-    #[inline]
-    fn advance(&self) -> Option<&'static Record> {
-        loop {
-            if self.next.get() == RECORDS {
-                self.turn_page();
-            }
-            let place = self.next.replace(self.next.get() + 1);
-            let record = &TABLE[self.page.get()?].0[place];
-            if record.is_vacant() {
-                return Some(record);
-            }
-        }
-    }
-
-    #[cold]
     fn turn_page(&self) {
-        self.next.set(0);
         if self.page.get().is_some_and(has_room) {
             return;
         }
@@ -86,6 +90,7 @@ impl Cursor {
         // Unmodelled: a plain lock, which shows the page's next owner the records that its last opened.
         let take = |&page: &usize| has_room(page) && !TAKEN[page].swap(true, Acquire);
         self.page.set(pages.find(take));
+        self.skips.set(if self.page.get().is_some() { 0 } else { RECORDS });
     }
 
     fn leave_page(&self) {

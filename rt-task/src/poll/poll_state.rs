@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
 use crate::base::clock::Nanos;
+use crate::base::sys::cold_path;
 use crate::info::{Class, Id, SpawnSite, Waits};
 
 /// The budget where there is no limit.
@@ -120,25 +121,30 @@ impl Reserve {
 }
 
 /// Runs `poll`, which must not unwind, as a poll of `polled`, which the caller holds. Polls may nest.
-/// Of `budget`, `reserve` is held back at first.
+/// If it `is_rationed`, all of its `budget` is held back at first.
 #[inline(always)]
 pub(crate) fn polling<R>(
     polled: TaskPointer,
     budget: i32,
-    reserve: i32,
+    is_rationed: bool,
     poll: impl FnOnce() -> R,
 ) -> (R, Effects) {
     let (task, refs, woken, waits, outer_budget, outer_reserve) = with(
         #[inline(always)]
         |state| {
-            (
+            let outer = (
                 state.task.replace(polled.as_ptr()),
                 state.refs.replace(0),
                 state.woken.replace(Woken::No),
                 state.waits.replace(Waits::NONE),
-                state.budget.replace(budget - reserve),
-                state.reserve.replace(Reserve::of(reserve)),
-            )
+                state.budget.replace(budget),
+                state.reserve.replace(Reserve::of(0)),
+            );
+            if is_rationed {
+                cold_path();
+                state.reserve.set(Reserve::of(state.budget.replace(0)));
+            }
+            outer
         },
     );
     let result = poll();
@@ -147,15 +153,20 @@ pub(crate) fn polling<R>(
         |state| {
             let (left, Reserve { total, held }) =
                 (state.budget.replace(outer_budget), state.reserve.replace(outer_reserve));
-            let spent = budget - reserve - left + total - held.abs();
+            let (spent, spent_budget, is_behind) = if total == 0 {
+                (budget - left, left == 0, false)
+            } else {
+                cold_path();
+                (total - held.abs() - left, left == 0 && held <= 0, total > budget)
+            };
             state.activity.set(state.activity.get().wrapping_add_signed(1 + spent));
             state.task.set(task);
             let effects = Effects {
                 refs: state.refs.replace(refs),
                 woken: state.woken.replace(woken),
                 waits: state.waits.replace(waits),
-                spent_budget: left == 0 && held <= 0,
-                is_behind: total > budget,
+                spent_budget,
+                is_behind,
             };
             (result, effects)
         },

@@ -133,7 +133,7 @@ impl Task {
                 self.end(None, note_end);
                 Ran::Finished
             }
-            Begin::Inspect { is_woken } => self.inspect(roster, is_woken, &note_end),
+            Begin::Inspect { is_woken } => self.inspect(roster, is_woken, note_end),
         }
     }
 
@@ -145,7 +145,7 @@ impl Task {
 
     #[cold]
     #[inline(never)]
-    fn inspect(self, roster: &Roster, is_woken: bool, note_end: &dyn Fn()) -> Ran {
+    fn inspect(self, roster: &Roster, is_woken: bool, note_end: impl Fn()) -> Ran {
         let (waits, since) = self.0.header().last_wait();
         // It is sent once the task waits again, where the next dump will look for it.
         let mut _reply = None;
@@ -184,8 +184,7 @@ impl Task {
         let streak = &raw.header().streak;
         // SAFETY: we hold the task (rule 2).
         let is_rationed = streak.with(|streak| unsafe { *streak >= Streak::SpentBudget });
-        let reserve = BUDGET * i32::from(is_rationed);
-        let (poll, effects) = poll_state::polling(raw.0.cast(), BUDGET, reserve, || poll(raw));
+        let (poll, effects) = poll_state::polling(raw.0.cast(), BUDGET, is_rationed, || poll(raw));
         if poll.is_ready() {
             // SAFETY: we hold the task, and its outcome is stored.
             unsafe { finish(raw, effects.refs, note_end) };
@@ -228,7 +227,7 @@ impl Task {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and it is not complete.
         let (poll, effects) =
-            poll_state::polling(raw.0.cast(), UNLIMITED, 0, || unsafe { poll(raw) });
+            poll_state::polling(raw.0.cast(), UNLIMITED, false, || unsafe { poll(raw) });
         assert!(poll.is_ready());
         // SAFETY: we hold the task, and its outcome is stored.
         unsafe { finish(raw, effects.refs, note_end) };
@@ -244,7 +243,8 @@ impl Task {
         let raw = self.into_inner();
         // SAFETY: we hold the task (rule 2), and `end` stores an outcome.
         unsafe {
-            let ((), effects) = poll_state::polling(raw.0.cast(), UNLIMITED, 0, || raw.end(cause));
+            let ((), effects) =
+                poll_state::polling(raw.0.cast(), UNLIMITED, false, || raw.end(cause));
             finish(raw, effects.refs, note_end);
         }
     }
