@@ -2,9 +2,10 @@
 
 // The layers, lowest first. A module uses only those of earlier layers.
 
-// 1. Helpers: `Debug` and `Display`, who holds what for a task dump, and calling wakers.
+// 1. Helpers: `Debug` and `Display`, who holds what for a task dump, building guards, calling wakers.
 mod fmt_macros;
 mod holders;
+mod map_output;
 mod wakes;
 
 // 2. The one queue of waiters. A new primitive implements its trait `Waitable`.

@@ -25,6 +25,7 @@ use rt_task::{budget, coop, spans};
 
 use crate::fmt_macros::error_messages;
 use crate::holders::{Requester, Site, address_of};
+use crate::map_output::MapOutput;
 use crate::wait_list::{ListGuard, WaitKind, WaitList, Waitable, Waiter};
 
 const QUEUED: usize = 1;
@@ -253,12 +254,6 @@ pub(crate) trait PermitsRef {
     const TENURE: Tenure;
 
     fn as_permits(&self) -> &Permits;
-
-    /// Waits for `count` permits, as [`Permits::take`] does.
-    #[inline]
-    fn wait_for(&self, count: usize, site: Site) -> Waiter<Permits, &Permits> {
-        self.as_permits().take(count, Requester::new(Self::RESOURCE, site))
-    }
 }
 
 impl<P: ?Sized + HasPermits> PermitsRef for &P {
@@ -303,20 +298,37 @@ impl<S: PermitsRef> Grant<S> {
         Ok(Self::new(from, count, site))
     }
 
-    /// Waits for `count` permits; gives `None` if they are closed before the wait ends.
+    /// Waits for `count` permits, and passes them to `finish`. That gets `None` if they are closed
+    /// before the wait ends.
     #[inline]
-    pub(crate) async fn take(from: S, count: usize, site: Site) -> Option<Self> {
-        if from.as_permits().take_now(count) {
-            return Some(Self::new(from, count, site));
-        }
-        let count = {
-            let _last = from.as_permits().report_on_drop();
-            let mut waiter = pin!(from.wait_for(count, site));
-            from.as_permits().traced_wait("Semaphore::acquire", waiter.as_mut()).await;
-            waiter.request().granted()
+    pub(crate) fn take<T>(
+        from: S,
+        count: usize,
+        (call, site): (Call, Site),
+        finish: impl FnOnce(Option<Self>) -> T,
+    ) -> impl Future<Output = T> {
+        let wait = async move {
+            if from.as_permits().take_now(count) {
+                return Some(from);
+            }
+            let granted = {
+                let _last = from.as_permits().report_on_drop();
+                let requester = Requester::new(S::RESOURCE, site);
+                let mut waiter = pin!(from.as_permits().take(count, requester));
+                from.as_permits().traced_wait(call.name(), waiter.as_mut()).await;
+                waiter.request().granted()
+            };
+            if from.as_permits().is_closed() {
+                drop(Self { from, count: granted, entry: Entry::default() });
+                return None;
+            }
+            Some(from)
         };
-        let grant = Self::new(from, count, site);
-        (!grant.from.as_permits().is_closed()).then_some(grant)
+        MapOutput::new(
+            wait,
+            #[inline(always)]
+            move |from: Option<S>| finish(from.map(|from| Self::new(from, count, site))),
+        )
     }
 
     /// Ends the duty to give the permits back, and tells how many they were.
@@ -361,6 +373,22 @@ error_messages!(TryAcquireError {
 
 // The rest shows locks and semaphores to tokio-console. Unless `rt_task::spans` are built, it
 // compiles to nothing.
+
+/// The method that waits for permits.
+#[derive(Clone, Copy)]
+pub(crate) enum Call {
+    Acquire,
+    Lock,
+    Read,
+    Write,
+}
+
+impl Call {
+    #[inline(always)]
+    fn name(self) -> &'static str {
+        ["Semaphore::acquire", "Mutex::lock", "RwLock::read", "RwLock::write"][self as usize]
+    }
+}
 
 /// Gives `owner` a span that names the caller's line. One that is made in a `const` has none.
 #[inline(always)]

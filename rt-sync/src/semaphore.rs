@@ -11,7 +11,9 @@ use rt_task::spans::ResourceKind;
 
 use crate::fmt_macros::error_messages;
 use crate::holders::here;
-use crate::permits::{self, Grant, HasPermits, Permits, PermitsRef, TryAcquireError, with_span};
+use crate::permits::{
+    self, Call, Grant, HasPermits, Permits, PermitsRef, TryAcquireError, with_span,
+};
 
 /// A count of permits, which limits how many tasks do something at once.
 ///
@@ -115,8 +117,9 @@ impl Semaphore {
     #[inline]
     #[track_caller]
     pub fn acquire(&self) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
-        let site = here();
-        async move { Grant::take(self, 1, site).await.map(SemaphorePermit).ok_or(AcquireError(())) }
+        Grant::take(self, 1, (Call::Acquire, here()), |it| {
+            it.map(SemaphorePermit).ok_or(AcquireError(()))
+        })
     }
 
     /// Waits for `n` permits. Cancel-safe, like [`acquire`](Self::acquire).
@@ -126,10 +129,9 @@ impl Semaphore {
         &self,
         n: u32,
     ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> {
-        let site = here();
-        async move {
-            Grant::take(self, n as usize, site).await.map(SemaphorePermit).ok_or(AcquireError(()))
-        }
+        Grant::take(self, n as usize, (Call::Acquire, here()), |it| {
+            it.map(SemaphorePermit).ok_or(AcquireError(()))
+        })
     }
 
     /// Waits for a permit that can move into a spawned task. Cancel-safe, like
@@ -139,8 +141,9 @@ impl Semaphore {
     pub fn acquire_owned(
         self: Arc<Self>,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
-        let site = here();
-        async move { Grant::take(self, 1, site).await.map(OwnedSemaphorePermit).ok_or(AcquireError(())) }
+        Grant::take(self, 1, (Call::Acquire, here()), |it| {
+            it.map(OwnedSemaphorePermit).ok_or(AcquireError(()))
+        })
     }
 
     /// Waits for `n` permits that can move into a spawned task. Cancel-safe, like
@@ -151,13 +154,9 @@ impl Semaphore {
         self: Arc<Self>,
         n: u32,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> {
-        let site = here();
-        async move {
-            Grant::take(self, n as usize, site)
-                .await
-                .map(OwnedSemaphorePermit)
-                .ok_or(AcquireError(()))
-        }
+        Grant::take(self, n as usize, (Call::Acquire, here()), |it| {
+            it.map(OwnedSemaphorePermit).ok_or(AcquireError(()))
+        })
     }
 
     /// Takes a permit if one is available now.

@@ -18,7 +18,9 @@ use rt_task::loom::const_fn;
 
 use crate::fmt_macros::error_messages;
 use crate::holders::Site;
-use crate::permits::{Grant, HasPermits, Permits, PermitsRef};
+use crate::permits::{Call, Grant, HasPermits, Permits, PermitsRef};
+
+const NEVER_CLOSED: &str = "a lock's permits are never closed";
 
 /// A value and its permits. `READERS` says whether it allows shared access.
 pub(super) struct Guarded<T: ?Sized, const READERS: bool> {
@@ -104,18 +106,32 @@ impl<S: PermitsRef, T: ?Sized> WriteAccess<S, T> {
         Ok(Self { grant, value, not_unwind_safe: PhantomData })
     }
 
+    /// Waits for the access, and makes a `guard` of it.
     #[inline]
-    pub(super) async fn take<const READERS: bool>(lock: S, site: Site) -> Self
+    pub(super) fn take<const READERS: bool, G>(
+        lock: S,
+        site: Site,
+        guard: impl FnOnce(Self) -> G,
+    ) -> impl Future<Output = G>
     where
         S: Deref<Target: LockType<READERS, Value = T>>,
     {
-        let count = lock.guarded().total();
-        if !lock.as_permits().take_now(count) {
-            let source = if READERS { "RwLock::write" } else { "Mutex::lock" };
-            lock.as_permits().traced_wait(source, lock.wait_for(count, site)).await;
-        }
-        let (value, count) = (lock.guarded().value.get(), lock.guarded().total());
-        Self { grant: Grant::new(lock, count, site), value, not_unwind_safe: PhantomData }
+        let (count, call) =
+            (lock.guarded().total(), if READERS { Call::Write } else { Call::Lock });
+        Grant::take(
+            lock,
+            count,
+            (call, site),
+            #[inline(always)]
+            |grant| {
+                let grant = grant.expect(NEVER_CLOSED);
+                guard(Self {
+                    value: grant.from.guarded().value.get(),
+                    grant,
+                    not_unwind_safe: PhantomData,
+                })
+            },
+        )
     }
 
     #[inline]
@@ -169,15 +185,26 @@ impl<S: PermitsRef, T: ?Sized> ReadAccess<S, T> {
         Ok(Self { grant: Grant::try_take(lock, 1, site).map_err(|_| TryLockError(()))?, value })
     }
 
+    /// Waits for the access, and makes a `guard` of it.
     #[inline]
-    pub(super) async fn take(lock: S, site: Site) -> Self
+    pub(super) fn take<G>(
+        lock: S,
+        site: Site,
+        guard: impl FnOnce(Self) -> G,
+    ) -> impl Future<Output = G>
     where
         S: Deref<Target: LockType<true, Value = T>>,
     {
-        if !lock.as_permits().take_now(1) {
-            lock.as_permits().traced_wait("RwLock::read", lock.wait_for(1, site)).await;
-        }
-        Self { value: lock.guarded().value.get(), grant: Grant::new(lock, 1, site) }
+        Grant::take(
+            lock,
+            1,
+            (Call::Read, site),
+            #[inline(always)]
+            |grant| {
+                let grant = grant.expect(NEVER_CLOSED);
+                guard(Self { value: grant.from.guarded().value.get(), grant })
+            },
+        )
     }
 
     #[inline]

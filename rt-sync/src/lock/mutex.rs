@@ -56,16 +56,14 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[track_caller]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
-        let site = here();
-        async move { MutexGuard::new(WriteAccess::take(self, site).await) }
+        WriteAccess::take(self, here(), MutexGuard::new)
     }
 
     /// Waits for a guard that can move into a spawned task. Cancel-safe, like [`lock`](Self::lock).
     #[inline]
     #[track_caller]
     pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
-        let site = here();
-        async move { OwnedMutexGuard::new(WriteAccess::take(self, site).await) }
+        WriteAccess::take(self, here(), OwnedMutexGuard::new)
     }
 
     /// Takes the lock if nobody holds it or waits for it.

@@ -82,8 +82,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
-        let site = here();
-        async move { RwLockReadGuard::new(ReadAccess::take(self, site).await.erase()) }
+        ReadAccess::take(self, here(), |access| RwLockReadGuard::new(access.erase()))
     }
 
     /// Waits for a read guard that can move into a spawned task. Cancel-safe, like
@@ -91,8 +90,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
-        let site = here();
-        async move { OwnedRwLockReadGuard::new(ReadAccess::take(self, site).await) }
+        ReadAccess::take(self, here(), OwnedRwLockReadGuard::new)
     }
 
     /// Takes shared access if no writer holds the lock or waits for it, and the limit on readers
@@ -130,8 +128,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
-        let site = here();
-        async move { RwLockWriteGuard::new(WriteAccess::take(self, site).await) }
+        WriteAccess::take(self, here(), RwLockWriteGuard::new)
     }
 
     /// Waits for a write guard that can move into a spawned task. Cancel-safe, like
@@ -139,8 +136,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
-        let site = here();
-        async move { OwnedRwLockWriteGuard::new(WriteAccess::take(self, site).await) }
+        WriteAccess::take(self, here(), OwnedRwLockWriteGuard::new)
     }
 
     /// Takes exclusive access if nobody holds the lock or waits for it.

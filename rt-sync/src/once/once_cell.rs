@@ -8,7 +8,7 @@ use rt_task::loom::const_fn;
 use super::cell_basics;
 use super::slot::OnceSlot;
 use crate::fmt_macros::error_messages;
-use crate::permits::{Grant, Permits, TryAcquireError};
+use crate::permits::{Call, Grant, Permits, TryAcquireError};
 
 /// A value that is set once, by an async function if need be, and then shared.
 ///
@@ -78,7 +78,8 @@ impl<T> OnceCell<T> {
         if let Some(value) = self.get() {
             return Ok(value);
         }
-        let Some(init_permit) = Grant::take(&self.init_permit, 1, None).await else {
+        let init_permit = Grant::take(&self.init_permit, 1, (Call::Acquire, None), |it| it);
+        let Some(init_permit) = init_permit.await else {
             return Ok(self.get().expect("the slot is filled before its permit is closed"));
         };
         let value = f().await?;

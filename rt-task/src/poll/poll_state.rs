@@ -6,6 +6,8 @@
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::base::clock::Nanos;
 use crate::base::sys::cold_path;
@@ -23,7 +25,7 @@ pub(crate) struct PollState {
     /// Clones of the task's waker, less drops, that its state word has not counted yet.
     pub(crate) refs: Cell<i64>,
     pub(crate) woken: Cell<Woken>,
-    pub(crate) waits: Cell<Waits>,
+    pub(crate) waits: WaitsCell,
     /// Set by a [`PriorityGuard`](crate::PriorityGuard).
     pub(crate) class_override: Cell<Option<ClassOverride>>,
     /// Set by a [`SiteGuard`](crate::SiteGuard).
@@ -39,6 +41,29 @@ pub(crate) struct PollState {
     /// The `activity` at the last refusal for want of budget, and the refusals since it changed.
     pub(crate) refusals: Cell<(u32, u32)>,
     activity: Cell<u32>,
+}
+
+/// Only its own thread uses it. In a `Cell`, the compiler would set a bit by storing one byte, and the
+/// load of both at the end of the poll would then stall.
+pub(crate) struct WaitsCell(AtomicU16);
+
+impl WaitsCell {
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Waits {
+        Waits(self.0.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, waits: Waits) {
+        self.0.store(waits.0, Relaxed);
+    }
+
+    #[inline(always)]
+    fn replace(&self, waits: Waits) -> Waits {
+        let old = self.get();
+        self.set(waits);
+        old
+    }
 }
 
 /// The class that one task's spawns get in place of its own. With no task, it is for the thread.
@@ -67,7 +92,7 @@ crate::loom::thread_local! {
             task: Cell::new(ptr::null_mut()),
             refs: Cell::new(0),
             woken: Cell::new(Woken::No),
-            waits: Cell::new(Waits::NONE),
+            waits: WaitsCell(AtomicU16::new(0)),
             class_override: Cell::new(None),
             site_override: Cell::new(None),
             budget: Cell::new(UNLIMITED),
@@ -195,14 +220,14 @@ pub(crate) fn named_task() -> Option<TaskPointer> {
 
 #[inline(always)]
 pub(crate) fn note_waits(waits: Waits) {
-    with(|state| state.waits.update(|noted| noted.union(waits)));
+    with(|state| state.waits.set(state.waits.get().union(waits)));
 }
 
 /// What has been noted since the poll began, or since the last call. It is for the polls of a future
 /// that is no task.
 #[inline]
 pub fn take_waits() -> Waits {
-    with(|state| state.waits.take())
+    with(|state| state.waits.replace(Waits::NONE))
 }
 
 #[inline]
