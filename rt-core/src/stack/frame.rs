@@ -262,9 +262,9 @@ mod tests {
             ("/opt/rt/rt-sync/src/permits.rs", Origin::Plumbing, "rt-sync/src/permits.rs"),
             ("/opt/rt/src/macros/wait.rs", Origin::Plumbing, "rt/src/macros/wait.rs"),
             (
-                &format!("{registry}/rt-task-0.1.0/src/cell.rs"),
+                &format!("{registry}/rt-task-0.1.0/src/task/cell.rs"),
                 Origin::Root,
-                "rt-task-0.1.0/src/cell.rs",
+                "rt-task-0.1.0/src/task/cell.rs",
             ),
             (
                 &format!("{registry}/md-5-0.11.0-rc.1/src/lib.rs"),

@@ -44,7 +44,8 @@ impl Address {
 
     pub(super) fn parse(&self) -> Result<SocketAddr> {
         // What follows the NUL may be uninitialised.
-        let bytes = self.host.iter().take_while(|&&byte| byte != 0).map(|&byte| byte as u8);
+        let bytes =
+            self.host.iter().take_while(|&&byte| byte != 0).map(|byte| byte.to_ne_bytes()[0]);
         let host = String::from_utf8(bytes.collect()).map_err(|_| Invalid::NotNumeric)?;
         let scoped = |_| format!("[{host}]:{}", self.port).parse();
         let parsed = host.parse().map(|ip: IpAddr| (ip, self.port).into()).or_else(scoped);
