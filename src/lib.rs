@@ -67,7 +67,7 @@ pub use rt_task::task_local;
 /// Building a runtime, and reaching one from outside.
 #[cfg(feature = "rt")]
 pub mod runtime {
-    #[cfg(all(tokio_unstable, unix))]
+    #[cfg(tokio_unstable)]
     pub use rt_core::unstable::event_loop;
     #[cfg(tokio_unstable)]
     pub use rt_core::unstable::{

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::mem::{replace, take};
 use std::panic::Location;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
+use rt_task::budget::Waits;
 use rt_task::inspect::Request;
 use rt_task::ledger::Party;
 use rt_task::park::Parker;
@@ -121,14 +123,32 @@ impl<'a> Listing<'a> {
             state.is_polling = false;
             return;
         }
-        let last_wait = Waiting { waits, first_since: now, since: now };
+        self.list(waker, Waiting { waits, first_since: now, since: now }, false);
+    }
+
+    /// Lists the call before its first poll, if it is this thread's first on `runtime`. So a `main`
+    /// that blocks at startup is in a dump, and a loop of short calls writes no shared memory.
+    #[inline]
+    pub(crate) fn list_if_first(&mut self, runtime: u64, waker: &Waker) {
+        thread_local!(static LAST_RUNTIME: Cell<Option<u64>> = const { Cell::new(None) });
+        if LAST_RUNTIME.replace(Some(runtime)) != Some(runtime) {
+            let now = millis(clock::exact());
+            self.list(
+                waker,
+                Waiting { waits: Waits::default(), first_since: now, since: now },
+                true,
+            );
+        }
+    }
+
+    fn list(&mut self, waker: &Waker, last_wait: Waiting, is_polling: bool) {
         let listed = self.listed.insert(Arc::new(BlockOn {
             site: self.site,
             thread: OsThread::current(),
             party: Party::current(),
             waker: waker.clone(),
             is_asked: AtomicBool::new(false),
-            state: SpinLock::new(State { last_wait, is_polling: false, request: None }),
+            state: SpinLock::new(State { last_wait, is_polling, request: None }),
         }));
         self.outside.block_ons.lock().insert(Arc::as_ptr(listed).addr(), Arc::clone(listed));
     }

@@ -33,8 +33,6 @@ pub use self::shut_down::{is_rt_shutdown_err, shutdown_error};
 pub(crate) use self::state::State;
 pub use self::state::{Condition, Direction, Report};
 pub use self::sys::Source;
-#[cfg(all(unix, tokio_unstable))]
-pub(crate) use self::sys::readable;
 pub(crate) use self::sys::{
     IS_ONE_SHOT, LISTENERS, RawSource, SEES_HALF_CLOSE, Token, current_state, never_blocks,
 };

@@ -216,10 +216,11 @@ fn tidy(function: &str) -> String {
 pub(super) fn of_future(all: impl Iterator<Item = Frame>, future_type: Option<&str>) -> Vec<Frame> {
     let all = all.take_while(|frame| frame.origin != Origin::Root);
     let mut frames = Vec::from_iter(all.filter(Frame::is_users));
-    // The closure of a `select!` or a `join!` is at the line of its `.await`.
+    // The closure of a `select!` or a `join!` is at the very column of its `.await`. An `async` block
+    // on that line is not, and is kept, since it may hold guards.
     frames.dedup_by(|outer, inner| {
-        let is_repeat =
-            outer.line.is_some() && (&outer.file, outer.line) == (&inner.file, inner.line);
+        let is_repeat = outer.line.is_some()
+            && (&outer.file, outer.line, outer.column) == (&inner.file, inner.line, inner.column);
         let is_macro = is_repeat && outer.function != inner.function;
         if is_macro {
             std::mem::swap(outer, inner);

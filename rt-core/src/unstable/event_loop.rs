@@ -5,7 +5,7 @@
 //!
 //! | wait | also ends for |
 //! | --- | --- |
-//! | until [`event_fd`](EventLoop::event_fd) is readable | spawns, wakes, sockets and timers |
+//! | on Unix, until `event_fd` is readable | spawns, wakes, sockets and timers |
 //! | for a call of [`on_work_available`](Builder::on_work_available) | spawns and wakes |
 //! | in [`park`](EventLoop::park) | spawns, wakes, sockets and timers |
 //!
@@ -20,6 +20,7 @@
 
 use std::io;
 use std::marker::PhantomData;
+#[cfg(unix)]
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -33,7 +34,6 @@ use crate::builder::{Builder, hook};
 use crate::handle::context::EnterGuard;
 use crate::handle::{Handle, WeakHandle};
 use crate::local_runtime::LocalOptions;
-use crate::reactor::readable;
 use crate::runtime::Runtime;
 use crate::scheduler::config::RuntimeFlavor;
 use crate::scheduler::thread_token::ThreadToken;
@@ -75,6 +75,7 @@ impl Builder {
 #[derive(Debug)]
 struct Hosted {
     runtime: Runtime,
+    #[cfg(unix)]
     descriptor: OwnedFd,
     unparker: Unparker,
     /// Whether the last turn left work.
@@ -90,10 +91,18 @@ impl Hosted {
         );
         let runtime = builder.start(1, local_to)?;
         let (handle, is_unparked) = (runtime.handle(), Arc::default());
+        handle.scheduler.reactor.open()?;
+        #[cfg(unix)]
         let descriptor = handle.scheduler.reactor.descriptor()?;
         let has_more = with_the_worker(&handle.scheduler, None, &mut |it| it.tick(Some(0)));
         let unparker = Unparker { runtime: handle.downgrade(), is_unparked };
-        Ok(Self { runtime, descriptor, unparker, has_more })
+        Ok(Self {
+            runtime,
+            #[cfg(unix)]
+            descriptor,
+            unparker,
+            has_more,
+        })
     }
 
     /// Waits for at most `timeout`, calls `first` as the worker, and polls at most `max_tasks`.
@@ -120,13 +129,16 @@ impl Hosted {
         ((polls.get() - before) as usize, outcome.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
-    /// The alarm ends the wait for a timer, so only `timeout` is rounded up to a millisecond.
+    /// Waits as a parked worker does. The turn that follows polls the sockets.
     fn wait(&self, timeout: Option<Duration>) {
-        let is_simulated = timeout.is_some() && self.runtime.handle().scheduler.is_paused();
+        let scheduler = &self.runtime.handle().scheduler;
+        let is_simulated = timeout.is_some() && scheduler.is_paused();
         if !is_simulated && ![timeout, self.next_sleep()].contains(&Some(Duration::ZERO)) {
-            let millis = |time: Duration| time.as_nanos().div_ceil(1_000_000).try_into();
-            let millis = timeout.map_or(-1, |time| millis(time).unwrap_or(i32::MAX));
-            readable([self.descriptor.as_raw_fd()], millis);
+            if let Some(timeout) = timeout.and_then(|it| Nanos::try_from(it.as_nanos()).ok()) {
+                scheduler.deadlines.post(0, clock::exact().saturating_add(timeout));
+                scheduler.set_alarm();
+            }
+            scheduler.reactor.wait(true);
         }
     }
 
@@ -206,6 +218,7 @@ macro_rules! shared_methods {
 
             /// A descriptor that becomes readable when work comes after a tick. Watch it, but neither
             /// read nor close it. It is always `Some`, since I/O needs no enabling.
+            #[cfg(unix)]
             pub fn event_fd(&self) -> Option<RawFd> {
                 Some(self.0.descriptor.as_raw_fd())
             }

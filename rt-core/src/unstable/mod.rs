@@ -5,7 +5,6 @@
 #![forbid(unsafe_code)]
 
 mod builder;
-#[cfg(unix)]
 pub mod event_loop;
 mod histograms;
 pub mod join_set;

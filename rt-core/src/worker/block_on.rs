@@ -87,6 +87,7 @@ fn complete<'a>(scheduler: &'a Scheduler, role: Role, main: &'a Main<'a>) {
     // Another thread has the worker, or this one is never to have it.
     let (parker, ration) = (Parker::new(), Ration::default());
     let mut listing = Listing::new(&scheduler.outside);
+    listing.list_if_first(scheduler.id, parker.waker());
     loop {
         if may_drive {
             volunteer(scheduler, parker.waker());

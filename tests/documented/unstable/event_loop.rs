@@ -24,6 +24,7 @@ fn settle(events: &mut EventLoop) {
     wait_until(|| events.tick(64) == 0 && events.next_sleep() != ZERO);
 }
 
+#[cfg(unix)]
 fn is_readable(events: &EventLoop, patience: Duration) -> bool {
     let fd = events.event_fd().unwrap();
     let mut entry = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
@@ -75,14 +76,18 @@ fn a_spawn_a_wake_and_an_unpark_each_signal_an_idle_loop() {
     for cause in causes {
         settle(&mut events);
         signals.try_iter().count();
+        #[cfg(unix)]
         assert!(!is_readable(&events, Duration::ZERO));
         thread::spawn(cause).join().unwrap();
-        assert!(signals.try_recv().is_ok() && is_readable(&events, PATIENCE));
+        assert!(signals.try_recv().is_ok());
+        #[cfg(unix)]
+        assert!(is_readable(&events, PATIENCE));
         assert_eq!(events.next_sleep(), ZERO);
     }
 }
 
 #[test]
+#[cfg(unix)]
 fn a_socket_makes_the_descriptor_readable() {
     let mut events = event_loop();
     let (ours, theirs) = std::os::unix::net::UnixDatagram::pair().unwrap();

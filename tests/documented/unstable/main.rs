@@ -2,7 +2,6 @@
 
 #![cfg(tokio_unstable)]
 
-#[cfg(unix)]
 mod event_loop;
 mod histograms;
 mod hooks;

@@ -296,3 +296,24 @@ fn a_chain_of_many_joins_needs_no_deep_stack() {
         assert!(dump.to_string().lines().count() < 100);
     });
 }
+
+case!(a_holder_on_the_line_of_its_join: 1 => [], |w, _| {
+    #[rustfmt::skip]
+    let _ = rt::join!(async { let _held = w.locks[0].lock().await; w.never.notified().await }, w.locks[0].lock());
+});
+
+case!(a_holder_that_sleeps_on_the_line_of_its_join: 1 => [], |w, _| {
+    #[rustfmt::skip]
+    let _ = rt::join!(async { let _held = w.locks[0].lock().await; sleep(NEVER).await }, w.locks[0].lock());
+});
+
+#[test]
+fn a_cycle_is_found_through_a_task_that_is_itself_a_timeout() {
+    keep_symbols();
+    Stage::Workers.runtime().block_on(async {
+        let lock = Mutex::new(());
+        rt::spawn(timeout(NEVER, async move { drop((lock.lock().await, lock.lock().await)) }));
+        let dump = Stage::Workers.dump_when(|dump| !dump.findings().is_empty()).await;
+        assert_eq!(dump.findings()[0].kind, CircularWait);
+    });
+}

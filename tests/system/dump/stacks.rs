@@ -249,3 +249,27 @@ fn with_every_worker_stuck_there_are_stacks_though_some_polls_block_too() {
         assert_eq!(task.label.unwrap().text(), "stuck");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_block_on_that_is_stuck_in_its_first_poll_shows_its_stack() {
+    #[inline(never)]
+    fn stuck_at_startup(gate: &std::sync::Barrier) {
+        (0..2).for_each(|_| _ = gate.wait());
+    }
+    keep_symbols();
+    let (runtime, gate) = (Stage::Workers.runtime(), std::sync::Barrier::new(2));
+    let shows_it = |task: &TaskDump| {
+        task.is_block_on
+            && task.stack.is_some()
+            && functions(&task.stack).contains(&"stuck_at_startup")
+    };
+    let is_shown = std::thread::scope(|threads| {
+        threads.spawn(|| runtime.block_on(async { stuck_at_startup(&gate) }));
+        gate.wait();
+        let is_shown = (0..20).any(|_| runtime.handle().dump().tasks().iter().any(shows_it));
+        gate.wait();
+        is_shown
+    });
+    assert!(is_shown);
+}

@@ -192,6 +192,10 @@ fn beside(other: &WaitDump, stuck: &WaitDump) -> Beside {
     let shared = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
     let (branch, trunk) = ours.split_at(ours.len() - shared);
     let is_programs = |frame: &Frame| frame.origin == Origin::Program;
+    // A task that is itself a `timeout` has no frame of the program's above its timer.
+    if other.kind == Wait::Timer && ours.is_empty() && theirs.iter().any(|it| it.line.is_some()) {
+        return Beside::Timeout;
+    }
     // Without line numbers, a branch that was inlined looks like one of the shared frames.
     let Some(fork) = trunk.first().filter(|fork| fork.line.is_some()) else { return Beside::Live };
     match other.kind {

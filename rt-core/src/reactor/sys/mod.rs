@@ -28,6 +28,7 @@ cfg_if::cfg_if! {
                 use self::bell as wait_set;
             } else if #[cfg(all(target_os = "linux", not(rt_portable)))] {
                 mod linux;
+                mod poll;
                 mod selector;
 
                 use self::linux as wait_set;
@@ -40,12 +41,7 @@ cfg_if::cfg_if! {
     }
 }
 
-#[cfg(all(unix, not(rt_loom), any(tokio_unstable, all(target_os = "linux", not(rt_portable)))))]
-mod poll;
-
 pub(crate) use self::names::{Registry, Token};
-#[cfg(all(unix, tokio_unstable))]
-pub(crate) use self::poll::readable;
 pub(super) use self::selector::Selector;
 pub use self::sources::Source;
 pub(super) use self::sources::{EVENTS_PER_SOURCE, IS_POLLED_WHEN_EMPTY, Sources};

@@ -19,7 +19,7 @@ pub(super) fn found(result: libc::c_int) -> usize {
 
 /// Waits until some of `descriptors` are readable, and says which. Negative ones are passed over,
 /// and a negative timeout is for ever.
-pub(crate) fn readable<const N: usize>(descriptors: [RawFd; N], millis: libc::c_int) -> [bool; N] {
+pub(super) fn readable<const N: usize>(descriptors: [RawFd; N], millis: libc::c_int) -> [bool; N] {
     let mut asked = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
     // SAFETY: the call writes only to the `N` entries that it is given.
     found(unsafe { libc::poll(asked.as_mut_ptr(), N as libc::nfds_t, millis) });

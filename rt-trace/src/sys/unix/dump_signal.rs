@@ -45,7 +45,7 @@ fn listen(value: &OsStr) -> io::Result<DumpListener> {
         parse(value).ok_or_else(|| io::Error::other("set it to a signal, such as USR1"))?;
     if FORBIDDEN.contains(&signal) || [SIGABRT, SIGBUS, stack_signal()].contains(&signal) {
         return Err(io::Error::other(
-            "a program cannot go on after that signal; use another, such as USR1",
+            "that signal is fatal, or is how a dump takes stacks; use another, such as USR1",
         ));
     }
     let (sender, mut receiver) = UnixStream::pair()?;
