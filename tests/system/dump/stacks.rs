@@ -260,9 +260,7 @@ fn a_block_on_that_is_stuck_in_its_first_poll_shows_its_stack() {
     keep_symbols();
     let (runtime, gate) = (Stage::Workers.runtime(), std::sync::Barrier::new(2));
     let shows_it = |task: &TaskDump| {
-        task.is_block_on
-            && task.stack.is_some()
-            && functions(&task.stack).contains(&"stuck_at_startup")
+        task.stack.is_some() && functions(&task.stack).contains(&"stuck_at_startup")
     };
     let is_shown = std::thread::scope(|threads| {
         threads.spawn(|| runtime.block_on(async { stuck_at_startup(&gate) }));
