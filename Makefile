@@ -101,7 +101,7 @@ test: test-rust test-c
 
 # Make closes its jobserver here, and the compilers that the tests start would each warn of that.
 test-rust:
-	env -u MAKEFLAGS $(CARGO) test --workspace --all-features
+	env -u MAKEFLAGS $(CARGO) test --workspace --all-features --no-fail-fast
 	@# Alone, since the shim turns on a feature that lets unsound programs compile.
 	env -u MAKEFLAGS $(CARGO) test -p rt-sync --doc
 
@@ -195,7 +195,7 @@ verify-api:
 	$(CARGO) test --manifest-path tokio-shim/compare-api/Cargo.toml
 
 verify-documented:
-	env -u MAKEFLAGS $(CARGO) test --manifest-path tests/documented/Cargo.toml
+	env -u MAKEFLAGS $(CARGO) test --manifest-path tests/documented/Cargo.toml --no-fail-fast
 
 # What is built with Tokio's `cfg` has folders of its own, or each build would undo the other.
 UNSTABLE := RUSTFLAGS='--cfg tokio_unstable'
