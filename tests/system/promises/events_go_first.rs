@@ -34,6 +34,7 @@ fn an_event_waits_for_a_few_jobs_of_a_long_backlog() {
 }
 
 #[test]
+#[cfg_attr(rt_wine, ignore = "under Wine, std's write and read of one byte take over half a slice")]
 fn what_an_event_spawns_or_wakes_goes_before_the_backlog_too() {
     for venue in Venue::serial().chain([Venue(4, Place::Task)]) {
         for source in SOURCES {

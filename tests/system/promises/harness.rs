@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use rt::io::AsyncReadExt;
-use rt::runtime::Runtime;
+use rt::runtime::{Handle, Runtime};
 use rt::sync::oneshot;
 use rt::task::{JoinHandle, LocalSet, spawn_local, yield_now};
 
@@ -98,10 +98,12 @@ pub fn at_most(most: usize, case: impl Debug, mut count: impl FnMut() -> usize) 
     assert!(counts.len() < 20, "{case:?}: each of {counts:?} is over {most}");
 }
 
-/// Holds the thread as computing would, but needs no processor, except where sleeps are too coarse.
+/// Holds the thread as computing would, but needs no processor. Windows sleeps for a millisecond at
+/// least, so there it does compute, unless there are more workers than a machine is likely to run at once.
 pub fn work(micros: u64) {
     let time = Duration::from_micros(micros);
-    if cfg!(windows) && micros < 2000 {
+    let has_many_workers = || Handle::try_current().is_ok_and(|it| it.metrics().num_workers() > 4);
+    if cfg!(windows) && micros < 2000 && !has_many_workers() {
         let start = Instant::now();
         while start.elapsed() < time {}
     } else {

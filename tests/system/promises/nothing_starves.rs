@@ -92,8 +92,7 @@ fn a_task_that_sleeps_and_yields_finishes_beside_a_queue_that_only_grows() {
         });
         ran.get()
     };
-    let starved = Vec::from_iter(Venue::all().filter(|&venue| jobs_meanwhile(venue) >= JOBS));
-    assert!(starved.is_empty(), "{starved:?}");
+    Venue::all().for_each(|venue| at_most(JOBS - 1, venue, || jobs_meanwhile(venue)));
 }
 
 /// The longest backlog of a logger, to which `tasks` each send a `batch` of lines and yield, for so

@@ -163,6 +163,7 @@ fn a_low_holder_of_a_lock_lets_a_high_waiter_through() {
 }
 
 #[test]
+#[cfg_attr(rt_wine, ignore = "under Wine, std's write and read of one byte take over half a slice")]
 fn an_event_and_its_calls_to_another_priority_go_before_the_bulk_work_of_their_own() {
     for (venue, source) in Venue::serial().zip(SOURCES.into_iter().cycle()) {
         for (own, other) in [(Normal, High), (High, Normal), (Low, Normal)] {
