@@ -265,7 +265,7 @@ fn a_block_on_that_is_stuck_in_its_first_poll_shows_its_stack() {
     let is_shown = std::thread::scope(|threads| {
         threads.spawn(|| runtime.block_on(async { stuck_at_startup(&gate) }));
         gate.wait();
-        let is_shown = (0..20).any(|_| runtime.handle().dump().tasks().iter().any(shows_it));
+        let is_shown = (0..20).any(|_| runtime.handle().dump().block_ons().iter().any(shows_it));
         gate.wait();
         is_shown
     });
