@@ -24,9 +24,12 @@ mod tasks {}
 #[doc = include_str!("../docs/files.md")]
 mod files {}
 
+// These two pages have examples for Unix.
+#[cfg(unix)]
 #[doc = include_str!("../docs/processes.md")]
 mod processes {}
 
+#[cfg(unix)]
 #[doc = include_str!("../docs/io.md")]
 mod io {}
 

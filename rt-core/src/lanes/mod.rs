@@ -124,10 +124,16 @@ impl<Q: Deref<Target = RunQueues>> Lanes<Q> {
         if self.queues.len(Lane::Followers) == 0 {
             self.followers_left.set(Some(left));
         }
+        self.begin_event();
+        self.push(Lane::Followers, task);
+    }
+
+    /// Makes followers of the tasks that are spawned or woken from now on.
+    #[inline]
+    pub(crate) fn begin_event(&self) {
         self.turn.set(Lane::Events);
         self.end_turn();
         self.target.set(Lane::Followers);
-        self.push(Lane::Followers, task);
     }
 
     /// Starts the clock of any followers that were queued while another class ran.

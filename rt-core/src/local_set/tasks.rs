@@ -233,6 +233,11 @@ impl Tasks {
         if let Some(stand_in) =
             stand_in.filter(|it| it.has_run() || self.queued_stand_ins.get() == 0)
         {
+            // If it gets anywhere without a wake, it has found an event whose wake is still to come,
+            // such as a timer that is due.
+            if !stand_in.has_run() && !clock::is_counted() {
+                classes.current().begin_event();
+            }
             if let output @ Poll::Ready(_) = poll_main(stand_in) {
                 return output;
             } else if self.queued_stand_ins.get() > 0 && classes.has_lone_yielder() {

@@ -15,6 +15,7 @@ pub(crate) mod record;
 #[cfg_attr(any(rt_loom, target_family = "wasm"), path = "no_table.rs")]
 mod table;
 
+use std::cell::Cell;
 use std::panic::Location;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,7 +23,6 @@ use std::{fmt, ptr};
 
 use self::record::Record;
 use crate::info::Id;
-use crate::poll::poll_state;
 use crate::task::any_id;
 
 /// A task, or a thread that is running none.
@@ -36,8 +36,18 @@ impl Party {
     /// The task that is running, or else this thread.
     #[inline(always)]
     pub fn current() -> Self {
-        let thread = || Self(Self::THREAD | poll_state::with(|it| ptr::from_ref(it).addr()) as u64);
-        any_id().map_or_else(thread, Self::from)
+        any_id().map_or_else(Self::this_thread, Self::from)
+    }
+
+    /// A number and not an address, which a later thread could have while this one's guards live on.
+    #[inline]
+    fn this_thread() -> Self {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static NUMBER: Cell<usize> = const { Cell::new(0) });
+        if NUMBER.get() == 0 {
+            NUMBER.set(THREADS.fetch_add(1, Relaxed) + 1);
+        }
+        Self(Self::THREAD | NUMBER.get() as u64)
     }
 
     /// The task, if it is one.

@@ -68,9 +68,9 @@ fn a_bad_value_is_one_line_and_the_program_runs_on() {
         #[cfg(unix)]
         ("RT_DUMP", "USR3", "such as USR1"),
         #[cfg(unix)]
-        ("RT_DUMP", "KILL", "cannot go on"),
+        ("RT_DUMP", "KILL", "is fatal"),
         #[cfg(unix)]
-        ("RT_DUMP", "segv", "cannot go on"),
+        ("RT_DUMP", "segv", "is fatal"),
         #[cfg(unix)]
         ("RT_DUMP", "999", "no dumps"),
         #[cfg(windows)]

@@ -1,7 +1,9 @@
 //! A task that a socket, a timer or another thread wakes runs before bulk work, however long the
 //! backlog. So do the tasks that it wakes or spawns, for a slice.
 
+use std::future::poll_fn;
 use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use rt::io::AsyncReadExt;
@@ -34,7 +36,6 @@ fn an_event_waits_for_a_few_jobs_of_a_long_backlog() {
 }
 
 #[test]
-#[cfg_attr(rt_wine, ignore = "under Wine, std's write and read of one byte take over half a slice")]
 fn what_an_event_spawns_or_wakes_goes_before_the_backlog_too() {
     for venue in Venue::serial().chain([Venue(4, Place::Task)]) {
         for source in SOURCES {
@@ -251,4 +252,19 @@ fn an_event_waits_for_a_few_reads_of_many_sockets_that_are_always_ready() {
             });
         }
     }
+}
+
+#[test]
+fn what_run_until_spawns_goes_first_even_if_it_finds_its_event_before_the_wake_comes() {
+    at_most(5, "no wake", || {
+        Venue(1, Place::RunUntil).run(|place| async move {
+            let ran = backlog(place, 1000, 200);
+            let has_happened = |_: &mut Context<'_>| match ran.get() {
+                ..10 => Poll::Pending,
+                jobs => Poll::Ready(jobs),
+            };
+            let before = poll_fn(has_happened).await;
+            place.spawn(async move { ran.get() - before }).await.unwrap()
+        })
+    });
 }
