@@ -28,6 +28,15 @@ static void *open_later(void *state) {
     return NULL;
 }
 
+/* Only Linux's own calls give the descriptor a timer. Elsewhere a thread stands in for that. */
+static int alarm_threads(void) {
+#ifdef __linux__
+    return getenv("RT_PORT") && strcmp(getenv("RT_PORT"), "portable") == 0;
+#else
+    return 1;
+#endif
+}
+
 static void the_descriptor_announces_spawns_wakes_and_timers(rt_runtime *runtime) {
     int threads = count_threads(), fired = 0;
     probe state = {0};
@@ -37,7 +46,7 @@ static void the_descriptor_announces_spawns_wakes_and_timers(rt_runtime *runtime
     OK(rt_sleep(runtime, 3 * MS, &op));
     OK(rt_op_then(op, runtime, note, &fired, NULL));
     loop_until(runtime, &fired);
-    EQUAL(count_threads(), threads);
+    EQUAL(count_threads(), threads + alarm_threads());
 
     pthread_t waker = start_thread(open_later, &state);
     loop_until(runtime, &state.values_dropped);
