@@ -7,7 +7,7 @@
 //! - A task's state: run, drop, wake, clone, abort, join, detach and the roster's walks, each
 //!   against each. Code: `task/state.rs`, `task/cell.rs`. Models: `models/pairs.rs`,
 //!   `two_wakes_and_an_abort_…`, `an_abort_that_races_…`, `a_joiner_is_woken_…`,
-//!   `an_abort_publishes_…`, `a_wake_that_merges_…`.
+//!   `an_abort_publishes_…`, `a_wake_that_merges_…`, `a_claim_for_a_dump_…`.
 //! - A task's count: a drop against a late count, the last handle against the last waker.
 //!   Code: `task/state.rs`, `poll/poll_state.rs`. Models: `a_waker_dropped_before_…`,
 //!   `the_last_of_a_finished_…`.

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{Dropped, Executor, Shared, race, waiting};
+use crate::inspect::Request;
 use crate::loom::atomic::AtomicBool;
 use crate::loom::atomic::Ordering::Relaxed;
 use crate::loom::{Plain, model, thread};
@@ -174,4 +175,35 @@ fn a_wake_that_merges_with_an_earlier_one_is_seen_by_the_poll_that_serves_both()
             assert!(handle.is_finished());
         });
     }
+}
+
+#[test]
+fn a_claim_for_a_dump_sees_what_the_last_poll_left() {
+    model(|| {
+        let executor = Executor::default();
+        let (_, handle, _waker) = waiting(&executor, false, || Poll::<()>::Pending);
+        let mut members = Vec::new();
+        executor.roster.walk(|member| members.push(member));
+        let claim = |member: &crate::Member| {
+            let (reply, unwind) = (std::sync::mpsc::channel().0, |_| Vec::new());
+            // SAFETY: the task is `Send`, and is run or dropped as its executor would.
+            let task = unsafe { member.claim(Request { key: 0, unwind, reply }) };
+            member.withdraw();
+            task
+        };
+        let (held, theirs) = (claim(&members[0]).unwrap(), executor.clone());
+        let other = thread::spawn(move || theirs.run(held));
+        let task = loop {
+            match claim(&members[0]) {
+                Some(task) => break task,
+                None => thread::yield_now(),
+            }
+        };
+        // A scheduler may look at a task before it runs it.
+        assert!(!task.has_yielded());
+        executor.run(task);
+        other.join().unwrap();
+        handle.abort();
+        executor.run_queued();
+    });
 }
